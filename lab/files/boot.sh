@@ -1,0 +1,25 @@
+#!/bin/bash
+# boot.sh NAME FOLDER NETWORK_NAMESPACE: run one host until it is switched off.
+set -eu
+name=$1 folder=$2 network=$3
+
+# Kubelets must not see each other, so a host has its own cgroup in every hierarchy.
+for hierarchy in $(findmnt -rn -t cgroup,cgroup2 -o TARGET); do
+  group=$hierarchy/$name
+  mkdir -p "$group"
+  if [ -f "$hierarchy/cpuset.mems" ]; then
+    cat "$hierarchy/cpuset.cpus" > "$group/cpuset.cpus"
+    cat "$hierarchy/cpuset.mems" > "$group/cpuset.mems"
+  fi
+  echo $$ > "$group/cgroup.procs"
+done
+
+# Overlays do not nest, so containerd and the kubelet get plain folders. Status 133 asks for a reboot.
+status=133
+while [ $status = 133 ]; do
+  status=0
+  systemd-nspawn --quiet --boot --register=no --keep-unit --capability=all --machine="$name" \
+    --hostname="${name#*-}" --directory="$folder/root" --network-namespace-path="$network" \
+    --resolv-conf=off --timezone=off --console=passive --system-call-filter='@keyring bpf' \
+    --bind="$folder/disk/containerd:/var/lib/containerd" --bind="$folder/disk/kubelet:/var/lib/kubelet" || status=$?
+done

@@ -1,0 +1,81 @@
+"""Make a cluster of booted hosts, with kubeadm."""
+
+from __future__ import annotations
+
+import secrets
+from typing import Any
+
+import yaml
+
+from .rootfs import ETCD_TAG
+from .settings import IMAGES, KUBERNETES, Layout, address
+from .shell import each, on, put
+
+MINOR = int(KUBERNETES.split(".")[1])
+API = "kubeadm.k8s.io/v1beta4" if MINOR >= 31 else "kubeadm.k8s.io/v1beta3"
+NODE = {
+    "imagePullPolicy": "Never",
+    "ignorePreflightErrors": ["all"],
+    "criSocket": "unix:///run/containerd/containerd.sock",
+}
+KUBELET = {
+    "apiVersion": "kubelet.config.k8s.io/v1beta1",
+    "kind": "KubeletConfiguration",
+    "cgroupDriver": "cgroupfs",
+    "cgroupsPerQOS": False,
+    "enforceNodeAllocatable": ["none"],
+    "evictionHard": {"imagefs.available": "0%", "nodefs.available": "0%", "nodefs.inodesFree": "0%"},
+    "failSwapOn": False,
+    "featureGates": {"KubeletInUserNamespace": True},
+    "imageGCHighThresholdPercent": 100,
+    "resolvConf": "",
+}
+
+
+def install(layout: Layout, overrides: dict[str, Any]) -> None:
+    first, *others = layout.control_plane
+    endpoint = f"{address(first)}:6443"
+    token, key = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}", secrets.token_hex(32)
+    each(lambda host: _import_images(host, "*"), layout.control_plane)
+    each(lambda host: _import_images(host, "pause"), layout.workers)
+
+    init = {
+        "apiVersion": API,
+        "kind": "InitConfiguration",
+        "bootstrapTokens": [{"token": token}],
+        "certificateKey": key,
+        "localAPIEndpoint": {"advertiseAddress": address(first)},
+        "nodeRegistration": NODE,
+        "skipPhases": ["addon"],
+    }
+    cluster = {
+        "apiVersion": API,
+        "kind": "ClusterConfiguration",
+        "controlPlaneEndpoint": endpoint,
+        "etcd": {"local": {"imageTag": ETCD_TAG}},
+        "imageRepository": IMAGES,
+        "kubernetesVersion": f"v{KUBERNETES}",
+        **overrides,
+    }
+    put(first, "/etc/kubernetes/kubeadm-config.yaml", yaml.safe_dump_all([init, cluster, KUBELET]))
+    on(first, "kubeadm init --config /etc/kubernetes/kubeadm-config.yaml --upload-certs")
+
+    for host in (*others, *layout.workers):
+        discovery = {"apiServerEndpoint": endpoint, "token": token, "unsafeSkipCAVerification": True}
+        join = {
+            "apiVersion": API,
+            "kind": "JoinConfiguration",
+            "discovery": {"bootstrapToken": discovery},
+            "nodeRegistration": NODE,
+        }
+        if host in others:
+            join["controlPlane"] = {"certificateKey": key, "localAPIEndpoint": {"advertiseAddress": address(host)}}
+        put(host, "/etc/kubernetes/kubeadm-client.conf", yaml.safe_dump(join))
+        on(host, "kubeadm join --config /etc/kubernetes/kubeadm-client.conf")
+    each(lambda host: on(host, "systemctl enable --quiet kubelet"), (*layout.control_plane, *layout.workers))
+    copy = "install -d -o $SUDO_USER $home/.kube; install -o $SUDO_USER -m 600 /etc/kubernetes/admin.conf $home/.kube/config"
+    each(lambda host: on(host, f"home=/home/$SUDO_USER; {copy}"), layout.control_plane)
+
+
+def _import_images(host: str, pattern: str) -> None:
+    on(host, f"for image in /opt/images/{pattern}.tar; do ctr -n k8s.io images import $image; done")

@@ -1,0 +1,89 @@
+"""Bring a layout up and take it down. A cluster is built once a day; later starts boot a copy of its disks."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import shutil
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import containers, inventory, kubeadm, kubespray, network, rootfs
+from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout, address
+from .shell import each, on, run
+
+API_READY = "curl -ksf -m 2 https://localhost:6443/readyz; curl -ksf https://localhost:10257/healthz https://localhost:10259/healthz"
+
+
+def require_machine() -> None:
+    if os.geteuid():
+        raise LabError("The lab boots hosts in namespaces, which needs root. Use sudo, or run `make test-unit`.")
+    if missing := [name for name in containers.PROGRAMS if not shutil.which(name)]:
+        raise LabError(f"The lab needs {', '.join(missing)}. Run `sudo make setup`.")
+    containers.require_support()
+
+
+def up(name: str) -> None:
+    require_machine()
+    layout = LAYOUTS[name]
+    down()
+    root = rootfs.build()
+    # Certificates age and join tokens expire, so saved disks are good for one day.
+    recipe = rootfs.digest([*SOURCE.glob("kube*.py"), *SOURCE.glob("files/etcd*")], root.name, repr(layout))
+    today = datetime.date.today().isoformat()
+    for old in HOME.glob("clusters/*"):
+        if not old.name.startswith(today):
+            run("rm", "-rf", old)
+    saved = rootfs.cached(f"clusters/{today}-{name}-{recipe}", lambda folder: _create(layout, root, folder))
+    for host in layout.hosts:
+        (RUNNING / "hosts" / host).mkdir(parents=True)
+    each(lambda host: run("cp", "-a", "--reflink=auto", saved / host, RUNNING / "hosts" / host / "disk"), layout.hosts)
+    _boot(layout, root)
+    _wait(layout.control_plane, API_READY)
+
+
+def down() -> None:
+    _halt()
+    if RUNNING.exists():
+        run("rm", "-rf", "--one-file-system", RUNNING)
+
+
+def _create(layout: Layout, root: Path, saved: Path) -> None:
+    _boot(layout, root)
+    kubeadm.install(layout, kubespray.install(layout) if layout.systemd_etcd else {})
+    _wait(layout.control_plane, API_READY)
+    _halt()
+    saved.mkdir()
+    for host in layout.hosts:
+        (RUNNING / "hosts" / host / "disk").rename(saved / host)
+    down()
+
+
+def _boot(layout: Layout, root: Path) -> None:
+    RUNNING.mkdir(parents=True, exist_ok=True)
+    (RUNNING / "etc-hosts").write_text("127.0.0.1 localhost\n" + "".join(f"{address(h)} {h}\n" for h in layout.hosts))
+    network.up()
+    inventory.write(layout)
+    each(lambda host: containers.boot(host, root), layout.hosts)
+    _wait(layout.hosts, "systemctl is-active --quiet lab-prepare; systemctl is-active --quiet containerd")
+
+
+def _halt() -> None:
+    each(containers.halt, [folder.name for folder in RUNNING.glob("hosts/*")])
+    network.down()
+
+
+def _wait(hosts: Iterable[str], script: str, seconds: int = 300) -> None:
+    def one(host: str) -> None:
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                on(host, script)
+                return
+            except LabError as error:
+                if time.monotonic() > deadline:
+                    raise LabError(f"{host} did not come up; see {RUNNING}/hosts/{host}/log. {error}") from None
+                time.sleep(1)
+
+    each(one, hosts)

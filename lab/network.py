@@ -1,0 +1,54 @@
+"""The lab's bridge. It lives in a network namespace with no way out."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .rootfs import ssh_key
+from .settings import NAMESPACE, NETWORK, SSH_CONFIG, USER, address
+from .shell import run
+
+
+def namespace_path(name: str) -> Path:
+    return Path("/run/netns", name)
+
+
+def up() -> None:
+    if not namespace_path(NAMESPACE).exists():
+        run("ip", "netns", "add", NAMESPACE)
+        _ip(
+            NAMESPACE,
+            "link set lo up",
+            "link add br0 type bridge",
+            f"addr add {NETWORK}.1/24 dev br0",
+            "link set br0 up",
+        )
+    SSH_CONFIG.write_text(
+        f"User {USER}\nIdentityFile {ssh_key()}\nIdentitiesOnly yes\nStrictHostKeyChecking no\n"
+        "UserKnownHostsFile /dev/null\nLogLevel ERROR\nConnectTimeout 10\nServerAliveInterval 5\n"
+        f"ProxyCommand nsenter --net={namespace_path(NAMESPACE)} nc -q0 %h %p\n"
+    )
+
+
+def attach(host: str) -> Path:
+    """Give a host a namespace of its own, on the bridge."""
+    own = f"{NAMESPACE}-{host}"
+    run("ip", "netns", "add", own)
+    _ip(NAMESPACE, f"link add v{host} type veth peer name eth0 netns {own}", f"link set v{host} master br0 up")
+    _ip(
+        own,
+        f"addr add {address(host)}/24 dev eth0",
+        "link set eth0 up",
+        "link set lo up",
+        f"route add default via {NETWORK}.1",
+    )
+    return namespace_path(own)
+
+
+def down() -> None:
+    for path in sorted(Path("/run/netns").glob(f"{NAMESPACE}*")):
+        run("ip", "netns", "delete", path.name)
+
+
+def _ip(namespace: str, *commands: str) -> None:
+    run("ip", "-n", namespace, "-batch", "-", stdin="\n".join(commands).encode())

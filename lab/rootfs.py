@@ -1,0 +1,101 @@
+"""Build, once, the root file system that all hosts share."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from .oci import write_image
+from .settings import DEBIAN, HOME, IMAGES, KUBERNETES, SOURCE, USER
+from .shell import run
+
+PACKAGES = (
+    "systemd,systemd-sysv,dbus,python3,python3-cryptography,python3-yaml,openssh-server,sudo,containerd,runc,"
+    "etcd-server,etcd-client,iproute2,iptables,nftables,procps,openssl,curl,busybox-static,ca-certificates,mount,"
+    "util-linux,gzip"
+)
+ETCD_TAG = "3.5.16-0"
+
+
+def digest(paths: Iterable[Path], *words: str) -> str:
+    total = hashlib.sha256(" ".join(words).encode())
+    for path in sorted(paths):
+        if path.is_file():
+            total.update(path.read_bytes())
+    return total.hexdigest()[:12]
+
+
+def cached(name: str, build: Callable[[Path], object]) -> Path:
+    """Build a folder unless an earlier build of it ran to its end."""
+    folder, stamp = HOME / name, HOME / f"{name}.done"
+    if not stamp.exists():
+        print(f"lab: building {name}", flush=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        build(folder)
+        stamp.touch()
+    return folder
+
+
+def conda(folder: Path, *specs: str) -> None:
+    from rattler import VirtualPackage, install, solve
+
+    async def fetch() -> None:
+        records = await solve(["conda-forge"], list(specs), virtual_packages=VirtualPackage.detect())
+        await install(records, target_prefix=folder, cache_dir=HOME / "conda", show_progress=False)
+
+    asyncio.run(fetch())
+
+
+def ssh_key() -> Path:
+    key = HOME / "id"
+    if not key.exists():
+        HOME.mkdir(parents=True, exist_ok=True)
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", key)
+    return key
+
+
+def debian(folder: Path, packages: str = PACKAGES) -> None:
+    run("mmdebstrap", "--quiet", "--variant=minbase", f"--include={packages}", DEBIAN, folder)
+
+
+def build() -> Path:
+    inputs = [*(SOURCE / "host").rglob("*"), SOURCE / "rootfs.py", SOURCE / "oci.py", ssh_key().with_suffix(".pub")]
+    return cached(f"rootfs-{KUBERNETES}-{digest(inputs)}", _assemble)
+
+
+def _assemble(root: Path) -> None:
+    specs = [f"kubernetes-{part}={KUBERNETES}" for part in ("server", "node", "client")]
+    programs = cached(f"kubernetes-{KUBERNETES}", lambda folder: conda(folder, *specs)) / "bin"
+    run("cp", "-a", cached(f"debian-{digest([], DEBIAN, PACKAGES)}", debian), root)
+    shutil.copytree(SOURCE / "host", root, dirs_exist_ok=True)
+    run("chroot", root, "sh", "-es", USER, ssh_key().with_suffix(".pub").read_text(), stdin=_CUSTOMISE)
+    for name in ("kubeadm", "kubelet", "kubectl"):
+        shutil.copy(programs / name, root / "usr/local/bin")
+
+    images = root / "opt/images"
+    images.mkdir()
+    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+        write_image(images / f"{name}.tar", f"{IMAGES}/{name}:v{KUBERNETES}", root, programs / name)
+    write_image(images / "etcd.tar", f"{IMAGES}/etcd:{ETCD_TAG}", root, root / "usr/bin/etcd")
+    with tempfile.TemporaryDirectory() as scratch:
+        sleep = Path(shutil.copy(root / "usr/bin/busybox", Path(scratch, "sleep")))
+        write_image(images / "pause.tar", f"{IMAGES}/pause:lab", root, sleep, "2147483647")
+
+
+_CUSTOMISE = b"""
+rm -f /etc/systemd/system/multi-user.target.wants/etcd.service /etc/systemd/system/etcd2.service \
+  /usr/lib/systemd/system/etcd.service /etc/init.d/etcd
+rm -rf /var/lib/etcd
+ln -s /usr/bin/etcd /usr/bin/etcdctl /usr/local/bin/
+ln -s /etc/systemd/system/lab-prepare.service /etc/systemd/system/multi-user.target.wants/
+: > /etc/machine-id
+useradd --create-home --shell /bin/bash --password '*' "$1"
+echo "$1 ALL=(ALL) NOPASSWD: ALL" > /etc/sudoers.d/lab
+install -d -o "$1" -m 700 "/home/$1/.ssh"
+echo "$2" > "/home/$1/.ssh/authorized_keys"
+"""

@@ -1,0 +1,55 @@
+"""Where the lab keeps its files, and what it is made of."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent
+HOME = Path(os.environ.get("DAY2_LAB_DIR", "/var/cache/day2-lab"))
+RUNNING = HOME / "running"
+INVENTORY = RUNNING / "inventory"
+SSH_CONFIG = HOME / "ssh_config"
+
+KUBERNETES = os.environ.get("DAY2_LAB_KUBERNETES", "1.34.3")
+DEBIAN = "trixie"
+NAMESPACE = "day2lab"
+NETWORK = "192.0.2"
+USER = "ops"
+# The lab makes its own images. The name is reserved, so nothing can ever be pulled in their place.
+IMAGES = "images.invalid"
+
+
+class LabError(Exception):
+    """The lab cannot go on. The message says why."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A set of hosts, and how Kubernetes is put on them."""
+
+    control_plane: tuple[str, ...]
+    workers: tuple[str, ...] = ()
+    systemd_etcd: tuple[str, ...] = ()
+    spares: tuple[str, ...] = ()
+
+    @property
+    def hosts(self) -> list[str]:
+        return sorted({*self.control_plane, *self.workers, *self.systemd_etcd, *self.spares})
+
+
+THREE = ("cp1", "cp2", "cp3")
+LAYOUTS = {
+    "stacked": Layout(THREE, ("w1",), spares=("w2",)),
+    "single": Layout(("cp1",), ("w1",)),
+    "five": Layout((*THREE, "cp4", "cp5")),
+    "kubespray": Layout(("cp1", "cp2"), ("w1",), ("e1", "e2", "e3"), spares=("w2",)),
+    "colocated": Layout(THREE, ("w1",), THREE),
+    "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
+}
+
+
+def address(host: str) -> str:
+    kind = host.rstrip("0123456789")
+    return f"{NETWORK}.{ {'cp': 10, 'e': 30, 'w': 100}[kind] + int(host[len(kind) :]) }"

@@ -1,0 +1,38 @@
+"""Durations and instants, as people write them."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime, timedelta, timezone
+
+from ..errors import Day2Error
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
+_PART = r"([0-9]{1,12}(?:\.[0-9]+)?) ?(ms|[smhdwy]) ?"
+_LONGEST = 1000 * _SECONDS["y"]
+
+
+def duration(value: object, option: str) -> timedelta:
+    text = str(value).strip()
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        raise Day2Error(f"{option} is {value!r}, which is not a duration. Give a number and a unit: 30d, 720h, 4w, 5m.")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text))
+    if seconds > _LONGEST:
+        raise Day2Error(f"{option} is {value!r}, which is over 1000 years. Give a shorter duration.")
+    return timedelta(seconds=seconds)
+
+
+def span(length: timedelta) -> str:
+    seconds = abs(length.total_seconds())
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{int(seconds // size)} {unit}"
+    return f"{int(seconds)} seconds"
+
+
+def utc_now() -> datetime:
+    return datetime.now(timezone.utc)
+
+
+def iso(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,110 @@
+"""What each Kubernetes version needs, has dropped, and gets from kubeadm."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Mapping
+
+from .args import Flags, last
+from .components import APISERVER, CONTROLLER_MANAGER, ETCD, LEASE_HOLDERS, SCHEDULER
+
+_CONTROL_PLANE = (APISERVER, *LEASE_HOLDERS)
+
+# (component, since, flag: value). Source: getControllerManagerCommand and getSchedulerCommand in kubeadm's
+# phases/controlplane/manifests.go. The scheduler's pair came with kubernetes/kubernetes#80951; on early 1.13 it is fatal.
+_DELEGATED = {"authentication-kubeconfig": "{kubeconfig}", "authorization-kubeconfig": "{kubeconfig}"}
+_CA_FILES = {"client-ca-file": "{pki}/ca.crt", "requestheader-client-ca-file": "{pki}/front-proxy-ca.crt"}
+REQUIRED = (
+    (CONTROLLER_MANAGER, (1, 12), {**_DELEGATED, **_CA_FILES}),
+    (SCHEDULER, (1, 16), _DELEGATED),
+)
+
+# (components, gone in, flags). A process that runs is asked instead; this table speaks for one that cannot start.
+DROPPED = (
+    ((APISERVER,), (1, 19), ("basic-auth-file",)),
+    ((APISERVER,), (1, 22), ("kubelet-https",)),
+    ((SCHEDULER,), (1, 23), ("policy-config-file",)),
+    ((APISERVER,), (1, 24), ("insecure-port", "insecure-bind-address")),
+    (_CONTROL_PLANE, (1, 24), ("port", "address")),
+    ((CONTROLLER_MANAGER,), (1, 25), ("experimental-cluster-signing-duration",)),
+    (_CONTROL_PLANE, (1, 26), ("logtostderr", "alsologtostderr", "log-file", "log-dir")),
+    ((CONTROLLER_MANAGER,), (1, 27), ("pod-eviction-timeout",)),
+    ((APISERVER,), (1, 33), ("cloud-provider", "cloud-config")),
+    ((ETCD,), (3, 5), ("debug", "log-output")),
+    ((ETCD,), (3, 6), ("enable-v2", "proxy")),
+)
+
+_DEFAULTS = {
+    ETCD: {
+        "client-cert-auth": "true",
+        "listen-metrics-urls": "http://127.0.0.1:2381",
+        "peer-client-cert-auth": "true",
+        "snapshot-count": "10000",
+    },
+    APISERVER: {
+        "allow-privileged": "true",
+        "authorization-mode": "Node,RBAC",
+        "enable-admission-plugins": "NodeRestriction",
+        "enable-bootstrap-token-auth": "true",
+        "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
+        "requestheader-allowed-names": "front-proxy-client",
+        "requestheader-extra-headers-prefix": "X-Remote-Extra-",
+        "requestheader-group-headers": "X-Remote-Group",
+        "requestheader-username-headers": "X-Remote-User",
+    },
+    CONTROLLER_MANAGER: {
+        "bind-address": "127.0.0.1",
+        "controllers": "*,bootstrapsigner,tokencleaner",
+        "leader-elect": "true",
+        "use-service-account-credentials": "true",
+    },
+    SCHEDULER: {"bind-address": "127.0.0.1", "leader-elect": "true"},
+}
+_ETCD_CHECKS = (
+    "experimental-initial-corrupt-check experimental-watch-progress-notify-interval watch-progress-notify-interval"
+)
+# kubeadm derives these from the node or from other settings, so its default is the value that stands.
+_DERIVED = {
+    ETCD: "advertise-client-urls cert-file data-dir initial-advertise-peer-urls initial-cluster initial-cluster-state "
+    "key-file listen-client-urls listen-peer-urls name peer-cert-file peer-key-file peer-trusted-ca-file "
+    f"trusted-ca-file {_ETCD_CHECKS}",
+    APISERVER: "advertise-address client-ca-file etcd-cafile etcd-certfile etcd-keyfile etcd-servers "
+    "kubelet-client-certificate kubelet-client-key proxy-client-cert-file proxy-client-key-file "
+    "requestheader-client-ca-file secure-port service-account-issuer service-account-key-file "
+    "service-account-signing-key-file service-cluster-ip-range tls-cert-file tls-private-key-file",
+    CONTROLLER_MANAGER: "allocate-node-cidrs authentication-kubeconfig authorization-kubeconfig client-ca-file "
+    "cluster-cidr cluster-name cluster-signing-cert-file cluster-signing-key-file kubeconfig "
+    "requestheader-client-ca-file root-ca-file service-account-private-key-file service-cluster-ip-range",
+    SCHEDULER: "authentication-kubeconfig authorization-kubeconfig kubeconfig",
+}
+
+
+def required(component: str, version: tuple[int, int] | None, flags: Mapping[str, list[str]]) -> Flags:
+    """The flags that this version cannot do without, and that are not there."""
+    kubeconfig = last(flags, "kubeconfig")
+    pki = posixpath.dirname(last(flags, "root-ca-file") or last(flags, "service-account-private-key-file"))
+    return {
+        name: [value.format(kubeconfig=kubeconfig, pki=pki)]
+        for owner, since, table in REQUIRED
+        if owner == component and version and version >= since
+        for name, value in table.items()
+        if name not in flags and (pki if "{pki}" in value else kubeconfig)
+    }
+
+
+def dropped(component: str, version: tuple[int, int] | None) -> dict[str, str]:
+    """Flags that this version no longer has, each with the version that dropped it."""
+    return {
+        name: f"{gone[0]}.{gone[1]}"
+        for owners, gone, names in DROPPED
+        if component in owners and version and version >= gone
+        for name in names
+    }
+
+
+def kubeadm_default(component: str, name: str, flags: Mapping[str, list[str]]) -> list[str] | None:
+    if name in _DEFAULTS[component]:
+        return [_DEFAULTS[component][name]]
+    if component == ETCD and name == "feature-gates" and "InitialCorruptCheck=true" in last(flags, name):
+        return ["InitialCorruptCheck=true"]
+    return flags.get(name) if name in _DERIVED[component].split() else None

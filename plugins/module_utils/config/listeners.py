@@ -1,0 +1,38 @@
+"""Where a component listens, according to its flags."""
+
+from __future__ import annotations
+
+from ..errors import FormatError
+from .args import Flags, items, last
+from .components import APISERVER, CONTROLLER_MANAGER, ETCDS, SCHEDULER
+from .urls import Endpoint, endpoint
+
+_PORTS = {APISERVER: 6443, CONTROLLER_MANAGER: 10257, SCHEDULER: 10259}
+_ETCD_DEFAULTS = {"listen-client-urls": "http://localhost:2379", "listen-peer-urls": "http://localhost:2380"}
+
+
+def urls(flags: Flags, name: str) -> list[Endpoint]:
+    """The TCP endpoints in one of etcd's URL flags."""
+    given = items(flags, name) or _ETCD_DEFAULTS.get(name, "").split()
+    return [endpoint(url) for url in given if not url.startswith("unix")]
+
+
+def secure_endpoint(component: str, flags: Flags) -> Endpoint:
+    port = last(flags, "secure-port", str(_PORTS[component]))
+    if not port.isdecimal() or not 0 < int(port) < 65536:
+        raise FormatError(f"secure-port is {port!r}, which is not a port")
+    return Endpoint("https", last(flags, "bind-address", "0.0.0.0"), int(port))
+
+
+def probe_endpoint(component: str, flags: Flags) -> Endpoint | None:
+    """The listener that the kubelet's probes must reach."""
+    if component not in ETCDS:
+        return secure_endpoint(component, flags)
+    metrics = urls(flags, "listen-metrics-urls")
+    return next((url for url in metrics if url.scheme == "http"), metrics[0] if metrics else None)
+
+
+def listeners(component: str, flags: Flags) -> list[Endpoint]:
+    if component not in ETCDS:
+        return [secure_endpoint(component, flags)]
+    return [url for kind in ("client", "client-http", "peer", "metrics") for url in urls(flags, f"listen-{kind}-urls")]

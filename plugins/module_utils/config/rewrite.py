@@ -1,0 +1,97 @@
+"""Change a YAML file's data, and as little of its text as possible: comments and layout survive."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+from typing import Any, Iterator, Tuple
+
+import yaml
+
+from ..errors import FormatError
+from .documents import dump, load_all
+from .text import decode
+
+Edit = Tuple[int, int, str]
+
+
+def rewrite(original: bytes | str, new: dict[str, Any]) -> str:
+    """Text that reads as `new`. Where edits in place cannot give that (aliases, JSON), it is written afresh."""
+    text = decode(original)
+    text += "" if text.endswith("\n") else "\n"
+    with contextlib.suppress(FormatError, yaml.YAMLError, StopIteration, LookupError):
+        root = next(node for node in yaml.compose_all(text, yaml.SafeLoader) if isinstance(node, yaml.MappingNode))
+        edited = text
+        for start, end, replacement in reversed(list(_edits(text, root, load_all(text)[0], new))):
+            edited = edited[:start] + replacement + edited[end:]
+        if load_all(edited) == [new]:
+            return edited
+    return dump(new)
+
+
+def _edits(text: str, node: Any, old: Any, new: Any) -> Iterator[Edit]:
+    if old == new:
+        return
+    if not _editable(node, new):
+        raise LookupError
+    if isinstance(node, yaml.ScalarNode):
+        yield node.start_mark.index, node.end_mark.index, dump([new])[2:].rstrip("\n")
+    elif isinstance(node, yaml.MappingNode):
+        yield from _mapping_edits(text, node, old, new)
+    else:
+        yield from _sequence_edits(text, node, old, new)
+
+
+def _editable(node: Any, new: Any) -> bool:
+    if isinstance(node, yaml.ScalarNode):
+        simple = not isinstance(new, (dict, list)) and "\n" not in str(new)
+        return simple and node.style not in ("|", ">") and node.end_mark.index > node.start_mark.index
+    return not node.flow_style and bool(new) and isinstance(new, dict if isinstance(node, yaml.MappingNode) else list)
+
+
+def _mapping_edits(text: str, node: Any, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Edit]:
+    column = node.value[0][0].start_mark.column
+    for key, value in node.value:
+        name = key.value
+        if name not in new:
+            yield _line_start(text, key), _line_end(text, value), ""
+        elif old[name] == new[name] or _editable(value, new[name]):
+            yield from _edits(text, value, old[name], new[name])
+        else:
+            yield key.start_mark.index, _line_end(text, value), _indented({name: new[name]}, column)[column:]
+    added = {name: value for name, value in new.items() if name not in old}
+    if added:
+        end = _line_end(text, node)
+        yield end, end, _indented(added, column)
+
+
+def _sequence_edits(text: str, node: Any, old: list[Any], new: list[Any]) -> Iterator[Edit]:
+    items = node.value
+    first = _line_start(text, items[0])
+    column = text.index("-", first) - first
+    matcher = difflib.SequenceMatcher(None, [repr(item) for item in old], [repr(item) for item in new], autojunk=False)
+    for _, a, b, c, d in matcher.get_opcodes():
+        pairs = list(zip(items[a:b], old[a:b], new[c:d]))
+        if b - a == d - c and all(was == now or _editable(item, now) for item, was, now in pairs):
+            for item, was, now in pairs:
+                yield from _edits(text, item, was, now)
+            continue
+        for item in items[a:b]:
+            yield _line_start(text, item), _line_end(text, item), ""
+        if d > c:
+            at = _line_end(text, items[b - 1]) if b else first
+            yield at, at, _indented(new[c:d], column)
+
+
+def _indented(data: Any, column: int) -> str:
+    return "".join(" " * column + line for line in dump(data).splitlines(keepends=True))
+
+
+def _line_start(text: str, node: Any) -> int:
+    return text.rfind("\n", 0, node.start_mark.index) + 1
+
+
+def _line_end(text: str, node: Any) -> int:
+    while not isinstance(node, yaml.ScalarNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return text.index("\n", node.end_mark.index - 1) + 1

@@ -1,0 +1,196 @@
+"""X.509 certificates, the same on every supported version of cryptography."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import warnings
+from datetime import datetime, timezone
+from typing import Any, Iterable, Sequence
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+from cryptography.hazmat.primitives.serialization import pkcs7
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from ..config.durations import iso
+from ..config.text import MAX_BYTES
+from ..config.urls import ip_or_none
+from ..errors import Day2Error, FormatError
+from .keys import pin
+from .pem import Block, blocks
+
+SERVER, CLIENT = "serverAuth", "clientAuth"
+USAGES = {SERVER: ExtendedKeyUsageOID.SERVER_AUTH, CLIENT: ExtendedKeyUsageOID.CLIENT_AUTH}
+
+
+class Identity:
+    """What a certificate or a request says about its owner."""
+
+    def __init__(self, name: x509.Name, extensions: Iterable[Any]) -> None:
+        self.name = name
+        self.extensions = list(extensions)
+        self.subject = name.rfc4514_string()
+        self.common_name = "".join(str(each.value) for each in name.get_attributes_for_oid(NameOID.COMMON_NAME)[-1:])
+        self.groups = [str(each.value) for each in name.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)]
+        self.sans = [_san_text(each) for each in self.extension(x509.SubjectAlternativeName) or []]
+        self.is_ca = bool(getattr(self.extension(x509.BasicConstraints), "ca", False))
+        listed = self.extension(x509.ExtendedKeyUsage)
+        anything = listed is None or ExtendedKeyUsageOID.ANY_EXTENDED_KEY_USAGE in listed
+        self.usages = [usage for usage, oid in USAGES.items() if anything or oid in listed]
+
+    def extension(self, kind: type) -> Any:
+        return next((each.value for each in self.extensions if isinstance(each.value, kind)), None)
+
+    def lacks(self, wanted: Iterable[str]) -> list[str]:
+        present = {name.lower() for name in self.sans}
+        return [name for name in dict.fromkeys(map(san, wanted)) if name not in present]
+
+    def covers(self, host: str) -> bool:
+        wildcard = "*." + host.lower().partition(".")[2]
+        return not self.lacks([host]) or (not ip_or_none(host) and wildcard in map(str.lower, self.sans))
+
+
+class Certificate(Identity):
+    def __init__(self, der: bytes) -> None:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self.x509: Any = x509.load_der_x509_certificate(der)
+                super().__init__(self.x509.subject, self.x509.extensions)
+                self.issuer: str = self.x509.issuer.rfc4514_string()
+                self.serial = f"{self.x509.serial_number:X}"
+                self.not_before = self._moment("not_valid_before")
+                self.not_after = self._moment("not_valid_after")
+                self.public_key = self.x509.public_key()
+                self.pin = pin(self.public_key)
+        except Exception:  # cryptography's parsers raise many unrelated types
+            raise FormatError("a certificate in it is damaged") from None
+        self.der = der
+        self.fingerprint = hashlib.sha256(der).hexdigest()
+
+    @classmethod
+    def of(cls, built: x509.Certificate) -> Certificate:
+        return cls(built.public_bytes(serialization.Encoding.DER))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Certificate) and self.der == other.der
+
+    def __hash__(self) -> int:
+        return hash(self.der)
+
+    @property
+    def pem(self) -> bytes:
+        return Block("CERTIFICATE", self.der).pem
+
+    def valid_at(self, now: datetime) -> bool:
+        return self.not_before <= now < self.not_after
+
+    def matches(self, key: Any) -> bool:
+        return self.pin == pin(key.public_key())
+
+    def issued_by(self, ca: Certificate) -> bool:
+        if self.issuer != ca.subject:
+            return False
+        try:
+            how: tuple[Any, ...] = ()
+            if isinstance(ca.public_key, rsa.RSAPublicKey):
+                scheme = getattr(self.x509, "signature_algorithm_parameters", None) or padding.PKCS1v15()
+                how = (scheme, self.x509.signature_hash_algorithm)
+            elif isinstance(ca.public_key, ec.EllipticCurvePublicKey):
+                how = (ec.ECDSA(self.x509.signature_hash_algorithm),)
+            ca.public_key.verify(self.x509.signature, self.x509.tbs_certificate_bytes, *how)
+        except (InvalidSignature, UnsupportedAlgorithm, TypeError, ValueError):
+            return False
+        return True
+
+    def fields(self, now: datetime) -> dict[str, Any]:
+        return {
+            "subject": self.subject,
+            "issuer": self.issuer,
+            "sans": self.sans,
+            "usages": [] if self.is_ca else self.usages,
+            "serial": self.serial,
+            "is_ca": self.is_ca,
+            "not_before": iso(self.not_before),
+            "not_after": iso(self.not_after),
+            "days_left": (self.not_after - now).days,
+        }
+
+    def _moment(self, name: str) -> datetime:
+        return getattr(self.x509, name + "_utc", None) or getattr(self.x509, name).replace(tzinfo=timezone.utc)
+
+
+def load_certificates(data: bytes | str) -> list[Certificate]:
+    """Every certificate in PEM, DER or PKCS #7 data, each once."""
+    binary = isinstance(data, bytes) and data[:2] in (b"\x30\x81", b"\x30\x82") and len(data) <= MAX_BYTES
+    found = []
+    for block in [Block("CERTIFICATE", data)] if isinstance(data, bytes) and binary else blocks(data):
+        if block.label in ("CERTIFICATE", "X509 CERTIFICATE", "TRUSTED CERTIFICATE", "PKCS7"):
+            found += _unpack(block.der)
+    if not found:
+        raise FormatError("it holds no certificate" if data.strip() else "it is empty")
+    return list(dict.fromkeys(found))
+
+
+def leaf_first(found: Sequence[Certificate]) -> list[Certificate]:
+    leaves = [
+        each for each in found if not each.is_ca and not any(other.issued_by(each) for other in found if other != each)
+    ]
+    if len(leaves) > 1:
+        raise FormatError(f"it holds {len(leaves)} end certificates, so it is not clear which is meant")
+    return [*leaves, *(each for each in found if each not in leaves)]
+
+
+def bundle(found: Iterable[Certificate]) -> bytes:
+    return b"".join(each.pem for each in found)
+
+
+def chain_to(
+    leaf: Certificate, extra: Sequence[Certificate], trusted: Sequence[Certificate]
+) -> list[Certificate] | None:
+    """The issuers from the leaf's own up to a trusted one, or None. Of equal issuers, the one that lasts longest."""
+    if leaf in trusted:
+        return []
+    chain = [leaf]
+    while len(chain) < 10:
+        issuers = [ca for ca in (*trusted, *extra) if ca not in chain and chain[-1].issued_by(ca)]
+        if not issuers:
+            break
+        chain.append(max(issuers, key=lambda ca: (ca in trusted, ca.not_after)))
+        if chain[-1] in trusted:
+            return chain[1:]
+    return None
+
+
+def san(name: object) -> str:
+    """A wanted name or address, in the form that a certificate holds."""
+    text = re.sub(r"^(?:dns|ip(?: address)?):", "", str(name).strip().lower()).strip("[]")
+    address = ip_or_none(text)
+    if address:
+        return str(address)
+    try:
+        text = text.rstrip(".").encode("idna").decode()
+    except UnicodeError:
+        text = ""
+    if not re.fullmatch(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*", text) or re.fullmatch("[0-9.]+", text):
+        raise Day2Error(f"{name!r} cannot be a SAN. Give a DNS name or an IP address, without scheme or port.")
+    return text
+
+
+def _san_text(name: Any) -> str:
+    return name.value.hex() if isinstance(name.value, bytes) else str(name.value)
+
+
+def _unpack(der: bytes) -> list[Certificate]:
+    # OpenSSL's TRUSTED CERTIFICATE has more data after the certificate.
+    if der[:2] == b"\x30\x82":
+        der = der[: 4 + int.from_bytes(der[2:4], "big")]
+    if der[4:5] != b"\x06":
+        return [Certificate(der)]
+    try:
+        return [Certificate.of(each) for each in pkcs7.load_der_pkcs7_certificates(der)]
+    except (ValueError, UnsupportedAlgorithm):
+        raise FormatError("its PKCS #7 data is damaged") from None

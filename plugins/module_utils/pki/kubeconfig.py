@@ -1,0 +1,80 @@
+"""Kubeconfig files."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+from typing import Any
+
+from ..config import documents
+from ..config.documents import mapping, mappings
+from ..config.rewrite import rewrite
+from ..errors import FormatError
+
+CA, CERT, KEY = "certificate-authority", "client-certificate", "client-key"
+
+
+class Kubeconfig:
+    """The cluster and the user of the current context."""
+
+    def __init__(self, data: bytes | str) -> None:
+        self._data = data
+        self.config = documents.load(data, "a kubeconfig")
+        if not self.config.get("clusters"):
+            raise FormatError("it is not a kubeconfig: it names no cluster")
+        context = self._pick("context", self.config.get("current-context"))
+        self.cluster = self._pick("cluster", context.get("cluster"))
+        self.user = self._pick("user", context.get("user"))
+        self.server = str(self.cluster.get("server") or "")
+
+    def embedded(self, field: str) -> bytes | None:
+        text = self._holder(field).get(f"{field}-data")
+        if not text:
+            return None
+        try:
+            return base64.b64decode("".join(str(text).split()), validate=True)
+        except (binascii.Error, ValueError):
+            raise FormatError(f"its {field}-data is not base64") from None
+
+    def referenced(self, field: str) -> str:
+        """The file that holds a field. Embedded data wins over one."""
+        holder = self._holder(field)
+        return "" if holder.get(f"{field}-data") else str(holder.get(field) or "")
+
+    def embed(self, field: str, data: bytes) -> None:
+        self._holder(field).pop(field, None)
+        self._holder(field)[f"{field}-data"] = base64.b64encode(data).decode()
+
+    def refer(self, field: str, path: str) -> None:
+        self._holder(field).pop(f"{field}-data", None)
+        self._holder(field)[field] = path
+
+    def render(self) -> bytes:
+        return rewrite(self._data, self.config).encode()
+
+    def _holder(self, field: str) -> dict[str, Any]:
+        return self.cluster if field == CA else self.user
+
+    def _pick(self, kind: str, name: Any) -> dict[str, Any]:
+        entries = mappings(self.config.get(f"{kind}s"), f"its list of {kind}s")
+        if name or len(entries) > 1:
+            entries = [entry for entry in entries if str(entry.get("name") or "") == str(name or "")]
+            if len(entries) != 1:
+                problem = f"{len(entries)} {kind}s named {name}" if name else f"several {kind}s and no current-context"
+                raise FormatError(f"it has {problem}, so it is not clear which is meant")
+        return mapping(entries[0].get(kind), f"its {kind}") if entries else {}
+
+
+def new_kubeconfig(server: str, ca: bytes, user: str = "", token: str = "") -> Kubeconfig:
+    """Without a user, this is the shape of kube-public/cluster-info."""
+    name = "kubernetes" if user else ""
+    context = f"{user}@{name}" if user else ""
+    config = {
+        "apiVersion": "v1",
+        "clusters": [{"cluster": {f"{CA}-data": base64.b64encode(ca).decode(), "server": server}, "name": name}],
+        "contexts": [{"context": {"cluster": name, "user": user}, "name": context}] if user else None,
+        "current-context": context,
+        "kind": "Config",
+        "users": [{"name": user, "user": {"token": token} if token else {}}] if user else None,
+    }
+    return Kubeconfig(documents.dump(config))

@@ -1,0 +1,45 @@
+"""Judge one certificate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple, Sequence
+
+from .certificates import Certificate
+
+OK, DUE, EXPIRED, NOT_YET_VALID, MISSING, INVALID = "ok", "due", "expired", "not_yet_valid", "missing", "invalid"
+
+
+class Verdict(NamedTuple):
+    status: str
+    reason: str
+    # False where more time is all that a new certificate would bring.
+    faulty: bool = False
+
+
+@dataclass
+class Needs:
+    sans: Sequence[str] = field(default_factory=list)
+    usages: Sequence[str] = field(default_factory=list)
+
+
+def judge(
+    cert: Certificate, issuers: Sequence[Certificate], needs: Needs, renew_before: timedelta, now: datetime
+) -> Verdict:
+    """A certificate is only as good as the issuer that expires first."""
+    first = min((cert, *issuers), key=lambda each: each.not_after)
+    whose = "" if first is cert else f"its CA ({first.subject}) "
+    usages = [usage for usage in needs.usages if usage not in cert.usages]
+    sans = cert.lacks(needs.sans)
+    if first.not_after <= now:
+        return Verdict(EXPIRED, f"{whose}expired on {first.not_after:%Y-%m-%d}", cert.not_after <= now)
+    if cert.not_before > now:
+        return Verdict(NOT_YET_VALID, f"valid only from {cert.not_before:%Y-%m-%d %H:%M} UTC; check this host's clock")
+    if usages:
+        return Verdict(DUE, f"lacks the usage {' and '.join(usages)}", True)
+    if sans:
+        return Verdict(DUE, f"lacks SANs: {', '.join(sans)}", True)
+    if first.not_after - now <= renew_before:
+        return Verdict(DUE, f"{whose}expires soon, on {first.not_after:%Y-%m-%d}")
+    return Verdict(OK, f"{whose}expires on {first.not_after:%Y-%m-%d}")

@@ -1,0 +1,57 @@
+"""cert_check's results, by host, in Prometheus's text format."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Iterator, Mapping
+
+_HELP = {
+    "day2_check_timestamp_seconds": "When the host was checked.",
+    "day2_check_success": "1 if the host was read, 0 if its state is unknown.",
+    "day2_certificate_expiry_timestamp_seconds": "When the certificate expires, or its issuer if that is sooner.",
+    "day2_certificate_status": "1 for the status that the certificate had when it was checked.",
+    "day2_restart_pending": "1 for a component that has not loaded what is on disk.",
+    "day2_ca_rotation": "1 for the stage that an unfinished CA rotation has reached.",
+}
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+
+
+def metrics(hosts: Mapping[str, Mapping[str, Any]], now: datetime) -> str:
+    # Keyed by labels, because one repeated series makes a collector reject the whole file.
+    families: dict[str, dict[str, int]] = {name: {} for name in _HELP}
+    for host in sorted(hosts):
+        for name, labels, value in _samples(hosts[host], now):
+            text = ",".join(f'{key}="{_escaped(each)}"' for key, each in {"host": host, **labels}.items())
+            families[name][text] = min(value, families[name].get(text, value))
+    lines = []
+    for name, series in families.items():
+        if series:
+            lines += [f"# HELP {name} {_HELP[name]}\n", f"# TYPE {name} gauge\n"]
+            lines += [f"{name}{{{labels}}} {value}\n" for labels, value in series.items()]
+    return "".join(lines)
+
+
+def expiry(certificate: Mapping[str, Any]) -> datetime | None:
+    """When a reported certificate stops working. None for a file that could not be read."""
+    text = certificate.get("expires") or certificate.get("not_after")
+    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z") if text else None
+
+
+def _samples(results: Mapping[str, Any], now: datetime) -> Iterator[tuple[str, dict[str, Any], int]]:
+    yield "day2_check_timestamp_seconds", {}, int(now.timestamp())
+    yield "day2_check_success", {}, int("unknown" not in results)
+    for certificate in results.get("certificates", []):
+        labels = {key: certificate.get(key) for key in ("name", "path", "renewed_by")}
+        ends = expiry(certificate)
+        if ends:
+            yield "day2_certificate_expiry_timestamp_seconds", labels, int(ends.timestamp())
+        yield "day2_certificate_status", {**labels, "status": certificate["status"]}, 1
+    for component in results.get("pending_restarts", []):
+        yield "day2_restart_pending", {"component": component}, 1
+    for ca, stage in results.get("rotations", {}).items():
+        yield "day2_ca_rotation", {"ca": ca, "stage": stage}, 1
+
+
+def _escaped(value: object) -> str:
+    # A file's name need not be UTF-8, and a label must be.
+    return str(value or "").encode("utf-8", "backslashreplace").decode().translate(_ESCAPES)

@@ -1,0 +1,22 @@
+"""The files of day2_report_dir."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+
+from ...module_utils.config.durations import iso
+from ...module_utils.config.metrics import metrics
+from .findings import Hosts
+from .page import page
+
+FORMAT = 1
+
+
+def render(hosts: Hosts, now: datetime) -> dict[str, str]:
+    """The text of each file, by its name. `now` is in UTC."""
+    return {
+        "report.json": json.dumps({"format": FORMAT, "generated": iso(now), "hosts": hosts}, indent=2) + "\n",
+        "report.prom": metrics(hosts, now),
+        "report.html": page(hosts, now),
+    }

@@ -1,0 +1,88 @@
+"""The fleet as one list of findings, the most urgent first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import datetime, timezone
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple
+
+from ...module_utils.config.metrics import expiry
+
+Entry = Mapping[str, Any]
+Hosts = Mapping[str, Mapping[str, Any]]
+
+UNKNOWN = "unknown"
+# No date says how urgent these are, so they go before all dates, in this order.
+UNDATED = (UNKNOWN, "missing", "invalid", "not_yet_valid")
+STATUSES = (*UNDATED, "expired", "due", "ok")
+
+_NO_DATE = datetime.min.replace(tzinfo=timezone.utc)
+
+
+class Finding(NamedTuple):
+    """A certificate, or a host that could not be read."""
+
+    host: str
+    entry: Entry
+    expires: datetime | None = None
+    # The CA that ends before the certificate does, if this host reports it.
+    ends_with: Entry | None = None
+
+    @property
+    def status(self) -> str:
+        return str(self.entry["status"])
+
+    @property
+    def days_left(self) -> int | None:
+        """Counted to `expires`, which may be an issuer's."""
+        source = self.ends_with if _outlives_issuer(self.entry) else self.entry
+        return source.get("days_left") if source else None
+
+    def text(self, field: str) -> str:
+        return str(self.entry.get(field) or "")
+
+
+def findings(hosts: Hosts) -> list[Finding]:
+    return sorted((each for host, results in hosts.items() for each in _of_host(host, results)), key=_urgency)
+
+
+def tally(found: Iterable[Finding]) -> dict[str, int]:
+    counts = Counter(each.status for each in found)
+    return {status: counts[status] for status in STATUSES if counts[status]}
+
+
+def restarts(results: Entry) -> list[str]:
+    reasons = results.get("restart_reasons", {})
+    return [f"{name}: {reasons[name]}" if name in reasons else name for name in results.get("pending_restarts", [])]
+
+
+def rotations(results: Entry) -> list[str]:
+    return [f"the {ca} CA is at the stage {stage}" for ca, stage in results.get("rotations", {}).items()]
+
+
+def notes(results: Entry) -> list[str]:
+    empty = not results.get("certificates") and UNKNOWN not in results
+    return [*results.get("notes", []), *(["no certificates were found"] if empty else [])]
+
+
+def _of_host(host: str, results: Entry) -> Iterator[Finding]:
+    if UNKNOWN in results:
+        yield Finding(host, {"status": UNKNOWN, "reason": results[UNKNOWN]})
+    certificates = results.get("certificates", [])
+    cas = {each.get("not_after"): each for each in certificates if each.get("is_ca")}
+    for each in certificates:
+        ends_with = None
+        if _outlives_issuer(each):
+            # A cluster's CAs are often made in the same second, so the date alone may not tell them apart.
+            issuers = (ca for ca in certificates if ca.get("subject") == each.get("issuer") and ca is not each)
+            ends_with = next((ca for ca in issuers if expiry(ca) == expiry(each)), cas.get(each["expires"]))
+        yield Finding(host, each, expiry(each), ends_with)
+
+
+def _outlives_issuer(entry: Entry) -> bool:
+    return entry.get("expires") not in (None, entry.get("not_after"))
+
+
+def _urgency(finding: Finding) -> tuple[int, datetime, str, str]:
+    rank = UNDATED.index(finding.status) if finding.status in UNDATED else len(UNDATED)
+    return rank, finding.expires or _NO_DATE, finding.host, finding.text("name")

@@ -1,0 +1,141 @@
+"""The fleet as one HTML page, which runs no script and loads nothing."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+from typing import Mapping, NamedTuple, Sequence
+
+from ...module_utils.config.durations import span
+from . import timeline
+from .findings import UNDATED, UNKNOWN, Entry, Finding, Hosts, findings, notes, restarts, rotations, tally
+from .fixes import Fix, plan
+from .markup import Markup, tag
+from .words import counted, some
+
+_HEAD = Markup("""
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Cluster certificates</title>
+""")
+# Longer lists are folded.
+_HOSTS_SHOWN = 25
+_PROBLEMS_SHOWN = 3
+
+
+class _Host(NamedTuple):
+    name: str
+    results: Entry
+    # Problems first.
+    found: list[Finding]
+
+    @property
+    def state(self) -> str:
+        if self.found and self.found[0].status != "ok":
+            return self.found[0].status
+        if restarts(self.results):
+            return "restart"
+        if rotations(self.results):
+            return "rotating"
+        return "ok" if self.found else "empty"
+
+
+def page(hosts: Hosts, now: datetime) -> str:
+    found = sorted(findings(hosts), key=lambda each: each.status == "ok")
+    steps = [_step(fix, problems) for fix, problems in plan(hosts, found).items()]
+    body = tag(
+        "body",
+        tag("h1", "Cluster certificates"),
+        tag("p", f"{counted(len(hosts), 'host')}, checked on {now:%Y-%m-%d at %H:%M} UTC", class_="quiet"),
+        _totals(hosts, found),
+        tag("h2", "To do"),
+        tag("ol", *steps) if steps else tag("p", "Nothing is due." if found else "No certificates were found."),
+        tag("h2", "Expiry by host"),
+        *_fleet(_by_urgency(hosts, found), now),
+    )
+    style = Markup(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
+    return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD, tag('style', style)), body, lang='en')}\n"
+
+
+def _by_urgency(hosts: Hosts, found: Sequence[Finding]) -> list[_Host]:
+    grouped: dict[str, list[Finding]] = {}
+    for each in found:
+        grouped.setdefault(each.host, []).append(each)
+    return [_Host(name, hosts[name], grouped.get(name, [])) for name in dict.fromkeys([*grouped, *sorted(hosts)])]
+
+
+def _totals(hosts: Hosts, found: Sequence[Finding]) -> Markup:
+    badges = [
+        _badge(status, counted(number, "unknown host") if status == UNKNOWN else f"{number:,} {status}")
+        for status, number in tally(found).items()
+    ]
+    pending = sum(len(restarts(results)) for results in hosts.values())
+    return tag("p", *badges, _badge("restart", counted(pending, "pending restart")) if pending else "", class_="totals")
+
+
+def _step(fix: Fix, problems: Mapping[str, list[str]]) -> Markup:
+    lines = [tag("div", f"{problem} on {some(names, 3)}") for problem, names in problems.items()]
+    return tag(
+        "li",
+        tag("div", tag("b", fix.advice), *_folded(lines, _PROBLEMS_SHOWN, "more problem")),
+        tag("code", fix.command) if fix.command else "",
+    )
+
+
+def _fleet(hosts: Sequence[_Host], now: datetime) -> list[Markup]:
+    troubled = [_host(host, now) for host in hosts if host.state != "ok"]
+    fine = [_host(host, now) for host in hosts if host.state == "ok"]
+    heading = tag("div", *(tag("span", text) for text in ("Host", "State", "First")), timeline.axis(), class_="row")
+    rest = _folded(fine, max(_HOSTS_SHOWN - len(troubled), 0), "more healthy host")
+    return [tag("section", heading, *troubled, *rest)]
+
+
+def _folded(items: Sequence[Markup], shown: int, noun: str) -> Sequence[Markup]:
+    rest = items[shown:]
+    if len(rest) < 2:
+        return items
+    return [*items[:shown], tag("details", tag("summary", counted(len(rest), noun)), *rest, class_="more")]
+
+
+def _host(host: _Host, now: datetime) -> Markup:
+    first = _headline(host, now)
+    row = tag(
+        "summary",
+        tag("b", host.name, title=host.name),
+        tag("span", _badge(host.state, host.state)),
+        tag("span", first, title=first),
+        timeline.track(host.found, now),
+        class_="row",
+    )
+    remarks = [
+        *(f"Unknown: {each.text('reason')}" for each in host.found if each.status == UNKNOWN),
+        *(f"Pending restart of {text}" for text in restarts(host.results)),
+        *(f"Rotation: {text}" for text in rotations(host.results)),
+        *(f"Note: {text}" for text in notes(host.results)),
+    ]
+    certificates = [_certificate(each) for each in host.found if each.status != UNKNOWN]
+    headings = tag("tr", *(tag("th", text) for text in ("Certificate", "Status", "Reason", "File", "Subject")))
+    listing = tag("table", headings, *certificates) if certificates else ""
+    return tag("details", row, tag("div", *(tag("p", text) for text in remarks), listing), class_="host")
+
+
+def _headline(host: _Host, now: datetime) -> str:
+    others = {"restart": restarts, "rotating": rotations, "empty": notes}
+    if host.state in others:
+        return "; ".join(others[host.state](host.results))
+    first = host.found[0]
+    if first.status in UNDATED or not first.expires:
+        return ": ".join(filter(None, (first.text("name"), first.text("reason"))))
+    left = span(first.expires - now)
+    return f"{first.text('name')}: {left} {'left' if first.expires > now else 'ago'}"
+
+
+def _certificate(finding: Finding) -> Markup:
+    cells = (finding.text("name"), _badge(finding.status, finding.status), *map(finding.text, ("reason", "path")))
+    issuer = f"Issued by {finding.text('issuer')}" if finding.text("issuer") else ""
+    return tag("tr", *(tag("td", cell) for cell in cells), tag("td", finding.text("subject"), title=issuer))
+
+
+def _badge(state: str, text: str) -> Markup:
+    return tag("span", text.replace("_", " "), class_=f"badge {state}")

@@ -63,7 +63,7 @@ def _certificate_fix(entry: Entry, rotating: Mapping[str, Fix]) -> Fix:
     if by == "rotate_ca":
         if status in ("missing", "invalid"):
             return RESTORE_CA
-        ca = _CAS.get(entry["name"])
+        ca = _CAS.get(entry.get("name", ""))
         return rotating.get(ca, _rotate(f"Extend the {ca} CA.", ca, "extend")) if ca else OWNER
     if by not in ("renew", "kubelet", "opt_in"):
         return OWNER

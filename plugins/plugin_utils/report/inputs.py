@@ -1,0 +1,85 @@
+"""Whatever a play hands to a filter, as cert_check's results by host."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable, Mapping
+
+from ...module_utils.config.metrics import expiry
+from ...module_utils.errors import Day2Error
+from .findings import STATUSES, UNKNOWN, Entry, Hosts
+
+_ACCEPTED = "Give cert_check's results, a map of host names to them, or a list of certificates."
+_NOT_READ = ("unreachable", "failed", "skipped")
+_SHAPES: dict[str, tuple[type, str]] = {
+    "certificates": (list, "a list"),
+    "pending_restarts": (list, "a list"),
+    "notes": (list, "a list"),
+    "restart_reasons": (Mapping, "a map"),
+    "rotations": (Mapping, "a map"),
+}
+
+
+def as_hosts(given: Any, host: str = "") -> Hosts:
+    """`host` names results that come without a name."""
+    if isinstance(given, Mapping) and isinstance(given.get("format"), int):
+        given = given.get("hosts")  # report.json
+    if isinstance(given, Mapping) and not _is_results(given):
+        return {str(name): _results(each, f"the entry {name}") for name, each in given.items()}
+    results = _results(given, "the input")
+    return _by_host(given, str(host)) if given and isinstance(given, (list, tuple)) else {str(host): results}
+
+
+def _by_host(entries: Iterable[Entry], default: str) -> Hosts:
+    """Entries that come from the expiring filter name their own hosts, and may stand for unknown ones."""
+    hosts: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        results = hosts.setdefault(str(entry.get("host") or default), {"certificates": []})
+        if entry["status"] == UNKNOWN:
+            results[UNKNOWN] = entry.get("reason")
+        else:
+            results["certificates"].append(entry)
+    return hosts
+
+
+def _is_results(given: Mapping[str, Any]) -> bool:
+    # By value, not by key alone: a host may be called "failed".
+    return (
+        isinstance(given.get("certificates"), list)
+        or isinstance(given.get(UNKNOWN), str)
+        or any(given.get(key) is True for key in _NOT_READ)
+    )
+
+
+def _results(given: Any, what: str) -> dict[str, Any]:
+    if isinstance(given, (list, tuple)):
+        given = {"certificates": list(given)}
+    if not isinstance(given, Mapping) or not _is_results(given):
+        raise Day2Error(f"{what} is not a result of cert_check. {_ACCEPTED}")
+    results = {key: given[key] for key in (UNKNOWN, *_SHAPES) if given.get(key) is not None}
+    for key, (kind, name) in _SHAPES.items():
+        if key in results and not isinstance(results[key], kind):
+            raise Day2Error(f"{key} in {what} is not {name}. {_ACCEPTED}")
+    words = [*results.get("pending_restarts", []), *results.get("notes", []), *results.get("rotations", {}).values()]
+    if not all(isinstance(each, str) for each in words):
+        raise Day2Error(f"a restart, note or rotation in {what} is not text. {_ACCEPTED}")
+    for number, certificate in enumerate(results.get("certificates", []), 1):
+        _check_certificate(certificate, f"certificate {number} in {what}")
+    outcome = next((key for key in _NOT_READ if given.get(key) is True), None)
+    if outcome:
+        why = given.get("msg") or given.get("skip_reason")
+        results.setdefault(UNKNOWN, f"{outcome}: {why}" if why else outcome)
+    return results
+
+
+def _check_certificate(given: Any, what: str) -> None:
+    if not isinstance(given, Mapping) or given.get("status") not in STATUSES:
+        raise Day2Error(f"{what} has no status that cert_check gives. For PEM text, apply cert_info first.")
+    users = given.get("used_by", [])
+    if not isinstance(users, list) or not all(isinstance(each, str) for each in users):
+        raise Day2Error(f"used_by of {what} is not a list of names. {_ACCEPTED}")
+    try:
+        dated = expiry(given)
+    except (TypeError, ValueError):
+        raise Day2Error(f"the expiry of {what} is not a time such as 2030-01-31T12:00:00Z.") from None
+    if not dated and given["status"] in ("ok", "due", "expired"):
+        raise Day2Error(f"{what} has no expiry. {_ACCEPTED}")

@@ -31,14 +31,16 @@ def wanted_flags(given: Any, what: str = "extra_args") -> Wanted:
 
 
 def as_list(wanted: Mapping[str, list[str] | None]) -> list[dict[str, str | None]]:
-    return [{"name": name, "value": value} for name, values in wanted.items() for value in values or [None]]
+    null: Sequence[str | None] = [None]
+    return [{"name": name, "value": value} for name, values in wanted.items() for value in values or null]
 
 
 def flag_name(key: Any, what: str) -> str:
     name = str(key).strip()
     name = name[5:].lower() if name.startswith("ETCD_") else name.lstrip("-")
     if not isinstance(key, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", name):
-        raise Day2Error(f"{what} holds {key!r}, which is not a flag's name. Write it as `name: value`.")
+        shown = re.split(r"[=:\n]", str(key))[0][:60]  # what follows may be a secret
+        raise Day2Error(f"{what} has a key that is not a flag's name, starting {shown!r}. Write it as `name: value`.")
     return name.replace("_", "-")
 
 
@@ -92,6 +94,10 @@ def items(flags: Mapping[str, list[str]], name: str) -> list[str]:
     return [item.strip() for value in flags.get(name, []) for item in value.split(",") if item.strip()]
 
 
+def number(value: str) -> int | None:
+    return int(value) if re.fullmatch("[0-9]{1,18}", value) else None
+
+
 def is_true(value: str) -> bool:
     return value.lower() in ("true", "t", "1")
 
@@ -113,7 +119,7 @@ def without_url_slashes(wanted: Wanted) -> tuple[Wanted, list[str]]:
     for name, values in wanted.items():
         if values and name.endswith("-urls"):
             clean[name] = trimmed = [",".join(url.strip().rstrip("/") for url in value.split(",")) for value in values]
-            if trimmed != values:
+            if any(url.endswith("/") for url in items({name: values}, name)):
                 warnings.append(f"etcd rejects a URL with a trailing slash, so {name} is used as {','.join(trimmed)}.")
     return clean, warnings
 

@@ -14,24 +14,26 @@ from .text import decode
 MAX_DEPTH = 64
 MAX_NODES = 200_000
 
+_TOO_DEEP = f"its YAML nests deeper than the limit of {MAX_DEPTH} levels"
 _TAG = "tag:yaml.org,2002:"
+_PLAIN_TAGS = {None, "!", *(_TAG + kind for kind in ("str", "int", "float", "bool", "null", "map", "seq", "merge"))}
 _FastLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_INT = r"[-+]?(?:0b[01_]+|0[0-7_]*|[1-9][0-9_]*|0x[0-9a-fA-F_]+)$"
+_BOOL = "(?:[Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$"
+_INT = r"[-+]?(?:0b[01][01_]{0,79}|0[0-7_]{0,79}|[1-9][0-9_]{0,79}|0x[0-9a-fA-F][0-9a-fA-F_]{0,79})$"
 _FLOAT = r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
 def _loader(**patterns: str) -> Any:
     loader: Any = type("Loader", (_FastLoader,), {"yaml_implicit_resolvers": {}})
+    loader.bool_values = {**loader.bool_values, "y": True, "n": False}
     for kind, pattern in {"null": "(?:~|null|Null|NULL|)$", "merge": "<<$", **patterns}.items():
         loader.add_implicit_resolver(_TAG + kind, re.compile(pattern), None)
     return loader
 
 
 # Unlike PyYAML's own rules, these leave dates and 12:30 as text.
-_Typed = _loader(
-    bool="(?:[Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$", int=_INT, float=_FLOAT
-)
-_AsWritten = _loader(bool="(?:[Tt]rue|TRUE|[Ff]alse|FALSE)$")
+_Typed = _loader(bool=f"[yYnN]$|{_BOOL}", int=_INT, float=_FLOAT)
+_AsWritten = _loader(bool=_BOOL)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -41,7 +43,8 @@ class _Dumper(yaml.SafeDumper):
 
 # Strings that Go would read as a boolean or a number get quotes too.
 _Dumper.add_implicit_resolver(_TAG + "bool", re.compile("[yYnN]$"), None)
-_Dumper.add_implicit_resolver(_TAG + "float", re.compile(r"[-+]?(?:0o[0-7]+|[0-9_.]+(?:[eE][-+]?[0-9]+)?)$"), None)
+_GO_NUMBER = r"[-+]?(?:0[boxBOX][0-9a-fA-F_]+|(?:[0-9_]+(?:\.[0-9_]*)?|\.[0-9_]+)(?:[eE][-+]?[0-9]+)?)$"
+_Dumper.add_implicit_resolver(_TAG + "float", re.compile(_GO_NUMBER), None)
 
 
 def load_all(data: bytes | str, *, as_written: bool = False) -> list[Any]:
@@ -52,11 +55,12 @@ def load_all(data: bytes | str, *, as_written: bool = False) -> list[Any]:
     loader = _AsWritten if as_written else _Typed
     try:
         _check_shape(text)
-        return [document for document in yaml.load_all(text, loader) if document is not None]
+        return [_unshared(document) for document in yaml.load_all(text, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may meet its own limit before ours
+            raise FormatError(_TOO_DEEP) from None
         line = f" near line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " (YAML does not allow tabs for indenting)" if re.search(r"(?m)^ *\t", text) else ""
-        raise FormatError(f"it is not valid YAML{line}{hint}") from None
+        raise FormatError(f"it is not valid YAML{line}{_likely_cause(text)}") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError):
         raise FormatError("it is not valid YAML: it holds a control character or a malformed value") from None
 
@@ -88,6 +92,33 @@ def mappings(value: Any, what: str) -> list[dict[str, Any]]:
     return [] if value is None else value
 
 
+def upsert(parent: dict[str, Any], key: str, entry: dict[str, Any]) -> None:
+    """Put an entry into a list, in the place of one with its name."""
+    entries = parent.get(key) or []
+    if any(each.get("name") == entry["name"] for each in entries):
+        parent[key] = [entry if each.get("name") == entry["name"] else each for each in entries]
+    else:
+        parent[key] = [*entries, entry]
+
+
+def _unshared(value: Any) -> Any:
+    """A copy in which editing one use of an alias leaves the others alone."""
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return [_unshared(item) for item in value] if isinstance(value, list) else value
+
+
+def _likely_cause(text: str) -> str:
+    causes = {
+        r"^ *\t": "YAML does not allow tabs for indenting",
+        "^ *\xa0|:\xa0": "it has non-breaking spaces where YAML needs plain ones",
+        "^```": "it holds a Markdown code fence",
+        "^<<<<<<< ": "it holds a merge conflict",
+        r"\{\{|\{%": "it seems to be a template that was not filled in",
+    }
+    return next((f" ({cause})" for pattern, cause in causes.items() if re.search(pattern, text, re.MULTILINE)), "")
+
+
 def _untabbed_json(text: str) -> str:
     try:
         json.loads(text)
@@ -98,7 +129,7 @@ def _untabbed_json(text: str) -> str:
 
 def _check_shape(text: str) -> None:
     """Refuse deep nesting, alias bombs and repeated keys before anything is built."""
-    sizes: dict[str, int] = {}
+    sizes: dict[str | None, int] = {}
     stack: list[dict[str, Any]] = []
     nodes = 0
     for event in yaml.parse(text, _FastLoader):
@@ -107,18 +138,24 @@ def _check_shape(text: str) -> None:
             sizes[done["anchor"]] = nodes - done["start"] + 1
         if not isinstance(event, yaml.NodeEvent):
             continue
+        if getattr(event, "tag", None) not in _PLAIN_TAGS:
+            raise FormatError(f"line {_line(event)} has a YAML tag, such as !vault, where a plain value is needed")
         if stack and stack[-1]["keys"] is not None:
             _note_key(stack[-1], event)
         if isinstance(event, yaml.AliasEvent):
             if any(level["anchor"] == event.anchor for level in stack):
                 raise FormatError("a YAML alias refers to itself")
             nodes += sizes.get(event.anchor, 0)
+        if isinstance(event, yaml.ScalarEvent):
+            # Long text counts as many values, or aliases could multiply it unseen.
+            sizes[event.anchor] = len(event.value) // 64
+            nodes += sizes[event.anchor]
         nodes += 1
         if isinstance(event, yaml.CollectionStartEvent):
             keys: set[str] | None = set() if isinstance(event, yaml.MappingStartEvent) else None
             stack.append({"anchor": event.anchor, "start": nodes, "keys": keys, "seen": 0})
         if len(stack) > MAX_DEPTH:
-            raise FormatError(f"its YAML nests deeper than the limit of {MAX_DEPTH} levels")
+            raise FormatError(_TOO_DEEP)
         if nodes > MAX_NODES:
             raise FormatError(f"its YAML expands to more than the limit of {MAX_NODES} values")
 
@@ -127,5 +164,11 @@ def _note_key(level: dict[str, Any], event: Any) -> None:
     level["seen"] += 1
     if level["seen"] % 2 and isinstance(event, yaml.ScalarEvent) and event.value != "<<":
         if event.value in level["keys"]:
-            raise FormatError(f"line {event.start_mark.line + 1} repeats a key, so its meaning is ambiguous")
+            raise FormatError(f"line {_line(event)} repeats a key, so its meaning is ambiguous")
+        if "\xa0" in event.value:
+            raise FormatError(f"line {_line(event)} has non-breaking spaces where YAML needs plain ones")
         level["keys"].add(event.value)
+
+
+def _line(event: Any) -> int:
+    return event.start_mark.line + 1

@@ -9,9 +9,10 @@ from ..errors import FormatError
 from .args import Flags, flag_name
 from .text import decode
 
-_ASSIGNMENT = re.compile(r"[ \t]*([A-Za-z_][A-Za-z0-9_]*)[ \t]*=[ \t]*")
+# systemd reads the value of any name, and only then drops a name that is not valid.
+_ASSIGNMENT = re.compile(r"[ \t]*([^ \t\n#;][^=\n]*)=[ \t]*")
 _QUOTED = re.compile(r"""'([^']*)'[ \t]*|"((?:[^"\\]|\\.)*)"[ \t]*""", re.DOTALL)
-_BARE = re.compile(r"(?:[^\\\n]|\\.)*", re.DOTALL)
+_BARE = re.compile(r"((?:[ \t]*(?:[^\\\n \t]|\\.))*)[ \t]*\n", re.DOTALL)
 
 
 class Line(NamedTuple):
@@ -24,7 +25,9 @@ class Line(NamedTuple):
 
 class EnvFile:
     def __init__(self, data: bytes | str) -> None:
-        text = decode(data)
+        text = decode(data, "surrogateescape")  # a comment may be in any encoding
+        if "\0" in text:
+            raise FormatError("it holds NUL bytes, so it is not UTF-8 text")
         text += "\n" if text and not text.endswith("\n") else ""
         self.lines: list[Line] = []
         position = 0
@@ -37,6 +40,15 @@ class EnvFile:
         """What the process gets: the last assignment of a key wins."""
         return {line.key: line.value for line in self.lines if line.key}
 
+    @property
+    def warnings(self) -> list[str]:
+        """Where the process gets something other than what the author probably meant."""
+        return [
+            f"systemd has no comments at the end of a line, so the text after # is part of {line.key}'s value."
+            for line in self.lines
+            if line.key.startswith("ETCD_") and re.search(r"\s#", line.value)
+        ]
+
     def set(self, key: str, value: str | None) -> None:
         """Change the assignment that counts, or add one. None removes them all."""
         if value is None:
@@ -44,19 +56,21 @@ class EnvFile:
             return
         at = self.last_index(key)
         if at is None:
+            if self.lines and self.lines[-1].text.endswith("\\\n"):  # a comment that would swallow the new line
+                self.lines.append(Line("\n"))
             self.lines.append(assignment(key, value))
-        else:
+        elif self.lines[at].value != value:
             self.lines[at] = assignment(key, value)
 
     def last_index(self, *keys: str) -> int | None:
         return max((index for index, line in enumerate(self.lines) if line.key in keys), default=None)
 
     def render(self) -> bytes:
-        return "".join(line.text for line in self.lines).encode()
+        return "".join(line.text for line in self.lines).encode(errors="surrogateescape")
 
 
 def assignment(key: str, value: str) -> Line:
-    if value != value.strip() or "\\" in value or value[:1] in ("'", '"'):
+    if value != value.strip() or "\\" in value or "\n" in value or value[:1] in ("'", '"'):
         return Line(key + '="' + re.sub(r'([\\"`$])', r"\\\1", value) + '"\n', key, value)
     return Line(f"{key}={value}\n", key, value)
 
@@ -68,25 +82,33 @@ def flags_of(environment: Mapping[str, str]) -> Flags:
 
 
 def _read_line(text: str, start: int) -> Line:
+    def refusal(problem: str) -> FormatError:
+        number = text.count("\n", 0, start) + 1
+        return FormatError(f"line {number} {problem}")
+
+    line = text[start : text.index("\n", start) + 1]
     head = _ASSIGNMENT.match(text, start)
+    key = head[1].rstrip(" \t") if head else ""
+    key = key if re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", key) else ""
+    if re.match(r"\s*export\s+ETCD_", line):
+        raise refusal("starts with `export`, so a shell would use it and systemd would not")
+    if not key and re.match(r"[^\w#;]*ETCD_[\w-]+\s*[=:]", line):
+        raise refusal("is not plain NAME=value, so systemd ignores it. Look for a colon, a dash or an unseen character")
     if not head:
-        line = text[start : text.index("\n", start) + 1]
-        if re.match(r"\s*export\s+ETCD_", line):
-            number = text.count("\n", 0, start) + 1
-            raise FormatError(f"line {number} starts with `export`, so a shell would use it and systemd would not")
+        if re.match(r"\s*[#;].*\\$", line) and _ASSIGNMENT.match(text, start + len(line)):
+            raise refusal("is a comment that ends in a backslash, so some versions of systemd ignore the next line")
         return Line(line)
     value, position = "", head.end()
     while text[position] in "'\"":
         quoted = _QUOTED.match(text, position)
         if not quoted:
-            raise FormatError(f"the value of {head[1]} opens a quote and never closes it")
+            raise refusal("opens a quote and never closes it")
         value += quoted[1] or re.sub(r'\\(["\\`$])|\\\n', lambda found: found[1] or "", quoted[2] or "")
         position = quoted.end()
     bare = _BARE.match(text, position)
-    assert bare  # the pattern also matches nothing
-    trimmed = re.sub(r"(?<![\\ \t])[ \t]+\Z", "", bare[0])
-    value += re.sub(r"\\(.)|\\\n", lambda found: found[1] or "", trimmed)
-    line = text[start : bare.end() + 1]
-    if bare.end() >= len(text):
-        raise FormatError(f"the value of {head[1]} ends the file with a backslash")
-    return Line(line, head[1], value)
+    if not bare:
+        raise refusal("ends the file with a backslash")
+    value += re.sub(r"\\(.)|\\\n", lambda found: found[1] or "", bare[1])
+    if re.search("[\ud800-\udfff]", value):
+        raise refusal("is not UTF-8 text. Save the file as UTF-8")
+    return Line(text[start : bare.end()], key, value)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping
 
 from .args import Flags, Wanted, same
+from .flag_tables import SUPERSEDED
 
 
 @dataclass
 class Resolved:
     changes: Wanted = field(default_factory=dict)
-    # What to remember: for each flag that we set, {"set": values, "replaced": values or None}.
+    # What to remember for each flag that we set: the values "set", those "replaced", and kubeadm's "default" then.
     memory: dict[str, Any] = field(default_factory=dict)
     # What kubeadm's extraArgs must say for an upgrade to give the same flags.
     extra_args: Wanted = field(default_factory=dict)
@@ -22,17 +23,21 @@ def resolve(
 ) -> Resolved:
     result = Resolved(memory=dict(memory))
     for name, values in wanted.items():
-        now, note = current.get(name), memory.get(name)
-        ours = bool(note) and same(name, now, memory[name]["set"])
-        if values is None:
-            # The note stays after a flag is taken back, so that a second null finds nothing to do.
-            known = note and (ours or same(name, now, note["replaced"]))
-            values = memory[name]["replaced"] if known else default(name)
-            result.extra_args[name] = None if same(name, values, default(name)) else values
-        else:
+        now, note = current.get(name), memory.get(name) or {}
+        ours = bool(note) and same(name, now, note["set"])
+        if values is not None:
             result.extra_args[name] = values
             if not same(name, now, values):
-                result.memory[name] = {"set": values, "replaced": memory[name]["replaced"] if ours else now}
+                result.memory[name] = {**(note if ours else {"replaced": now, "default": default(name)}), "set": values}
+        elif name in SUPERSEDED and wanted.get(SUPERSEDED[name], current.get(SUPERSEDED[name])):
+            result.extra_args[name] = None
+        elif ours or (note and same(name, now, note["replaced"])):
+            # The note stays after a flag is taken back, so that a second null finds nothing to do.
+            values = note["replaced"]
+            result.extra_args[name] = None if same(name, values, note.get("default", default(name))) else values
+        else:
+            values, result.extra_args[name] = default(name), None
+            result.memory.pop(name, None)
         if not same(name, now, values):
             result.changes[name] = values
     return result

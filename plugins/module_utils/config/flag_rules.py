@@ -5,22 +5,24 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from .args import Flags, Wanted, is_true, items, last
+from .args import Flags, Wanted, is_true, items, last, number
 from .components import APISERVER, ETCDS
-from .listeners import probe_endpoint, urls
-from .urls import WILDCARDS, Endpoint, ip_or_none, is_loopback
+from .flag_tables import SUPERSEDED
+from .listeners import probe_endpoint
+from .urls import WILDCARDS, Endpoint, ip_or_none
 
 _ETCD_IDENTITY = re.compile(
     "name|data-dir|wal-dir|force-new-cluster|listen-peer-urls|initial-advertise-peer-urls|initial-cluster.*"
     "|discovery.*|config-file"
 )
 _SAFEGUARDS = {"authorization-mode": ("Node", "RBAC"), "enable-admission-plugins": ("NodeRestriction",)}
-_NOT_PATHS = re.compile(".*-prefix|.*-claim|etcd-servers-overrides|.*-urls?|.*-issuer|.*-audiences")
+_NOT_PATHS = re.compile(".*-prefix|.*-claim|etcd-servers-overrides|.*-urls?|.*-issuer|.*-audiences|.*-allow-paths")
 OUTPUTS = frozenset(
     (
         "audit-log-path",
         "cert-dir",
         "data-dir",
+        "debug-socket-path",
         "flex-volume-plugin-dir",
         "log-dir",
         "log-file",
@@ -31,8 +33,12 @@ OUTPUTS = frozenset(
 
 
 def objections(component: str, before: Flags, after: Flags, changes: Wanted, insist: list[str]) -> Iterator[str]:
-    for name in {"help", "version"} & set(changes):
-        yield f"--{name} makes the program exit at once. Remove it"
+    for name in ("help", "version", "write-config-to"):
+        if changes.get(name):
+            yield f"--{name} makes the program exit at once. Remove it"
+    for name, successor in SUPERSEDED.items():
+        if name in after and successor in after and (name in changes or successor in changes):
+            yield f"--{name} and --{successor} exclude each other. Set {name} to null"
     if component in ETCDS:
         yield from _etcd(after, changes)
     if component == APISERVER:
@@ -74,21 +80,34 @@ def serves(listening: list[Endpoint], target: Endpoint) -> bool:
 
 
 def _etcd(after: Flags, changes: Wanted) -> Iterator[str]:
-    for name in changes:
-        if _ETCD_IDENTITY.fullmatch(name):
+    for name, values in changes.items():
+        plain = name.replace("experimental-", "")
+        if _ETCD_IDENTITY.fullmatch(name) and (values or name != "force-new-cluster"):
             yield f"--{name} is part of this member's identity or data, which a restart cannot change safely. Remove it"
+        elif values and len(values) > 1:
+            yield f"etcd uses only the last of several --{name}. Give one value, with commas between its parts"
+        elif values and plain in after and f"experimental-{plain}" in after:
+            yield f"etcd refuses --{plain} together with --experimental-{plain}. Use the one that it has now"
         elif name.endswith("-urls"):
-            for url in items(after, name):
-                if not re.fullmatch(r"https?://[^/\s]+:[0-9]+|unixs?://.+", url):
-                    yield f"etcd takes only scheme://host:port in --{name}, not {url}. Correct it"
-    for name in ("listen-client-urls", "listen-metrics-urls"):
-        for host in (url.host for url in urls(after, name)) if name in changes else ():
-            if name == "listen-client-urls" and not (ip_or_none(host) or is_loopback(host)):
-                yield f"etcd listens only on an IP address or localhost, and --{name} has {host}. Correct it"
-    election, heartbeat = last(after, "election-timeout", "1000"), last(after, "heartbeat-interval", "100")
-    timing = {"election-timeout", "heartbeat-interval"} & set(changes) and (election + heartbeat).isdecimal()
-    if timing and not 5 * int(heartbeat or 100) <= int(election or 1000) <= 50000:
+            yield from _etcd_urls(name, items(after, name))
+    election, heartbeat = (
+        number(last(after, "election-timeout", "1000")),
+        number(last(after, "heartbeat-interval", "100")),
+    )
+    timing = "election-timeout" in changes or "heartbeat-interval" in changes
+    if timing and election is not None and heartbeat is not None and not 5 * heartbeat <= election <= 50000:
         yield f"--election-timeout ({election}) must lie between 5 heartbeats ({heartbeat} each) and 50000. Correct one"
+
+
+def _etcd_urls(name: str, given: list[str]) -> Iterator[str]:
+    for url in given:
+        tcp = re.fullmatch(r"https?://([^/\s:]*|\[[^/\s]+\]):([0-9]{1,5})", url)
+        if re.fullmatch("unixs?://.+", url):
+            continue
+        if not tcp or not 0 < int(tcp[2]) < 65536:
+            yield f"etcd takes only scheme://host:port in --{name}, not {url}. Correct it"
+        elif name.startswith("listen-") and tcp[1] != "localhost" and not ip_or_none(tcp[1].strip("[]")):
+            yield f"etcd listens only on an IP address or localhost, and --{name} has {url}. Correct it"
 
 
 def _lost_safeguards(before: Flags, after: Flags) -> Iterator[tuple[str, str]]:

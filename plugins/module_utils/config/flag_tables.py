@@ -6,12 +6,12 @@ import posixpath
 from typing import Mapping
 
 from .args import Flags, last
-from .components import APISERVER, CONTROLLER_MANAGER, ETCD, LEASE_HOLDERS, SCHEDULER
+from .components import APISERVER, CONTROLLER_MANAGER, ETCD, ETCDS, LEASE_HOLDERS, SCHEDULER
 
 _CONTROL_PLANE = (APISERVER, *LEASE_HOLDERS)
 
-# (component, since, flag: value). Source: getControllerManagerCommand and getSchedulerCommand in kubeadm's
-# phases/controlplane/manifests.go. The scheduler's pair came with kubernetes/kubernetes#80951; on early 1.13 it is fatal.
+# (component, since, flag: value). Sources: getControllerManagerCommand in kubeadm's phases/controlplane/manifests.go,
+# and kubernetes/kubernetes#80951 for the scheduler.
 _DELEGATED = {"authentication-kubeconfig": "{kubeconfig}", "authorization-kubeconfig": "{kubeconfig}"}
 _CA_FILES = {"client-ca-file": "{pki}/ca.crt", "requestheader-client-ca-file": "{pki}/front-proxy-ca.crt"}
 REQUIRED = (
@@ -20,19 +20,24 @@ REQUIRED = (
 )
 
 # (components, gone in, flags). A process that runs is asked instead; this table speaks for one that cannot start.
+# Numbers are pull requests of kubernetes/kubernetes. etcd's rows compare its flag definitions at each release's tag.
 DROPPED = (
-    ((APISERVER,), (1, 19), ("basic-auth-file",)),
-    ((APISERVER,), (1, 22), ("kubelet-https",)),
-    ((SCHEDULER,), (1, 23), ("policy-config-file",)),
-    ((APISERVER,), (1, 24), ("insecure-port", "insecure-bind-address")),
+    ((APISERVER,), (1, 19), ("basic-auth-file",)),  # 89069
+    ((APISERVER,), (1, 22), ("kubelet-https",)),  # 101178
+    ((SCHEDULER,), (1, 23), ("policy-config-file", "policy-configmap", "policy-configmap-namespace")),  # changelog
+    ((APISERVER,), (1, 24), ("insecure-port", "insecure-bind-address")),  # the components' deprecation notices
     (_CONTROL_PLANE, (1, 24), ("port", "address")),
-    ((CONTROLLER_MANAGER,), (1, 25), ("experimental-cluster-signing-duration",)),
-    (_CONTROL_PLANE, (1, 26), ("logtostderr", "alsologtostderr", "log-file", "log-dir")),
-    ((CONTROLLER_MANAGER,), (1, 27), ("pod-eviction-timeout",)),
-    ((APISERVER,), (1, 33), ("cloud-provider", "cloud-config")),
-    ((ETCD,), (3, 5), ("debug", "log-output")),
-    ((ETCD,), (3, 6), ("enable-v2", "proxy")),
+    ((CONTROLLER_MANAGER,), (1, 25), ("experimental-cluster-signing-duration",)),  # 108476
+    (_CONTROL_PLANE, (1, 26), ("logtostderr", "alsologtostderr", "log-file", "log-dir", "stderrthreshold")),  # 112120
+    ((CONTROLLER_MANAGER,), (1, 27), ("pod-eviction-timeout", "enable-taint-manager")),  # 115840
+    ((APISERVER,), (1, 33), ("cloud-provider", "cloud-config")),  # 130162
+    (ETCDS, (3, 5), ("debug", "log-output", "log-package-levels")),
+    (ETCDS, (3, 6), ("enable-v2", "proxy")),
+    (ETCDS, (3, 7), ("experimental-initial-corrupt-check", "experimental-watch-progress-notify-interval")),
 )
+
+# The API server does not start with both, and kubeadm leaves the first out when the second is given.
+SUPERSEDED = {"authorization-mode": "authorization-config"}
 
 _DEFAULTS = {
     ETCD: {
@@ -102,7 +107,12 @@ def dropped(component: str, version: tuple[int, int] | None) -> dict[str, str]:
     }
 
 
-def kubeadm_default(component: str, name: str, flags: Mapping[str, list[str]]) -> list[str] | None:
+def kubeadm_default(
+    component: str, name: str, flags: Mapping[str, list[str]], version: tuple[int, int] | None = None
+) -> list[str] | None:
+    component = ETCD if component in ETCDS else component
+    if name in dropped(component, version):
+        return None
     if name in _DEFAULTS[component]:
         return [_DEFAULTS[component][name]]
     if component == ETCD and name == "feature-gates" and "InitialCorruptCheck=true" in last(flags, name):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..errors import Day2Error, FormatError
 from . import documents
-from .args import Wanted, as_list, as_text, same, wanted_flags
-from .components import APISERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER
+from .args import Wanted, as_list, as_text, flag_name, same, wanted_flags
+from .components import APISERVER, CONTROLLER_MANAGER, ETCD, ETCD_EVENTS, SCHEDULER
 from .documents import mapping, mappings
 from .rewrite import rewrite
 
@@ -19,24 +20,33 @@ SECTIONS = {
     SCHEDULER: ("scheduler",),
 }
 SAN_KEYS = {APISERVER: ("certSANs",), ETCD: ("serverCertSANs", "peerCertSANs")}
-_READ = ("extraArgs", "extraEnvs", "extraVolumes", "certSANs", "serverCertSANs", "peerCertSANs", "local")
+_EXTRAS = ("extraArgs", "extraEnvs", "extraVolumes")
+_KEYS = {
+    "etcd": ("local", "external"),
+    "local": (*_EXTRAS, *SAN_KEYS[ETCD], "dataDir", "imageRepository", "imageTag"),
+    "apiServer": (*_EXTRAS, *SAN_KEYS[APISERVER], "timeoutForControlPlane"),
+    "controllerManager": _EXTRAS,
+    "scheduler": _EXTRAS,
+}
 
 
 def read(data: bytes | str) -> dict[str, dict[str, Any]]:
     """For each component: its args, envs, volumes and sans."""
     config = _cluster_configuration(documents.load_all(data, as_written=True))
-    _refuse_misspelt(config, ("apiServer", "controllerManager", "scheduler", "etcd"))
+    _refuse_strays(config)
     found = {}
     for component, path in SECTIONS.items():
         section, where = config, ".".join(path)
         for key in path:
-            section = mapping(section.get(key), where)
-            _refuse_misspelt(section, _READ)
+            section = mapping(section.get(key), key)
+            for unknown in (each for each in section if each not in _KEYS[key]):
+                raise FormatError(f"{key} has the key {unknown!s:.40}, where kubeadm knows {', '.join(_KEYS[key])}")
+        sans = [name for key in SAN_KEYS.get(component, ()) for name in _names(section.get(key), key)]
         found[component] = {
             "args": wanted_flags(section.get("extraArgs"), f"{where}.extraArgs"),
             "envs": envs(section.get("extraEnvs"), f"{where}.extraEnvs"),
             "volumes": volumes(section.get("extraVolumes"), f"{where}.extraVolumes"),
-            "sans": [name for key in SAN_KEYS.get(component, ()) for name in _names(section.get(key), key)],
+            "sans": list(dict.fromkeys(sans)),
         }
     return found
 
@@ -58,27 +68,30 @@ def volumes(given: Any, what: str) -> list[dict[str, Any]]:
     for entry in mappings(given, what):
         if not all(isinstance(entry.get(key), str) and entry[key] for key in ("name", "hostPath", "mountPath")):
             raise FormatError(f"each entry of {what} needs name, hostPath and mountPath")
+        if set(entry) - {"name", "hostPath", "mountPath", "pathType", "readOnly"}:
+            raise FormatError(f"an entry of {what} has a key other than name, hostPath, mountPath, pathType, readOnly")
         volume: dict[str, Any] = {
             key: str(entry[key]) for key in ("name", "hostPath", "mountPath", "pathType") if entry.get(key)
         }
-        if str(entry.get("readOnly")).lower() in ("true", "yes", "on"):
+        if str(entry.get("readOnly")).lower() in ("true", "yes", "on", "y"):
             volume["readOnly"] = True
         entries.append(volume)
     return entries
 
 
 def record(text: str, settings: dict[str, dict[str, Any]]) -> str:
-    """The configuration with these settings in it, in its own API version. The same text if it has them."""
-    config = _cluster_configuration(documents.load_all(text))
+    """The configuration with these settings in it, as far as its API version has room. The same text if it has them."""
+    found = documents.load_all(text)
+    config = _cluster_configuration(found)
     as_lists = config["apiVersion"] == VERSIONS[-1]
     for component, wanted in settings.items():
-        if component == ETCD and "external" in mapping(config.get("etcd"), "etcd"):
+        if component == ETCD_EVENTS or (component == ETCD and mapping(config.get("etcd"), "etcd").get("external")):
             continue
         *outer, key = SECTIONS[component]
         parent = mapping(config.get(outer[0]), outer[0]) if outer else config
         section = dict(mapping(parent.get(key), key))
         _record_args(section, wanted_flags(wanted.get("args")), as_lists)
-        _record_named(section, "extraVolumes", wanted.get("volumes") or [])
+        _record_named(section, "extraVolumes", (wanted.get("volumes") or []) if component != ETCD else [])
         _record_named(section, "extraEnvs", (wanted.get("envs") or []) if as_lists else [])
         for san_key in SAN_KEYS.get(component, ()):
             present = _names(section.get(san_key), san_key)
@@ -88,29 +101,43 @@ def record(text: str, settings: dict[str, dict[str, Any]]) -> str:
         if section != (parent.get(key) or {}):
             parent[key] = section
             config.update(dict.fromkeys(outer, parent))
-    return text if [config] == documents.load_all(text) else rewrite(text, config)
+    return text if found == documents.load_all(text) else rewrite(text, config, found.index(config))
 
 
 def _record_args(section: dict[str, Any], wanted: Wanted, as_lists: bool) -> None:
-    present = wanted_flags(section.get("extraArgs"), "extraArgs")
-    if all(same(name, present.get(name), values) for name, values in wanted.items()):
+    given = section.get("extraArgs") or {}
+    present = wanted_flags(given, "extraArgs")
+    changes = {name: values for name, values in wanted.items() if not same(name, present.get(name), values)}
+    if not changes:
         return
-    merged = {name: values for name, values in {**present, **wanted}.items() if values}
-    repeated = [name for name, values in merged.items() if len(values) > 1]
-    if repeated and not as_lists:
-        raise Day2Error(f"this API version cannot repeat a flag, as {repeated[0]} would need")
-    section["extraArgs"] = as_list(merged) if as_lists else {name: values[0] for name, values in merged.items()}
-    if not merged:
+    for name, values in changes.items():
+        if values and len(values) > 1 and not as_lists:
+            raise Day2Error(f"this API version cannot repeat a flag, as {name} would need")
+    entries: list[dict[str, Any]] = []
+    left = dict(changes)
+    for entry in given if isinstance(given, list) else [{"name": key, "value": given[key]} for key in given]:
+        name = flag_name(entry["name"], "extraArgs")
+        entries += _entries(name, left.pop(name, None)) if name in changes else [entry]
+    entries += [entry for name, values in left.items() for entry in _entries(name, values)]
+    section["extraArgs"] = entries if as_lists else {entry["name"]: entry["value"] for entry in entries}
+    if not entries:
         del section["extraArgs"]
 
 
+def _entries(name: str, values: list[str] | None) -> list[dict[str, Any]]:
+    return as_list({name: values}) if values else []
+
+
 def _record_named(section: dict[str, Any], key: str, entries: list[dict[str, Any]]) -> None:
-    if entries:
-        by_name = {str(entry.get("name")): entry for entry in (*mappings(section.get(key), key), *entries)}
-        section[key] = list(by_name.values())
+    for entry in entries:
+        present = mappings(section.get(key), key)
+        if entry not in ({field: value for field, value in each.items() if value} for each in present):
+            documents.upsert(section, key, entry)
 
 
 def _cluster_configuration(found: list[Any]) -> dict[str, Any]:
+    if not found:
+        raise FormatError("it is empty")
     configs = [each for each in found if isinstance(each, dict) and each.get("kind") == "ClusterConfiguration"]
     if len(configs) != 1:
         raise FormatError(f"it holds {len(configs)} documents of kind ClusterConfiguration, and needs exactly one")
@@ -125,9 +152,10 @@ def _names(given: Any, what: str) -> list[str]:
     return [as_text(name, what) for name in given or []]
 
 
-def _refuse_misspelt(section: dict[str, Any], known: tuple[str, ...]) -> None:
-    spellings = {name.lower(): name for name in known}
-    for key in section:
-        meant = spellings.get(str(key).lower().replace("_", "").replace("-", ""), key)
-        if meant != key:
-            raise FormatError(f"it has the key {key}, which kubeadm spells {meant}")
+def _refuse_strays(config: dict[str, Any]) -> None:
+    """The top level has many keys that are not ours. Refuse those that look like ours, misspelt or misplaced."""
+    sections = [path[0] for path in SECTIONS.values()]
+    for key in (key for key in config if key not in sections):
+        plain = re.sub("[^a-z]", "", str(key).lower())
+        if re.fullmatch("(kube)?(apiserver|controllermanager|scheduler|etcd)|local|.*(extra[a-z]+|certsans)", plain):
+            raise FormatError(f"it has the key {key!s:.40} at its top level, where kubeadm knows {', '.join(sections)}")

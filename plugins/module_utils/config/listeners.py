@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import FormatError
-from .args import Flags, items, last
+from .args import Flags, items, last, number
 from .components import APISERVER, CONTROLLER_MANAGER, ETCDS, SCHEDULER
 from .urls import Endpoint, endpoint
 
@@ -12,14 +12,14 @@ _ETCD_DEFAULTS = {"listen-client-urls": "http://localhost:2379", "listen-peer-ur
 
 
 def urls(flags: Flags, name: str) -> list[Endpoint]:
-    """The TCP endpoints in one of etcd's URL flags."""
-    given = items(flags, name) or _ETCD_DEFAULTS.get(name, "").split()
+    """The TCP endpoints in one of etcd's URL flags. Of a repeated flag, etcd uses the last."""
+    given = items({name: [last(flags, name)]}, name) or _ETCD_DEFAULTS.get(name, "").split()
     return [endpoint(url) for url in given if not url.startswith("unix")]
 
 
 def secure_endpoint(component: str, flags: Flags) -> Endpoint:
     port = last(flags, "secure-port", str(_PORTS[component]))
-    if not port.isdecimal() or not 0 < int(port) < 65536:
+    if not 0 < (number(port) or 0) < 65536:
         raise FormatError(f"secure-port is {port!r}, which is not a port")
     return Endpoint("https", last(flags, "bind-address", "0.0.0.0"), int(port))
 

@@ -5,17 +5,18 @@ from __future__ import annotations
 import copy
 import posixpath
 import re
+import shlex
 from typing import Any
 
 from ..errors import FormatError
 from . import documents
-from .args import Flags, Wanted, parse_argv, spans
-from .documents import mapping, mappings
+from .args import Flags, Wanted, number, parse_argv, spans
+from .documents import mapping, mappings, upsert
 from .rewrite import rewrite
 from .urls import WILDCARDS, Endpoint
 
 PROBES = ("startupProbe", "livenessProbe", "readinessProbe")
-_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]{0,256})\)")
 
 
 class Manifest:
@@ -28,7 +29,7 @@ class Manifest:
         self.spec = mapping(self.pod.get("spec"), "spec")
         containers = mappings(self.spec.get("containers"), "spec.containers")
         if self.pod.get("kind") != "Pod" or not containers:
-            raise FormatError("it is not a pod with a container")
+            raise FormatError("it is not a pod manifest, which needs `kind: Pod` and a container")
         self.metadata = mapping(self.pod.get("metadata"), "metadata")
         self.name = str(self.metadata.get("name", ""))
         self.container = next((each for each in containers if each.get("name") == self.name), containers[0])
@@ -40,14 +41,25 @@ class Manifest:
 
     @property
     def through_shell(self) -> bool:
-        return "-c" in self.argv[:3] and posixpath.basename(self.argv[0]) in ("sh", "bash", "ash", "dash")
+        return self._script is not None
 
     @property
     def flags(self) -> Flags:
         """The flags as the process will get them, with $(NAME) filled in where the manifest gives its value."""
-        if self.through_shell:
-            return parse_argv([word.strip("\"'") for word in self.argv[-1].split() if word != "\\"])
-        return parse_argv([self._expand(word) for word in self.argv])
+        if self._script is None:
+            return parse_argv([self._expand(word) for word in self.argv])
+        try:
+            return parse_argv(shlex.split(self._expand(self._script).replace("\\\n", " "), comments=True))
+        except ValueError:
+            raise FormatError("its command is a shell script with an unclosed quote") from None
+
+    def flags_like(self, wanted: Wanted) -> Flags:
+        """`flags`, for comparing with `wanted`: a value that is wanted as $(NAME), and written so, stays so."""
+        flags = self.flags
+        for name, values in wanted.items():
+            if values and [self._expand(_escaped(value)) for value in values] == flags.get(name):
+                flags[name] = values
+        return flags
 
     @property
     def env(self) -> dict[str, str]:
@@ -65,14 +77,14 @@ class Manifest:
         """The host's path for one inside the container, and whether it is read-only there."""
         path = posixpath.normpath(path)
         volumes = {str(each.get("name")): each for each in self.spec.get("volumes") or []}
-        mounts = sorted(self.container.get("volumeMounts") or [], key=lambda mount: -len(str(mount.get("mountPath"))))
-        for mount in mounts:
-            inside = posixpath.normpath(str(mount.get("mountPath")))
-            source = (volumes.get(str(mount.get("name")), {}).get("hostPath") or {}).get("path")
-            if source and (path == inside or path.startswith(inside.rstrip("/") + "/")):
-                parts = (str(source), str(mount.get("subPath") or ""), posixpath.relpath(path, inside))
-                return posixpath.normpath(posixpath.join(*parts)), bool(mount.get("readOnly"))
-        return None
+        mounts = {posixpath.normpath(str(each.get("mountPath"))): each for each in self._mounts}
+        inside = max((each for each in mounts if f"{path}/".startswith(each.rstrip("/") + "/")), key=len, default="")
+        mount = mounts.get(inside, {})
+        source = mount and (volumes.get(str(mount.get("name")), {}).get("hostPath") or {}).get("path")
+        if not source:
+            return None
+        parts = (str(source), str(mount.get("subPath") or ""), path[len(inside) :].lstrip("/"))
+        return posixpath.normpath(posixpath.join(*parts)), bool(mount.get("readOnly"))
 
     def probes(self) -> list[tuple[Endpoint, str]]:
         """Where the kubelet's HTTP probes go, each once. An empty host is the node's own address."""
@@ -80,9 +92,7 @@ class Manifest:
         found = []
         for get in self._probe_targets("httpGet"):
             port = str(named.get(str(get.get("port")), get.get("port")))
-            target = Endpoint(
-                str(get.get("scheme", "HTTP")).lower(), str(get.get("host") or ""), int(port) if port.isdecimal() else 0
-            )
+            target = Endpoint(str(get.get("scheme", "HTTP")).lower(), str(get.get("host") or ""), number(port) or 0)
             found.append((target, str(get.get("path", "/"))))
         return list(dict.fromkeys(found))
 
@@ -91,22 +101,21 @@ class Manifest:
         if changes and self.through_shell:
             raise FormatError("its command is a shell script, whose flags cannot be edited safely")
         left = dict(changes)
-        for key in ("command", "args"):
-            words = self.container.get(key) or []
-            edited, position = [], 0
-            for name, _, start, end in spans(words):
-                if name in changes:
-                    edited += words[position:start] + _words(name, left.pop(name, None))
-                    position = end
-            if position:
-                self.container[key] = edited + words[position:]
-        for name, values in left.items():
-            key = "args" if self.container.get("args") or not self.container.get("command") else "command"
-            if values:
-                self.container[key] = (self.container.get(key) or []) + _words(name, values)
+        slots = [[word] for word in self.argv]
+        for name, _, start, end in spans(self.argv):
+            if name in changes:
+                slots[start:end] = [_words(name, left.pop(name, None)), *[[]] * (end - start - 1)]
+        slots.append([word for name, values in left.items() for word in _words(name, values)])
+        # New flags go to `command` where the pod keeps all its words there.
+        cut = len(self.container.get("command") or [])
+        cut += cut > 0 and not self.container.get("args")
+        for key, part in (("command", slots[:cut]), ("args", slots[cut:])):
+            words = [word for slot in part for word in slot]
+            if words != (self.container.get(key) or []):
+                self.container[key] = words
 
     def set_env(self, entry: dict[str, Any]) -> None:
-        _upsert(self.container, "env", entry)
+        upsert(self.container, "env", entry)
 
     def set_volume(self, volume: dict[str, Any]) -> None:
         """Add one of kubeadm's extraVolumes, unless the pod has it already."""
@@ -115,8 +124,15 @@ class Manifest:
             return
         source = {"path": volume["hostPath"], **({"type": volume["pathType"]} if volume.get("pathType") else {})}
         mount = {"mountPath": volume["mountPath"], "name": name, **({"readOnly": True} if read_only else {})}
-        _upsert(self.spec, "volumes", {"hostPath": source, "name": name})
-        _upsert(self.container, "volumeMounts", mount)
+        # The kubelet refuses a pod with two mounts at one path.
+        inside = posixpath.normpath(volume["mountPath"])
+        self.container["volumeMounts"] = [
+            each
+            for each in self._mounts
+            if each.get("name") == name or posixpath.normpath(str(each.get("mountPath"))) != inside
+        ]
+        upsert(self.spec, "volumes", {"hostPath": source, "name": name})
+        upsert(self.container, "volumeMounts", mount)
 
     def move_probes(self, old: Endpoint, new: Endpoint) -> None:
         """Make the probes and ports that reached `old` reach a server that listens on `new`."""
@@ -125,7 +141,8 @@ class Manifest:
             if port.get("containerPort") == old.port:
                 names.add(str(port.get("name")))
                 port.update({key: new.port for key in ("containerPort", "hostPort") if key in port})
-        for target in (*self._probe_targets("httpGet"), *self._probe_targets("tcpSocket")):
+        gets = self._probe_targets("httpGet")
+        for target in (*gets, *self._probe_targets("tcpSocket")):
             if str(target.get("port")) == str(old.port):
                 target["port"] = new.port
             elif str(target.get("port")) not in names:
@@ -134,7 +151,7 @@ class Manifest:
                 target["host"] = new.host
             elif new.host == "0.0.0.0" and ":" in str(target.get("host")):
                 target["host"] = "127.0.0.1"
-            if new.scheme != old.scheme and "path" in target:
+            if new.scheme != old.scheme and any(target is get for get in gets):
                 target["scheme"] = new.scheme.upper()
 
     @property
@@ -143,6 +160,18 @@ class Manifest:
 
     def render(self) -> bytes:
         return rewrite(self._data, self.pod).encode()
+
+    @property
+    def _mounts(self) -> list[dict[str, Any]]:
+        return self.container.get("volumeMounts") or []
+
+    @property
+    def _script(self) -> str | None:
+        """What the command gives a shell to run, if it does."""
+        argv = self.argv
+        if any(posixpath.basename(word) in ("sh", "bash", "ash", "dash") for word in argv[:2]):
+            return next((word for flag, word in zip(argv, argv[1:]) if re.fullmatch("-[a-z]*c[a-z]*", flag)), None)
+        return None
 
     def _probe_targets(self, kind: str) -> list[dict[str, Any]]:
         targets = (mapping(mapping(self.container.get(probe), probe).get(kind), kind) for probe in PROBES)
@@ -165,13 +194,9 @@ class Manifest:
 
 
 def _words(name: str, values: list[str] | None) -> list[str]:
-    # The kubelet turns $$ into $.
-    return [f"--{name}={value.replace('$$', '$$$$')}" for value in values or []]
+    return [f"--{name}={_escaped(value)}" for value in values or []]
 
 
-def _upsert(parent: dict[str, Any], key: str, entry: dict[str, Any]) -> None:
-    entries = parent.get(key) or []
-    if any(each.get("name") == entry["name"] for each in entries):
-        parent[key] = [entry if each.get("name") == entry["name"] else each for each in entries]
-    else:
-        parent[key] = [*entries, entry]
+def _escaped(value: str) -> str:
+    """The kubelet turns $$ into $."""
+    return _REFERENCE.sub(lambda found: "$$$$" if found[0] == "$$" else found[0], value)

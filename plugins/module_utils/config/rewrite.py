@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import re
 from typing import Any, Iterator, Tuple
 
 import yaml
@@ -15,18 +16,22 @@ from .text import decode
 Edit = Tuple[int, int, str]
 
 
-def rewrite(original: bytes | str, new: dict[str, Any]) -> str:
-    """Text that reads as `new`. Where edits in place cannot give that (aliases, JSON), it is written afresh."""
+def rewrite(original: bytes | str, new: dict[str, Any], index: int = 0) -> str:
+    """Text whose document at `index` reads as `new`. Where edits cannot give that (JSON), it is written afresh."""
     text = decode(original)
+    wanted = load_all(text) or [{}]
+    old, wanted[index] = wanted[index], new
     text += "" if text.endswith("\n") else "\n"
-    with contextlib.suppress(FormatError, yaml.YAMLError, StopIteration, LookupError):
-        root = next(node for node in yaml.compose_all(text, yaml.SafeLoader) if isinstance(node, yaml.MappingNode))
+    with contextlib.suppress(FormatError, yaml.YAMLError, LookupError, ValueError):
+        # Only positions are read here, and this parser, unlike Go's, refuses a tab after a value.
+        nodes = yaml.compose_all(text.replace("\t", " "), yaml.SafeLoader)
+        root = [node for node in nodes if not node.tag.endswith(":null")][index]
         edited = text
-        for start, end, replacement in reversed(list(_edits(text, root, load_all(text)[0], new))):
+        for start, end, replacement in reversed(list(_edits(text, root, old, new))):
             edited = edited[:start] + replacement + edited[end:]
-        if load_all(edited) == [new]:
+        if load_all(edited) == wanted:
             return edited
-    return dump(new)
+    return "---\n".join(map(dump, wanted))
 
 
 def _edits(text: str, node: Any, old: Any, new: Any) -> Iterator[Edit]:
@@ -53,12 +58,17 @@ def _mapping_edits(text: str, node: Any, old: dict[str, Any], new: dict[str, Any
     column = node.value[0][0].start_mark.column
     for key, value in node.value:
         name = key.value
+        if name not in old:  # a merge, or a key that is not text
+            continue
         if name not in new:
             yield _line_start(text, key), _line_end(text, value), ""
         elif old[name] == new[name] or _editable(value, new[name]):
             yield from _edits(text, value, old[name], new[name])
         else:
-            yield key.start_mark.index, _line_end(text, value), _indented({name: new[name]}, column)[column:]
+            end = _line_end(text, value)
+            comment = re.match(r"[ \t]+#.*", text[value.end_mark.index : end])
+            block = _indented({name: new[name]}, column)[column:]
+            yield key.start_mark.index, end, block.replace("\n", f"{comment[0]}\n", 1) if comment else block
     added = {name: value for name, value in new.items() if name not in old}
     if added:
         end = _line_end(text, node)
@@ -72,7 +82,7 @@ def _sequence_edits(text: str, node: Any, old: list[Any], new: list[Any]) -> Ite
     matcher = difflib.SequenceMatcher(None, [repr(item) for item in old], [repr(item) for item in new], autojunk=False)
     for _, a, b, c, d in matcher.get_opcodes():
         pairs = list(zip(items[a:b], old[a:b], new[c:d]))
-        if b - a == d - c and all(was == now or _editable(item, now) for item, was, now in pairs):
+        if b - a == d - c and all(was == now or _keeps_its_dash(item, now) for item, was, now in pairs):
             for item, was, now in pairs:
                 yield from _edits(text, item, was, now)
             continue
@@ -81,6 +91,13 @@ def _sequence_edits(text: str, node: Any, old: list[Any], new: list[Any]) -> Ite
         if d > c:
             at = _line_end(text, items[b - 1]) if b else first
             yield at, at, _indented(new[c:d], column)
+
+
+def _keeps_its_dash(item: Any, new: Any) -> bool:
+    """Whether a list item can be edited. The dash stands on the line of its first part, so that part must stay."""
+    if isinstance(new, list) or not _editable(item, new):
+        return False
+    return not isinstance(new, dict) or item.value[0][0].value in new
 
 
 def _indented(data: Any, column: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import re
 import warnings
@@ -10,10 +11,10 @@ from typing import Any, Iterable, Sequence
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.serialization import pkcs7
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID, SignatureAlgorithmOID
 
 from ..config.durations import iso
 from ..config.text import MAX_BYTES
@@ -35,7 +36,10 @@ class Identity:
         self.subject = name.rfc4514_string()
         self.common_name = "".join(str(each.value) for each in name.get_attributes_for_oid(NameOID.COMMON_NAME)[-1:])
         self.groups = [str(each.value) for each in name.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)]
-        self.sans = [_san_text(each) for each in self.extension(x509.SubjectAlternativeName) or []]
+        names = self.extension(x509.SubjectAlternativeName) or []
+        self.sans = [_san_text(each) for each in names]
+        # An address that is listed as a DNS name does not count as that address.
+        self.typed_sans = {(type(each), _san_text(each).lower()) for each in names}
         self.is_ca = bool(getattr(self.extension(x509.BasicConstraints), "ca", False))
         listed = self.extension(x509.ExtendedKeyUsage)
         anything = listed is None or ExtendedKeyUsageOID.ANY_EXTENDED_KEY_USAGE in listed
@@ -45,12 +49,15 @@ class Identity:
         return next((each.value for each in self.extensions if isinstance(each.value, kind)), None)
 
     def lacks(self, wanted: Iterable[str]) -> list[str]:
-        present = {name.lower() for name in self.sans}
-        return [name for name in dict.fromkeys(map(san, wanted)) if name not in present]
+        return [
+            name
+            for name in dict.fromkeys(map(san, wanted))
+            if (x509.IPAddress if ip_or_none(name) else x509.DNSName, name) not in self.typed_sans
+        ]
 
     def covers(self, host: str) -> bool:
         wildcard = "*." + host.lower().partition(".")[2]
-        return not self.lacks([host]) or (not ip_or_none(host) and wildcard in map(str.lower, self.sans))
+        return not self.lacks([host]) or (not ip_or_none(host) and (x509.DNSName, wildcard) in self.typed_sans)
 
 
 class Certificate(Identity):
@@ -64,7 +71,7 @@ class Certificate(Identity):
                 self.serial = f"{self.x509.serial_number:X}"
                 self.not_before = self._moment("not_valid_before")
                 self.not_after = self._moment("not_valid_after")
-                self.public_key = self.x509.public_key()
+                self.public_key: Any = self.x509.public_key()
                 self.pin = pin(self.public_key)
         except Exception:  # cryptography's parsers raise many unrelated types
             raise FormatError("a certificate in it is damaged") from None
@@ -94,17 +101,22 @@ class Certificate(Identity):
     def issued_by(self, ca: Certificate) -> bool:
         if self.issuer != ca.subject:
             return False
-        try:
-            how: tuple[Any, ...] = ()
-            if isinstance(ca.public_key, rsa.RSAPublicKey):
-                scheme = getattr(self.x509, "signature_algorithm_parameters", None) or padding.PKCS1v15()
-                how = (scheme, self.x509.signature_hash_algorithm)
-            elif isinstance(ca.public_key, ec.EllipticCurvePublicKey):
-                how = (ec.ECDSA(self.x509.signature_hash_algorithm),)
-            ca.public_key.verify(self.x509.signature, self.x509.tbs_certificate_bytes, *how)
-        except (InvalidSignature, UnsupportedAlgorithm, TypeError, ValueError):
-            return False
-        return True
+        with contextlib.suppress(UnsupportedAlgorithm, AttributeError, TypeError, ValueError):
+            for how in self._schemes(ca.public_key):
+                with contextlib.suppress(InvalidSignature):
+                    ca.public_key.verify(self.x509.signature, self.x509.tbs_certificate_bytes, *how)
+                    return True
+        return False
+
+    def may_sign(self, cas_below: int = 0) -> bool:
+        """Whether Go takes this for the issuer of a chain with so many more CAs in it."""
+        usage, limit = (
+            self.extension(x509.KeyUsage),
+            getattr(self.extension(x509.BasicConstraints), "path_length", None),
+        )
+        # Version 1 has no extensions, and old roots are made so.
+        is_ca = self.is_ca or (self.x509.version == x509.Version.v1 and self.issuer == self.subject)
+        return is_ca and (not usage or usage.key_cert_sign) and (limit is None or cas_below <= limit)
 
     def fields(self, now: datetime) -> dict[str, Any]:
         return {
@@ -118,6 +130,15 @@ class Certificate(Identity):
             "not_after": iso(self.not_after),
             "days_left": (self.not_after - now).days,
         }
+
+    def _schemes(self, key: Any) -> list[tuple[Any, ...]]:
+        if self.x509.signature_algorithm_oid == SignatureAlgorithmOID.RSASSA_PSS:
+            # Older versions of cryptography do not read the parameters. These are the three that Go accepts.
+            digests = (hashes.SHA256(), hashes.SHA384(), hashes.SHA512())
+            return [(padding.PSS(padding.MGF1(digest), digest.digest_size), digest) for digest in digests]
+        if isinstance(key, rsa.RSAPublicKey):
+            return [(padding.PKCS1v15(), self.x509.signature_hash_algorithm)]
+        return [(ec.ECDSA(self.x509.signature_hash_algorithm),) if isinstance(key, ec.EllipticCurvePublicKey) else ()]
 
     def _moment(self, name: str) -> datetime:
         return getattr(self.x509, name + "_utc", None) or getattr(self.x509, name).replace(tzinfo=timezone.utc)
@@ -156,7 +177,8 @@ def chain_to(
         return []
     chain = [leaf]
     while len(chain) < 10:
-        issuers = [ca for ca in (*trusted, *extra) if ca not in chain and chain[-1].issued_by(ca)]
+        candidates = (ca for ca in (*trusted, *extra) if ca not in chain and ca.may_sign(len(chain) - 1))
+        issuers = [ca for ca in candidates if chain[-1].issued_by(ca)]
         if not issuers:
             break
         chain.append(max(issuers, key=lambda ca: (ca in trusted, ca.not_after)))
@@ -167,9 +189,10 @@ def chain_to(
 
 def san(name: object) -> str:
     """A wanted name or address, in the form that a certificate holds."""
-    text = re.sub(r"^(?:dns|ip(?: address)?):", "", str(name).strip().lower()).strip("[]")
+    text = "" if name is None or isinstance(name, bool) else str(name)
+    text = re.sub(r"^(?:dns|ip(?: address)?): *", "", text.strip().lower()).strip("[]")
     address = ip_or_none(text)
-    if address:
+    if address and "%" not in text:
         return str(address)
     try:
         text = text.rstrip(".").encode("idna").decode()
@@ -188,9 +211,11 @@ def _unpack(der: bytes) -> list[Certificate]:
     # OpenSSL's TRUSTED CERTIFICATE has more data after the certificate.
     if der[:2] == b"\x30\x82":
         der = der[: 4 + int.from_bytes(der[2:4], "big")]
+    if der[4:5] == b"\x02":
+        raise FormatError("it is a PKCS #12 archive or a binary key. Export the certificate as PEM")
     if der[4:5] != b"\x06":
         return [Certificate(der)]
     try:
         return [Certificate.of(each) for each in pkcs7.load_der_pkcs7_certificates(der)]
-    except (ValueError, UnsupportedAlgorithm):
+    except Exception:  # as for a certificate
         raise FormatError("its PKCS #7 data is damaged") from None

@@ -29,8 +29,11 @@ def address_of(opener: bytes) -> str:
 
 
 def seal(secret: bytes, address: str) -> str:
-    sender, receiver = X25519PrivateKey.generate(), base64.b64decode(address)
-    cipher = _cipher(sender, receiver, _public(sender) + receiver)
+    try:
+        sender, receiver = X25519PrivateKey.generate(), base64.b64decode(address)
+        cipher = _cipher(sender, receiver, _public(sender) + receiver)
+    except ValueError:
+        raise Day2Error("The address to encrypt a key for is damaged. Nothing was sent. Run again.") from None
     return base64.b64encode(_public(sender) + cipher.encrypt(_NONCE, secret, None)).decode()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Iterable, Sequence
@@ -10,8 +11,9 @@ from cryptography import x509
 from cryptography.x509.oid import ExtensionOID, NameOID
 
 from ..config.urls import ip_or_none
+from ..errors import Day2Error
 from .certificates import USAGES, Certificate, Identity
-from .keys import hash_for
+from .keys import hash_for, pin
 
 # Hosts' clocks differ a little, and a certificate from the future is refused.
 BACKDATE = timedelta(minutes=5)
@@ -27,27 +29,35 @@ class Authority:
     ends: datetime
 
     def sign(self, identity: Identity, public_key: Any, lifetime: timedelta, now: datetime) -> Certificate:
+        if not self.certificate.matches(self.key):
+            raise Day2Error(f"The key does not belong to the CA {self.certificate.subject}. Restore the right key.")
+        if self.ends <= now:
+            raise Day2Error(f"The CA {self.certificate.subject} expired on {self.ends:%Y-%m-%d}. Replace it first.")
         builder = _builder(identity, public_key, now, min(now + lifetime, self.ends)).issuer_name(self.certificate.name)
         key_id = self.certificate.extension(x509.SubjectKeyIdentifier)
         if key_id:
             builder = builder.add_extension(x509.AuthorityKeyIdentifier(key_id.digest, None, None), False)
-        return Certificate.of(builder.sign(self.key, hash_for(self.key)))
+        return Certificate.of(signed(builder, self.key))
 
 
 def self_sign(identity: Identity, key: Any, lifetime: timedelta, now: datetime) -> Certificate:
-    builder = _builder(
-        identity,
-        key.public_key(),
-        now,
-        now + lifetime,
-        keep_key_id=isinstance(identity, Certificate) and identity.matches(key),
-    )
-    return Certificate.of(builder.issuer_name(identity.name).sign(key, hash_for(key)))
+    builder = _builder(identity, key.public_key(), now, now + lifetime)
+    return Certificate.of(signed(builder.issuer_name(identity.name), key))
 
 
-def lifetime_of(certificate: Certificate) -> timedelta:
+def signed(builder: Any, key: Any) -> Any:
+    try:
+        return builder.sign(key, hash_for(key))
+    except (NotImplementedError, TypeError, ValueError) as error:
+        raise Day2Error(f"This host's cryptography library cannot sign that ({error}). Upgrade it.") from None
+
+
+def lifetime_of(certificate: Certificate, issuer: Certificate | None = None) -> timedelta:
     """The lifetime that was asked for, without the issuer's backdating, so that renewals do not drift."""
     length = certificate.not_after - certificate.not_before
+    # Older releases of kubeadm issue for a year, but date the start back to the CA's own.
+    if issuer and issuer.not_before == certificate.not_before and length % timedelta(days=1) > BACKDATE:
+        length = min(length, YEAR)
     if length >= timedelta(days=1):
         return timedelta(hours=length // timedelta(hours=1))
     return max(length - BACKDATE, BACKDATE)
@@ -93,11 +103,16 @@ def amended(identity: Identity, sans: Iterable[str] = (), usages: Iterable[str] 
     return Identity(identity.name, extensions.values())
 
 
-def own_extensions(identity: Identity) -> list[Any]:
-    return [each for each in identity.extensions if each.oid not in _OF_THE_ISSUER]
+def own_extensions(identity: Identity, public_key: Any = None) -> list[Any]:
+    """The extensions to carry over. Given a key that is new to this identity, the key id becomes that key's."""
+    found = {each.oid: each for each in identity.extensions if each.oid not in _OF_THE_ISSUER}
+    kept = public_key is None or (isinstance(identity, Certificate) and identity.pin == pin(public_key))
+    if x509.SubjectKeyIdentifier.oid in found and not kept:
+        found[x509.SubjectKeyIdentifier.oid] = _extension(x509.SubjectKeyIdentifier.from_public_key(public_key), False)
+    return list(found.values())
 
 
-def _builder(identity: Identity, public_key: Any, now: datetime, end: datetime, keep_key_id: bool = False) -> Any:
+def _builder(identity: Identity, public_key: Any, now: datetime, end: datetime) -> Any:
     builder = (
         x509.CertificateBuilder()
         .subject_name(identity.name)
@@ -106,17 +121,24 @@ def _builder(identity: Identity, public_key: Any, now: datetime, end: datetime, 
         .not_valid_before(now - BACKDATE)
         .not_valid_after(end)
     )
-    for each in own_extensions(identity):
-        fresh = isinstance(each.value, x509.SubjectKeyIdentifier) and not keep_key_id
-        builder = builder.add_extension(
-            x509.SubjectKeyIdentifier.from_public_key(public_key) if fresh else each.value, each.critical
-        )
+    for each in own_extensions(identity, public_key):
+        builder = builder.add_extension(each.value, each.critical)
     return builder
 
 
 def _name(common_name: str, groups: Sequence[str]) -> x509.Name:
     parts = [(NameOID.ORGANIZATION_NAME, group) for group in groups] + [(NameOID.COMMON_NAME, common_name)]
-    return x509.Name([x509.NameAttribute(oid, value) for oid, value in parts])
+    return x509.Name([_attribute(oid, value) for oid, value in parts])
+
+
+def _attribute(oid: Any, value: str) -> Any:
+    try:
+        return x509.NameAttribute(oid, value)
+    except ValueError:
+        # Newer versions hold a CN to 64 bytes. Kubernetes does not, and system:node:NAME is often longer.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return x509.NameAttribute(oid, value, _validate=False)
 
 
 def _extension(value: Any, critical: bool) -> Any:

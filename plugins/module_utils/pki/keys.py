@@ -6,7 +6,6 @@ import contextlib
 import hashlib
 from typing import Any
 
-from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
@@ -15,7 +14,7 @@ from .pem import blocks
 
 
 def load_key(data: bytes, *, signing: bool = False) -> Any:
-    found = [block for block in blocks(data) if block.label.endswith("PRIVATE KEY")]
+    found = list({block for block in blocks(data) if block.label.endswith("PRIVATE KEY")})
     if len(found) != 1:
         raise FormatError("it holds several private keys" if found else "it holds no private key")
     try:
@@ -24,7 +23,7 @@ def load_key(data: bytes, *, signing: bool = False) -> Any:
             with contextlib.suppress(TypeError):
                 return serialization.load_der_private_key(found[0].der, None, unsafe_skip_rsa_key_validation=True)
         return serialization.load_der_private_key(found[0].der, None)
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+    except Exception:  # cryptography's parsers raise many unrelated types
         raise FormatError("its private key is damaged or of an unsupported type") from None
 
 

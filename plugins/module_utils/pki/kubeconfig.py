@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import binascii
+import re
 from typing import Any
 
 from ..config import documents
@@ -24,8 +25,8 @@ class Kubeconfig:
             raise FormatError("it is not a kubeconfig: it names no cluster")
         context = self._pick("context", self.config.get("current-context"))
         self.cluster = self._pick("cluster", context.get("cluster"))
-        self.user = self._pick("user", context.get("user"))
-        self.server = str(self.cluster.get("server") or "")
+        self.user = {} if context and not context.get("user") else self._pick("user", context.get("user"))
+        self.server = _short_text(self.cluster.get("server"), "server")
 
     def embedded(self, field: str) -> bytes | None:
         text = self._holder(field).get(f"{field}-data")
@@ -39,30 +40,46 @@ class Kubeconfig:
     def referenced(self, field: str) -> str:
         """The file that holds a field. Embedded data wins over one."""
         holder = self._holder(field)
-        return "" if holder.get(f"{field}-data") else str(holder.get(field) or "")
+        return "" if holder.get(f"{field}-data") else _short_text(holder.get(field), field)
 
     def embed(self, field: str, data: bytes) -> None:
-        self._holder(field).pop(field, None)
-        self._holder(field)[f"{field}-data"] = base64.b64encode(data).decode()
+        self._replace(field, field, f"{field}-data", base64.b64encode(data).decode())
 
     def refer(self, field: str, path: str) -> None:
-        self._holder(field).pop(f"{field}-data", None)
-        self._holder(field)[field] = path
+        self._replace(field, f"{field}-data", field, path)
 
     def render(self) -> bytes:
         return rewrite(self._data, self.config).encode()
+
+    def _replace(self, field: str, old: str, new: str, value: str) -> None:
+        holder, kind = self._holder(field), "cluster" if field == CA else "user"
+        if not any(entry.get(kind) is holder for entry in mappings(self.config.get(f"{kind}s"), kind)):
+            raise FormatError(f"it has no {kind} to hold the {field}")
+        holder.pop(old, None)
+        holder[new] = value
 
     def _holder(self, field: str) -> dict[str, Any]:
         return self.cluster if field == CA else self.user
 
     def _pick(self, kind: str, name: Any) -> dict[str, Any]:
         entries = mappings(self.config.get(f"{kind}s"), f"its list of {kind}s")
+        name = _short_text(name, f"choice of {kind}")
         if name or len(entries) > 1:
-            entries = [entry for entry in entries if str(entry.get("name") or "") == str(name or "")]
+            entries = [entry for entry in entries if str(entry.get("name") or "") == name]
             if len(entries) != 1:
                 problem = f"{len(entries)} {kind}s named {name}" if name else f"several {kind}s and no current-context"
                 raise FormatError(f"it has {problem}, so it is not clear which is meant")
-        return mapping(entries[0].get(kind), f"its {kind}") if entries else {}
+        if not entries:
+            return {}
+        entries[0][kind] = mapping(entries[0].get(kind), f"its {kind}")
+        return entries[0][kind]
+
+
+def _short_text(value: Any, what: str) -> str:
+    """A name, path or URL. Messages quote these, so a key that was pasted in the wrong place must not pass for one."""
+    if isinstance(value, (dict, list)) or re.search(r"-----|LS0tLS|\n.|[A-Za-z0-9+/]{150}", str(value)):
+        raise FormatError(f"its {what} holds data, where a name, path or URL belongs")
+    return str(value or "").strip()
 
 
 def new_kubeconfig(server: str, ca: bytes, user: str = "", token: str = "") -> Kubeconfig:

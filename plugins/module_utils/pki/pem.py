@@ -7,10 +7,11 @@ import binascii
 import re
 from typing import NamedTuple
 
-from ..config.text import MAX_BYTES, decode
+from ..config.text import decode
 from ..errors import FormatError
 
 _MARK = re.compile(r"-----(BEGIN|END) ([A-Z0-9 #]{1,40})-----")
+_PLAIN_BLOCK = re.compile(rb"(?m)^-----BEGIN ([A-Z0-9 ]+)-----[ \t]*\r?\n[A-Za-z0-9+/=\s]*^-----END \1-----[ \t]*\r?$")
 
 
 class Block(NamedTuple):
@@ -25,25 +26,25 @@ class Block(NamedTuple):
 
 
 def blocks(data: bytes | str) -> list[Block]:
-    if isinstance(data, bytes) and len(data) <= MAX_BYTES and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        data = data.decode("utf-8", "replace")  # text between blocks may be in any encoding
-    text = re.sub(r"(?m)^[ \t]*#.*$", "", decode(data))
+    # Text between blocks may be in any encoding.
+    text = re.sub(r"(?m)^[ \t]*#.*$", "", decode(data, "replace"))
     marks = list(_MARK.finditer(text))
     found = []
     for begin, end in zip(marks[::2], [*marks[1::2], None]):
         if not end or (begin[1], end[1], begin[2]) != ("BEGIN", "END", end[2]):
-            raise FormatError(f"a {begin[2].lower()} block in it is cut short")
+            raise FormatError(f"its {begin[2].lower()} block is cut short")
         body = text[begin.end() : end.start()]
         if "ENCRYPTED" in begin[2] or "Proc-Type:" in body:
             raise FormatError("its key is encrypted with a passphrase, which Kubernetes cannot use")
         try:
             found.append(Block(begin[2], base64.b64decode("".join(body.split()), validate=True)))
         except (binascii.Error, ValueError):
-            raise FormatError(f"a {begin[2].lower()} block in it is damaged") from None
+            raise FormatError(f"its {begin[2].lower()} block is damaged") from None
     return found
 
 
 def go_can_read(data: bytes) -> bool:
-    """Kubernetes and etcd see a block only when its markers stand alone at the start of a line."""
-    plain = len(re.findall(rb"(?m)^-----(?:BEGIN|END) [A-Z0-9 ]+-----[ \t\r]*$", data))
-    return plain > 0 and plain == 2 * len(blocks(data))
+    """Kubernetes and etcd need each marker alone at the start of a line, and certificates in their plain form."""
+    plain = _PLAIN_BLOCK.findall(data)
+    foreign = {b"TRUSTED CERTIFICATE", b"X509 CERTIFICATE", b"PKCS7"} & set(plain)
+    return bool(plain) and not foreign and len(plain) == len(blocks(data))

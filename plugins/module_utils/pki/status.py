@@ -34,8 +34,10 @@ def judge(
     sans = cert.lacks(needs.sans)
     if first.not_after <= now:
         return Verdict(EXPIRED, f"{whose}expired on {first.not_after:%Y-%m-%d}", cert.not_after <= now)
-    if cert.not_before > now:
-        return Verdict(NOT_YET_VALID, f"valid only from {cert.not_before:%Y-%m-%d %H:%M} UTC; check this host's clock")
+    for each in (cert, *issuers):
+        if each.not_before > now:
+            start = f"valid only from {each.not_before:%Y-%m-%d %H:%M} UTC; check this host's clock"
+            return Verdict(NOT_YET_VALID, start if each is cert else f"its CA ({each.subject}) is {start}")
     if usages:
         return Verdict(DUE, f"lacks the usage {' and '.join(usages)}", True)
     if sans:

@@ -1,0 +1,138 @@
+"""etcd, through its JSON gateway."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import ssl
+from dataclasses import dataclass
+from typing import Any, Iterator, Sequence
+
+from ..config.urls import Endpoint, endpoint
+from ..errors import Day2Error
+from . import http
+from .http import Unreachable
+
+
+class Refused(Day2Error):
+    """etcd answered with an error."""
+
+
+@dataclass
+class Member:
+    id: str
+    name: str
+    peer_urls: list[str]
+    client_urls: list[str]
+    learner: bool = False
+    # Why it is not healthy; None if it is.
+    trouble: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or ",".join(self.peer_urls)
+
+
+class Etcd:
+    def __init__(
+        self,
+        endpoints: Sequence[Endpoint],
+        context: ssl.SSLContext,
+        peers: Sequence[Endpoint] = (),
+        peer_context: ssl.SSLContext | None = None,
+    ) -> None:
+        self.endpoints, self.context = list(endpoints), context
+        self._peers, self._peer_context = list(peers), peer_context
+
+    def call(self, target: Endpoint, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
+        reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
+        if reply.status != 200:
+            raise Refused(f"{target} answers {reply.summary}")
+        return reply.json
+
+    def call_any(self, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
+        """Ask the first member that answers, and ask that one first next time."""
+        errors: list[Day2Error] = []
+        for target in list(self.endpoints):
+            try:
+                answer = self.call(target, path, body, timeout)
+            except (Unreachable, Refused) as error:
+                errors.append(error)
+            else:
+                self.endpoints = [target, *(each for each in self.endpoints if each != target)]
+                return answer
+        kind = Refused if any(isinstance(error, Refused) for error in errors) else Unreachable
+        raise kind("; ".join(map(str, errors)) or "no address of etcd is known")
+
+    def members(self) -> list[Member]:
+        """etcd's own list. With user authentication the gateway is closed, but the peer port still tells."""
+        try:
+            listed = self.call_any("cluster/member/list", {}).get("members", [])
+        except (Unreachable, Refused):
+            listed = self._members_from_peers()
+            if not listed:
+                raise
+        members = [
+            Member(
+                str(each.get("ID", each.get("id"))),
+                each.get("name", ""),
+                each.get("peerURLs") or [],
+                each.get("clientURLs") or [],
+                bool(each.get("isLearner")),
+            )
+            for each in listed
+        ]
+        known = [endpoint(url) for member in members if not member.learner for url in member.client_urls]
+        self.endpoints = list(dict.fromkeys([*self.endpoints, *known]))
+        return sorted(members, key=lambda member: member.name)
+
+    def survey(self) -> list[Member]:
+        """Every member, with its health as of now."""
+        members = self.members()
+        for member, trouble in zip(members, http.in_parallel(self.trouble, members)):
+            member.trouble = trouble
+        return members
+
+    def trouble(self, member: Member) -> str | None:
+        found = [self.trouble_at(endpoint(url), member.learner) for url in member.client_urls]
+        return None if None in found else next(iter(found), "it has never started")
+
+    def trouble_at(self, target: Endpoint, learner: bool = False) -> str | None:
+        """/health makes a linearizable read, which needs a quorum and a member that has caught up.
+
+        A full database still has its quorum, so that alarm must not make every member look down.
+        """
+        trouble = http.trouble(
+            target, "/health?exclude=NOSPACE" + ("&serializable=true" if learner else ""), self.context
+        )
+        if trouble and '"health"' in trouble and ("NOSPACE" in trouble or '"reason"' not in trouble):
+            with contextlib.suppress(Unreachable, Refused):  # etcd 3.4 may not know `exclude`
+                self.call(target, "kv/range", {"key": "aGVhbHRo"})
+                return None
+        return trouble
+
+    def status(self, member: Member) -> dict[str, Any]:
+        for url in member.client_urls:
+            try:
+                return self.call(endpoint(url), "maintenance/status", {})
+            except (Unreachable, Refused):
+                continue
+        return {}
+
+    def snapshot(self, target: Endpoint) -> Iterator[bytes]:
+        with http.stream(target, "POST", "/v3/maintenance/snapshot", self.context, {}, 60) as response:
+            for line in response:
+                try:
+                    yield base64.b64decode(json.loads(line)["result"]["blob"])
+                except (ValueError, KeyError, TypeError):
+                    raise Refused(f"{target} answers {http.Reply(response.status, line).summary}") from None
+
+    def _members_from_peers(self) -> list[dict[str, Any]]:
+        for target in self._peers if self._peer_context else ():
+            try:
+                assert self._peer_context
+                return list(json.loads(http.request(target, "GET", "/members", self._peer_context).body))
+            except (Unreachable, ValueError):
+                continue
+        return []

@@ -1,0 +1,168 @@
+"""HTTP and TLS, with credentials that need not be on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import json
+import os
+import socket
+import ssl
+import tempfile
+import threading
+from typing import IO, Any, Callable, Iterator, NamedTuple, Sequence, TypeVar
+
+from ..config.urls import Endpoint
+from ..errors import Day2Error, describe
+
+T = TypeVar("T")
+R = TypeVar("R")
+TIMEOUT = 5.0
+# Go trusts any certificate in its pool, root or not. This makes OpenSSL do the same.
+_PARTIAL_CHAIN = 0x80000
+
+
+class Unreachable(Day2Error):
+    """No answer."""
+
+
+class Distrusted(Unreachable):
+    """Something listens, but one side refused the other's certificate."""
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+
+    @property
+    def json(self) -> dict[str, Any]:
+        try:
+            document = json.loads(self.body)
+        except ValueError:
+            return {}
+        return document if isinstance(document, dict) else {}
+
+    @property
+    def summary(self) -> str:
+        lines = self.body.decode(errors="replace").splitlines()
+        failed = [line for line in lines if line.startswith("[-]")]
+        return f"HTTP {self.status}: {self.json.get('message') or ' '.join(failed or lines)}"[:300]
+
+
+def tls(ca: bytes | None = None, identity: bytes | None = None, *, check_name: bool = False) -> ssl.SSLContext:
+    """Without `ca` the server is not verified: that is for the self-signed ports that the kubelet probes likewise."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = bool(ca) and check_name
+    if ca:
+        context.load_verify_locations(cadata=ca.decode())
+        context.verify_flags |= _PARTIAL_CHAIN
+    else:
+        context.verify_mode = ssl.CERT_NONE
+    if identity:
+        with _memory_file() as file:
+            file.write(identity)
+            file.flush()
+            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+    return context
+
+
+@contextlib.contextmanager
+def stream(
+    target: Endpoint,
+    method: str,
+    path: str,
+    context: ssl.SSLContext,
+    body: Any = None,
+    timeout: float = TIMEOUT,
+    token: str = "",
+) -> Iterator[http.client.HTTPResponse]:
+    connection = (
+        http.client.HTTPSConnection(target.host, target.port, timeout=timeout, context=context)
+        if target.scheme == "https"
+        else http.client.HTTPConnection(target.host, target.port, timeout=timeout)
+    )
+    headers = {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
+    try:
+        with _failures(target, timeout):
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            yield connection.getresponse()
+    finally:
+        connection.close()
+
+
+def request(
+    target: Endpoint,
+    method: str,
+    path: str,
+    context: ssl.SSLContext,
+    body: Any = None,
+    timeout: float = TIMEOUT,
+    token: str = "",
+) -> Reply:
+    with stream(target, method, path, context, body, timeout, token) as response:
+        return Reply(response.status, response.read())
+
+
+def trouble(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float = TIMEOUT) -> str | None:
+    """What is wrong with a health endpoint, if anything."""
+    try:
+        reply = request(target, "GET", path, context, timeout=timeout)
+    except Unreachable as error:
+        return str(error)
+    return None if 200 <= reply.status < 400 else f"{target}{path} answers {reply.summary}"
+
+
+def served(target: Endpoint, context: ssl.SSLContext) -> bytes:
+    """The DER certificate that a fresh connection gets."""
+    address = target.host, target.port
+    with _failures(target, TIMEOUT), context.wrap_socket(socket.create_connection(address, TIMEOUT)) as secured:
+        return secured.getpeercert(binary_form=True) or b""
+
+
+def listening(target: Endpoint) -> bool:
+    try:
+        socket.create_connection((target.host, target.port), 1).close()
+    except OSError:
+        return False
+    return True
+
+
+def in_parallel(work: Callable[[T], R], things: Sequence[T]) -> list[R]:
+    """Ask several servers at once, so that one timeout is the longest wait."""
+    results: dict[int, Any] = {}
+    errors: list[Exception] = []
+
+    def one(index: int) -> None:
+        try:
+            results[index] = work(things[index])
+        except Exception as error:
+            errors.append(error)
+
+    threads = [threading.Thread(target=one, args=(index,)) for index in range(len(things))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return [results[index] for index in range(len(things))]
+
+
+@contextlib.contextmanager
+def _failures(target: Endpoint, timeout: float) -> Iterator[None]:
+    try:
+        yield
+    except socket.timeout:
+        raise Unreachable(f"{target} timed out after {timeout:.0f}s") from None
+    except ssl.SSLError as error:
+        why = getattr(error, "verify_message", None) or str(error.reason or error).lower().replace("_", " ")
+        kind = Unreachable if isinstance(error, (ssl.SSLEOFError, ssl.SSLZeroReturnError)) else Distrusted
+        raise kind(f"{target}: TLS failed ({why})") from None
+    except (OSError, http.client.HTTPException) as error:
+        raise Unreachable(f"{target}: {describe(error).lower()}") from None
+
+
+def _memory_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("day2"), "wb")
+    return tempfile.TemporaryFile(dir="/dev/shm")

@@ -1,0 +1,64 @@
+"""What every module's main() shares. It is handed the AnsibleModule, so the library itself needs no Ansible."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from typing import Any, Callable
+
+from . import libraries
+from .errors import Day2Error, describe
+
+HOST = {
+    "kubernetes_dir": {"type": "path"},
+    "state_dir": {"type": "path"},
+    "etcd_cert_dir": {"type": "path", "default": "/etc/ssl/etcd/ssl"},
+    "host_name": {"type": "str"},
+}
+RUN = {"run_id": {"type": "str"}}
+RESTART = {
+    **RUN,
+    "timeout": {"type": "str", "default": "300s"},
+    "drain_grace": {"type": "str", "default": "2s"},
+    "allow_downtime": {"type": "str", "default": "auto", "choices": ["auto", "never", "always"]},
+    "api_servers": {"type": "list", "elements": "str", "default": []},
+}
+FLAGS = {
+    "extra_args": {"type": "raw"},
+    "allow_unsafe_flags": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def require_libraries(module: Any) -> None:
+    # A private folder gets no byte code either: a run with nothing to do writes no file.
+    sys.dont_write_bytecode = True
+    try:
+        missing = libraries.missing()
+    except Exception as error:  # a damaged wheel can raise nearly anything
+        module.fail_json(msg=f"The Python libraries cannot be loaded: {describe(error)}. Check day2_wheelhouse.")
+    if missing:
+        module.fail_json(
+            msg=f"{sys.executable} on this host lacks {' and '.join(missing)} (cryptography 3.3 and PyYAML 5.1, or later), "
+            "so nothing was verified or changed. Install the distribution's packages, or set day2_wheelhouse.",
+            missing_libraries=missing,
+            interpreter=libraries.interpreter(),
+        )
+
+
+def finish(module: Any, operation: Callable[[dict[str, Any], bool], dict[str, Any]]) -> None:
+    # If ssh drops, the work still runs to its end: a proof or a rollback.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        result = operation(module.params, module.check_mode)
+    except Day2Error as error:
+        result = {**error.result, "failed": True, "msg": str(error)}
+    except OSError as error:
+        result = {
+            "failed": True,
+            "msg": f"{describe(error)}. Make sure that it is writable by root and has room, then run again.",
+        }
+    for warning in result.pop("warnings", []):
+        module.warn(warning)
+    if not module._diff:
+        result.pop("diff", None)
+    (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)

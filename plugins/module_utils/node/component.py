@@ -1,0 +1,68 @@
+"""What all components have in common, however they are run."""
+
+from __future__ import annotations
+
+import os
+from typing import Callable
+
+from ..config.args import Flags, last
+from ..config.flag_rules import OUTPUTS, named_paths
+from ..errors import FormatError
+from ..pki import kubeconfig
+from .processes import Process
+
+Reader = Callable[[str], "bytes | None"]
+
+
+class Component:
+    """A component as configured on disk, with the means to find its process."""
+
+    # The file that holds its flags, and why that file cannot be used, if so.
+    source = ""
+    problem = ""
+
+    def __init__(self, name: str, read: Reader) -> None:
+        self.name = name
+        self.flags: Flags = {}
+        self._read = read
+
+    def process(self) -> Process | None:
+        raise NotImplementedError
+
+    def running_flags(self, process: Process) -> Flags:
+        raise NotImplementedError
+
+    def drift(self, process: Process) -> list[str]:
+        """The settings in which the process differs from the disk."""
+        return []
+
+    def starts(self) -> set[str]:
+        """A mark for each recent attempt to start it. More marks mean more attempts."""
+        raise NotImplementedError
+
+    def log(self) -> list[str]:
+        raise NotImplementedError
+
+    def host_path(self, path: str) -> str:
+        return path
+
+    def path(self, flag: str) -> str:
+        """The file on this host that a flag names."""
+        value = last(self.flags, flag)
+        return self.host_path(value) if value.startswith("/") else ""
+
+    def loads(self) -> list[str]:
+        """The files that it reads when it starts."""
+        paths = []
+        for name, path in named_paths(self.flags):
+            if name not in OUTPUTS:
+                paths += [self.host_path(path), *(self._named_in(path) if name.endswith("kubeconfig") else [])]
+        return sorted({os.path.realpath(path) for path in paths if path and not os.path.isdir(path)})
+
+    def _named_in(self, path: str) -> list[str]:
+        try:
+            config = kubeconfig.Kubeconfig(self._read(self.host_path(path)) or b"")
+        except FormatError:
+            return []
+        named = (config.referenced(field) for field in (kubeconfig.CA, kubeconfig.CERT, kubeconfig.KEY))
+        return [self.host_path(os.path.join(os.path.dirname(path), each)) for each in named if each]

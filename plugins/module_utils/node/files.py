@@ -1,0 +1,133 @@
+"""Read and replace files, keeping what others rely on: links, owner, mode and labels."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import stat
+from dataclasses import dataclass
+from typing import Iterable, NamedTuple, Union
+
+from ..config.text import MAX_BYTES
+from ..errors import FormatError
+
+
+class Link(NamedTuple):
+    target: str
+
+
+# What stands at a path. None is no file.
+Content = Union[bytes, Link, None]
+
+
+@dataclass
+class Write:
+    """A wanted content. A new file gets `mode`; with `force_mode`, so does one that exists."""
+
+    path: str
+    content: Content
+    mode: int = 0o600
+    force_mode: bool = False
+
+
+def write_to(path: str, data: bytes | None, mode: int = 0o600, force_mode: bool = False) -> Write:
+    """A write that goes through symlinks."""
+    return Write(os.path.realpath(path), data, mode, force_mode)
+
+
+def read(path: str) -> bytes | None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError) as error:
+        raise FormatError(f"it cannot be opened ({getattr(error, 'strerror', error)})") from None
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise FormatError("it is not a regular file")
+    with open(descriptor, "rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise FormatError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+    return data
+
+
+def content_at(path: str) -> Content:
+    return Link(os.readlink(path)) if os.path.islink(path) else read(path)
+
+
+def digest(content: Content) -> str:
+    if isinstance(content, Link):
+        return f"link:{content.target}"
+    return "absent" if content is None else hashlib.sha256(content).hexdigest()
+
+
+def place(write: Write) -> None:
+    """Make the change whole or not at all, and durable. Only a hard-linked file has to be overwritten in place."""
+    folder = os.path.dirname(write.path)
+    # The kubelet ignores names that start with a dot.
+    scratch = os.path.join(folder, f".day2-{os.path.basename(write.path)}")
+    old = os.lstat(write.path) if os.path.isfile(write.path) and not os.path.islink(write.path) else None
+    _remove(scratch)
+    try:
+        if write.content is None:
+            _remove(write.path)
+        elif isinstance(write.content, Link):
+            os.symlink(write.content.target, scratch)
+            os.replace(scratch, write.path)
+        elif old and old.st_nlink > 1:
+            _overwrite(write, write.content)
+        else:
+            os.makedirs(folder, 0o755, exist_ok=True)
+            _create(scratch, write, write.content, old)
+            os.replace(scratch, write.path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, write.path) from None
+    finally:
+        _remove(scratch)
+    if os.path.isdir(folder):
+        descriptor = os.open(folder, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
+
+
+def place_all(writes: Iterable[Write]) -> None:
+    for write in writes:
+        place(write)
+
+
+def _create(scratch: str, write: Write, data: bytes, old: os.stat_result | None) -> None:
+    with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(data)
+        file.flush()
+        if old:
+            os.fchown(file.fileno(), old.st_uid, old.st_gid)
+            _copy_attributes(write.path, file.fileno())
+        os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode) if old and not write.force_mode else write.mode)
+        os.fsync(file.fileno())
+
+
+def _copy_attributes(source: str, descriptor: int) -> None:
+    """The SELinux label and access lists are extended attributes."""
+    with contextlib.suppress(OSError):
+        for name in os.listxattr(source):
+            if name not in ("security.ima", "security.evm"):
+                with contextlib.suppress(OSError):
+                    os.setxattr(descriptor, name, os.getxattr(source, name))
+
+
+def _overwrite(write: Write, data: bytes) -> None:
+    with open(write.path, "r+b", buffering=0) as file:
+        if data:
+            os.posix_fallocate(file.fileno(), 0, len(data))  # a full disk fails here, before any byte changes
+        if write.force_mode:
+            os.fchmod(file.fileno(), write.mode)
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())
+
+
+def _remove(path: str) -> None:
+    if os.path.lexists(path):
+        os.unlink(path)

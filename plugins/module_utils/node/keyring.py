@@ -1,0 +1,19 @@
+"""This host's key for receiving other keys."""
+
+from __future__ import annotations
+
+from ..pki import envelope
+from . import files
+from .state import State
+
+
+def address(state: State) -> str:
+    """What another host needs to encrypt something for this one."""
+    with state.locked(600):
+        if not files.read(state.path("transport.key")):
+            state.put(files.Write(state.path("transport.key"), envelope.new_opener()))
+    return envelope.address_of(files.read(state.path("transport.key")) or b"")
+
+
+def open_envelope(state: State, sealed: str) -> bytes:
+    return envelope.unseal(sealed, files.read(state.path("transport.key")) or b"")

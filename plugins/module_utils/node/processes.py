@@ -1,0 +1,116 @@
+"""Running processes, from /proc."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import socket
+import subprocess
+import time
+from dataclasses import dataclass, field
+from typing import Iterator, Sequence
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    # Clock ticks from boot to its start. With the PID, this names a process for good.
+    ticks: int
+    argv: list[str] = field(compare=False)
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(self.argv[0])
+
+    @property
+    def started(self) -> float:
+        return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + self.ticks / os.sysconf("SC_CLK_TCK")
+
+    @property
+    def identity(self) -> str:
+        return f"{_read('/proc/sys/kernel/random/boot_id').strip()}/{self.pid}/{self.ticks}"
+
+    @property
+    def environ(self) -> dict[str, str]:
+        pairs = (entry.partition("=") for entry in _read(f"/proc/{self.pid}/environ").split("\0") if entry)
+        return {key: value for key, _, value in pairs}
+
+    @property
+    def mount_sources(self) -> list[str]:
+        return [line.split()[3] for line in _read(f"/proc/{self.pid}/mountinfo").splitlines()]
+
+    @property
+    def alive(self) -> bool:
+        return _ticks(self.pid) == self.ticks
+
+    @property
+    def is_native(self) -> bool:
+        """Whether it shares our root folder: not a container's process, nor a nested machine's."""
+        try:
+            return os.path.samefile(f"/proc/{self.pid}/root", "/")
+        except OSError:
+            return False
+
+    def pod_uid(self, container: str) -> str | None:
+        """Every runtime mounts the kubelet's termination log, whose path names the pod and the container."""
+        found = (re.search(f"/([^/]+)/containers/{re.escape(container)}/[^/]+$", path) for path in self.mount_sources)
+        return next((match[1] for match in found if match), None)
+
+    def signal(self, number: int) -> None:
+        if self.alive:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+
+def process(pid: int) -> Process | None:
+    ticks, argv = _ticks(pid), _read(f"/proc/{pid}/cmdline").split("\0")[:-1]
+    return Process(pid, ticks, argv) if ticks is not None and argv else None
+
+
+def running(programs: Sequence[str] = ()) -> Iterator[Process]:
+    """Processes with one of these names, or all."""
+    for name in os.listdir("/proc"):
+        if name.isdecimal() and (
+            not programs or os.path.basename(_read(f"/proc/{name}/cmdline").partition("\0")[0]) in programs
+        ):
+            found = process(int(name))
+            if found:
+                yield found
+
+
+def output(argv: Sequence[str], timeout: float = 30) -> tuple[int, str]:
+    """Run a program. Its status is -1 if it could not be run to its end."""
+    try:
+        done = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=timeout, check=False,
+            env={"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C"}, start_new_session=True,
+        )  # fmt: skip
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return -1, str(error)
+    return done.returncode, done.stdout.decode(errors="replace")
+
+
+def can_bind(host: str, port: int = 0) -> bool:
+    """Whether a server could listen there: the address is this host's, and the port is free."""
+    try:
+        family, kind, _, _, address = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)[0]
+        with socket.socket(family, kind) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind(address)
+    except (OSError, OverflowError, UnicodeError):
+        return False
+    return True
+
+
+def _ticks(pid: int) -> int | None:
+    fields = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    return int(fields[19]) if fields and fields[0] != "Z" else None
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,61 @@
+"""New files that wait in the state folder for their host's turn."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any, Dict, List
+
+from . import files
+from .files import Link, Write
+from .state import State
+
+# What is staged without a name is there for whoever restarts next.
+SHARED = "shared"
+Batch = Dict[str, List[Write]]
+
+
+def load(state: State, stage: str) -> Batch:
+    """The staged writes by name. One whose files have changed since it was staged is void."""
+    items = state.load("staged", f"{stage}.json").get("items", {})
+    return {
+        name: [_write(entry) for entry in entries]
+        for name, entries in items.items()
+        if all(files.digest(files.content_at(entry["path"])) == entry["replaces"] for entry in entries)
+    }
+
+
+def save(state: State, stage: str, batch: Batch) -> None:
+    items = {name: [_entry(write) for write in writes] for name, writes in batch.items()}
+    state.save({"items": items} if items else None, "staged", f"{stage}.json")
+
+
+def sweep(state: State) -> None:
+    """Drop what has been installed or overtaken, by whichever run."""
+    for name in state.names("staged"):
+        stage = name[: -len(".json")]
+        live = load(state, stage)
+        if len(live) != len(state.load("staged", name).get("items", {})):
+            save(state, stage, live)
+
+
+def writes_of(batch: Batch) -> list[Write]:
+    """Later writes to a path were made from earlier ones, so the last one counts."""
+    return list({write.path: write for writes in batch.values() for write in writes}.values())
+
+
+def _entry(write: Write) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "path": write.path,
+        "mode": write.mode,
+        "replaces": files.digest(files.content_at(write.path)),
+    }
+    if isinstance(write.content, Link):
+        entry["link"] = write.content.target
+    elif write.content is not None:
+        entry["data"] = base64.b64encode(write.content).decode()
+    return entry
+
+
+def _write(entry: dict[str, Any]) -> Write:
+    content = Link(entry["link"]) if "link" in entry else base64.b64decode(entry["data"]) if "data" in entry else None
+    return Write(entry["path"], content, entry["mode"])

@@ -1,0 +1,72 @@
+"""Whether a process has loaded what is on disk."""
+
+from __future__ import annotations
+
+import os
+from typing import Iterable
+
+from ..config.components import KUBELET
+from ..errors import FormatError
+from . import files
+from .component import Component
+from .host import Host
+from .processes import Process
+
+# A kubelet writes its own kubeconfig and serving certificate just after its first start.
+_KUBELET_SETTLES = 10
+
+
+def reason(host: Host, component: Component) -> str | None:
+    """Why a running component needs a restart."""
+    process = component.process()
+    if not process:
+        return None
+    drift, changed = component.drift(process), _changed_files(host, component, process)
+    if not process.alive:
+        return None
+    if drift:
+        return f"it runs with other settings than {component.source} has ({', '.join(drift)})"
+    return f"it has not loaded {', '.join(changed)}" if changed else None
+
+
+def record(host: Host, components: Iterable[Component]) -> None:
+    """Note what each process has loaded. From now on a file counts as changed only if its content is."""
+    records = host.state.load("loaded.json")
+    updated = dict(records)
+    for component in components:
+        process = component.process()
+        if process:
+            known = _recorded(host, component, process)
+            changed = _changed_files(host, component, process)
+            digests = {
+                path: known.get(path, "other") if path in changed else _digest(path) for path in component.loads()
+            }
+            updated[component.name] = {"process": process.identity, "files": digests}
+    if updated != records:
+        host.state.save(updated, "loaded.json")
+
+
+def _recorded(host: Host, component: Component, process: Process) -> dict[str, str]:
+    entry = host.state.load("loaded.json").get(component.name, {})
+    return entry["files"] if entry.get("process") == process.identity else {}
+
+
+def _changed_files(host: Host, component: Component, process: Process) -> list[str]:
+    known = _recorded(host, component, process)
+    since = process.started
+    kubelet = host.kubelet if component.name == KUBELET else None
+    its_own = [os.path.realpath(path) for path in (kubelet.kubeconfig, *kubelet.serving_pair)] if kubelet else []
+
+    def changed(path: str) -> bool:
+        if path in known:
+            return known[path] != _digest(path)
+        return os.path.exists(path) and os.stat(path).st_ctime > since + (_KUBELET_SETTLES if path in its_own else 0)
+
+    return [path for path in component.loads() if changed(path)]
+
+
+def _digest(path: str) -> str:
+    try:
+        return files.digest(files.read(path))
+    except FormatError:
+        return "unreadable"

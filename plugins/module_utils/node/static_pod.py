@@ -1,0 +1,105 @@
+"""Components that the kubelet runs from a manifest."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+from typing import Callable
+
+from ..config.args import Flags, parse_argv
+from ..config.components import STATIC_PODS
+from ..config.flag_changes import differences
+from ..config.manifest import Manifest
+from ..errors import FormatError
+from . import processes
+from .component import Component, Reader
+from .processes import Process
+
+POD_LOGS = "/var/log/pods"
+
+
+class StaticPod(Component):
+    manifest: Manifest | None = None
+
+    def __init__(
+        self, name: str, source: str, read: Reader, kubelet_dir: str | None, reroot: Callable[[str], str]
+    ) -> None:
+        """`kubelet_dir` is None for a manifest that is not this host's own."""
+        super().__init__(name, read)
+        self.source, self._kubelet_dir, self._reroot = source, kubelet_dir, reroot
+        try:
+            self.manifest = Manifest(read(source) or b"")
+            self.flags = self.manifest.flags
+        except FormatError as error:
+            self.problem = f"{source} cannot be read: {error}. Repair it"
+            process = self.process()
+            self.flags = self.running_flags(process) if process else {}
+
+    @property
+    def container(self) -> str:
+        return str(self.manifest.container.get("name")) if self.manifest else self.name
+
+    def process(self) -> Process | None:
+        """Only this host's static pod counts. An ordinary pod may run the same program, and its UID has dashes."""
+        if self._kubelet_dir is None:
+            return None
+        pinned = self.manifest.metadata.get("uid") if self.manifest else None
+        found = []
+        for each in processes.running((self.name, "hyperkube", "/hyperkube")):
+            uid = each.pod_uid(self.container) or ""
+            static = uid == pinned or re.fullmatch("[0-9a-f]{32}", uid)
+            if static and os.path.isdir(f"{self._kubelet_dir}/pods/{uid}") and "--version" not in each.argv:
+                found.append(each)
+        return min(found, key=lambda each: each.ticks, default=None)
+
+    def running_flags(self, process: Process) -> Flags:
+        return parse_argv(process.argv)
+
+    def drift(self, process: Process) -> list[str]:
+        if not self.manifest or self.manifest.through_shell:
+            return []
+        changed = differences(self.running_flags(process), self.flags)
+        # The kubelet fills in $(NAME) from sources that we cannot see.
+        flags = [f"--{name}" for name, values in changed.items() if not any("$(" in value for value in values or [])]
+        environ = process.environ
+        return flags + [
+            key for key, value in self.manifest.env.items() if "$" not in value and environ.get(key) != value
+        ]
+
+    def starts(self) -> set[str]:
+        container = glob.escape(self.container)
+        return set(glob.glob(f"{POD_LOGS}/kube-system_{self.name}-*_{'[0-9a-f]' * 32}/{container}/*.log"))
+
+    def log(self) -> list[str]:
+        with contextlib.suppress(OSError):
+            for path in sorted(self.starts(), key=os.path.getmtime, reverse=True):
+                with open(path, "rb") as file:
+                    file.seek(max(0, os.path.getsize(path) - 200_000))
+                    lines = file.read().decode(errors="replace").splitlines()
+                if lines:
+                    return [re.sub(r"^\S+ std(?:out|err) [FP] ", "", line) for line in lines]
+        return []
+
+    def host_path(self, path: str) -> str:
+        mount = self.manifest.mount_of(path) if self.manifest else None
+        return self._reroot(mount[0] if mount else path)
+
+
+def manifests_in(folder: str, read: Reader) -> dict[str, list[str]]:
+    """The files that define each control-plane pod. To the kubelet every file counts, whatever its name ends in."""
+    found: dict[str, list[str]] = {}
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
+        path = os.path.join(folder, name)
+        if name.startswith(".") or os.path.isdir(path):
+            continue
+        try:
+            pod = Manifest(read(path) or b"").name
+        except FormatError:
+            pod = re.sub(r"\.(ya?ml|json|manifest)$", "", name)
+        if pod in STATIC_PODS:
+            found.setdefault(pod, []).append(path)
+    return {
+        pod: sorted(paths, key=lambda path: os.path.basename(path) != f"{pod}.yaml") for pod, paths in found.items()
+    }

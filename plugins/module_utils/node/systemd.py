@@ -1,0 +1,57 @@
+"""systemd units."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..errors import Day2Error
+from .processes import output
+
+_FOLDERS = (
+    "/etc/systemd/system",
+    "/run/systemd/system",
+    "/usr/local/lib/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
+)
+_PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,Environment,EnvironmentFiles,ExecStart"
+
+
+def installed(unit: str) -> bool:
+    return os.path.isdir("/run/systemd/system") and any(
+        os.path.isfile(f"{folder}/{unit}.service") for folder in _FOLDERS
+    )
+
+
+def show(unit: str) -> dict[str, str]:
+    properties: dict[str, str] = {}
+    for line in output(["systemctl", "show", f"--property={_PROPERTIES}", unit])[1].splitlines():
+        key, _, value = line.partition("=")
+        properties[key] = f"{properties[key]}\n{value}" if key in properties else value
+    return properties
+
+
+def command_line(properties: dict[str, str]) -> list[str]:
+    found = re.search(r"argv\[\]=(.*?) ;", properties.get("ExecStart", ""))
+    return found[1].split() if found else []
+
+
+def environment_files(properties: dict[str, str]) -> list[str]:
+    return [line.rpartition(" (")[0] for line in properties.get("EnvironmentFiles", "").splitlines()]
+
+
+def control(*words: str) -> None:
+    status, text = output(["systemctl", *words], 120)
+    if status:
+        raise Day2Error(f"`systemctl {' '.join(words)}` failed: {text.strip()}")
+
+
+def restart(unit: str) -> None:
+    """Do not wait: etcd reports ready only with a quorum."""
+    output(["systemctl", "reset-failed", unit])
+    control("restart", "--no-block", unit)
+
+
+def log(unit: str) -> list[str]:
+    return output(["journalctl", "--no-pager", "--output=cat", "--lines=200", f"--unit={unit}"])[1].splitlines()

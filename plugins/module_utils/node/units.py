@@ -1,0 +1,152 @@
+"""Components that systemd runs: the kubelet, and Kubespray's etcd."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+from typing import Any
+
+from ..config import documents
+from ..config.args import Flags, is_true, last, parse_argv
+from ..config.components import KUBELET
+from ..config.envfile import EnvFile, flags_of
+from ..config.flag_changes import differences
+from ..errors import FormatError
+from . import processes, systemd
+from .component import Component, Reader
+from .processes import Process
+
+# Tells a client certificate that we put in the kubelet's store, which needs a restart, from one that it got itself.
+OUR_STORE_SUFFIX = "-day2.pem"
+
+
+class Unit(Component):
+    def read_environment(self, properties: dict[str, str]) -> None:
+        self.environment: dict[str, str] = {}
+        with contextlib.suppress(ValueError):
+            self.environment.update(word.partition("=")[::2] for word in shlex.split(properties.get("Environment", "")))
+        for path in systemd.environment_files(properties):
+            try:
+                data = self._read(path)
+                self.environment.update(EnvFile(data or b"").values)
+                self.source = path if data is not None or not self.source else self.source
+            except FormatError as error:
+                self.source, self.problem = path, f"{path} cannot be read: {error}. Repair it"
+
+    def starts(self) -> set[str]:
+        """systemd waits before it tries again, so an exit counts as the next attempt."""
+        unit = systemd.show(self.name)
+        over = unit.get("SubState", "").startswith(("auto-restart", "failed"))
+        return {f"restart {unit.get('NRestarts')}", *(["exit", "retry"] if over else [])}
+
+    def log(self) -> list[str]:
+        return systemd.log(self.name)
+
+
+class EtcdUnit(Unit):
+    def __init__(self, name: str, read: Reader, properties: dict[str, str]) -> None:
+        super().__init__(name, read)
+        self.argv = systemd.command_line(properties)
+        self.read_environment(properties)
+        self.flags = {**flags_of(self.environment), **parse_argv(self.argv)}
+        process = self.process() if self.problem else None
+        if process:
+            self.flags = self.running_flags(process)
+
+    def process(self) -> Process | None:
+        main = processes.process(int(systemd.show(self.name).get("MainPID") or 0))
+        if not main or main.program == "etcd":
+            return main
+        # The unit runs a wrapper, such as `docker run`.
+        name = last(self.flags, "name")
+        return next(
+            (each for each in processes.running(["etcd"]) if name and last(self.running_flags(each), "name") == name),
+            None,
+        )
+
+    def running_flags(self, process: Process) -> Flags:
+        return {**flags_of(process.environ), **parse_argv(process.argv)}
+
+    def drift(self, process: Process) -> list[str]:
+        changed = differences(self.running_flags(process), self.flags)
+        flags = [
+            f"--{name}"
+            for name, values in changed.items()
+            # A member that has data ignores initial-cluster*, and Kubespray rewrites those without a restart.
+            if not name.startswith("initial-cluster") and not any("$" in value for value in values or [])
+        ]
+        environ = process.environ
+        others = (key for key in self.environment if not key.startswith(("ETCD_", "ETCDCTL_")))
+        return flags + [key for key in others if environ.get(key) != self.environment[key]]
+
+
+class Kubelet(Unit):
+    def __init__(self, read: Reader, kubernetes_dir: str) -> None:
+        super().__init__(KUBELET, read)
+        process = self.process()
+        self.flags = self.running_flags(process) if process else self._unit_flags()
+        self.root_dir = last(self.flags, "root-dir", "/var/lib/kubelet")
+        self.cert_dir = last(self.flags, "cert-dir", "/var/lib/kubelet/pki")
+        self.kubeconfig = last(self.flags, "kubeconfig", f"{kubernetes_dir}/kubelet.conf")
+        self.config: dict[str, Any] = {}
+        with contextlib.suppress(FormatError):
+            self.config = documents.load(
+                read(last(self.flags, "config", "/var/lib/kubelet/config.yaml")) or b"", "a config"
+            )
+
+    def setting(self, flag: str, *keys: str) -> str:
+        """A flag wins over the config file."""
+        value: Any = self.config
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return last(self.flags, flag, "" if value is None else str(value))
+
+    @property
+    def rotates(self) -> bool:
+        return is_true(self.setting("rotate-certificates", "rotateCertificates"))
+
+    @property
+    def client_store(self) -> str:
+        return f"{self.cert_dir}/kubelet-client-current.pem"
+
+    @property
+    def client_ca(self) -> str:
+        return self.setting("client-ca-file", "authentication", "x509", "clientCAFile")
+
+    @property
+    def serving_pair(self) -> tuple[str, str]:
+        cert = self.setting("tls-cert-file", "tlsCertFile")
+        if is_true(self.setting("rotate-server-certificates", "serverTLSBootstrap")):
+            return (f"{self.cert_dir}/kubelet-server-current.pem",) * 2
+        if cert:
+            return cert, self.setting("tls-private-key-file", "tlsPrivateKeyFile")
+        return f"{self.cert_dir}/kubelet.crt", f"{self.cert_dir}/kubelet.key"
+
+    def process(self) -> Process | None:
+        found = (each for each in processes.running([KUBELET]) if each.is_native and "--version" not in each.argv)
+        return min(found, key=lambda each: each.ticks, default=None)
+
+    def running_flags(self, process: Process) -> Flags:
+        return parse_argv(process.argv)
+
+    def loads(self) -> list[str]:
+        """Its credentials, apart from those that it rotates itself."""
+        paths = [self.kubeconfig, *self._named_in(self.kubeconfig), self.client_ca, *self.serving_pair]
+        own = [f"{self.cert_dir}/kubelet-server-current.pem"]
+        if self.rotates and not self._store_is_ours():
+            own.append(self.client_store)
+        return sorted({os.path.realpath(path) for path in paths if path and path not in own})
+
+    def _store_is_ours(self) -> bool:
+        return os.path.realpath(self.client_store).endswith(OUR_STORE_SUFFIX)
+
+    def _unit_flags(self) -> Flags:
+        """What the kubelet would be started with."""
+        if not systemd.installed(KUBELET):
+            return {}
+        properties = systemd.show(KUBELET)
+        self.read_environment(properties)
+        words = systemd.command_line(properties)
+        expanded = (self.environment.get(word.strip("${}"), "") if word.startswith("$") else word for word in words)
+        return parse_argv(" ".join(expanded).split())

@@ -1,0 +1,93 @@
+"""Clients for the cluster, from whatever valid credentials this host has."""
+
+from __future__ import annotations
+
+import contextlib
+import ssl
+from typing import Sequence
+
+from ..clients import http
+from ..clients.etcd import Etcd
+from ..clients.kube import Api
+from ..config.args import items, last
+from ..config.components import APISERVER, ETCD
+from ..config.durations import utc_now
+from ..config.listeners import secure_endpoint, urls
+from ..config.urls import Endpoint, endpoint
+from ..errors import Day2Error
+from ..node.host import Host
+from ..pki.certificates import bundle
+from .findings import Finding, Inspector
+
+_FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
+_FOR_ETCD = ("etcd-healthcheck-client", "etcd-peer", "etcd-server", "apiserver-etcd-client")
+_CONTROL_PLANE_NODES = "/api/v1/nodes?labelSelector=node-role.kubernetes.io%2F{}"
+
+
+class Access:
+    def __init__(self, host: Host, *later: Host) -> None:
+        """Credentials that are only staged help where those on disk have expired."""
+        self.host = host
+        self.findings = [finding for view in (host, *later) for finding in Inspector(view, utc_now()).all()]
+        self._contexts: dict[tuple[str, ...], ssl.SSLContext | None] = {}
+
+    def api(self, server: Endpoint | None = None) -> Api | None:
+        """The local API server, unless another is given."""
+        local = self.host.components.get(APISERVER)
+        server = server or (secure_endpoint(APISERVER, local.flags).dialable if local else None)
+        return Api(server, self._context("ca", _FOR_API) or http.tls()) if server else None
+
+    def other_api_servers(self, hints: Sequence[str]) -> list[Endpoint]:
+        """Those that the cluster knows, even if they are down, and failing that those of the inventory."""
+        flags = self.host.components[APISERVER].flags
+        own = secure_endpoint(APISERVER, flags)
+        api, addresses = self.api(), []
+        assert api
+        with contextlib.suppress(Day2Error):
+            nodes = api.items(_CONTROL_PLANE_NODES.format("control-plane")) or api.items(
+                _CONTROL_PLANE_NODES.format("master")
+            )
+            addresses = [_address(node) for node in nodes if node["metadata"]["name"] != self.host.node_name]
+            subsets = (api.get("/api/v1/namespaces/default/endpoints/kubernetes") or {}).get("subsets") or []
+            addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
+        mine = last(flags, "advertise-address")
+        found = [own._replace(host=each) for each in dict.fromkeys(addresses) if each and each != mine]
+        return found or [endpoint(hint) if "://" in hint else own._replace(host=hint) for hint in hints]
+
+    def etcd(self, name: str = ETCD) -> Etcd | None:
+        """That cluster, as its local member knows it, or else as the API server does."""
+        member, api = self.host.components.get(name), self.host.components.get(APISERVER)
+        peers: list[Endpoint] = []
+        if member:
+            process = member.process()
+            known = [member.flags, *([member.running_flags(process)] if process else [])]
+            own = [url.dialable for flags in known for url in urls(flags, "listen-client-urls")]
+            peers = [endpoint(each.partition("=")[2]) for each in items(member.flags, "initial-cluster")]
+            targets = [*own, *(own[0]._replace(host=peer.host) for peer in peers if own)]
+        else:
+            targets = [endpoint(url) for url in items(api.flags, "etcd-servers")] if api and name == ETCD else []
+        context = self._context("etcd-ca", _FOR_ETCD, name)
+        if not targets or (targets[0].scheme == "https" and not context):
+            return None
+        return Etcd(
+            list(dict.fromkeys(targets)),
+            context or http.tls(),
+            peers,
+            self._context("etcd-ca", ("etcd-peer", "etcd-server"), name),
+        )
+
+    def _context(self, family: str, jobs: tuple[str, ...], user: str = "") -> ssl.SSLContext | None:
+        if (family, user, *jobs) not in self._contexts:
+            fitting = [each for job in jobs for each in self.findings if each.slot.job == job and each.identity]
+            fitting.sort(key=lambda each: bool(user and each.slot.used_by) and user not in each.slot.used_by)
+            self._contexts[(family, user, *jobs)] = self._context_of(fitting[0]) if fitting else None
+        return self._contexts[(family, user, *jobs)]
+
+    def _context_of(self, finding: Finding) -> ssl.SSLContext:
+        trusted = [ca for each in self.findings if each.slot.path == finding.slot.path for ca in each.trusted]
+        return http.tls(bundle(dict.fromkeys(trusted)), finding.identity)
+
+
+def _address(node: dict) -> str:
+    addresses = node.get("status", {}).get("addresses") or []
+    return next((each["address"] for each in addresses if each["type"] == "InternalIP"), "")

@@ -1,0 +1,115 @@
+"""Ask the cluster, afresh and under its lock, whether a component may go down."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import Sequence
+
+from ..clients import http
+from ..clients.etcd import Member
+from ..clients.lock import ClusterLock
+from ..config.args import items, last
+from ..config.components import APISERVER, ETCD, ETCDS
+from ..config.urls import endpoint, is_loopback
+from ..errors import Day2Error
+from ..node.component import Component
+from . import health
+from .access import Access
+from .quorum import api_objection, etcd_objection
+
+# An election, or a member that has just come back, needs a moment.
+PATIENCE = 10
+
+
+class Gate:
+    def __init__(self, access: Access, lock: ClusterLock | None, allow_downtime: str, api_hints: Sequence[str]) -> None:
+        self.access, self._lock, self._allow, self._hints = access, lock, allow_downtime, api_hints
+        self._other_apis: list | None = None
+
+    def require(self, name: str) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            held = self._take_lock()
+            objection = self.objection(name)
+            # If etcd has only now come back, the lock can be had, and the question must be asked under it.
+            if not objection and (held or not self._take_lock()):
+                return
+            if objection and time.monotonic() > deadline:
+                raise Day2Error(f"Not restarting {name} on {self.access.host.name}: {objection}")
+            time.sleep(1)
+
+    def objection(self, name: str) -> str | None:
+        if name in ETCDS:
+            return self._for_etcd(self.access.host.components[name])
+        return self._for_api() if name == APISERVER else None
+
+    def spare_api_servers(self) -> dict[str, str | None]:
+        self._other_apis = self._other_apis or self.access.other_api_servers(self._hints)
+        clients = [api for api in map(self.access.api, self._other_apis) if api]
+        return dict(zip(map(str, self._other_apis), http.in_parallel(lambda api: api.trouble(), clients)))
+
+    def api_needs_local_etcd(self) -> bool:
+        components = self.access.host.components
+        if APISERVER not in components or ETCD not in components:
+            return False
+        own = [endpoint(url).host for url in items(components[ETCD].flags, "advertise-client-urls")]
+        hosts = [endpoint(url).host for url in items(components[APISERVER].flags, "etcd-servers")]
+        return all(is_loopback(host) or host in own for host in hosts)
+
+    def hand_over_leadership(self, member: Component) -> None:
+        """An explicit transfer costs a tenth of the pause that an election does. If it fails, there is an election."""
+        etcd = self.access.etcd(member.name)
+        with contextlib.suppress(Day2Error):
+            status = etcd.call(health.client_endpoint(member), "maintenance/status", {}) if etcd else {}
+            if etcd and status.get("leader") == status["header"]["member_id"]:
+                heirs = [
+                    each for each in etcd.survey() if not (each.trouble or each.learner) and each.id != status["leader"]
+                ]
+                if heirs:
+                    etcd.call(
+                        health.client_endpoint(member), "maintenance/transfer-leadership", {"targetID": heirs[0].id}
+                    )
+
+    def _take_lock(self) -> bool:
+        return not self._lock or self._lock.take()
+
+    def _for_etcd(self, member: Component) -> str | None:
+        if not member.process():
+            return None
+        etcd = self.access.etcd(member.name)
+        try:
+            if not etcd:
+                raise Day2Error("this host has no valid certificate for it")
+            members = etcd.survey()
+        except Day2Error as error:
+            # Nobody answers. That is a cluster that is down, unless it is only our question that failed.
+            if self._is_down(member) and etcd:
+                return None
+            return f"etcd's member list cannot be read ({error}), so its quorum is unknown. If its certificates have expired, run day2.kubeadm.recover"
+        me = own_member(members, member)
+        if not me:
+            return "it is not in etcd's member list. Check its name and peer URLs"
+        if me.trouble and not self._is_down(member):
+            me.trouble = None
+        objection = etcd_objection(members, me, self._allow)
+        return objection or (self._for_api() if member.name == ETCD and self.api_needs_local_etcd() else None)
+
+    def _is_down(self, component: Component) -> bool:
+        """Down, and not just for a moment or to our credentials. A member whose probes pass still votes."""
+        for _ in range(3):
+            if not health.trouble(self.access, component) or health.votes(component):
+                return False
+            time.sleep(0.5)
+        return True
+
+    def _for_api(self) -> str | None:
+        objection = api_objection(self.spare_api_servers(), self._allow)
+        return None if not objection or self._is_down(self.access.host.components[APISERVER]) else objection
+
+
+def own_member(members: Sequence[Member], component: Component) -> Member | None:
+    peer_urls = set(items(component.flags, "initial-advertise-peer-urls"))
+    by_url = (member for member in members if peer_urls & set(member.peer_urls))
+    by_name = (member for member in members if member.name == last(component.flags, "name", "default"))
+    return next(by_url, None) or next(by_name, None)

@@ -1,0 +1,151 @@
+"""Record settings in the kubeadm-config ConfigMap, from which an upgrade writes the manifests."""
+
+from __future__ import annotations
+
+from typing import Any, Collection
+
+from ..clients import http
+from ..clients.kube import CONFIG_MAP, Api
+from ..config import documents, kubeadm
+from ..config.args import as_list, parse_argv, same, wanted_flags, without_url_slashes
+from ..config.components import APISERVER, ETCD
+from ..config.flag_tables import kubeadm_default
+from ..errors import Day2Error, FormatError
+from ..node.host import Host
+from ..node.journal import KEEP_RUNS, new_run_id
+from ..node.state import plain_name
+from ..pki.certificates import Certificate
+from .access import Access
+
+PATH = CONFIG_MAP.format("kube-system", "kubeadm-config")
+KEY = "ClusterConfiguration"
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host = Host.from_options(options)
+    api = ready_api(host)
+    result: dict[str, Any] = {"changed": False, "warnings": [], "config": {}}
+    if options.get("undo_run"):
+        note = host.state.load("configmap", f"{plain_name(options['undo_run'], 'undo_run')}.json")
+        edit = lambda text: _undone(text, note, result["warnings"])  # noqa: E731
+    else:
+        settings = _settings(api, options, result["warnings"])
+        edit = lambda text: kubeadm.record(text, settings)  # noqa: E731
+
+    def change(config_map: dict[str, Any]) -> bool:
+        before = config_map.get("data", {}).get(KEY, "")
+        after = edit(before)
+        result.update(changed=after != before, config=documents.load(after, "a configuration"))
+        result["diff"] = (
+            {"before_header": "kubeadm-config", "after_header": "kubeadm-config", "before": before, "after": after}
+            if after != before
+            else []
+        )
+        if after == before or check_mode:
+            return False
+        if not options.get("undo_run"):
+            _remember(host, options.get("run_id") or new_run_id(), before, after)
+        config_map["data"][KEY] = after
+        return True
+
+    try:
+        api.update(PATH, change)
+    except Day2Error as error:
+        cause = f"it cannot be read: {error}" if isinstance(error, FormatError) else error
+        raise Day2Error(
+            f"The kubeadm-config ConfigMap was not changed: {cause}. Repair it, or set day2_persist_config=false."
+        ) from None
+    has_envs = any(given.get("envs") for given in (options.get("settings") or {}).values())
+    if has_envs and result["config"].get("apiVersion") in kubeadm.VERSIONS[:-1]:
+        result["warnings"].append("kubeadm-config is older than v1beta4 and cannot hold extraEnvs, so an upgrade drops them.")
+    if not result["config"]:
+        result["warnings"].append("This cluster has no kubeadm-config ConfigMap, so nothing was recorded for upgrades.")
+    return result
+
+
+def ready_api(host: Host) -> Api:
+    api = Access(host).api()
+    trouble = api.trouble() if api else "it has none"
+    if not api or trouble:
+        raise Day2Error(
+            f"{host.name}'s API server cannot be used ({trouble}). Use another control-plane host.", unavailable=True
+        )
+    return api
+
+
+def _settings(api: Api, options: dict[str, Any], warnings: list[str]) -> dict[str, dict[str, Any]]:
+    settings = {}
+    for component, given in (options.get("settings") or {}).items():
+        if component not in kubeadm.SECTIONS or not isinstance(given, dict):
+            raise Day2Error(
+                f"settings must map some of {', '.join(kubeadm.SECTIONS)} to their args, envs, volumes and sans."
+            )
+        args = wanted_flags(given.get("args"))
+        settings[component] = {
+            "args": as_list(without_url_slashes(args)[0] if component == ETCD else args),
+            "envs": kubeadm.envs(given.get("envs"), "envs"),
+            "volumes": kubeadm.volumes(given.get("volumes"), "volumes"),
+            "sans": given.get("sans") or [],
+        }
+    confirmed = options.get("confirmed_nodes")
+    behind = (
+        []
+        if confirmed is None
+        else [each for name, wanted in settings.items() for each in _behind(api, name, wanted, confirmed)]
+    )
+    if behind:
+        warnings.append(
+            f"kubeadm-config is left alone until every control-plane host runs the change: {'; '.join(behind)}."
+        )
+    return {} if behind else settings
+
+
+def _behind(api: Api, component: str, wanted: dict[str, Any], confirmed: Collection[str]) -> list[str]:
+    """Hosts outside this run are judged by their mirror pods, and by what they serve."""
+    behind = []
+    for pod in api.items(
+        f"/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane,component%3D{component}"
+    ):
+        node, container = pod["spec"].get("nodeName"), pod["spec"]["containers"][0]
+        if node in confirmed:
+            continue
+        flags = parse_argv([*container.get("command", []), *container.get("args", [])])
+        lacking = [
+            f"--{name}"
+            for name, values in wanted_flags(wanted["args"]).items()
+            if not same(name, flags.get(name), values or kubeadm_default(component, name, flags))
+        ]
+        for key, present in (("envs", container.get("env")), ("volumes", pod["spec"].get("volumes"))):
+            lacking += [
+                each["name"] for each in wanted[key] if each["name"] not in [other["name"] for other in present or []]
+            ]
+        if wanted["sans"]:
+            lacking += _lacking_sans(
+                api,
+                pod["status"].get("hostIP", ""),
+                api.server.port if component == APISERVER else 2379,
+                wanted["sans"],
+            )
+        behind += [f"{component} on {node} differs in {', '.join(lacking)}"] if lacking else []
+    return behind
+
+
+def _lacking_sans(api: Api, address: str, port: int, sans: list[str]) -> list[str]:
+    try:
+        return Certificate(http.served(api.server._replace(host=address, port=port), http.tls())).lacks(sans)
+    except Day2Error:
+        return sans
+
+
+def _remember(host: Host, run_id: str, before: str, after: str) -> None:
+    name = f"{plain_name(run_id, 'run_id')}.json"
+    note = {"before": host.state.load("configmap", name).get("before", before), "after": after}
+    host.state.save(note, "configmap", name)
+    for old in host.state.names("configmap")[:-KEEP_RUNS]:
+        host.state.save(None, "configmap", old)
+
+
+def _undone(text: str, note: dict[str, Any], warnings: list[str]) -> str:
+    if note and text not in (note["before"], note["after"]):
+        warnings.append("kubeadm-config has been changed since that run, so it stays as it is.")
+    return note["before"] if note and text == note["after"] else text

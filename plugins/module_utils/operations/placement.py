@@ -1,0 +1,68 @@
+"""The writes that put a renewed certificate where its users find it."""
+
+from __future__ import annotations
+
+import os
+from datetime import datetime
+from typing import Any, Sequence
+
+from ..node.consumers import follow_admin_conf
+from ..node.files import Link, Write, write_to
+from ..node.host import Host
+from ..node.inventory import KUBECONFIG
+from ..node.units import OUR_STORE_SUFFIX
+from ..pki.certificates import Certificate, bundle
+from ..pki.keys import key_pem
+from ..pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig
+from .findings import Finding
+from .rebuild import server_for
+
+
+def writes_for(host: Host, finding: Finding, chain: Sequence[Certificate], key: Any, now: datetime) -> list[Write]:
+    """With no chain, only the kubeconfig is mended. A key that stays is not written."""
+    certs = bundle(chain)
+    new_key = key_pem(key) if chain and key is not finding.key else None
+    writes = _pair(host, finding, certs, key, new_key, now) if chain else []
+    if finding.slot.kind == KUBECONFIG:
+        writes += _kubeconfig(host, finding, certs, new_key)
+    return writes
+
+
+def _pair(host: Host, finding: Finding, certs: bytes, key: Any, new_key: bytes | None, now: datetime) -> list[Write]:
+    cert_path, key_path = finding.cert_path, finding.key_path
+    if host.kubelet and cert_path == host.kubelet.client_store:
+        # The kubelet can rotate again only if this stays a symlink.
+        folder = os.path.realpath(host.kubelet.cert_dir)
+        dated = f"{folder}/kubelet-client-{now:%Y-%m-%d-%H-%M-%S}{OUR_STORE_SUFFIX}"
+        return [Write(dated, certs + key_pem(key)), Write(f"{folder}/{os.path.basename(cert_path)}", Link(dated))]
+    if cert_path and key_path and os.path.realpath(cert_path) == os.path.realpath(key_path):
+        return [write_to(cert_path, certs + key_pem(key))]
+    writes = [write_to(key_path, new_key)] if key_path and new_key else []
+    return writes + ([write_to(cert_path, certs, 0o644)] if cert_path else [])
+
+
+def _kubeconfig(host: Host, finding: Finding, certs: bytes, new_key: bytes | None) -> list[Write]:
+    path, ca = finding.slot.path, bundle(finding.trusted)
+    before = host.read(path)
+    config = Kubeconfig(before) if before else new_kubeconfig(server_for(host, finding), ca, "default")
+    if finding.old_ca:
+        config.embed(CA, ca)
+    if finding.repoint:
+        config.refer(CERT, finding.cert_path)
+        config.refer(KEY, finding.key_path)
+    if certs and not finding.cert_path:
+        config.embed(CERT, certs)
+    if new_key and not finding.key_path:
+        config.embed(KEY, new_key)
+    return kubeconfig_writes(host, path, config)
+
+
+def kubeconfig_writes(host: Host, path: str, config: Kubeconfig) -> list[Write]:
+    before = host.read(path)
+    if before and Kubeconfig(before).config == config.config:
+        return []
+    is_admin = before and path == f"{host.dir}/admin.conf"
+    return [
+        write_to(path, config.render()),
+        *(follow_admin_conf(host, Kubeconfig(before or b""), config) if is_admin else []),
+    ]

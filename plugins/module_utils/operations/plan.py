@@ -1,0 +1,164 @@
+"""What a host's turn will do."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Collection, Iterable, Sequence
+
+from ..config.components import ALL, KUBELET
+from ..config.durations import utc_now
+from ..config.flag_changes import differences, report
+from ..errors import Day2Error
+from ..node import staging, staleness
+from ..node.files import Write
+from ..node.host import Host
+from ..node.journal import UNDONE, Journal, reversal
+from ..node.state import plain_name
+from ..node.static_pod import StaticPod
+from ..pki.status import DUE, OK
+from .authorities import ROTATION
+from .findings import Inspector
+from .flags import MEMORY, plan_flags
+
+
+@dataclass
+class Plan:
+    # Written at the start of the turn, and each at its component's restart.
+    files: list[Write] = field(default_factory=list)
+    settings: dict[str, list[Write]] = field(default_factory=dict)
+    installs: list[str] = field(default_factory=list)
+    restarts: dict[str, str] = field(default_factory=dict)
+    changes: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    lasting: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    # Turns that were cut short, and that this one finishes or undoes.
+    unfinished: list[Journal] = field(default_factory=list)
+
+    @property
+    def writes(self) -> list[Write]:
+        return [*self.files, *staging.writes_of(self.settings)]
+
+    def __bool__(self) -> bool:
+        return bool(self.writes or self.restarts or self.unfinished)
+
+
+def plan_turn(host: Host, options: dict[str, Any]) -> Plan:
+    plan = Plan(unfinished=Journal.unfinished(host.state))
+    chosen = ALL if options.get("components") is None else options["components"]
+    allowed = [name for name in host.components if name in (*chosen, *(options.get("dependents") or []))]
+    view = host.after(write for journal in plan.unfinished for write in journal.unwritten())
+    if options.get("undo_run"):
+        plan_undo(view, plan, _steps_of(host, options["undo_run"]))
+    else:
+        _plan_installs(view, plan, options, allowed)
+        _plan_flags(view.after(plan.files), plan, options.get("flags") or {})
+    _set_aside_quiet_settings(host, plan)
+
+    assumed = options.get("assume_changed") or []
+    touched = users_of(view, plan.files, assumed)
+    for name, component in host.components.items():
+        stale = staleness.reason(host, component) if name in allowed else None
+        forced = "forced" if options.get("force") and name in chosen else None
+        reason = ("its flags change" if name in plan.settings else None) or touched.get(name) or stale or forced
+        if reason and host.live:
+            plan.restarts[name] = reason
+    return plan
+
+
+def plan_undo(host: Host, plan: Plan, journals: Sequence[Journal]) -> None:
+    """Everything goes back, except a certificate that would not work and a file that someone has changed since."""
+    writes, foreign = reversal(journals)
+    plan.warnings += [f"{path} has been changed since, so it stays as it is." for path in foreign]
+    kept = _better_than_before(host, writes)
+    plan.warnings += [f"{path} is not put back: its old certificate {why}." for path, why in kept.items() if why]
+    sources = {os.path.realpath(each.source): name for name, each in host.components.items() if each.source}
+    sources.update({host.state.path(MEMORY, f"{name}.json"): name for name in host.components})
+    for write in (write for write in writes if write.path not in kept):
+        (plan.settings.setdefault(sources[write.path], []) if write.path in sources else plan.files).append(write)
+    after = host.after(plan.writes)
+    for name in plan.settings:
+        flags = host.components[name].flags
+        plan.changes[name] = report(flags, differences(flags, after.components[name].flags))
+
+
+def users_of(host: Host, writes: Iterable[Write], paths: Collection[str] = ()) -> dict[str, str]:
+    """The components that load any of these files, each with the reason for its restart."""
+    writes = list(writes)
+    changed = {write.path for write in writes} | set(paths)
+    users = {}
+    for name, component in host.after(writes).components.items():
+        loads = component.loads()
+        if name == KUBELET and host.kubelet:
+            loads.append(
+                os.path.join(os.path.realpath(host.kubelet.cert_dir), os.path.basename(host.kubelet.client_store))
+            )
+            loads.append(os.path.realpath(host.kubelet.client_store))
+        found = sorted(changed.intersection(loads))
+        if found:
+            users[name] = f"it must load {', '.join(found)}"
+    return users
+
+
+def _plan_installs(host: Host, plan: Plan, options: dict[str, Any], allowed: Collection[str]) -> None:
+    """What a component outside this turn would load has to wait: that would be a change without its gate."""
+    own = plain_name(options.get("stage_id") or staging.SHARED, "stage_id")
+    batch: staging.Batch = {}
+    for stage in dict.fromkeys((staging.SHARED, own)) if options.get("install", True) else ():
+        for name, writes in staging.load(host.state, stage).items():
+            batch.pop(name, None)
+            if set(users_of(host, writes)) <= set(allowed):
+                batch[name] = writes
+    plan.files, plan.installs = staging.writes_of(batch), list(batch)
+
+
+def _plan_flags(view: Host, plan: Plan, wanted: dict[str, Any]) -> None:
+    for name in (name for name in view.components if name in wanted and name != KUBELET):
+        found = plan_flags(view, name, wanted[name])
+        plan.warnings += found.warnings
+        plan.changes[name], plan.lasting[name] = found.changes, found.lasting
+        if found.writes:
+            plan.settings[name] = found.writes
+            view = view.after(found.writes)
+
+
+def _set_aside_quiet_settings(host: Host, plan: Plan) -> None:
+    """A write that changes a file's text, but not what the process gets, needs no restart."""
+    for name in list(plan.settings):
+        before, after = host.components[name], host.after(plan.settings[name]).components[name]
+        meanings = [
+            (each.manifest.pod if each.manifest else None)
+            if isinstance(each, StaticPod)
+            else getattr(each, "environment", None)
+            for each in (before, after)
+        ]
+        if not host.live or meanings[0] == meanings[1]:
+            plan.files += plan.settings.pop(name)
+
+
+def _steps_of(host: Host, run: str) -> list[Journal]:
+    steps = [
+        step for step in Journal.of_run(host.state, plain_name(run, "undo_run")) if step.index["outcome"] != UNDONE
+    ]
+    if any(entry["path"] == host.state.path(ROTATION) for step in steps for entry in step.index["entries"]):
+        raise Day2Error(
+            f"Run {run} was a stage of a CA's rotation. Go back with day2.kubeadm.rotate_ca and day2_ca_stage=abort"
+        )
+    return steps
+
+
+def _better_than_before(host: Host, writes: list[Write]) -> dict[str, str]:
+    """The files to keep, with the reason at each certificate's own path."""
+    now, paths = utc_now(), {write.path for write in writes}
+    current = {each.slot.path: each for each in Inspector(host, now).all()}
+    kept: dict[str, str] = {}
+    for old in Inspector(host.after(writes), now).all() if writes else ():
+        new = current.get(old.slot.path)
+        if new and old.verdict.status not in (OK, DUE) and new.verdict.status in (OK, DUE):
+            own = {each for path in new.paths for each in (path, os.path.realpath(path))}
+            copies = (
+                {path for path in paths if path.endswith("/.kube/config")} if old.slot.name == "admin.conf" else set()
+            )
+            kept.update(dict.fromkeys((own | copies) & paths, ""))
+            kept[os.path.realpath(old.slot.path)] = f"is {old.verdict.status.replace('_', ' ')}"
+    return kept

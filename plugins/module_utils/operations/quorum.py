@@ -1,0 +1,35 @@
+"""May one more go down? Pure decisions, each with its reason."""
+
+from __future__ import annotations
+
+from typing import Mapping, Sequence
+
+from ..clients.etcd import Member
+
+AUTO, NEVER, ALWAYS = "auto", "never", "always"
+_ALLOW = "Set day2_allow_downtime to auto to accept a short outage"
+
+
+def etcd_objection(members: Sequence[Member], me: Member, allow_downtime: str) -> str | None:
+    if me.trouble or me.learner or allow_downtime == ALWAYS:
+        return None
+    voters = [member for member in members if not member.learner]
+    down = [member for member in voters if member.trouble]
+    remaining, quorum = len(voters) - len(down) - 1, len(voters) // 2 + 1
+    if remaining >= quorum:
+        return None
+    counts = f"only {remaining} of {len(voters)} voters would remain and quorum needs {quorum}"
+    if down:
+        names = " and ".join(member.label for member in down)
+        evidence = ", ".join(f"{member.label} is unhealthy ({member.trouble})" for member in down)
+        return f"{evidence}, so {counts}. Repair {names}, then run again"
+    return None if allow_downtime == AUTO else f"{counts}. {_ALLOW}"
+
+
+def api_objection(others: Mapping[str, str | None], allow_downtime: str) -> str | None:
+    """`others` maps each other API server to its trouble."""
+    if allow_downtime == ALWAYS or None in others.values():
+        return None
+    if others:
+        return f"no other API server is ready ({'; '.join(map(str, others.values()))}). Repair one, then run again"
+    return None if allow_downtime == AUTO else f"it is the only API server. {_ALLOW}"

@@ -1,0 +1,208 @@
+"""Restart this host's components, each once, in the order that costs least."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import time
+from typing import Callable, Collection, Iterator, Mapping, Sequence
+
+from ..clients import http
+from ..config.args import last
+from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
+from ..config.durations import duration
+from ..config.listeners import secure_endpoint
+from ..node import staleness, systemd
+from ..node.files import Write
+from ..node.processes import Process
+from ..node.static_pod import StaticPod
+from . import health, leases
+from .gate import Gate
+from .proof import Proof
+
+# How long a process other than the API server gets to stop by itself.
+STOP_GRACE = 10
+# The kubelet must have seen a new manifest before the old process dies, or it starts the old one again.
+KUBELET_NOTICES = 2
+
+
+class Restarter:
+    def __init__(self, gate: Gate, timeout: float, drain_grace: float) -> None:
+        self.gate, self.access, self.host = gate, gate.access, gate.access.host
+        self._timeout, self._drain = timeout, drain_grace
+        # Everything whose process we ended or replaced, with the seconds that it took to be proved.
+        self.seconds: dict[str, float] = {}
+        self.touched: list[str] = []
+        self._settings: Mapping[str, Sequence[Write]] = {}
+        self._hopeless: Collection[str] = ()
+
+    def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> list[str]:
+        """What else has to restart with these."""
+        wanted = list(names)
+        if self._api_must_pause(settings):
+            wanted.append(APISERVER)
+        api = self.access.api()
+        if APISERVER in wanted and api and self._has_spare():
+            wanted += [name for name in LEASE_HOLDERS if name in self.host.components and leases.held_here(api, name)]
+        return [name for name in self.host.components if name in wanted]
+
+    def restart(
+        self,
+        names: Collection[str],
+        settings: Mapping[str, Sequence[Write]],
+        write: Callable[[Sequence[Write]], None],
+        hopeless: Collection[str] = (),
+    ) -> None:
+        """`settings` are the writes that change a component's flags. Those `hopeless` were down before: no waiting."""
+        self._settings, self._write, self._hopeless = settings, write, hopeless
+        names = self.with_companions(names, settings)
+        holders = [name for name in LEASE_HOLDERS if name in names]
+        before = {name: self.host.components[name].process() for name in LEASE_HOLDERS if name in self.host.components}
+        api = self.host.components.get(APISERVER)
+        early = not api or (self._has_spare() and not health.trouble(self.access, api))
+
+        if KUBELET in names:
+            self._unit(KUBELET)
+        if early:
+            self._lease_holders(holders)
+        for name in (name for name in ETCDS if name in names):
+            self._etcd(name)
+        if APISERVER in names:
+            self._apiserver()
+        elif api and ETCD in names and self.gate.api_needs_local_etcd():
+            self._await(APISERVER)
+        if not early:
+            # One that lost its lease meanwhile has restarted by itself.
+            same = [
+                name
+                for name in holders
+                if name in settings or self.host.components[name].process() == before[name] is not None
+            ]
+            self._lease_holders(same)
+            self.touched += [name for name in holders if name not in same]
+        for name in before if {ETCD, APISERVER} & set(names) or not early else ():
+            if before[name] or name in holders:
+                self._await(name)
+
+    def _unit(self, name: str) -> None:
+        with self._proved(name):
+            self._write_settings(name)
+            systemd.restart(name)
+
+    def _etcd(self, name: str) -> None:
+        self.gate.require(name)
+        self.gate.hand_over_leadership(self.host.components[name])
+        if not isinstance(self.host.components[name], StaticPod):
+            self._unit(name)
+            return
+        if self._api_must_pause(self._settings):
+            # The kubelet will not start the new pod while it waits for an API server that has no etcd.
+            self._close_api_port(self.host.components[APISERVER].process(), by_kubelet=False)
+        with self._proved(name) as old:
+            self._stop(name, old)
+
+    def _apiserver(self) -> None:
+        if APISERVER not in self.touched:
+            self.gate.require(APISERVER)
+        with self._proved(APISERVER) as old:
+            rewritten = self._write_settings(APISERVER)
+            if old:
+                self._close_api_port(old, by_kubelet=rewritten)
+                # Open watches would keep it alive for another minute.
+                self._kill_after(old, max(self._drain, KUBELET_NOTICES if rewritten else 0))
+
+    def _lease_holders(self, names: Sequence[str]) -> None:
+        api = self.access.api()
+        with contextlib.ExitStack() as proofs:
+            olds = {name: proofs.enter_context(self._proved(name)) for name in names}
+            leading = {
+                name: old
+                for name, old in olds.items()
+                if old and api and self._has_spare() and leases.held_here(api, name)
+            }
+            try:
+                if api and leading:
+                    leases.hand_over(api, leading)
+                for name, old in olds.items():
+                    self._stop(name, old, frozen=name in leading)
+            finally:
+                for old in leading.values():
+                    old.signal(signal.SIGKILL)
+
+    def _stop(self, name: str, old: Process | None, frozen: bool = False) -> None:
+        rewritten = self._write_settings(name)
+        if old and not rewritten:
+            old.signal(signal.SIGTERM)
+        if old:
+            self._kill_after(old, STOP_GRACE if not frozen else KUBELET_NOTICES if rewritten else 0)
+
+    def _close_api_port(self, old: Process | None, by_kubelet: bool) -> None:
+        if not old:
+            return
+        flags = self.host.components[APISERVER].running_flags(old)
+        port = secure_endpoint(APISERVER, flags).dialable
+        if not by_kubelet and http.listening(port):
+            old.signal(signal.SIGTERM)
+        self._touch(APISERVER)
+        delay = last(flags, "shutdown-delay-duration", "0")
+        seconds = 0 if delay == "0" else duration(delay, "shutdown-delay-duration").total_seconds()
+        _until(lambda: not old.alive or not http.listening(port), seconds + 3 * STOP_GRACE)
+
+    def _kill_after(self, old: Process, seconds: float) -> None:
+        if not _until(lambda: not old.alive, seconds):
+            old.signal(signal.SIGKILL)
+
+    def _write_settings(self, name: str) -> bool:
+        """True if the kubelet will now replace the pod."""
+        before = self.host.components[name]
+        if name not in self._settings:
+            return False
+        self._write(self._settings[name])
+        self.host.observe()
+        after = self.host.components[name]
+        pods = [
+            each.manifest.pod if isinstance(each, StaticPod) and each.manifest else None for each in (before, after)
+        ]
+        return pods[0] != pods[1]
+
+    @contextlib.contextmanager
+    def _proved(self, name: str) -> Iterator[Process | None]:
+        began, proof = time.monotonic(), Proof(self.access, name)
+        self._touch(name)
+        yield proof.old
+        self._wait(proof)
+        self.seconds[name] = round(time.monotonic() - began, 1)
+
+    def _await(self, name: str) -> None:
+        self._wait(Proof(self.access, name, must_be_new=False, may_be_stale=name not in self.touched))
+
+    def _wait(self, proof: Proof) -> None:
+        if proof.name in self._hopeless:
+            return
+        try:
+            proof.wait(self._timeout)
+        finally:
+            if proof.woke_kubelet:
+                self._touch(KUBELET)
+        staleness.record(self.host, [proof.component])
+
+    def _touch(self, name: str) -> None:
+        if name not in self.touched:
+            self.touched.append(name)
+
+    def _api_must_pause(self, settings: Mapping[str, Sequence[Write]]) -> bool:
+        return (
+            ETCD in settings and isinstance(self.host.components[ETCD], StaticPod) and self.gate.api_needs_local_etcd()
+        )
+
+    def _has_spare(self) -> bool:
+        return APISERVER in self.host.components and None in self.gate.spare_api_servers().values()
+
+
+def _until(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True

@@ -1,0 +1,26 @@
+"""One step of a loop over the control-plane hosts. The first to read cluster-info answers for all; else a disk does."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Day2Error
+from ..plugin_utils.actions import AskAction
+from ..plugin_utils.run_folder import shared_note
+
+
+class ActionModule(AskAction):
+    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+        candidate = self._task.delegate_to
+        with shared_note("cluster", self._task._uuid) as note:
+            best = note.get("best", {})
+            if best.get("source") != "cluster-info" and candidate not in note.setdefault("asked", []):
+                answer = self.ask("_cluster_info", {})
+                note["asked"].append(candidate)
+                if answer and (not best or answer["source"] == "cluster-info"):
+                    best = note["best"] = {key: answer[key] for key in ("source", "server", "ca_data")}
+        if not best and candidate == args["last"]:
+            raise Day2Error(
+                "No control-plane host can tell the API's address and CA. Nothing was changed. Bring one back, then run again."
+            )
+        return {"changed": False, **best}

@@ -1,0 +1,75 @@
+"""Decides, from what all hosts reported, whose turn comes when, and whether to start at all."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Day2Error
+from ..plugin_utils import groups
+from ..plugin_utils.actions import Action
+
+# New certificates are backdated by five minutes.
+MAX_SKEW = 240
+_RESULTS = ("__day2", "__day2_staged", "__day2_signed", "__day2_accepted", "__day2_owed", "__day2_survey")
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+        settings, owed = self.vars["__day2"], self.vars["__day2_owed"]
+        takers = [
+            host for host in groups.turn_takers(self.vars["groups"]) if host in self.vars["ansible_play_hosts_all"]
+        ]
+        known = {host: self.vars["hostvars"][host] for host in takers} if owed.get("work") else {}
+        self._require_no_refusal({**known, self.host: self.vars})
+        active = [host for host in known if host in self.vars["ansible_play_batch"]]
+        surveys = {host: known[host].get("__day2_survey") or {} for host in active}
+        surveys = {
+            host: survey
+            for host, survey in surveys.items()
+            if "restarted" in survey and (survey["restarted"] or survey.get("work"))
+        }
+        recovering = "recover" in settings["parts"]
+        if owed["staged"] or recovering:
+            self._require_clocks({**known, self.host: self.vars}, recovering)
+        no_quorum = bool(surveys) and all(survey.get("quorum") is False for survey in surveys.values())
+        if no_quorum and not recovering and any(survey.get("expired") for survey in surveys.values()):
+            raise Day2Error(
+                "etcd has no quorum, and certificates have expired, so a roll cannot work. Nothing was changed. Run day2.kubeadm.recover."
+            )
+        for component, lines in settings["inventory_lines"].items():
+            if surveys.get(self.host, {}).get("changes", {}).get(component):
+                self.warn(f"Kubespray will undo the change to {component}, unless its inventory has:\n{lines}")
+        own = surveys.get(self.host, {})
+        return {
+            "turns": sorted(surveys, key=lambda host: not surveys[host]["down"]),
+            "acts": self.host in surveys or bool(owed["work"] and (recovering or not settings["takes_turn"])),
+            "revive": no_quorum and recovering and settings["takes_turn"],
+            # What was down before, and is not restarted, is not this run's to prove.
+            "not_ours": [] if recovering else sorted(set(own.get("down", [])) - set(own.get("restarted", []))),
+            "persists": settings["persist"] and bool(owed["undo_run"] or owed["sans"] or owed["flags"]),
+            "copies": self._copies(settings["first_etcd"], owed["copies"]),
+        }
+
+    def _require_no_refusal(self, hosts: dict[str, Any]) -> None:
+        for host, variables in hosts.items():
+            if any((variables.get(name) or {}).get("failed") for name in _RESULTS):
+                raise Day2Error(f"Not starting the roll, because {host} refused (see above). Nothing was changed.")
+
+    def _require_clocks(self, hosts: dict[str, Any], against_controller: bool) -> None:
+        skews = {host: (variables.get("__day2_staged") or {}).get("clock_skew") for host, variables in hosts.items()}
+        known = {host: skew for host, skew in skews.items() if skew is not None}
+        spread = [*known.values(), *([0] if against_controller or not known else [])]
+        if max(spread) - min(spread) > MAX_SKEW:
+            off = ", ".join(f"{host} by {skew:+d}s" for host, skew in known.items() if abs(skew) > MAX_SKEW / 2)
+            raise Day2Error(
+                f"Clocks differ from the controller's ({off}), so new certificates would be refused. Nothing was changed. Set the clocks, then run again."
+            )
+
+    def _copies(self, master: str, own: dict[str, Any]) -> dict[str, str]:
+        """This host's etcd certificates that the first etcd host may lack."""
+        if not own or not master or master == self.host:
+            return {}
+        held = (self.vars["hostvars"][master].get("__day2_staged") or {}).get("etcd_files", {}).get("held", {})
+        return {name: each["pem"] for name, each in own.items() if held.get(name) != each["fingerprint"]}

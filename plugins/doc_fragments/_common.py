@@ -1,0 +1,89 @@
+"""Documentation that the modules share. Private to this collection."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+requirements:
+  - Python 3.8, cryptography 3.3 and PyYAML 5.1, or later
+attributes:
+  check_mode:
+    description: Makes the same decisions in check mode, and skips only the change.
+    support: full
+  diff_mode:
+    description: Shows what changes in diff mode. Private keys are never shown.
+    support: full
+  idempotent:
+    description: A second call with the same options changes nothing.
+    support: full
+"""
+
+    HOST = r"""
+options:
+  kubernetes_dir:
+    description:
+      - The folder with the kubeconfigs and manifests. By default, the one that this host's kubelet uses.
+      - Any other folder is taken for a copy. It has no processes, and nothing outside it is changed.
+    type: path
+  state_dir:
+    description: Where staged files, backups and records are kept. By default, C(/var/lib/day2).
+    type: path
+  etcd_cert_dir:
+    description: Where Kubespray keeps etcd's certificates. Needed only to find those that no unit or manifest names.
+    type: path
+    default: /etc/ssl/etcd/ssl
+  host_name:
+    description: This host's name in messages and in Kubespray's file names. By default, its inventory name.
+    type: str
+"""
+
+    RUN = r"""
+options:
+  run_id:
+    description: The run under which backups are filed. By default, one id for all hosts of a playbook run.
+    type: str
+"""
+
+    RESTART = r"""
+options:
+  timeout:
+    description: How long one component may take to come back.
+    type: str
+    default: 300s
+  drain_grace:
+    description: The time from an API server's closed port to SIGKILL.
+    type: str
+    default: 2s
+  allow_downtime:
+    description: When a restart may interrupt etcd or the API.
+    type: str
+    choices:
+      auto: Only where there is no spare by design (one or two etcd members, one API server).
+      never: Not at all.
+      always: Even if that takes away the quorum.
+    default: auto
+  api_servers:
+    description: The other API servers' addresses, for when the cluster cannot name them.
+    type: list
+    elements: str
+    default: []
+notes:
+  - Safe to call on every host at once. The hosts take turns, and after one has failed the rest are not touched.
+"""
+
+    FLAGS = r"""
+options:
+  extra_args:
+    description:
+      - The wanted flags, as a map or as kubeadm's list of C(name) and C(value). For etcd, C(ETCD_X) keys work too.
+      - A list as a value repeats the flag. A flag that is not named is left alone.
+      - Null takes a flag back to the value that this collection replaced, else to kubeadm's default, else removes it.
+    type: raw
+  allow_unsafe_flags:
+    description: Flags to apply even though they drop a safeguard, such as V(authorization-mode) without C(RBAC).
+    type: list
+    elements: str
+    default: []
+"""

@@ -1,0 +1,153 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the day2.kubeadm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cert_check
+short_description: Report the certificates that a host uses, and its pending restarts
+version_added: 1.0.0
+author: The day2.kubeadm contributors (!UNKNOWN)
+description:
+  - Finds certificates through the host's own manifests, units and kubelet, so a file that nothing uses is not missing.
+  - Reads only files and C(/proc). It needs no API server, kubeadm or etcdctl, and changes nothing.
+extends_documentation_fragment:
+  - day2.kubeadm._common
+  - day2.kubeadm._common.host
+attributes:
+  diff_mode:
+    support: N/A
+options:
+  renew_before:
+    description: A certificate is due when less than this is left. It needs a unit, as in V(30d), V(720h) or V(4w).
+    type: str
+    default: 30d
+  sans:
+    description:
+      - Names and addresses that must be present. A certificate that lacks one is due.
+      - A map from a certificate's name to a list, where the key V(etcd) means etcd's serving and peer certificates.
+        A plain list is for C(apiserver).
+    type: raw
+  paths:
+    description: Report only these files, which may be certificates or kubeconfigs, and no pending restarts.
+    type: list
+    elements: path
+"""
+
+EXAMPLES = r"""
+- name: Find what expires within two months
+  day2.kubeadm.cert_check:
+    renew_before: 60d
+  register: found
+
+- name: Name it
+  ansible.builtin.debug:
+    msg: "{{ found.certificates | rejectattr('status', 'eq', 'ok') | map(attribute='name') }}"
+"""
+
+RETURN = r"""
+certificates:
+  description: One entry for each certificate. What cannot be read from a file is null.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: kubeadm's name for it, or the file's name for Kubespray's etcd.
+      type: str
+    path:
+      description: The file.
+      type: str
+    subject:
+      description: The subject, as in RFC 4514.
+      type: str
+    issuer:
+      description: The issuer, as in RFC 4514.
+      type: str
+    sans:
+      description: Its names and addresses.
+      type: list
+    usages:
+      description: Which of V(serverAuth) and V(clientAuth) it allows.
+      type: list
+    serial:
+      description: The serial number, in hexadecimal.
+      type: str
+    is_ca:
+      description: Whether it is a CA.
+      type: bool
+    not_before:
+      description: Its start, in ISO 8601 and UTC.
+      type: str
+    not_after:
+      description: Its end, in ISO 8601 and UTC.
+      type: str
+    expires:
+      description: The earliest end in its chain.
+      type: str
+    days_left:
+      description: Whole days until its own end.
+      type: int
+    status:
+      description: One of V(ok), V(due), V(expired), V(not_yet_valid), V(missing) and V(invalid).
+      type: str
+    reason:
+      description: Why it has that status.
+      type: str
+    used_by:
+      description: The components that load it.
+      type: list
+    renewed_by:
+      description: One of V(renew), V(kubelet), V(opt_in), V(rotate_ca) and V(owner).
+      type: str
+pending_restarts:
+  description: The components whose process has not loaded what is on disk.
+  returned: success
+  type: list
+  elements: str
+  sample: [etcd, kube-apiserver]
+restart_reasons:
+  description: For each of those, why.
+  returned: success
+  type: dict
+  sample: {etcd: it has not loaded /etc/kubernetes/pki/etcd/peer.crt}
+rotations:
+  description: The CAs that are being replaced, each with the stage that this host has reached.
+  returned: success
+  type: dict
+  sample: {kubernetes: trust}
+runs:
+  description: The runs for which this host has backups, oldest first.
+  returned: success
+  type: list
+  elements: str
+  sample: [20260301T101500Z-5d41a2]
+notes:
+  description: Other things that need attention, such as a duplicate manifest.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry
+
+
+def main() -> None:
+    spec = {
+        **entry.HOST,
+        "renew_before": {"type": "str", "default": "30d"},
+        "sans": {"type": "raw"},
+        "paths": {"type": "list", "elements": "path"},
+    }
+    module = AnsibleModule(spec, supports_check_mode=True)
+    entry.require_libraries(module)
+    from ..module_utils.operations.check import run
+
+    entry.finish(module, run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the day2.kubeadm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cert_sign
+short_description: Sign certificate requests on a host that holds the CA's key
+version_added: 1.0.0
+author: The day2.kubeadm contributors (!UNKNOWN)
+description:
+  - Signs the requests that M(day2.kubeadm.cert_renew) returns on other hosts. No key leaves its host.
+  - It writes nothing, and never signs a CA certificate.
+extends_documentation_fragment:
+  - day2.kubeadm._common
+  - day2.kubeadm._common.host
+attributes:
+  diff_mode:
+    support: N/A
+  idempotent:
+    support: none
+    details: Each call makes new certificates.
+options:
+  requests:
+    description:
+      - Entries of RV(day2.kubeadm.cert_renew#module:csrs).
+      - Your own need C(name), C(csr) (PEM) and C(ca) (V(ca), V(etcd-ca) or V(front-proxy-ca)), and may have C(validity).
+    type: list
+    elements: dict
+    required: true
+  only_for:
+    description:
+      - The names of the host that asks. Give them for a host that you do not trust with the whole cluster.
+      - It then gets only an identity that it proves it had before, or a kubelet's client certificate in one of these names.
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: Find what this worker cannot sign
+  day2.kubeadm.cert_renew:
+    stage: true
+  register: due
+
+- name: Sign it on a control-plane host
+  day2.kubeadm.cert_sign:
+    requests: "{{ due.csrs }}"
+    only_for: ["{{ inventory_hostname }}"]
+  delegate_to: "{{ groups.kube_control_plane[0] }}"
+  register: answer
+
+- name: Hand it back
+  day2.kubeadm.cert_renew:
+    signed: "{{ answer.certificates }}"
+    stage: true
+"""
+
+RETURN = r"""
+certificates:
+  description: The new certificates, as PEM by name. In check mode the texts are empty.
+  returned: success
+  type: dict
+unsigned:
+  description: The requests for which this host has no CA key.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry
+
+
+def main() -> None:
+    spec = {
+        **entry.HOST,
+        "requests": {"type": "list", "elements": "dict", "required": True},
+        "only_for": {"type": "list", "elements": "str"},
+    }
+    module = AnsibleModule(spec, supports_check_mode=True)
+    entry.require_libraries(module)
+    from ..module_utils.operations.sign import run
+
+    entry.finish(module, run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,164 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the day2.kubeadm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: component_restart
+short_description: Install what is staged, and restart what is stale, without an outage
+version_added: 1.0.0
+author: The day2.kubeadm contributors (!UNKNOWN)
+description:
+  - Takes the cluster's lock, checks etcd's quorum and the other API servers, installs staged files, restarts each
+    component that has not loaded what is on disk, and proves the new process.
+  - If a component does not come up, it puts back what it changed, proves the old state, and fails.
+extends_documentation_fragment:
+  - day2.kubeadm._common
+  - day2.kubeadm._common.host
+  - day2.kubeadm._common.run
+  - day2.kubeadm._common.restart
+attributes:
+  idempotent:
+    support: full
+    details: Unless O(force=true).
+options:
+  components:
+    description: Only these. By default, all that the host runs. One that it does not run is ignored.
+    type: list
+    elements: str
+    choices: [etcd, etcd-events, kube-apiserver, kube-controller-manager, kube-scheduler, kubelet]
+  dependents:
+    description: More components, which restart when they need to but are never forced.
+    type: list
+    elements: str
+  force:
+    description: Restart even what is not stale.
+    type: bool
+    default: false
+  flags:
+    description:
+      - Flags to apply in the same turn, so that nothing restarts twice.
+      - A map from a component to its C(args), C(envs), C(volumes), C(required) and C(insist), which mean the same as the
+        options of M(day2.kubeadm.static_pod_reconcile).
+    type: dict
+  stage_id:
+    description: Also install what was staged under this id.
+    type: str
+  undo_run:
+    description: Put back what this run changed, instead of installing or applying anything.
+    type: str
+  assume_changed:
+    description: In check mode, files that an earlier task would have staged.
+    type: list
+    elements: path
+  survey:
+    description: In check mode, leave the quorum to the real turn that follows.
+    type: bool
+    default: false
+  roll:
+    description: Calls with the same value form one roll, which halts at its first failure. By default, each task is one.
+    type: str
+  parallel:
+    description: Do not wait for the other hosts of the play. The cluster's lock still holds. Meant for workers.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Restart whatever has not loaded its files
+  day2.kubeadm.component_restart:
+
+- name: Restart the schedulers in any case
+  day2.kubeadm.component_restart:
+    components: [kube-scheduler]
+    force: true
+"""
+
+RETURN = r"""
+restarted:
+  description: The components that were restarted, or in check mode would be.
+  returned: always
+  type: list
+  elements: str
+  sample: [etcd, kube-apiserver]
+reasons:
+  description: Why each needed it.
+  returned: always
+  type: dict
+seconds:
+  description: How long each took to be proved, and the C(total).
+  returned: always
+  type: dict
+  sample: {etcd: 4.1, total: 4.6}
+lock:
+  description: V(cluster), V(host) if etcd could not hold the lock, or V(none) if none was needed.
+  returned: always
+  type: str
+backup:
+  description: The folder with the old files, if any were replaced.
+  returned: always
+  type: str
+snapshots:
+  description: The snapshots taken before etcd's flags changed.
+  returned: always
+  type: list
+  elements: str
+rolled_back:
+  description: Whether a change failed and was undone.
+  returned: always
+  type: bool
+installed:
+  description: The staged certificates that were installed.
+  returned: always
+  type: list
+  elements: str
+changes:
+  description: For each component, the flags that changed.
+  returned: always
+  type: dict
+lasting:
+  description: For each component, what kubeadm's configuration must say to keep its flags.
+  returned: always
+  type: dict
+down:
+  description: The components that were unhealthy before the turn.
+  returned: always
+  type: list
+  elements: str
+node_name:
+  description: The host's name in the cluster.
+  returned: always
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry
+from ..module_utils.config.components import ALL
+
+
+def main() -> None:
+    spec = {
+        **entry.HOST,
+        **entry.RESTART,
+        "components": {"type": "list", "elements": "str", "choices": list(ALL)},
+        "dependents": {"type": "list", "elements": "str"},
+        "force": {"type": "bool", "default": False},
+        "flags": {"type": "dict"},
+        "stage_id": {"type": "str"},
+        "undo_run": {"type": "str"},
+        "assume_changed": {"type": "list", "elements": "path"},
+        "survey": {"type": "bool", "default": False},
+        "roll": {"type": "str"},
+        "parallel": {"type": "bool", "default": False},
+    }
+    module = AnsibleModule(spec, supports_check_mode=True)
+    entry.require_libraries(module)
+    from ..module_utils.operations.turn import run
+
+    entry.finish(module, run)
+
+
+if __name__ == "__main__":
+    main()

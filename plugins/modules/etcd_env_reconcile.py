@@ -1,0 +1,101 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the day2.kubeadm contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: etcd_env_reconcile
+short_description: Bring an etcd that systemd runs to the wanted flags
+version_added: 1.0.0
+author: The day2.kubeadm contributors (!UNKNOWN)
+description:
+  - Edits the unit's env file and keeps all else in it. It takes a snapshot, restarts the member when the quorum allows,
+    proves it, and rolls back if that fails.
+extends_documentation_fragment:
+  - day2.kubeadm._common
+  - day2.kubeadm._common.host
+  - day2.kubeadm._common.run
+  - day2.kubeadm._common.restart
+  - day2.kubeadm._common.flags
+options:
+  unit:
+    description: The systemd unit.
+    type: str
+    choices: [etcd, etcd.service, etcd-events, etcd-events.service]
+    default: etcd
+"""
+
+EXAMPLES = r"""
+- name: Serve metrics
+  day2.kubeadm.etcd_env_reconcile:
+    extra_args:
+      listen-metrics-urls: http://127.0.0.1:2381
+"""
+
+RETURN = r"""
+changes:
+  description: The flags that changed, each with C(name), C(before) and C(after).
+  returned: always
+  type: list
+  elements: dict
+  sample: [{name: v, before: null, after: '2'}]
+restarted:
+  description: The components that were restarted, or in check mode would be.
+  returned: always
+  type: list
+  elements: str
+  sample: [etcd, kube-apiserver]
+reasons:
+  description: Why each needed it.
+  returned: always
+  type: dict
+seconds:
+  description: How long each took to be proved, and the C(total).
+  returned: always
+  type: dict
+  sample: {etcd: 4.1, total: 4.6}
+lock:
+  description: V(cluster), V(host) if etcd could not hold the lock, or V(none) if none was needed.
+  returned: always
+  type: str
+backup:
+  description: The folder with the old files, if any were replaced.
+  returned: always
+  type: str
+snapshots:
+  description: The snapshots taken before etcd's flags changed.
+  returned: always
+  type: list
+  elements: str
+rolled_back:
+  description: Whether a change failed and was undone.
+  returned: always
+  type: bool
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry
+
+
+def main() -> None:
+    spec = {
+        **entry.HOST,
+        **entry.RESTART,
+        **entry.FLAGS,
+        "unit": {
+            "type": "str",
+            "choices": ["etcd", "etcd.service", "etcd-events", "etcd-events.service"],
+            "default": "etcd",
+        },
+    }
+    module = AnsibleModule(spec, supports_check_mode=True)
+    entry.require_libraries(module)
+    from ..module_utils.operations.reconcile import etcd_unit
+
+    entry.finish(module, etcd_unit)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""Kubespray's groups, under their present and their legacy names."""
+
+from __future__ import annotations
+
+from typing import Mapping, Sequence
+
+LEGACY = {"kube-master": "kube_control_plane", "kube-node": "kube_node", "calico-rr": "calico_rr"}
+CLUSTER = ("kube_control_plane", "kube_node", "calico_rr")
+
+
+def members(groups: Mapping[str, Sequence[str]], name: str) -> list[str]:
+    names = [name, *(old for old, new in LEGACY.items() if new == name)]
+    return list(dict.fromkeys(host for each in names for host in groups.get(each, [])))
+
+
+def turn_takers(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """etcd comes first, since the API servers need it."""
+    return list(dict.fromkeys([*members(groups, "etcd"), *members(groups, "kube_control_plane")]))
+
+
+def implied(group_names: Sequence[str]) -> list[str]:
+    """The groups that Kubespray would add a host to when it runs."""
+    names = [LEGACY.get(name, name) for name in group_names]
+    names += ["k8s_cluster"] if set(names) & set(CLUSTER) else []
+    return [name for name in dict.fromkeys(names) if name not in group_names]

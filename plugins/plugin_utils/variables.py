@@ -1,0 +1,58 @@
+"""Typed access to a host's variables."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Callable, Mapping
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..module_utils.config.durations import duration
+from ..module_utils.errors import Day2Error
+
+
+class Variables:
+    def __init__(self, lookup: Callable[[str], Any]) -> None:
+        """`lookup` gives a variable's templated value, or None."""
+        self.raw = lookup
+
+    def text(self, name: str, default: str = "") -> str:
+        value = self.raw(name)
+        return default if value is None or value == "" else str(value)
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        value = self.raw(name)
+        try:
+            return default if value is None else bool(boolean(value))
+        except TypeError:
+            raise Day2Error(f"{name} is {value!r}. Set it to true or false.") from None
+
+    def names(self, name: str) -> list[str]:
+        """A list, or text with commas as `-e name=a,b` gives it."""
+        value = self.raw(name) or []
+        listed = value.strip("[]").replace('"', "").replace("'", "").split(",") if isinstance(value, str) else value
+        if not isinstance(listed, list) or any(isinstance(each, (dict, list)) for each in listed):
+            raise Day2Error(f"{name} must be a list of names.")
+        return [str(each).strip() for each in listed if str(each).strip()]
+
+    def mapping(self, name: str) -> Mapping[str, Any]:
+        value = self.raw(name) or {}
+        if not isinstance(value, Mapping):
+            raise Day2Error(f"{name} must be a map.")
+        return value
+
+    def duration(self, name: str) -> str | None:
+        value = self.text(name)
+        if value:
+            duration(value, name)
+        return value or None
+
+    def choice(self, name: str, choices: tuple[str, ...]) -> str:
+        if self.text(name) not in choices:
+            raise Day2Error(f"{name} is {self.raw(name)!r}. Set it to one of {', '.join(choices)}.")
+        return self.text(name)
+
+    def local_path(self, name: str) -> str:
+        """On the controller. A relative path starts where ansible-playbook was run."""
+        value = os.path.expanduser(self.text(name))
+        return os.path.join(os.environ.get("PWD") or os.getcwd(), value) if value else ""

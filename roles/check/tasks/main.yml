@@ -1,0 +1,39 @@
+---
+- name: Report every certificate and pending restart
+  tags: [day2_check]
+  block:
+    - name: Read the settings
+      ansible.builtin.import_role:
+        name: day2.kubeadm.preflight
+        tasks_from: settings
+      vars:
+        __day2_parts: [check]
+
+    - name: Read the certificates and processes
+      day2.kubeadm.cert_check:
+        renew_before: "{{ __day2.certificates.renew_before }}"
+        sans: "{{ __day2.certificates.sans }}"
+        etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+      # A host that cannot be read is reported as unknown, and fails after the report.
+      ignore_errors: true
+      ignore_unreachable: true
+      register: __day2_checked
+      when: __day2.parts | length > 0
+
+    - name: Write the report  # noqa: run-once[task] under strategy free, each host adds to it
+      day2.kubeadm._report:
+        dir: "{{ __day2.report.dir }}"
+        fail_on: "{{ __day2.report.fail_on }}"
+        kubelet_serving: "{{ __day2.certificates.kubelet_serving }}"
+      run_once: true
+      register: __day2_report
+
+    - name: Show the fleet, soonest expiry first  # noqa: run-once[task]
+      ansible.builtin.debug:
+        msg: "{{ __day2_report.table }}"
+      run_once: true
+
+    - name: Fail where something is wrong
+      ansible.builtin.fail:
+        msg: "{{ __day2_report.failures[inventory_hostname] }}"
+      when: inventory_hostname in __day2_report.failures

@@ -1,0 +1,13 @@
+---
+- name: settings | Join the groups that Kubespray makes at run time, to get their variables
+  ansible.builtin.group_by:
+    key: "{{ __day2_group }}"
+  loop: "{{ group_names | day2.kubeadm._implied_groups }}"
+  loop_control:
+    loop_var: __day2_group
+  changed_when: false
+
+- name: settings | Read and check the variables
+  day2.kubeadm._settings:
+    parts: "{{ __day2_parts | default(['preflight']) }}"
+  register: __day2

@@ -1,0 +1,28 @@
+---
+- name: Put back what one run changed
+  tags: [day2_rollback]
+  block:
+    - name: Read the settings
+      ansible.builtin.import_role:
+        name: day2.kubeadm.preflight
+        tasks_from: settings
+      vars:
+        __day2_parts: [rollback]
+
+    - name: List the runs that left backups
+      day2.kubeadm.cert_check:
+        paths: []
+      register: __day2_history
+      when: __day2.parts | length > 0
+
+    - name: Pick the run
+      day2.kubeadm._latest_run:
+        wanted: "{{ day2_rollback_run | default('') }}"
+      register: __day2_undo
+
+    - name: Undo it, with the same gates
+      ansible.builtin.import_role:
+        name: day2.kubeadm.rollout
+        tasks_from: run
+      vars:
+        __day2_undo_run: "{{ __day2_undo.run }}"

@@ -1,0 +1,13 @@
+---
+- name: Restart what is stale
+  tags: [day2_rollout]
+  block:
+    - name: Read the settings
+      ansible.builtin.import_role:
+        name: day2.kubeadm.preflight
+        tasks_from: settings
+      vars:
+        __day2_parts: [rollout]
+
+    - name: Roll
+      ansible.builtin.import_tasks: run.yml

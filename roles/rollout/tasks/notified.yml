@@ -1,0 +1,11 @@
+---
+- name: notified | Sum up what this host owes
+  day2.kubeadm._owed:
+    notified: true
+  register: __day2_owed
+
+- name: notified | Find what the turn would do
+  ansible.builtin.import_tasks: survey.yml
+
+- name: notified | Roll
+  ansible.builtin.import_tasks: roll.yml

@@ -1,0 +1,14 @@
+---
+- name: revive | Install everywhere, and start the kubelets and etcd
+  day2.kubeadm._revive:
+    stage_id: "{{ __day2.run_id }}"
+  register: __day2_revived
+
+- name: revive | Publish what was restarted
+  ansible.builtin.set_fact:
+    day2_restarted: "{{ __day2_revived.restarted | default([]) }}"
+
+- name: revive | Wait for etcd and the control plane
+  day2.kubeadm._prove:
+    timeout: "{{ __day2.restart.timeout }}"
+  when: not ansible_check_mode

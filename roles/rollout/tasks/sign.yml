@@ -1,0 +1,30 @@
+---
+- name: sign | Have a host with the CA's key sign them
+  day2.kubeadm._sign:
+    requests: "{{ __day2_staged.csrs }}"
+    only_for: "{{ __day2.only_for or omit }}"
+    etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+  delegate_to: "{{ __day2_signer }}"
+  loop: "{{ __day2.signers }}"
+  loop_control:
+    loop_var: __day2_signer
+  register: __day2_signed
+
+- name: sign | Check and stage the answers
+  day2.kubeadm.cert_renew:
+    renew_before: "{{ __day2.certificates.renew_before }}"
+    validity: "{{ __day2.certificates.validity or omit }}"
+    names: "{{ __day2.certificates.names or omit }}"
+    cas: "{{ __day2.certificates.cas or omit }}"
+    sans: "{{ __day2.certificates.sans }}"
+    force: "{{ __day2.certificates.force }}"
+    rotate_keys: "{{ __day2.certificates.rotate_keys }}"
+    kubelet_serving: "{{ __day2.certificates.kubelet_serving }}"
+    etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+    stage: true
+    stage_id: "{{ __day2.run_id }}"
+    signed: "{{ __day2_signed.results[-1].certificates }}"
+  register: __day2_accepted
+  when:
+    - __day2_signed.results[-1].certificates | default({}) | length > 0
+    - not ansible_check_mode

@@ -1,0 +1,52 @@
+---
+- name: turns | Start a cluster that has no quorum
+  ansible.builtin.include_tasks:
+    file: revive.yml
+    apply:
+      tags: [always]
+  when: __day2_plan.revive
+
+# Every host includes every turn, and acts in its own. A condition here would shuffle the order.
+- name: turns | Give each etcd and control-plane host its turn
+  ansible.builtin.include_tasks:
+    file: turn.yml
+    apply:
+      tags: [always]
+  loop: "{{ __day2_plan.turns }}"
+  loop_control:
+    loop_var: __day2_turn_of
+
+- name: turns | Restart the workers' kubelets, in batches
+  day2.kubeadm.component_restart:
+    components: "{{ __day2_owed.components }}"
+    dependents: "{{ __day2_owed.dependents }}"
+    force: "{{ __day2_owed.force }}"
+    flags: "{{ __day2_owed.flags }}"
+    undo_run: "{{ __day2_owed.undo_run or omit }}"
+    stage_id: "{{ __day2.run_id }}"
+    assume_changed: "{{ __day2_owed.paths if ansible_check_mode else omit }}"
+    timeout: "{{ __day2.restart.timeout }}"
+    drain_grace: "{{ __day2.restart.drain_grace }}"
+    allow_downtime: "{{ __day2.restart.allow_downtime }}"
+    api_servers: "{{ __day2.api_servers }}"
+    etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+    roll: "{{ __day2.roll }}"
+    parallel: true
+  throttle: "{{ day2_worker_batch | default(10) }}"
+  register: __day2_worker_turn
+  when: not __day2.takes_turn
+
+- name: turns | Publish what was restarted
+  ansible.builtin.set_fact:
+    day2_restarted: "{{ day2_restarted | default([]) | union(__day2_worker_turn.restarted | default([])) }}"
+  when: not __day2.takes_turn
+
+- name: turns | Prove that everything works
+  day2.kubeadm._prove:
+    timeout: "{{ __day2.restart.timeout }}"
+    ignore: "{{ __day2_plan.not_ours }}"
+    node_lease: "{{ 'recover' in __day2.parts or 'kubelet' in day2_restarted }}"
+    roll: "{{ __day2.roll }}"
+  when:
+    - not ansible_check_mode
+    - day2_restarted | length > 0 or 'recover' in __day2.parts

@@ -27,6 +27,10 @@ def require_support() -> None:
         raise LabError(f"This machine does not allow namespaces with a bridge, which the lab needs. {error}") from None
 
 
+def prepare(root: Path) -> Path:
+    return root
+
+
 def boot(host: str, rootfs: Path) -> None:
     folder = RUNNING / "hosts" / host
     root = folder / "root"
@@ -42,7 +46,6 @@ def boot(host: str, rootfs: Path) -> None:
         root,
     )
     (root / "etc/hostname").write_text(host + "\n")
-    (root / "etc/hosts").write_text((RUNNING / "etc-hosts").read_text())
     with open(folder / "log", "wb") as log:
         subprocess.Popen(
             [str(SOURCE / "files/boot.sh"), f"{NAMESPACE}-{host}", str(folder), str(network.attach(host))],

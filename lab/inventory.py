@@ -35,5 +35,6 @@ def write(layout: Layout) -> None:
     if layout.systemd_etcd:
         (INVENTORY / "group_vars/all.yml").write_text("etcd_deployment_type: host\netcd_events_cluster_enabled: true\n")
         (INVENTORY / "group_vars/k8s_cluster.yml").write_text(
-            'kube_config_dir: /etc/kubernetes\nkube_cert_dir: "{{ kube_config_dir }}/ssl"\nremove_anonymous_access: true\n'
+            'kube_config_dir: /etc/kubernetes\nkube_cert_dir: "{{ kube_config_dir }}/ssl"\nremove_anonymous_access:'
+            " true\n"
         )

@@ -73,7 +73,10 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
         put(host, "/etc/kubernetes/kubeadm-client.conf", yaml.safe_dump(join))
         on(host, "kubeadm join --config /etc/kubernetes/kubeadm-client.conf")
     each(lambda host: on(host, "systemctl enable --quiet kubelet"), (*layout.control_plane, *layout.workers))
-    copy = "install -d -o $SUDO_USER $home/.kube; install -o $SUDO_USER -m 600 /etc/kubernetes/admin.conf $home/.kube/config"
+    copy = (
+        "install -d -o $SUDO_USER $home/.kube; install -o $SUDO_USER -m 600 /etc/kubernetes/admin.conf"
+        " $home/.kube/config"
+    )
     each(lambda host: on(host, f"home=/home/$SUDO_USER; {copy}"), layout.control_plane)
 
 

@@ -9,26 +9,27 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import containers, inventory, kubeadm, kubespray, network, rootfs
-from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout, address
+from . import containers, inventory, kubeadm, kubespray, network, rootfs, vms
+from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout
 from .shell import each, on, run
 
+MACHINES = vms if os.environ.get("DAY2_LAB_HOSTS") == "vms" else containers
 API_READY = "curl -ksf -m 2 https://localhost:6443/readyz; curl -ksf https://localhost:10257/healthz https://localhost:10259/healthz"
 
 
 def require_machine() -> None:
     if os.geteuid():
         raise LabError("The lab boots hosts in namespaces, which needs root. Use sudo, or run `make test-unit`.")
-    if missing := [name for name in containers.PROGRAMS if not shutil.which(name)]:
+    if missing := [name for name in MACHINES.PROGRAMS if not shutil.which(name)]:
         raise LabError(f"The lab needs {', '.join(missing)}. Run `sudo make setup`.")
-    containers.require_support()
+    MACHINES.require_support()
 
 
 def up(name: str) -> None:
     require_machine()
     layout = LAYOUTS[name]
     down()
-    root = rootfs.build()
+    root = MACHINES.prepare(rootfs.build())
     # Certificates age and join tokens expire, so saved disks are good for one day.
     recipe = rootfs.digest([*SOURCE.glob("kube*.py"), *SOURCE.glob("files/etcd*")], root.name, repr(layout))
     today = datetime.date.today().isoformat()
@@ -53,6 +54,7 @@ def _create(layout: Layout, root: Path, saved: Path) -> None:
     _boot(layout, root)
     kubeadm.install(layout, kubespray.install(layout) if layout.systemd_etcd else {})
     _wait(layout.control_plane, API_READY)
+    each(lambda host: on(host, "sync"), layout.hosts)
     _halt()
     saved.mkdir()
     for host in layout.hosts:
@@ -62,19 +64,19 @@ def _create(layout: Layout, root: Path, saved: Path) -> None:
 
 def _boot(layout: Layout, root: Path) -> None:
     RUNNING.mkdir(parents=True, exist_ok=True)
-    (RUNNING / "etc-hosts").write_text("127.0.0.1 localhost\n" + "".join(f"{address(h)} {h}\n" for h in layout.hosts))
     network.up()
     inventory.write(layout)
-    each(lambda host: containers.boot(host, root), layout.hosts)
+    each(lambda host: MACHINES.boot(host, root), layout.hosts)
     _wait(layout.hosts, "systemctl is-active --quiet lab-prepare; systemctl is-active --quiet containerd")
 
 
 def _halt() -> None:
-    each(containers.halt, [folder.name for folder in RUNNING.glob("hosts/*")])
+    for kind in (containers, vms):
+        each(kind.halt, [folder.name for folder in RUNNING.glob("hosts/*")])
     network.down()
 
 
-def _wait(hosts: Iterable[str], script: str, seconds: int = 300) -> None:
+def _wait(hosts: Iterable[str], script: str, seconds: int = 900) -> None:
     def one(host: str) -> None:
         deadline = time.monotonic() + seconds
         while True:

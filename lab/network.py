@@ -45,6 +45,12 @@ def attach(host: str) -> Path:
     return namespace_path(own)
 
 
+def tap(host: str) -> str:
+    """Give a virtual machine a port on the bridge."""
+    _ip(NAMESPACE, f"tuntap add t{host} mode tap", f"link set t{host} master br0 up")
+    return f"t{host}"
+
+
 def down() -> None:
     for path in sorted(Path("/run/netns").glob(f"{NAMESPACE}*")):
         run("ip", "netns", "delete", path.name)

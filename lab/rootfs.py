@@ -10,14 +10,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .oci import write_image
-from .settings import DEBIAN, HOME, IMAGES, KUBERNETES, SOURCE, USER
+from .settings import DEBIAN, HOME, IMAGES, KUBERNETES, LAYOUTS, SOURCE, USER, address
 from .shell import run
 
 PACKAGES = (
     "systemd,systemd-sysv,dbus,python3,python3-cryptography,python3-yaml,openssh-server,sudo,containerd,runc,"
     "etcd-server,etcd-client,iproute2,iptables,nftables,procps,openssl,curl,busybox-static,ca-certificates,mount,"
-    "util-linux,gzip"
+    "util-linux,gzip,kmod"
 )
+# Also kept as files, for the tests that remove them from a host.
+LIBRARIES = "python3-cryptography python3-cffi-backend python3-yaml"
 ETCD_TAG = "3.5.16-0"
 
 
@@ -60,20 +62,50 @@ def ssh_key() -> Path:
 
 
 def debian(folder: Path, packages: str = PACKAGES) -> None:
-    run("mmdebstrap", "--quiet", "--variant=minbase", f"--include={packages}", DEBIAN, folder)
+    keep = (
+        'mkdir "$1/opt/packages" && cd "$1/opt/packages" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download'
+        f" {LIBRARIES}"
+    )
+    run(
+        "mmdebstrap",
+        "--quiet",
+        "--variant=minbase",
+        f"--include={packages}",
+        f"--customize-hook={keep}",
+        DEBIAN,
+        folder,
+    )
 
 
 def build() -> Path:
-    inputs = [*(SOURCE / "host").rglob("*"), SOURCE / "rootfs.py", SOURCE / "oci.py", ssh_key().with_suffix(".pub")]
+    inputs = [
+        *(SOURCE / "host").rglob("*"),
+        SOURCE / "rootfs.py",
+        SOURCE / "oci.py",
+        SOURCE / "files/customise.sh",
+        ssh_key().with_suffix(".pub"),
+    ]
     return cached(f"rootfs-{KUBERNETES}-{digest(inputs)}", _assemble)
 
 
 def _assemble(root: Path) -> None:
     specs = [f"kubernetes-{part}={KUBERNETES}" for part in ("server", "node", "client")]
     programs = cached(f"kubernetes-{KUBERNETES}", lambda folder: conda(folder, *specs)) / "bin"
-    run("cp", "-a", cached(f"debian-{digest([], DEBIAN, PACKAGES)}", debian), root)
+    run("cp", "-a", cached(f"debian-{digest([], DEBIAN, PACKAGES, LIBRARIES)}", debian), root)
     shutil.copytree(SOURCE / "host", root, dirs_exist_ok=True)
-    run("chroot", root, "sh", "-es", USER, ssh_key().with_suffix(".pub").read_text(), stdin=_CUSTOMISE)
+    run(
+        "chroot",
+        root,
+        "sh",
+        "-es",
+        USER,
+        ssh_key().with_suffix(".pub").read_text(),
+        stdin=(SOURCE / "files/customise.sh").read_bytes(),
+    )
+    names = {*(host for layout in LAYOUTS.values() for host in layout.hosts)}
+    (root / "etc/hosts").write_text(
+        "127.0.0.1 localhost\n" + "".join(f"{address(host)} {host}\n" for host in sorted(names))
+    )
     for name in ("kubeadm", "kubelet", "kubectl"):
         shutil.copy(programs / name, root / "usr/local/bin")
 
@@ -85,17 +117,3 @@ def _assemble(root: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         sleep = Path(shutil.copy(root / "usr/bin/busybox", Path(scratch, "sleep")))
         write_image(images / "pause.tar", f"{IMAGES}/pause:lab", root, sleep, "2147483647")
-
-
-_CUSTOMISE = b"""
-rm -f /etc/systemd/system/multi-user.target.wants/etcd.service /etc/systemd/system/etcd2.service \
-  /usr/lib/systemd/system/etcd.service /etc/init.d/etcd
-rm -rf /var/lib/etcd
-ln -s /usr/bin/etcd /usr/bin/etcdctl /usr/local/bin/
-ln -s /etc/systemd/system/lab-prepare.service /etc/systemd/system/multi-user.target.wants/
-: > /etc/machine-id
-useradd --create-home --shell /bin/bash --password '*' "$1"
-echo "$1 ALL=(ALL) NOPASSWD: ALL" > /etc/sudoers.d/lab
-install -d -o "$1" -m 700 "/home/$1/.ssh"
-echo "$2" > "/home/$1/.ssh/authorized_keys"
-"""

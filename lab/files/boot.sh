@@ -17,6 +17,10 @@ done
 # Overlays do not nest, so containerd and the kubelet get plain folders. Status 133 asks for a reboot.
 status=133
 while [ $status = 133 ]; do
+  # A kubelet waits most of a minute for the cgroups of containers from before the reboot.
+  for hierarchy in $(findmnt -rn -t cgroup,cgroup2 -o TARGET); do
+    find "$hierarchy/$name" -mindepth 1 -depth -type d -delete 2>/dev/null || true
+  done
   status=0
   systemd-nspawn --quiet --boot --register=no --keep-unit --capability=all --machine="$name" \
     --hostname="${name#*-}" --directory="$folder/root" --network-namespace-path="$network" \

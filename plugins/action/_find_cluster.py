@@ -21,6 +21,7 @@ class ActionModule(AskAction):
                     best = note["best"] = {key: answer[key] for key in ("source", "server", "ca_data")}
         if not best and candidate == args["last"]:
             raise Day2Error(
-                "No control-plane host can tell the API's address and CA. Nothing was changed. Bring one back, then run again."
+                "No control-plane host can tell the API's address and CA. Nothing was changed. Bring one back, then run"
+                " again."
             )
         return {"changed": False, **best}

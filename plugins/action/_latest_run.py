@@ -23,7 +23,8 @@ class ActionModule(Action):
             runs = note["runs"]
         if args["wanted"] and args["wanted"] not in runs:
             raise Day2Error(
-                f"No host has backups of run {args['wanted']}. Nothing was changed. The runs are: {', '.join(runs) or 'none'}."
+                f"No host has backups of run {args['wanted']}. Nothing was changed. The runs are:"
+                f" {', '.join(runs) or 'none'}."
             )
         run = args["wanted"] or (runs[-1] if runs else "")
         return {

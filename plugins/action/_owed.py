@@ -1,4 +1,4 @@
-"""Sums up what a host's turn must do, with what earlier roles deferred. Requests that nobody signed go to day2_csr_dir."""
+"""Sums up what a host's turn must do, with what earlier roles deferred, and hands out the unsigned requests."""
 
 from __future__ import annotations
 
@@ -10,9 +10,17 @@ from ..plugin_utils.actions import Action
 from ..plugin_utils.csr_folder import hand_out
 
 _NOTHING: dict[str, Any] = {
-    "components": [], "dependents": [], "force": False, "flags": {}, "sans": {}, "staged": [], "paths": [], "copies": {},
-    "undo_run": None, "work": False,
-}  # fmt: skip
+    "components": [],
+    "dependents": [],
+    "force": False,
+    "flags": {},
+    "sans": {},
+    "staged": [],
+    "paths": [],
+    "copies": {},
+    "undo_run": None,
+    "work": False,
+}
 
 
 class ActionModule(Action):
@@ -69,7 +77,8 @@ class ActionModule(Action):
         own["work"] = bool(own["staged"] or stale or result["interrupted"] or down)
         if own["copies"] and settings["refreshes_etcd_certs"]:
             self.warn(
-                "Kubespray's next cluster.yml will replace all of etcd's certificates, and not restart etcd. Set `force_etcd_cert_refresh: false` in the inventory."
+                "Kubespray's next cluster.yml will replace all of etcd's certificates, and not restart etcd. Set"
+                " `force_etcd_cert_refresh: false` in the inventory."
             )
         return self._hand_out(
             [request for request in result["csrs"] if request["name"] not in signed], settings["csr_dir"]
@@ -86,7 +95,8 @@ class ActionModule(Action):
         written = [hand_out(folder, self.host, request, self._task.check_mode) for request in requests]
         if written:
             self.warn(
-                f"Have these signed, put each answer beside its request as NAME.crt, and run again: {', '.join(path for path, _ in written)}"
+                "Have these signed, put each answer beside its request as NAME.crt, and run again:"
+                f" {', '.join(path for path, _ in written)}"
             )
         return any(new for _, new in written)
 

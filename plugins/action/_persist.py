@@ -49,7 +49,8 @@ class ActionModule(HostAction):
         own = sorted({name for each in flags for name in each} - set(shared))
         if own:
             self.warn(
-                f"{component}'s {', '.join(own)} differs between hosts, so kubeadm-config cannot hold it and an upgrade will drop it. Use a kubeadm patch on each host."
+                f"{component}'s {', '.join(own)} differs between hosts, so kubeadm-config cannot hold it and an upgrade"
+                " will drop it. Use a kubeadm patch on each host."
             )
         lists = {
             key: [entry for entry in lasting[0].get(key, []) if all(entry in each.get(key, []) for each in lasting)]

@@ -34,9 +34,10 @@ class ActionModule(Action):
         if owed["staged"] or recovering:
             self._require_clocks({**known, self.host: self.vars}, recovering)
         no_quorum = bool(surveys) and all(survey.get("quorum") is False for survey in surveys.values())
-        if no_quorum and not recovering and any(survey.get("expired") for survey in surveys.values()):
+        if no_quorum and not settings["revives"] and any(survey.get("expired") for survey in surveys.values()):
             raise Day2Error(
-                "etcd has no quorum, and certificates have expired, so a roll cannot work. Nothing was changed. Run day2.kubeadm.recover."
+                "etcd has no quorum, and certificates have expired, so a roll cannot work. Nothing was changed. Run"
+                " day2.kubeadm.recover."
             )
         for component, lines in settings["inventory_lines"].items():
             if surveys.get(self.host, {}).get("changes", {}).get(component):
@@ -45,7 +46,7 @@ class ActionModule(Action):
         return {
             "turns": sorted(surveys, key=lambda host: not surveys[host]["down"]),
             "acts": self.host in surveys or bool(owed["work"] and (recovering or not settings["takes_turn"])),
-            "revive": no_quorum and recovering and settings["takes_turn"],
+            "revive": no_quorum and settings["revives"] and settings["takes_turn"],
             # What was down before, and is not restarted, is not this run's to prove.
             "not_ours": [] if recovering else sorted(set(own.get("down", [])) - set(own.get("restarted", []))),
             "persists": settings["persist"] and bool(owed["undo_run"] or owed["sans"] or owed["flags"]),
@@ -64,7 +65,8 @@ class ActionModule(Action):
         if max(spread) - min(spread) > MAX_SKEW:
             off = ", ".join(f"{host} by {skew:+d}s" for host, skew in known.items() if abs(skew) > MAX_SKEW / 2)
             raise Day2Error(
-                f"Clocks differ from the controller's ({off}), so new certificates would be refused. Nothing was changed. Set the clocks, then run again."
+                f"Clocks differ from the controller's ({off}), so new certificates would be refused. Nothing was"
+                " changed. Set the clocks, then run again."
             )
 
     def _copies(self, master: str, own: dict[str, Any]) -> dict[str, str]:

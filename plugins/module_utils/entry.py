@@ -38,8 +38,11 @@ def require_libraries(module: Any) -> None:
         module.fail_json(msg=f"The Python libraries cannot be loaded: {describe(error)}. Check day2_wheelhouse.")
     if missing:
         module.fail_json(
-            msg=f"{sys.executable} on this host lacks {' and '.join(missing)} (cryptography 3.3 and PyYAML 5.1, or later), "
-            "so nothing was verified or changed. Install the distribution's packages, or set day2_wheelhouse.",
+            msg=(
+                f"{sys.executable} on this host lacks {' and '.join(missing)} (cryptography 3.3 and PyYAML 5.1, or"
+                " later), so nothing was verified or changed. Install the distribution's packages, or set"
+                " day2_wheelhouse."
+            ),
             missing_libraries=missing,
             interpreter=libraries.interpreter(),
         )

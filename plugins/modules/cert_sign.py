@@ -25,14 +25,16 @@ options:
   requests:
     description:
       - Entries of RV(day2.kubeadm.cert_renew#module:csrs).
-      - Your own need C(name), C(csr) (PEM) and C(ca) (V(ca), V(etcd-ca) or V(front-proxy-ca)), and may have C(validity).
+      - Your own need C(name), C(csr) (PEM) and C(ca) (V(ca), V(etcd-ca) or V(front-proxy-ca)),
+        and may have C(validity).
     type: list
     elements: dict
     required: true
   only_for:
     description:
       - The names of the host that asks. Give them for a host that you do not trust with the whole cluster.
-      - It then gets only an identity that it proves it had before, or a kubelet's client certificate in one of these names.
+      - It then gets only an identity that it proves it had before, or a kubelet's client certificate
+        in one of these names.
     type: list
     elements: str
 """

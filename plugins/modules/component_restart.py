@@ -39,7 +39,7 @@ options:
   flags:
     description:
       - Flags to apply in the same turn, so that nothing restarts twice.
-      - A map from a component to its C(args), C(envs), C(volumes), C(required) and C(insist), which mean the same as the
+      - A map from a component to its C(args), C(envs), C(volumes), C(required) and C(insist), as in the
         options of M(day2.kubeadm.static_pod_reconcile).
     type: dict
   stage_id:
@@ -57,7 +57,7 @@ options:
     type: bool
     default: false
   roll:
-    description: Calls with the same value form one roll, which halts at its first failure. By default, each task is one.
+    description: Calls with one value form one roll, which halts at its first failure. By default, a task is a roll.
     type: str
   parallel:
     description: Do not wait for the other hosts of the play. The cluster's lock still holds. Meant for workers.

@@ -6,11 +6,12 @@ import glob
 import os
 from typing import Any, Mapping, Sequence
 
-from ..module_utils.config.components import ALL, APISERVER, ETCD, ETCDS, LEASE_HOLDERS
+from ..module_utils.config.components import ALL, APISERVER, CA_NAMES, ETCD, ETCDS, LEASE_HOLDERS
 from ..module_utils.errors import Day2Error, FormatError
 from ..module_utils.node import files
 from ..module_utils.pki.certificates import bundle, load_certificates
 from . import groups as inventory
+from .stages import TURN_BACK
 from .variables import Variables
 from .wanted import Wanted
 
@@ -43,6 +44,7 @@ def settings_for(
             "The inventory has no hosts in kube_control_plane or etcd. Add those groups, and kube_node for workers."
         )
     in_cluster = any(host in inventory.members(groups, name) for name in inventory.CLUSTER)
+    rotates = "rotate_ca" in parts
     takes_turn = host in (*control_plane, *etcd)
     parts = [
         part for part in parts if (in_cluster or takes_turn) and (part != "control_plane" or host in control_plane)
@@ -52,7 +54,7 @@ def settings_for(
     flagged = [name for part in ("etcd", "control_plane") if part in parts and takes_turn for name in _RESTARTS[part]]
     flags = {name: wanted.flags(name) for name in flagged}
     renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
-    return {
+    settings = {
         "parts": parts,
         # A failed roll halts all later ones of the play, but must not halt its own rollback.
         "roll": "back" if "rollback" in parts else "forward",
@@ -96,6 +98,24 @@ def settings_for(
         "refreshes_etcd_certs": variables.flag("force_etcd_cert_refresh", True),
         "discovery": _discovery(variables) if "discovery" in parts and in_cluster else {"wanted": False},
         "report": _report(variables),
+        "revives": "recover" in parts,
+    }
+    return _for_rotation(settings, variables) if rotates else settings
+
+
+def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, Any]:
+    """A stage reissues only what it must, and the flag that it sets for a while is not for kubeadm to keep."""
+    stage = variables.choice("day2_ca_stage", ("trust", "issue", "retire", "abort", "extend"))
+    ca = variables.choice("day2_ca", (*CA_NAMES, "all") if stage == "extend" else tuple(CA_NAMES))
+    cas = list(CA_NAMES.values()) if ca == "all" else [CA_NAMES[ca]]
+    return {
+        **settings,
+        "certificates": {**settings["certificates"], "cas": cas, "names": None, "force": False},
+        "rotation": {"moves": [TURN_BACK, stage] if stage == "abort" else [stage]},
+        "persist": False,
+        "inventory_lines": {},
+        # A CA that has run out has taken the cluster down with it.
+        "revives": stage == "extend",
     }
 
 

@@ -32,8 +32,9 @@ def choose(folder: str, interpreter: Mapping[str, Any], missing: list[str]) -> l
     lacking = [name for name in missing if _PACKAGES[name] not in best]
     if lacking:
         raise Day2Error(
-            f"{folder} has no wheel of {' or '.join(lacking)} for Python {python} on {interpreter['machine']}. Add them: pip download "
-            f"--only-binary=:all: --python-version {python} --platform manylinux2014_{interpreter['machine']} cryptography PyYAML"
+            f"{folder} has no wheel of {' or '.join(lacking)} for Python {python} on {interpreter['machine']}. Add"
+            f" them: pip download --only-binary=:all: --python-version {python} --platform"
+            f" manylinux2014_{interpreter['machine']} cryptography PyYAML"
         )
     return [path for _, path in best.values()]
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ssl
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
+from urllib.parse import quote
 
 from ..config.urls import Endpoint
 from ..errors import Day2Error
@@ -27,7 +28,17 @@ class Api:
         return reply.json if reply.status == 200 else None
 
     def items(self, path: str) -> list[dict[str, Any]]:
-        return list((self.get(path) or {}).get("items") or [])
+        return list(self.pages(path))
+
+    def pages(self, path: str) -> Iterator[dict[str, Any]]:
+        """A list's items, fetched a few hundred at a time."""
+        token = ""
+        while True:
+            page = self.get(f"{path}{'&' if '?' in path else '?'}limit=250&continue={quote(token)}") or {}
+            yield from page.get("items") or []
+            token = page.get("metadata", {}).get("continue")
+            if not token:
+                return
 
     def update(self, path: str, edit: Callable[[dict[str, Any]], bool]) -> bool:
         """Read, edit and write back. The server refuses if someone wrote in between, and then we start over."""

@@ -48,7 +48,8 @@ class ClusterLock:
                 self.waited_for = other
                 if time.monotonic() > deadline:
                     raise Day2Error(
-                        f"the cluster's lock is held by {other}. Let that run finish; if it has died, the lock expires within {TTL}s"
+                        f"the cluster's lock is held by {other}. Let that run finish; if it has died, the lock expires"
+                        f" within {TTL}s"
                     )
                 time.sleep(1)
         except (Unreachable, Refused) as error:

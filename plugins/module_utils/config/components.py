@@ -1,4 +1,4 @@
-"""The names of the components."""
+"""The names of the components, and of their CAs."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ APISERVER = "kube-apiserver"
 CONTROLLER_MANAGER = "kube-controller-manager"
 SCHEDULER = "kube-scheduler"
 KUBELET = "kubelet"
+
+# What users call a CA: the name of its certificate.
+CA_NAMES = {"kubernetes": "ca", "etcd": "etcd-ca", "front-proxy": "front-proxy-ca"}
 
 ETCDS = (ETCD, ETCD_EVENTS)
 LEASE_HOLDERS = (CONTROLLER_MANAGER, SCHEDULER)

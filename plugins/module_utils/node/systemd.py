@@ -19,9 +19,8 @@ _PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,Environment,
 
 
 def installed(unit: str) -> bool:
-    return os.path.isdir("/run/systemd/system") and any(
-        os.path.isfile(f"{folder}/{unit}.service") for folder in _FOLDERS
-    )
+    name = unit if "." in unit else f"{unit}.service"
+    return os.path.isdir("/run/systemd/system") and any(os.path.isfile(f"{folder}/{name}") for folder in _FOLDERS)
 
 
 def show(unit: str) -> dict[str, str]:

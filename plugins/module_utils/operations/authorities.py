@@ -11,9 +11,8 @@ from ..pki.certificates import Certificate, load_certificates
 from ..pki.issue import Authority
 from ..pki.keys import load_key
 
-# While a CA is being replaced: {family: {"old": PEM, "new": PEM, "signer": "old" or "new"}}.
+# While a CA is being replaced: {family: {"old": PEM, "new": PEM, "signer": "old" or "new", "only": bool}}.
 ROTATION = "rotation.json"
-CA_NAMES = {"kubernetes": "ca", "etcd": "etcd-ca", "front-proxy": "front-proxy-ca"}
 
 
 def trusted_in(host: Host, path: str) -> list[Certificate]:

@@ -6,7 +6,7 @@ import os
 from datetime import datetime, timedelta
 from typing import Any, Mapping, Sequence
 
-from ..config.components import APISERVER
+from ..config.components import APISERVER, CA_NAMES
 from ..config.durations import duration, utc_now
 from ..errors import Day2Error, FormatError
 from ..node import staleness
@@ -14,7 +14,7 @@ from ..node.host import Host
 from ..node.inventory import KUBECONFIG, PAIR, Slot, slots
 from ..node.static_pod import StaticPod
 from ..pki.certificates import load_certificates, san
-from .authorities import CA_NAMES, ROTATION
+from .authorities import ROTATION
 from .findings import OWNER, Finding, Inspector
 
 

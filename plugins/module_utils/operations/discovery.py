@@ -134,15 +134,16 @@ def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[str])
             served = Certificate(http.served(target, context))
         except http.Distrusted as error:
             raise Day2Error(
-                f"The CA does not vouch for the API server ({error}). Nothing was changed. Check the CA and the address."
+                f"The CA does not vouch for the API server ({error}). Nothing was changed. Check the CA and the"
+                " address."
             ) from None
         except http.Unreachable as error:
             warnings = warnings or [f"The endpoint cannot be reached from this host now ({error})."]
             continue
         if not served.covers(server.host):
             raise Day2Error(
-                f"{server.host} is not among the SANs of the API server at {target} ({', '.join(served.sans)}), so a join "
-                "would fail. Nothing was changed. Add it to day2_apiserver_sans and run day2.kubeadm.renew."
+                f"{server.host} is not among the SANs of the API server at {target} ({', '.join(served.sans)}), so a"
+                " join would fail. Nothing was changed. Add it to day2_apiserver_sans and run day2.kubeadm.renew."
             )
         return warnings
     return [f"{warnings[0]} No other API server answers either, so the discovery file is not verified."]

@@ -15,7 +15,8 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     etcd = Access(host).etcd(name)
     if not etcd:
         raise Day2Error(
-            f"{host.name} runs no member of {name}, and no API server, with valid certificates for it. Ask a host that does."
+            f"{host.name} runs no member of {name}, and no API server, with valid certificates for it. Ask a host that"
+            " does."
         )
     try:
         members = etcd.survey()

@@ -192,7 +192,10 @@ class Inspector:
         finding.renewed_by = RENEW if finding.repoint else KUBELET
         self._judge(finding)
         if finding.repoint and finding.verdict.status == OK:
-            reason = f"the kubelet uses {store}, but cannot start after the copy in its kubeconfig ends on {own.not_after:%Y-%m-%d}"
+            reason = (
+                f"the kubelet uses {store}, but cannot start after the copy in its kubeconfig ends on"
+                f" {own.not_after:%Y-%m-%d}"
+            )
             finding.verdict = Verdict(DUE, reason, True)
         return True
 

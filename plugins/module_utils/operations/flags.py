@@ -83,7 +83,12 @@ class _Planner:
         )
         gone = flag_tables.dropped(self.name, version)
         memory = {name: note for name, note in self.memory.items() if not (name in gone and args.get(name, []) is None)}
-        resolved = resolve(manifest.flags_like(args), args, memory, lambda name: flag_tables.kubeadm_default(self.name, name, before, version))
+        resolved = resolve(
+            manifest.flags_like(args),
+            args,
+            memory,
+            lambda name: flag_tables.kubeadm_default(self.name, name, before, version),
+        )
         changes = resolved.changes
         if self.wanted.get("required"):
             changes.update(flag_tables.required(self.name, version, applied(before, changes)))
@@ -136,7 +141,8 @@ class _Planner:
         clashing = [name for name in changes if name in parse_argv(unit.argv) or "config-file" in unit.flags]
         if clashing or (changes and not unit.source):
             raise Day2Error(
-                f"its unit does not take --{(clashing or list(changes))[0]} from an env file. Change it where the unit sets it"
+                f"its unit does not take --{(clashing or list(changes))[0]} from an env file. Change it where the unit"
+                " sets it"
             )
         self.result.changes = report(flags_of(original), changes)
         if env.lines != EnvFile(self.data).lines:

@@ -86,7 +86,10 @@ class Gate:
             # Nobody answers. That is a cluster that is down, unless it is only our question that failed.
             if self._is_down(member) and etcd:
                 return None
-            return f"etcd's member list cannot be read ({error}), so its quorum is unknown. If its certificates have expired, run day2.kubeadm.recover"
+            return (
+                f"etcd's member list cannot be read ({error}), so its quorum is unknown. If its certificates have"
+                " expired, run day2.kubeadm.recover"
+            )
         me = own_member(members, member)
         if not me:
             return "it is not in etcd's member list. Check its name and peer URLs"

@@ -57,7 +57,9 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         ) from None
     has_envs = any(given.get("envs") for given in (options.get("settings") or {}).values())
     if has_envs and result["config"].get("apiVersion") in kubeadm.VERSIONS[:-1]:
-        result["warnings"].append("kubeadm-config is older than v1beta4 and cannot hold extraEnvs, so an upgrade drops them.")
+        result["warnings"].append(
+            "kubeadm-config is older than v1beta4 and cannot hold extraEnvs, so an upgrade drops them."
+        )
     if not result["config"]:
         result["warnings"].append("This cluster has no kubeadm-config ConfigMap, so nothing was recorded for upgrades.")
     return result

@@ -20,7 +20,8 @@ def static_pod(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     )
     if not host.live:
         result["msg"] = (
-            f"No running kubelet watches {host.manifest_dir}, so the manifest is only written: nothing is restarted or proved."
+            f"No running kubelet watches {host.manifest_dir}, so the manifest is only written: nothing is restarted or"
+            " proved."
         )
     return result
 

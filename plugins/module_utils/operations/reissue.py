@@ -107,7 +107,8 @@ class Reissue:
         ends = signer.ends if signer else max(ca.not_after for ca in acceptable)
         if ends <= self.now:
             raise Day2Error(
-                f"The CA of {slot.path}, {slot.ca_path}, expired on {ends:%Y-%m-%d}. Run day2.kubeadm.rotate_ca with day2_ca_stage=extend"
+                f"The CA of {slot.path}, {slot.ca_path}, expired on {ends:%Y-%m-%d}. Run day2.kubeadm.rotate_ca with"
+                " day2_ca_stage=extend"
             )
         useless = self._gains_nothing(lifetime, ends)
         if useless:
@@ -131,15 +132,23 @@ class Reissue:
         if not leaf or self.policy.force or (self.finding.own_verdict or self.finding.verdict).faulty:
             return None
         if ca_ends <= leaf.not_after:
-            return f"its CA ends first, on {ca_ends:%Y-%m-%d}, so a new one would last no longer. Run day2.kubeadm.rotate_ca"
+            return (
+                f"its CA ends first, on {ca_ends:%Y-%m-%d}, so a new one would last no longer. Run"
+                " day2.kubeadm.rotate_ca"
+            )
         if self.now + lifetime - leaf.not_after < min(timedelta(days=1), lifetime / 10):
-            return f"it is as good as new, and lasts only {span(lifetime)}. Set a longer validity or a shorter renew_before"
+            return (
+                f"it is as good as new, and lasts only {span(lifetime)}. Set a longer validity or a shorter"
+                " renew_before"
+            )
         return None
 
     def _template(self) -> tuple[Identity, timedelta]:
         leaf, needs = self.finding.leaf, self.finding.needs
         issuer = next(iter(self.finding.issuers or []), None)
-        identity, lifetime = (leaf, issue.lifetime_of(leaf, issuer)) if leaf else rebuild.template(self.host, self.finding)
+        identity, lifetime = (
+            (leaf, issue.lifetime_of(leaf, issuer)) if leaf else rebuild.template(self.host, self.finding)
+        )
         note = self.host.note(LIFETIMES).get(self.name, {})
         if leaf and note.get("serial") == leaf.serial:
             lifetime = timedelta(seconds=note["seconds"])
@@ -160,7 +169,10 @@ class Reissue:
         new = chain[0]
         outcome = Outcome(reason, writes_for(self.host, self.finding, chain, key, self.now), new)
         if lifetime and any(new.not_after == ca.not_after for ca in self.finding.trusted):
-            outcome.warning = f"{self.finding.slot.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run day2.kubeadm.rotate_ca before then."
+            outcome.warning = (
+                f"{self.finding.slot.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run"
+                " day2.kubeadm.rotate_ca before then."
+            )
             note = {"serial": new.serial, "seconds": lifetime.total_seconds()}
             outcome.writes.append(self.host.state.write({**self.host.note(LIFETIMES), self.name: note}, LIFETIMES))
         if self.host.exists(self._waiting_path):

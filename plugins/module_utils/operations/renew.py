@@ -29,7 +29,7 @@ _SHOWN = ("subject", "issuer", "sans", "usages", "not_after")
 
 
 def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host, now, policy = Host.from_options(options), utc_now(), _policy(options)
+    host, now, policy = Host.from_options(options), utc_now(), policy_of(options)
     stage = plain_name(options.get("stage_id") or staging.SHARED, "stage_id")
     batch = staging.load(host.state, stage) if options.get("stage") else {}
     unfinished = Journal.unfinished(host.state)
@@ -78,7 +78,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     }
 
 
-def _policy(options: dict[str, Any]) -> Policy:
+def policy_of(options: dict[str, Any]) -> Policy:
     policy = Policy(
         duration(options["renew_before"], "renew_before"),
         duration(options["validity"], "validity") if options.get("validity") else None,
@@ -173,7 +173,8 @@ def _others_to_restart(host: Host, decided: dict[str, tuple[Finding, Outcome]]) 
             users = ["the CNI, or whatever else here talks to etcd"]
         if users:
             warnings.append(
-                f"{slot.path} is also used by {', '.join(users)}, which day2 does not restart. Restart it after this run."
+                f"{slot.path} is also used by {', '.join(users)}, which day2 does not restart. Restart it after this"
+                " run."
             )
     return warnings
 

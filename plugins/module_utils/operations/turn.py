@@ -36,9 +36,22 @@ class Turn:
             UNDO_SUFFIX if options.get("undo_run") else ""
         )
         self.result: dict[str, Any] = {
-            "changed": False, "restarted": [], "installed": [], "changes": {}, "reasons": {}, "seconds": {}, "lasting": {},
-            "node_name": host.node_name, "down": [], "backup": "", "snapshots": [], "lock": "none", "rolled_back": False, "warnings": [], "diff": [],
-        }  # fmt: skip
+            "changed": False,
+            "restarted": [],
+            "installed": [],
+            "changes": {},
+            "reasons": {},
+            "seconds": {},
+            "lasting": {},
+            "node_name": host.node_name,
+            "down": [],
+            "backup": "",
+            "snapshots": [],
+            "lock": "none",
+            "rolled_back": False,
+            "warnings": [],
+            "diff": [],
+        }
 
     def run(self, check_mode: bool) -> dict[str, Any]:
         began = time.monotonic()
@@ -120,7 +133,8 @@ class Turn:
             )
         if lock.unavailable:
             self.result["warnings"].append(
-                f"etcd cannot hold the cluster's lock ({lock.unavailable}), so only {self.host.name} is locked. Start no other run meanwhile."
+                f"etcd cannot hold the cluster's lock ({lock.unavailable}), so only {self.host.name} is locked. Start"
+                " no other run meanwhile."
             )
 
     def _change(self, plan: Plan, restarter: Restarter, awaited: list[str]) -> None:
@@ -161,7 +175,10 @@ class Turn:
         """Put back what this turn wrote, and say what state that leaves."""
         host, journal, back = self.host, journals[-1], Plan()
         if not any(each.index["entries"] for each in journals):
-            return "This run wrote no file here, so it has nothing to undo. Repair the cause, then run again; no further host was touched"
+            return (
+                "This run wrote no file here, so it has nothing to undo. Repair the cause, then run again; no further"
+                " host was touched"
+            )
         try:
             host.observe()
             plan_undo(host, back, journals)
@@ -181,7 +198,10 @@ class Turn:
             ]
             restarter.restart(names, back.settings, files.place_all, hopeless)
         except (Day2Error, OSError) as error:
-            return f"Undoing the change failed too: {describe(error).rstrip('. ')}. The old files are in {journal.folder}. The next run tries again; no further host was touched"
+            return (
+                f"Undoing the change failed too: {describe(error).rstrip('. ')}. The old files are in {journal.folder}."
+                " The next run tries again; no further host was touched"
+            )
         for each in journals:
             each.close(UNDONE)
         self.result["rolled_back"] = True

@@ -88,8 +88,9 @@ def _against_peers(access: Access, view: Host, component: Component, findings: l
         refusals = [answer for answer in answers if answer]
         if refusals and answers.count(None) < needed:
             yield (
-                f"the running cluster does not accept {finding.slot.path} with {finding.slot.ca_path} ({'; '.join(refusals)}). "
-                "Put back the files that it trusts, or replace the CA in stages with day2.kubeadm.rotate_ca"
+                f"the running cluster does not accept {finding.slot.path} with {finding.slot.ca_path}"
+                f" ({'; '.join(refusals)}). Put back the files that it trusts, or replace the CA in stages with"
+                " day2.kubeadm.rotate_ca"
             )
         own = (
             [url.host for url in urls(component.flags, "initial-advertise-peer-urls")]
@@ -142,7 +143,10 @@ def _lacks_support(access: Access, component: Component, restarting: Collection[
     components = access.host.components
     kubelet = components.get(KUBELET)
     if isinstance(component, StaticPod) and KUBELET not in restarting and not (kubelet and kubelet.process()):
-        return "the kubelet is not running, so nothing would start it again. Start the kubelet, or run day2.kubeadm.recover"
+        return (
+            "the kubelet is not running, so nothing would start it again. Start the kubelet, or run"
+            " day2.kubeadm.recover"
+        )
     if component.name == APISERVER and ETCD not in restarting:
         etcd = access.etcd()
         targets = [endpoint(url) for url in items(component.flags, "etcd-servers")]
@@ -152,5 +156,8 @@ def _lacks_support(access: Access, component: Component, restarting: Collection[
     if component.name in LEASE_HOLDERS and APISERVER in components and not {APISERVER, ETCD} & set(restarting):
         trouble = health.trouble(access, components[APISERVER])
         if trouble:
-            return f"this host's API server is unhealthy ({trouble}), so it would not come back. Repair that, then run again"
+            return (
+                f"this host's API server is unhealthy ({trouble}), so it would not come back. Repair that, then run"
+                " again"
+            )
     return None

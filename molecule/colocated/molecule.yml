@@ -1,0 +1,4 @@
+---
+# systemd etcd on the control-plane hosts.
+platforms:
+  - name: colocated

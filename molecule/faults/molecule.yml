@@ -1,0 +1,4 @@
+---
+# Things go wrong halfway.
+platforms:
+  - name: stacked

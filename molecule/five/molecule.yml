@@ -1,0 +1,4 @@
+---
+# Five members.
+platforms:
+  - name: five

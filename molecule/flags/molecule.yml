@@ -1,0 +1,4 @@
+---
+# Flags are applied, refused and rolled back.
+platforms:
+  - name: stacked

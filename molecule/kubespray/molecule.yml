@@ -1,0 +1,4 @@
+---
+# A cluster laid out as Kubespray does it.
+platforms:
+  - name: kubespray

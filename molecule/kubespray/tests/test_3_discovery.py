@@ -1,0 +1,67 @@
+"""The kubeconfig for file discovery."""
+
+import yaml
+from cluster.hosts import PKI
+
+FILE = "/etc/kubernetes/cluster-info-discovery-kubeconfig.yaml"
+VALIDATE = "kubeadm config validate --config /root/join.yaml"
+
+
+def write_join_config(cluster, host):
+    join = yaml.safe_load(cluster.workers[0].read("/etc/kubernetes/kubeadm-client.conf"))
+    join["discovery"] = {
+        "file": {"kubeConfigPath": FILE},
+        "tlsBootstrapToken": cluster.control_plane[1].sh("kubeadm token create"),
+    }
+    host.put("/root/join.yaml", yaml.safe_dump(join))
+
+
+def test_a_joined_worker_gets_the_file_while_the_first_control_plane_host_is_down(cluster):
+    worker = cluster.workers[0]
+    write_join_config(cluster, worker)
+    worker.sh(f"rm -f {FILE}")
+    assert not worker.works(VALIDATE)
+    cluster.first.cut_off(40)
+    try:
+        cluster.play("reconcile", "--tags", "discovery", "--limit", worker.name, "--timeout", "3").succeeds().says(
+            "cannot be reached from this host"
+        )
+    finally:
+        cluster.wait_until_healthy()
+    worker.sh(VALIDATE)
+    assert worker.sh(f"stat -c %a {FILE}") == "644"
+
+
+def test_a_stale_file_is_refreshed_and_an_equivalent_one_left_alone(cluster):
+    worker = cluster.workers[0]
+    published = cluster.first.kubectl("-n kube-public get configmap cluster-info -o jsonpath={.data.kubeconfig}")
+    worker.put(FILE, "# by hand\r\n" + published.replace("\n", "\r\n"))
+    cluster.assert_nothing_to_do("discovery")
+    worker.put(FILE, published.replace(cluster.first.ip, "192.0.2.99"))
+    assert list(cluster.play("discovery").succeeds().changed) == [worker.name]
+    assert yaml.safe_load(worker.read(FILE))["clusters"] == yaml.safe_load(published)["clusters"]
+
+
+def test_an_endpoint_or_a_ca_that_a_join_would_refuse_is_not_written(cluster):
+    with cluster.unchanged():
+        cluster.play("discovery", "--limit", "w1", day2_discovery_server="https://192.0.2.99:6443").fails(
+            "192.0.2.99 is not among the SANs"
+        )
+        cluster.play(f"""
+            - hosts: cp2
+              become: true
+              gather_facts: false
+              tasks:
+                - day2.kubeadm.discovery_kubeconfig:
+                    server: https://{cluster.first.ip}:6443
+                    ca_file: {PKI}/front-proxy-ca.crt
+            """).fails("The CA does not vouch for the API server")
+
+
+def test_a_fresh_worker_joins_with_the_file(cluster, tmp_path):
+    fresh = cluster.spares[0]
+    (tmp_path / "more.yml").write_text(f"kube_node: {{hosts: {{{fresh.name}: }}}}")
+    cluster.play("discovery", "-i", str(tmp_path / "more.yml")).succeeds()
+    write_join_config(cluster, fresh)
+    fresh.sh("kubeadm join --config /root/join.yaml")
+    cluster.assert_leases_are_renewed([fresh])

@@ -1,0 +1,4 @@
+---
+# An expired cluster comes back.
+platforms:
+  - name: stacked

@@ -1,0 +1,4 @@
+---
+# Certificates are renewed on a live cluster.
+platforms:
+  - name: stacked

@@ -1,0 +1,4 @@
+---
+# Each CA is replaced.
+platforms:
+  - name: stacked

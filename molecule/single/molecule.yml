@@ -1,0 +1,6 @@
+---
+# The same flags, with one control-plane host.
+platforms:
+  - name: single
+verifier:
+  directory: ../flags/tests

@@ -1,0 +1,4 @@
+---
+# One renewal and a reboot, for other versions and for virtual machines.
+platforms:
+  - name: single

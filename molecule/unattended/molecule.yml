@@ -1,0 +1,4 @@
+---
+# The timer, the lock, and an outside CA.
+platforms:
+  - name: stacked

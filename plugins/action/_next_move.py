@@ -1,0 +1,46 @@
+"""Decides the next move of a CA's rotation, once for all hosts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Day2Error
+from ..plugin_utils import groups
+from ..plugin_utils.actions import Action
+from ..plugin_utils.stages import ISSUE, RETIRE, TRUST, next_move
+
+_NEXT = {
+    TRUST: "Before the stage issue, restart the pods that use the API, and give kubeconfigs kept elsewhere both CAs.",
+    ISSUE: "Before the stage retire, reissue the client certificates kept elsewhere, such as users' kubeconfigs.",
+    RETIRE: "Kubeconfigs that the old CA signed, and saved --discovery-token-ca-cert-hash values, no longer work.",
+}
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+        stage, known = args["stage"], self.vars["groups"]
+        everyone = list(
+            dict.fromkeys(host for name in ("etcd", *groups.CLUSTER) for host in groups.members(known, name))
+        )
+        looks = self.registered("__day2_look", [host for host in everyone if host in self.vars["ansible_play_batch"]])
+        try:
+            absent = [host for host in everyone if "uses_ca" not in looks.get(host, {})]
+            if absent:
+                raise Day2Error(
+                    f"Every host must take part, and {', '.join(absent)} does not. Use no --limit or serial, and repair"
+                    " what failed"
+                )
+            move = next_move(stage, looks)
+        except Day2Error as error:
+            raise Day2Error(f"Not starting this stage: {error}. Nothing was changed by it.") from None
+        pods: list[str] = next((look["old_pods"] for look in looks.values() if look.get("old_pods")), [])
+        if pods and stage == ISSUE:
+            self.warn(
+                f"{len(pods)} pods have run since before the stage trust, and may know only the old CA. Restart them:"
+                f" {', '.join(pods[:20])}"
+            )
+        if move["hosts"] and args["family"] == "ca" and stage in _NEXT:
+            self.warn(_NEXT[stage])
+        return {**move, "family": args["family"], "changed": bool(self._task.check_mode and move["hosts"])}

@@ -1,0 +1,86 @@
+"""Where a host stands in the replacement of a CA."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ...config.components import ETCDS
+from ...config.durations import utc_now
+from ...errors import Day2Error
+from ...node import keyring
+from ...node.host import Host
+from ...node.inventory import CA
+from ...node.journal import Journal
+from ...pki.certificates import Certificate, bundle, chain_to
+from ...pki.keys import load_key, pin
+from ...pki.status import DUE, INVALID, MISSING, OK
+from ..access import Access
+from ..authorities import ROTATION, rotation_key_path, trusted_in
+from ..check import pending_restarts
+from ..findings import Finding, Inspector
+from . import publish
+
+# How the last rotation of each CA ended.
+ENDED = "rotated.json"
+
+
+def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    family = options["family"]
+    findings = family_findings(
+        host.after(write for each in Journal.unfinished(host.state) for write in each.unwritten()), family
+    )
+    ca = main_ca(findings)
+    if not ca:
+        return {"changed": False, "uses_ca": False, "node_name": host.node_name}
+    new_key = host.read(rotation_key_path(host, family, "new"))
+    access = Access(host)
+    return {
+        "changed": False,
+        "uses_ca": True,
+        "node_name": host.node_name,
+        "ca": bundle(with_issuers(ca.chain[0], trusted_in(host, ca.slot.path))).decode(),
+        "holds_key": bool(ca.key),
+        "new_key": pin(load_key(new_key).public_key()) if new_key else "",
+        "address": keyring.address(host.state) if ca.key and options["receive"] and not check_mode else "",
+        "rotation": host.note(ROTATION).get(family),
+        "ended": host.note(ENDED).get(family),
+        "unfinished": _unfinished(host, findings),
+        "etcd_members": _etcd_members(access) if family == "etcd-ca" else 0,
+        "is_etcd_member": ETCDS[0] in host.components,
+        **(publish.seen_in_cluster(access, host.note(ROTATION).get(family)) if family == "ca" else {}),
+    }
+
+
+def family_findings(host: Host, family: str) -> list[Finding]:
+    return [each for each in Inspector(host, utc_now()).all() if each.slot.family == family]
+
+
+def main_ca(findings: list[Finding]) -> Finding | None:
+    ca = next((each for each in findings if each.slot.kind == CA), None)
+    if ca and ca.verdict.status in (INVALID, MISSING):
+        raise Day2Error(f"{ca.verdict.reason}. Nothing was changed. Restore it, then run again.")
+    return ca
+
+
+def with_issuers(ca: Certificate, others: list[Certificate]) -> list[Certificate]:
+    roots = [each for each in others if each.pin != ca.pin and each.issued_by(each)]
+    return [ca, *(chain_to(ca, others, roots) or [])]
+
+
+def _unfinished(host: Host, findings: list[Finding]) -> list[str]:
+    faults = [
+        each for each in findings if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
+    ]
+    return [
+        *(f"{each.slot.name}: {each.verdict.reason}" for each in faults),
+        *(f"{name} needs a restart" for name in pending_restarts(host)),
+        *(["a turn was cut short"] if Journal.unfinished(host.state) else []),
+    ]
+
+
+def _etcd_members(access: Access) -> int:
+    etcd = access.etcd() if ETCDS[0] in access.host.components else None
+    with contextlib.suppress(Day2Error):
+        return len(etcd.members()) if etcd else 0
+    return 0

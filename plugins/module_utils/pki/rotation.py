@@ -1,0 +1,17 @@
+"""Which CAs are trusted at each point of a rotation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .certificates import Certificate, load_certificates
+
+
+def trusted_at(target: dict[str, Any], present: list[Certificate]) -> list[Certificate]:
+    """The signer comes first, since kubeadm takes the first for the CA. Unrelated CAs stay."""
+    other = "old" if target["signer"] == "new" else "new"
+    signing, rest = (load_certificates(target[side]) for side in (target["signer"], other))
+    replaced = {ca.pin for ca in (*signing, *rest)}
+    return list(
+        dict.fromkeys([*signing, *([] if target["only"] else rest), *(ca for ca in present if ca.pin not in replaced)])
+    )

@@ -1,0 +1,73 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Keep the flags of the API server, controller-manager and scheduler right
+    description:
+      - The three manifests, and the kubeadm-config ConfigMap.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        type: path
+      day2_apiserver_extra_args:
+        description: The API server's flags, as a map or a list of name and value. Null takes one back.
+        type: raw
+      day2_controller_manager_extra_args:
+        description: The same for the controller-manager.
+        type: raw
+      day2_scheduler_extra_args:
+        description: The same for the scheduler.
+        type: raw
+      day2_apiserver_extra_volumes:
+        description: The API server's extra mounts, as in kubeadm's extraVolumes.
+        type: raw
+      day2_controller_manager_extra_volumes:
+        description: The same for the controller-manager.
+        type: raw
+      day2_scheduler_extra_volumes:
+        description: The same for the scheduler.
+        type: raw
+      day2_required_flags:
+        description: Add the flags that the running version cannot do without.
+        type: bool
+        default: true
+      day2_allow_unsafe_flags:
+        description: Flags to apply even though they drop a safeguard, such as authorization-mode.
+        type: list
+        elements: str
+      day2_force_restart:
+        description: Restart even what is not stale.
+        type: bool
+        default: false
+      day2_restart_timeout:
+        description: How long one component may take to come back.
+        type: str
+        default: 300s
+      day2_drain_grace:
+        description: The time from an API server's closed port to SIGKILL.
+        type: str
+        default: 2s
+      day2_allow_downtime:
+        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - never
+          - always
+      day2_worker_batch:
+        description: How many workers restart their kubelet at a time.
+        type: int
+        default: 10
+      day2_defer_restart:
+        description: Notify the handler topic `day2 restart` instead of rolling, to share one roll.
+        type: bool
+        default: false
+      day2_persist_config:
+        description: Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them.
+        type: bool
+        default: true

@@ -1,0 +1,24 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Keep the kubeconfig for kubeadm's file discovery
+    description:
+      - The file cluster-info-discovery-kubeconfig.yaml on each node.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        type: path
+      day2_discovery:
+        description: Keep the discovery file. By default as Kubespray's switches say; true in its own playbook.
+        type: bool
+      day2_discovery_server:
+        description: The API's address in that file. By default, the one in cluster-info.
+        type: str
+      day2_discovery_token:
+        description: A bearer token for that file, for clusters without anonymous access.
+        type: str

@@ -1,0 +1,15 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Check the variables, and provide the Python libraries
+    description:
+      - It installs cryptography and PyYAML where they are missing. The other roles do this by themselves.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        type: path

@@ -1,0 +1,81 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Bring back a cluster whose certificates have expired
+    description:
+      - Every certificate that is due or has expired, the kubelets' included.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        type: path
+      day2_renew_before:
+        description: 'A certificate is due when less is left. Durations carry a unit: 30d, 720h, 4w, 5m.'
+        type: str
+        default: 30d
+      day2_apiserver_sans:
+        description: Names and addresses that the API server's certificate must have.
+        type: list
+        elements: str
+      day2_etcd_sans:
+        description: Names and addresses that etcd's serving and peer certificates must have.
+        type: list
+        elements: str
+      day2_kubeadm_config_file:
+        description: A kubeadm config (v1beta1 to v1beta4) on the controller, for its extraArgs, extraEnvs, extraVolumes
+          and SANs.
+        type: path
+      day2_renew_kubelet_serving:
+        description: Remake a kubelet's self-signed serving certificate. Otherwise it only warns.
+        type: bool
+        default: false
+      day2_validity:
+        description: A new certificate's lifetime, capped at its CA's end. By default, as first issued.
+        type: str
+      day2_force_renew:
+        description: Renew even what is not due. The timer never does.
+        type: bool
+        default: false
+      day2_cert_names:
+        description: Only these certificates. By default, all.
+        type: list
+        elements: str
+      day2_rotate_keys:
+        description: Give renewed certificates new private keys.
+        type: bool
+        default: false
+      day2_csr_dir:
+        description: 'A controller folder for an outside CA: HOST/NAME.csr goes out, HOST/NAME.crt comes in.'
+        type: path
+      day2_force_restart:
+        description: Restart even what is not stale.
+        type: bool
+        default: false
+      day2_restart_timeout:
+        description: How long one component may take to come back.
+        type: str
+        default: 300s
+      day2_drain_grace:
+        description: The time from an API server's closed port to SIGKILL.
+        type: str
+        default: 2s
+      day2_allow_downtime:
+        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - never
+          - always
+      day2_worker_batch:
+        description: How many workers restart their kubelet at a time.
+        type: int
+        default: 10
+      day2_persist_config:
+        description: Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them.
+        type: bool
+        default: true

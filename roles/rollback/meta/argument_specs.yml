@@ -1,0 +1,46 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Put back what one run changed
+    description:
+      - The files that the run replaced, and the kubeadm-config ConfigMap.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        type: path
+      day2_rollback_run:
+        description: The run to undo. By default, the latest.
+        type: str
+      day2_force_restart:
+        description: Restart even what is not stale.
+        type: bool
+        default: false
+      day2_restart_timeout:
+        description: How long one component may take to come back.
+        type: str
+        default: 300s
+      day2_drain_grace:
+        description: The time from an API server's closed port to SIGKILL.
+        type: str
+        default: 2s
+      day2_allow_downtime:
+        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - never
+          - always
+      day2_worker_batch:
+        description: How many workers restart their kubelet at a time.
+        type: int
+        default: 10
+      day2_persist_config:
+        description: Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them.
+        type: bool
+        default: true

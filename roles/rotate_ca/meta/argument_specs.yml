@@ -1,0 +1,70 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Replace a CA in stages, or extend it
+    description:
+      - The CA's files and key, its leaves, kubeconfigs, and the cluster's own copies of the CA.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        type: path
+      day2_ca:
+        description: The CA. Only the stage extend takes all.
+        type: str
+        choices:
+          - kubernetes
+          - etcd
+          - front-proxy
+          - all
+        required: true
+      day2_ca_stage:
+        description: The stage.
+        type: str
+        choices:
+          - trust
+          - issue
+          - retire
+          - abort
+          - extend
+        required: true
+      day2_ca_validity:
+        description: The new or extended CA's lifetime. By default, the same as the present one's.
+        type: str
+      day2_new_ca_cert:
+        description: Your own new CA, as a file on the first host that holds the present one's key.
+        type: path
+      day2_new_ca_key:
+        description: Its key, on the same host.
+        type: path
+      day2_csr_dir:
+        description: 'A controller folder for an outside CA: HOST/NAME.csr goes out, HOST/NAME.crt comes in.'
+        type: path
+      day2_force_restart:
+        description: Restart even what is not stale.
+        type: bool
+        default: false
+      day2_restart_timeout:
+        description: How long one component may take to come back.
+        type: str
+        default: 300s
+      day2_drain_grace:
+        description: The time from an API server's closed port to SIGKILL.
+        type: str
+        default: 2s
+      day2_allow_downtime:
+        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - never
+          - always
+      day2_worker_batch:
+        description: How many workers restart their kubelet at a time.
+        type: int
+        default: 10

@@ -1,0 +1,45 @@
+---
+- name: move | Start with nothing to publish
+  ansible.builtin.set_fact:
+    __day2_moves: []
+
+- name: move | Stage the files of each CA
+  ansible.builtin.include_tasks:
+    file: prepare.yml
+    apply:
+      tags: [always]
+      any_errors_fatal: true
+  loop: "{{ __day2.certificates.cas }}"
+  loop_control:
+    loop_var: __day2_family
+
+- name: move | Carry it out
+  when: not ansible_check_mode
+  block:
+    - name: move | Reissue what must be, then roll
+      ansible.builtin.import_role:
+        name: day2.kubeadm.rollout
+        tasks_from: run
+      vars:
+        __day2_more_flags: "{{ __day2_moved.flags | default({}) }}"
+      when: __day2_move.hosts | length > 0
+
+    - name: move | Bring the cluster's own copies in step
+      day2.kubeadm._ca_stage:
+        step: publish
+        family: "{{ __day2_done.family }}"
+        target: "{{ __day2_done.target }}"
+        roll: "{{ __day2.roll }}"
+      loop: "{{ __day2_moves }}"
+      loop_control:
+        loop_var: __day2_done
+        label: "{{ __day2_done.family }}"
+      when: inventory_hostname in __day2.control_plane[:1]
+
+    - name: move | Forget a rotation that has ended
+      day2.kubeadm._ca_stage:
+        step: clean
+        family: "{{ __day2_move.family }}"
+        etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+        roll: "{{ __day2.roll }}"
+      when: __day2_move.cleans

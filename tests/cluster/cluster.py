@@ -1,0 +1,181 @@
+"""The cluster under test. All that is known of it comes from an inventory."""
+
+import contextlib
+import copy
+import json
+import os
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+
+from lab.settings import INVENTORY
+
+from .hosts import PKI, Host, eventually
+from .runs import Run
+
+
+class Cluster:
+    def __init__(self):
+        self.inventory = Path(os.environ.get("DAY2_INVENTORY") or INVENTORY)
+        listed = subprocess.run(
+            ["ansible-inventory", "-i", self.inventory, "--list"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+        )
+        data = json.loads(listed.stdout)
+        variables = data["_meta"]["hostvars"]
+        if not variables or not all(each.get("throwaway_hosts") is True for each in variables.values()):
+            raise SystemExit(
+                f"These tests break and reboot their hosts. If those in {self.inventory} may be lost, set"
+                " throwaway_hosts: true."
+            )
+        self.by_name = {name: Host(name, self.inventory, each["ip"]) for name, each in variables.items()}
+        self.control_plane, self.workers, self.etcd, self.spares = (
+            [self.by_name[name] for name in data.get(group, {}).get("hosts", [])]
+            for group in ("kube_control_plane", "kube_node", "etcd", "spare")
+        )
+        self.nodes = [*self.control_plane, *self.workers]
+        self.hosts = list(dict.fromkeys([*self.etcd, *self.nodes]))
+        self.first = self.control_plane[0]
+
+    def each(self, work, hosts=None):
+        hosts = self.hosts if hosts is None else hosts
+        with ThreadPoolExecutor(8) as pool:
+            return dict(zip([host.name for host in hosts], pool.map(work, hosts), strict=True))
+
+    def play(self, playbook, *arguments, **variables):
+        return Run(self.inventory, playbook, *arguments, **variables)
+
+    def with_inventory(self, inventory):
+        other = copy.copy(self)
+        other.inventory = inventory
+        return other
+
+    def report(self, **variables):
+        with tempfile.TemporaryDirectory() as folder:
+            self.play("check", day2_report_dir=folder, **variables).wait()
+            return json.loads(Path(folder, "report.json").read_text())["hosts"]
+
+    def cas(self):
+        """The CAs with their keys, for ageing certificates on hosts that lack them."""
+        pairs = [
+            self.first.attempt(f"cat {PKI}/ca.crt {PKI}/ca.key").stdout,
+            self.etcd[0].attempt("cat /etc/ssl/etcd/ssl/ca{,-key}.pem").stdout,
+        ]
+        return "\0".join(pairs)
+
+    def age(self, days, *paths, hosts=None):
+        self.age_with(self.cas(), days, *paths, hosts=hosts)
+
+    def age_with(self, cas, days, *paths, hosts=None):
+        self.each(lambda host: host.age(days, *paths, cas=cas), hosts)
+
+    def reboot(self, *, healthy=True):
+        """Afterwards every process has loaded what is on disk, and no container is in back-off."""
+        self.each(Host.reboot)
+        if healthy:
+            self.wait_until_healthy()
+            self.forget_back_off()
+
+    def forget_back_off(self):
+        """Spares a test the wait that a second restart within ten minutes has."""
+        self.each(lambda host: host.sh("systemctl restart kubelet"), self.control_plane)
+        self.each(
+            lambda host: eventually(lambda: host.works("curl -sf localhost:10248/healthz"), "the kubelet"),
+            self.control_plane,
+        )
+        time.sleep(2)
+
+    def wait_until_healthy(self):
+        self.each(
+            lambda host: eventually(lambda: host.works(host.etcdctl("endpoint health")), f"etcd on {host}", 400),
+            self.etcd,
+        )
+        self.each(lambda host: eventually(host.ready, f"the control plane on {host}", 400), self.control_plane)
+
+    def assert_healthy(self):
+        assert all(self.each(Host.ready, self.control_plane).values())
+        assert all(self.each(lambda host: host.works(host.etcdctl("endpoint health")), self.etcd).values())
+
+    def assert_leases_are_renewed(self, nodes=None):
+        since = datetime.now(UTC)
+
+        def renewed():
+            leases = json.loads(self.first.kubectl("-n kube-node-lease get leases -o json"))["items"]
+            fresh = {
+                each["metadata"]["name"] for each in leases if datetime.fromisoformat(each["spec"]["renewTime"]) > since
+            }
+            return fresh >= {host.name for host in nodes or self.nodes}
+
+        eventually(renewed, "every node's Lease to be renewed", 60)
+
+    @contextlib.contextmanager
+    def counting_starts(self):
+        """Yields a dictionary that gets, for each host, what was started meanwhile and how often."""
+        before, started = self.each(Host.starts), {}
+        yield started
+        started.update(
+            {name: dict(now - before[name]) for name, now in self.each(Host.starts).items() if now - before[name]}
+        )
+
+    @contextlib.contextmanager
+    def unchanged(self, *, state=False):
+        """No file and no process may change; with `state`, none in our own folder either."""
+
+        def look():
+            return self.each(lambda host: (host.files("/var/lib/day2" if state else ""), host.pids()))
+
+        before = look()
+        yield
+        assert look() == before
+
+    def assert_nothing_to_do(self, playbook, *arguments, **variables):
+        with self.unchanged(state=True):
+            assert self.play(playbook, *arguments, **variables).succeeds().changed == {}
+
+    @contextlib.contextmanager
+    def probing(self, client=None):
+        """Write to every API server meanwhile. No write may be lost. Yields a dictionary that gets the gaps."""
+        client, found = client or self.nodes[-1], {}
+        client.put("/root/probe/config", self.first.read("/etc/kubernetes/admin.conf"))
+        client.put("/root/probe/probe.py", (Path(__file__).parent / "on_host/probe.py").read_text())
+        addresses = " ".join(host.ip for host in self.control_plane)
+        client.sh(
+            "cd /root/probe; rm -f out*; systemd-run --quiet --collect --same-dir --unit probe python3 probe.py config"
+            f" out {addresses}"
+        )
+        try:
+            eventually(lambda: client.works("test -e /root/probe/out.started"), "the probe's first write", 60)
+            yield found
+        finally:
+            client.sh("systemctl stop probe")
+        found.update(json.loads(client.read("/root/probe/out")))
+        reader = next(host for host in self.control_plane if host.ready())
+        for address, number in found["acknowledged"].items():
+            assert int(reader.kubectl(f"get configmap probe-{address} -o jsonpath={{.data.number}}")) >= number
+
+    @contextlib.contextmanager
+    def keeping_quorum(self):
+        """At no moment may a majority of the members be missing. Of three, that is two."""
+        watcher = self.nodes[-1] if self.workers else self.first
+        addresses = " ".join(host.ip for host in self.etcd)
+        watcher.put("/root/watch.py", (Path(__file__).parent / "on_host/watch.py").read_text())
+        watcher.sh(f"systemd-run --quiet --collect --unit watch python3 /root/watch.py /root/most-down {addresses}")
+        try:
+            yield
+        finally:
+            watcher.sh("systemctl stop watch")
+        assert int(watcher.read("/root/most-down")) <= len(self.etcd) // 2
+
+    @contextlib.contextmanager
+    def replaced(self, host, path, script):
+        """Spoil a file, and put it back afterwards."""
+        host.sh(f"cp -a {path} /root/unspoilt; {script}")
+        try:
+            yield
+        finally:
+            host.sh(f"cp -a /root/unspoilt {path}")

@@ -1,0 +1,139 @@
+---
+# The roles and their variables. `make docs` writes the argument specs, the roles' READMEs and docs/reference.md from this.
+roles:
+  check:
+    summary: Report every certificate and every pending restart
+    takes: [host, due, report]
+    changes: Nothing on any host. It prints a table, and writes the report files on the controller.
+    restarts: Nothing.
+    undo: There is nothing to undo.
+  renew:
+    summary: Renew what is due, and restart what needs it
+    takes: [host, due, renewal, csr, roll, defer, persist]
+    changes: Certificates and kubeconfigs that are due, lack a wanted SAN or were deleted. It never applies flags.
+    restarts: Each process that has not loaded what is on disk, one host at a time.
+  etcd:
+    summary: Keep etcd's certificates and flags right
+    takes: [host, due, renewal, csr, etcd_flags, flags, roll, defer, persist]
+    changes: The certificates under etcd's CA, and etcd's manifest or env files.
+    restarts: Each stale member once, and an API server whose etcd client certificate or local etcd pod changed.
+  control_plane:
+    summary: Keep the flags of the API server, controller-manager and scheduler right
+    takes: [host, control_plane_flags, flags, roll, defer, persist]
+    changes: The three manifests, and the kubeadm-config ConfigMap.
+    restarts: Each of the three that has new flags or is stale, one host at a time.
+  discovery:
+    summary: Keep the kubeconfig for kubeadm's file discovery
+    takes: [host, discovery]
+    changes: The file cluster-info-discovery-kubeconfig.yaml on each node.
+    restarts: Nothing.
+  reconcile:
+    summary: Do renew, etcd, control_plane and discovery, with one roll
+    takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, flags, discovery, roll, defer, persist]
+    changes: All that those four change. Their tags select among them.
+    restarts: Each stale process once, one host at a time.
+  recover:
+    summary: Bring back a cluster whose certificates have expired
+    takes: [host, due, renewal, csr, roll, persist]
+    changes: Every certificate that is due or has expired, the kubelets' included.
+    restarts: Without a quorum, the whole control plane at once. With one, as renew does.
+    undo: What has expired is never put back.
+  rollback:
+    summary: Put back what one run changed
+    takes: [host, rollback, roll, persist]
+    changes: The files that the run replaced, and the kubeadm-config ConfigMap.
+    restarts: Each process that loads one of those files, one host at a time.
+    undo: Run the original playbook again.
+  timer:
+    summary: Install unattended renewal
+    takes: [host, due, renewal, roll, timer]
+    changes: The units day2-renew.timer and day2-renew.service, and their program under /var/lib/day2.
+    restarts: Nothing now. When the timer fires, what it has renewed.
+    undo: Run it with `day2_timer_state=absent`.
+  rotate_ca:
+    summary: Replace a CA in stages, or extend it
+    takes: [host, rotation, csr, roll]
+    changes: The CA's files and key, its leaves, kubeconfigs, and the cluster's own copies of the CA.
+    restarts: In each stage, every process that loads one of those, one host at a time.
+    undo: Run the stage `abort`, at any point before `retire`.
+  preflight:
+    summary: Check the variables, and provide the Python libraries
+    takes: [host]
+    changes: It installs cryptography and PyYAML where they are missing. The other roles do this by themselves.
+    restarts: Nothing.
+    undo: Remove the packages, or /var/lib/day2/lib.
+  rollout:
+    summary: Restart what is stale, and provide the handler topic `day2 restart`
+    takes: [host, roll, defer]
+    changes: It installs what cert_renew has staged.
+    restarts: Each process that has not loaded what is on disk, one host at a time.
+
+variables:
+  host:
+    day2_install_requirements: [bool, Install the distribution's cryptography and PyYAML where a host lacks them.]
+    day2_wheelhouse: [path, "A controller folder with wheels of those, for hosts without a network or package manager."]
+  due:
+    day2_renew_before: [str, "A certificate is due when less is left. Durations carry a unit: 30d, 720h, 4w, 5m."]
+    day2_apiserver_sans: [list, Names and addresses that the API server's certificate must have.]
+    day2_etcd_sans: [list, Names and addresses that etcd's serving and peer certificates must have.]
+    day2_kubeadm_config_file:
+      - path
+      - A kubeadm config (v1beta1 to v1beta4) on the controller, for its extraArgs, extraEnvs, extraVolumes and SANs.
+    day2_renew_kubelet_serving: [bool, Remake a kubelet's self-signed serving certificate. Otherwise it only warns.]
+  report:
+    day2_report_dir: [path, "A controller folder for report.json, report.html and report.prom."]
+    day2_fail_on: [list, The statuses that fail the run after it has reported. A host that cannot be read always does.]
+  renewal:
+    day2_validity: [str, "A new certificate's lifetime, capped at its CA's end. By default, as first issued."]
+    day2_force_renew: [bool, Renew even what is not due. The timer never does.]
+    day2_cert_names: [list, "Only these certificates. By default, all."]
+    day2_rotate_keys: [bool, Give renewed certificates new private keys.]
+  csr:
+    day2_csr_dir: [path, "A controller folder for an outside CA: HOST/NAME.csr goes out, HOST/NAME.crt comes in."]
+  etcd_flags:
+    day2_etcd_extra_args: [raw, "etcd's flags, as a map, a list of name and value, or ETCD_X keys. Null takes one back."]
+    day2_etcd_events_extra_args: [raw, The same for Kubespray's etcd-events.]
+  control_plane_flags:
+    day2_apiserver_extra_args: [raw, "The API server's flags, as a map or a list of name and value. Null takes one back."]
+    day2_controller_manager_extra_args: [raw, The same for the controller-manager.]
+    day2_scheduler_extra_args: [raw, The same for the scheduler.]
+    day2_apiserver_extra_volumes: [raw, "The API server's extra mounts, as in kubeadm's extraVolumes."]
+    day2_controller_manager_extra_volumes: [raw, The same for the controller-manager.]
+    day2_scheduler_extra_volumes: [raw, The same for the scheduler.]
+    day2_required_flags: [bool, Add the flags that the running version cannot do without.]
+  flags:
+    day2_allow_unsafe_flags: [list, "Flags to apply even though they drop a safeguard, such as authorization-mode."]
+  discovery:
+    day2_discovery: [bool, "Keep the discovery file. By default as Kubespray's switches say; true in its own playbook."]
+    day2_discovery_server: [str, "The API's address in that file. By default, the one in cluster-info."]
+    day2_discovery_token: [str, "A bearer token for that file, for clusters without anonymous access."]
+  roll:
+    day2_force_restart: [bool, Restart even what is not stale.]
+    day2_restart_timeout: [str, How long one component may take to come back.]
+    day2_drain_grace: [str, The time from an API server's closed port to SIGKILL.]
+    day2_allow_downtime:
+      - str
+      - When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+      - choices: [auto, never, always]
+    day2_worker_batch: [int, How many workers restart their kubelet at a time.]
+  defer:
+    day2_defer_restart: [bool, "Notify the handler topic `day2 restart` instead of rolling, to share one roll."]
+  persist:
+    day2_persist_config: [bool, "Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them."]
+  rollback:
+    day2_rollback_run: [str, "The run to undo. By default, the latest."]
+  timer:
+    day2_timer_state: [str, Whether the timer should exist., {choices: [present, absent], default: present}]
+    day2_timer_calendar: [str, "When it fires, as systemd's OnCalendar.", {default: daily}]
+    day2_timer_random_delay: [str, How long each host may wait after that., {default: 1h}]
+    day2_timer_textfile: [path, A file on the host for node-exporter's textfile collector.]
+    day2_timer_take_over: [bool, Disable Kubespray's k8s-certs-renew.timer while this one exists., {default: false}]
+  rotation:
+    day2_ca:
+      - str
+      - The CA. Only the stage extend takes all.
+      - {choices: [kubernetes, etcd, front-proxy, all], required: true}
+    day2_ca_stage: [str, The stage., {choices: [trust, issue, retire, abort, extend], required: true}]
+    day2_ca_validity: [str, "The new or extended CA's lifetime. By default, the same as the present one's."]
+    day2_new_ca_cert: [path, "Your own new CA, as a file on the first host that holds the present one's key."]
+    day2_new_ca_key: [path, "Its key, on the same host."]

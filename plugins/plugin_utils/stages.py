@@ -81,7 +81,8 @@ def _back(stage: str, at: dict[str, str], looks: Looks) -> tuple[str, bool, list
     )
     if stage == TURN_BACK:
         return "old", False, [] if ABORT in at.values() else [host for host in at if at[host] != NONE]
-    if ABORT not in at.values() and ISSUE not in at.values():
+    _require(at, (NONE, TRUST, ABORT), "Run the stage abort again")
+    if ABORT not in at.values():
         _require_finished({host: look for host, look in looks.items() if at[host] != NONE}, ABORT)
     return "old", True, [host for host in at if at[host] != NONE]
 

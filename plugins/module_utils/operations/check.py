@@ -57,9 +57,15 @@ def wanted_sans(given: Any, names: Sequence[str]) -> dict[str, list[str]]:
     return {name: [san(each) for each in listed] for name, listed in by_name.items()}
 
 
-def loopback_limit(version: tuple[int, int] | None) -> timedelta:
-    """How long the certificate lasts that an API server makes for itself, in memory, when it starts."""
-    return timedelta(days=3 * 365 if version and version >= (1, 33) else 365)
+def loopback_note(age: timedelta, version: tuple[int, int] | None) -> str | None:
+    """An API server makes a certificate for itself when it starts, and never renews it."""
+    limit = timedelta(days=3 * 365 if version and version >= (1, 33) else 365)
+    if limit - age > timedelta(days=30):
+        return None
+    return (
+        f"{APISERVER} has run for {age.days} days, and its in-memory loopback certificate lasts {limit.days}. "
+        "Run day2.kubeadm.renew with day2_force_restart=true."
+    )
 
 
 def _loopback_notes(host: Host, now: datetime) -> list[str]:
@@ -67,13 +73,8 @@ def _loopback_notes(host: Host, now: datetime) -> list[str]:
     process = api.process() if api else None
     if not (process and isinstance(api, StaticPod) and api.manifest):
         return []
-    age, limit = timedelta(seconds=now.timestamp() - process.started), loopback_limit(api.manifest.version)
-    if limit - age > timedelta(days=30):
-        return []
-    return [
-        f"{APISERVER} has run for {age.days} days, and its in-memory loopback certificate lasts {limit.days}. "
-        "Run day2.kubeadm.renew with day2_force_restart=true."
-    ]
+    note = loopback_note(timedelta(seconds=now.timestamp() - process.started), api.manifest.version)
+    return [note] if note else []
 
 
 def _of_paths(inspector: Inspector, paths: Sequence[str]) -> list[Finding]:

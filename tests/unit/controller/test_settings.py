@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.groups import implied
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings import settings_for
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.variables import Variables
+
+DEFAULTS = yaml.safe_load((Path(__file__).parents[3] / "roles/preflight/defaults/main.yml").read_text())
+GROUPS = {"kube-master": ["cp1", "cp2"], "kube_node": ["w1"], "etcd": ["e1"], "bastion": ["b"]}
+ALL = ["renew", "etcd", "control_plane", "discovery"]
+
+
+def settings(host="cp1", parts=ALL, **variables):
+    return settings_for(host, GROUPS, Variables({**DEFAULTS, **variables}.get), parts)
+
+
+def test_kubesprays_flags_are_defaults_key_by_key():
+    found = settings(
+        kube_kubeadm_apiserver_extra_args={"v": 2, "profiling": True},
+        day2_apiserver_extra_args={"profiling": False},
+        kube_cert_dir="/x",
+    )
+    assert found["turn"]["flags"]["kube-apiserver"]["args"] == [
+        {"name": "v", "value": "2"},
+        {"name": "profiling", "value": "false"},
+    ]
+    assert yaml.safe_load(found["inventory_lines"]["kube-apiserver"]) == {
+        "kube_kubeadm_apiserver_extra_args": {"v": "2", "profiling": "false"}
+    }
+
+
+def test_renew_never_applies_flags_and_kubespray_never_forces():
+    found = settings(parts=["renew"], day2_etcd_extra_args={"log-level": "warn"}, force_etcd_cert_refresh=True)
+    assert (found["turn"]["flags"], found["turn"]["force"], found["certificates"]["force"]) == ({}, False, False)
+
+
+def test_a_host_outside_the_cluster_has_nothing_to_do():
+    found = settings("b", day2_discovery=True, day2_force_restart=True)
+    assert (found["renews"], found["turn"]["components"], found["discovery"]["wanted"]) == (False, [], False)
+
+
+def test_only_a_worker_is_held_to_its_own_name():
+    assert settings("w1", kube_override_hostname="node-1")["only_for"] == ["w1", "node-1"]
+    assert settings("e1")["only_for"] is None
+
+
+@pytest.mark.parametrize(
+    ("host", "variables", "wanted"),
+    [
+        ("w1", {}, False),
+        ("w1", {"remove_anonymous_access": True}, True),
+        ("w1", {"remove_anonymous_access": True, "kubeadm_use_file_discovery": "false"}, False),
+        ("w1", {"remove_anonymous_access": True, "day2_discovery": False}, False),
+        ("e1", {"day2_discovery": True}, False),
+    ],
+)
+def test_who_gets_the_discovery_file(host, variables, wanted):
+    assert settings(host, **variables)["discovery"]["wanted"] is wanted
+
+
+@pytest.mark.parametrize(
+    ("variables", "says"),
+    [
+        ({"day2_renew_before": 30}, "day2_renew_before is '30', which is not a duration"),
+        ({"day2_force_renew": "maybe"}, "Set it to true or false"),
+        ({"day2_apiserver_sans": ["https://a:6443"]}, "cannot be a SAN"),
+        ({"day2_etcd_extra_args": "--debug"}, "must be a map"),
+        ({"day2_kubeadm_config_file": "/no/such.yaml"}, "does not exist on the controller"),
+        ({"day2_fail_on": ["soon"]}, "The statuses are"),
+        ({"etcd_metrics_port": "http"}, "Set it to a port number"),
+    ],
+)
+def test_bad_input_names_its_variable(variables, says):
+    with pytest.raises(Day2Error, match=says):
+        settings(**variables)
+
+
+def test_legacy_groups_imply_the_present_ones():
+    assert implied(["kube-master", "etcd"]) == ["kube_control_plane", "k8s_cluster"]
+    assert implied(["etcd"]) == []

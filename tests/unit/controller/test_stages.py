@@ -1,0 +1,78 @@
+import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.stages import next_move
+from unit.host.folder import certificate, pem
+
+OLD, NEW = (pem(certificate(f"CN={name}")[0]).decode() for name in ("old", "new"))
+AT = {"trust": ("old", False), "issue": ("new", False), "retire": ("new", True), "abort": ("old", True)}
+
+
+def looks(*stages, **more):
+    def one(name, stage):
+        rotation = (
+            {"old": OLD, "new": NEW, **dict(zip(("signer", "only"), AT[stage], strict=True))} if stage in AT else None
+        )
+        base = {
+            "uses_ca": True,
+            "ca": OLD,
+            "holds_key": False,
+            "new_key": "",
+            "address": "",
+            "ended": None,
+            "unfinished": [],
+        }
+        return {**base, "node_name": name, "rotation": rotation, "etcd_members": 0, "is_etcd_member": False, **more}
+
+    return {f"h{n}": one(f"h{n}", stage) for n, stage in enumerate(stages, 1)}
+
+
+@pytest.mark.parametrize(
+    ("stage", "found", "hosts", "target"),
+    [
+        ("trust", looks("none", "none"), 2, "trust"),
+        ("trust", looks("trust", "none"), 2, "trust"),
+        ("issue", looks("trust", "trust"), 2, "issue"),
+        ("issue", looks("issue", "trust"), 2, "issue"),
+        ("retire", looks("issue", "issue"), 2, "retire"),
+        ("retire", looks("retire", "none"), 1, "retire"),
+        ("retire", looks("none", "none", ended="retire"), 0, None),
+        ("turn_back", looks("issue", "trust"), 2, "trust"),
+        ("abort", looks("trust", "none"), 1, "abort"),
+        ("abort", looks("none", "none"), 0, None),
+    ],
+)
+def test_moves(stage, found, hosts, target):
+    move = next_move(stage, found)
+    assert len(move["hosts"]) == hosts
+    assert (move["target"] and (move["target"]["signer"], move["target"]["only"])) == AT.get(target)
+
+
+@pytest.mark.parametrize(
+    ("stage", "found", "says"),
+    [
+        ("trust", looks("issue", "trust"), "h1 is at the stage issue"),
+        ("trust", looks("none", nodes=["h1", "stranger"]), "not in the inventory: stranger"),
+        ("trust", looks("none", etcd_members=3, is_etcd_member=True), "etcd has 3 members"),
+        ("issue", looks("trust", "none"), "h2 has not begun"),
+        ("issue", looks("trust", unfinished=["kubelet needs a restart"]), "trust is not complete on h1"),
+        ("issue", looks("trust", unpublished=["kube-public/cluster-info"]), "has not reached kube-public"),
+        ("retire", looks("issue", "trust"), "Run the stage issue first"),
+        (
+            "retire",
+            looks("issue", unfinished=["apiserver: signed by the CA that is being replaced"]),
+            "issue is not complete",
+        ),
+        ("retire", looks("none"), "No rotation"),
+        ("turn_back", looks("retire", "issue"), "no way back"),
+        ("abort", looks("issue", "trust"), "h1 is at the stage issue"),
+        (
+            "abort",
+            looks("trust", unfinished=["apiserver: signed by the CA that is being replaced"]),
+            "abort is not complete",
+        ),
+        ("extend", looks("trust"), "Finish or abort"),
+    ],
+)
+def test_refusals(stage, found, says):
+    with pytest.raises(Day2Error, match=says):
+        next_move(stage, found)

@@ -1,0 +1,59 @@
+"""Rules about the project itself."""
+
+import ast
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tools.reference import generated
+
+ROOT = Path(__file__).parents[3]
+LIBRARY = ROOT / "plugins/module_utils"
+LEVELS = {"errors": 0, "libraries": 0, "config": 1, "pki": 2, "clients": 3, "node": 4, "operations": 5, "entry": 6}
+PURE = {"os", "socket", "ssl", "subprocess", "http", "shutil", "glob", "tempfile"}
+
+
+def imports(path):
+    """Each import as a path from the library's root, or from outside with a leading None."""
+    package = path.relative_to(LIBRARY).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 8))):
+        if isinstance(node, ast.Import):
+            yield from ((None, name.name.split(".")[0]) for name in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else (None,)
+            yield from ((*base, *(node.module.split(".") if node.module else [name.name])) for name in node.names)
+
+
+@pytest.mark.parametrize("layer", LEVELS)
+def test_imports_point_down_and_never_at_ansible(layer):
+    paths = [*LIBRARY.glob(f"{layer}.py"), *LIBRARY.glob(f"{layer}/**/*.py")]
+    assert paths
+    for path in paths:
+        for first, *rest in imports(path):
+            if first:
+                assert LEVELS[first] <= LEVELS[layer], f"{path} imports {first}"
+            else:
+                assert not rest[0].startswith("ansible"), path
+                assert layer not in ("config", "pki") or rest[0] not in PURE, f"{path} imports {rest[0]}"
+
+
+def test_what_is_generated_is_current():
+    assert [path for path, text in generated().items() if path.read_text() != text] == [], "run `make docs`"
+
+
+def test_the_package_holds_the_product_alone(tmp_path):
+    subprocess.run(
+        ["ansible-galaxy", "collection", "build", "--output-path", tmp_path, ROOT],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+    )
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as package:
+        names = package.getnames()
+        contents = [package.extractfile(member).read() for member in package if member.isfile()]
+    documents = {"MANIFEST.json", "FILES.json", "README.md", "CHANGELOG.md", "LICENSE", "docs"}
+    assert {name.split("/")[0] for name in names} == {*documents, "meta", "playbooks", "plugins", "roles"}
+    assert not [name for name in names if "cache" in name]
+    assert not any(b"PRIVATE KEY-----\n" in data for data in contents)

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from .settings import INVENTORY, SSH_CONFIG, USER, Layout, address
+from .settings import INVENTORY, PYTHON, SSH_CONFIG, USER, Layout, address
 
 
 def write(layout: Layout) -> None:
@@ -19,7 +19,7 @@ def write(layout: Layout) -> None:
             "vars": {
                 "ansible_user": USER,
                 "ansible_ssh_common_args": f"-F {SSH_CONFIG}",
-                "ansible_python_interpreter": "/usr/bin/python3",
+                "ansible_python_interpreter": f"{PYTHON}/bin/python" if PYTHON else "/usr/bin/python3",
                 "throwaway_hosts": True,
             },
             "children": {

@@ -13,6 +13,8 @@ INVENTORY = RUNNING / "inventory"
 SSH_CONFIG = HOME / "ssh_config"
 
 KUBERNETES = os.environ.get("DAY2_LAB_KUBERNETES", "1.34.3")
+# A Python installation for Ansible to use on the hosts, instead of Debian's.
+PYTHON = os.environ.get("DAY2_LAB_PYTHON", "")
 DEBIAN = "trixie"
 NAMESPACE = "day2lab"
 NETWORK = "192.0.2"

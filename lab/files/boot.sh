@@ -25,5 +25,6 @@ while [ $status = 133 ]; do
   systemd-nspawn --quiet --boot --register=no --keep-unit --capability=all --machine="$name" \
     --hostname="${name#*-}" --directory="$folder/root" --network-namespace-path="$network" \
     --resolv-conf=off --timezone=off --console=passive --system-call-filter='@keyring bpf' \
+    ${DAY2_LAB_PYTHON:+--bind-ro="$DAY2_LAB_PYTHON"} \
     --bind="$folder/disk/containerd:/var/lib/containerd" --bind="$folder/disk/kubelet:/var/lib/kubelet" || status=$?
 done

@@ -27,7 +27,7 @@ class Run:
                 for key, value in os.environ.items()
                 if not key.startswith("ANSIBLE_") or "COLLECTIONS" in key
             },
-            "PATH": f"{folder}:{os.environ['PATH']}",
+            "PATH": ":".join(filter(None, (str(folder), os.environ.get("DAY2_ANSIBLE"), os.environ["PATH"]))),
             "ANSIBLE_BECOME_ALLOW_SAME_USER": "1",
             "ANSIBLE_NOCOLOR": "1",
             "PYTHONUNBUFFERED": "1",

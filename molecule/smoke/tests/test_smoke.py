@@ -5,6 +5,15 @@ from cluster.hosts import PKI
 
 def test_a_renewal_and_a_flag_survive_a_reboot(cluster, figure):
     figure(cluster.first.sh("kubelet --version; systemd-detect-virt; stat -fc %T /sys/fs/cgroup").replace("\n", ", "))
+    versions = "import sys, cryptography; print(sys.version.split()[0], cryptography.__version__)"
+    show = f"""
+    - hosts: cp1
+      gather_facts: false
+      tasks:
+        - {{command: "{{{{ ansible_python_interpreter }}}} -c '{versions}'", register: host}}
+        - debug: {{msg: "core {{{{ ansible_version.full }}}}, Python and cryptography {{{{ host.stdout }}}}"}}
+    """
+    figure(cluster.play(show).succeeds().text.split('"msg": "')[1].split('"')[0])
     flags = {
         "day2_etcd_extra_args": {"listen-metrics-urls": "http://127.0.0.1:2391"},
         "day2_renew_kubelet_serving": True,

@@ -1,0 +1,153 @@
+"""The figures of docs/figures.md, as ratios from one run. It fails where a ratio is over its limit."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from cluster.cluster import Cluster
+from cluster.hosts import PKI
+
+from lab import lifecycle
+
+PING = "- {hosts: 'kube_control_plane:kube_node:etcd', become: true, gather_facts: false, tasks: [ping: ]}\n"
+misses = []
+
+
+def report(what, value, limit=None, unit="x"):
+    missed = limit is not None and value > limit
+    misses.extend([what] * missed)
+    print(f"{what:<62}{value:7.2f} {unit:<3}{f'(limit {limit})' if limit else ''}{'  MISSED' * missed}", flush=True)
+
+
+def against_ping(cluster, playbooks, *arguments, rounds=3):
+    """Medians of alternating runs, after one of each to open the connections and write what is due."""
+    plays = {"ping": PING, **{name: name for name in playbooks}}
+    times = {name: [] for name in plays}
+    for _ in range(rounds + 1):
+        for name, play in plays.items():
+            times[name].append(cluster.play(play, *arguments).succeeds().seconds)
+    medians = {name: statistics.median(each[1:]) for name, each in times.items()}
+    report("ping play", medians["ping"], unit="s")
+    return {name: medians[name] / medians["ping"] for name in playbooks}
+
+
+def idle(layout):
+    lifecycle.up(layout)
+    ratios = against_ping(Cluster(), ["check", "reconcile"])
+    report(f"{layout}: check / ping", ratios["check"], 3)
+    report(f"{layout}: reconcile with nothing to do / ping", ratios["reconcile"], 5)
+
+
+def roll():
+    lifecycle.up("stacked")
+    cluster, script = Cluster(), (Path(__file__).parent / "roll.sh").read_text()
+    cluster.each(lambda host: host.put("/root/roll.sh", script), cluster.control_plane)
+    ways = {
+        "renew": lambda: cluster.play("renew").succeeds(),
+        "careful script": lambda: [host.sh("bash /root/roll.sh careful") for host in cluster.control_plane],
+        "restart everything": lambda: cluster.each(
+            lambda host: host.sh("bash /root/roll.sh at-once"), cluster.control_plane
+        ),
+    }
+    seconds = {}
+    for name, way in ways.items():
+        cluster.wait_until_healthy()
+        cluster.age(10)
+        cluster.forget_back_off()
+        with cluster.probing() as found:
+            began = time.monotonic()
+            way()
+            seconds[name] = time.monotonic() - began
+        report(f"{name}: time", seconds[name], unit="s")
+        report(f"{name}: longest API gap", found["gap"], 1 if name == "renew" else None, "s")
+        report(f"{name}: gap through controlPlaneEndpoint (cp1)", found["gaps"][cluster.first.ip], unit="s")
+    report("renew / careful script", seconds["renew"] / seconds["careful script"], 1.5)
+
+
+def flags():
+    lifecycle.up("stacked")
+    cluster = Cluster()
+    with cluster.probing() as found:
+        run = cluster.play("etcd", day2_etcd_extra_args={"listen-metrics-urls": "http://0.0.0.0:2381"}).succeeds()
+    report("a new etcd flag: time", run.seconds, unit="s")
+    report("a new etcd flag: longest API gap", found["gap"], 1, "s")
+
+
+def fleet():
+    lifecycle.up("fleet")
+    cluster, ratios = Cluster(), {}
+    # Light workers: a worker's files, and no kubelet.
+    files = cluster.first.sh(
+        f"tar -czP {PKI}/ca.crt /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki /var/lib/kubelet/config.yaml | base64"
+    )
+    cluster.each(lambda host: host.sh("base64 -d | tar -xzP", files), cluster.spares)
+    for count in (5, 50):
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as workers:
+            json.dump({"kube_node": {"hosts": {host.name: None for host in cluster.spares[:count]}}}, workers)
+            workers.flush()
+            ratios[count] = against_ping(cluster, ["check", "discovery"], "-i", workers.name, rounds=1)
+        for name, ratio in ratios[count].items():
+            report(f"{count} workers: {name} / ping", ratio)
+    for name in ratios[5]:
+        report(f"{name}: its ratio with 50 workers / with 5", ratios[50][name] / ratios[5][name], 1.25)
+
+
+def size():
+    """The module runs here, so that this process can read its peak memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        make = (
+            "openssl genrsa -out key 2048; for n in $(seq 1000); do openssl req -x509 -key key -subj /CN=$n -out"
+            " $n.crt; done"
+        )
+        subprocess.run(make, shell=True, cwd=folder, check=True, capture_output=True)
+        python = Path(folder, "python")
+        python.write_text(
+            f"#!{sys.executable}\nimport os, resource, subprocess, sys, time\nbegan = time.monotonic()\nstatus ="
+            " subprocess.call([sys.executable, *sys.argv[1:]])\nprint(time.monotonic() - began,"
+            f" resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open('{folder}/used',"
+            " 'w'))\nsys.exit(status)\n"
+        )
+        python.chmod(0o755)
+        used = {}
+        for count in (100, 1000):
+            args = json.dumps({"paths": [f"{folder}/{n}.crt" for n in range(1, count + 1)]})
+            command = [
+                "ansible",
+                "localhost",
+                "-e",
+                f"ansible_python_interpreter={python}",
+                "-m",
+                "day2.kubeadm.cert_check",
+                "-a",
+                args,
+            ]
+            subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+            used[count] = [float(word) for word in Path(folder, "used").read_text().split()]
+    report("reading 1,000 certificates / 100", used[1000][0] / used[100][0], 12)
+    report("cert_check's peak memory with 1,000", used[1000][1] / 1024, 100, "MB")
+
+
+BENCHMARKS = {
+    "idle": lambda: idle("stacked"),
+    "idle-kubespray": lambda: idle("kubespray"),
+    "roll": roll,
+    "flags": flags,
+    "fleet": fleet,
+    "size": size,
+}
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or list(BENCHMARKS)
+    if set(chosen) - set(BENCHMARKS):
+        sys.exit(f"The benchmarks are: {', '.join(BENCHMARKS)}")
+    try:
+        for name in chosen:
+            BENCHMARKS[name]()
+    finally:
+        if chosen != ["size"]:
+            lifecycle.down()
+    sys.exit(f"Over the limit: {'; '.join(misses)}" if misses else 0)

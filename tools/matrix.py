@@ -1,0 +1,45 @@
+"""Run the smoke scenario on the oldest and newest versions that we support. See docs/versions.md."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from lab import rootfs
+
+# name: (the controller's Python, ansible-core, Kubernetes, the hosts' Python, their libraries)
+MATRIX = {
+    "oldest": ("3.11", "ansible-core==2.16.*", "1.25.3", "3.8", "cryptography==3.3 PyYAML==5.3.1"),
+    "kubespray": ("3.11", "ansible-core==2.18.*", "1.34.3", "", ""),
+    "newest": ("3.14", "ansible-core", "1.34.3", "3.14", "cryptography PyYAML"),
+}
+
+
+def environment(python: str, packages: str) -> Path:
+    def build(folder: Path) -> None:
+        rootfs.conda(folder, f"python={python}", "pip")
+        subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", *packages.split()], check=True)
+
+    return rootfs.cached(f"python/{python}-{rootfs.digest([], packages)}", build)
+
+
+def main() -> int:
+    failed = []
+    for name in sys.argv[1:] or MATRIX:
+        python, core, kubernetes, host_python, libraries = MATRIX[name]
+        settings = {"DAY2_ANSIBLE": str(environment(python, core) / "bin"), "DAY2_LAB_KUBERNETES": kubernetes}
+        if host_python:
+            settings["DAY2_LAB_PYTHON"] = str(environment(host_python, libraries))
+        print(f"=== {name}", flush=True)
+        if subprocess.run(
+            [sys.executable, "-m", "tools.scenarios", "smoke"], env={**os.environ, **settings}, check=False
+        ).returncode:
+            failed.append(name)
+    print(f"Failed: {', '.join(failed)}" if failed else "The matrix passed.")
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

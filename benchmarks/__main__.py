@@ -14,6 +14,7 @@ from cluster.hosts import PKI
 from lab import lifecycle
 
 PING = "- {hosts: 'kube_control_plane:kube_node:etcd', become: true, gather_facts: false, tasks: [ping: ]}\n"
+DEFAULTS = {"ANSIBLE_PIPELINING": "False", "ANSIBLE_FORKS": "5"}
 misses = []
 
 
@@ -29,7 +30,7 @@ def against_ping(cluster, playbooks, *arguments, rounds=3):
     times = {name: [] for name in plays}
     for _ in range(rounds + 1):
         for name, play in plays.items():
-            times[name].append(cluster.play(play, *arguments).succeeds().seconds)
+            times[name].append(cluster.play(play, *arguments, env=DEFAULTS).succeeds().seconds)
     medians = {name: statistics.median(each[1:]) for name, each in times.items()}
     report("ping play", medians["ping"], unit="s")
     return {name: medians[name] / medians["ping"] for name in playbooks}
@@ -47,7 +48,7 @@ def roll():
     cluster, script = Cluster(), (Path(__file__).parent / "roll.sh").read_text()
     cluster.each(lambda host: host.put("/root/roll.sh", script), cluster.control_plane)
     ways = {
-        "renew": lambda: cluster.play("renew").succeeds(),
+        "renew": lambda: cluster.play("renew", env=DEFAULTS).succeeds(),
         "careful script": lambda: [host.sh("bash /root/roll.sh careful") for host in cluster.control_plane],
         "restart everything": lambda: cluster.each(
             lambda host: host.sh("bash /root/roll.sh at-once"), cluster.control_plane

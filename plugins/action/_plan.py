@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Day2Error
+from ..module_utils.pki.copies import supersedes
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
 
@@ -18,11 +19,12 @@ class ActionModule(Action):
 
     def act(self, args: dict[str, Any]) -> dict[str, Any]:
         settings, owed = self.vars["__day2"], self.vars["__day2_owed"]
+        self._require_no_refusal({self.host: self.vars})
         takers = [
             host for host in groups.turn_takers(self.vars["groups"]) if host in self.vars["ansible_play_hosts_all"]
         ]
-        known = {host: self.vars["hostvars"][host] for host in takers} if owed.get("work") else {}
-        self._require_no_refusal({**known, self.host: self.vars})
+        known = {host: self.vars["hostvars"][host] for host in takers} if owed["work"] else {}
+        self._require_no_refusal(known)
         active = [host for host in known if host in self.vars["ansible_play_batch"]]
         surveys = {host: known[host].get("__day2_survey") or {} for host in active}
         surveys = {
@@ -42,16 +44,21 @@ class ActionModule(Action):
         for component, lines in settings["inventory_lines"].items():
             if surveys.get(self.host, {}).get("changes", {}).get(component):
                 self.warn(f"Kubespray will undo the change to {component}, unless its inventory has:\n{lines}")
-        own = surveys.get(self.host, {})
-        return {
+        own, lasting = surveys.get(self.host, {}), self.vars["__day2_survey"].get("lasting", {})
+        lasts = owed["undo_run"] or owed["sans"] or any(any(each.values()) for each in lasting.values())
+        plan = {
             "turns": sorted(surveys, key=lambda host: not surveys[host]["down"]),
-            "acts": self.host in surveys or bool(owed["work"] and (recovering or not settings["takes_turn"])),
+            "in_batch": owed["work"] and not settings["takes_turn"],
             "revive": no_quorum and settings["revives"] and settings["takes_turn"],
             # What was down before, and is not restarted, is not this run's to prove.
             "not_ours": [] if recovering else sorted(set(own.get("down", [])) - set(own.get("restarted", []))),
-            "persists": settings["persist"] and bool(owed["undo_run"] or owed["sans"] or owed["flags"]),
+            "persists": settings["persist"] and bool(lasts),
             "copies": self._copies(settings["first_etcd"], owed["copies"]),
         }
+        if owed["deferred"]:
+            # Only a change notifies the handler.
+            return {"acts": False, "changed": bool(own or plan["in_batch"] or plan["copies"])}
+        return {**plan, "acts": bool(own or recovering or any(plan[key] for key in ("in_batch", "persists", "copies")))}
 
     def _require_no_refusal(self, hosts: dict[str, Any]) -> None:
         for host, variables in hosts.items():
@@ -74,4 +81,4 @@ class ActionModule(Action):
         if not own or not master or master == self.host:
             return {}
         held = (self.vars["hostvars"][master].get("__day2_staged") or {}).get("etcd_files", {}).get("held", {})
-        return {name: each["pem"] for name, each in own.items() if held.get(name) != each["fingerprint"]}
+        return {name: each["pem"] for name, each in own.items() if supersedes(each, held.get(name))}

@@ -10,6 +10,7 @@ from ..module_utils.errors import Day2Error
 from ..plugin_utils.actions import Action
 from ..plugin_utils.run_folder import run_id, shared_note
 from ..plugin_utils.settings import settings_for
+from ..plugin_utils.tags import selected_parts
 from ..plugin_utils.variables import Variables
 
 # Inventories refer to these, which only Kubespray's own roles define.
@@ -29,8 +30,14 @@ class ActionModule(Action):
     def act(self, args: dict[str, Any]) -> dict[str, Any]:
         addresses = dict.fromkeys(_KUBESPRAY_ADDRESSES, self.vars["ip"]) if "ip" in self.vars else {}
         self._templar.available_variables = {**_KUBESPRAY_DEFAULTS, **addresses, **self.vars}
-        settings = settings_for(self.host, self.vars["groups"], Variables(self._lookup), args["parts"])
+        parts = self._reconciled_parts() if args["parts"] == ["reconcile"] else args["parts"]
+        settings = settings_for(self.host, self.vars["groups"], Variables(self._lookup), parts)
         return {**settings, "run_id": run_id(), "api_servers": self._api_servers(settings["control_plane"])}
+
+    def _reconciled_parts(self) -> list[str]:
+        # The role's own `always` says nothing about what the caller wants.
+        inherited = set(self._task.tags) - {"always"}
+        return selected_parts(inherited, self.vars["ansible_run_tags"], self.vars["ansible_skip_tags"])
 
     def _lookup(self, name: str) -> Any:
         try:

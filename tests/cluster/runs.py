@@ -30,6 +30,9 @@ class Run:
             "PATH": ":".join(filter(None, (str(folder), os.environ.get("DAY2_ANSIBLE"), os.environ["PATH"]))),
             "ANSIBLE_BECOME_ALLOW_SAME_USER": "1",
             "ANSIBLE_NOCOLOR": "1",
+            # Quicker. At -vvv, where leaks are looked for, Ansible's default is used.
+            "ANSIBLE_PIPELINING": str("-vvv" not in arguments),
+            "ANSIBLE_FORKS": "8",
             "PYTHONUNBUFFERED": "1",
             **(env or {}),
         }

@@ -98,6 +98,11 @@ class Host:
         real = os.path.realpath(path)
         return self._overlay[real] is not None if real in self._overlay else os.path.exists(real)
 
+    def listing(self, folder: str) -> list[str]:
+        real = os.path.realpath(folder)
+        present = [os.path.join(real, name) for name in os.listdir(real)] if os.path.isdir(real) else []
+        return sorted({*present, *(path for path in self._overlay if os.path.dirname(path) == real)})
+
     def note(self, *parts: str) -> dict[str, Any]:
         """A document in the state folder, as this view has it."""
         return self.state.decode(self.read(self.state.path(*parts)), *parts)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import os
 from typing import Any
 
-from ..config.durations import utc_now
 from ..errors import Day2Error, FormatError
 from ..node import keyring, staleness
 from ..node.files import Write, write_to
@@ -15,22 +13,23 @@ from ..node.host import Host
 from ..node.inventory import KUBESPRAY_NAME, key_beside
 from ..node.journal import DONE, Journal
 from ..pki.certificates import Certificate, bundle, chain_to, load_certificates
+from ..pki.copies import summary, supersedes
 from ..pki.envelope import seal
 from ..pki.keys import load_key
 from .authorities import trusted_in
 
 
 def describe(host: Host) -> dict[str, Any]:
-    """This host's own certificates; and on a host with the CA's key, the fingerprints of its copies of others'."""
+    """This host's own certificates, and a summary of all that it holds."""
     own, held = {}, {}
-    for path in glob.glob(f"{glob.escape(host.etcd_cert_dir)}/*.pem") if host.live else ():
-        name = os.path.basename(path)[: -len(".pem")]
-        parts = KUBESPRAY_NAME.fullmatch(name)
+    for path in host.listing(host.etcd_cert_dir) if host.live else ():
+        name, extension = os.path.splitext(os.path.basename(path))
+        parts = KUBESPRAY_NAME.fullmatch(name) if extension == ".pem" and not name.endswith("-key") else None
         chain = trusted_in(host, path) if parts and not os.path.islink(path) else []
         if parts and chain:
-            held[name] = chain[0].fingerprint
+            held[name] = summary(chain[0])
             if parts[2] == host.name:
-                own[name] = {"pem": bundle(chain).decode(), "fingerprint": chain[0].fingerprint}
+                own[name] = {**held[name], "pem": bundle(chain).decode()}
     return {"own": own, "held": held}
 
 
@@ -65,7 +64,8 @@ def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str,
                 f"{name} is not {options['owner']}'s certificate from this cluster's etcd CA, so it was not copied."
             )
         path = f"{host.etcd_cert_dir}/{name}.pem"
-        if not _supersedes(chain[0], trusted_in(host, path), trusted):
+        held = trusted_in(host, path)
+        if held and chain_to(held[0], held[1:], trusted) and not supersedes(summary(chain[0]), summary(held[0])):
             continue
         if not _has_key(host, path, chain[0]):
             if name not in options["sealed"]:
@@ -84,13 +84,6 @@ def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str,
             journal.close(DONE)
     address = keyring.address(host.state) if need_keys and not check_mode else ""
     return {"changed": bool(writes or need_keys), "need_keys": need_keys if address else [], "address": address}
-
-
-def _supersedes(offered: Certificate, held: list[Certificate], trusted: list[Certificate]) -> bool:
-    """A newer master copy is one that Kubespray has yet to hand out."""
-    if not held or not held[0].valid_at(utc_now()) or chain_to(held[0], held[1:], trusted) is None:
-        return True
-    return offered != held[0] and (offered.not_before >= held[0].not_before or offered.pin == held[0].pin)
 
 
 def _has_key(host: Host, path: str, certificate: Certificate) -> bool:

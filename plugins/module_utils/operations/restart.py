@@ -20,8 +20,8 @@ from . import health, leases
 from .gate import Gate
 from .proof import Proof
 
-# How long a process other than the API server gets to stop by itself.
-STOP_GRACE = 10
+# How long a process other than the API server gets to stop by itself. etcd serves nothing while it waits for watches.
+STOP_GRACE = 5
 # The kubelet must have seen a new manifest before the old process dies, or it starts the old one again.
 KUBELET_NOTICES = 2
 
@@ -85,9 +85,11 @@ class Restarter:
                 self._await(name)
 
     def _unit(self, name: str) -> None:
-        with self._proved(name):
+        with self._proved(name) as old:
             self._write_settings(name)
             systemd.restart(name)
+            if old:
+                self._kill_after(old, STOP_GRACE)
 
     def _etcd(self, name: str) -> None:
         self.gate.require(name)
@@ -146,7 +148,7 @@ class Restarter:
         self._touch(APISERVER)
         delay = last(flags, "shutdown-delay-duration", "0")
         seconds = 0 if delay == "0" else duration(delay, "shutdown-delay-duration").total_seconds()
-        _until(lambda: not old.alive or not http.listening(port), seconds + 3 * STOP_GRACE)
+        _until(lambda: not old.alive or not http.listening(port), seconds + 30)
 
     def _kill_after(self, old: Process, seconds: float) -> None:
         if not _until(lambda: not old.alive, seconds):

@@ -1,6 +1,7 @@
 ---
-- name: roll | Put the turns in order
+- name: roll | Put the turns in order, or defer them
   day2.kubeadm._plan:
+  notify: day2 restart
   register: __day2_plan
 
 - name: roll | Take the turns
@@ -9,15 +10,3 @@
     apply:
       tags: [always]
   when: __day2_plan.acts | default(false)
-
-- name: roll | Keep Kubespray's master copies in step
-  ansible.builtin.include_tasks:
-    file: copies.yml
-    apply:
-      tags: [always]
-  when: __day2_plan.copies | default({}) | length > 0
-
-- name: roll | Record flags and SANs for upgrades
-  day2.kubeadm._persist:
-    roll: "{{ __day2.roll }}"
-  when: __day2_plan.persists | default(false)

@@ -17,15 +17,5 @@
 - name: run | Find what the turn would do
   ansible.builtin.import_tasks: survey.yml
 
-- name: run | Leave the roll to the handler
-  ansible.builtin.debug:
-    msg: Deferred to the handler topic "day2 restart".
-  changed_when: true
-  notify: day2 restart
-  when:
-    - __day2.defer
-    - __day2_survey.work | default(__day2_owed.work and not __day2.takes_turn)
-
-- name: run | Roll
+- name: run | Roll, or leave that to the handler
   ansible.builtin.import_tasks: roll.yml
-  when: not __day2.defer

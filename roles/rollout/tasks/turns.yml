@@ -34,12 +34,12 @@
     parallel: true
   throttle: "{{ day2_worker_batch | default(10) }}"
   register: __day2_worker_turn
-  when: not __day2.takes_turn
+  when: __day2_plan.in_batch
 
 - name: turns | Publish what was restarted
   ansible.builtin.set_fact:
     day2_restarted: "{{ day2_restarted | default([]) | union(__day2_worker_turn.restarted | default([])) }}"
-  when: not __day2.takes_turn
+  when: __day2_plan.in_batch
 
 - name: turns | Prove that everything works
   day2.kubeadm._prove:
@@ -50,3 +50,15 @@
   when:
     - not ansible_check_mode
     - day2_restarted | length > 0 or 'recover' in __day2.parts
+
+- name: turns | Keep Kubespray's master copies in step
+  ansible.builtin.include_tasks:
+    file: copies.yml
+    apply:
+      tags: [always]
+  when: __day2_plan.copies | length > 0
+
+- name: turns | Record flags and SANs for upgrades
+  day2.kubeadm._persist:
+    roll: "{{ __day2.roll }}"
+  when: __day2_plan.persists

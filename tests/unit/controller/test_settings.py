@@ -5,6 +5,7 @@ import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.groups import implied
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings import settings_for
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.tags import selected_parts
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.variables import Variables
 
 DEFAULTS = yaml.safe_load((Path(__file__).parents[3] / "roles/preflight/defaults/main.yml").read_text())
@@ -80,3 +81,18 @@ def test_bad_input_names_its_variable(variables, says):
 def test_legacy_groups_imply_the_present_ones():
     assert implied(["kube-master", "etcd"]) == ["kube_control_plane", "k8s_cluster"]
     assert implied(["etcd"]) == []
+
+
+@pytest.mark.parametrize(
+    ("inherited", "only", "skip", "parts"),
+    [
+        ([], ["all"], [], ALL),
+        ([], ["discovery", "day2_etcd"], [], ["etcd", "discovery"]),
+        ([], ["all"], ["day2_etcd"], ["renew", "control_plane", "discovery"]),
+        ([], ["something_else"], [], []),
+        (["certs"], ["certs"], [], ALL),
+        (["never", "certs"], ["all"], [], []),
+    ],
+)
+def test_tags_select_the_parts_of_reconcile(inherited, only, skip, parts):
+    assert selected_parts(inherited, only, skip) == parts

@@ -42,6 +42,8 @@ def up(name: str) -> None:
     each(lambda host: run("cp", "-a", "--reflink=auto", saved / host, RUNNING / "hosts" / host / "disk"), layout.hosts)
     _boot(layout, root)
     _wait(layout.control_plane, API_READY)
+    # The kubelet counts the boot as a crash of every container, and would make the next restart wait.
+    each(lambda host: on(host, "systemctl restart kubelet"), layout.control_plane)
 
 
 def down() -> None:

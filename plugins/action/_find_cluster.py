@@ -18,7 +18,7 @@ class ActionModule(AskAction):
                 answer = self.ask("_cluster_info", {})
                 note["asked"].append(candidate)
                 if answer and (not best or answer["source"] == "cluster-info"):
-                    best = note["best"] = {key: answer[key] for key in ("source", "server", "ca_data")}
+                    best = note["best"] = {key: answer[key] for key in ("source", "port", "server", "ca_data")}
         if not best and candidate == args["last"]:
             raise Day2Error(
                 "No control-plane host can tell the API's address and CA. Nothing was changed. Bring one back, then run"

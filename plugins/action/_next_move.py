@@ -36,7 +36,7 @@ class ActionModule(Action):
         except Day2Error as error:
             raise Day2Error(f"Not starting this stage: {error}. Nothing was changed by it.") from None
         pods: list[str] = next((look["old_pods"] for look in looks.values() if look.get("old_pods")), [])
-        if pods and stage == ISSUE:
+        if pods and stage in (ISSUE, RETIRE):
             self.warn(
                 f"{len(pods)} pods have run since before the stage trust, and may know only the old CA. Restart them:"
                 f" {', '.join(pods[:20])}"

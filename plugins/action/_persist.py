@@ -17,7 +17,7 @@ class ActionModule(HostAction):
         owed = self.vars["__day2_owed"]
         if owed["undo_run"]:
             return self.call("kubeadm_config", {"undo_run": owed["undo_run"]})
-        hosts = [host for host in self.vars["__day2"]["control_plane"] if host in self.vars["ansible_play_hosts_all"]]
+        hosts = [host for host in self.vars["__day2"]["control_plane"] if host in self.vars["ansible_play_hosts"]]
         survey = self.vars["__day2_survey"]
         own = {
             "node": survey.get("node_name") or self.vars["__day2_staged"]["node_name"],

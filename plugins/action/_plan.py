@@ -8,6 +8,7 @@ from ..module_utils.errors import Day2Error
 from ..module_utils.pki.copies import supersedes
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
+from ..plugin_utils.run_folder import shared_note
 
 # New certificates are backdated by five minutes.
 MAX_SKEW = 240
@@ -44,8 +45,13 @@ class ActionModule(Action):
         for component, lines in settings["inventory_lines"].items():
             if surveys.get(self.host, {}).get("changes", {}).get(component):
                 self.warn(f"Kubespray will undo the change to {component}, unless its inventory has:\n{lines}")
-        own, lasting = surveys.get(self.host, {}), self.vars["__day2_survey"].get("lasting", {})
-        lasts = owed["undo_run"] or owed["sans"] or any(any(each.values()) for each in lasting.values())
+        own = surveys.get(self.host, {})
+        lasting = [
+            each
+            for variables in known.values()
+            for each in (variables.get("__day2_survey") or {}).get("lasting", {}).values()
+        ]
+        lasts = owed["undo_run"] or owed["sans"] or any(any(each.values()) for each in lasting)
         plan = {
             "turns": sorted(surveys, key=lambda host: not surveys[host]["down"]),
             "in_batch": owed["work"] and not settings["takes_turn"],
@@ -55,9 +61,13 @@ class ActionModule(Action):
             "persists": settings["persist"] and bool(lasts),
             "copies": self._copies(settings["first_etcd"], owed["copies"]),
         }
-        if owed["deferred"]:
+        if owed["deferred"] and (own or plan["in_batch"]):
+            with shared_note("persist", self._task.get_play()._uuid) as arrived:
+                arrived.pop(self.host, None)
             # Only a change notifies the handler.
-            return {"acts": False, "changed": bool(own or plan["in_batch"] or plan["copies"])}
+            return {"acts": False, "changed": True}
+        if owed["deferred"]:
+            plan["turns"] = []
         return {**plan, "acts": bool(own or recovering or any(plan[key] for key in ("in_batch", "persists", "copies")))}
 
     def _require_no_refusal(self, hosts: dict[str, Any]) -> None:

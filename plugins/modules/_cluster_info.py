@@ -34,6 +34,10 @@ ca_data:
   description: The CA, as PEM.
   returned: success
   type: str
+port:
+  description: The port of the API server itself, which a balancer may not share.
+  returned: success
+  type: int
 source:
   description: V(cluster-info) or V(disk).
   returned: success

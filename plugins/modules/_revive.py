@@ -21,6 +21,11 @@ attributes:
   check_mode:
     support: none
 options:
+  step:
+    description: Every host installs before any starts.
+    type: str
+    choices: [install, start]
+    required: true
   stage_id:
     description: What to install.
     type: str
@@ -36,11 +41,6 @@ restarted:
   returned: success
   type: list
   elements: str
-installed:
-  description: The certificates that were installed.
-  returned: success
-  type: list
-  elements: str
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -52,6 +52,7 @@ def main() -> None:
     spec = {
         **entry.HOST,
         **entry.RUN,
+        "step": {"type": "str", "choices": ["install", "start"], "required": True},
         "stage_id": {"type": "str"},
     }
     module = AnsibleModule(spec)

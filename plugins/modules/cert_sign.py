@@ -30,6 +30,9 @@ options:
     type: list
     elements: dict
     required: true
+  stage_id:
+    description: Sign with the CAs as they will be once what is staged under this id is installed.
+    type: str
   only_for:
     description:
       - The names of the host that asks. Give them for a host that you do not trust with the whole cluster.
@@ -79,6 +82,7 @@ def main() -> None:
     spec = {
         **entry.HOST,
         "requests": {"type": "list", "elements": "dict", "required": True},
+        "stage_id": {"type": "str"},
         "only_for": {"type": "list", "elements": "str"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)

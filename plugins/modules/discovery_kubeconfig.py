@@ -47,6 +47,10 @@ options:
     description: Addresses of API servers that can vouch for the endpoint while it is unreachable.
     type: list
     elements: str
+  api_port:
+    description: Their port.
+    type: int
+    default: 6443
   verify:
     description: Whether to verify. An endpoint that is merely unreachable only warns.
     type: bool
@@ -97,6 +101,7 @@ def main() -> None:
         "client_cert_file": {"type": "path"},
         "client_key_file": {"type": "path"},
         "api_servers": {"type": "list", "elements": "str"},
+        "api_port": {"type": "int", "default": 6443},
         "verify": {"type": "bool", "default": True},
         "state_dir": {"type": "path"},
     }

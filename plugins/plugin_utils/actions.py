@@ -93,7 +93,7 @@ class HostAction(Action):
     def _with_libraries(
         self, module: str, args: dict[str, Any], failure: dict[str, Any], allowed: dict[str, Any]
     ) -> dict[str, Any]:
-        lasting = allowed["lasting"] and not self._task.check_mode
+        lasting = allowed["lasting"] and not self.vars["ansible_check_mode"]
         manager = failure["interpreter"]["package_manager"]
         environment = {}
         if allowed["wheelhouse"]:

@@ -72,7 +72,7 @@ def settings_for(
         "renews": renews_all or "etcd" in parts,
         "certificates": {
             **_renewal(variables, host),
-            "cas": None if renews_all else ["etcd-ca"],
+            "cas": ["etcd-ca"] if "etcd" in parts and not renews_all else None,
             "sans": {"apiserver": sans[APISERVER], "etcd": sans[ETCD]},
         },
         "csr_dir": variables.local_path("day2_csr_dir"),

@@ -33,6 +33,11 @@ def next_move(stage: str, everyone: Looks) -> dict[str, Any]:
         raise Day2Error(
             "The hosts are in different rotations of this CA. Abort each, with an inventory of its own hosts"
         )
+    if rotations:
+        # A node that joined meanwhile has no note, but got its CAs from its peers.
+        pin = load_certificates(rotations[0]["new"])[0].pin
+        peers = next(each for each in (ABORT, RETIRE, TRUST, ISSUE) if each in at.values())
+        at.update({host: peers for host in at if at[host] == NONE and pin in looks[host]["trusts"]})
     if stage == "extend":
         _require(at, (NONE,), "Finish or abort that rotation first")
         return _extension(looks)
@@ -63,6 +68,9 @@ def _forward(stage: str, at: dict[str, str], everyone: Looks, looks: Looks) -> t
         f"Run the stage {before} first, or abort",
     )
     _require_whole_cluster(everyone, looks)
+    unasked = [look["unasked"] for look in looks.values() if "unasked" in look]
+    if unasked and not resuming and not any("nodes" in look for look in looks.values()):
+        raise Day2Error(f"No API server can say what depends on the CA ({unasked[0]}). Repair one")
     if not resuming:
         _require_finished(looks, before)
         lacking = sorted({name for look in looks.values() for name in look.get("unpublished", [])})

@@ -60,7 +60,7 @@ class Host:
         """Read the components afresh."""
         found: dict[str, Component] = {}
         kubelet = Kubelet(self.read, self.dir) if self.live else None
-        if kubelet and (os.path.lexists(kubelet.kubeconfig) or os.path.lexists(kubelet.client_store)):
+        if kubelet and kubelet.has_joined:
             found[KUBELET] = kubelet
         for name, paths in manifests_in(self.manifest_dir, self.read).items():
             found[name] = pod = StaticPod(
@@ -89,7 +89,7 @@ class Host:
     def read(self, path: str) -> bytes | None:
         if "\0" in path:
             raise FormatError("its name holds a null character")
-        link = self._overlay.get(path)
+        link = self._overlay.get(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)))
         real = os.path.realpath(link.target if isinstance(link, Link) else path)
         content = self._overlay.get(real, Link(real))
         return files.read(content.target) if isinstance(content, Link) else content

@@ -18,10 +18,15 @@ def load(state: State, stage: str) -> Batch:
     """The staged writes by name. One whose files have changed since it was staged is void."""
     items = state.load("staged", f"{stage}.json").get("items", {})
     return {
-        name: [_write(entry) for entry in entries]
+        name: [_write(entry) for entry in entries if _current(entry)]
         for name, entries in items.items()
-        if all(files.digest(files.content_at(entry["path"])) == entry["replaces"] for entry in entries)
+        # A user who edits a copy of admin.conf must not hold up the original.
+        if all(_current(entry) or entry["path"].endswith("/.kube/config") for entry in entries)
     }
+
+
+def void(state: State, stage: str) -> list[str]:
+    return sorted(set(state.load("staged", f"{stage}.json").get("items", {})) - set(load(state, stage)))
 
 
 def save(state: State, stage: str, batch: Batch) -> None:
@@ -33,14 +38,17 @@ def sweep(state: State) -> None:
     """Drop what has been installed or overtaken, by whichever run."""
     for name in state.names("staged"):
         stage = name[: -len(".json")]
-        live = load(state, stage)
-        if len(live) != len(state.load("staged", name).get("items", {})):
-            save(state, stage, live)
+        if void(state, stage):
+            save(state, stage, load(state, stage))
 
 
 def writes_of(batch: Batch) -> list[Write]:
     """Later writes to a path were made from earlier ones, so the last one counts."""
     return list({write.path: write for writes in batch.values() for write in writes}.values())
+
+
+def _current(entry: dict[str, Any]) -> bool:
+    return bool(files.digest(files.content_at(entry["path"])) == entry["replaces"])
 
 
 def _entry(write: Write) -> dict[str, Any]:

@@ -103,6 +103,14 @@ class Kubelet(Unit):
         return last(self.flags, flag, "" if value is None else str(value))
 
     @property
+    def has_joined(self) -> bool:
+        """Even if its credentials have been deleted since."""
+        traces = (
+            "kubeconfig" in self.flags and os.path.isdir(f"{self.root_dir}/pods") and os.path.exists(self.client_ca)
+        )
+        return traces or os.path.lexists(self.kubeconfig) or os.path.lexists(self.client_store)
+
+    @property
     def rotates(self) -> bool:
         return is_true(self.setting("rotate-certificates", "rotateCertificates"))
 
@@ -124,16 +132,17 @@ class Kubelet(Unit):
         return f"{self.cert_dir}/kubelet.crt", f"{self.cert_dir}/kubelet.key"
 
     def process(self) -> Process | None:
-        found = (each for each in processes.running([KUBELET]) if each.is_native and "--version" not in each.argv)
-        return min(found, key=lambda each: each.ticks, default=None)
+        return kubelet_process()
 
     def running_flags(self, process: Process) -> Flags:
         return parse_argv(process.argv)
 
     def loads(self) -> list[str]:
-        """Its credentials, apart from those that it rotates itself."""
+        """Its credentials, apart from those that it rotates or remakes itself."""
         paths = [self.kubeconfig, *self._named_in(self.kubeconfig), self.client_ca, *self.serving_pair]
         own = [f"{self.cert_dir}/kubelet-server-current.pem"]
+        if not self.setting("tls-cert-file", "tlsCertFile"):
+            own += [path for path in self.serving_pair if not os.path.exists(path)]
         if self.rotates and not self._store_is_ours():
             own.append(self.client_store)
         return sorted({os.path.realpath(path) for path in paths if path and path not in own})
@@ -150,3 +159,8 @@ class Kubelet(Unit):
         words = systemd.command_line(properties)
         expanded = (self.environment.get(word.strip("${}"), "") if word.startswith("$") else word for word in words)
         return parse_argv(" ".join(expanded).split())
+
+
+def kubelet_process() -> Process | None:
+    found = (each for each in processes.running([KUBELET]) if each.is_native and "--version" not in each.argv)
+    return min(found, key=lambda each: each.ticks, default=None)

@@ -16,6 +16,7 @@ from ..config.listeners import secure_endpoint, urls
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error
 from ..node.host import Host
+from ..node.static_pod import StaticPod
 from ..pki.certificates import bundle
 from .findings import Finding, Inspector
 
@@ -25,9 +26,12 @@ _CONTROL_PLANE_NODES = "/api/v1/nodes?labelSelector=node-role.kubernetes.io%2F{}
 
 
 class Access:
-    def __init__(self, host: Host, *later: Host) -> None:
-        """Credentials that are only staged help where those on disk have expired."""
-        self.host = host
+    def __init__(self, host: Host, *later: Host, hints: Sequence[str] = ()) -> None:
+        """Credentials that are only staged help where those on disk have expired.
+
+        `hints` are the other control-plane hosts, for when the cluster cannot name them.
+        """
+        self.host, self._hints = host, hints
         self.findings = [finding for view in (host, *later) for finding in Inspector(view, utc_now()).all()]
         self._contexts: dict[tuple[str, ...], ssl.SSLContext | None] = {}
 
@@ -37,7 +41,7 @@ class Access:
         server = server or (secure_endpoint(APISERVER, local.flags).dialable if local else None)
         return Api(server, self._context("ca", _FOR_API) or http.tls()) if server else None
 
-    def other_api_servers(self, hints: Sequence[str]) -> list[Endpoint]:
+    def other_api_servers(self) -> list[Endpoint]:
         """Those that the cluster knows, even if they are down, and failing that those of the inventory."""
         flags = self.host.components[APISERVER].flags
         own = secure_endpoint(APISERVER, flags)
@@ -52,7 +56,7 @@ class Access:
             addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
         mine = last(flags, "advertise-address")
         found = [own._replace(host=each) for each in dict.fromkeys(addresses) if each and each != mine]
-        return found or [endpoint(hint) if "://" in hint else own._replace(host=hint) for hint in hints]
+        return found or [endpoint(hint) if "://" in hint else own._replace(host=hint) for hint in self._hints]
 
     def etcd(self, name: str = ETCD) -> Etcd | None:
         """That cluster, as its local member knows it, or else as the API server does."""
@@ -63,7 +67,12 @@ class Access:
             known = [member.flags, *([member.running_flags(process)] if process else [])]
             own = [url.dialable for flags in known for url in urls(flags, "listen-client-urls")]
             peers = [endpoint(each.partition("=")[2]) for each in items(member.flags, "initial-cluster")]
-            targets = [*own, *(own[0]._replace(host=peer.host) for peer in peers if own)]
+            # kubeadm's initial-cluster names only the members that joined earlier.
+            stacked = [endpoint(hint).host for hint in self._hints] if isinstance(member, StaticPod) else []
+            targets = [
+                *own,
+                *(own[0]._replace(host=each) for each in (*(peer.host for peer in peers), *stacked) if own),
+            ]
         else:
             targets = [endpoint(url) for url in items(api.flags, "etcd-servers")] if api and name == ETCD else []
         context = self._context("etcd-ca", _FOR_ETCD, name)

@@ -18,11 +18,12 @@ PATH = CONFIG_MAP.format("kube-public", "cluster-info")
 def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     access = Access(Host.from_options(options))
     api = access.api()
+    port = api.server.port if api else 6443
     with contextlib.suppress(Day2Error):
         published = api.get(PATH) if api and not api.trouble() else None
         if published:
             config = Kubeconfig(published.get("data", {}).get("kubeconfig", ""))
-            return _found("cluster-info", config.server, bundle(load_certificates(config.embedded(CA) or b"")))
+            return _found("cluster-info", port, config.server, bundle(load_certificates(config.embedded(CA) or b"")))
     admin = next(
         (each for each in access.findings if each.slot.name == "admin.conf" and each.config and each.trusted), None
     )
@@ -30,8 +31,8 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         raise Day2Error(
             f"{access.host.name} has neither a working API server nor a readable admin.conf.", unavailable=True
         )
-    return _found("disk", admin.config.server, bundle(admin.trusted))
+    return _found("disk", port, admin.config.server, bundle(admin.trusted))
 
 
-def _found(source: str, server: str, ca: bytes) -> dict[str, Any]:
-    return {"changed": False, "source": source, "server": server, "ca_data": ca.decode()}
+def _found(source: str, port: int, server: str, ca: bytes) -> dict[str, Any]:
+    return {"changed": False, "source": source, "port": port, "server": server, "ca_data": ca.decode()}

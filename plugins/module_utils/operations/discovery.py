@@ -36,7 +36,11 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             exposed = secret and os.stat(path).st_mode & 0o077
             write = write_to(path, files.read(path), 0o600, force_mode=True) if exposed else None
         elif options["verify"]:
-            result["warnings"] = _verify(endpoint(server), cas, options["api_servers"] or [])
+            others = [
+                endpoint(each) if "://" in each else Endpoint("https", each, options["api_port"])
+                for each in options["api_servers"] or []
+            ]
+            result["warnings"] = _verify(endpoint(server), cas, others)
     if write:
         result.update(
             changed=True,
@@ -123,13 +127,11 @@ def _shown(config: Kubeconfig | None) -> str:
     return f"server: {config.server}\n{cas}credentials: {'yes' if config.user else 'no'}\n"
 
 
-def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[str]) -> list[str]:
+def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[Endpoint]) -> list[str]:
     """Every API server of a cluster has the endpoint among its SANs, so any that answers can vouch for it."""
     context = http.tls(bundle(cas))
     warnings: list[str] = []
-    for target in dict.fromkeys(
-        [server, *(endpoint(each) if "://" in each else server._replace(host=each) for each in others)]
-    ):
+    for target in dict.fromkeys([server, *others]):
         try:
             served = Certificate(http.served(target, context))
         except http.Distrusted as error:

@@ -11,6 +11,7 @@ from ..clients.etcd import Member
 from ..clients.lock import ClusterLock
 from ..config.args import items, last
 from ..config.components import APISERVER, ETCD, ETCDS
+from ..config.listeners import urls
 from ..config.urls import endpoint, is_loopback
 from ..errors import Day2Error
 from ..node.component import Component
@@ -23,8 +24,8 @@ PATIENCE = 10
 
 
 class Gate:
-    def __init__(self, access: Access, lock: ClusterLock | None, allow_downtime: str, api_hints: Sequence[str]) -> None:
-        self.access, self._lock, self._allow, self._hints = access, lock, allow_downtime, api_hints
+    def __init__(self, access: Access, lock: ClusterLock | None, allow_downtime: str) -> None:
+        self.access, self._lock, self._allow = access, lock, allow_downtime
         self._other_apis: list | None = None
 
     def require(self, name: str) -> None:
@@ -45,7 +46,7 @@ class Gate:
         return self._for_api() if name == APISERVER else None
 
     def spare_api_servers(self) -> dict[str, str | None]:
-        self._other_apis = self._other_apis or self.access.other_api_servers(self._hints)
+        self._other_apis = self._other_apis or self.access.other_api_servers()
         clients = [api for api in map(self.access.api, self._other_apis) if api]
         return dict(zip(map(str, self._other_apis), http.in_parallel(lambda api: api.trouble(), clients)))
 
@@ -76,7 +77,13 @@ class Gate:
 
     def _for_etcd(self, member: Component) -> str | None:
         if not member.process():
-            return None
+            busy = [url for url in urls(member.flags, "listen-peer-urls") if http.listening(url.dialable)]
+            return (
+                f"something listens on {busy[0]}, but its process cannot be identified. Check that {member.source}"
+                " names the running member"
+                if busy
+                else None
+            )
         etcd = self.access.etcd(member.name)
         try:
             if not etcd:

@@ -20,7 +20,7 @@ def trouble(access: Access, component: Component) -> str | None:
     if not component.process():
         return "it is not running"
     try:
-        return _own_health(access, component) or _probes(component)
+        return _own_health(access, component) or failing_probe(component)
     except Day2Error as error:
         return str(error)
 
@@ -89,7 +89,7 @@ def _own_health(access: Access, component: Component) -> str | None:
     )
 
 
-def _probes(component: Component) -> str | None:
+def failing_probe(component: Component) -> str | None:
     """A pod that fails these looks well, until the kubelet kills it minutes later."""
     for target, path in component.manifest.probes() if isinstance(component, StaticPod) and component.manifest else ():
         host = target.host or last(component.flags, "advertise-address")

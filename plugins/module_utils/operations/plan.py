@@ -109,6 +109,11 @@ def _plan_installs(host: Host, plan: Plan, options: dict[str, Any], allowed: Col
             batch.pop(name, None)
             if set(users_of(host, writes)) <= set(allowed):
                 batch[name] = writes
+        plan.warnings += [
+            f"{name} is not installed: its files have changed since it was staged."
+            for name in staging.void(host.state, stage)
+            if stage == own
+        ]
     plan.files, plan.installs = staging.writes_of(batch), list(batch)
 
 
@@ -127,9 +132,11 @@ def _set_aside_quiet_settings(host: Host, plan: Plan) -> None:
     for name in list(plan.settings):
         before, after = host.components[name], host.after(plan.settings[name]).components[name]
         meanings = [
-            (each.manifest.pod if each.manifest else None)
-            if isinstance(each, StaticPod)
-            else getattr(each, "environment", None)
+            (
+                (each.manifest.pod if each.manifest else None)
+                if isinstance(each, StaticPod)
+                else getattr(each, "environment", None)
+            )
             for each in (before, after)
         ]
         if not host.live or meanings[0] == meanings[1]:

@@ -13,6 +13,7 @@ from ..node.processes import Process
 from ..node.static_pod import StaticPod
 from . import health
 from .access import Access
+from .verify import kubelet_would_start
 
 STREAK = 3
 POLL = 0.25
@@ -68,7 +69,9 @@ class Proof:
 
     def _wake_kubelet(self) -> None:
         """A restarted kubelet forgets its back-off."""
-        if isinstance(self.component, StaticPod) and not self.woke_kubelet and systemd.installed(KUBELET):
+        if self.woke_kubelet or not isinstance(self.component, StaticPod):
+            return
+        if systemd.installed(KUBELET) and kubelet_would_start(self._access.host):
             self.woke_kubelet = True
             systemd.restart(KUBELET)
 

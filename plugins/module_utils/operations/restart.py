@@ -35,6 +35,7 @@ class Restarter:
         self.touched: list[str] = []
         self._settings: Mapping[str, Sequence[Write]] = {}
         self._hopeless: Collection[str] = ()
+        self._paused: Process | None = None
 
     def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> list[str]:
         """What else has to restart with these."""
@@ -55,6 +56,7 @@ class Restarter:
     ) -> None:
         """`settings` are the writes that change a component's flags. Those `hopeless` were down before: no waiting."""
         self._settings, self._write, self._hopeless = settings, write, hopeless
+        self._paused = None
         names = self.with_companions(names, settings)
         holders = [name for name in LEASE_HOLDERS if name in names]
         before = {name: self.host.components[name].process() for name in LEASE_HOLDERS if name in self.host.components}
@@ -99,13 +101,18 @@ class Restarter:
             return
         if self._api_must_pause(self._settings):
             # The kubelet will not start the new pod while it waits for an API server that has no etcd.
-            self._close_api_port(self.host.components[APISERVER].process(), by_kubelet=False)
+            self._paused = self.host.components[APISERVER].process()
+            self._close_api_port(self._paused, by_kubelet=False)
         with self._proved(name) as old:
             self._stop(name, old)
 
     def _apiserver(self) -> None:
-        if APISERVER not in self.touched:
+        if not self._paused:
             self.gate.require(APISERVER)
+        elif not self._paused.alive and APISERVER not in self._settings:
+            # It has exited by itself, so the kubelet has made the restart.
+            self._await(APISERVER)
+            return
         with self._proved(APISERVER) as old:
             rewritten = self._write_settings(APISERVER)
             if old:
@@ -176,13 +183,16 @@ class Restarter:
         self.seconds[name] = round(time.monotonic() - began, 1)
 
     def _await(self, name: str) -> None:
-        self._wait(Proof(self.access, name, must_be_new=False, may_be_stale=name not in self.touched))
+        """For one that may have crashed while what it depends on was away. That is no reason to give up."""
+        self._wait(
+            Proof(self.access, name, must_be_new=False, may_be_stale=name not in self.touched), may_give_up=False
+        )
 
-    def _wait(self, proof: Proof) -> None:
+    def _wait(self, proof: Proof, may_give_up: bool = True) -> None:
         if proof.name in self._hopeless:
             return
         try:
-            proof.wait(self._timeout)
+            proof.wait(self._timeout, may_give_up=may_give_up)
         finally:
             if proof.woke_kubelet:
                 self._touch(KUBELET)

@@ -7,8 +7,10 @@ from typing import Any
 
 from ..config.durations import duration, utc_now
 from ..errors import Day2Error, FormatError
+from ..node import staging
 from ..node.host import Host
 from ..node.inventory import CA, Slot, slots
+from ..node.state import plain_name
 from ..pki.certificates import Certificate, bundle, load_certificates
 from ..pki.requests import Request, worker_objection
 from .authorities import authority, trusted_in
@@ -16,6 +18,8 @@ from .authorities import authority, trusted_in
 
 def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     host, now = Host.from_options(options), utc_now()
+    if options.get("stage_id"):
+        host = host.after(staging.writes_of(staging.load(host.state, plain_name(options["stage_id"], "stage_id"))))
     cas = [slot for slot in slots(host) if slot.kind == CA]
     certificates, unsigned = {}, []
     for entry in options["requests"]:

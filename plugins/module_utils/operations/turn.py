@@ -83,13 +83,13 @@ class Turn:
         return plan
 
     def _restarter(self, lock: ClusterLock | None, access: Access) -> Restarter:
-        gate = Gate(access, lock, self.options["allow_downtime"], self.options.get("api_servers") or [])
+        gate = Gate(access, lock, self.options["allow_downtime"])
         return Restarter(gate, self.timeout, self.drain)
 
     def _predict(self, plan: Plan) -> None:
         """Say what would happen. Unless a real turn follows, refuse as it would."""
         view = self.host.after(plan.writes)
-        access = Access(self.host, view)
+        access = Access(self.host, view, hints=self.options.get("api_servers") or [])
         restarter = self._restarter(None, access)
         names = restarter.with_companions(plan.restarts, plan.settings) if self.host.live else []
         self.result.update(preview.standing(restarter.gate, names) if self.host.live else {})
@@ -103,14 +103,17 @@ class Turn:
 
     def _act(self, plan: Plan) -> None:
         view = self.host.after([*(write for each in plan.unfinished for write in each.unwritten()), *plan.writes])
-        access = Access(self.host, view)
+        access = Access(self.host, view, hints=self.options.get("api_servers") or [])
         awaited = [
             name for journal in plan.unfinished for name in journal.index["restarts"] if name in self.host.components
         ]
         shared = set(plan.restarts).union(awaited) - {KUBELET}
-        lock = ClusterLock(
-            access.etcd() or access.etcd(ETCDS[1]), f"{self.host.name} (run {self.run_id})", 4 * self.timeout
-        )
+        etcd = access.etcd() or access.etcd(ETCDS[1])
+        if etcd and shared:
+            # The lock must be kept alive through the other members while this one is down.
+            with contextlib.suppress(Day2Error):
+                etcd.members()
+        lock = ClusterLock(etcd, f"{self.host.name} (run {self.run_id})", 4 * self.timeout)
         with lock if shared else contextlib.nullcontext():
             if shared:
                 self._take(lock)

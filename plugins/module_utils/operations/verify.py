@@ -22,6 +22,7 @@ from ..node.component import Component
 from ..node.host import Host
 from ..node.inventory import KUBELET_SERVING
 from ..node.static_pod import StaticPod
+from ..node.units import kubelet_process
 from ..pki import kubeconfig
 from ..pki.certificates import bundle, load_certificates
 from ..pki.pem import go_can_read
@@ -42,6 +43,12 @@ def require_fit(access: Access, view: Host, names: Collection[str], *, live_peer
             )
         if problem:
             raise Day2Error(f"Not restarting {name} on {view.name}: {problem}")
+
+
+def kubelet_would_start(host: Host) -> bool:
+    """It may be running on credentials with which it could not start again."""
+    own = [each for each in Inspector(host, utc_now()).all() if KUBELET in each.slot.used_by]
+    return not host.kubelet or not (any(each.repoint for each in own) or any(_on_disk(host, host.kubelet, own)))
 
 
 def _on_disk(view: Host, component: Component, findings: list[Finding]) -> Iterator[str]:
@@ -141,11 +148,15 @@ def _refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
 def _lacks_support(access: Access, component: Component, restarting: Collection[str]) -> str | None:
     """What it needs in order to start must work, or be restarted too."""
     components = access.host.components
-    kubelet = components.get(KUBELET)
-    if isinstance(component, StaticPod) and KUBELET not in restarting and not (kubelet and kubelet.process()):
+    if isinstance(component, StaticPod) and KUBELET not in restarting and not kubelet_process():
         return (
             "the kubelet is not running, so nothing would start it again. Start the kubelet, or run"
             " day2.kubeadm.recover"
+        )
+    if component.name == ETCD and "NOSPACE" in (health.failing_probe(components[ETCD]) or ""):
+        return (
+            "its probes fail while the NOSPACE alarm is set, so the kubelet would keep killing it. Defragment etcd and"
+            " disarm the alarm first"
         )
     if component.name == APISERVER and ETCD not in restarting:
         etcd = access.etcd()

@@ -17,4 +17,5 @@
         server: "{{ day2_discovery_server | default(__day2_cluster.results[-1].server) }}"
         ca_data: "{{ __day2_cluster.results[-1].ca_data }}"
         token: "{{ day2_discovery_token | default(omit) }}"
+        api_port: "{{ __day2_cluster.results[-1].port }}"
         api_servers: "{{ __day2.api_servers }}"

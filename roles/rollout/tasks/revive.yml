@@ -1,7 +1,12 @@
 ---
-- name: revive | Install everywhere, and start the kubelets and etcd
+- name: revive | Install everywhere
   day2.kubeadm._revive:
+    step: install
     stage_id: "{{ __day2.run_id }}"
+
+- name: revive | Start what is down
+  day2.kubeadm._revive:
+    step: start
   register: __day2_revived
 
 - name: revive | Publish what was restarted

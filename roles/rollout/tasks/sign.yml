@@ -2,6 +2,7 @@
 - name: sign | Have a host with the CA's key sign them
   day2.kubeadm._sign:
     requests: "{{ __day2_staged.csrs }}"
+    stage_id: "{{ __day2.run_id }}"
     only_for: "{{ __day2.only_for or omit }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
   delegate_to: "{{ __day2_signer }}"

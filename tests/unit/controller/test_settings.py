@@ -96,3 +96,8 @@ def test_legacy_groups_imply_the_present_ones():
 )
 def test_tags_select_the_parts_of_reconcile(inherited, only, skip, parts):
     assert selected_parts(inherited, only, skip) == parts
+
+
+@pytest.mark.parametrize(("parts", "cas"), [(["timer"], None), (["renew", "etcd"], None), (["etcd"], ["etcd-ca"])])
+def test_only_the_etcd_role_leaves_certificates_out(parts, cas):
+    assert settings(parts=parts)["certificates"]["cas"] == cas

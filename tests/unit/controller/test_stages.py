@@ -1,9 +1,11 @@
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.pki.certificates import load_certificates
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.stages import next_move
 from unit.host.folder import certificate, pem
 
 OLD, NEW = (pem(certificate(f"CN={name}")[0]).decode() for name in ("old", "new"))
+NEW_PIN = load_certificates(NEW)[0].pin
 AT = {"trust": ("old", False), "issue": ("new", False), "retire": ("new", True), "abort": ("old", True)}
 
 
@@ -21,7 +23,15 @@ def looks(*stages, **more):
             "ended": None,
             "unfinished": [],
         }
-        return {**base, "node_name": name, "rotation": rotation, "etcd_members": 0, "is_etcd_member": False, **more}
+        return {
+            **base,
+            "node_name": name,
+            "trusts": [],
+            "rotation": rotation,
+            "etcd_members": 0,
+            "is_etcd_member": False,
+            **more,
+        }
 
     return {f"h{n}": one(f"h{n}", stage) for n, stage in enumerate(stages, 1)}
 
@@ -37,6 +47,8 @@ def looks(*stages, **more):
         ("retire", looks("retire", "none"), 1, "retire"),
         ("retire", looks("none", "none", ended="retire"), 0, None),
         ("turn_back", looks("issue", "trust"), 2, "trust"),
+        ("retire", looks("issue", "joined since", trusts=[NEW_PIN]), 2, "retire"),
+        ("turn_back", looks("issue", "joined since", trusts=[NEW_PIN]), 2, "trust"),
         ("abort", looks("trust", "none"), 1, "abort"),
         ("abort", looks("none", "none"), 0, None),
     ],
@@ -63,6 +75,7 @@ def test_moves(stage, found, hosts, target):
             "issue is not complete",
         ),
         ("retire", looks("none"), "No rotation"),
+        ("issue", looks("trust", unasked="timed out"), "No API server can say"),
         ("turn_back", looks("retire", "issue"), "no way back"),
         ("abort", looks("issue", "trust"), "h1 is at the stage issue"),
         (

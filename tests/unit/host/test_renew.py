@@ -59,7 +59,8 @@ def test_staged_files_wait_for_the_turn_and_a_rollback_undoes_it(due):
 def test_what_was_staged_is_void_once_someone_replaces_the_file(due):
     due.renew(stage=True, names=["apiserver"])
     due.put("apiserver", certificate("CN=theirs", due.cas["ca"], usages=[SERVER]))
-    assert not turn.run(due.options(), False)["installed"]
+    done = turn.run(due.options(), False)
+    assert not done["installed"] and "apiserver is not installed" in done["warnings"][0]
     assert "theirs" in due.openssl(FACTS + "apiserver.crt")
 
 

@@ -18,7 +18,7 @@ from ...pki.status import DUE, INVALID, MISSING, OK
 from ..access import Access
 from ..authorities import ROTATION, rotation_key_path, trusted_in
 from ..check import pending_restarts
-from ..findings import Finding, Inspector
+from ..findings import KUBELET, Finding, Inspector
 from . import publish
 
 # How the last rotation of each CA ended.
@@ -40,6 +40,7 @@ def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any
         "uses_ca": True,
         "node_name": host.node_name,
         "ca": bundle(with_issuers(ca.chain[0], trusted_in(host, ca.slot.path))).decode(),
+        "trusts": [each.pin for each in trusted_in(host, ca.slot.path)],
         "holds_key": bool(ca.key),
         "new_key": pin(load_key(new_key).public_key()) if new_key else "",
         "address": keyring.address(host.state) if ca.key and options["receive"] and not check_mode else "",
@@ -73,10 +74,15 @@ def _unfinished(host: Host, findings: list[Finding]) -> list[str]:
         each for each in findings if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
     ]
     return [
-        *(f"{each.slot.name}: {each.verdict.reason}" for each in faults),
+        *(f"{each.slot.name}: {each.verdict.reason}{_advice(each)}" for each in faults),
         *(f"{name} needs a restart" for name in pending_restarts(host)),
         *(["a turn was cut short"] if Journal.unfinished(host.state) else []),
     ]
+
+
+def _advice(finding: Finding) -> str:
+    by_request = finding.renewed_by == KUBELET and not finding.config
+    return f", so delete {finding.slot.path}, restart the kubelet and approve its request" if by_request else ""
 
 
 def _etcd_members(access: Access) -> int:

@@ -47,16 +47,17 @@ def publish(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, 
 
 def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str, Any]:
     """The nodes; what has yet to be given the new CA; and the pods that started before there was one."""
-    api = access.api()
+    api, new = access.api(), load_certificates(rotation["new"])[0] if rotation else None
+    if not api:
+        return {}
+    try:
+        found = {"nodes": [node["metadata"]["name"] for node in api.items("/api/v1/nodes")]}
+        found["unpublished"] = _lacking(api, new) if new else []
+    except Day2Error as error:
+        return {"unasked": str(error)}
     with contextlib.suppress(Day2Error):
-        if api:
-            nodes = [node["metadata"]["name"] for node in api.items("/api/v1/nodes")]
-            new = load_certificates(rotation["new"])[0] if rotation else None
-            return {
-                "nodes": nodes,
-                **({"unpublished": _lacking(api, new), "old_pods": _older_pods(api, new)} if new else {}),
-            }
-    return {}
+        found["old_pods"] = _older_pods(api, new) if new else []
+    return found
 
 
 def _lacking(api: Api, new: Certificate) -> list[str]:

@@ -5,6 +5,8 @@ COLLECTIONS := $(CURDIR)/.build/collections
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_HOME := $(CURDIR)/.build/ansible
 export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
+# ansible-core 2.19 sets this off with every command.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 
 PACKAGES := debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
 SCENARIOS := renew flags kubespray recover

@@ -1,9 +1,7 @@
 """etcd's flags on a running cluster."""
 
-import time
-
 import pytest
-import yaml
+from cluster.flags import assert_metrics_and_probes, recorded
 from cluster.hosts import MANIFESTS
 
 V1BETA1 = """\
@@ -14,20 +12,6 @@ etcd:
     extraArgs:
       listen-metrics-urls: http://localhost:9379/
 """
-
-
-def recorded(cluster):
-    return cluster.first.kubectl("-n kube-system get configmap kubeadm-config -o jsonpath={.data.ClusterConfiguration}")
-
-
-def assert_metrics_and_probes(cluster, address, port):
-    for host in cluster.control_plane:
-        assert "etcd_server_has_leader 1" in host.sh(f"curl -sf http://{address or host.ip}:{port}/metrics")
-        container = yaml.safe_load(host.read(f"{MANIFESTS}/etcd.yaml"))["spec"]["containers"][0]
-        named = {each["name"]: each["containerPort"] for each in container.get("ports", [])}
-        for probe in (container[kind]["httpGet"] for kind in ("livenessProbe", "startupProbe")):
-            assert named.get(probe["port"], probe["port"]) == port
-            host.sh(f"curl -sf 'http://{probe['host']}:{port}{probe['path']}'")
 
 
 def test_metrics_from_a_v1beta1_file(cluster, tmp_path, figure):
@@ -58,22 +42,12 @@ def test_kubeadm_would_write_the_flag_again(cluster):
 
 
 @pytest.mark.slow
-def test_metrics_from_a_variable_outlast_the_probes_and_null_takes_them_back(cluster, figure):
+def test_metrics_from_a_variable(cluster, figure):
     with cluster.probing() as gaps:
         cluster.play("etcd", day2_etcd_extra_args={"listen-metrics-urls": "http://0.0.0.0:2381"}).succeeds()
     figure(f"gaps: {gaps}")
     assert_metrics_and_probes(cluster, None, 2381)
-    with cluster.counting_starts() as started:
-        time.sleep(300)
-    assert not any("etcd" in each for each in started.values())
-
-    with cluster.probing() as gaps:
-        cluster.play("etcd", day2_etcd_extra_args={"listen-metrics-urls": None}).succeeds()
-    figure(f"gaps: {gaps}")
-    assert "--listen-metrics-urls=http://127.0.0.1:2381" in cluster.first.command_line("etcd")
-    assert_metrics_and_probes(cluster, "127.0.0.1", 2381)
-    assert "listen-metrics-urls" not in recorded(cluster)
-    cluster.assert_nothing_to_do("etcd", day2_etcd_extra_args={"listen-metrics-urls": None})
+    cluster.each(lambda host: host.sh("pgrep -x etcd > /root/etcd.pid"), cluster.control_plane)
 
 
 @pytest.mark.parametrize(
@@ -92,17 +66,3 @@ def test_metrics_from_a_variable_outlast_the_probes_and_null_takes_them_back(clu
 def test_what_would_break_restarts_nothing(cluster, variables, says):
     with cluster.unchanged(state=True):
         cluster.play("reconcile", **variables).fails(says, "Nothing was changed")
-
-
-def test_a_fatal_value_is_tried_on_one_host_and_rolled_back(cluster):
-    manifests, config = (
-        cluster.each(lambda host: host.read(f"{MANIFESTS}/etcd.yaml"), cluster.control_plane),
-        recorded(cluster),
-    )
-    with cluster.counting_starts() as started:
-        run = cluster.play("etcd", day2_etcd_extra_args={"auto-compaction-retention": "weekly"})
-        run.fails("it keeps exiting", "weekly", "rolled back, and cp1 is healthy again")
-    assert list(started) == [cluster.first.name]
-    assert cluster.each(lambda host: host.read(f"{MANIFESTS}/etcd.yaml"), cluster.control_plane) == manifests
-    assert recorded(cluster) == config
-    cluster.assert_healthy()

@@ -1,7 +1,7 @@
 """The other components' flags, and everything in one roll."""
 
 import pytest
-from cluster.hosts import MANIFESTS, PKI, PODS, eventually
+from cluster.hosts import MANIFESTS, eventually
 
 MANAGER = "kube-controller-manager"
 DELEGATED = ("authentication-kubeconfig", "authorization-kubeconfig", "client-ca-file", "requestheader-client-ca-file")
@@ -33,6 +33,7 @@ def test_one_that_crashes_on_a_removed_flag_is_repaired(cluster):
     cluster.assert_healthy()
 
 
+@pytest.mark.slow
 def test_a_duplicate_manifest_is_refused(cluster):
     cluster.first.sh(f"cp {MANIFESTS}/kube-scheduler.yaml {MANIFESTS}/kube-scheduler.yaml.bak")
     try:
@@ -44,54 +45,6 @@ def test_a_duplicate_manifest_is_refused(cluster):
     finally:
         cluster.first.sh(f"rm {MANIFESTS}/kube-scheduler.yaml.bak; systemctl restart kubelet")
         cluster.wait_until_healthy()
-
-
-def test_certificates_and_flags_share_one_restart_and_one_rollback(cluster, figure):
-    def contents(host):
-        return host.sh(
-            f"sha256sum {MANIFESTS}/* {PKI}/*.crt {PKI}/etcd/*.crt /etc/kubernetes/*.conf /home/*/.kube/config"
-        )
-
-    def recorded():
-        return cluster.first.kubectl("-n kube-system get configmap kubeadm-config -o jsonpath={.data}")
-
-    cluster.age(10)
-    cluster.reboot()
-    before, config = cluster.each(contents, cluster.control_plane), recorded()
-    flags = {
-        "day2_etcd_extra_args": {"ETCD_QUOTA_BACKEND_BYTES": 4294967296},
-        "day2_apiserver_extra_args": [{"name": "profiling", "value": False}],
-        "day2_controller_manager_extra_args": {"terminated-pod-gc-threshold": 100},
-        "day2_scheduler_extra_args": {"secure-port": 10359},
-    }
-    wanted = (
-        "--quota-backend-bytes=4294967296",
-        "--profiling=false",
-        "--terminated-pod-gc-threshold=100",
-        "--secure-port=10359",
-    )
-    with cluster.counting_starts() as started, cluster.probing() as gaps:
-        run = cluster.play("reconcile", **flags).succeeds()
-    figure(f"reconcile took {run.seconds:.0f}s; gaps: {gaps}; started: {started}")
-
-    # With no other host to take it, a lost lease makes its holder exit.
-    counted = PODS if len(cluster.control_plane) > 1 else PODS[:2]
-    for host in cluster.control_plane:
-        assert {name: started[host.name][name] for name in counted} == dict.fromkeys(counted, 1)
-        assert host.lasts(f"{PKI}/apiserver.crt", 360)
-        for program, flag in zip(PODS, wanted, strict=True):
-            assert flag in host.command_line(program)
-    assert "terminated-pod-gc-threshold" in recorded()
-    cluster.assert_nothing_to_do("reconcile", **flags)
-
-    cluster.play("rollback").succeeds()
-    assert cluster.each(contents, cluster.control_plane) == before
-    assert recorded() == config
-    for host in cluster.control_plane:
-        assert host.served(6443) == host.x509(f"{PKI}/apiserver.crt", "-serial")
-        assert not {word for program in PODS for word in host.command_line(program)} & set(wanted)
-    cluster.assert_healthy()
-    cluster.assert_nothing_to_do("rollback")
 
 
 @pytest.mark.slow

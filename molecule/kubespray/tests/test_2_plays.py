@@ -51,7 +51,7 @@ def test_deferred_roles_and_the_callers_own_change_share_one_roll(cluster):
     - lineinfile: {path: /etc/etcd.env, line: ETCD_MAX_SNAPSHOTS=6}
       notify: day2 restart
       when: "'etcd' in group_names"
-    - assert: {that: day2_restarted == []}
+    - assert: {that: "day2_restarted == []"}
   post_tasks:
     - assert: {that: "day2_restarted == ['etcd', 'etcd-events'] and day2_renewed == ['member-' ~ inventory_hostname]"}
       when: "'etcd' in group_names"

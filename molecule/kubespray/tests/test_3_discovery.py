@@ -63,5 +63,6 @@ def test_a_fresh_worker_joins_with_the_file(cluster, tmp_path):
     (tmp_path / "more.yml").write_text(f"kube_node: {{hosts: {{{fresh.name}: }}}}")
     cluster.play("discovery", "-i", str(tmp_path / "more.yml")).succeeds()
     write_join_config(cluster, fresh)
-    fresh.sh("kubeadm join --config /root/join.yaml")
+    # The folders are Kubespray's to make.
+    fresh.sh("mkdir /etc/kubernetes/ssl; ln -s ssl /etc/kubernetes/pki; kubeadm join --config /root/join.yaml")
     cluster.assert_leases_are_renewed([fresh])

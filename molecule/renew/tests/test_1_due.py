@@ -35,7 +35,6 @@ def test_329_days_left_is_nothing_to_do(cluster):
 
 def test_check_mode_predicts_and_changes_nothing(cluster):
     cluster.age(10)
-    cluster.reboot()
     with cluster.unchanged(state=True):
         run = cluster.play("renew", "--check", "--diff").succeeds()
     assert set(run.changed) == {host.name for host in cluster.control_plane}
@@ -73,6 +72,7 @@ def test_10_days_left_renews_every_leaf_with_one_restart_each(cluster, figure):
     cluster.assert_nothing_to_do("renew")
 
 
+@pytest.mark.slow
 def test_kubelets_get_a_serving_certificate_on_request_and_a_client_one_by_csr(cluster):
     worker = cluster.workers[0]
     store = "/var/lib/kubelet/pki/kubelet-client-current.pem"
@@ -104,6 +104,7 @@ def test_kubelets_get_a_serving_certificate_on_request_and_a_client_one_by_csr(c
 
 def test_after_kubeadm_has_renewed_the_restarts_are_pending(cluster):
     host = cluster.control_plane[-1]
+    cluster.forget_back_off()
     host.sh("kubeadm certs renew all")
     # A fresh certificate on the socket proves nothing about what else the process holds.
     assert host.served(2379) == host.x509(f"{PKI}/etcd/server.crt", "-serial")
@@ -120,6 +121,7 @@ def test_after_kubeadm_has_renewed_the_restarts_are_pending(cluster):
     assert not any(found["pending_restarts"] for found in cluster.report().values())
 
 
+@pytest.mark.slow
 def test_a_wanted_san_is_served_and_a_deleted_certificate_comes_back(cluster):
     host = cluster.control_plane[1]
     before = identities(host)

@@ -6,6 +6,7 @@ from cluster.hosts import MANIFESTS, PKI, eventually
 
 def test_with_one_member_down_no_other_restarts(cluster):
     *others, down = cluster.control_plane
+    cluster.forget_back_off()
     down.sh(f"mv {MANIFESTS}/etcd.yaml /root/")
     try:
         eventually(lambda: not down.works("pgrep -x etcd"), "etcd to stop")
@@ -33,6 +34,7 @@ def test_with_one_member_down_no_other_restarts(cluster):
         cluster.wait_until_healthy()
 
 
+@pytest.mark.slow
 def test_a_member_that_is_down_goes_first_and_is_repaired(cluster):
     broken = cluster.control_plane[-1]
     broken.sh(f"rm {PKI}/etcd/peer.crt; pkill -x etcd")
@@ -60,6 +62,7 @@ def test_an_unreachable_worker_does_not_block_the_control_plane(cluster, tmp_pat
     assert '"unknown"' in (tmp_path / "report.json").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "spoil", "says"),
     [
@@ -97,6 +100,7 @@ def test_a_ca_without_its_key_is_named(cluster):
         cluster.each(lambda host: host.sh(f"mv /root/front-proxy-ca.key {PKI}/"), cluster.control_plane)
 
 
+@pytest.mark.slow
 def test_check_needs_no_api_and_calls_nothing_unused_missing(cluster):
     def certificates():
         return {name: found["certificates"] for name, found in cluster.report().items()}

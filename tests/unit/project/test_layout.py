@@ -1,11 +1,13 @@
 """Rules about the project itself."""
 
 import ast
+import re
 import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
+from cluster import examples
 
 from tools.reference import generated
 
@@ -57,3 +59,13 @@ def test_the_package_holds_the_product_alone(tmp_path):
     assert {name.split("/")[0] for name in names} == {*documents, "meta", "playbooks", "plugins", "roles"}
     assert not [name for name in names if "cache" in name]
     assert not any(b"PRIVATE KEY-----\n" in data for data in contents)
+
+
+def test_the_manual_names_only_playbooks_variables_and_pages_that_exist():
+    known = set(re.findall(r"day2_[a-z_]+", (ROOT / "tools/interface.yml").read_text()))
+    known |= {"day2_renewed", "day2_restarted", *(f"day2_{role.name}" for role in ROOT.glob("roles/*"))}
+    for page in (page for page in examples.PAGES if page.stem != "reports"):
+        assert set(re.findall(r"day2_[a-z_]*[a-z]\b", page.read_text())) <= known, page
+        for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page} links to {link}"
+    assert all((ROOT / f"playbooks/{name}.yml").exists() for name, _ in examples.commands())

@@ -11,7 +11,7 @@ from typing import Any, Iterable
 from ..config.durations import iso, utc_now
 from . import files
 from .files import Content, Link, Write
-from .state import State
+from .state import State, plain_name
 
 KEEP_RUNS = 10
 # A rollback is itself a run, filed under its id with this suffix.
@@ -74,11 +74,6 @@ class Journal:
             if files.digest(files.content_at(entry["path"])) != entry["after"]["digest"]
         ]
 
-    def take_back(self) -> None:
-        """For writes that no process has loaded yet."""
-        files.place_all(reversal([self])[0])
-        self.close(UNDONE)
-
     def close(self, outcome: str) -> None:
         if self.index["entries"]:
             self.index.update(outcome=outcome, writing=0)
@@ -118,6 +113,22 @@ class Journal:
     def _save(self) -> None:
         self.index["time"] = iso(utc_now())
         self.state.save(self.index, *self._place, "index.json")
+
+
+def install(state: State, run: str | None, writes: Iterable[Write]) -> str:
+    """Make writes that need no proof, all or none. Returns the folder of their backups."""
+    with state.locked(600):
+        for each in Journal.unfinished(state):
+            each.finish_writing()
+        journal = Journal(state, plain_name(run or new_run_id(), "run_id"))
+        try:
+            journal.apply(writes)
+        except OSError:
+            files.place_all(reversal([journal])[0])
+            journal.close(UNDONE)
+            raise
+        journal.close(DONE)
+    return journal.folder if journal.index["entries"] else ""
 
 
 def reversal(journals: Iterable[Journal]) -> tuple[list[Write], list[str]]:

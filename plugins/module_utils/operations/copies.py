@@ -11,7 +11,7 @@ from ..node import keyring, staleness
 from ..node.files import Write, write_to
 from ..node.host import Host
 from ..node.inventory import KUBESPRAY_NAME, key_beside
-from ..node.journal import DONE, Journal
+from ..node.journal import install
 from ..pki.certificates import Certificate, bundle, chain_to, load_certificates
 from ..pki.copies import summary, supersedes
 from ..pki.envelope import seal
@@ -77,11 +77,8 @@ def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str,
             writes.append(write_to(key_beside(path), key))
         writes.append(write_to(path, bundle(chain), 0o644))
     if writes and not check_mode:
-        with host.state.locked(600):
-            staleness.record(host, host.components.values())
-            journal = Journal(host.state, options["run_id"])
-            journal.apply(writes)
-            journal.close(DONE)
+        staleness.record(host, host.components.values())
+        install(host.state, options["run_id"], writes)
     address = keyring.address(host.state) if need_keys and not check_mode else ""
     return {"changed": bool(writes or need_keys), "need_keys": need_keys if address else [], "address": address}
 

@@ -12,8 +12,8 @@ from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error, FormatError
 from ..node import files
 from ..node.files import Write, write_to
-from ..node.journal import DONE, Journal, new_run_id
-from ..node.state import DEFAULT_DIR, State, plain_name
+from ..node.journal import install
+from ..node.state import DEFAULT_DIR, State
 from ..pki.certificates import Certificate, bundle, load_certificates
 from ..pki.keys import load_key
 from ..pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig
@@ -154,9 +154,5 @@ def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[Endpo
 def _write(write: Write, options: dict[str, Any]) -> None:
     if os.geteuid() and not options.get("state_dir"):
         files.place(write)
-        return
-    state = State(options.get("state_dir") or DEFAULT_DIR)
-    with state.locked(600):
-        journal = Journal(state, plain_name(options.get("run_id") or new_run_id(), "run_id"))
-        journal.apply([write])
-        journal.close(DONE)
+    else:
+        install(State(options.get("state_dir") or DEFAULT_DIR), options.get("run_id"), [write])

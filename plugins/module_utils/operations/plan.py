@@ -47,7 +47,7 @@ def plan_turn(host: Host, options: dict[str, Any]) -> Plan:
     plan = Plan(unfinished=Journal.unfinished(host.state))
     chosen = ALL if options.get("components") is None else options["components"]
     allowed = [name for name in host.components if name in (*chosen, *(options.get("dependents") or []))]
-    view = host.after(write for journal in plan.unfinished for write in journal.unwritten())
+    view = host.in_prospect()
     if options.get("undo_run"):
         plan_undo(view, plan, _steps_of(host, options["undo_run"]))
     else:

@@ -16,7 +16,7 @@ from ..node import staging, staleness
 from ..node.consumers import unmanaged_users
 from ..node.host import Host
 from ..node.inventory import CA, KUBEADM_NAMES, KUBESPRAY_NAME, Slot, slots
-from ..node.journal import DONE, Journal, new_run_id
+from ..node.journal import Journal, install
 from ..node.state import plain_name
 from ..pki.certificates import Certificate
 from ..pki.status import EXPIRED, INVALID, MISSING
@@ -32,8 +32,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     host, now, policy = Host.from_options(options), utc_now(), policy_of(options)
     stage = plain_name(options.get("stage_id") or staging.SHARED, "stage_id")
     batch = staging.load(host.state, stage) if options.get("stage") else {}
-    unfinished = Journal.unfinished(host.state)
-    view = host.after([*(write for each in unfinished for write in each.unwritten()), *staging.writes_of(batch)])
+    view = host.in_prospect(staging.writes_of(batch))
     inspector = Inspector(view, now, policy.renew_before, wanted_sans(options.get("sans"), options.get("names") or []))
     decided = _decide(inspector, _selected(view, options), policy)
 
@@ -49,7 +48,8 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         if options.get("stage"):
             staging.save(host.state, stage, batch)
         else:
-            backup = _install(host, batch, options.get("run_id") or new_run_id())
+            staleness.record(host, host.components.values())
+            backup = install(host.state, options.get("run_id"), staging.writes_of(batch))
 
     requests = [outcome.request for _, outcome in decided.values() if outcome.request]
     return {
@@ -63,7 +63,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         ],
         "backup": backup,
         "pending_restarts": list(pending_restarts(host)),
-        "interrupted": bool(unfinished),
+        "interrupted": bool(Journal.unfinished(host.state)),
         "node_name": host.node_name,
         "etcd_files": copies.describe(inspector.host),
         "clock": time.time(),
@@ -147,21 +147,6 @@ def _broken_cas(inspector: Inspector, selected: Sequence[Slot]) -> list[str]:
                 f"The CA {slot.path} {finding.verdict.reason}. Run day2.kubeadm.rotate_ca with day2_ca_stage=extend"
             )
     return problems
-
-
-def _install(host: Host, batch: staging.Batch, run_id: str) -> str:
-    with host.state.locked(600):
-        for each in Journal.unfinished(host.state):
-            each.finish_writing()
-        staleness.record(host, host.components.values())
-        journal = Journal(host.state, plain_name(run_id, "run_id"))
-        try:
-            journal.apply(staging.writes_of(batch))
-        except OSError:
-            journal.take_back()
-            raise
-        journal.close(DONE)
-    return journal.folder if journal.index["entries"] else ""
 
 
 def _others_to_restart(host: Host, decided: dict[str, tuple[Finding, Outcome]]) -> list[str]:

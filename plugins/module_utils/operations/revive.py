@@ -29,7 +29,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 
 def _install(host: Host, options: dict[str, Any]) -> dict[str, Any]:
     plan = plan_turn(host, options)
-    view = host.after([*(write for each in plan.unfinished for write in each.unwritten()), *plan.writes])
+    view = host.in_prospect(plan.writes)
     try:
         require_fit(Access(host), view, view.components, live_peers=False)
     except Day2Error as error:

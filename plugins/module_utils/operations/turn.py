@@ -88,7 +88,7 @@ class Turn:
 
     def _predict(self, plan: Plan) -> None:
         """Say what would happen. Unless a real turn follows, refuse as it would."""
-        view = self.host.after(plan.writes)
+        view = self.host.in_prospect(plan.writes)
         access = Access(self.host, view, hints=self.options.get("api_servers") or [])
         restarter = self._restarter(None, access)
         names = restarter.with_companions(plan.restarts, plan.settings) if self.host.live else []
@@ -102,7 +102,7 @@ class Turn:
         self.result.update(changed=True, work=True, restarted=names, installed=plan.installs)
 
     def _act(self, plan: Plan) -> None:
-        view = self.host.after([*(write for each in plan.unfinished for write in each.unwritten()), *plan.writes])
+        view = self.host.in_prospect(plan.writes)
         access = Access(self.host, view, hints=self.options.get("api_servers") or [])
         awaited = [
             name for journal in plan.unfinished for name in journal.index["restarts"] if name in self.host.components

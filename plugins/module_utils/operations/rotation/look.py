@@ -27,9 +27,7 @@ ENDED = "rotated.json"
 
 def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     family = options["family"]
-    findings = family_findings(
-        host.after(write for each in Journal.unfinished(host.state) for write in each.unwritten()), family
-    )
+    findings = family_findings(host.in_prospect(), family)
     ca = main_ca(findings)
     if not ca:
         return {"changed": False, "uses_ca": False, "node_name": host.node_name}

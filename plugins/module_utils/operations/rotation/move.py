@@ -14,7 +14,6 @@ from ...node import files, keyring, staging
 from ...node.files import Write, write_to
 from ...node.host import Host
 from ...node.inventory import CA, KUBESPRAY_NAME
-from ...node.journal import Journal
 from ...pki import issue, kubeconfig
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key
@@ -31,9 +30,7 @@ def move(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any
     """`target` has the `old` and `new` CA, which is the `signer`, and whether it is the `only` one to be trusted."""
     family, target = options["family"], options["target"]
     batch = staging.load(host.state, options["stage_id"])
-    view = host.after(
-        [*(write for each in Journal.unfinished(host.state) for write in each.unwritten()), *staging.writes_of(batch)]
-    )
+    view = host.in_prospect(staging.writes_of(batch))
     findings = family_findings(view, family)
     ca = main_ca(findings)
     assert ca  # only hosts that use it are asked

@@ -9,8 +9,8 @@ export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 PACKAGES := debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
-SCENARIOS := renew flags kubespray recover
-MORE_SCENARIOS := single colocated recover_systemd unattended faults five rotate_ca rotate_systemd
+SCENARIOS := renew flags kubespray
+MORE_SCENARIOS := single colocated recover recover_systemd unattended faults five rotate_ca rotate_systemd
 
 .PHONY: setup tools collection lint test-unit test test-all test-matrix test-vm sanity demo bench docs lock clean
 

@@ -8,10 +8,14 @@ def cluster():
 
 
 @pytest.fixture
-def figure(request):
+def figure(capsys):
     """Print a measurement. Tests never pass or fail by the clock; `make bench` holds those limits."""
-    reporter = request.config.pluginmanager.get_plugin("terminalreporter")
-    return lambda text: reporter.write_line(f"\n    {text}")
+
+    def show(text):
+        with capsys.disabled():
+            print(f"\n    {text}", flush=True)
+
+    return show
 
 
 def pytest_runtest_logreport(report):

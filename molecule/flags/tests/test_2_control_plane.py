@@ -7,6 +7,7 @@ MANAGER = "kube-controller-manager"
 DELEGATED = ("authentication-kubeconfig", "authorization-kubeconfig", "client-ca-file", "requestheader-client-ca-file")
 
 
+@pytest.mark.slow
 def test_the_controller_manager_gets_its_required_flags_back(cluster):
     host = cluster.control_plane[-1]
     before = host.command_line(MANAGER)

@@ -35,6 +35,7 @@ def test_a_fatal_value_is_tried_on_one_host_and_rolled_back(cluster):
     cluster.assert_healthy()
 
 
+@pytest.mark.slow
 def test_certificates_and_flags_share_one_restart_and_one_rollback(cluster, figure):
     def contents(host):
         return host.sh(

@@ -83,6 +83,7 @@ def test_certificates_and_extra_vars_share_one_restart(cluster):
     cluster.assert_nothing_to_do("etcd", **variables)
 
 
+@pytest.mark.slow
 def test_a_change_to_the_events_cluster_leaves_etcd_alone(cluster):
     with cluster.counting_starts() as started:
         cluster.play("etcd", day2_etcd_events_extra_args={"log-level": "warn"}).succeeds()
@@ -107,6 +108,7 @@ def test_a_fatal_value_is_rolled_back_and_halts_the_roll_under_ignore_errors(clu
     cluster.assert_healthy()
 
 
+@pytest.mark.slow
 def test_certificates_that_someone_else_replaced_get_one_roll(cluster):
     cluster.each(lambda host: host.age(300, f"{SSL}/member-{host.name}.pem"), cluster.etcd)
     with cluster.counting_starts() as started:

@@ -23,8 +23,8 @@ SLOW = pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "limit"),
     [
-        pytest.param(f"strategy: free\n  {INCLUDE}", "all", id="include_role-free"),
-        pytest.param(f"serial: 1\n  {IMPORT}", "e2,e3", id="import_role-serial-limit"),
+        pytest.param(f"strategy: free\n  {INCLUDE}", "all", id="include_role-free", marks=SLOW),
+        pytest.param(f"serial: 1\n  {IMPORT}", "e2,e3", id="import_role-serial-limit", marks=SLOW),
         pytest.param(f"serial: 2\n  {INCLUDE}", "all", id="include_role-serial", marks=SLOW),
         pytest.param(f"strategy: free\n  {IMPORT}", "e1,e3,w1", id="import_role-free-limit", marks=SLOW),
         pytest.param("serial: 2\n  roles: [day2.kubeadm.etcd]", "all", id="roles-serial", marks=SLOW),

@@ -1,5 +1,6 @@
 """The kubeconfig for file discovery."""
 
+import pytest
 import yaml
 from cluster.hosts import PKI
 
@@ -16,6 +17,7 @@ def write_join_config(cluster, host):
     host.put("/root/join.yaml", yaml.safe_dump(join))
 
 
+@pytest.mark.slow
 def test_a_joined_worker_gets_the_file_while_the_first_control_plane_host_is_down(cluster):
     worker = cluster.workers[0]
     write_join_config(cluster, worker)
@@ -58,6 +60,7 @@ def test_an_endpoint_or_a_ca_that_a_join_would_refuse_is_not_written(cluster):
             """).fails("The CA does not vouch for the API server")
 
 
+@pytest.mark.slow
 def test_a_fresh_worker_joins_with_the_file(cluster, tmp_path):
     fresh = cluster.spares[0]
     (tmp_path / "more.yml").write_text(f"kube_node: {{hosts: {{{fresh.name}: }}}}")

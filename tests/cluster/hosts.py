@@ -11,6 +11,7 @@ import testinfra
 
 PKI = "/etc/kubernetes/pki"
 MANIFESTS = "/etc/kubernetes/manifests"
+STORE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 WATCHED = "/etc/kubernetes /etc/ssl/etcd /etc/etcd*.env /etc/calico /var/lib/kubelet/pki /home/*/.kube/config"
 
@@ -57,6 +58,13 @@ class Host:
 
     def age(self, days, *paths, cas=""):
         self.sh(f"{self.script('age.py')} {days} {' '.join(paths)}", cas)
+
+    def embed_kubelet_certificate(self):
+        self.sh(
+            f'sed -i -e "s|client-certificate: .*|client-certificate-data: $(openssl x509 -in {STORE} | base64 -w0)|"'
+            f' -e "s|client-key: .*|client-key-data: $(openssl pkey -in {STORE} | base64 -w0)|"'
+            " /etc/kubernetes/kubelet.conf"
+        )
 
     def kubectl(self, words):
         return self.sh(f"kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://{self.ip}:6443 {words}")

@@ -1,8 +1,6 @@
 """Everything has expired, and every host has rebooted."""
 
-from cluster.hosts import PKI, eventually
-
-STORE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+from cluster.hosts import PKI, STORE, eventually
 
 
 def test_an_expired_cluster_is_down_and_renew_points_to_recover(cluster):
@@ -48,3 +46,14 @@ def test_one_run_brings_it_all_back(cluster, figure):
 def test_a_rollback_does_not_bring_back_what_has_expired(cluster):
     with cluster.unchanged():
         cluster.play("rollback").succeeds().says("is not put back: its old certificate is expired")
+
+
+def test_an_expired_copy_in_the_kubeconfig_is_pointed_at_the_rotated_certificate(cluster):
+    worker = cluster.workers[0]
+    worker.embed_kubelet_certificate()
+    cluster.age(-1, "/etc/kubernetes/kubelet.conf", hosts=[worker])
+    serial = worker.x509(STORE, "-serial")
+    cluster.play("renew", "--limit", worker.name).succeeds()
+    assert f"client-certificate: {STORE}" in worker.read("/etc/kubernetes/kubelet.conf")
+    assert worker.x509(STORE, "-serial") == serial
+    cluster.assert_leases_are_renewed([worker])

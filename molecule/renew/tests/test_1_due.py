@@ -5,7 +5,7 @@ import json
 import time
 
 import pytest
-from cluster.hosts import PKI, PODS
+from cluster.hosts import PKI, PODS, STORE
 
 KUBECONFIGS = [f"/etc/kubernetes/{name}.conf" for name in ("admin", "controller-manager", "scheduler")]
 PAIRS = (
@@ -75,16 +75,12 @@ def test_10_days_left_renews_every_leaf_with_one_restart_each(cluster, figure):
 @pytest.mark.slow
 def test_kubelets_get_a_serving_certificate_on_request_and_a_client_one_by_csr(cluster):
     worker = cluster.workers[0]
-    store = "/var/lib/kubelet/pki/kubelet-client-current.pem"
-    worker.sh(
-        f'sed -i -e "s|client-certificate: .*|client-certificate-data: $(openssl x509 -in {store} | base64 -w0)|" '
-        f'-e "s|client-key: .*|client-key-data: $(openssl ec -in {store} | base64 -w0)|" /etc/kubernetes/kubelet.conf; '
-        "sed -i 's/^rotateCertificates:.*/rotateCertificates: false/' /var/lib/kubelet/config.yaml; "
-        "rm /var/lib/kubelet/pki/kubelet-client-*"
-    )
+    worker.embed_kubelet_certificate()
+    worker.sh("sed -i 's/^rotateCertificates:.*/rotateCertificates: false/' /var/lib/kubelet/config.yaml")
+    worker.sh("rm /var/lib/kubelet/pki/kubelet-client-*")
     cluster.age(10, "/etc/kubernetes/kubelet.conf", hosts=[worker])
-    rotated = cluster.first.x509(store, "-serial")
-    cluster.age(10, store, hosts=[cluster.control_plane[1]])
+    rotated = cluster.first.x509(STORE, "-serial")
+    cluster.age(10, STORE, hosts=[cluster.control_plane[1]])
     worker.sh("systemctl restart kubelet")
 
     with cluster.counting_starts() as started:
@@ -94,8 +90,8 @@ def test_kubelets_get_a_serving_certificate_on_request_and_a_client_one_by_csr(c
     assert worker.lasts("/etc/kubernetes/kubelet.conf", 360)
     assert "CN=system:node:w1" in worker.x509("/etc/kubernetes/kubelet.conf", "-subject -nameopt rfc2253")
     assert not worker.infra.file(f"{PKI}/ca.key").exists
-    assert cluster.first.x509(store, "-serial") == rotated
-    assert "day2" not in cluster.control_plane[1].sh(f"readlink {store}")
+    assert cluster.first.x509(STORE, "-serial") == rotated
+    assert "day2" not in cluster.control_plane[1].sh(f"readlink {STORE}")
     for host in cluster.nodes:
         assert host.lasts(KUBELET_SERVING, 360)
         assert host.served(10250) == host.x509(KUBELET_SERVING, "-serial")

@@ -5,10 +5,9 @@ import json
 
 import pytest
 import yaml
-from cluster.hosts import PKI, eventually
+from cluster.hosts import PKI, STORE, eventually
 
 SSL = "/etc/ssl/etcd/ssl"
-STORE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 CONFS = [f"/etc/kubernetes/{name}.conf" for name in ("admin", "controller-manager", "scheduler")]
 
 

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from cluster.hosts import PKI, PODS
+from cluster.hosts import PKI, PODS, STORE
 
 TEXTFILE = "/var/lib/node_exporter/day2.prom"
 TIMER = {"day2_timer_textfile": TEXTFILE, "day2_timer_take_over": True, "day2_timer_calendar": "2099-01-01"}
@@ -51,9 +51,8 @@ def test_three_timers_firing_together_take_turns(cluster):
 
 def test_it_says_what_it_cannot_sign(cluster):
     worker = cluster.workers[0]
-    store = "/var/lib/kubelet/pki/kubelet-client-current.pem"
-    with cluster.replaced(worker, worker.sh(f"readlink {store}"), "true"):
-        cluster.age(-1, store, hosts=[worker])
+    with cluster.replaced(worker, worker.sh(f"readlink {STORE}"), "true"):
+        cluster.age(-1, STORE, hosts=[worker])
         assert "kubelet.conf is due, but this host cannot sign it" in fire(worker)
 
 

@@ -8,7 +8,7 @@ import posixpath
 from typing import Iterator
 
 from ..config import flag_rules, flag_tables
-from ..config.args import Wanted, env_name, items
+from ..config.args import Flags, Wanted, env_name, items
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.flag_changes import differences
 from ..config.listeners import listeners, secure_endpoint, urls
@@ -31,7 +31,7 @@ def refusals(host: Host, view: Host, name: str, insist: list[str]) -> Iterator[s
     if known:
         return
     if isinstance(new, StaticPod) and new.manifest:
-        yield from _pod(view, new, new.manifest, changes)
+        yield from _pod(view, new, new.manifest, old.flags, changes)
     if name == ETCD and APISERVER in host.components:
         yield from _api_still_reaches(old, new, host.components[APISERVER])
     if host.live:
@@ -41,7 +41,7 @@ def refusals(host: Host, view: Host, name: str, insist: list[str]) -> Iterator[s
             yield from _local_clients_still_reach(host, old, new)
 
 
-def _pod(view: Host, pod: StaticPod, manifest: Manifest, changes: Wanted) -> Iterator[str]:
+def _pod(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes: Wanted) -> Iterator[str]:
     if manifest.probes():
         yield from flag_rules.probe_objections(pod.name, pod.flags, changes)
     gone = flag_tables.dropped(pod.name, manifest.version)
@@ -50,10 +50,12 @@ def _pod(view: Host, pod: StaticPod, manifest: Manifest, changes: Wanted) -> Ite
         yield f"it has had no --{name} since {gone[name]}. Set that to null"
     for name in (name for name in pod.flags if pod.name == ETCD and env_name(name) in manifest.env):
         yield f"etcd does not start with both --{name} and {env_name(name)}. Keep one"
+    # Files that it reads already without a mount are in its image, and so are their neighbours.
+    in_image = {posixpath.dirname(path) for _, path in flag_rules.named_paths(before) if not manifest.mount_of(path)}
     for name, path in flag_rules.named_paths({name: values for name, values in changes.items() if values}):
         mount, is_output = manifest.mount_of(path), name in flag_rules.OUTPUTS
         folder = posixpath.dirname(path)
-        if not mount and not (process and os.path.exists(f"/proc/{process.pid}/root{path}")):
+        if not mount and not (os.path.exists(f"/proc/{process.pid}/root{path}") if process else folder in in_image):
             volume = (
                 f"{{name: {name}, hostPath: {folder}, mountPath: {folder}, readOnly: {str(not is_output).lower()}}}"
             )

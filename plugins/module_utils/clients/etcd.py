@@ -43,7 +43,7 @@ class Etcd:
         peer_context: ssl.SSLContext | None = None,
     ) -> None:
         self.endpoints, self.context = list(endpoints), context
-        self._peers, self._peer_context = list(peers), peer_context
+        self._peers, self._peer_context = list(peers), peer_context or context
 
     def call(self, target: Endpoint, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
         reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
@@ -129,9 +129,8 @@ class Etcd:
                     raise Refused(f"{target} answers {http.Reply(response.status, line).summary}") from None
 
     def _members_from_peers(self) -> list[dict[str, Any]]:
-        for target in self._peers if self._peer_context else ():
+        for target in self._peers:
             try:
-                assert self._peer_context
                 return list(json.loads(http.request(target, "GET", "/members", self._peer_context).body))
             except (Unreachable, ValueError):
                 continue

@@ -39,14 +39,13 @@ class Access:
         """The local API server, unless another is given."""
         local = self.host.components.get(APISERVER)
         server = server or (secure_endpoint(APISERVER, local.flags).dialable if local else None)
-        return Api(server, self._context("ca", _FOR_API) or http.tls()) if server else None
+        return self._api_at(server) if server else None
 
     def other_api_servers(self) -> list[Endpoint]:
         """Those that the cluster knows, even if they are down, and failing that those of the inventory."""
         flags = self.host.components[APISERVER].flags
         own = secure_endpoint(APISERVER, flags)
-        api, addresses = self.api(), []
-        assert api
+        api, addresses = self._api_at(own.dialable), []
         with contextlib.suppress(Day2Error):
             nodes = api.items(_CONTROL_PLANE_NODES.format("control-plane")) or api.items(
                 _CONTROL_PLANE_NODES.format("master")
@@ -84,6 +83,9 @@ class Access:
             peers,
             self._context("etcd-ca", ("etcd-peer", "etcd-server"), name),
         )
+
+    def _api_at(self, server: Endpoint) -> Api:
+        return Api(server, self._context("ca", _FOR_API) or http.tls())
 
     def _context(self, family: str, jobs: tuple[str, ...], user: str = "") -> ssl.SSLContext | None:
         if (family, user, *jobs) not in self._contexts:

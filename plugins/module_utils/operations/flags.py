@@ -16,7 +16,6 @@ from ..errors import Day2Error, FormatError
 from ..node.component import Component
 from ..node.files import Write, write_to
 from ..node.host import Host
-from ..node.static_pod import StaticPod
 from ..node.units import EtcdUnit
 from .flag_checks import refusals
 
@@ -72,7 +71,6 @@ class _Planner:
         return args
 
     def _pod(self) -> Resolved:
-        assert isinstance(self.component, StaticPod)
         manifest = Manifest(self.data)
         before, version = manifest.flags, manifest.version
         inherited = (

@@ -89,9 +89,9 @@ class Reissue:
                 finding.verdict.reason, f"{finding.slot.path}: {finding.verdict.reason}. {advice}" if left_alone else ""
             )
         identity, lifetime = self._template()
+        reason = reason or "signed on request"
         if answer:
-            return self._accept(answer, identity, reason or "signed on request")
-        assert reason
+            return self._accept(answer, identity, reason)
         if finding.renewed_by == OPT_IN:
             return self._self_sign(identity, lifetime, reason)
         return self._renew(identity, lifetime, reason)

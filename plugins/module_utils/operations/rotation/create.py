@@ -16,13 +16,13 @@ from ...pki.envelope import seal
 from ...pki.keys import key_pem, load_key, new_key_like
 from ..authorities import rotation_key_path, trusted_in
 from ..findings import Finding
-from .look import family_findings, main_ca
+from .look import family_findings, present_ca
 
 
 def create(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     """A CA made for an interrupted run is used again. Its key leaves only encrypted, once for each receiver."""
     family, now = options["family"], utc_now()
-    old = _present(host, family)
+    old = present_ca(family_findings(host, family))
     key_path = rotation_key_path(host, family, "new")
     cert_path = key_path.replace(".key", ".crt")
     chain = trusted_in(host, cert_path)
@@ -39,7 +39,7 @@ def create(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, A
 
 def extend(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     """The same key and subject with new dates, so that every leaf stays valid."""
-    old, now = _present(host, options["family"]), utc_now()
+    old, now = present_ca(family_findings(host, options["family"])), utc_now()
     ca = old.chain[0]
     if options["cert_file"]:
         chain = _read(host, options["cert_file"], load_certificates)
@@ -57,12 +57,6 @@ def extend(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, A
     lifetime = _lifetime(ca, options)
     gains = now + lifetime - ca.not_after > min(timedelta(days=30), lifetime / 10)
     return {"changed": False, "new": (issue.self_sign(ca, old.key, lifetime, now) if gains else ca).pem.decode()}
-
-
-def _present(host: Host, family: str) -> Finding:
-    ca = main_ca(family_findings(host, family))
-    assert ca  # only hosts that use it are asked
-    return ca
 
 
 def _new(old: Finding, options: dict[str, Any], now: datetime) -> tuple[list[Certificate], Any]:

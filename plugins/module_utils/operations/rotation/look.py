@@ -62,6 +62,13 @@ def main_ca(findings: list[Finding]) -> Finding | None:
     return ca
 
 
+def present_ca(findings: list[Finding]) -> Finding:
+    ca = main_ca(findings)
+    if not ca:
+        raise Day2Error("This host no longer uses that CA. Nothing was changed. Run the stage again.")
+    return ca
+
+
 def with_issuers(ca: Certificate, others: list[Certificate]) -> list[Certificate]:
     roots = [each for each in others if each.pin != ca.pin and each.issued_by(each)]
     return [ca, *(chain_to(ca, others, roots) or [])]

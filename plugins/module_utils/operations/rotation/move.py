@@ -21,7 +21,7 @@ from ...pki.rotation import trusted_at
 from ..authorities import ROTATION, authority, rotation_key_path, trusted_in
 from ..findings import Finding
 from ..placement import kubeconfig_writes
-from .look import ENDED, family_findings, main_ca
+from .look import ENDED, family_findings, main_ca, present_ca
 
 _SIGNING_FLAG = "cluster-signing-cert-file"
 
@@ -32,8 +32,7 @@ def move(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any
     batch = staging.load(host.state, options["stage_id"])
     view = host.in_prospect(staging.writes_of(batch))
     findings = family_findings(view, family)
-    ca = main_ca(findings)
-    assert ca  # only hosts that use it are asked
+    ca = present_ca(findings)
     if options["sealed"]:
         _receive(host, family, options["sealed"], target["new"])
     signing = load_certificates(target[target["signer"]])

@@ -117,8 +117,9 @@ class Host:
         return self.works(f"{self.pem(path)} | openssl x509 -noout -checkend {days * 86400}")
 
     def ready(self):
-        healthy = "curl -ksf -m 2 https://localhost:{}"
-        return self.works("; ".join(healthy.format(path) for path in ("6443/readyz", "10257/healthz", "10259/healthz")))
+        scheduler = "$(pgrep -af '^kube-scheduler ' | grep -oP 'secure-port=\\K[0-9]+' || echo 10259)/healthz"
+        paths = ("6443/readyz", "10257/healthz", scheduler)
+        return self.works("; ".join(f"curl -ksf -m 2 https://localhost:{path}" for path in paths))
 
     def reboot(self):
         """Like a power cut, but with the disk's cache written."""

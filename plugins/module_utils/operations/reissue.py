@@ -168,7 +168,9 @@ class Reissue:
     def _done(self, chain: Sequence[Certificate], key: Any, lifetime: timedelta | None, reason: str) -> Outcome:
         new = chain[0]
         outcome = Outcome(reason, writes_for(self.host, self.finding, chain, key, self.now), new)
-        if lifetime and any(new.not_after == ca.not_after for ca in self.finding.trusted):
+        capped = any(new.not_after == ca.not_after for ca in self.finding.trusted)
+        # Kubespray's etcd leaves last a century, like their CA, so each renewal is cut a little. That is no news.
+        if lifetime and capped and new.not_after - self.now < min(lifetime, 10 * issue.YEAR):
             outcome.warning = (
                 f"{self.finding.slot.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run"
                 " day2.kubeadm.rotate_ca before then."

@@ -82,12 +82,13 @@ class Cluster:
             self.forget_back_off()
 
     def forget_back_off(self):
-        """Spares a test the wait that a second restart within ten minutes has."""
-        self.each(lambda host: host.sh("systemctl restart kubelet"), self.control_plane)
-        self.each(
-            lambda host: eventually(lambda: host.works("curl -sf localhost:10248/healthz"), "the kubelet"),
-            self.control_plane,
-        )
+        """Restart the kubelets. That spares a test the wait that a second restart within ten minutes has."""
+
+        def restart(host):
+            host.sh("systemctl restart kubelet")
+            eventually(lambda: host.works("curl -sf localhost:10248/healthz"), "the kubelet")
+
+        self.each(restart, self.nodes)
         time.sleep(2)
 
     def wait_until_healthy(self):

@@ -35,6 +35,7 @@ def test_329_days_left_is_nothing_to_do(cluster):
 
 def test_check_mode_predicts_and_changes_nothing(cluster):
     cluster.age(10)
+    cluster.forget_back_off()
     with cluster.unchanged(state=True):
         run = cluster.play("renew", "--check", "--diff").succeeds()
     assert set(run.changed) == {host.name for host in cluster.control_plane}

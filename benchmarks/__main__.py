@@ -1,6 +1,7 @@
 """The figures of docs/figures.md, as ratios from one run. It fails where a ratio is over its limit."""
 
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -48,7 +49,9 @@ def roll():
     cluster, script = Cluster(), (Path(__file__).parent / "roll.sh").read_text()
     cluster.each(lambda host: host.put("/root/roll.sh", script), cluster.control_plane)
     ways = {
-        "renew": lambda: cluster.play("renew", env=DEFAULTS).succeeds(),
+        "renew": lambda: print(
+            *re.findall("item=(restarted .* in all)", cluster.play("renew", env=DEFAULTS).succeeds().raw), sep="\n"
+        ),
         "careful script": lambda: [host.sh("bash /root/roll.sh careful") for host in cluster.control_plane],
         "restart everything": lambda: cluster.each(
             lambda host: host.sh("bash /root/roll.sh at-once"), cluster.control_plane

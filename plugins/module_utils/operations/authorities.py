@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Iterator, Sequence
 
 from ..errors import FormatError
@@ -44,8 +45,14 @@ def authority(host: Host, ca_path: str, family: str, acceptable: Sequence[Certif
     return None
 
 
+@functools.lru_cache(maxsize=8)
+def _signing_key(data: bytes) -> Any:
+    """Checking an RSA key takes far longer than signing with it."""
+    return load_key(data, signing=True)
+
+
 def _keys(host: Host, ca_path: str, family: str) -> Iterator[Any]:
     for path in (key_beside(ca_path), *(rotation_key_path(host, family, side) for side in ("old", "new"))):
         data = host.read(path)
         if data is not None:
-            yield load_key(data, signing=True)
+            yield _signing_key(data)

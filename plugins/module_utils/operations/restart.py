@@ -155,7 +155,8 @@ class Restarter:
         self._touch(APISERVER)
         delay = last(flags, "shutdown-delay-duration", "0")
         seconds = 0 if delay == "0" else duration(delay, "shutdown-delay-duration").total_seconds()
-        _until(lambda: not old.alive or not http.listening(port), seconds + 30)
+        # Its shutdown hooks run before the port closes, and hang while it has not found its etcd again.
+        _until(lambda: not old.alive or not http.listening(port), seconds + (30 if by_kubelet else STOP_GRACE))
 
     def _kill_after(self, old: Process, seconds: float) -> None:
         if not _until(lambda: not old.alive, seconds):

@@ -31,7 +31,7 @@ def up(name: str) -> None:
     down()
     root = MACHINES.prepare(rootfs.build())
     # Certificates age and join tokens expire, so saved disks are good for one day.
-    recipe = rootfs.digest([*SOURCE.glob("kube*.py"), *SOURCE.glob("files/etcd*")], root.name, repr(layout))
+    recipe = rootfs.digest(sorted([*SOURCE.glob("kube*.py"), *SOURCE.glob("files/etcd*")]), root.name, repr(layout))
     today = datetime.date.today().isoformat()
     for old in HOME.glob("clusters/*"):
         if not old.name.startswith(today):

@@ -25,7 +25,7 @@ ETCD_TAG = "3.5.16-0"
 
 def digest(paths: Iterable[Path], *words: str) -> str:
     total = hashlib.sha256(" ".join(words).encode())
-    for path in sorted(paths):
+    for path in paths:
         if path.is_file():
             total.update(path.read_bytes())
     return total.hexdigest()[:12]
@@ -79,7 +79,7 @@ def debian(folder: Path, packages: str = PACKAGES) -> None:
 
 def build() -> Path:
     inputs = [
-        *(SOURCE / "host").rglob("*"),
+        *sorted((SOURCE / "host").rglob("*")),
         SOURCE / "rootfs.py",
         SOURCE / "oci.py",
         SOURCE / "files/customise.sh",

@@ -8,6 +8,7 @@ import yaml
 from cluster.hosts import PKI, STORE, eventually
 
 SSL = "/etc/ssl/etcd/ssl"
+NAMES = ["kubernetes", "etcd", "front-proxy"]
 CONFS = [f"/etc/kubernetes/{name}.conf" for name in ("admin", "controller-manager", "scheduler")]
 
 
@@ -115,7 +116,7 @@ def test_a_stage_out_of_order_and_a_limit_are_refused(cluster):
         assert ca.stage("trust", "--check").succeeds().changed
 
 
-@pytest.mark.parametrize("name", ["kubernetes", "etcd", "front-proxy"])
+@pytest.mark.parametrize("name", NAMES)
 def test_three_stages_leave_only_the_new_ca(cluster, name, figure):
     ca = Ca(cluster, name)
     client = {"kubernetes": f"{PKI}/apiserver-kubelet-client.crt", "front-proxy": ca.leaves[0], "etcd": ca.leaves[1]}[
@@ -147,27 +148,26 @@ def test_three_stages_leave_only_the_new_ca(cluster, name, figure):
     ca.stage("abort").fails("no way back")
 
 
-def test_a_killed_stage_is_finished_and_an_abort_goes_back(cluster):
-    ca = Ca(cluster, "kubernetes")
+@pytest.mark.parametrize("name", NAMES)
+def test_a_killed_stage_is_finished_and_an_abort_goes_back(cluster, name):
+    ca = Ca(cluster, name)
     cluster.forget_back_off()
     ca.stage("trust").until("Gate, install, restart and prove cp2").kill()
     ca.stage("issue").fails("Run the stage trust first")
     ca.take("trust")
     ca.take("issue")
     # What is renewed now must come from the new CA.
-    cluster.play("renew", day2_force_renew=True, day2_cert_names=["admin.conf"]).succeeds()
-    assert (
-        cluster.first.x509(CONFS[0], "-issuer").partition("=")[2]
-        == cluster.first.x509(ca.path, "-subject").partition("=")[2]
-    )
+    if name == "kubernetes":
+        cluster.play("renew", day2_force_renew=True, day2_cert_names=["admin.conf"]).succeeds()
+        assert cluster.first.x509(CONFS[0], "-issuer_hash") == cluster.first.x509(ca.path, "-subject_hash")
     ca.take("abort")
     ca.assert_only(ca.old)
     assert_csrs_are_signed(cluster)
-    cluster.assert_nothing_to_do("rotate_ca", day2_ca="kubernetes", day2_ca_stage="abort")
+    cluster.assert_nothing_to_do("rotate_ca", day2_ca=name, day2_ca_stage="abort")
 
 
 def test_cas_that_are_running_out_are_extended_and_no_leaf_changes(cluster):
-    cas = [Ca(cluster, name) for name in ("kubernetes", "etcd", "front-proxy")]
+    cas = [Ca(cluster, name) for name in NAMES]
     cluster.forget_back_off()
     leaves = [ca.holder.x509(ca.leaves[0], "-serial") for ca in cas]
     keys = [ca.holder.x509(ca.path, "-subject -pubkey") for ca in cas]

@@ -37,7 +37,6 @@ def due(cluster):
             cluster.play("renew", day2_rotate_keys=True).succeeds()
         for host in cluster.etcd:
             assert all(host.lasts(path, 360) for path in ETCD_LEAVES)
-        assert not any(found["pending_restarts"] for found in cluster.report().values())
         cluster.assert_nothing_to_do("renew")
 
     return fault

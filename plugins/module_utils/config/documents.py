@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from typing import Any
@@ -49,13 +50,18 @@ _Dumper.add_implicit_resolver(_TAG + "float", re.compile(_GO_NUMBER), None)
 
 def load_all(data: bytes | str, *, as_written: bool = False) -> list[Any]:
     """The documents that are not empty. With `as_written`, numbers keep their spelling, as text."""
-    text = decode(data)
+    return _unshared(_parse(decode(data), as_written))
+
+
+@functools.lru_cache(maxsize=32)
+def _parse(text: str, as_written: bool) -> list[Any]:
+    """A run reads the same few files dozens of times."""
     if text.lstrip().startswith("{") and "\t" in text:
         text = _untabbed_json(text)
     loader = _AsWritten if as_written else _Typed
     try:
         _check_shape(text)
-        return [_unshared(document) for document in yaml.load_all(text, loader) if document is not None]
+        return [document for document in yaml.load_all(text, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may meet its own limit before ours
             raise FormatError(_TOO_DEEP) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from typing import Callable, Sequence
 
 from ..config.components import KUBELET
 from ..errors import Day2Error
@@ -21,6 +22,22 @@ POLL = 0.25
 LONGEST_BACK_OFF = 25
 
 
+def prove(
+    proofs: Sequence[Proof], timeout: float, *, may_give_up: bool = True, on_wake: Callable[[], None] = lambda: None
+) -> None:
+    """Wait for all at once. `on_wake` is called if the kubelet has to be restarted, to make it forget a back-off."""
+    began, woken = time.monotonic(), False
+    while True:
+        proofs = [proof for proof in proofs if not proof.holds(timeout, began, may_give_up)]
+        if not proofs:
+            return
+        if not woken and any(proof.waits_for_kubelet() for proof in proofs):
+            woken = True
+            on_wake()
+            systemd.restart(KUBELET)
+        time.sleep(POLL)
+
+
 class Proof:
     """Make this before the restart, so that it knows the old process."""
 
@@ -29,28 +46,29 @@ class Proof:
         self.old = self.component.process() if must_be_new else None
         self._starts_before = self.component.starts()
         self._starts: set[str] = set()
-        self.woke_kubelet = False
+        self._proving: Process | None = None
+        self._streak, self._last_seen, self._absent = 0, 0.0, 0.0
 
     @property
     def component(self) -> Component:
         return self._access.host.components[self.name]
 
-    def wait(self, timeout: float, *, may_give_up: bool = True) -> None:
-        began = last_seen = time.monotonic()
-        streak, proving = 0, None
-        while streak < STREAK:
-            time.sleep(POLL)
-            process = self.component.process()
-            trouble = self._trouble(process)
-            streak = 0 if trouble else streak + 1 if process == proving else 1
-            proving, now = process, time.monotonic()
-            last_seen = now if process else last_seen
-            if trouble and may_give_up and self._keeps_exiting(now - last_seen):
-                raise self._failure("it keeps exiting")
-            if trouble and now - began > timeout:
-                raise self._failure(f"after {timeout:.0f}s, {trouble}")
-            if now - last_seen > LONGEST_BACK_OFF:
-                self._wake_kubelet()
+    def holds(self, timeout: float, began: float, may_give_up: bool) -> bool:
+        """Take one more look. Raise if there is no hope left."""
+        process = self.component.process()
+        trouble, now = self._trouble(process), time.monotonic()
+        self._streak = 0 if trouble else self._streak + 1 if process == self._proving else 1
+        self._proving, self._last_seen = process, now if process else max(self._last_seen, began)
+        self._absent = now - self._last_seen
+        if trouble and may_give_up and self._keeps_exiting():
+            raise self._failure("it keeps exiting")
+        if trouble and now - began > timeout:
+            raise self._failure(f"after {timeout:.0f}s, {trouble}")
+        return self._streak >= STREAK
+
+    def waits_for_kubelet(self) -> bool:
+        backed_off = self._absent > LONGEST_BACK_OFF and isinstance(self.component, StaticPod)
+        return backed_off and systemd.installed(KUBELET) and kubelet_would_start(self._access.host)
 
     def _trouble(self, process: Process | None) -> str | None:
         if not process:
@@ -63,17 +81,9 @@ class Proof:
             return trouble
         return staleness.reason(access.host, component) or health.serves_old_certificate(access, component)
 
-    def _keeps_exiting(self, absent: float) -> bool:
+    def _keeps_exiting(self) -> bool:
         self._starts |= self.component.starts() - self._starts_before
-        return len(self._starts) >= 2 and absent > 3
-
-    def _wake_kubelet(self) -> None:
-        """A restarted kubelet forgets its back-off."""
-        if self.woke_kubelet or not isinstance(self.component, StaticPod):
-            return
-        if systemd.installed(KUBELET) and kubelet_would_start(self._access.host):
-            self.woke_kubelet = True
-            systemd.restart(KUBELET)
+        return len(self._starts) >= 2 and self._absent > 3
 
     def _failure(self, why: str) -> Day2Error:
         lines = telling_lines(self.component.log())

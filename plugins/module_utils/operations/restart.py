@@ -18,7 +18,7 @@ from ..node.processes import Process
 from ..node.static_pod import StaticPod
 from . import health, leases
 from .gate import Gate
-from .proof import Proof
+from .proof import Proof, prove
 
 # How long a process other than the API server gets to stop by itself. etcd serves nothing while it waits for watches.
 STOP_GRACE = 5
@@ -82,12 +82,11 @@ class Restarter:
             ]
             self._lease_holders(same)
             self.touched += [name for name in holders if name not in same]
-        for name in before if {ETCD, APISERVER} & set(names) or not early else ():
-            if before[name] or name in holders:
-                self._await(name)
+        if {ETCD, APISERVER} & set(names) or not early:
+            self._await(*(name for name in before if before[name] or name in holders))
 
     def _unit(self, name: str) -> None:
-        with self._proved(name) as old:
+        with self._proved(name) as (old,):
             self._write_settings(name)
             systemd.restart(name)
             if old:
@@ -103,7 +102,7 @@ class Restarter:
             # The kubelet will not start the new pod while it waits for an API server that has no etcd.
             self._paused = self.host.components[APISERVER].process()
             self._close_api_port(self._paused, by_kubelet=False)
-        with self._proved(name) as old:
+        with self._proved(name) as (old,):
             self._stop(name, old)
 
     def _apiserver(self) -> None:
@@ -113,7 +112,7 @@ class Restarter:
             # It has exited by itself, so the kubelet has made the restart.
             self._await(APISERVER)
             return
-        with self._proved(APISERVER) as old:
+        with self._proved(APISERVER) as (old,):
             rewritten = self._write_settings(APISERVER)
             if old:
                 self._close_api_port(old, by_kubelet=rewritten)
@@ -122,8 +121,8 @@ class Restarter:
 
     def _lease_holders(self, names: Sequence[str]) -> None:
         api = self.access.api()
-        with contextlib.ExitStack() as proofs:
-            olds = {name: proofs.enter_context(self._proved(name)) for name in names}
+        with self._proved(*names) as processes:
+            olds = dict(zip(names, processes))
             leading = {
                 name: old
                 for name, old in olds.items()
@@ -176,28 +175,24 @@ class Restarter:
         return pods[0] != pods[1]
 
     @contextlib.contextmanager
-    def _proved(self, name: str) -> Iterator[Process | None]:
-        began, proof = time.monotonic(), Proof(self.access, name)
-        self._touch(name)
-        yield proof.old
-        self._wait(proof)
-        self.seconds[name] = round(time.monotonic() - began, 1)
+    def _proved(self, *names: str) -> Iterator[list[Process | None]]:
+        """Yields their old processes, for the caller to end."""
+        began, proofs = time.monotonic(), [Proof(self.access, name) for name in names]
+        for name in names:
+            self._touch(name)
+        yield [proof.old for proof in proofs]
+        self._wait(proofs)
+        self.seconds.update(dict.fromkeys(names, round(time.monotonic() - began, 1)))
 
-    def _await(self, name: str) -> None:
-        """For one that may have crashed while what it depends on was away. That is no reason to give up."""
-        self._wait(
-            Proof(self.access, name, must_be_new=False, may_be_stale=name not in self.touched), may_give_up=False
-        )
+    def _await(self, *names: str) -> None:
+        """For those that may have crashed while what they depend on was away. That is no reason to give up."""
+        proofs = [Proof(self.access, name, must_be_new=False, may_be_stale=name not in self.touched) for name in names]
+        self._wait(proofs, may_give_up=False)
 
-    def _wait(self, proof: Proof, may_give_up: bool = True) -> None:
-        if proof.name in self._hopeless:
-            return
-        try:
-            proof.wait(self._timeout, may_give_up=may_give_up)
-        finally:
-            if proof.woke_kubelet:
-                self._touch(KUBELET)
-        staleness.record(self.host, [proof.component])
+    def _wait(self, proofs: Sequence[Proof], may_give_up: bool = True) -> None:
+        proofs = [proof for proof in proofs if proof.name not in self._hopeless]
+        prove(proofs, self._timeout, may_give_up=may_give_up, on_wake=lambda: self._touch(KUBELET))
+        staleness.record(self.host, [proof.component for proof in proofs])
 
     def _touch(self, name: str) -> None:
         if name not in self.touched:

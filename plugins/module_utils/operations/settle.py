@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from ..clients import http
 from ..clients.kube import LEASE, Api
-from ..config.components import ETCDS
+from ..config.components import ETCDS, KUBELET
 from ..config.durations import duration
 from ..config.urls import endpoint
 from ..errors import Day2Error
@@ -16,7 +16,7 @@ from ..node.host import Host
 from ..node.inventory import KUBELET_CLIENT
 from ..pki.certificates import bundle
 from .access import Access
-from .proof import Proof
+from .proof import Proof, prove
 
 
 def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -24,8 +24,9 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     access = Access(host)
     names = [name for name in host.components if name not in options["ignore"]]
     proofs = [Proof(access, name, must_be_new=False, may_be_stale=True) for name in names]
+    restarted: list[str] = []
     try:
-        http.in_parallel(lambda proof: proof.wait(timeout, may_give_up=False), proofs)
+        prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
         if options["node_lease"] and host.kubelet:
             _patiently(lambda: _lease_trouble(access), timeout)
     except Day2Error as error:
@@ -39,7 +40,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         for each in _members(access, name)
         if each.trouble
     ]
-    return {"changed": any(proof.woke_kubelet for proof in proofs), "proved": names, "warnings": unhealthy}
+    return {"changed": bool(restarted), "proved": names, "warnings": unhealthy}
 
 
 def _members(access: Access, name: str) -> list[Any]:

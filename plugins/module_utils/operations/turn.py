@@ -18,7 +18,7 @@ from . import health, preview, snapshot
 from .access import Access
 from .gate import Gate
 from .plan import Plan, plan_turn, plan_undo
-from .proof import Proof
+from .proof import Proof, prove
 from .restart import Restarter
 from .verify import require_fit
 
@@ -160,8 +160,7 @@ class Turn:
                 restarter.restart(
                     plan.restarts, plan.settings, journal.apply, [name for name in down if name not in plan.restarts]
                 )
-            for name in awaited:
-                Proof(access, name, must_be_new=False, may_be_stale=True).wait(self.timeout)
+            prove([Proof(access, name, must_be_new=False, may_be_stale=True) for name in awaited], self.timeout)
         except (Day2Error, OSError) as error:
             left = self._undo([*plan.unfinished, journal], restarter, down, awaited)
             cause = describe(error).rstrip(". ")

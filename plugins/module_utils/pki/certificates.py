@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import re
 import warnings
@@ -207,6 +208,7 @@ def _san_text(name: Any) -> str:
     return name.value.hex() if isinstance(name.value, bytes) else str(name.value)
 
 
+@functools.lru_cache(maxsize=64)
 def _unpack(der: bytes) -> list[Certificate]:
     # OpenSSL's TRUSTED CERTIFICATE has more data after the certificate.
     if der[:2] == b"\x30\x82":

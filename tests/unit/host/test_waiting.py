@@ -32,7 +32,19 @@ def test_health_is_asked_afresh_before_each_restart(monkeypatch):
 
 def test_an_old_process_that_survives_is_named_after_a_bounded_wait():
     with pytest.raises(Day2Error, match=r"(?s)the old process \(PID 7\) is still running.*the last line"):
-        proof.Proof(access_to(Process(7, 1, ["etcd"])), "etcd").wait(0)
+        proof.prove([proof.Proof(access_to(Process(7, 1, ["etcd"])), "etcd")], 0)
+
+
+def test_one_that_is_proved_does_not_vouch_for_another(monkeypatch):
+    monkeypatch.setattr(proof, "POLL", 0)
+    monkeypatch.setattr(proof.health, "trouble", lambda access, component: None)
+    well, gone = (
+        proof.Proof(access_to(process), "etcd", must_be_new=False, may_be_stale=True)
+        for process in (Process(7, 1, ["etcd"]), None)
+    )
+    proof.prove([well], 1)
+    with pytest.raises(Day2Error, match="it is not running"):
+        proof.prove([well, gone], 0.05)
 
 
 def test_an_error_above_a_long_usage_text_is_quoted():

@@ -1,7 +1,6 @@
 """The figures of docs/figures.md, as ratios from one run. It fails where a ratio is over its limit."""
 
 import json
-import re
 import statistics
 import subprocess
 import sys
@@ -44,32 +43,41 @@ def idle(layout):
     report(f"{layout}: reconcile with nothing to do / ping", ratios["reconcile"], 5)
 
 
-def roll():
+def roll(rounds=3):
+    """The ways take turns. A time is the median of its rounds, and a gap the longest."""
     lifecycle.up("stacked")
     cluster, script = Cluster(), (Path(__file__).parent / "roll.sh").read_text()
     cluster.each(lambda host: host.put("/root/roll.sh", script), cluster.control_plane)
     ways = {
-        "renew": lambda: print(
-            *re.findall("item=(restarted .* in all)", cluster.play("renew", env=DEFAULTS).succeeds().raw), sep="\n"
-        ),
+        "renew": lambda: cluster.play("renew", env=DEFAULTS).succeeds(),
         "careful script": lambda: [host.sh("bash /root/roll.sh careful") for host in cluster.control_plane],
         "restart everything": lambda: cluster.each(
             lambda host: host.sh("bash /root/roll.sh at-once"), cluster.control_plane
         ),
     }
-    seconds = {}
-    for name, way in ways.items():
-        cluster.wait_until_healthy()
-        cluster.age(10)
-        cluster.forget_back_off()
-        with cluster.probing() as found:
-            began = time.monotonic()
-            way()
-            seconds[name] = time.monotonic() - began
+    runs = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name, way in ways.items():
+            runs[name].append(timed_renewal(cluster, way))
+            print(f"{name} took {runs[name][-1]['seconds']:.1f} s", flush=True)
+    seconds = {name: statistics.median(run["seconds"] for run in each) for name, each in runs.items()}
+    for name, each in runs.items():
         report(f"{name}: time", seconds[name], unit="s")
-        report(f"{name}: longest API gap", found["gap"], 1 if name == "renew" else None, "s")
-        report(f"{name}: gap through controlPlaneEndpoint (cp1)", found["gaps"][cluster.first.ip], unit="s")
+        report(f"{name}: longest API gap", max(run["gap"] for run in each), 1 if name == "renew" else None, "s")
+        at_endpoint = max(run["gaps"][cluster.first.ip] for run in each)
+        report(f"{name}: gap through controlPlaneEndpoint (cp1)", at_endpoint, unit="s")
     report("renew / careful script", seconds["renew"] / seconds["careful script"], 1.5)
+
+
+def timed_renewal(cluster, way):
+    cluster.wait_until_healthy()
+    cluster.age(10)
+    cluster.forget_back_off()
+    with cluster.probing() as found:
+        began = time.monotonic()
+        way()
+        found["seconds"] = time.monotonic() - began
+    return found
 
 
 def flags():

@@ -7,10 +7,10 @@ import fcntl
 import json
 import os
 import re
-import time
 from typing import Any, Iterator
 
 from ..errors import Day2Error
+from ..waiting import until
 from . import files
 
 DEFAULT_DIR = "/var/lib/day2"
@@ -64,15 +64,12 @@ class State:
         """One writer on this host at a time. The kernel lets go when the holder dies."""
         self.make(self.folder)
         descriptor = os.open(self.folder, os.O_RDONLY)
-        deadline = time.monotonic() + seconds
         try:
-            while not _take(descriptor):
-                if time.monotonic() > deadline:
-                    raise Day2Error(
-                        f"Another run has been at work on this host for over {seconds:.0f}s (it holds a lock on "
-                        f"{self.folder}). Nothing was changed. Let it finish, then run again."
-                    )
-                time.sleep(0.2)
+            if not until(lambda: _take(descriptor), seconds):
+                raise Day2Error(
+                    f"Another run has been at work on this host for over {seconds:.0f}s (it holds a lock on "
+                    f"{self.folder}). Nothing was changed. Let it finish, then run again."
+                )
             yield
         finally:
             os.close(descriptor)

@@ -9,12 +9,12 @@ from __future__ import annotations
 import contextlib
 import signal
 import socket
-import time
 from typing import Any
 
 from ..clients.kube import LEASE, Api
 from ..errors import Day2Error
 from ..node.processes import Process
+from ..waiting import until
 
 
 def held_here(api: Api, name: str) -> bool:
@@ -30,14 +30,11 @@ def hand_over(api: Api, holders: dict[str, Process]) -> None:
     """
     for process in holders.values():
         process.signal(signal.SIGSTOP)
-    deadline = time.monotonic() + 8
+    paths = [LEASE.format("kube-system", name) for name in holders]
     with contextlib.suppress(Day2Error):
-        waiting = [LEASE.format("kube-system", name) for name in holders]
-        for path in waiting:
+        for path in paths:
             api.update(path, _release)
-        while waiting and time.monotonic() < deadline:
-            time.sleep(0.2)
-            waiting = [path for path in waiting if not _holder(api.get(path) or {})]
+        until(lambda: all(_holder(api.get(path) or {}) for path in paths), 8, 0.2)
 
 
 def _holder(lease: dict[str, Any]) -> str:

@@ -16,6 +16,7 @@ from ..node import staleness, systemd
 from ..node.files import Write
 from ..node.processes import Process
 from ..node.static_pod import StaticPod
+from ..waiting import until
 from . import health, leases
 from .gate import Gate
 from .proof import Proof, prove
@@ -155,10 +156,10 @@ class Restarter:
         delay = last(flags, "shutdown-delay-duration", "0")
         seconds = 0 if delay == "0" else duration(delay, "shutdown-delay-duration").total_seconds()
         # Its shutdown hooks run before the port closes, and hang while it has not found its etcd again.
-        _until(lambda: not old.alive or not http.listening(port), seconds + (30 if by_kubelet else STOP_GRACE))
+        until(lambda: not old.alive or not http.listening(port), seconds + (30 if by_kubelet else STOP_GRACE))
 
     def _kill_after(self, old: Process, seconds: float) -> None:
-        if not _until(lambda: not old.alive, seconds):
+        if not until(lambda: not old.alive, seconds):
             old.signal(signal.SIGKILL)
 
     def _write_settings(self, name: str) -> bool:
@@ -205,12 +206,3 @@ class Restarter:
 
     def _has_spare(self) -> bool:
         return APISERVER in self.host.components and None in self.gate.spare_api_servers().values()
-
-
-def _until(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.1)
-    return True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import signal
-import time
 from typing import Any
 
 from ..config.components import ETCDS, KUBELET
@@ -12,6 +11,7 @@ from ..node import staging, staleness, systemd
 from ..node.host import Host
 from ..node.journal import DONE, Journal
 from ..node.static_pod import StaticPod
+from ..waiting import until
 from . import health
 from .access import Access
 from .plan import plan_turn
@@ -48,10 +48,9 @@ def _install(host: Host, options: dict[str, Any]) -> dict[str, Any]:
 
 def _start(host: Host) -> dict[str, Any]:
     """Only what is down. What works but is stale is left to the gated roll that follows."""
-    access, deadline = Access(host), time.monotonic() + GRACE
+    access = Access(host)
     members = [each for name, each in host.components.items() if name in ETCDS and each.process()]
-    while any(health.trouble(access, each) for each in members) and time.monotonic() < deadline:
-        time.sleep(0.5)
+    until(lambda: not any(health.trouble(access, each) for each in members), GRACE, 0.5)
     names = [name for name, each in host.components.items() if health.trouble(access, each) and not health.votes(each)]
     pods = [name for name in names if isinstance(host.components[name], StaticPod)]
     for process in filter(None, (host.components[name].process() for name in pods)):

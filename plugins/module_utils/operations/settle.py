@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from datetime import datetime, timezone
-from typing import Any, Callable
+from typing import Any
 
 from ..clients import http
 from ..clients.kube import LEASE, Api
@@ -15,6 +15,7 @@ from ..errors import Day2Error
 from ..node.host import Host
 from ..node.inventory import KUBELET_CLIENT
 from ..pki.certificates import bundle
+from ..waiting import until
 from .access import Access
 from .proof import Proof, prove
 
@@ -27,8 +28,10 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     restarted: list[str] = []
     try:
         prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
-        if options["node_lease"] and host.kubelet:
-            _patiently(lambda: _lease_trouble(access), timeout)
+        if options["node_lease"] and host.kubelet and not until(lambda: not _lease_trouble(access), timeout, 0.5):
+            trouble = _lease_trouble(access)
+            if trouble:
+                raise Day2Error(f"After {timeout:.0f}s, {trouble}")
     except Day2Error as error:
         raise Day2Error(
             f"{str(error).rstrip('. ')}\nThe run's changes are in place. Repair this, or run day2.kubeadm.rollback."
@@ -69,14 +72,3 @@ def _lease_trouble(access: Access) -> str | None:
         if moment >= max(int(process.started), time.time() - 40)
         else f"the kubelet does not renew the Lease of node {node}"
     )
-
-
-def _patiently(trouble: Callable[[], str | None], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while True:
-        found = trouble()
-        if not found:
-            return
-        if time.monotonic() > deadline:
-            raise Day2Error(f"After {seconds:.0f}s, {found}")
-        time.sleep(0.5)

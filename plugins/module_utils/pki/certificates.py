@@ -157,6 +157,14 @@ def load_certificates(data: bytes | str) -> list[Certificate]:
     return list(dict.fromkeys(found))
 
 
+def certificates_in(data: bytes | str | None) -> list[Certificate]:
+    """For a copy that is only compared: what cannot be read holds none."""
+    try:
+        return load_certificates(data or b"")
+    except FormatError:
+        return []
+
+
 def leaf_first(found: Sequence[Certificate]) -> list[Certificate]:
     leaves = [
         each for each in found if not each.is_ca and not any(other.issued_by(each) for other in found if other != each)

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...clients.kube import CONFIG_MAP, Api
 from ...config.durations import iso
-from ...errors import Day2Error, FormatError
+from ...errors import Day2Error
 from ...node.host import Host
-from ...pki.certificates import Certificate, bundle, load_certificates
+from ...pki.certificates import Certificate, bundle, certificates_in, load_certificates
 from ...pki.issue import BACKDATE
 from ...pki.kubeconfig import CA, Kubeconfig
 from ...pki.rotation import trusted_at
@@ -30,14 +30,14 @@ def publish(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, 
 
     def cluster_info(config_map: dict[str, Any]) -> bool:
         config = Kubeconfig(config_map["data"]["kubeconfig"])
-        present = _cas(config.embedded(CA))
+        present = certificates_in(config.embedded(CA))
         config.embed(CA, bundle(trusted_at(target, present)))
         config_map["data"]["kubeconfig"] = config.render().decode()
         return set(present) != set(trusted_at(target, present))
 
     # The API servers only ever add to this one, so a CA has to be taken out once none of them has it any more.
     def extensions(config_map: dict[str, Any]) -> bool:
-        present = _cas(config_map["data"].get(_EXTENSION_KEYS[family]))
+        present = certificates_in(config_map["data"].get(_EXTENSION_KEYS[family]))
         config_map["data"][_EXTENSION_KEYS[family]] = bundle(trusted_at(target, present)).decode()
         return bool(set(present) - set(trusted_at(target, present)))
 
@@ -69,7 +69,7 @@ def _lacking(api: Api, new: Certificate) -> list[str]:
             for each in api.items(_ROOT_CAS)
         }
     )
-    return [name for name, data in places.items() if new not in _cas(data)]
+    return [name for name, data in places.items() if new not in certificates_in(data)]
 
 
 def _older_pods(api: Api, new: Certificate) -> list[str]:
@@ -90,9 +90,3 @@ def _older_pods(api: Api, new: Certificate) -> list[str]:
         ):
             old.append(f"{pod['metadata']['namespace']}/{pod['metadata']['name']}")
     return old
-
-
-def _cas(data: bytes | str | None) -> list[Certificate]:
-    with contextlib.suppress(FormatError):
-        return load_certificates(data or b"")
-    return []

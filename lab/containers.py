@@ -21,6 +21,8 @@ def require_support() -> None:
         raise LabError("This kernel has no overlay file system, which the lab's hosts boot from.")
     if not any(os.access(mount, os.W_OK) for mount in _hierarchies()):
         raise LabError("No cgroup hierarchy is writable here. In a container, the lab needs --privileged.")
+    if Path("/sys/fs/cgroup/cgroup.controllers").exists() and not Path("/run/systemd/system").exists():
+        raise LabError("With cgroup v2 the lab needs systemd, which does not run here. Use a virtual or real machine.")
     try:
         run("unshare", "--net", "--mount", "--pid", "--fork", "ip", "link", "add", "br0", "type", "bridge")
     except LabError as error:
@@ -58,9 +60,11 @@ def boot(host: str, rootfs: Path) -> None:
 
 def halt(host: str) -> None:
     """Cut a host's power. Its cgroups hold exactly the processes that the lab started for it."""
-    groups = [group for mount in _hierarchies() for group in mount.glob(f"{NAMESPACE}-{host}")]
+    places = (f"{NAMESPACE}-{host}", f"{NAMESPACE}.slice/{NAMESPACE}-{host}.scope")
+    groups = [group for mount in _hierarchies() for place in places for group in mount.glob(place)]
     for _ in range(100):
-        pids = {int(pid) for group in groups for pid in _members(group)}
+        # A process of another PID namespace is listed as 0, which to kill() means our own process group.
+        pids = {int(pid) for group in groups for pid in _members(group)} - {0}
         if not pids:
             break
         for pid in pids:

@@ -13,7 +13,17 @@ from tools.reference import generated
 
 ROOT = Path(__file__).parents[3]
 LIBRARY = ROOT / "plugins/module_utils"
-LEVELS = {"errors": 0, "libraries": 0, "config": 1, "pki": 2, "clients": 3, "node": 4, "operations": 5, "entry": 6}
+LEVELS = {
+    "errors": 0,
+    "waiting": 0,
+    "libraries": 0,
+    "config": 1,
+    "pki": 2,
+    "clients": 3,
+    "node": 4,
+    "operations": 5,
+    "entry": 6,
+}
 PURE = {"os", "socket", "ssl", "subprocess", "http", "shutil", "glob", "tempfile"}
 
 

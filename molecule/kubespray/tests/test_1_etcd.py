@@ -43,6 +43,7 @@ def test_a_deleted_certificate_is_served_before_the_next_task(cluster):
     assert started == {"e2": {"etcd": 1, "etcd-events": 1}}
     assert host.x509(f"{SSL}/member-e2.pem", "-subject -pubkey -ext subjectAltName,extendedKeyUsage") == before
     assert serial(cluster.etcd[0], "member-e2") == serial(host, "member-e2")
+    assert host.sh(f"stat -c '%U %a' {SSL}/member-e2.pem") == "etcd 644"
 
 
 def test_certificates_and_extra_vars_share_one_restart(cluster):
@@ -67,10 +68,7 @@ def test_certificates_and_extra_vars_share_one_restart(cluster):
     )
     assert not worker.infra.file(f"{SSL}/ca-key.pem").exists
     assert cluster.control_plane[1].sh(f"readlink {SSL}/node-cp1.pem") == "node-cp2.pem"
-    assert (
-        cluster.etcd[1].sh(f"stat -c '%U %a' {SSL}/member-e2.pem {SSL}/member-e2-key.pem").split("\n")
-        == ["etcd 640"] * 2
-    )
+    assert cluster.etcd[2].sh(f"stat -c '%U %a' {SSL}/member-e3{{,-key}}.pem").split("\n") == ["etcd 640"] * 2
     for host, name in (
         (cluster.etcd[2], "member-e3"),
         (cluster.etcd[1], "admin-e2"),

@@ -23,17 +23,24 @@ Content = Union[bytes, Link, None]
 
 @dataclass
 class Write:
-    """A wanted content. A new file gets `mode`; with `force_mode`, so does one that exists."""
+    """A wanted content. A new file gets `mode` and `owner`; with `force_mode`, one that exists gets the mode too."""
 
     path: str
     content: Content
     mode: int = 0o600
     force_mode: bool = False
+    owner: list[int] | None = None
 
 
-def write_to(path: str, data: bytes | None, mode: int = 0o600, force_mode: bool = False) -> Write:
-    """A write that goes through symlinks."""
-    return Write(os.path.realpath(path), data, mode, force_mode)
+def write_to(path: str, data: bytes | None, mode: int = 0o600, force_mode: bool = False, beside: str = "") -> Write:
+    """A write that goes through symlinks. A new file gets the owner of the file `beside`."""
+    return Write(os.path.realpath(path), data, mode, force_mode, owner_of(beside))
+
+
+def owner_of(path: str) -> list[int] | None:
+    """The user's and the group's id."""
+    found = os.stat(path) if os.path.isfile(path) else None
+    return [found.st_uid, found.st_gid] if found else None
 
 
 def read(path: str) -> bytes | None:
@@ -104,6 +111,8 @@ def _create(scratch: str, write: Write, data: bytes, old: os.stat_result | None)
         if old:
             os.fchown(file.fileno(), old.st_uid, old.st_gid)
             _copy_attributes(write.path, file.fileno())
+        elif write.owner:
+            os.fchown(file.fileno(), *write.owner)
         os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode) if old and not write.force_mode else write.mode)
         os.fsync(file.fileno())
 

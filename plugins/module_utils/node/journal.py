@@ -69,7 +69,7 @@ class Journal:
     def unwritten(self) -> list[Write]:
         entries = self.index["entries"][-self.index["writing"] :] if self.index.get("writing") else []
         return [
-            Write(entry["path"], self._content(entry["after"]), entry["mode"], entry["force_mode"])
+            Write(entry["path"], self._content(entry["after"]), entry["mode"], entry["force_mode"], entry.get("owner"))
             for entry in entries
             if files.digest(files.content_at(entry["path"])) != entry["after"]["digest"]
         ]
@@ -90,6 +90,7 @@ class Journal:
             "after": self._keep(write.content, f"{name}.new"),
             "old_mode": stat.S_IMODE(os.stat(write.path).st_mode) if isinstance(before, bytes) else 0o600,
             "mode": write.mode,
+            "owner": files.owner_of(write.path) or write.owner,
             "force_mode": write.force_mode,
         }
 
@@ -139,7 +140,8 @@ def reversal(journals: Iterable[Journal]) -> tuple[list[Write], list[str]]:
         for entry in journal.index["entries"]:
             path = entry["path"]
             if path not in first:
-                first[path] = Write(path, journal._content(entry["before"]), entry["old_mode"], entry["force_mode"])
+                before = journal._content(entry["before"])
+                first[path] = Write(path, before, entry["old_mode"], entry["force_mode"], entry.get("owner"))
             ours.setdefault(path, set()).add(entry["after"]["digest"])
     due = [write for write in first.values() if _differs(write)]
     foreign = [write.path for write in due if files.digest(files.content_at(write.path)) not in ours[write.path]]

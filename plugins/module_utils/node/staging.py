@@ -55,6 +55,7 @@ def _entry(write: Write) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "path": write.path,
         "mode": write.mode,
+        "owner": write.owner,
         "replaces": files.digest(files.content_at(write.path)),
     }
     if isinstance(write.content, Link):
@@ -66,4 +67,4 @@ def _entry(write: Write) -> dict[str, Any]:
 
 def _write(entry: dict[str, Any]) -> Write:
     content = Link(entry["link"]) if "link" in entry else base64.b64decode(entry["data"]) if "data" in entry else None
-    return Write(entry["path"], content, entry["mode"])
+    return Write(entry["path"], content, entry["mode"], owner=entry.get("owner"))

@@ -37,8 +37,8 @@ def _pair(host: Host, finding: Finding, certs: bytes, key: Any, new_key: bytes |
         return [Write(dated, certs + key_pem(key)), Write(f"{folder}/{os.path.basename(cert_path)}", Link(dated))]
     if cert_path and key_path and os.path.realpath(cert_path) == os.path.realpath(key_path):
         return [write_to(cert_path, certs + key_pem(key))]
-    writes = [write_to(key_path, new_key)] if key_path and new_key else []
-    return writes + ([write_to(cert_path, certs, 0o644)] if cert_path else [])
+    writes = [write_to(key_path, new_key, beside=cert_path)] if key_path and new_key else []
+    return writes + ([write_to(cert_path, certs, 0o644, beside=key_path)] if cert_path else [])
 
 
 def _kubeconfig(host: Host, finding: Finding, certs: bytes, new_key: bytes | None) -> list[Write]:

@@ -57,7 +57,7 @@ test-matrix: collection
 	python -m tools.matrix
 
 test-vm: collection ## A scenario on QEMU machines; needs qemu-system-x86 and qemu-utils
-	DAY2_LAB_HOSTS=vms python -m tools.scenarios smoke
+	DAY2_LAB_HOSTS=vms python -m tools.scenarios default
 
 sanity: collection
 	python -m tools.sanity

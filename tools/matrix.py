@@ -1,4 +1,4 @@
-"""Run the smoke scenario on the oldest and newest versions that we support. See docs/versions.md."""
+"""Run the default scenario on the oldest and newest versions that we support. See docs/versions.md."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def main() -> int:
             settings["DAY2_LAB_PYTHON"] = str(environment(host_python, libraries))
         print(f"=== {name}", flush=True)
         if subprocess.run(
-            [sys.executable, "-m", "tools.scenarios", "smoke"], env={**os.environ, **settings}, check=False
+            [sys.executable, "-m", "tools.scenarios", "default"], env={**os.environ, **settings}, check=False
         ).returncode:
             failed.append(name)
     print(f"Failed: {', '.join(failed)}" if failed else "The matrix passed.")

@@ -96,14 +96,16 @@ def test_a_host_is_lost_with_a_fatal_flag_in_place(cluster):
     "rule", ["", "meta l4proto tcp th dport 2380"], ids=["a peer is lost in another's turn", "a partition"]
 )
 def test_a_peer_drops_out(cluster, due, rule):
-    lost = cluster.etcd[2]
+    _, waiting, lost = cluster.etcd
     with due():
-        run = cluster.play("renew", day2_rotate_keys=True, day2_restart_timeout="20s").until(
-            "Publish what was restarted on cp1"
-        )
+        run = cluster.play("renew", day2_rotate_keys=True).until("Sum up what this host owes")
+        # cp2's turn waits for its host's lock, so the fault comes after the survey and before the gate.
+        waiting.sh("systemd-run --quiet --collect --unit hold flock /var/lib/day2 sleep 200")
+        run.until(f"{TURN}cp2")
         with cluster.counting_starts() as started:
-            lost.cut_off(45, rule)
-            run.fails()
+            lost.cut_off(40, rule)
+            waiting.sh("systemctl stop hold")
+            run.fails("Not restarting etcd on cp2", "cp3 is unhealthy")
             eventually(lambda: lost.works("! nft list table inet cut"), "the network to heal")
         assert "etcd" not in started.get("cp2", {}), repr(run)
 

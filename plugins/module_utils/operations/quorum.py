@@ -6,7 +6,7 @@ from typing import Mapping, Sequence
 
 from ..clients.etcd import Member
 
-AUTO, NEVER, ALWAYS = "auto", "never", "always"
+AUTO, ALWAYS = "auto", "always"
 _ALLOW = "Set day2_allow_downtime to auto to accept a short outage"
 
 

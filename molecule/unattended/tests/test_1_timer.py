@@ -39,6 +39,7 @@ def test_with_nothing_due_it_only_writes_its_metrics(cluster):
 
 def test_three_timers_firing_together_take_turns(cluster):
     cluster.age(10)
+    cluster.forget_back_off()
     with cluster.counting_starts() as started, cluster.keeping_quorum(), cluster.probing():
         logs = cluster.each(fire, cluster.control_plane)
     assert started == {host.name: dict.fromkeys(PODS, 1) for host in cluster.control_plane}

@@ -7,19 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any, Collection, Iterable, Sequence
 
 from ..config.components import ALL, KUBELET
-from ..config.durations import utc_now
 from ..config.flag_changes import differences, report
-from ..errors import Day2Error
 from ..node import staging, staleness
 from ..node.files import Write
 from ..node.host import Host
-from ..node.journal import UNDONE, Journal, reversal
+from ..node.journal import Journal, reversal
 from ..node.state import plain_name
 from ..node.static_pod import StaticPod
-from ..pki.status import DUE, OK
-from .authorities import ROTATION
-from .findings import Inspector
 from .flags import MEMORY, plan_flags
+from .undo import better_than_before, steps_of
 
 
 @dataclass
@@ -49,7 +45,7 @@ def plan_turn(host: Host, options: dict[str, Any]) -> Plan:
     allowed = [name for name in host.components if name in (*chosen, *(options.get("dependents") or []))]
     view = host.in_prospect()
     if options.get("undo_run"):
-        plan_undo(view, plan, _steps_of(host, options["undo_run"]))
+        plan_undo(view, plan, steps_of(host, options["undo_run"]))
     else:
         _plan_installs(view, plan, options, allowed)
         _plan_flags(view.after(plan.files), plan, options.get("flags") or {})
@@ -70,7 +66,7 @@ def plan_undo(host: Host, plan: Plan, journals: Sequence[Journal]) -> None:
     """Everything goes back, except a certificate that would not work and a file that someone has changed since."""
     writes, foreign = reversal(journals)
     plan.warnings += [f"{path} has been changed since, so it stays as it is." for path in foreign]
-    kept = _better_than_before(host, writes)
+    kept = better_than_before(host, writes)
     plan.warnings += [f"{path} is not put back: its old certificate {why}." for path, why in kept.items() if why]
     sources = {os.path.realpath(each.source): name for name, each in host.components.items() if each.source}
     sources.update({host.state.path(MEMORY, f"{name}.json"): name for name in host.components})
@@ -141,31 +137,3 @@ def _set_aside_quiet_settings(host: Host, plan: Plan) -> None:
         ]
         if not host.live or meanings[0] == meanings[1]:
             plan.files += plan.settings.pop(name)
-
-
-def _steps_of(host: Host, run: str) -> list[Journal]:
-    steps = [
-        step for step in Journal.of_run(host.state, plain_name(run, "undo_run")) if step.index["outcome"] != UNDONE
-    ]
-    if any(entry["path"] == host.state.path(ROTATION) for step in steps for entry in step.index["entries"]):
-        raise Day2Error(
-            f"Run {run} was a stage of a CA's rotation. Go back with day2.kubeadm.rotate_ca and day2_ca_stage=abort"
-        )
-    return steps
-
-
-def _better_than_before(host: Host, writes: list[Write]) -> dict[str, str]:
-    """The files to keep, with the reason at each certificate's own path."""
-    now, paths = utc_now(), {write.path for write in writes}
-    current = {each.slot.path: each for each in Inspector(host, now).all()}
-    kept: dict[str, str] = {}
-    for old in Inspector(host.after(writes), now).all() if writes else ():
-        new = current.get(old.slot.path)
-        if new and old.verdict.status not in (OK, DUE) and new.verdict.status in (OK, DUE):
-            own = {each for path in new.paths for each in (path, os.path.realpath(path))}
-            copies = (
-                {path for path in paths if path.endswith("/.kube/config")} if old.slot.name == "admin.conf" else set()
-            )
-            kept.update(dict.fromkeys((own | copies) & paths, ""))
-            kept[os.path.realpath(old.slot.path)] = f"is {old.verdict.status.replace('_', ' ')}"
-    return kept

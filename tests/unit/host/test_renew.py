@@ -4,6 +4,9 @@ import os
 import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import write_to
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.journal import install
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
 from ansible_collections.day2.kubeadm.plugins.module_utils.operations import sign, turn
 from unit.host.folder import CLIENT, SERVER, Folder, certificate, pem
 
@@ -62,6 +65,20 @@ def test_what_was_staged_is_void_once_someone_replaces_the_file(due):
     done = turn.run(due.options(), False)
     assert not done["installed"] and "apiserver is not installed" in done["warnings"][0]
     assert "theirs" in due.openssl(FACTS + "apiserver.crt")
+
+
+@pytest.mark.parametrize(("days_left", "goes_back"), [(-1, False), (10, True)])
+def test_a_rollback_keeps_the_master_copy_of_another_host_if_the_old_one_has_expired(due, days_left, goes_back):
+    paths = [due.root / "member-e2.pem", due.root / "member-e2-key.pem"]
+    old, new = (
+        [pem(part) for part in certificate("CN=e2", due.cas["etcd/ca"], days, usages=[SERVER])]
+        for days in (days_left, 300)
+    )
+    for path, data in zip(paths, old, strict=True):
+        path.write_bytes(data)
+    install(State(str(due.state)), "one", map(write_to, map(str, paths), new))
+    turn.run(due.options(undo_run="one", etcd_cert_dir=str(due.root)), False)
+    assert [path.read_bytes() for path in paths] == (old if goes_back else new)
 
 
 def test_a_rollback_keeps_what_has_expired_or_changed_since(tmp_path):

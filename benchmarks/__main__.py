@@ -48,12 +48,19 @@ def roll(rounds=3):
     lifecycle.up("stacked")
     cluster, script = Cluster(), (Path(__file__).parent / "roll.sh").read_text()
     cluster.each(lambda host: host.put("/root/roll.sh", script), cluster.control_plane)
+
+    def together(step):
+        cluster.each(lambda host: host.sh(f"bash /root/roll.sh {step}"), cluster.control_plane)
+
+    def carefully():
+        for host in cluster.control_plane:
+            host.sh("bash /root/roll.sh careful")
+        together("check")
+
     ways = {
+        "careful script": carefully,
         "renew": lambda: cluster.play("renew", env=DEFAULTS).succeeds(),
-        "careful script": lambda: [host.sh("bash /root/roll.sh careful") for host in cluster.control_plane],
-        "restart everything": lambda: cluster.each(
-            lambda host: host.sh("bash /root/roll.sh at-once"), cluster.control_plane
-        ),
+        "restart everything": lambda: together("at-once"),
     }
     runs = {name: [] for name in ways}
     for _ in range(rounds):

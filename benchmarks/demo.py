@@ -22,7 +22,7 @@ def main():
     cluster.forget_back_off()
     show("check: ten days are left", cluster.play("check", env=quiet))
     with cluster.probing() as found:
-        run = show("renew (about a minute)", cluster.play("renew", env=quiet, day2_renew_kubelet_serving=True))
+        run = show("renew (a minute or two)", cluster.play("renew", env=quiet, day2_renew_kubelet_serving=True))
     show("check", cluster.play("check", env=quiet, day2_fail_on=["due"]))
     print(f"renew took {run.seconds:.0f} s. The longest time in which no API server took a write: {found['gap']} s.")
     print(f"Through controlPlaneEndpoint, which here is cp1's own address: {found['gaps'][cluster.first.ip]} s.")

@@ -8,6 +8,9 @@ import subprocess
 import sys
 import time
 
+# Molecule finds this file by itself only in a git checkout.
+MOLECULE = ("molecule", "--base-config", ".config/molecule/config.yml")
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -19,7 +22,7 @@ def main() -> int:
     for name in args.scenarios:
         began = time.monotonic()
         status = subprocess.run(
-            ["molecule", "test", "-s", name], env=environment, stdin=subprocess.DEVNULL, check=False
+            [*MOLECULE, "test", "-s", name], env=environment, stdin=subprocess.DEVNULL, check=False
         ).returncode
         outcomes.append((name, status, time.monotonic() - began))
     for name, status, seconds in outcomes:

@@ -15,9 +15,10 @@ MINOR = int(KUBERNETES.split(".")[1])
 API = "kubeadm.k8s.io/v1beta4" if MINOR >= 31 else "kubeadm.k8s.io/v1beta3"
 NODE = {
     "imagePullPolicy": "Never",
-    "ignorePreflightErrors": ["all"],
     "criSocket": "unix:///run/containerd/containerd.sock",
 }
+# kubeadm 1.25 takes this on its command line only.
+ANY_MACHINE = "--ignore-preflight-errors=all"
 KUBELET = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",
     "kind": "KubeletConfiguration",
@@ -58,7 +59,7 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
         **overrides,
     }
     put(first, "/etc/kubernetes/kubeadm-config.yaml", yaml.safe_dump_all([init, cluster, KUBELET]))
-    on(first, "kubeadm init --config /etc/kubernetes/kubeadm-config.yaml --upload-certs")
+    on(first, f"kubeadm init {ANY_MACHINE} --config /etc/kubernetes/kubeadm-config.yaml --upload-certs")
 
     for host in (*others, *layout.workers):
         discovery = {"apiServerEndpoint": endpoint, "token": token, "unsafeSkipCAVerification": True}
@@ -71,7 +72,7 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
         if host in others:
             join["controlPlane"] = {"certificateKey": key, "localAPIEndpoint": {"advertiseAddress": address(host)}}
         put(host, "/etc/kubernetes/kubeadm-client.conf", yaml.safe_dump(join))
-        on(host, "kubeadm join --config /etc/kubernetes/kubeadm-client.conf")
+        on(host, f"kubeadm join {ANY_MACHINE} --config /etc/kubernetes/kubeadm-client.conf")
     each(lambda host: on(host, "systemctl enable --quiet kubelet"), (*layout.control_plane, *layout.workers))
     copy = (
         "install -d -o $SUDO_USER $home/.kube; install -o $SUDO_USER -m 600 /etc/kubernetes/admin.conf"

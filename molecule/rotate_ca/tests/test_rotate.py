@@ -195,6 +195,6 @@ def test_a_new_worker_joins(cluster):
         }
     }
     fresh.put("/root/join.yaml", yaml.safe_dump(join))
-    fresh.sh("kubeadm join --config /root/join.yaml")
+    fresh.sh("kubeadm join --ignore-preflight-errors=all --config /root/join.yaml")
     cluster.assert_leases_are_renewed([fresh])
     Ca(cluster, "kubernetes").stage("trust").fails(f"nodes that are not in the inventory: {fresh.name}")

@@ -80,6 +80,12 @@ def halt(host: str) -> None:
         run("umount", root)
 
 
+def drop_slice() -> None:
+    """With cgroup v2, systemd keeps the hosts' empty slice."""
+    if Path(f"/sys/fs/cgroup/{NAMESPACE}.slice").exists():
+        run("systemctl", "stop", f"{NAMESPACE}.slice")
+
+
 def _hierarchies() -> list[Path]:
     mounts = (line.split() for line in Path("/proc/mounts").read_text().splitlines())
     return [Path(fields[1]) for fields in mounts if fields[2] in ("cgroup", "cgroup2")]

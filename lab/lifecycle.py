@@ -75,6 +75,7 @@ def _boot(layout: Layout, root: Path) -> None:
 def _halt() -> None:
     for kind in (containers, vms):
         each(kind.halt, [folder.name for folder in RUNNING.glob("hosts/*")])
+    containers.drop_slice()
     network.down()
 
 

@@ -45,7 +45,7 @@ def boot(host: str, image: Path) -> None:
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image / "disk.raw", disk)
     mac = f"52:54:00:00:00:{int(address(host).rpartition('.')[2]):02x}"
     options = {
-        "-accel": os.environ.get("DAY2_LAB_ACCEL") or ("kvm" if os.access("/dev/kvm", os.W_OK) else "tcg"),
+        "-accel": os.environ.get("DAY2_LAB_ACCEL") or ("kvm" if _has_kvm() else "tcg"),
         "-cpu": "max",
         "-smp": 2,
         "-m": "3G" if host.startswith("cp") else "1G",
@@ -62,6 +62,11 @@ def boot(host: str, image: Path) -> None:
     }
     words = [word for pair in options.items() for word in pair]
     run("nsenter", f"--net={network.namespace_path(NAMESPACE)}", "qemu-system-x86_64", "-daemonize", *words)
+
+
+def _has_kvm() -> bool:
+    """Some virtual machines offer /dev/kvm without the processor's support. A guest then hangs."""
+    return os.access("/dev/kvm", os.W_OK) and bool({"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()))
 
 
 def halt(host: str) -> None:

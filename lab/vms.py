@@ -44,15 +44,19 @@ def boot(host: str, image: Path) -> None:
         disk.parent.mkdir(parents=True)
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image / "disk.raw", disk)
     mac = f"52:54:00:00:00:{int(address(host).rpartition('.')[2]):02x}"
+    accelerator = os.environ.get("DAY2_LAB_ACCEL") or ("kvm" if _has_kvm() else "tcg")
+    # Emulated, newer processor features, the kernel's mitigations and any clock but the TSC are all very slow.
+    cpu, tuning = ("Westmere", "mitigations=off tsc=reliable") if accelerator == "tcg" else ("max", "")
     options = {
-        "-accel": os.environ.get("DAY2_LAB_ACCEL") or ("kvm" if _has_kvm() else "tcg"),
-        "-cpu": "max",
+        "-accel": accelerator,
+        "-cpu": cpu,
         "-smp": 2,
         "-m": "3G" if host.startswith("cp") else "1G",
         "-kernel": image / "vmlinuz",
         "-initrd": image / "initrd.img",
         "-append": (
             f"root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 systemd.hostname={host} lab_address={address(host)}"
+            f" {tuning}"
         ),
         "-drive": f"file={disk},if=virtio",
         "-nic": f"tap,ifname={network.tap(host)},script=no,downscript=no,model=virtio-net-pci,mac={mac}",

@@ -39,6 +39,9 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
     token, key = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}", secrets.token_hex(32)
     each(lambda host: _import_images(host, "*"), layout.control_plane)
     each(lambda host: _import_images(host, "pause"), layout.workers)
+    if MINOR < 31:
+        # It insists on finding crictl, but uses it only for the checks that are ignored here.
+        each(lambda host: on(host, "ln -s /usr/bin/false /usr/local/bin/crictl"), layout.hosts)
 
     init = {
         "apiVersion": API,

@@ -16,6 +16,8 @@ API = "kubeadm.k8s.io/v1beta4" if MINOR >= 31 else "kubeadm.k8s.io/v1beta3"
 NODE = {
     "imagePullPolicy": "Never",
     "criSocket": "unix:///run/containerd/containerd.sock",
+    # An old kubelet refuses "none" below, and kubeadm would drop an empty list.
+    **({"kubeletExtraArgs": {"enforce-node-allocatable": ""}} if MINOR < 31 else {}),
 }
 # kubeadm 1.25 takes this on its command line only.
 ANY_MACHINE = "--ignore-preflight-errors=all"

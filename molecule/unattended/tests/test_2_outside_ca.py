@@ -53,7 +53,7 @@ def test_requests_go_out_and_nothing_changes(cluster, ca):
 @pytest.mark.parametrize(
     ("spoil", "says"),
     [
-        (lambda ca, request: sign(ca, request, "-days 200"), "it lacks 10.96.0.1"),
+        (lambda ca, request: sign(ca, request, "-days 200"), "it lacks 10.96.0.1, 192.0.2.11, 192.0.2.12, cp2"),
         (lambda ca, request: sign(ca, request, chain=False), "does not chain"),
         (
             lambda ca, request: (

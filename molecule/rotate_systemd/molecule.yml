@@ -5,4 +5,4 @@ platforms:
 verifier:
   directory: ../rotate_ca/tests
   options:
-    k: three_stages and etcd
+    k: etcd

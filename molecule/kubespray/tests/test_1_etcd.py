@@ -23,7 +23,7 @@ def test_a_cluster_that_is_right_is_left_alone(cluster):
 def test_a_deleted_certificate_is_served_before_the_next_task(cluster):
     host = cluster.etcd[1]
     before = host.x509(f"{SSL}/member-e2.pem", "-subject -pubkey -ext subjectAltName,extendedKeyUsage")
-    host.sh(f"rm {SSL}/member-e2.pem")
+    cluster.each(lambda each: each.sh(f"rm {SSL}/member-e2.pem"), cluster.etcd[:2])
     with cluster.counting_starts() as started:
         cluster.play("""
             - hosts: all:!spare
@@ -43,7 +43,7 @@ def test_a_deleted_certificate_is_served_before_the_next_task(cluster):
     assert started == {"e2": {"etcd": 1, "etcd-events": 1}}
     assert host.x509(f"{SSL}/member-e2.pem", "-subject -pubkey -ext subjectAltName,extendedKeyUsage") == before
     assert serial(cluster.etcd[0], "member-e2") == serial(host, "member-e2")
-    assert host.sh(f"stat -c '%U %a' {SSL}/member-e2.pem") == "etcd 644"
+    assert [each.sh(f"stat -c '%U %a' {SSL}/member-e2.pem") for each in cluster.etcd[:2]] == ["etcd 644"] * 2
 
 
 def test_certificates_and_extra_vars_share_one_restart(cluster):

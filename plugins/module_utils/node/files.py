@@ -32,9 +32,19 @@ class Write:
     owner: list[int] | None = None
 
 
-def write_to(path: str, data: bytes | None, mode: int = 0o600, force_mode: bool = False, beside: str = "") -> Write:
-    """A write that goes through symlinks. A new file gets the owner of the file `beside`."""
-    return Write(os.path.realpath(path), data, mode, force_mode, owner_of(beside))
+def write_to(path: str, data: bytes | None, mode: int = 0o600, force_mode: bool = False) -> Write:
+    """A write that goes through symlinks."""
+    return Write(os.path.realpath(path), data, mode, force_mode)
+
+
+def write_pair(cert_path: str, certs: bytes, key_path: str, key: bytes | None) -> list[Write]:
+    """The key first, if there is a new one. A half that is missing gets the owner of the other."""
+    halves = ((key_path, key, 0o600, cert_path), (cert_path, certs, 0o644, key_path))
+    return [
+        Write(os.path.realpath(path), data, mode, owner=owner_of(other))
+        for path, data, mode, other in halves
+        if path and data
+    ]
 
 
 def owner_of(path: str) -> list[int] | None:

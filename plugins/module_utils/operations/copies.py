@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import Day2Error, FormatError
 from ..node import keyring, staleness
-from ..node.files import Write, write_to
+from ..node.files import Write, write_pair
 from ..node.host import Host
 from ..node.inventory import KUBESPRAY_NAME, key_beside
 from ..node.journal import install
@@ -67,6 +67,7 @@ def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str,
         held = trusted_in(host, path)
         if held and chain_to(held[0], held[1:], trusted) and not supersedes(summary(chain[0]), summary(held[0])):
             continue
+        key = None
         if not _has_key(host, path, chain[0]):
             if name not in options["sealed"]:
                 need_keys.append(name)
@@ -74,8 +75,7 @@ def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str,
             key = keyring.open_envelope(host.state, options["sealed"][name])
             if not chain[0].matches(load_key(key)):
                 raise Day2Error(f"The key that came for {name} is not its key, so it was not copied.")
-            writes.append(write_to(key_beside(path), key))
-        writes.append(write_to(path, bundle(chain), 0o644))
+        writes += write_pair(path, bundle(chain), key_beside(path), key)
     if writes and not check_mode:
         staleness.record(host, host.components.values())
         install(host.state, options["run_id"], writes)

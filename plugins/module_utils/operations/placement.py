@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Sequence
 
 from ..node.consumers import follow_admin_conf
-from ..node.files import Link, Write, write_to
+from ..node.files import Link, Write, write_pair, write_to
 from ..node.host import Host
 from ..node.inventory import KUBECONFIG
 from ..node.units import OUR_STORE_SUFFIX
@@ -37,8 +37,7 @@ def _pair(host: Host, finding: Finding, certs: bytes, key: Any, new_key: bytes |
         return [Write(dated, certs + key_pem(key)), Write(f"{folder}/{os.path.basename(cert_path)}", Link(dated))]
     if cert_path and key_path and os.path.realpath(cert_path) == os.path.realpath(key_path):
         return [write_to(cert_path, certs + key_pem(key))]
-    writes = [write_to(key_path, new_key, beside=cert_path)] if key_path and new_key else []
-    return writes + ([write_to(cert_path, certs, 0o644, beside=key_path)] if cert_path else [])
+    return write_pair(cert_path, certs, key_path, new_key)
 
 
 def _kubeconfig(host: Host, finding: Finding, certs: bytes, new_key: bytes | None) -> list[Write]:

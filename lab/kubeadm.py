@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import secrets
 from typing import Any
 
 import yaml
 
 from .rootfs import ETCD_TAG
-from .settings import IMAGES, KUBERNETES, Layout, address
+from .settings import IMAGES, KUBERNETES, SOURCE, LabError, Layout, address
 from .shell import each, on, put
 
 MINOR = int(KUBERNETES.split(".")[1])
@@ -35,7 +36,7 @@ KUBELET = {
 }
 
 
-def install(layout: Layout, overrides: dict[str, Any]) -> None:
+def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
     first, *others = layout.control_plane
     endpoint = f"{address(first)}:6443"
     token, key = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}", secrets.token_hex(32)
@@ -44,6 +45,7 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
     if MINOR < 31:
         # It insists on finding crictl, but uses it only for the checks that are ignored here.
         each(lambda host: on(host, "ln -s /usr/bin/false /usr/local/bin/crictl"), layout.hosts)
+    tuning = _tune_for_emulation(layout) if emulated else {"node": {}, "cluster": {}}
 
     init = {
         "apiVersion": API,
@@ -53,6 +55,7 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
         "localAPIEndpoint": {"advertiseAddress": address(first)},
         "nodeRegistration": NODE,
         "skipPhases": ["addon"],
+        **tuning["node"],
     }
     cluster = {
         "apiVersion": API,
@@ -63,6 +66,7 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
         "kubernetesVersion": f"v{KUBERNETES}",
         **overrides,
     }
+    cluster = _merged(cluster, tuning["cluster"])
     put(first, "/etc/kubernetes/kubeadm-config.yaml", yaml.safe_dump_all([init, cluster, KUBELET]))
     on(first, f"kubeadm init {ANY_MACHINE} --config /etc/kubernetes/kubeadm-config.yaml --upload-certs")
 
@@ -73,6 +77,7 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
             "kind": "JoinConfiguration",
             "discovery": {"bootstrapToken": discovery},
             "nodeRegistration": NODE,
+            **tuning["node"],
         }
         if host in others:
             join["controlPlane"] = {"certificateKey": key, "localAPIEndpoint": {"advertiseAddress": address(host)}}
@@ -84,6 +89,24 @@ def install(layout: Layout, overrides: dict[str, Any]) -> None:
         " $home/.kube/config"
     )
     each(lambda host: on(host, f"home=/home/$SUDO_USER; {copy}"), layout.control_plane)
+
+
+def _tune_for_emulation(layout: Layout) -> dict[str, Any]:
+    if MINOR < 31:
+        raise LabError("Emulated machines need Kubernetes 1.31 or later. Use containers, or a machine with KVM.")
+    tuning: dict[str, Any] = yaml.safe_load((SOURCE / "files/emulated.yml").read_text())
+    folder = tuning["node"]["patches"]["directory"]
+    each(lambda host: on(host, f"mkdir -p {folder}"), layout.workers)
+    for host, name in itertools.product(layout.control_plane, ("etcd", "kube-apiserver")):
+        patch = {"spec": {"containers": [{"name": name, **tuning["probes"]}]}}
+        put(host, f"{folder}/{name}.yaml", yaml.safe_dump(patch))
+    return tuning
+
+
+def _merged(base: Any, more: Any) -> Any:
+    if isinstance(base, dict):
+        return {**base, **{key: _merged(base.get(key), value) for key, value in more.items()}}
+    return base + more if isinstance(base, list) else more
 
 
 def _import_images(host: str, pattern: str) -> None:

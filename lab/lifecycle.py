@@ -14,6 +14,7 @@ from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout
 from .shell import each, on, run
 
 MACHINES = vms if os.environ.get("DAY2_LAB_HOSTS") == "vms" else containers
+EMULATED = MACHINES is vms and vms.accelerator() == "tcg"
 API_READY = "curl -ksf -m 2 https://localhost:6443/readyz; curl -ksf https://localhost:10257/healthz https://localhost:10259/healthz"
 
 
@@ -31,7 +32,8 @@ def up(name: str) -> None:
     down()
     root = MACHINES.prepare(rootfs.build())
     # Certificates age and join tokens expire, so saved disks are good for one day.
-    recipe = rootfs.digest(sorted([*SOURCE.glob("kube*.py"), *SOURCE.glob("files/etcd*")]), root.name, repr(layout))
+    sources = sorted([*SOURCE.glob("kube*.py"), *SOURCE.glob("files/*")])
+    recipe = rootfs.digest(sources, root.name, repr(layout), str(EMULATED))
     today = datetime.date.today().isoformat()
     for old in HOME.glob("clusters/*"):
         if not old.name.startswith(today):
@@ -54,7 +56,7 @@ def down() -> None:
 
 def _create(layout: Layout, root: Path, saved: Path) -> None:
     _boot(layout, root)
-    kubeadm.install(layout, kubespray.install(layout) if layout.systemd_etcd else {})
+    kubeadm.install(layout, kubespray.install(layout) if layout.systemd_etcd else {}, EMULATED)
     _wait(layout.control_plane, API_READY)
     each(lambda host: on(host, "sync"), layout.hosts)
     _halt()

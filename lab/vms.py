@@ -44,13 +44,14 @@ def boot(host: str, image: Path) -> None:
         disk.parent.mkdir(parents=True)
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image / "disk.raw", disk)
     mac = f"52:54:00:00:00:{int(address(host).rpartition('.')[2]):02x}"
-    accelerator = os.environ.get("DAY2_LAB_ACCEL") or ("kvm" if _has_kvm() else "tcg")
     # Emulated, newer processor features, the kernel's mitigations and any clock but the TSC are all very slow.
-    cpu, tuning = ("Westmere", "mitigations=off tsc=reliable") if accelerator == "tcg" else ("max", "")
+    cpu, tuning = (
+        ("Westmere", "mitigations=off tsc=reliable init_on_alloc=0") if accelerator() == "tcg" else ("max", "")
+    )
     options = {
-        "-accel": accelerator,
+        "-accel": accelerator(),
         "-cpu": cpu,
-        "-smp": 2,
+        "-smp": 2 if host.startswith("cp") else 1,
         "-m": "3G" if host.startswith("cp") else "1G",
         "-kernel": image / "vmlinuz",
         "-initrd": image / "initrd.img",
@@ -58,7 +59,7 @@ def boot(host: str, image: Path) -> None:
             f"root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 systemd.hostname={host} lab_address={address(host)}"
             f" {tuning}"
         ),
-        "-drive": f"file={disk},if=virtio",
+        "-drive": f"file={disk},if=virtio,cache=unsafe",
         "-nic": f"tap,ifname={network.tap(host)},script=no,downscript=no,model=virtio-net-pci,mac={mac}",
         "-display": "none",
         "-serial": f"file:{folder}/log",
@@ -66,6 +67,10 @@ def boot(host: str, image: Path) -> None:
     }
     words = [word for pair in options.items() for word in pair]
     run("nsenter", f"--net={network.namespace_path(NAMESPACE)}", "qemu-system-x86_64", "-daemonize", *words)
+
+
+def accelerator() -> str:
+    return os.environ.get("DAY2_LAB_ACCEL") or ("kvm" if _has_kvm() else "tcg")
 
 
 def _has_kvm() -> bool:

@@ -10,7 +10,7 @@ import yaml
 from .settings import INVENTORY, PYTHON, SSH_CONFIG, USER, Layout, address
 
 
-def write(layout: Layout) -> None:
+def write(layout: Layout, emulated: bool) -> None:
     def group(hosts: Iterable[str]) -> dict[str, Any]:
         return {"hosts": {host: {"ansible_host": address(host), "ip": address(host)} for host in hosts}}
 
@@ -21,6 +21,7 @@ def write(layout: Layout) -> None:
                 "ansible_ssh_common_args": f"-F {SSH_CONFIG}",
                 "ansible_python_interpreter": f"{PYTHON}/bin/python" if PYTHON else "/usr/bin/python3",
                 "throwaway_hosts": True,
+                **({"ansible_ssh_timeout": 120, "day2_restart_timeout": "900s"} if emulated else {}),
             },
             "children": {
                 "kube_control_plane": group(layout.control_plane),

@@ -44,7 +44,7 @@ def boot(host: str, image: Path) -> None:
         disk.parent.mkdir(parents=True)
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image / "disk.raw", disk)
     mac = f"52:54:00:00:00:{int(address(host).rpartition('.')[2]):02x}"
-    # Emulated, newer processor features, the kernel's mitigations and any clock but the TSC are all very slow.
+    # An emulated processor is spared vector extensions, and kernel hardening that a throwaway guest does not need.
     cpu, tuning = (
         ("Westmere", "mitigations=off tsc=reliable init_on_alloc=0") if accelerator() == "tcg" else ("max", "")
     )

@@ -1,0 +1,147 @@
+"""What each stage does to the files of two hosts. The scenario rotate_ca adds the processes and the cluster."""
+
+import base64
+import json
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.operations import turn
+from ansible_collections.day2.kubeadm.plugins.module_utils.operations.access import Access
+from ansible_collections.day2.kubeadm.plugins.module_utils.operations.rotation import steps
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.stages import next_move
+from unit.host.folder import KUBECONFIGS, PAIRS, Folder
+
+FILES = {"ca": "ca", "etcd-ca": "etcd/ca", "front-proxy-ca": "front-proxy-ca"}
+
+
+class Rotation:
+    """Makes the calls that the role makes."""
+
+    def __init__(self, base, family):
+        self.family, self.file, self.seen_by_controller = family, FILES[family], []
+        self.hosts = {name: Folder(base / name) for name in ("one", "two")}
+        self.one, self.two = self.hosts.values()
+        shutil.copytree(self.one.root, self.two.root, dirs_exist_ok=True)
+        self.old = self.trusted(self.one)
+
+    def step(self, name, step, **options):
+        result = steps.run(self.hosts[name].options(step=step, family=self.family, **options), False)
+        self.seen_by_controller.append(json.dumps(result))
+        return result
+
+    def take(self, stage, *, dies_after=None):
+        move = next_move(stage, {name: self.step(name, "look", receive=stage == "trust") for name in self.hosts})
+        target, made = move["target"], {}
+        if "maker" in move:
+            step = "extend" if stage == "extend" else "create"
+            made = self.step(move["maker"], step, cert_file=None, key_file=None, validity="20y", **move)
+            target = {**target, "new": made["new"]}
+        for name in move["hosts"]:
+            sealed = made.get("sealed", {}).get(name)
+            self.step(name, "move", target=target, sealed=sealed, extending=stage == "extend", stage_id=stage)
+            self.hosts[name].renew(cas=[self.family], stage=True, stage_id=stage)
+        for name in move["hosts"]:
+            turn.run(self.hosts[name].options(stage_id=stage, run_id=stage), False)
+            if name == dies_after:
+                return
+        for name in self.hosts if move["cleans"] else ():
+            self.step(name, "clean")
+
+    def trusted(self, folder):
+        return (folder.pki / f"{self.file}.crt").read_text()
+
+    def leaves(self, folder):
+        pairs = [(folder.pki / f"{name}.crt").read_bytes() for name, (ca, *_) in PAIRS.items() if ca == self.file]
+        return pairs + [
+            base64.b64decode(each["users"][0]["user"]["client-certificate-data"]) for each in self.configs(folder)
+        ]
+
+    def configs(self, folder):
+        return [yaml.safe_load((folder.root / name).read_text()) for name in KUBECONFIGS if self.family == "ca"]
+
+    def assert_everyone_trusts_everyone(self):
+        for judge in self.hosts.values():
+            for leaf in (*self.leaves(self.one), *self.leaves(self.two)):
+                subprocess.run(["openssl", "verify", "-CAfile", judge.pki / f"{self.file}.crt"], input=leaf, check=True)
+            for config in self.configs(judge):
+                embedded = config["clusters"][0]["cluster"]["certificate-authority-data"]
+                assert sorted(base64.b64decode(embedded).decode().split()) == sorted(self.trusted(judge).split())
+            signer = judge.openssl(f"x509 -noout -pubkey -in {self.file}.crt")
+            assert signer == judge.openssl(f"pkey -pubout -in {self.file}.key")
+
+    def assert_ended_on(self, ca):
+        assert ca.count("BEGIN") == 1
+        for folder in self.hosts.values():
+            assert self.trusted(folder) == ca
+            assert not list(folder.state.glob("rotation/*"))
+        self.assert_everyone_trusts_everyone()
+
+
+@pytest.fixture
+def rotation(request, tmp_path, monkeypatch):
+    for client in ("api", "etcd"):
+        monkeypatch.setattr(Access, client, lambda *_: None)
+    return Rotation(tmp_path, getattr(request, "param", "ca"))
+
+
+@pytest.mark.parametrize("rotation", FILES, indirect=True)
+def test_hosts_trust_each_other_wherever_a_stage_dies(rotation):
+    for stage in ("trust", "issue", "retire"):
+        for dies_after in ("one", None):
+            rotation.take(stage, dies_after=dies_after)
+            rotation.assert_everyone_trusts_everyone()
+        done = rotation.two.contents()
+        rotation.take(stage)
+        assert rotation.two.contents() == done
+    assert rotation.trusted(rotation.one) != rotation.old
+    rotation.assert_ended_on(rotation.trusted(rotation.one))
+
+
+def test_the_controller_never_sees_the_new_key(rotation):
+    rotation.take("trust")
+    rotation.take("issue")
+    key = (rotation.two.pki / f"{rotation.file}.key").read_text()
+    seen = "".join(rotation.seen_by_controller)
+    assert key.splitlines()[2] not in seen and base64.b64encode(key.encode()).decode()[100:140] not in seen
+
+
+@pytest.mark.parametrize("dies_after", ["one", None])
+@pytest.mark.parametrize("stages", [["trust"], ["trust", "issue"]], ids="+".join)
+def test_an_abort_goes_back_from_any_point(rotation, stages, dies_after):
+    for stage in stages:
+        rotation.take(stage, dies_after=dies_after if stage == stages[-1] else None)
+    for move in ("turn_back", "abort"):
+        for cut in ("one", None):
+            rotation.take(move, dies_after=cut)
+            rotation.assert_everyone_trusts_everyone()
+    rotation.assert_ended_on(rotation.old)
+
+
+def test_a_leaf_of_the_old_ca_holds_up_its_retirement(rotation):
+    name = next(name for name, (ca, *_) in PAIRS.items() if ca == rotation.file)
+    leaf = rotation.two.pki / f"{name}.crt"
+    before = leaf.read_bytes()
+    rotation.take("trust")
+    rotation.take("issue")
+    leaf.write_bytes(before)
+    with pytest.raises(Day2Error, match="issue is not complete on two"):
+        rotation.take("retire")
+
+
+def test_a_stage_cannot_be_rolled_back_host_by_host(rotation):
+    rotation.take("trust")
+    with pytest.raises(Day2Error, match="day2_ca_stage=abort"):
+        turn.run(rotation.one.options(undo_run="trust"), False)
+
+
+def test_an_extension_keeps_the_leaves(rotation):
+    leaves = rotation.leaves(rotation.two)
+    rotation.take("extend", dies_after="one")
+    rotation.assert_everyone_trusts_everyone()
+    rotation.take("extend")
+    rotation.assert_ended_on(rotation.trusted(rotation.one))
+    rotation.two.openssl(f"x509 -noout -checkend {19 * 365 * 86400} -in {rotation.file}.crt")
+    assert rotation.leaves(rotation.two) == leaves

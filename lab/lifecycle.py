@@ -68,7 +68,7 @@ def _create(layout: Layout, root: Path, saved: Path) -> None:
 
 def _boot(layout: Layout, root: Path) -> None:
     RUNNING.mkdir(parents=True, exist_ok=True)
-    network.up()
+    network.up(EMULATED)
     inventory.write(layout, EMULATED)
     each(lambda host: MACHINES.boot(host, root), layout.hosts)
     _wait(layout.hosts, "systemctl is-active --quiet lab-prepare; systemctl is-active --quiet containerd")

@@ -13,7 +13,7 @@ def namespace_path(name: str) -> Path:
     return Path("/run/netns", name)
 
 
-def up() -> None:
+def up(emulated: bool) -> None:
     if not namespace_path(NAMESPACE).exists():
         run("ip", "netns", "add", NAMESPACE)
         _ip(
@@ -23,9 +23,11 @@ def up() -> None:
             f"addr add {NETWORK}.1/24 dev br0",
             "link set br0 up",
         )
+    # An emulated host that is starting its control plane can stay silent for a long time.
+    connect, alive = (120, 60) if emulated else (10, 5)
     SSH_CONFIG.write_text(
         f"User {USER}\nIdentityFile {ssh_key()}\nIdentitiesOnly yes\nStrictHostKeyChecking no\n"
-        "UserKnownHostsFile /dev/null\nLogLevel ERROR\nConnectTimeout 10\nServerAliveInterval 5\n"
+        f"UserKnownHostsFile /dev/null\nLogLevel ERROR\nConnectTimeout {connect}\nServerAliveInterval {alive}\n"
         f"ProxyCommand nsenter --net={namespace_path(NAMESPACE)} nc -q0 %h %p\n"
     )
 

@@ -14,6 +14,10 @@ from .settings import NAMESPACE, RUNNING, LabError, address
 from .shell import run
 
 PROGRAMS = ("mmdebstrap", "qemu-system-x86_64", "qemu-img", "mke2fs", "ip", "nc", "nsenter", "ssh")
+# An emulated processor is spared vector extensions, and kernel hardening that a throwaway guest does not need.
+# Each switch between processes empties the emulator's caches, so timers are coarse and preemption is rare.
+EMULATED_CPU = "Westmere"
+EMULATED_KERNEL = "mitigations=off tsc=reliable init_on_alloc=0 highres=off preempt=none"
 
 
 def require_support() -> None:
@@ -44,10 +48,7 @@ def boot(host: str, image: Path) -> None:
         disk.parent.mkdir(parents=True)
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image / "disk.raw", disk)
     mac = f"52:54:00:00:00:{int(address(host).rpartition('.')[2]):02x}"
-    # An emulated processor is spared vector extensions, and kernel hardening that a throwaway guest does not need.
-    cpu, tuning = (
-        ("Westmere", "mitigations=off tsc=reliable init_on_alloc=0") if accelerator() == "tcg" else ("max", "")
-    )
+    cpu, tuning = (EMULATED_CPU, EMULATED_KERNEL) if accelerator() == "tcg" else ("max", "")
     options = {
         "-accel": accelerator(),
         "-cpu": cpu,

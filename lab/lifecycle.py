@@ -91,6 +91,6 @@ def _wait(hosts: Iterable[str], script: str, seconds: int = 900) -> None:
             except LabError as error:
                 if time.monotonic() > deadline:
                     raise LabError(f"{host} did not come up; see {RUNNING}/hosts/{host}/log. {error}") from None
-                time.sleep(1)
+                time.sleep(15 if EMULATED else 1)
 
     each(one, hosts)

@@ -16,8 +16,10 @@ from .shell import run
 PROGRAMS = ("mmdebstrap", "qemu-system-x86_64", "qemu-img", "mke2fs", "ip", "nc", "nsenter", "ssh")
 # An emulated processor is spared vector extensions, and kernel hardening that a throwaway guest does not need.
 # Each switch between processes empties the emulator's caches, so timers are coarse and preemption is rare.
+# The API server exits unless it starts within a minute. So the guest is told that its counter runs at 8 GHz, which
+# makes its clock some three or four times slower than the real one.
 EMULATED_CPU = "Westmere"
-EMULATED_KERNEL = "mitigations=off tsc=reliable init_on_alloc=0 highres=off preempt=none"
+EMULATED_KERNEL = "mitigations=off tsc=reliable init_on_alloc=0 highres=off preempt=none tsc_early_khz=8000000"
 
 
 def require_support() -> None:

@@ -8,7 +8,6 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from pathlib import Path
 
 from lab.settings import INVENTORY
@@ -103,16 +102,14 @@ class Cluster:
         assert all(self.each(lambda host: host.works(host.etcdctl("endpoint health")), self.etcd).values())
 
     def assert_leases_are_renewed(self, nodes=None):
-        since = datetime.now(UTC)
+        """Each Lease is compared with its earlier self, since the hosts' clocks may differ from this one."""
 
-        def renewed():
+        def renewals():
             leases = json.loads(self.first.kubectl("-n kube-node-lease get leases -o json"))["items"]
-            fresh = {
-                each["metadata"]["name"] for each in leases if datetime.fromisoformat(each["spec"]["renewTime"]) > since
-            }
-            return fresh >= {host.name for host in nodes or self.nodes}
+            return {(each["metadata"]["name"], each["spec"]["renewTime"]) for each in leases}
 
-        eventually(renewed, "every node's Lease to be renewed", 60)
+        before, names = renewals(), {host.name for host in nodes or self.nodes}
+        eventually(lambda: {name for name, _ in renewals() - before} >= names, "every node's Lease to be renewed", 60)
 
     @contextlib.contextmanager
     def counting_starts(self):

@@ -1,6 +1,7 @@
 """A host, judged with its own tools: openssl, systemd, containerd's log and /proc."""
 
 import base64
+import os
 import re
 import shlex
 import time
@@ -14,13 +15,15 @@ MANIFESTS = "/etc/kubernetes/manifests"
 STORE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 WATCHED = "/etc/kubernetes /etc/ssl/etcd /etc/etcd*.env /etc/calico /var/lib/kubelet/pki /home/*/.kube/config"
+# Virtual machines may be emulated. They need longer, and each question takes processor time from them.
+PATIENCE, PAUSE = (5, 10) if os.environ.get("DAY2_LAB_HOSTS") == "vms" else (1, 0.5)
 
 
 def eventually(condition, what, seconds=180):
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.5)
+        time.sleep(PAUSE)
     return found
 
 

@@ -23,6 +23,8 @@ def test_a_cluster_that_is_right_is_left_alone(cluster):
 def test_a_deleted_certificate_is_served_before_the_next_task(cluster):
     host = cluster.etcd[1]
     before = host.x509(f"{SSL}/member-e2.pem", "-subject -pubkey -ext subjectAltName,extendedKeyUsage")
+    # The first member's keys are root's, which would hide whether a rebuilt copy gets the owner of its key.
+    cluster.etcd[0].sh(f"chown etcd {SSL}/member-e2-key.pem")
     cluster.each(lambda each: each.sh(f"rm {SSL}/member-e2.pem"), cluster.etcd[:2])
     with cluster.counting_starts() as started:
         cluster.play("""

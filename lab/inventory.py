@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from .settings import INVENTORY, PYTHON, SSH_CONFIG, USER, Layout, address
+from .settings import EMULATED_SSH_TIMEOUT, INVENTORY, PYTHON, SSH_CONFIG, USER, Layout, address
 
 
 def write(layout: Layout, emulated: bool) -> None:
@@ -21,7 +21,7 @@ def write(layout: Layout, emulated: bool) -> None:
                 "ansible_ssh_common_args": f"-F {SSH_CONFIG}",
                 "ansible_python_interpreter": f"{PYTHON}/bin/python" if PYTHON else "/usr/bin/python3",
                 "throwaway_hosts": True,
-                **({"ansible_ssh_timeout": 120, "day2_restart_timeout": "900s"} if emulated else {}),
+                **({"ansible_ssh_timeout": EMULATED_SSH_TIMEOUT, "day2_restart_timeout": "900s"} if emulated else {}),
             },
             "children": {
                 "kube_control_plane": group(layout.control_plane),

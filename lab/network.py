@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from .rootfs import ssh_key
-from .settings import NAMESPACE, NETWORK, SSH_CONFIG, USER, address
+from .settings import EMULATED_SSH_TIMEOUT, NAMESPACE, NETWORK, SSH_CONFIG, USER, address
 from .shell import run
 
 
@@ -23,8 +23,7 @@ def up(emulated: bool) -> None:
             f"addr add {NETWORK}.1/24 dev br0",
             "link set br0 up",
         )
-    # An emulated host that is starting its control plane can stay silent for a long time.
-    connect, alive = (120, 60) if emulated else (10, 5)
+    connect, alive = (EMULATED_SSH_TIMEOUT, 60) if emulated else (10, 5)
     SSH_CONFIG.write_text(
         f"User {USER}\nIdentityFile {ssh_key()}\nIdentitiesOnly yes\nStrictHostKeyChecking no\n"
         f"UserKnownHostsFile /dev/null\nLogLevel ERROR\nConnectTimeout {connect}\nServerAliveInterval {alive}\n"

@@ -19,6 +19,8 @@ DEBIAN = "trixie"
 NAMESPACE = "day2lab"
 NETWORK = "192.0.2"
 USER = "ops"
+# An emulated host that is starting its control plane can stay silent for a long time.
+EMULATED_SSH_TIMEOUT = 120
 # The lab makes its own images. The name is reserved, so nothing can ever be pulled in their place.
 IMAGES = "images.invalid"
 

@@ -1,7 +1,6 @@
 """A host, judged with its own tools: openssl, systemd, containerd's log and /proc."""
 
 import base64
-import os
 import re
 import shlex
 import time
@@ -10,13 +9,15 @@ from pathlib import Path
 
 import testinfra
 
+from lab.lifecycle import EMULATED
+
 PKI = "/etc/kubernetes/pki"
 MANIFESTS = "/etc/kubernetes/manifests"
 STORE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 WATCHED = "/etc/kubernetes /etc/ssl/etcd /etc/etcd*.env /etc/calico /var/lib/kubelet/pki /home/*/.kube/config"
-# Virtual machines may be emulated. They need longer, and each question takes processor time from them.
-PATIENCE, PAUSE = (5, 10) if os.environ.get("DAY2_LAB_HOSTS") == "vms" else (1, 0.5)
+# Emulated machines need longer, and each question takes processor time from them.
+PATIENCE, PAUSE = (5, 10) if EMULATED else (1, 0.5)
 
 
 def eventually(condition, what, seconds=180):

@@ -100,6 +100,22 @@ def test_hosts_trust_each_other_wherever_a_stage_dies(rotation):
     rotation.assert_ended_on(rotation.trusted(rotation.one))
 
 
+@pytest.mark.parametrize("stages", ["trust issue retire", "trust issue turn_back abort", "extend"])
+def test_the_discovery_file_follows_and_keeps_its_token(rotation, stages):
+    path = rotation.two.root / "cluster-info-discovery-kubeconfig.yaml"
+    config = rotation.configs(rotation.two)[0]
+    config["users"][0]["user"] = {"token": "abcdef.0123456789abcdef"}
+    path.write_text(yaml.safe_dump(config))
+    path.chmod(0o600)
+    for stage in stages.split():
+        rotation.take(stage)
+        found = yaml.safe_load(path.read_text())
+        embedded = base64.b64decode(found["clusters"][0]["cluster"]["certificate-authority-data"]).decode()
+        assert sorted(embedded.split()) == sorted(rotation.trusted(rotation.two).split())
+        assert found["users"] == config["users"] and path.stat().st_mode & 0o777 == 0o600
+    assert not (rotation.one.root / path.name).exists()
+
+
 def test_the_controller_never_sees_the_new_key(rotation):
     rotation.take("trust")
     rotation.take("issue")

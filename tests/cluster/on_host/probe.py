@@ -1,7 +1,8 @@
 """probe.py KUBECONFIG OUT ADDRESS...: write to every API server ten times a second, until SIGTERM.
 
-OUT gets the longest time in which no server took a write, and for each server its own longest gap and the last
-number that it acknowledged. A replaced KUBECONFIG is read again, as a client that follows a CA's rotation would.
+OUT gets the longest time in which no server took a write, with the time of day at which to look in the hosts' logs,
+and for each server its own longest gap and the last number that it acknowledged. A replaced KUBECONFIG is read again,
+as a client that follows a CA's rotation would.
 """
 
 import base64
@@ -56,7 +57,7 @@ def keep_writing(address):
 
 def longest_gap(times):
     marks = [start, *sorted(each for each in times if start < each < end), end]
-    return round(max(later - earlier for earlier, later in zip(marks, marks[1:])), 2)
+    return max((round(later - earlier, 2), earlier) for earlier, later in zip(marks, marks[1:]))
 
 
 signal.signal(signal.SIGTERM, lambda *_: done.set())
@@ -72,6 +73,7 @@ end = time.monotonic()
 for thread in threads:
     thread.join()
 with open(out, "w") as file:
-    gaps = {address: longest_gap(times) for address, times in writes.items()}
-    everywhere = longest_gap([each for times in writes.values() for each in times])
-    json.dump({"gap": everywhere, "gaps": gaps, "acknowledged": acknowledged}, file)
+    gaps = {address: longest_gap(times)[0] for address, times in writes.items()}
+    everywhere, began = longest_gap([each for times in writes.values() for each in times])
+    at = time.strftime("%T", time.localtime(time.time() - time.monotonic() + began))
+    json.dump({"gap": everywhere, "at": at, "gaps": gaps, "acknowledged": acknowledged}, file)

@@ -6,7 +6,7 @@ import json
 
 import yaml
 
-from .hosts import PKI, STORE, eventually
+from .hosts import DISCOVERY, PKI, STORE, eventually
 
 SSL = "/etc/ssl/etcd/ssl"
 NAMES = ["kubernetes", "etcd", "front-proxy"]
@@ -72,6 +72,15 @@ class Ca:
                 assert base64.b64encode(ca.encode()).decode() in host.read("/etc/kubernetes/kubelet.conf")
         self.cluster.assert_healthy()
         self.cluster.assert_leases_are_renewed()
+
+    def assert_discovery_files_follow(self):
+        """A join by file must find the CAs that the cluster trusts, in a file that `discovery` would leave alone."""
+        if self.name != "kubernetes":
+            return
+        for host in self.cluster.nodes:
+            embedded = yaml.safe_load(host.read(DISCOVERY))["clusters"][0]["cluster"]["certificate-authority-data"]
+            assert sorted(base64.b64decode(embedded).decode().split()) == sorted(self.holder.read(self.path).split())
+        self.cluster.assert_nothing_to_do("discovery")
 
     def keep_a_client(self):
         """A copy of a client certificate that the present CA signed."""

@@ -14,6 +14,7 @@ from lab.lifecycle import EMULATED
 PKI = "/etc/kubernetes/pki"
 MANIFESTS = "/etc/kubernetes/manifests"
 STORE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+DISCOVERY = "/etc/kubernetes/cluster-info-discovery-kubeconfig.yaml"
 PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 WATCHED = "/etc/kubernetes /etc/ssl/etcd /etc/etcd*.env /etc/calico /var/lib/kubelet/pki /home/*/.kube/config"
 # Emulated machines need longer, and each question takes processor time from them.

@@ -2,16 +2,15 @@
 
 import pytest
 import yaml
-from cluster.hosts import PKI
+from cluster.hosts import DISCOVERY, PKI
 
-FILE = "/etc/kubernetes/cluster-info-discovery-kubeconfig.yaml"
 VALIDATE = "kubeadm config validate --config /root/join.yaml"
 
 
 def write_join_config(cluster, host):
     join = yaml.safe_load(cluster.workers[0].read("/etc/kubernetes/kubeadm-client.conf"))
     join["discovery"] = {
-        "file": {"kubeConfigPath": FILE},
+        "file": {"kubeConfigPath": DISCOVERY},
         "tlsBootstrapToken": cluster.control_plane[1].sh("kubeadm token create"),
     }
     host.put("/root/join.yaml", yaml.safe_dump(join))
@@ -21,7 +20,7 @@ def write_join_config(cluster, host):
 def test_a_joined_worker_gets_the_file_while_the_first_control_plane_host_is_down(cluster):
     worker = cluster.workers[0]
     write_join_config(cluster, worker)
-    worker.sh(f"rm -f {FILE}")
+    worker.sh(f"rm -f {DISCOVERY}")
     assert not worker.works(VALIDATE)
     cluster.first.cut_off(40)
     try:
@@ -31,17 +30,17 @@ def test_a_joined_worker_gets_the_file_while_the_first_control_plane_host_is_dow
     finally:
         cluster.wait_until_healthy()
     worker.sh(VALIDATE)
-    assert worker.sh(f"stat -c %a {FILE}") == "644"
+    assert worker.sh(f"stat -c %a {DISCOVERY}") == "644"
 
 
 def test_a_stale_file_is_refreshed_and_an_equivalent_one_left_alone(cluster):
     worker = cluster.workers[0]
     published = cluster.first.kubectl("-n kube-public get configmap cluster-info -o jsonpath={.data.kubeconfig}")
-    worker.put(FILE, "# by hand\r\n" + published.replace("\n", "\r\n"))
+    worker.put(DISCOVERY, "# by hand\r\n" + published.replace("\n", "\r\n"))
     cluster.assert_nothing_to_do("discovery")
-    worker.put(FILE, published.replace(cluster.first.ip, "192.0.2.99"))
+    worker.put(DISCOVERY, published.replace(cluster.first.ip, "192.0.2.99"))
     assert list(cluster.play("discovery").succeeds().changed) == [worker.name]
-    assert yaml.safe_load(worker.read(FILE))["clusters"] == yaml.safe_load(published)["clusters"]
+    assert yaml.safe_load(worker.read(DISCOVERY))["clusters"] == yaml.safe_load(published)["clusters"]
 
 
 def test_an_endpoint_or_a_ca_that_a_join_would_refuse_is_not_written(cluster):

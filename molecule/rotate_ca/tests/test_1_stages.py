@@ -40,14 +40,17 @@ def test_a_node_that_the_inventory_lacks_is_not_cut_off(cluster):
 def test_three_stages_leave_only_the_new_ca(cluster, name, figure):
     ca = Ca(cluster, name)
     ca.keep_a_client()
+    cluster.play("discovery").succeeds()
     with running_pod(cluster, "from-before"), cluster.probing() as gaps:
         runs = [ca.take("trust")]
         assert cluster.report()[ca.holder.name]["rotations"] == {name: "trust"}
         ca.stage("retire").fails("Run the stage issue first")
         cluster.assert_nothing_to_do("renew")
+        ca.assert_discovery_files_follow()
         runs.append(ca.take("issue"))
         assert ("Restart them: default/from-before" in runs[-1].text) == (name == "kubernetes")
         assert ca.accepts_that_client()
+        ca.assert_discovery_files_follow()
         assert_csrs_are_signed(cluster)
         cluster.assert_nothing_to_do("rotate_ca", day2_ca=name, day2_ca_stage="issue")
         runs.append(ca.take("retire"))
@@ -56,6 +59,7 @@ def test_three_stages_leave_only_the_new_ca(cluster, name, figure):
     new = ca.holder.read(ca.path)
     assert new != ca.old
     ca.assert_only(new)
+    ca.assert_discovery_files_follow()
     assert not ca.accepts_that_client()
     assert_csrs_are_signed(cluster)
     assert "ca-signer" not in cluster.first.read(f"{MANIFESTS}/kube-controller-manager.yaml")

@@ -6,7 +6,7 @@ import json
 
 import yaml
 
-from .hosts import DISCOVERY, PKI, STORE, eventually
+from .hosts import DISCOVERY, MANIFESTS, PKI, STORE, eventually
 
 SSL = "/etc/ssl/etcd/ssl"
 NAMES = ["kubernetes", "etcd", "front-proxy"]
@@ -27,7 +27,7 @@ class Ca:
             )
         elif name == "front-proxy":
             self.path, self.leaves = f"{PKI}/front-proxy-ca.crt", [f"{PKI}/front-proxy-client.crt"]
-        elif cluster.first in cluster.etcd:
+        elif cluster.first.works(f"test -e {MANIFESTS}/etcd.yaml"):
             self.path, self.ports = f"{PKI}/etcd/ca.crt", (2379, 2380)
             self.leaves = [
                 f"{PKI}/{leaf}.crt"
@@ -143,9 +143,7 @@ def new_worker(cluster):
         }
     }
     fresh.put("/root/join.yaml", yaml.safe_dump(join))
-    fresh.sh(
-        f"mkdir -p {host.sh(f'realpath {PKI}')}; kubeadm join --ignore-preflight-errors=all --config /root/join.yaml"
-    )
+    cluster.join(fresh)
     try:
         yield fresh
     finally:

@@ -135,6 +135,12 @@ class Cluster:
         with self.unchanged(state=True):
             assert self.play(playbook, *arguments, **variables).succeeds().changed == {}
 
+    def join(self, fresh):
+        """With the host's /root/join.yaml. Kubespray would have made its folders first."""
+        if self.first.works(f"test -L {PKI}"):
+            fresh.sh(f"mkdir -p /etc/kubernetes/ssl; ln -sfT ssl {PKI}")
+        fresh.sh("kubeadm join --ignore-preflight-errors=all --config /root/join.yaml")
+
     @contextlib.contextmanager
     def probing(self, client=None):
         """Write to every API server meanwhile. No write may be lost. Yields a dictionary that gets the gaps."""

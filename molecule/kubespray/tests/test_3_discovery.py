@@ -65,7 +65,5 @@ def test_a_fresh_worker_joins_with_the_file(cluster, tmp_path):
     (tmp_path / "more.yml").write_text(f"kube_node: {{hosts: {{{fresh.name}: }}}}")
     cluster.play("discovery", "-i", str(tmp_path / "more.yml")).succeeds()
     write_join_config(cluster, fresh)
-    # The folders are Kubespray's to make.
-    fresh.sh("mkdir /etc/kubernetes/ssl; ln -s ssl /etc/kubernetes/pki")
-    fresh.sh("kubeadm join --ignore-preflight-errors=all --config /root/join.yaml")
+    cluster.join(fresh)
     cluster.assert_leases_are_renewed([fresh])

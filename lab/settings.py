@@ -49,7 +49,7 @@ LAYOUTS = {
     "single": Layout(("cp1",), ("w1",)),
     "five": Layout((*THREE, "cp4", "cp5")),
     "kubespray": Layout(("cp1", "cp2"), ("w1",), ("e1", "e2", "e3"), spares=("w2",)),
-    "colocated": Layout(THREE, ("w1",), THREE),
+    "colocated": Layout(THREE, ("w1",), THREE, spares=("w2",)),
     "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
 }
 

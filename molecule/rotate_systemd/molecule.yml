@@ -1,5 +1,5 @@
 ---
-# etcd's CA is replaced, with etcd under systemd.
+# etcd's CA is replaced, with etcd under systemd on hosts of its own.
 platforms:
   - name: kubespray
 verifier:

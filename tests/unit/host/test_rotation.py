@@ -62,13 +62,16 @@ class Rotation:
     def configs(self, folder):
         return [yaml.safe_load((folder.root / name).read_text()) for name in KUBECONFIGS if self.family == "ca"]
 
+    def assert_embeds_the_trusted(self, config, folder):
+        embedded = config["clusters"][0]["cluster"]["certificate-authority-data"]
+        assert sorted(base64.b64decode(embedded).decode().split()) == sorted(self.trusted(folder).split())
+
     def assert_everyone_trusts_everyone(self):
         for judge in self.hosts.values():
             for leaf in (*self.leaves(self.one), *self.leaves(self.two)):
                 subprocess.run(["openssl", "verify", "-CAfile", judge.pki / f"{self.file}.crt"], input=leaf, check=True)
             for config in self.configs(judge):
-                embedded = config["clusters"][0]["cluster"]["certificate-authority-data"]
-                assert sorted(base64.b64decode(embedded).decode().split()) == sorted(self.trusted(judge).split())
+                self.assert_embeds_the_trusted(config, judge)
             signer = judge.openssl(f"x509 -noout -pubkey -in {self.file}.crt")
             assert signer == judge.openssl(f"pkey -pubout -in {self.file}.key")
 
@@ -110,8 +113,7 @@ def test_the_discovery_file_follows_and_keeps_its_token(rotation, stages):
     for stage in stages.split():
         rotation.take(stage)
         found = yaml.safe_load(path.read_text())
-        embedded = base64.b64decode(found["clusters"][0]["cluster"]["certificate-authority-data"]).decode()
-        assert sorted(embedded.split()) == sorted(rotation.trusted(rotation.two).split())
+        rotation.assert_embeds_the_trusted(found, rotation.two)
         assert found["users"] == config["users"] and path.stat().st_mode & 0o777 == 0o600
     assert not (rotation.one.root / path.name).exists()
 

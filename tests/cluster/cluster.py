@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from lab.kubeadm import ANY_MACHINE
 from lab.settings import INVENTORY
 
 from .hosts import PKI, Host, eventually
@@ -139,7 +140,7 @@ class Cluster:
         """With the host's /root/join.yaml. Kubespray would have made its folders first."""
         if self.first.works(f"test -L {PKI}"):
             fresh.sh(f"mkdir -p /etc/kubernetes/ssl; ln -sfT ssl {PKI}")
-        fresh.sh("kubeadm join --ignore-preflight-errors=all --config /root/join.yaml")
+        fresh.sh(f"kubeadm join {ANY_MACHINE} --config /root/join.yaml")
 
     @contextlib.contextmanager
     def probing(self, client=None):

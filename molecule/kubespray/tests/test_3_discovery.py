@@ -34,6 +34,7 @@ def test_a_joined_worker_gets_the_file_while_the_first_control_plane_host_is_dow
 
 
 def test_a_stale_file_is_refreshed_and_an_equivalent_one_left_alone(cluster):
+    cluster.play("discovery").succeeds()
     worker = cluster.workers[0]
     published = cluster.first.kubectl("-n kube-public get configmap cluster-info -o jsonpath={.data.kubeconfig}")
     worker.put(DISCOVERY, "# by hand\r\n" + published.replace("\n", "\r\n"))

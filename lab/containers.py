@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from . import network
-from .settings import NAMESPACE, RUNNING, SOURCE, LabError
+from .settings import NAMESPACE, RUNNING, SOURCE, LabError, Layout
 from .shell import run
 
 PROGRAMS = ("mmdebstrap", "systemd-nspawn", "ip", "nc", "nsenter", "ssh")
@@ -33,7 +33,7 @@ def prepare(root: Path) -> Path:
     return root
 
 
-def boot(host: str, rootfs: Path) -> None:
+def boot(host: str, rootfs: Path, layout: Layout) -> None:
     folder = RUNNING / "hosts" / host
     root = folder / "root"
     for name in ("disk/upper", "disk/containerd", "disk/kubelet", "work", "root"):
@@ -48,9 +48,10 @@ def boot(host: str, rootfs: Path) -> None:
         root,
     )
     (root / "etc/hostname").write_text(host + "\n")
+    (root / "etc/hosts").write_text(layout.hosts_file)
     with open(folder / "log", "wb") as log:
         subprocess.Popen(
-            [str(SOURCE / "files/boot.sh"), f"{NAMESPACE}-{host}", str(folder), str(network.attach(host))],
+            [str(SOURCE / "files/boot.sh"), f"{NAMESPACE}-{host}", str(folder), str(network.attach(host, layout))],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -60,8 +61,7 @@ def boot(host: str, rootfs: Path) -> None:
 
 def halt(host: str) -> None:
     """Cut a host's power. Its cgroups hold exactly the processes that the lab started for it."""
-    places = (f"{NAMESPACE}-{host}", f"{NAMESPACE}.slice/{NAMESPACE}-{host}.scope")
-    groups = [group for mount in _hierarchies() for place in places for group in mount.glob(place)]
+    groups = cgroups(host)
     for _ in range(100):
         # A process of another PID namespace is listed as 0, which to kill() means our own process group.
         pids = {int(pid) for group in groups for pid in _members(group)} - {0}
@@ -80,10 +80,10 @@ def halt(host: str) -> None:
         run("umount", root)
 
 
-def drop_slice() -> None:
-    """With cgroup v2, systemd keeps the hosts' empty slice."""
-    if Path(f"/sys/fs/cgroup/{NAMESPACE}.slice").exists():
-        run("systemctl", "stop", f"{NAMESPACE}.slice")
+def cgroups(host: str) -> list[Path]:
+    """They lie below those of whoever booted the host, which need not be this process's."""
+    names = (f"{NAMESPACE}-{host}", f"{NAMESPACE}-{host}.scope")
+    return [Path(path) for mount in _hierarchies() for path, _, _ in os.walk(mount) if Path(path).name in names]
 
 
 def _hierarchies() -> list[Path]:

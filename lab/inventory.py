@@ -7,12 +7,12 @@ from typing import Any
 
 import yaml
 
-from .settings import EMULATED_SSH_TIMEOUT, INVENTORY, PYTHON, SSH_CONFIG, USER, Layout, address
+from .settings import EMULATED_SSH_TIMEOUT, INVENTORY, PYTHON, SSH_CONFIG, USER, Layout
 
 
 def write(layout: Layout, emulated: bool) -> None:
     def group(hosts: Iterable[str]) -> dict[str, Any]:
-        return {"hosts": {host: {"ansible_host": address(host), "ip": address(host)} for host in hosts}}
+        return {"hosts": {host: dict.fromkeys(("ansible_host", "ip"), layout.address(host)) for host in hosts}}
 
     inventory = {
         "all": {

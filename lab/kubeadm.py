@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from .rootfs import ETCD_TAG
-from .settings import IMAGES, KUBERNETES, SOURCE, LabError, Layout, address
+from .settings import IMAGES, KUBERNETES, SOURCE, LabError, Layout
 from .shell import each, on, put
 
 MINOR = int(KUBERNETES.split(".")[1])
@@ -38,7 +38,8 @@ KUBELET = {
 
 def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
     first, *others = layout.control_plane
-    endpoint = f"{address(first)}:6443"
+    address = layout.address
+    endpoint = f"[{address(first)}]:6443" if layout.ipv6 else f"{address(first)}:6443"
     token, key = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}", secrets.token_hex(32)
     each(lambda host: _import_images(host, "*"), layout.control_plane)
     each(lambda host: _import_images(host, "pause"), layout.workers)
@@ -64,6 +65,7 @@ def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
         "etcd": {"local": {"imageTag": ETCD_TAG}},
         "imageRepository": IMAGES,
         "kubernetesVersion": f"v{KUBERNETES}",
+        **({"networking": {"serviceSubnet": "fd00:10:96::/112"}} if layout.ipv6 else {}),
         **overrides,
     }
     cluster = _merged(cluster, tuning["cluster"])

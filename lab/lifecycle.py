@@ -68,16 +68,15 @@ def _create(layout: Layout, root: Path, saved: Path) -> None:
 
 def _boot(layout: Layout, root: Path) -> None:
     RUNNING.mkdir(parents=True, exist_ok=True)
-    network.up(EMULATED)
+    network.up(layout, EMULATED)
     inventory.write(layout, EMULATED)
-    each(lambda host: MACHINES.boot(host, root), layout.hosts)
+    each(lambda host: MACHINES.boot(host, root, layout), layout.hosts)
     _wait(layout.hosts, "systemctl is-active --quiet lab-prepare; systemctl is-active --quiet containerd")
 
 
 def _halt() -> None:
     for kind in (containers, vms):
         each(kind.halt, [folder.name for folder in RUNNING.glob("hosts/*")])
-    containers.drop_slice()
     network.down()
 
 

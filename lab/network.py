@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from .rootfs import ssh_key
-from .settings import EMULATED_SSH_TIMEOUT, NAMESPACE, NETWORK, SSH_CONFIG, USER, address
+from .settings import EMULATED_SSH_TIMEOUT, NAMESPACE, SSH_CONFIG, USER, Layout
 from .shell import run
 
 
@@ -13,14 +13,14 @@ def namespace_path(name: str) -> Path:
     return Path("/run/netns", name)
 
 
-def up(emulated: bool) -> None:
+def up(layout: Layout, emulated: bool) -> None:
     if not namespace_path(NAMESPACE).exists():
         run("ip", "netns", "add", NAMESPACE)
         _ip(
             NAMESPACE,
             "link set lo up",
             "link add br0 type bridge",
-            f"addr add {NETWORK}.1/24 dev br0",
+            _assign(layout.gateway, "br0"),
             "link set br0 up",
         )
     connect, alive = (EMULATED_SSH_TIMEOUT, 60) if emulated else (10, 5)
@@ -28,20 +28,21 @@ def up(emulated: bool) -> None:
         f"User {USER}\nIdentityFile {ssh_key()}\nIdentitiesOnly yes\nStrictHostKeyChecking no\n"
         f"UserKnownHostsFile /dev/null\nLogLevel ERROR\nConnectTimeout {connect}\nServerAliveInterval {alive}\n"
         f"ProxyCommand nsenter --net={namespace_path(NAMESPACE)} nc -q0 %h %p\n"
+        + "".join(f"Host {host}\n  HostName {layout.address(host)}\n" for host in layout.hosts)
     )
 
 
-def attach(host: str) -> Path:
+def attach(host: str, layout: Layout) -> Path:
     """Give a host a namespace of its own, on the bridge."""
     own = f"{NAMESPACE}-{host}"
     run("ip", "netns", "add", own)
     _ip(NAMESPACE, f"link add v{host} type veth peer name eth0 netns {own}", f"link set v{host} master br0 up")
     _ip(
         own,
-        f"addr add {address(host)}/24 dev eth0",
+        _assign(layout.address(host), "eth0"),
         "link set eth0 up",
         "link set lo up",
-        f"route add default via {NETWORK}.1",
+        f"route add default via {layout.gateway}",
     )
     return namespace_path(own)
 
@@ -55,6 +56,10 @@ def tap(host: str) -> str:
 def down() -> None:
     for path in sorted(Path("/run/netns").glob(f"{NAMESPACE}*")):
         run("ip", "netns", "delete", path.name)
+
+
+def _assign(address: str, device: str) -> str:
+    return f"addr add {address}/64 dev {device} nodad" if ":" in address else f"addr add {address}/24 dev {device}"
 
 
 def _ip(namespace: str, *commands: str) -> None:

@@ -18,6 +18,7 @@ PYTHON = os.environ.get("DAY2_LAB_PYTHON", "")
 DEBIAN = "trixie"
 NAMESPACE = "day2lab"
 NETWORK = "192.0.2"
+NETWORK6 = "2001:db8:"
 USER = "ops"
 # An emulated host that is starting its control plane can stay silent for a long time.
 EMULATED_SSH_TIMEOUT = 120
@@ -37,10 +38,23 @@ class Layout:
     workers: tuple[str, ...] = ()
     systemd_etcd: tuple[str, ...] = ()
     spares: tuple[str, ...] = ()
+    # Hosts have no IPv4 address but the loopback's.
+    ipv6: bool = False
 
     @property
     def hosts(self) -> list[str]:
         return sorted({*self.control_plane, *self.workers, *self.systemd_etcd, *self.spares})
+
+    @property
+    def gateway(self) -> str:
+        return f"{NETWORK6}:1" if self.ipv6 else f"{NETWORK}.1"
+
+    @property
+    def hosts_file(self) -> str:
+        return "127.0.0.1 localhost\n" + "".join(f"{self.address(host)} {host}\n" for host in self.hosts)
+
+    def address(self, host: str) -> str:
+        return f"{NETWORK6}:{address(host).rpartition('.')[2]}" if self.ipv6 else address(host)
 
 
 THREE = ("cp1", "cp2", "cp3")
@@ -50,6 +64,7 @@ LAYOUTS = {
     "five": Layout((*THREE, "cp4", "cp5")),
     "kubespray": Layout(("cp1", "cp2"), ("w1",), ("e1", "e2", "e3"), spares=("w2",)),
     "colocated": Layout(THREE, ("w1",), THREE, spares=("w2",)),
+    "ipv6": Layout(THREE, ("w1",), ipv6=True),
     "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
 }
 

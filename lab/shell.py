@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from .settings import SSH_CONFIG, LabError, address
+from .settings import SSH_CONFIG, LabError
 
 
 def run(*argv: object, stdin: bytes = b"") -> bytes:
@@ -19,7 +19,7 @@ def run(*argv: object, stdin: bytes = b"") -> bytes:
 
 
 def ssh(host: str) -> list[str]:
-    return ["ssh", "-F", str(SSH_CONFIG), address(host)]
+    return ["ssh", "-F", str(SSH_CONFIG), host]
 
 
 def on(host: str, script: str, stdin: bytes = b"") -> bytes:

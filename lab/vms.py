@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from . import network, rootfs
-from .settings import NAMESPACE, RUNNING, LabError, address
+from .settings import NAMESPACE, RUNNING, LabError, Layout, address
 from .shell import run
 
 PROGRAMS = ("mmdebstrap", "qemu-system-x86_64", "qemu-img", "mke2fs", "ip", "nc", "nsenter", "ssh")
@@ -43,7 +43,9 @@ def prepare(root: Path) -> Path:
     return rootfs.cached(f"vm-{root.name}", build)
 
 
-def boot(host: str, image: Path) -> None:
+def boot(host: str, image: Path, layout: Layout) -> None:
+    if layout.ipv6:
+        raise LabError("The lab's virtual machines have IPv4 only. Use containers for this layout.")
     folder = RUNNING / "hosts" / host
     disk = folder / "disk/disk.qcow2"
     if not disk.exists():

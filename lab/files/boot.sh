@@ -3,31 +3,33 @@
 set -eu
 name=$1 folder=$2 network=$3
 
-# Kubelets must not see each other, so a host has its own cgroup in every hierarchy.
+# Kubelets must not see each other, so a host has its own cgroup in every hierarchy. It lies below the caller's, whose
+# limits therefore still hold.
+groups=()
 if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
-  # With cgroup v2, only systemd can hand controllers down, and only to a group that this script is not in.
-  hierarchies=
-  scope="systemd-run --quiet --collect --scope --property=Delegate=yes --slice=${name%%-*} --unit=$name"
+  # With cgroup v2, a group that has processes cannot hand controllers down. So the host joins the caller's slice.
+  scope="systemd-run --quiet --collect --scope --property=Delegate=yes --slice-inherit --unit=$name"
 else
-  hierarchies=$(findmnt -rn -t cgroup,cgroup2 -o TARGET)
   scope=
+  for hierarchy in $(findmnt -rn -t cgroup,cgroup2 -o TARGET); do
+    own=$(dirname "$(grep -rlxs --include=cgroup.procs $$ "$hierarchy" | head -n1)")
+    [ "$own" != . ] || { echo "This process is in no cgroup under $hierarchy." >&2; exit 1; }
+    mkdir -p "$own/$name"
+    if [ -f "$own/cpuset.mems" ]; then
+      cat "$own/cpuset.cpus" > "$own/$name/cpuset.cpus"
+      cat "$own/cpuset.mems" > "$own/$name/cpuset.mems"
+    fi
+    echo $$ > "$own/$name/cgroup.procs"
+    groups+=("$own/$name")
+  done
 fi
-for hierarchy in $hierarchies; do
-  group=$hierarchy/$name
-  mkdir -p "$group"
-  if [ -f "$hierarchy/cpuset.mems" ]; then
-    cat "$hierarchy/cpuset.cpus" > "$group/cpuset.cpus"
-    cat "$hierarchy/cpuset.mems" > "$group/cpuset.mems"
-  fi
-  echo $$ > "$group/cgroup.procs"
-done
 
 # Overlays do not nest, so containerd and the kubelet get plain folders. Status 133 asks for a reboot.
 status=133
 while [ $status = 133 ]; do
   # A kubelet waits most of a minute for the cgroups of containers from before the reboot.
-  for hierarchy in $hierarchies; do
-    find "$hierarchy/$name" -mindepth 1 -depth -type d -delete 2>/dev/null || true
+  for group in "${groups[@]}"; do
+    find "$group" -mindepth 1 -depth -type d -delete 2>/dev/null || true
   done
   while [ -n "$scope" ] && [ "$(systemctl show -P LoadState "$name.scope")" = loaded ]; do sleep 0.2; done
   status=0

@@ -30,7 +30,7 @@ options:
     description: The file. By default, a new one in the state folder, where the latest three are kept.
     type: path
   overwrite:
-    description: Replace a file at O(path). Otherwise that file is only verified.
+    description: Replace a file at O(path). Otherwise that file is only verified, and a warning gives its age.
     type: bool
     default: false
 """
@@ -51,9 +51,21 @@ size_bytes:
   returned: success
   type: int
 sha256:
-  description: The digest of the database in it. Null in check mode.
+  description: The digest of the database in it, which etcd appends to the file. Null in check mode.
   returned: success
   type: str
+file_sha256:
+  description: The digest of the whole file, as C(sha256sum) gives it. Null in check mode.
+  returned: success
+  type: str
+kept:
+  description: Whether a file at O(path) was kept, so that no snapshot was taken.
+  returned: success
+  type: bool
+age_seconds:
+  description: How old the file is. Null in check mode.
+  returned: success
+  type: int
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -12,7 +12,7 @@ from typing import Any, Iterator, Sequence
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error
 from . import http
-from .http import Unreachable
+from .http import Trouble, Unreachable
 
 
 class Refused(Day2Error):
@@ -41,14 +41,17 @@ class Etcd:
         context: ssl.SSLContext,
         peers: Sequence[Endpoint] = (),
         peer_context: ssl.SSLContext | None = None,
+        http_door: Endpoint | None = None,
     ) -> None:
+        """With --listen-client-http-urls the advertised URLs speak only gRPC. `http_door` is then where ours is."""
+        self._http_door = http_door
         self.endpoints, self.context = list(endpoints), context
         self._peers, self._peer_context = list(peers), peer_context or context
 
     def call(self, target: Endpoint, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
         reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
         if reply.status != 200:
-            raise Refused(f"{target} answers {reply.summary}")
+            raise _refusal(target, reply)
         return reply.json
 
     def call_any(self, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
@@ -83,7 +86,7 @@ class Etcd:
             )
             for each in listed
         ]
-        known = [endpoint(url) for member in members if not member.learner for url in member.client_urls]
+        known = [door for member in members if not member.learner for door in self.doors(member)]
         self.endpoints = list(dict.fromkeys([*self.endpoints, *known]))
         return sorted(members, key=lambda member: member.name)
 
@@ -94,11 +97,23 @@ class Etcd:
             member.trouble = trouble
         return members
 
-    def trouble(self, member: Member) -> str | None:
-        found = [self.trouble_at(endpoint(url), member.learner) for url in member.client_urls]
-        return None if None in found else next(iter(found), "it has never started")
+    def doors(self, member: Member) -> list[Endpoint]:
+        """Where a member may answer HTTP. Members are taken to be set up like ours."""
+        advertised = [endpoint(url) for url in member.client_urls]
+        door = self._http_door
+        return [*(door._replace(host=each.host) for each in advertised if door), *advertised]
 
-    def trouble_at(self, target: Endpoint, learner: bool = False) -> str | None:
+    def trouble(self, member: Member) -> Trouble | None:
+        found = []
+        for door in self.doors(member):
+            trouble = self.trouble_at(door, member.learner)
+            if not trouble:
+                return None
+            found.append(trouble)
+        unsure = [each for each in found if not each.certain]
+        return next(iter(unsure or found), Trouble.of("it has never started", certain=True))
+
+    def trouble_at(self, target: Endpoint, learner: bool = False) -> Trouble | None:
         """/health makes a linearizable read, which needs a quorum and a member that has caught up.
 
         A full database still has its quorum, so that alarm must not make every member look down.
@@ -113,12 +128,24 @@ class Etcd:
         return trouble
 
     def status(self, member: Member) -> dict[str, Any]:
-        for url in member.client_urls:
+        for door in self.doors(member):
             try:
-                return self.call(endpoint(url), "maintenance/status", {})
+                return self.call(door, "maintenance/status", {})
             except (Unreachable, Refused):
                 continue
         return {}
+
+    def hashes(self) -> dict[str, tuple[str, str]]:
+        """For each member that can tell: up to where it has compacted, and the hash of its data at one revision."""
+        members = [each for each in self.members() if not each.learner]
+        reached = [int(status["header"]["revision"]) for status in map(self.status, members) if status]
+        found = {}
+        for member in members if reached else ():
+            for door in self.doors(member)[:1]:
+                with contextlib.suppress(Unreachable, Refused):
+                    answer = self.call(door, "maintenance/hashkv", {"revision": min(reached)}, 60)
+                    found[member.label] = str(answer.get("compact_revision")), str(answer.get("hash"))
+        return found
 
     def snapshot(self, target: Endpoint) -> Iterator[bytes]:
         with http.stream(target, "POST", "/v3/maintenance/snapshot", self.context, {}, 60) as response:
@@ -126,7 +153,7 @@ class Etcd:
                 try:
                     yield base64.b64decode(json.loads(line)["result"]["blob"])
                 except (ValueError, KeyError, TypeError):
-                    raise Refused(f"{target} answers {http.Reply(response.status, line).summary}") from None
+                    raise _refusal(target, http.Reply(response.status, line)) from None
 
     def _members_from_peers(self) -> list[dict[str, Any]]:
         for target in self._peers:
@@ -135,3 +162,9 @@ class Etcd:
             except (Unreachable, ValueError):
                 continue
         return []
+
+
+def _refusal(target: Endpoint, reply: http.Reply) -> Refused:
+    if reply.status == 404 and not reply.json:
+        return Refused(f"{target} has no JSON gateway. Set enable-grpc-gateway to true where etcd is configured")
+    return Refused(f"{target} answers {reply.summary}")

@@ -26,8 +26,30 @@ class Unreachable(Day2Error):
     """No answer."""
 
 
+class Closed(Unreachable):
+    """Nothing listens there."""
+
+
+class Silent(Unreachable):
+    """No answer in time."""
+
+
 class Distrusted(Unreachable):
     """Something listens, but one side refused the other's certificate."""
+
+
+class Trouble(str):
+    """Why a health check failed, and what that proves."""
+
+    # The server said so itself, or its port is closed. Anything else may be the fault of our question.
+    certain = False
+    silent = False
+
+    @classmethod
+    def of(cls, text: object, *, certain: bool = False, silent: bool = False) -> Trouble:
+        found = cls(text)
+        found.certain, found.silent = certain, silent
+        return found
 
 
 class Reply(NamedTuple):
@@ -103,13 +125,15 @@ def request(
         return Reply(response.status, response.read())
 
 
-def trouble(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float = TIMEOUT) -> str | None:
+def trouble(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float = TIMEOUT) -> Trouble | None:
     """What is wrong with a health endpoint, if anything."""
     try:
         reply = request(target, "GET", path, context, timeout=timeout)
     except Unreachable as error:
-        return str(error)
-    return None if 200 <= reply.status < 400 else f"{target}{path} answers {reply.summary}"
+        return Trouble.of(error, certain=isinstance(error, Closed), silent=isinstance(error, Silent))
+    if 200 <= reply.status < 400:
+        return None
+    return Trouble.of(f"{target}{path} answers {reply.summary}", certain=reply.status >= 500)
 
 
 def served(target: Endpoint, context: ssl.SSLContext) -> bytes:
@@ -153,13 +177,18 @@ def _failures(target: Endpoint, timeout: float) -> Iterator[None]:
     try:
         yield
     except socket.timeout:
-        raise Unreachable(f"{target} timed out after {timeout:.0f}s") from None
+        raise Silent(f"{target} timed out after {timeout:.0f}s") from None
     except ssl.SSLError as error:
         why = getattr(error, "verify_message", None) or str(error.reason or error).lower().replace("_", " ")
         kind = Unreachable if isinstance(error, (ssl.SSLEOFError, ssl.SSLZeroReturnError)) else Distrusted
         raise kind(f"{target}: TLS failed ({why})") from None
+    except http.client.BadStatusLine as error:
+        if isinstance(error, http.client.RemoteDisconnected):
+            raise Unreachable(f"{target} closed the connection without an answer") from None
+        raise Unreachable(f"{target} does not speak HTTP/1, like etcd with --listen-client-http-urls") from None
     except (OSError, http.client.HTTPException) as error:
-        raise Unreachable(f"{target}: {describe(error).lower()}") from None
+        kind = Closed if isinstance(error, ConnectionRefusedError) else Unreachable
+        raise kind(f"{target}: {describe(error).lower()}") from None
 
 
 def _memory_file() -> IO[bytes]:

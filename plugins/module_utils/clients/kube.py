@@ -18,7 +18,7 @@ class Api:
     def __init__(self, server: Endpoint, context: ssl.SSLContext) -> None:
         self.server, self.context = server, context
 
-    def trouble(self) -> str | None:
+    def trouble(self) -> http.Trouble | None:
         return http.trouble(self.server, "/readyz", self.context)
 
     def get(self, path: str) -> dict[str, Any] | None:

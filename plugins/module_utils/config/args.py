@@ -6,6 +6,7 @@ import re
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Sequence
 
 from ..errors import Day2Error
+from .durations import go_duration
 
 # A flag may repeat, and the order of its values counts. In Wanted, None asks for the flag to be taken back.
 Flags = Dict[str, List[str]]
@@ -105,12 +106,17 @@ def is_true(value: str) -> bool:
 def same(name: str, one: list[str] | None, other: list[str] | None) -> bool:
     """Whether two spellings of a flag mean the same."""
 
-    def meaning(values: list[str] | None) -> list[str]:
+    def meaning(values: list[str] | None) -> Sequence[object]:
         if name in _UNORDERED and values:
             return sorted(items({name: values}, name)) or [""]
-        return [value.lower() if value.lower() in ("true", "false") else value for value in values or []]
+        return [_meaning(value) for value in values or []]
 
     return meaning(one) == meaning(other)
+
+
+def _meaning(value: str) -> object:
+    seconds = go_duration(value)
+    return seconds if seconds is not None else value.lower() if value.lower() in ("true", "false") else value
 
 
 def without_url_slashes(wanted: Wanted) -> tuple[Wanted, list[str]]:

@@ -98,6 +98,15 @@ def mappings(value: Any, what: str) -> list[dict[str, Any]]:
     return [] if value is None else value
 
 
+def merged(base: Any, patch: Any) -> Any:
+    """As a JSON merge patch: maps merge, null removes, and all else replaces."""
+    if not isinstance(patch, dict):
+        return patch
+    base = base if isinstance(base, dict) else {}
+    both = {**base, **{key: merged(base.get(key), value) for key, value in patch.items()}}
+    return {key: value for key, value in both.items() if value is not None}
+
+
 def upsert(parent: dict[str, Any], key: str, entry: dict[str, Any]) -> None:
     """Put an entry into a list, in the place of one with its name."""
     entries = parent.get(key) or []
@@ -136,12 +145,15 @@ def _untabbed_json(text: str) -> str:
 def _check_shape(text: str) -> None:
     """Refuse deep nesting, alias bombs and repeated keys before anything is built."""
     sizes: dict[str | None, int] = {}
+    heights: dict[str | None, int] = {}
     stack: list[dict[str, Any]] = []
     nodes = 0
     for event in yaml.parse(text, _FastLoader):
         if isinstance(event, yaml.CollectionEndEvent):
             done = stack.pop()
             sizes[done["anchor"]] = nodes - done["start"] + 1
+            heights[done["anchor"]] = done["deepest"] - len(stack)
+            _reach(stack, done["deepest"])
         if not isinstance(event, yaml.NodeEvent):
             continue
         if getattr(event, "tag", None) not in _PLAIN_TAGS:
@@ -152,6 +164,7 @@ def _check_shape(text: str) -> None:
             if any(level["anchor"] == event.anchor for level in stack):
                 raise FormatError("a YAML alias refers to itself")
             nodes += sizes.get(event.anchor, 0)
+            _reach(stack, len(stack) + heights.get(event.anchor, 0))
         if isinstance(event, yaml.ScalarEvent):
             # Long text counts as many values, or aliases could multiply it unseen.
             sizes[event.anchor] = len(event.value) // 64
@@ -159,11 +172,18 @@ def _check_shape(text: str) -> None:
         nodes += 1
         if isinstance(event, yaml.CollectionStartEvent):
             keys: set[str] | None = set() if isinstance(event, yaml.MappingStartEvent) else None
-            stack.append({"anchor": event.anchor, "start": nodes, "keys": keys, "seen": 0})
-        if len(stack) > MAX_DEPTH:
-            raise FormatError(_TOO_DEEP)
+            stack.append({"anchor": event.anchor, "start": nodes, "keys": keys, "seen": 0, "deepest": 0})
+            _reach(stack, len(stack))
         if nodes > MAX_NODES:
             raise FormatError(f"its YAML expands to more than the limit of {MAX_NODES} values")
+
+
+def _reach(stack: list[dict[str, Any]], depth: int) -> None:
+    """An alias is as deep as what it stands for."""
+    if depth > MAX_DEPTH:
+        raise FormatError(_TOO_DEEP)
+    if stack:
+        stack[-1]["deepest"] = max(stack[-1]["deepest"], depth)
 
 
 def _note_key(level: dict[str, Any], event: Any) -> None:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, timedelta, timezone
+from decimal import Decimal
 
 from ..errors import Day2Error
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _PART = r"([0-9]{1,12}(?:\.[0-9]+)?) ?(ms|[smhdwy]) ?"
+_GO_SECONDS = {"ns": "1e-9", "us": "1e-6", "ms": "1e-3", "s": "1", "m": "60", "h": "3600"}
+_GO_PART = r"([0-9]{1,18}(?:\.[0-9]{1,9})?)(ns|us|ms|[smh])"
 _LONGEST = 1000 * _SECONDS["y"]
 
 
@@ -20,6 +23,13 @@ def duration(value: object, option: str) -> timedelta:
     if seconds > _LONGEST:
         raise Day2Error(f"{option} is {value!r}, which is over 1000 years. Give a shorter duration.")
     return timedelta(seconds=seconds)
+
+
+def go_duration(text: str) -> Decimal | None:
+    """The seconds in a flag's value, if Go would read it as a duration."""
+    if not re.fullmatch(f"(?:{_GO_PART}){{1,6}}", text):
+        return None
+    return sum((Decimal(number) * Decimal(_GO_SECONDS[unit]) for number, unit in re.findall(_GO_PART, text)), Decimal())
 
 
 def span(length: timedelta) -> str:

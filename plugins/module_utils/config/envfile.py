@@ -11,8 +11,9 @@ from .text import decode
 
 # systemd reads the value of any name, and only then drops a name that is not valid.
 _ASSIGNMENT = re.compile(r"[ \t]*([^ \t\n#;][^=\n]*)=[ \t]*")
-_QUOTED = re.compile(r"""'([^']*)'[ \t]*|"((?:[^"\\]|\\.)*)"[ \t]*""", re.DOTALL)
-_BARE = re.compile(r"((?:[ \t]*(?:[^\\\n \t]|\\.))*)[ \t]*\n", re.DOTALL)
+_BLANKS = re.compile(r"[ \t]*")
+# A value is scanned from one escape to the next. One pattern for all of it would keep state for each character.
+_ESCAPE_OR = {end: re.compile(rf"\\.|{end}", re.DOTALL) for end in ('"', "\n")}
 
 
 class Line(NamedTuple):
@@ -98,17 +99,25 @@ def _read_line(text: str, start: int) -> Line:
         if re.match(r"\s*[#;].*\\$", line) and _ASSIGNMENT.match(text, start + len(line)):
             raise refusal("is a comment that ends in a backslash, so some versions of systemd ignore the next line")
         return Line(line)
-    value, position = "", head.end()
+    parts, position = [], head.end()
     while text[position] in "'\"":
-        quoted = _QUOTED.match(text, position)
-        if not quoted:
+        quote = text[position]
+        end = text.find(quote, position + 1) if quote == "'" else _unescaped(text, position + 1, quote)
+        if end < 0:
             raise refusal("opens a quote and never closes it")
-        value += quoted[1] or re.sub(r'\\(["\\`$])|\\\n', lambda found: found[1] or "", quoted[2] or "")
-        position = quoted.end()
-    bare = _BARE.match(text, position)
-    if not bare:
+        inside = text[position + 1 : end]
+        parts.append(inside if quote == "'" else re.sub(r'\\(["\\`$])|\\\n', r"\1", inside))
+        position = next(_BLANKS.finditer(text, end + 1)).end()
+    end = _unescaped(text, position, "\n")
+    if end < 0:
         raise refusal("ends the file with a backslash")
-    value += re.sub(r"\\(.)|\\\n", lambda found: found[1] or "", bare[1])
+    bare = text[position:end].rstrip(" \t")
+    escaped_blank = (len(bare) - len(bare.rstrip("\\"))) % 2
+    value = "".join(parts) + re.sub(r"\\(.)|\\\n", r"\1", text[position : position + len(bare) + escaped_blank])
     if re.search("[\ud800-\udfff]", value):
         raise refusal("is not UTF-8 text. Save the file as UTF-8")
-    return Line(text[start : bare.end()], key, value)
+    return Line(text[start : end + 1], key, value)
+
+
+def _unescaped(text: str, start: int, character: str) -> int:
+    return next((found.start() for found in _ESCAPE_OR[character].finditer(text, start) if found[0] == character), -1)

@@ -17,6 +17,7 @@ _ETCD_IDENTITY = re.compile(
 )
 _SAFEGUARDS = {"authorization-mode": ("Node", "RBAC"), "enable-admission-plugins": ("NodeRestriction",)}
 _NOT_PATHS = re.compile(".*-prefix|.*-claim|etcd-servers-overrides|.*-urls?|.*-issuer|.*-audiences|.*-allow-paths")
+_LOCALHOST = ({"localhost", "127.0.0.1"}, {"localhost", "::1"})
 OUTPUTS = frozenset(
     (
         "audit-log-path",
@@ -41,6 +42,9 @@ def objections(component: str, before: Flags, after: Flags, changes: Wanted, ins
             yield f"--{name} and --{successor} exclude each other. Set {name} to null"
     if component in ETCDS:
         yield from _etcd(after, changes)
+        for name, reason in _closed_doors(after, changes):
+            if name not in insist:
+                yield f"{reason}. {insisting(name)}"
     if component == APISERVER:
         for name, reason in _lost_safeguards(before, after):
             if name not in insist:
@@ -74,7 +78,7 @@ def named_paths(flags: Flags) -> Iterator[tuple[str, str]]:
 
 def serves(listening: list[Endpoint], target: Endpoint) -> bool:
     def reaches(host: str) -> bool:
-        return host in WILDCARDS or host == target.host or {host, target.host} == {"localhost", "127.0.0.1"}
+        return host in WILDCARDS or host == target.host or {host, target.host} in _LOCALHOST
 
     return any((url.scheme, url.port) == (target.scheme, target.port) and reaches(url.host) for url in listening)
 
@@ -97,6 +101,15 @@ def _etcd(after: Flags, changes: Wanted) -> Iterator[str]:
     timing = "election-timeout" in changes or "heartbeat-interval" in changes
     if timing and election is not None and heartbeat is not None and not 5 * heartbeat <= election <= 50000:
         yield f"--election-timeout ({election}) must lie between 5 heartbeats ({heartbeat} each) and 50000. Correct one"
+
+
+def _closed_doors(after: Flags, changes: Wanted) -> Iterator[tuple[str, str]]:
+    name = "enable-grpc-gateway"
+    if changes.get(name) and not is_true(last(after, name)):
+        yield name, f"with --{name}=false, this collection could neither lock etcd nor take a snapshot of it"
+    name = "listen-client-http-urls"
+    if changes.get(name):
+        yield name, f"--{name} takes etcd's health off its client URLs, where the hosts that lack it still ask"
 
 
 def _etcd_urls(name: str, given: list[str]) -> Iterator[str]:

@@ -56,6 +56,7 @@ def envs(given: Any, what: str) -> list[dict[str, Any]]:
     for entry in mappings(given, what):
         if not isinstance(entry.get("name"), str):
             raise FormatError(f"an entry of {what} has no name")
+        _refuse_other_keys(entry, ("name", "value", "valueFrom"), what)
         value = {} if entry.get("value") in (None, "") else {"value": as_text(entry["value"], what)}
         entries.append(
             {"name": entry["name"], **({"valueFrom": entry["valueFrom"]} if "valueFrom" in entry else value)}
@@ -66,17 +67,29 @@ def envs(given: Any, what: str) -> list[dict[str, Any]]:
 def volumes(given: Any, what: str) -> list[dict[str, Any]]:
     entries = []
     for entry in mappings(given, what):
+        _refuse_other_keys(entry, ("name", "hostPath", "mountPath", "pathType", "readOnly"), what)
         if not all(isinstance(entry.get(key), str) and entry[key] for key in ("name", "hostPath", "mountPath")):
             raise FormatError(f"each entry of {what} needs name, hostPath and mountPath")
-        if set(entry) - {"name", "hostPath", "mountPath", "pathType", "readOnly"}:
-            raise FormatError(f"an entry of {what} has a key other than name, hostPath, mountPath, pathType, readOnly")
         volume: dict[str, Any] = {
             key: str(entry[key]) for key in ("name", "hostPath", "mountPath", "pathType") if entry.get(key)
         }
-        if str(entry.get("readOnly")).lower() in ("true", "yes", "on", "y"):
+        if switch(entry.get("readOnly"), f"readOnly of {entry['name']} in {what}"):
             volume["readOnly"] = True
         entries.append(volume)
     return entries
+
+
+def switch(value: Any, what: str) -> bool:
+    """A boolean as kubeadm's YAML has it, which takes no number for one."""
+    word = "false" if value is None else str(value).lower()
+    if word not in ("true", "yes", "on", "y", "false", "no", "off", "n"):
+        raise FormatError(f"{what} is {value!r:.40}, where true or false is needed")
+    return word in ("true", "yes", "on", "y")
+
+
+def _refuse_other_keys(entry: dict[str, Any], known: tuple[str, ...], what: str) -> None:
+    for key in (key for key in entry if key not in known):
+        raise FormatError(f"an entry of {what} has the key {key!s:.40}, where kubeadm knows {', '.join(known)}")
 
 
 def record(text: str, settings: dict[str, dict[str, Any]]) -> str:

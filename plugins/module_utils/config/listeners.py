@@ -17,6 +17,11 @@ def urls(flags: Flags, name: str) -> list[Endpoint]:
     return [endpoint(url) for url in given if not url.startswith("unix")]
 
 
+def http_listeners(flags: Flags) -> list[Endpoint]:
+    """Where etcd serves its health and its JSON gateway."""
+    return urls(flags, "listen-client-http-urls") or urls(flags, "listen-client-urls")
+
+
 def secure_endpoint(component: str, flags: Flags) -> Endpoint:
     port = last(flags, "secure-port", str(_PORTS[component]))
     if not 0 < (number(port) or 0) < 65536:

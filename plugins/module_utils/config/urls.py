@@ -26,13 +26,21 @@ class Endpoint(NamedTuple):
 
 
 def endpoint(url: str) -> Endpoint:
+    """From a URL, `host:port` or a bare host."""
+    text = url.strip()
+    text = f"[{text}]" if ":" in text and ip_or_none(text) else text
     try:
-        parts = urlsplit(url.strip() if "://" in url else f"https://{url.strip()}")
+        parts = urlsplit(text if "://" in text else f"https://{text}")
         host, port = parts.hostname or "", parts.port
         host.encode("idna")
     except ValueError:
         raise FormatError(f"{url!r} is not a valid URL") from None
     return Endpoint(parts.scheme, host, port or (80 if parts.scheme == "http" else 443))
+
+
+def like(model: Endpoint, given: str) -> Endpoint:
+    """A URL as it is, or a bare host with the model's scheme and port."""
+    return endpoint(given) if "://" in given else model._replace(host=endpoint(given).host)
 
 
 def ip_or_none(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from typing import Callable
 
+from ..config import etcd_file
 from ..config.args import Flags, last
+from ..config.components import ETCDS
 from ..config.flag_rules import OUTPUTS, named_paths
 from ..errors import FormatError
 from ..pki import kubeconfig
@@ -58,6 +60,17 @@ class Component:
             if name not in OUTPUTS:
                 paths += [self.host_path(path), *(self._named_in(path) if name.endswith("kubeconfig") else [])]
         return sorted({os.path.realpath(path) for path in paths if path and not os.path.isdir(path)})
+
+    def _as_etcd_reads(self, flags: Flags) -> Flags:
+        """With a config file, etcd ignores all other flags and variables."""
+        path = last(flags, "config-file") if self.name in ETCDS else ""
+        if not path:
+            return flags
+        try:
+            return {**etcd_file.flags_in(self._read(self.host_path(path)) or b""), "config-file": [path]}
+        except FormatError as error:
+            self.problem = f"{self.host_path(path)}, {self.name}'s --config-file, cannot be read: {error}. Repair it"
+            return {"config-file": [path]}
 
     def _named_in(self, path: str) -> list[str]:
         try:

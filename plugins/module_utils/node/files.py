@@ -37,16 +37,6 @@ def write_to(path: str, data: bytes | None, mode: int = 0o600, force_mode: bool 
     return Write(os.path.realpath(path), data, mode, force_mode)
 
 
-def write_pair(cert_path: str, certs: bytes, key_path: str, key: bytes | None) -> list[Write]:
-    """The key first, if there is a new one. A half that is missing gets the owner of the other."""
-    halves = ((key_path, key, 0o600, cert_path), (cert_path, certs, 0o644, key_path))
-    return [
-        Write(os.path.realpath(path), data, mode, owner=owner_of(other))
-        for path, data, mode, other in halves
-        if path and data
-    ]
-
-
 def owner_of(path: str) -> list[int] | None:
     """The user's and the group's id."""
     found = os.stat(path) if os.path.isfile(path) else None

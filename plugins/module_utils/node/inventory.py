@@ -7,8 +7,9 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from ..config.args import items
 from ..config.components import APISERVER, CONTROLLER_MANAGER, ETCD, ETCDS, KUBELET, SCHEDULER
+from ..config.listeners import urls
+from ..config.urls import is_loopback
 from ..pki.certificates import CLIENT, SERVER
 from .component import Component
 from .host import Host
@@ -119,7 +120,7 @@ class _Survey:
     def _etcd_by_convention(self) -> None:
         """Files that no manifest or unit names: those of a member whose manifest is away, and a CNI's."""
         member = self.host.components.get(ETCD)
-        stacked = not self.api or any("127.0.0.1" in url for url in items(self.api.flags, "etcd-servers"))
+        stacked = not self.api or any(is_loopback(url.host) for url in urls(self.api.flags, "etcd-servers"))
         if stacked and not (member and member.flags):
             ca = f"{self.pki}/etcd/ca.crt"
             for job, usages in (

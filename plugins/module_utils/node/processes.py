@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import re
 import socket
@@ -39,6 +40,10 @@ class Process:
     @property
     def mount_sources(self) -> list[str]:
         return [line.split()[3] for line in _read(f"/proc/{self.pid}/mountinfo").splitlines()]
+
+    @property
+    def open_files(self) -> list[str]:
+        return [os.path.realpath(path) for path in glob.glob(f"/proc/{self.pid}/fd/*")]
 
     @property
     def alive(self) -> bool:

@@ -9,7 +9,8 @@ import re
 from typing import Callable
 
 from ..config.args import Flags, parse_argv
-from ..config.components import STATIC_PODS
+from ..config.components import ETCD, STATIC_PODS
+from ..config.envfile import flags_of
 from ..config.flag_changes import differences
 from ..config.manifest import Manifest
 from ..errors import FormatError
@@ -31,7 +32,7 @@ class StaticPod(Component):
         self.source, self._kubelet_dir, self._reroot = source, kubelet_dir, reroot
         try:
             self.manifest = Manifest(read(source) or b"")
-            self.flags = self.manifest.flags
+            self.flags = self._effective(self.manifest.flags)
         except FormatError as error:
             self.problem = f"{source} cannot be read: {error}. Repair it"
             process = self.process()
@@ -55,7 +56,11 @@ class StaticPod(Component):
         return min(found, key=lambda each: each.ticks, default=None)
 
     def running_flags(self, process: Process) -> Flags:
-        return parse_argv(process.argv)
+        return self._effective(parse_argv(process.argv))
+
+    def _effective(self, flags: Flags) -> Flags:
+        from_env = flags_of(self.manifest.env) if self.manifest and self.name == ETCD else {}
+        return self._as_etcd_reads({**from_env, **flags})
 
     def drift(self, process: Process) -> list[str]:
         if not self.manifest or self.manifest.through_shell:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -34,6 +35,12 @@ def show(unit: str) -> dict[str, str]:
 def command_line(properties: dict[str, str]) -> list[str]:
     found = re.search(r"argv\[\]=(.*?) ;", properties.get("ExecStart", ""))
     return found[1].split() if found else []
+
+
+def command(words: list[str]) -> str:
+    """For ExecStart. systemd expands % in every word, and $ in all but the program's."""
+    plain = [words[0], *(word.replace("$", "$$") for word in words[1:])]
+    return " ".join(json.dumps(word.replace("%", "%%"), ensure_ascii=False) for word in plain)
 
 
 def environment_files(properties: dict[str, str]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import shlex
 from typing import Any
@@ -49,7 +50,7 @@ class EtcdUnit(Unit):
         super().__init__(name, read)
         self.argv = systemd.command_line(properties)
         self.read_environment(properties)
-        self.flags = {**flags_of(self.environment), **parse_argv(self.argv)}
+        self.flags = self._as_etcd_reads({**flags_of(self.environment), **parse_argv(self.argv)})
         process = self.process() if self.problem else None
         if process:
             self.flags = self.running_flags(process)
@@ -66,7 +67,7 @@ class EtcdUnit(Unit):
         )
 
     def running_flags(self, process: Process) -> Flags:
-        return {**flags_of(process.environ), **parse_argv(process.argv)}
+        return self._as_etcd_reads({**flags_of(process.environ), **parse_argv(process.argv)})
 
     def drift(self, process: Process) -> list[str]:
         changed = differences(self.running_flags(process), self.flags)
@@ -90,13 +91,15 @@ class Kubelet(Unit):
         self.cert_dir = last(self.flags, "cert-dir", "/var/lib/kubelet/pki")
         self.kubeconfig = last(self.flags, "kubeconfig", f"{kubernetes_dir}/kubelet.conf")
         self.config: dict[str, Any] = {}
-        with contextlib.suppress(FormatError):
-            self.config = documents.load(
-                read(last(self.flags, "config", "/var/lib/kubelet/config.yaml")) or b"", "a config"
-            )
+        drop_ins = last(self.flags, "config-dir")
+        paths = glob.glob(f"{glob.escape(drop_ins)}/**/*.conf", recursive=True) if drop_ins else []
+        main = last(self.flags, "config", "/var/lib/kubelet/config.yaml")
+        for path in (main, *sorted(paths, key=lambda each: each.split("/"))):
+            with contextlib.suppress(FormatError):
+                self.config = documents.merged(self.config, documents.load(read(path) or b"", "a config"))
 
     def setting(self, flag: str, *keys: str) -> str:
-        """A flag wins over the config file."""
+        """A flag wins over the config file and its drop-ins."""
         value: Any = self.config
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None

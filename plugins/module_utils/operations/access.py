@@ -12,8 +12,8 @@ from ..clients.kube import Api
 from ..config.args import items, last
 from ..config.components import APISERVER, ETCD
 from ..config.durations import utc_now
-from ..config.listeners import secure_endpoint, urls
-from ..config.urls import Endpoint, endpoint
+from ..config.listeners import http_listeners, secure_endpoint, urls
+from ..config.urls import Endpoint, endpoint, like
 from ..errors import Day2Error
 from ..node.host import Host
 from ..node.static_pod import StaticPod
@@ -55,17 +55,20 @@ class Access:
             addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
         mine = last(flags, "advertise-address")
         found = [own._replace(host=each) for each in dict.fromkeys(addresses) if each and each != mine]
-        return found or [endpoint(hint) if "://" in hint else own._replace(host=hint) for hint in self._hints]
+        return found or [like(own, hint) for hint in self._hints]
 
     def etcd(self, name: str = ETCD) -> Etcd | None:
         """That cluster, as its local member knows it, or else as the API server does."""
         member, api = self.host.components.get(name), self.host.components.get(APISERVER)
         peers: list[Endpoint] = []
+        door = None
         if member:
             process = member.process()
             known = [member.flags, *([member.running_flags(process)] if process else [])]
-            own = [url.dialable for flags in known for url in urls(flags, "listen-client-urls")]
+            own = [url.dialable for flags in known for url in http_listeners(flags)]
+            door = next(iter(urls(known[-1], "listen-client-http-urls")), None)
             peers = [endpoint(each.partition("=")[2]) for each in items(member.flags, "initial-cluster")]
+            peers += [url for url in urls(member.flags, "initial-advertise-peer-urls") if url not in peers]
             # kubeadm's initial-cluster names only the members that joined earlier.
             stacked = [endpoint(hint).host for hint in self._hints] if isinstance(member, StaticPod) else []
             targets = [
@@ -82,6 +85,7 @@ class Access:
             context or http.tls(),
             peers,
             self._context("etcd-ca", ("etcd-peer", "etcd-server"), name),
+            door,
         )
 
     def _api_at(self, server: Endpoint) -> Api:

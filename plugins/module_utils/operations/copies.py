@@ -8,10 +8,11 @@ from typing import Any
 
 from ..errors import Day2Error, FormatError
 from ..node import keyring, staleness
-from ..node.files import Write, write_pair
+from ..node.files import Write
 from ..node.host import Host
 from ..node.inventory import KUBESPRAY_NAME, key_beside
 from ..node.journal import install
+from ..node.pairs import write_pair
 from ..pki.certificates import Certificate, bundle, chain_to, load_certificates
 from ..pki.copies import summary, supersedes
 from ..pki.envelope import seal
@@ -75,7 +76,7 @@ def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str,
             key = keyring.open_envelope(host.state, options["sealed"][name])
             if not chain[0].matches(load_key(key)):
                 raise Day2Error(f"The key that came for {name} is not its key, so it was not copied.")
-        writes += write_pair(path, bundle(chain), key_beside(path), key)
+        writes += write_pair(host, path, chain, key_beside(path), key and load_key(key))
     if writes and not check_mode:
         staleness.record(host, host.components.values())
         install(host.state, options["run_id"], writes)

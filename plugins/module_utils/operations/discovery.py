@@ -8,7 +8,7 @@ import os
 from typing import Any, Sequence
 
 from ..clients import http
-from ..config.urls import Endpoint, endpoint
+from ..config.urls import Endpoint, endpoint, ip_or_none, like
 from ..errors import Day2Error, FormatError
 from ..node import files
 from ..node.files import Write, write_to
@@ -36,10 +36,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             exposed = secret and os.stat(path).st_mode & 0o077
             write = write_to(path, files.read(path), 0o600, force_mode=True) if exposed else None
         elif options["verify"]:
-            others = [
-                endpoint(each) if "://" in each else Endpoint("https", each, options["api_port"])
-                for each in options["api_servers"] or []
-            ]
+            others = [like(Endpoint("https", "", options["api_port"]), each) for each in options["api_servers"] or []]
             result["warnings"] = _verify(endpoint(server), cas, others)
     if write:
         result.update(
@@ -63,7 +60,7 @@ def _server(given: str | None) -> str:
         raise Day2Error(
             f"server is {given!r}. Give the API's address, such as https://192.0.2.10:6443. Nothing was changed."
         )
-    return text if "://" in text else f"https://{text}"
+    return text if "://" in text else f"https://[{text}]" if ip_or_none(text) and ":" in text else f"https://{text}"
 
 
 def _cas(options: dict[str, Any]) -> list[Certificate]:

@@ -115,7 +115,7 @@ class Inspector:
         finding.chain = everything = sorted(
             self._load(slot.path, load_certificates), key=lambda ca: ca.not_after, reverse=True
         )
-        if self.host.exists(slot.key_path):
+        if slot.key_path and self.host.exists(slot.key_path):
             finding.key = self._load(slot.key_path, load_key)
             finding.chain = [ca for ca in everything if ca.matches(finding.key)] or everything
             if not finding.chain[0].matches(finding.key):

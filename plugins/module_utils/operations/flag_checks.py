@@ -48,7 +48,7 @@ def _pod(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes:
     process = pod.process()
     for name in (name for name in pod.flags if name in gone and not process and (name in changes or view.live)):
         yield f"it has had no --{name} since {gone[name]}. Set that to null"
-    for name in (name for name in pod.flags if pod.name == ETCD and env_name(name) in manifest.env):
+    for name in (name for name in manifest.flags if pod.name == ETCD and env_name(name) in manifest.env):
         yield f"etcd does not start with both --{name} and {env_name(name)}. Keep one"
     # Files that it reads already without a mount are in its image, and so are their neighbours.
     in_image = {posixpath.dirname(path) for _, path in flag_rules.named_paths(before) if not manifest.mount_of(path)}

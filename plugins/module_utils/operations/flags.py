@@ -73,6 +73,7 @@ class _Planner:
     def _pod(self) -> Resolved:
         manifest = Manifest(self.data)
         before, version = manifest.flags, manifest.version
+        in_file = self.component.flags if "config-file" in self.component.flags else {}
         inherited = (
             {"listen-metrics-urls": self.inventory["metrics_urls"]} if self.inventory.get("metrics_urls") else {}
         )
@@ -82,7 +83,7 @@ class _Planner:
         gone = flag_tables.dropped(self.name, version)
         memory = {name: note for name, note in self.memory.items() if not (name in gone and args.get(name, []) is None)}
         resolved = resolve(
-            manifest.flags_like(args),
+            in_file or manifest.flags_like(args),
             args,
             memory,
             lambda name: flag_tables.kubeadm_default(self.name, name, before, version),
@@ -95,6 +96,8 @@ class _Planner:
             f"{self.name} has had no --{name} since {gone[name]}. Set it to null." for name in after if name in gone
         ]
 
+        if changes and in_file:
+            raise Day2Error(f"with --config-file, etcd ignores its flags. Set {next(iter(changes))} in that file")
         manifest.set_flags(changes)
         self._move_probes(manifest, before, after)
         self.result.changes = report(before, changes)

@@ -17,7 +17,7 @@ from ..errors import Day2Error
 from ..node.component import Component
 from . import health
 from .access import Access
-from .quorum import api_objection, etcd_objection
+from .quorum import ALWAYS, api_objection, etcd_objection
 
 # An election, or a member that has just come back, needs a moment.
 PATIENCE = 10
@@ -91,7 +91,7 @@ class Gate:
             members = etcd.survey()
         except Day2Error as error:
             # Nobody answers. That is a cluster that is down, unless it is only our question that failed.
-            if self._is_down(member) and etcd:
+            if self._allow == ALWAYS or self._is_down(member, or_silent=True):
                 return None
             return (
                 f"etcd's member list cannot be read ({error}), so its quorum is unknown. If its certificates have"
@@ -100,22 +100,24 @@ class Gate:
         me = own_member(members, member)
         if not me:
             return "it is not in etcd's member list. Check its name and peer URLs"
-        if me.trouble and not self._is_down(member):
+        # A member that was started without a quorum answers nothing. Beside a healthy peer, silence is no proof.
+        if me.trouble and not self._is_down(member, or_silent=all(each.trouble for each in members)):
             me.trouble = None
         objection = etcd_objection(members, me, self._allow)
         return objection or (self._for_api() if member.name == ETCD and self.api_needs_local_etcd() else None)
 
-    def _is_down(self, component: Component) -> bool:
-        """Down, and not just for a moment or to our credentials. A member whose probes pass still votes."""
+    def _is_down(self, component: Component, or_silent: bool = False) -> bool:
+        """Known to be down, and not just for a moment. One that we cannot ask, or whose probes pass, may still work."""
         for _ in range(3):
-            if not health.trouble(self.access, component) or health.votes(component):
+            trouble = health.trouble(self.access, component)
+            if not trouble or not (trouble.certain or (or_silent and trouble.silent)) or health.votes(component):
                 return False
             time.sleep(0.5)
         return True
 
     def _for_api(self) -> str | None:
         objection = api_objection(self.spare_api_servers(), self._allow)
-        return None if not objection or self._is_down(self.access.host.components[APISERVER]) else objection
+        return None if not objection or self._is_down(self.access.host.components[APISERVER], True) else objection
 
 
 def own_member(members: Sequence[Member], component: Component) -> Member | None:

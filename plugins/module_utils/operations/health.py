@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ..clients import http
+from ..clients.http import Trouble
 from ..config.args import last
 from ..config.components import APISERVER, ETCDS
-from ..config.listeners import secure_endpoint, urls
+from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint
 from ..errors import Day2Error
 from ..node.component import Component
@@ -15,14 +16,14 @@ from .access import Access
 from .authorities import trusted_in
 
 
-def trouble(access: Access, component: Component) -> str | None:
+def trouble(access: Access, component: Component) -> Trouble | None:
     """What is wrong with it, if anything."""
     if not component.process():
-        return "it is not running"
+        return Trouble.of("it is not running", certain=True)
     try:
         return _own_health(access, component) or failing_probe(component)
     except Day2Error as error:
-        return str(error)
+        return Trouble.of(error)
 
 
 def serves_old_certificate(access: Access, component: Component) -> str | None:
@@ -60,12 +61,10 @@ def is_learner(access: Access, component: Component) -> bool:
 
 
 def client_endpoint(member: Component) -> Endpoint:
-    return urls(
-        member.flags, "listen-client-http-urls" if "listen-client-http-urls" in member.flags else "listen-client-urls"
-    )[0].dialable
+    return http_listeners(member.flags)[0].dialable
 
 
-def _own_health(access: Access, component: Component) -> str | None:
+def _own_health(access: Access, component: Component) -> Trouble | None:
     if isinstance(component, Kubelet):
         port = int(component.setting("healthz-port", "healthzPort") or 10248)
         target = Endpoint("http", component.setting("healthz-bind-address", "healthzBindAddress"), port).dialable
@@ -73,7 +72,7 @@ def _own_health(access: Access, component: Component) -> str | None:
     if component.name in ETCDS:
         etcd = access.etcd(component.name)
         if not etcd:
-            return "this host has no valid certificate to ask it with"
+            return Trouble.of("this host has no valid certificate to ask it with")
         found = etcd.trouble_at(client_endpoint(component))
         if found and "HTTP" in found and is_learner(access, component):
             return etcd.trouble_at(client_endpoint(component), learner=True)
@@ -89,13 +88,13 @@ def _own_health(access: Access, component: Component) -> str | None:
     )
 
 
-def failing_probe(component: Component) -> str | None:
+def failing_probe(component: Component) -> Trouble | None:
     """A pod that fails these looks well, until the kubelet kills it minutes later."""
     for target, path in component.manifest.probes() if isinstance(component, StaticPod) and component.manifest else ():
         host = target.host or last(component.flags, "advertise-address")
         found = http.trouble(target._replace(host=host).dialable, path, http.tls())
         if found:
-            return f"its probe fails: {found}"
+            return Trouble.of(f"its probe fails: {found}")
     return None
 
 

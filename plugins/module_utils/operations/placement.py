@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Any, Sequence
 
 from ..node.consumers import follow_admin_conf
-from ..node.files import Link, Write, write_pair, write_to
+from ..node.files import Link, Write, write_to
 from ..node.host import Host
 from ..node.inventory import KUBECONFIG
+from ..node.pairs import write_pair
 from ..node.units import OUR_STORE_SUFFIX
 from ..pki.certificates import Certificate, bundle
 from ..pki.keys import key_pem
@@ -20,24 +21,23 @@ from .rebuild import server_for
 
 def writes_for(host: Host, finding: Finding, chain: Sequence[Certificate], key: Any, now: datetime) -> list[Write]:
     """With no chain, only the kubeconfig is mended. A key that stays is not written."""
-    certs = bundle(chain)
-    new_key = key_pem(key) if chain and key is not finding.key else None
-    writes = _pair(host, finding, certs, key, new_key, now) if chain else []
+    new_key = key if chain and key is not finding.key else None
+    writes = _pair(host, finding, chain, key, new_key, now) if chain else []
     if finding.slot.kind == KUBECONFIG:
-        writes += _kubeconfig(host, finding, certs, new_key)
+        writes += _kubeconfig(host, finding, bundle(chain), key_pem(new_key) if new_key else None)
     return writes
 
 
-def _pair(host: Host, finding: Finding, certs: bytes, key: Any, new_key: bytes | None, now: datetime) -> list[Write]:
-    cert_path, key_path = finding.cert_path, finding.key_path
-    if host.kubelet and cert_path == host.kubelet.client_store:
+def _pair(
+    host: Host, finding: Finding, chain: Sequence[Certificate], key: Any, new_key: Any, now: datetime
+) -> list[Write]:
+    if host.kubelet and finding.cert_path == host.kubelet.client_store:
         # The kubelet can rotate again only if this stays a symlink.
         folder = os.path.realpath(host.kubelet.cert_dir)
         dated = f"{folder}/kubelet-client-{now:%Y-%m-%d-%H-%M-%S}{OUR_STORE_SUFFIX}"
-        return [Write(dated, certs + key_pem(key)), Write(f"{folder}/{os.path.basename(cert_path)}", Link(dated))]
-    if cert_path and key_path and os.path.realpath(cert_path) == os.path.realpath(key_path):
-        return [write_to(cert_path, certs + key_pem(key))]
-    return write_pair(cert_path, certs, key_path, new_key)
+        link = Write(f"{folder}/{os.path.basename(finding.cert_path)}", Link(dated))
+        return [Write(dated, bundle(chain) + key_pem(key)), link]
+    return write_pair(host, finding.cert_path, chain, finding.key_path, new_key)
 
 
 def _kubeconfig(host: Host, finding: Finding, certs: bytes, new_key: bytes | None) -> list[Write]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Mapping, Sequence
@@ -18,6 +19,7 @@ from ..pki.status import DUE, EXPIRED, INVALID, MISSING, NOT_YET_VALID, OK
 from . import rebuild
 from .authorities import authority, rotation_signer
 from .findings import KUBELET, OPT_IN, OWNER, Finding
+from .key_jobs import other_job
 from .placement import writes_for
 
 # The lifetimes that were asked for where a CA's end cut them short, by certificate.
@@ -76,6 +78,24 @@ class Reissue:
         self._waiting_path = host.state.path("requests", f"{self.name}.key")
 
     def outcome(self) -> Outcome:
+        outcome = self._outcome()
+        if self.policy.rotate_keys and (outcome.new or outcome.request) and self._key_stays:
+            kept = f"The key of {self.finding.slot.path} is not replaced: {self._key_stays}."
+            outcome.warning = f"{outcome.warning} {kept}".strip()
+            outcome.reason += f"; its key stays: {self._key_stays}"
+        return outcome
+
+    @functools.cached_property
+    def _key_stays(self) -> str | None:
+        return other_job(self.host, self.finding)
+
+    @property
+    def _wants_new_key(self) -> bool:
+        if not self.finding.key and self._key_stays:
+            raise Day2Error(f"{self.finding.key_path} cannot be made anew: {self._key_stays}. Restore it")
+        return not self.finding.key or (self.policy.rotate_keys and not self._key_stays)
+
+    def _outcome(self) -> Outcome:
         finding = self.finding
         reason, answer = renewal_reason(finding, self.policy), self._answer()
         if not reason and not answer:
@@ -156,7 +176,7 @@ class Reissue:
 
     def _key(self) -> Any:
         finding = self.finding
-        if finding.key and not self.policy.rotate_keys:
+        if not self._wants_new_key:
             return finding.key
         model = finding.leaf or next(iter(finding.trusted), None)
         return new_key_like(model.public_key if model else None)
@@ -201,7 +221,7 @@ class Reissue:
     def _request(self, identity: Identity, lifetime: timedelta, issuers: Sequence[Certificate], reason: str) -> Outcome:
         finding = self.finding
         waiting = self._waiting_key()
-        key = waiting if waiting and (self.policy.rotate_keys or not finding.key) else self._key()
+        key = waiting if waiting and self._wants_new_key else self._key()
         request = {
             "name": self.name,
             "path": finding.slot.path,

@@ -17,11 +17,11 @@ from ..node.files import Write
 from ..node.processes import Process
 from ..node.static_pod import StaticPod
 from ..waiting import until
-from . import health, leases
+from . import health, leases, stopping
 from .gate import Gate
 from .proof import Proof, prove
 
-# How long a process other than the API server gets to stop by itself. etcd serves nothing while it waits for watches.
+# How long a process other than etcd and the API server gets to stop by itself.
 STOP_GRACE = 5
 # The kubelet must have seen a new manifest before the old process dies, or it starts the old one again.
 KUBELET_NOTICES = 2
@@ -65,7 +65,7 @@ class Restarter:
         early = not api or (self._has_spare() and not health.trouble(self.access, api))
 
         if KUBELET in names:
-            self._unit(KUBELET)
+            self._kubelet()
         if early:
             self._lease_holders(holders)
         for name in (name for name in ETCDS if name in names):
@@ -86,25 +86,31 @@ class Restarter:
         if {ETCD, APISERVER} & set(names) or not early:
             self._await(*(name for name in before if before[name] or name in holders))
 
-    def _unit(self, name: str) -> None:
-        with self._proved(name) as (old,):
-            self._write_settings(name)
-            systemd.restart(name)
+    def _kubelet(self) -> None:
+        with self._proved(KUBELET) as (old,):
+            self._write_settings(KUBELET)
+            systemd.restart(KUBELET)
             if old:
                 self._kill_after(old, STOP_GRACE)
 
     def _etcd(self, name: str) -> None:
+        member = self.host.components[name]
         self.gate.require(name)
-        self.gate.hand_over_leadership(self.host.components[name])
-        if not isinstance(self.host.components[name], StaticPod):
-            self._unit(name)
-            return
-        if self._api_must_pause(self._settings):
+        self.gate.hand_over_leadership(member)
+        if name == ETCD and self._api_must_pause(self._settings):
             # The kubelet will not start the new pod while it waits for an API server that has no etcd.
             self._paused = self.host.components[APISERVER].process()
             self._close_api_port(self._paused, by_kubelet=False)
         with self._proved(name) as (old,):
-            self._stop(name, old)
+            flags = member.running_flags(old) if old else {}
+            rewritten = self._write_settings(name)
+            if not isinstance(member, StaticPod):
+                systemd.restart(name)
+            elif old and not rewritten:
+                old.signal(signal.SIGTERM)
+            killed = old and stopping.end(old, flags)
+        if killed and name not in self._hopeless:
+            stopping.require_same_data(self.access, name)
 
     def _apiserver(self) -> None:
         if not self._paused:

@@ -12,7 +12,7 @@ from ..node.host import Host
 from ..node.journal import DONE, Journal
 from ..node.static_pod import StaticPod
 from ..waiting import until
-from . import health
+from . import health, stopping
 from .access import Access
 from .plan import plan_turn
 from .verify import require_fit
@@ -53,8 +53,12 @@ def _start(host: Host) -> dict[str, Any]:
     until(lambda: not any(health.trouble(access, each) for each in members), GRACE, 0.5)
     names = [name for name, each in host.components.items() if health.trouble(access, each) and not health.votes(each)]
     pods = [name for name in names if isinstance(host.components[name], StaticPod)]
-    for process in filter(None, (host.components[name].process() for name in pods)):
-        process.signal(signal.SIGKILL)
+    for name in pods:
+        process = host.components[name].process()
+        if process:
+            process.signal(signal.SIGTERM if name in ETCDS else signal.SIGKILL)
+        if process and name in ETCDS:
+            stopping.end(process, host.components[name].running_flags(process))
     # The kubelet goes last: a new one has no back-off, and starts at once all that is missing.
     names = list(dict.fromkeys([*names, *([KUBELET] if pods else [])]))
     for name in names:

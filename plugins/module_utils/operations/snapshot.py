@@ -5,17 +5,22 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import shutil
+import time
+from datetime import timedelta
 from typing import Any, Iterable, Iterator
 
-from ..config.durations import utc_now
-from ..config.urls import endpoint
+from ..clients.etcd import Refused
+from ..clients.http import Unreachable
+from ..config.durations import span, utc_now
 from ..errors import Day2Error
 from ..node.host import Host
 from .access import Access
 from .gate import own_member
 
 KEEP_SNAPSHOTS = 3
+_OUR_NAME = re.compile(r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z\.db")
 _BOLT_MAGIC = bytes.fromhex("edda0ced")
 # Never fill the disk that etcd may share.
 _HEADROOM = 200 * 1024 * 1024
@@ -25,18 +30,35 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     host = Host.from_options(options)
     path = options.get("path") or default_path(host, options["cluster"])
     if options.get("path") and os.path.exists(path) and not options.get("overwrite"):
-        return {"changed": False, "path": path, "size_bytes": os.path.getsize(path), "sha256": verify(path)}
+        found = _described(path)
+        kept = (
+            f"{path} exists, so no snapshot was taken. It is {span(timedelta(seconds=found['age_seconds']))} old. Set"
+            " overwrite to replace it."
+        )
+        return {**found, "changed": False, "kept": True, "msg": kept, "warnings": [kept]}
     if check_mode:
-        return {"changed": True, "path": path, "size_bytes": None, "sha256": None}
-    digest = take(Access(host), options["cluster"], path)
-    return {"changed": True, "path": path, "size_bytes": os.path.getsize(path), "sha256": digest}
+        unknown = dict.fromkeys(("size_bytes", "sha256", "file_sha256", "age_seconds"))
+        return {**unknown, "changed": True, "kept": False, "path": path}
+    take(Access(host), options["cluster"], path)
+    return {**_described(path), "changed": True, "kept": False}
+
+
+def _described(path: str) -> dict[str, Any]:
+    database, whole = verify(path)
+    return {
+        "path": path,
+        "size_bytes": os.path.getsize(path),
+        "sha256": database,
+        "file_sha256": whole,
+        "age_seconds": max(0, round(time.time() - os.path.getmtime(path))),
+    }
 
 
 def default_path(host: Host, name: str) -> str:
     return host.state.path("snapshots", name, f"{utc_now():%Y%m%dT%H%M%S.%fZ}.db")
 
 
-def take(access: Access, name: str, path: str) -> str:
+def take(access: Access, name: str, path: str) -> None:
     """From the local member if it is healthy, else from any that is."""
     host, etcd = access.host, access.etcd(name)
     if not etcd:
@@ -51,7 +73,10 @@ def take(access: Access, name: str, path: str) -> str:
     if not healthy:
         raise Day2Error(f"No snapshot of {name}: no member is healthy ({members[0].trouble})")
     size = int(etcd.status(healthy[0]).get("dbSize", 0))
-    return _save(host, path, size, etcd.snapshot(endpoint(healthy[0].client_urls[0])))
+    try:
+        _save(host, path, size, etcd.snapshot(etcd.doors(healthy[0])[0]))
+    except (Refused, Unreachable) as error:
+        raise Day2Error(f"No snapshot of {name}: {error}") from None
 
 
 def before_change(access: Access, name: str) -> str:
@@ -68,8 +93,8 @@ def before_change(access: Access, name: str) -> str:
     return path
 
 
-def verify(path: str) -> str:
-    """A snapshot is a bolt database, followed by its own SHA-256."""
+def verify(path: str) -> tuple[str, str]:
+    """A snapshot is a bolt database, followed by its own SHA-256. Returns that, and the whole file's."""
     digest, left = hashlib.sha256(), os.path.getsize(path) - 32
     with open(path, "rb") as file:
         is_database = file.read(20)[16:] in (_BOLT_MAGIC, _BOLT_MAGIC[::-1])
@@ -79,10 +104,12 @@ def verify(path: str) -> str:
             left -= 1 << 20
         if not is_database or file.read() != digest.digest():
             raise Day2Error(f"{path} is not a whole etcd snapshot: its checksum does not match. Take it again")
-    return digest.hexdigest()
+    whole = digest.copy()
+    whole.update(digest.digest())
+    return digest.hexdigest(), whole.hexdigest()
 
 
-def _save(host: Host, path: str, size: int, chunks: Iterable[bytes]) -> str:
+def _save(host: Host, path: str, size: int, chunks: Iterable[bytes]) -> None:
     folder = os.path.dirname(os.path.abspath(path))
     ours = folder.startswith(host.state.folder + "/")
     if ours:
@@ -96,14 +123,16 @@ def _save(host: Host, path: str, size: int, chunks: Iterable[bytes]) -> str:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
-        digest = verify(scratch)
+        verify(scratch)
         os.replace(scratch, path)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(scratch)
-    for old in sorted(os.listdir(folder))[:-KEEP_SNAPSHOTS] if ours else ():
-        os.unlink(os.path.join(folder, old))
-    return digest
+    if ours and _OUR_NAME.fullmatch(os.path.basename(path)):
+        # The new one stays even if a wrong clock has named it the oldest.
+        older = sorted(name for name in os.listdir(folder) if _OUR_NAME.fullmatch(name) and not path.endswith(name))
+        for name in older[: 1 - KEEP_SNAPSHOTS]:
+            os.unlink(os.path.join(folder, name))
 
 
 def _with_digest(path: str) -> Iterator[bytes]:

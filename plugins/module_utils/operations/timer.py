@@ -23,7 +23,7 @@ After=network-online.target kubelet.service
 
 [Service]
 Type=oneshot
-ExecStart="{python}" -Bu {folder}/day2.pyz {folder}/options.json
+ExecStart={command}
 """
 _TIMER = """[Unit]
 Description=Renew the Kubernetes certificates that are due (day2.kubeadm)
@@ -80,6 +80,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 
 def _files(host: Host, options: dict[str, Any], took_over: bool) -> list[Write]:
     settings = {**options["settings"], "host_name": host.name, "etcd_cert_dir": host.etcd_cert_dir}
+    settings.update({name: options[name] for name in ("kubernetes_dir", "state_dir") if options.get(name)})
     policy_of(settings)
     for kind, name, value in (
         ("calendar", "day2_timer_calendar", options["calendar"]),
@@ -90,13 +91,12 @@ def _files(host: Host, options: dict[str, Any], took_over: bool) -> list[Write]:
                 f"systemd does not understand {name} ({value!r}). Nothing was changed. See `man systemd.time`."
             )
     folder = host.state.path("timer")
+    command = systemd.command([sys.executable, "-Bu", f"{folder}/day2.pyz", f"{folder}/options.json"])
     return [
         host.state.write({"took_over": took_over}, "timer", "state.json"),
         Write(f"{folder}/day2.pyz", base64.b64decode(options["program"])),
         Write(f"{folder}/options.json", json.dumps({"format": 1, **settings}, indent=1, sort_keys=True).encode()),
-        Write(
-            f"/etc/systemd/system/{UNIT}.service", _SERVICE.format(python=sys.executable, folder=folder).encode(), 0o644
-        ),
+        Write(f"/etc/systemd/system/{UNIT}.service", _SERVICE.format(command=command).encode(), 0o644),
         Write(
             f"/etc/systemd/system/{UNIT}.timer",
             _TIMER.format(calendar=options["calendar"], delay=options["random_delay"]).encode(),

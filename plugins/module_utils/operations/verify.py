@@ -80,7 +80,7 @@ def _on_disk(view: Host, component: Component, findings: list[Finding]) -> Itera
         }
         yield from (
             f"{component.source} has changed: {each}"
-            for each in objections(component.name, running, component.flags, changes, [])
+            for each in objections(component.name, running, component.flags, changes, list(changes))
         )
 
 

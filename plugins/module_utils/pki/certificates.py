@@ -8,7 +8,7 @@ import hashlib
 import re
 import warnings
 from datetime import datetime, timezone
-from typing import Any, Iterable, Sequence
+from typing import Any, Callable, Iterable, Sequence
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -22,10 +22,26 @@ from ..config.text import MAX_BYTES
 from ..config.urls import ip_or_none
 from ..errors import Day2Error, FormatError
 from .keys import pin
-from .pem import Block, blocks
+from .pem import CERTIFICATE_LABELS, Block, blocks
 
 SERVER, CLIENT = "serverAuth", "clientAuth"
 USAGES = {SERVER: ExtendedKeyUsageOID.SERVER_AUTH, CLIENT: ExtendedKeyUsageOID.CLIENT_AUTH}
+
+POLICIES = x509.CertificatePolicies.oid
+# The identifier of that extension in DER, and one of the same length that names nothing.
+_POLICIES_DER, _UNASSIGNED_DER = bytes.fromhex("0603551d20"), bytes.fromhex("0603551d7f")
+_UNASSIGNED = x509.ObjectIdentifier("2.5.29.127")
+
+
+def extensions_in(der: bytes, load: Callable[[bytes], Any]) -> list[Any]:
+    """Policies are kept unread: their notices may hold text that Go and OpenSSL accept, and cryptography does not."""
+    found = load(der.replace(_POLICIES_DER, _UNASSIGNED_DER)).extensions
+    return [
+        x509.Extension(POLICIES, each.critical, x509.UnrecognizedExtension(POLICIES, each.value.value))
+        if each.oid == _UNASSIGNED
+        else each
+        for each in found
+    ]
 
 
 class Identity:
@@ -67,7 +83,7 @@ class Certificate(Identity):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 self.x509: Any = x509.load_der_x509_certificate(der)
-                super().__init__(self.x509.subject, self.x509.extensions)
+                super().__init__(self.x509.subject, extensions_in(der, x509.load_der_x509_certificate))
                 self.issuer: str = self.x509.issuer.rfc4514_string()
                 self.serial = f"{self.x509.serial_number:X}"
                 self.not_before = self._moment("not_valid_before")
@@ -147,11 +163,11 @@ class Certificate(Identity):
 
 def load_certificates(data: bytes | str) -> list[Certificate]:
     """Every certificate in PEM, DER or PKCS #7 data, each once."""
-    binary = isinstance(data, bytes) and data[:2] in (b"\x30\x81", b"\x30\x82") and len(data) <= MAX_BYTES
-    found = []
-    for block in [Block("CERTIFICATE", data)] if isinstance(data, bytes) and binary else blocks(data):
-        if block.label in ("CERTIFICATE", "X509 CERTIFICATE", "TRUSTED CERTIFICATE", "PKCS7"):
-            found += _unpack(block.der)
+    if isinstance(data, bytes) and data[:2] in (b"\x30\x80", b"\x30\x81", b"\x30\x82", b"\x30\x83"):
+        binary = [data] if len(data) <= MAX_BYTES else []
+    else:
+        binary = [block.der for block in blocks(data) if block.label in CERTIFICATE_LABELS]
+    found = [each for der in binary for each in _unpack(der)]
     if not found:
         raise FormatError("it holds no certificate" if data.strip() else "it is empty")
     return list(dict.fromkeys(found))
@@ -221,11 +237,17 @@ def _unpack(der: bytes) -> list[Certificate]:
     # OpenSSL's TRUSTED CERTIFICATE has more data after the certificate.
     if der[:2] == b"\x30\x82":
         der = der[: 4 + int.from_bytes(der[2:4], "big")]
-    if der[4:5] == b"\x02":
+    first_tag = der[2 + (der[1] & 0x7F if der[1:2] > b"\x80" else 0) :][:1]
+    if first_tag == b"\x02":
         raise FormatError("it is a PKCS #12 archive or a binary key. Export the certificate as PEM")
-    if der[4:5] != b"\x06":
+    if first_tag != b"\x06":
         return [Certificate(der)]
     try:
-        return [Certificate.of(each) for each in pkcs7.load_der_pkcs7_certificates(der)]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about BER
+            return [Certificate.of(each) for each in pkcs7.load_der_pkcs7_certificates(der)]
     except Exception:  # as for a certificate
-        raise FormatError("its PKCS #7 data is damaged") from None
+        raise FormatError(
+            "its PKCS #7 data is damaged, or in an encoding that cryptography does not read. Convert it with"
+            " `openssl pkcs7 -print_certs`"
+        ) from None

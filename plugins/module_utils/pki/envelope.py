@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import base64
+import os
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
+from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
@@ -14,23 +15,23 @@ from ..errors import Day2Error
 
 # Every envelope has a key of its own, so one nonce serves.
 _NONCE = bytes(12)
-_RAW = serialization.Encoding.Raw
+# FIPS mode allows this curve. Any 32 bytes are below its order.
+_CURVE = ec.SECP384R1()
+_POINT = 97
 
 
 def new_opener() -> bytes:
     """The receiver's secret. It stays on the receiver."""
-    return X25519PrivateKey.generate().private_bytes(
-        _RAW, serialization.PrivateFormat.Raw, serialization.NoEncryption()
-    )
+    return os.urandom(32)
 
 
 def address_of(opener: bytes) -> str:
-    return base64.b64encode(_public(X25519PrivateKey.from_private_bytes(opener))).decode()
+    return base64.b64encode(_public(_private(opener))).decode()
 
 
 def seal(secret: bytes, address: str) -> str:
     try:
-        sender, receiver = X25519PrivateKey.generate(), base64.b64decode(address)
+        sender, receiver = ec.generate_private_key(_CURVE), base64.b64decode(address)
         cipher = _cipher(sender, receiver, _public(sender) + receiver)
     except ValueError:
         raise Day2Error("The address to encrypt a key for is damaged. Nothing was sent. Run again.") from None
@@ -39,16 +40,20 @@ def seal(secret: bytes, address: str) -> str:
 
 def unseal(envelope: str, opener: bytes) -> bytes:
     try:
-        receiver, data = X25519PrivateKey.from_private_bytes(opener), base64.b64decode(envelope)
-        return _cipher(receiver, data[:32], data[:32] + _public(receiver)).decrypt(_NONCE, data[32:], None)
+        receiver, data = _private(opener), base64.b64decode(envelope)
+        return _cipher(receiver, data[:_POINT], data[:_POINT] + _public(receiver)).decrypt(_NONCE, data[_POINT:], None)
     except (InvalidTag, ValueError):
         raise Day2Error("A key arrived that was not encrypted for this host. Nothing was changed. Run again.") from None
 
 
-def _public(key: X25519PrivateKey) -> bytes:
-    return key.public_key().public_bytes(_RAW, serialization.PublicFormat.Raw)
+def _private(opener: bytes) -> ec.EllipticCurvePrivateKey:
+    return ec.derive_private_key(int.from_bytes(opener, "big"), _CURVE)
 
 
-def _cipher(own: X25519PrivateKey, other: bytes, context: bytes) -> AESGCM:
-    shared = own.exchange(X25519PublicKey.from_public_bytes(other))
-    return AESGCM(HKDF(hashes.SHA256(), 32, None, b"day2.kubeadm envelope 1" + context).derive(shared))
+def _public(key: ec.EllipticCurvePrivateKey) -> bytes:
+    return key.public_key().public_bytes(serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint)
+
+
+def _cipher(own: ec.EllipticCurvePrivateKey, other: bytes, context: bytes) -> AESGCM:
+    shared = own.exchange(ec.ECDH(), ec.EllipticCurvePublicKey.from_encoded_point(_CURVE, other))
+    return AESGCM(HKDF(hashes.SHA256(), 32, None, b"day2.kubeadm envelope 2" + context).derive(shared))

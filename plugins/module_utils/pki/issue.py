@@ -55,6 +55,8 @@ def signed(builder: Any, key: Any) -> Any:
 def lifetime_of(certificate: Certificate, issuer: Certificate | None = None) -> timedelta:
     """The lifetime that was asked for, without the issuer's backdating, so that renewals do not drift."""
     length = certificate.not_after - certificate.not_before
+    if length <= BACKDATE:  # nobody asked for that: its dates are wrong
+        return YEAR
     # Older releases of kubeadm issue for a year, but date the start back to the CA's own.
     if issuer and issuer.not_before == certificate.not_before and length % timedelta(days=1) > BACKDATE:
         length = min(length, YEAR)

@@ -6,15 +6,17 @@ import contextlib
 import hashlib
 from typing import Any
 
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from ..errors import FormatError
-from .pem import blocks
+from .pem import blocks, is_key
 
 
 def load_key(data: bytes, *, signing: bool = False) -> Any:
-    found = list({block for block in blocks(data) if block.label.endswith("PRIVATE KEY")})
+    found = list({block for block in blocks(data) if is_key(block)})
     if len(found) != 1:
         raise FormatError("it holds several private keys" if found else "it holds no private key")
     try:
@@ -45,6 +47,20 @@ def pin(public: Any) -> str:
     """A public key's identity, in the form of kubeadm's --discovery-token-ca-cert-hash."""
     der = public.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
     return "sha256:" + hashlib.sha256(der).hexdigest()
+
+
+def pins_in(data: bytes) -> set[str]:
+    """The public keys that a file stands for, whether it holds them as such, as private keys or in certificates."""
+    found = set()
+    for block in blocks(data):
+        with contextlib.suppress(ValueError, UnsupportedAlgorithm):
+            if is_key(block):
+                found.add(pin(load_key(block.pem).public_key()))
+            elif block.label.endswith("PUBLIC KEY"):
+                found.add(pin(serialization.load_pem_public_key(block.pem)))
+            elif block.label == "CERTIFICATE":
+                found.add(pin(x509.load_der_x509_certificate(block.der).public_key()))
+    return found
 
 
 def hash_for(key: Any) -> Any:

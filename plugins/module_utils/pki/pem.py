@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..config.text import decode
 from ..errors import FormatError
 
+CERTIFICATE_LABELS = ("CERTIFICATE", "X509 CERTIFICATE", "TRUSTED CERTIFICATE", "PKCS7", "CMS")
 _MARK = re.compile(r"-----(BEGIN|END) ([A-Z0-9 #]{1,40})-----")
 _PLAIN_BLOCK = re.compile(rb"(?m)^-----BEGIN ([A-Z0-9 ]+)-----[ \t]*\r?\n[A-Za-z0-9+/=\s]*^-----END \1-----[ \t]*\r?$")
 
@@ -43,8 +44,26 @@ def blocks(data: bytes | str) -> list[Block]:
     return found
 
 
+def is_key(block: Block) -> bool:
+    return block.label.endswith("PRIVATE KEY")
+
+
+def with_replaced(old: bytes, certs: bytes | None, key: bytes | None) -> bytes:
+    """A file with these in the places of its certificates and its key. Other blocks stay, and so does the order."""
+    new = {kind: data for kind, data in (("certs", certs), ("key", key)) if data is not None}
+    parts = []
+    for block in blocks(old):
+        kind = "key" if is_key(block) else "certs" if block.label in CERTIFICATE_LABELS else ""
+        if kind in new:
+            parts.append(new[kind])
+            new[kind] = b""
+        elif key is None or block.label != "EC PARAMETERS":
+            parts.append(block.pem)
+    return b"".join([*parts, *new.values()])
+
+
 def go_can_read(data: bytes) -> bool:
     """Kubernetes and etcd need each marker alone at the start of a line, and certificates in their plain form."""
     plain = _PLAIN_BLOCK.findall(data)
-    foreign = {b"TRUSTED CERTIFICATE", b"X509 CERTIFICATE", b"PKCS7"} & set(plain)
+    foreign = {label.encode() for label in CERTIFICATE_LABELS[1:]} & set(plain)
     return bool(plain) and not foreign and len(plain) == len(blocks(data))

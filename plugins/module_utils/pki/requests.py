@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.x509.oid import SignatureAlgorithmOID
 
 from ..errors import FormatError
-from .certificates import Certificate, Identity, chain_to
+from .certificates import POLICIES, Certificate, Identity, chain_to, extensions_in
 from .issue import own_extensions, signed
 from .keys import pin
 from .pem import blocks
@@ -26,7 +26,7 @@ class Request(Identity):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 csr = x509.load_der_x509_csr(found[0].der)
-                super().__init__(csr.subject, csr.extensions)
+                super().__init__(csr.subject, extensions_in(found[0].der, x509.load_der_x509_csr))
             self.public_key = csr.public_key()
             self.pin = pin(self.public_key)
             genuine = csr.is_signature_valid
@@ -104,6 +104,6 @@ def answer_objection(
         if each.x509.signature_algorithm_oid in _SHA1:
             return f"{each.subject} is signed with SHA-1, which Kubernetes refuses"
     for extension in leaf.extensions:
-        if extension.critical and isinstance(extension.value, x509.UnrecognizedExtension):
+        if extension.critical and extension.oid != POLICIES and isinstance(extension.value, x509.UnrecognizedExtension):
             return f"it has the critical extension {extension.oid.dotted_string}, which Kubernetes does not know"
     return None

@@ -56,7 +56,7 @@ def test_untidy_files_read_alike(untidy):
         ),
         "misspelt readOnly": (
             V3.replace("scheduler: {}", f"scheduler: {{extraVolumes: [{ {**VOLUME, 'readonly': 1} }]}}"),
-            "a key other than",
+            "has the key readonly, where kubeadm knows",
         ),
     },
 )

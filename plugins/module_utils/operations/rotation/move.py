@@ -14,6 +14,7 @@ from ...node import files, keyring, staging
 from ...node.files import Write, write_to
 from ...node.host import Host
 from ...node.inventory import CA, KUBESPRAY_NAME
+from ...node.pairs import write_pair
 from ...pki import issue, kubeconfig
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key
@@ -78,7 +79,7 @@ def _trust(host: Host, findings: list[Finding], target: dict[str, Any]) -> Itera
     for finding in findings:
         present = trusted_in(host, finding.slot.path) if finding.slot.kind == CA else []
         if present and present != trusted_at(target, present):
-            yield write_to(finding.slot.path, bundle(trusted_at(target, present)), 0o644)
+            yield from write_pair(host, finding.slot.path, trusted_at(target, present), "", None)
     configs = [each.slot.path for each in findings if each.config]
     for path in (*configs, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml") if configs else ():
         with contextlib.suppress(FormatError):
@@ -117,7 +118,8 @@ def _unused_copies(host: Host, ca: Finding, findings: list[Finding], signer: Cer
     for path in (path for path in paths if os.path.realpath(path) not in used):
         for old in trusted_in(host, path)[:1]:
             if signing and not old.issued_by(signer):
-                yield write_to(path, signing.sign(old, old.public_key, issue.lifetime_of(old), utc_now()).pem)
+                new = signing.sign(old, old.public_key, issue.lifetime_of(old), utc_now())
+                yield from write_pair(host, path, [new], "", None)
 
 
 def _signer_of_the_manager(

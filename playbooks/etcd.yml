@@ -1,8 +1,10 @@
 ---
 - name: Keep etcd's certificates and flags right
-  # Kubespray's groups, under their present and legacy names. Unlike a list, a pattern does not warn of absent ones.
-  hosts: ~(kube_control_plane|kube-master|kube[_-]node|calico[_-]rr|etcd)$
+  hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true
   gather_facts: false
-  roles:
-    - role: day2.kubeadm.etcd
+  tasks:
+    - name: Run the role, which checks its variables once it has the facts for them
+      ansible.builtin.import_role:
+        name: day2.kubeadm.etcd
+        rolespec_validate: false

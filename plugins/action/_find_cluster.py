@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Day2Error
-from ..plugin_utils.actions import AskAction
+from ..plugin_utils.host_actions import AskAction
 from ..plugin_utils.run_folder import shared_note
 
 

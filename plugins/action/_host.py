@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.actions import HostAction
+from ..plugin_utils.host_actions import HostAction
 
 
 class ActionModule(HostAction):

@@ -1,11 +1,11 @@
-"""Picks the run to undo."""
+"""Picks the runs to undo: one, with those that finished it or that it finished."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ..module_utils.errors import Day2Error
-from ..module_utils.node.journal import UNDO_SUFFIX
+from ..plugin_utils import roster, runs
 from ..plugin_utils.actions import Action
 from ..plugin_utils.run_folder import shared_note
 
@@ -16,18 +16,30 @@ class ActionModule(Action):
     def act(self, args: dict[str, Any]) -> dict[str, Any]:
         with shared_note("undo", self._task.get_play()._uuid, args["wanted"]) as note:
             if not note:
-                results = self.registered("__day2_history", self.vars["ansible_play_hosts_all"])
-                note["runs"] = sorted(
-                    {run for each in results.values() for run in each.get("runs", []) if not run.endswith(UNDO_SUFFIX)}
+                note.update(self._pick(args["wanted"]))
+            own = roster.histories([self.host]).get(self.host)
+            if own is None and roster.said_by(self.host):
+                raise Day2Error(
+                    f"The journals of {self.host} cannot be read. Run day2.kubeadm.renew --check to see why."
                 )
-            runs = note["runs"]
-        if args["wanted"] and args["wanted"] not in runs:
+            return {"run": ",".join(run for run in note["runs"] if run in (own or {})), "summary": note["summary"]}
+
+    def _pick(self, wanted: str) -> dict[str, Any]:
+        histories = roster.histories(self.vars["ansible_play_hosts_all"])
+        known = runs.all_runs(histories)
+        if wanted and wanted not in known:
             raise Day2Error(
-                f"No host has backups of run {args['wanted']}. Nothing was changed. The runs are:"
-                f" {', '.join(runs) or 'none'}."
+                f"No host has backups of run {wanted}. Nothing was changed. The runs are: {', '.join(known) or 'none'}."
             )
-        run = args["wanted"] or (runs[-1] if runs else "")
-        return {
-            "run": run if run in self.vars["__day2_history"].get("runs", []) else "",
-            "msg": f"Undoing run {run}." if run else "No run has left backups.",
-        }
+        if not known:
+            return {"runs": [], "summary": ["No run has left backups, so there is nothing to undo."]}
+        group = runs.together(histories, wanted or known[-1])
+        names = f"run {group[0]}" + (f", with {', '.join(group[1:])}, which went on with it" if group[1:] else "")
+        if runs.keeps_any(histories, group):
+            hosts = [host for host in histories if runs.keeps_any({host: histories[host]}, group)]
+            summary = [f"Undoing {names}.", *runs.states(histories, hosts, group)]
+        elif any(history[run].wrote for history in histories.values() for run in group if run in history):
+            summary = [f"No host has a file of {names}: it was already undone, or overtaken. No file is put back."]
+        else:
+            summary = [f"Undoing {names}. It changed only kubeadm-config."]
+        return {"runs": group, "summary": summary}

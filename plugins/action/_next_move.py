@@ -21,9 +21,7 @@ class ActionModule(Action):
 
     def act(self, args: dict[str, Any]) -> dict[str, Any]:
         stage, known = args["stage"], self.vars["groups"]
-        everyone = list(
-            dict.fromkeys(host for name in ("etcd", *groups.CLUSTER) for host in groups.members(known, name))
-        )
+        everyone, trusted = groups.cluster(known), groups.key_holders(known, args["family"])
         looks = self.registered("__day2_look", [host for host in everyone if host in self.vars["ansible_play_batch"]])
         try:
             absent = [host for host in everyone if "uses_ca" not in looks.get(host, {})]
@@ -32,10 +30,10 @@ class ActionModule(Action):
                     f"Every host must take part, and {', '.join(absent)} does not. Use no --limit or serial, and repair"
                     " what failed"
                 )
-            move = next_move(stage, looks)
+            move = next_move(stage, looks, trusted)
         except Day2Error as error:
             raise Day2Error(f"Not starting this stage: {error}. Nothing was changed by it.") from None
-        pods: list[str] = next((look["old_pods"] for look in looks.values() if look.get("old_pods")), [])
+        pods: list[str] = next((looks[host]["old_pods"] for host in trusted if looks[host].get("old_pods")), [])
         if pods and stage in (ISSUE, RETIRE):
             self.warn(
                 f"{len(pods)} pods have run since before the stage trust, and may know only the old CA. Restart them:"

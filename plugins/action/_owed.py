@@ -6,6 +6,7 @@ from typing import Any
 
 from ..module_utils.config.components import ALL
 from ..module_utils.errors import Day2Error
+from ..module_utils.pki.requests import Request
 from ..plugin_utils.actions import Action
 from ..plugin_utils.csr_folder import hand_out
 
@@ -57,11 +58,8 @@ class ActionModule(Action):
         result = self.vars["__day2_staged"]
         if result.get("failed"):
             raise Day2Error(result["msg"])
-        signed = (
-            self.vars["__day2_signed"]["results"][-1].get("certificates", {})
-            if result["csrs"] and settings["signers"]
-            else {}
-        )
+        answer = self.vars["__day2_signed"]["results"][-1] if result["csrs"] and settings["signers"] else {}
+        signed = answer.get("certificates", {})
         if signed and not self._task.check_mode:
             result = self.vars["__day2_accepted"]
         if result.get("failed"):
@@ -80,9 +78,14 @@ class ActionModule(Action):
                 "Kubespray's next cluster.yml will replace all of etcd's certificates, and not restart etcd. Set"
                 " `force_etcd_cert_refresh: false` in the inventory."
             )
-        return self._hand_out(
-            [request for request in result["csrs"] if request["name"] not in signed], settings["csr_dir"]
-        )
+        unsigned = [request for request in result["csrs"] if request["name"] not in signed]
+        for request in unsigned if settings["csr_dir"] and not settings["takes_turn"] else ():
+            if Request(request["csr"]).digest not in answer.get("vetted", []):
+                raise Day2Error(
+                    f"No etcd or control-plane host knows the CA of {request['name']}, so none can tell that this"
+                    " worker asks only for its own. Its request was not handed out. Restore the cluster's CA on it."
+                )
+        return self._hand_out(unsigned, settings["csr_dir"])
 
     def _hand_out(self, requests: list[dict[str, Any]], folder: str) -> bool:
         if requests and not folder:

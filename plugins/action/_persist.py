@@ -6,7 +6,7 @@ from typing import Any
 
 from ..module_utils.config.args import as_list, wanted_flags
 from ..module_utils.config.kubeadm import SECTIONS
-from ..plugin_utils.actions import HostAction
+from ..plugin_utils.host_actions import HostAction
 from ..plugin_utils.run_folder import shared_note
 
 
@@ -16,7 +16,7 @@ class ActionModule(HostAction):
             return {"skipped": True, "msg": "The roll has failed."}
         owed = self.vars["__day2_owed"]
         if owed["undo_run"]:
-            return self.call("kubeadm_config", {"undo_run": owed["undo_run"]})
+            return self._record({"undo_run": owed["undo_run"]})
         hosts = [host for host in self.vars["__day2"]["control_plane"] if host in self.vars["ansible_play_hosts"]]
         survey = self.vars["__day2_survey"]
         own = {
@@ -34,11 +34,12 @@ class ActionModule(HostAction):
         settings = {name: each for name, each in settings.items() if any(each.values())}
         if not settings:
             return {"changed": False}
-        result = self.call(
-            "kubeadm_config", {"settings": settings, "confirmed_nodes": [each["node"] for each in everyone]}
-        )
+        return self._record({"settings": settings, "confirmed_nodes": [each["node"] for each in everyone]})
+
+    def _record(self, args: dict[str, Any]) -> dict[str, Any]:
+        result = self.call("kubeadm_config", args)
         result.pop("config", None)
-        return result
+        return self.with_states(result, args)
 
     def _common(self, component: str, lasting: list[dict[str, Any]]) -> dict[str, Any]:
         """The ConfigMap holds for every host, so a value that names one host's address must stay out of it."""
@@ -56,4 +57,9 @@ class ActionModule(HostAction):
             key: [entry for entry in lasting[0].get(key, []) if all(entry in each.get(key, []) for each in lasting)]
             for key in ("envs", "volumes")
         }
-        return {"args": as_list(shared), **lists}
+        standing = {
+            name: values
+            for name, values in lasting[0].get("standing", {}).items()
+            if all(each.get("standing", {}).get(name) == values for each in lasting)
+        }
+        return {"args": as_list(shared), "standing": standing, **lists}

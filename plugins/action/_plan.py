@@ -9,6 +9,7 @@ from ..module_utils.pki.copies import supersedes
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
 from ..plugin_utils.run_folder import shared_note
+from ..plugin_utils.runs import CONFIG_MAP
 
 # New certificates are backdated by five minutes.
 MAX_SKEW = 240
@@ -42,10 +43,11 @@ class ActionModule(Action):
                 "etcd has no quorum, and certificates have expired, so a roll cannot work. Nothing was changed. Run"
                 " day2.kubeadm.recover."
             )
-        for component, lines in settings["inventory_lines"].items():
-            if surveys.get(self.host, {}).get("changes", {}).get(component):
-                self.warn(f"Kubespray will undo the change to {component}, unless its inventory has:\n{lines}")
-        own = surveys.get(self.host, {})
+        own, lines = surveys.get(self.host, {}), settings["inventory_lines"]
+        changed = [*own.get("topics", []), *(["SANs"] if owed["staged"] else [])]
+        about = [name for name in lines.get("about", []) if name in changed]
+        if about:
+            self.warn(f"Kubespray will undo the change to {', '.join(about)}, unless its inventory has:", lines["text"])
         lasting = [
             each
             for variables in known.values()
@@ -53,7 +55,9 @@ class ActionModule(Action):
         ]
         lasts = owed["undo_run"] or owed["sans"] or any(any(each.values()) for each in lasting)
         plan = {
-            "turns": sorted(surveys, key=lambda host: not surveys[host]["down"]),
+            "turns": sorted(
+                surveys, key=lambda host: (not surveys[host]["down"], not surveys[host].get("interrupted"))
+            ),
             "in_batch": owed["work"] and not settings["takes_turn"],
             "revive": no_quorum and settings["revives"] and settings["takes_turn"],
             # What was down before, and is not restarted, is not this run's to prove.
@@ -61,6 +65,9 @@ class ActionModule(Action):
             "persists": settings["persist"] and bool(lasts),
             "copies": self._copies(settings["first_etcd"], owed["copies"]),
         }
+        with self.planned_note() as planned:
+            planned[self.host] = bool(own.get("topics") or owed["staged"])
+            planned[CONFIG_MAP] = planned.get(CONFIG_MAP) or plan["persists"]
         if owed["deferred"] and (own or plan["in_batch"]):
             with shared_note("persist", self._task.get_play()._uuid) as arrived:
                 arrived.pop(self.host, None)

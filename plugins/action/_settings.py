@@ -1,56 +1,75 @@
-"""Reads and checks a host's variables, ours and Kubespray's."""
+"""Reads and checks a host's variables, ours and Kubespray's. It may first ask for facts."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ansible.errors import AnsibleError
-
 from ..module_utils.errors import Day2Error
+from ..plugin_utils import addresses, groups
 from ..plugin_utils.actions import Action
+from ..plugin_utils.evaluation import Evaluator
+from ..plugin_utils.report.words import some
 from ..plugin_utils.run_folder import run_id, shared_note
 from ..plugin_utils.settings import settings_for
+from ..plugin_utils.spelling import misspelt
 from ..plugin_utils.tags import selected_parts
 from ..plugin_utils.variables import Variables
-
-# Inventories refer to these, which only Kubespray's own roles define.
-_KUBESPRAY_DEFAULTS = {
-    "dns_domain": "cluster.local",
-    "cluster_name": "cluster.local",
-    "kube_config_dir": "/etc/kubernetes",
-    "kube_cert_dir": "/etc/kubernetes/ssl",
-    "etcd_config_dir": "/etc/ssl/etcd",
-}
-_KUBESPRAY_ADDRESSES = ("main_ip", "etcd_address", "kube_apiserver_address")
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self, args: dict[str, Any]) -> dict[str, Any]:
-        addresses = dict.fromkeys(_KUBESPRAY_ADDRESSES, self.vars["ip"]) if "ip" in self.vars else {}
-        self._templar.available_variables = {**_KUBESPRAY_DEFAULTS, **addresses, **self.vars}
+        known, final = self.vars["groups"], bool(args.get("has_facts"))
         parts = self._reconciled_parts() if args["parts"] == ["reconcile"] else args["parts"]
-        settings = settings_for(self.host, self.vars["groups"], Variables(self._lookup), parts)
-        return {**settings, "run_id": run_id(), "api_servers": self._api_servers(settings["control_plane"])}
+        trusted = self.host in groups.turn_takers(known)
+        evaluator = Evaluator(self._templar, self.vars, self.veil, trusted)
+        variables = Variables(evaluator.value, evaluator.source)
+        try:
+            settings = settings_for(self.host, known, variables, parts, self.veil)
+        except Day2Error:
+            if final or not evaluator.needs_own_facts:
+                raise
+            settings = {}
+        api_servers, unsure = self._api_servers(final) if set(parts) - {"check", "preflight"} else ([], [])
+        # A worker has no use for flags and SANs, which are what needs other hosts' facts.
+        needs = [*([self.host] * evaluator.needs_own_facts), *unsure]
+        needs += groups.cluster(known) if evaluator.needs_all_facts and trusted else []
+        if needs and not final:
+            return {"parts": parts, "needs_facts": list(dict.fromkeys(needs))}
+        for warning in (*(evaluator.warnings if trusted else []), *variables.warnings, *self._not_acted_on()):
+            self.warn(warning)
+        return {
+            **settings,
+            "run_id": run_id(),
+            "api_servers": api_servers,
+            "node_name": None if trusted else evaluator.without_facts("kube_override_hostname"),
+            "needs_facts": [],
+        }
 
     def _reconciled_parts(self) -> list[str]:
         # The role's own `always` says nothing about what the caller wants.
         inherited = set(self._task.tags) - {"always"}
         return selected_parts(inherited, self.vars["ansible_run_tags"], self.vars["ansible_skip_tags"])
 
-    def _lookup(self, name: str) -> Any:
-        try:
-            return self._templar.template(self.vars[name]) if name in self.vars else None
-        except AnsibleError as error:
-            raise Day2Error(
-                f"{name} cannot be evaluated here: {error}. Define what it refers to in the inventory."
-            ) from None
-
-    def _api_servers(self, hosts: list[str]) -> list[str]:
-        """The other control-plane hosts' addresses. Other hosts' variables are slow to get, so one fork does it."""
+    def _api_servers(self, final: bool) -> tuple[list[str], list[str]]:
+        """The other control-plane hosts' addresses, and the hosts whose address needs their facts."""
+        hosts = groups.members(self.vars["groups"], "kube_control_plane")
         with shared_note("addresses", *hosts) as note:
-            for host in hosts if not note else ():
-                known = self.vars["hostvars"][host]
-                note[host] = str(known.get("access_ip") or known.get("ip") or known.get("ansible_host") or host)
-            return [address for host, address in note.items() if host != self.host]
+            found = dict(note) or {host: addresses.address_of(host, self.vars["hostvars"][host]) for host in hosts}
+            unsure = [host for host, (_, needs_facts) in found.items() if needs_facts and not note]
+            note.update(found if final or not unsure else {})
+        own = found.get(self.host, [None])[0]
+        return [address for address, _ in found.values() if address != own], unsure
+
+    def _not_acted_on(self) -> list[str]:
+        known = self.vars["groups"]
+        names = sorted(name for name in self.vars if name[:3].lower() == "day")
+        with shared_note("noticed", *names) as note:
+            if note:
+                return []
+            note["done"] = True
+        ours = {*groups.cluster(known), *known.get("bastion", []), "bastion", "localhost"}
+        others = [host for host in known["all"] if host not in ours]
+        strays = f"Nothing is done on {some(others)}: in none of the groups kube_control_plane, kube_node and etcd."
+        return [*misspelt(names), *([strays] if others else [])]

@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from ..plugin_utils.actions import HostAction
+from ..plugin_utils.host_actions import HostAction
 
 _LIBRARY = Path(__file__).resolve().parent.parent / "module_utils"
 _MAIN = b"""import sys
@@ -33,11 +33,10 @@ class ActionModule(HostAction):
             **certificates,
             **settings["restart"],
             "api_servers": settings["api_servers"],
+            "first_etcd": settings["first_etcd"],
             "textfile": args.pop("textfile", ""),
         }
-        result = self.call("_timer", {**args, "program": base64.b64encode(_program()).decode()})
-        result.pop("invocation", None)
-        return result
+        return self.call("_timer", {**args, "program": base64.b64encode(_program()).decode()})
 
 
 def _program() -> bytes:

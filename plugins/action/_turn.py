@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.actions import TurnAction
+from ..plugin_utils.host_actions import TurnAction
 
 
 class ActionModule(TurnAction):

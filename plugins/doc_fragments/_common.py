@@ -37,6 +37,10 @@ options:
   host_name:
     description: This host's name in messages and in Kubespray's file names. By default, its inventory name.
     type: str
+  controller:
+    description: Private. What this collection's action plugins tell the host about the run.
+    type: dict
+    default: {}
 """
 
     RUN = r"""

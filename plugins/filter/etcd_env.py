@@ -6,6 +6,7 @@ from typing import Any
 
 from ..module_utils.config.args import env_name, wanted_flags, without_url_slashes
 from ..module_utils.errors import Day2Error
+from ..plugin_utils.origins import plain
 from ..plugin_utils.report.filtering import exported
 
 DOCUMENTATION = r"""
@@ -45,7 +46,7 @@ _value:
 
 
 def etcd_env(flags: Any) -> dict[str, str]:
-    wanted, _ = without_url_slashes(wanted_flags(flags, "the input"))
+    wanted, _ = without_url_slashes(wanted_flags(plain(flags), "the input"))
     for name, values in wanted.items():
         if values and len(values) > 1:
             raise Day2Error(f"{name} has {len(values)} values, and a variable holds one. Join them with commas.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.config.args import as_list, wanted_flags
+from ..plugin_utils.origins import plain
 from ..plugin_utils.report.filtering import exported
 
 DOCUMENTATION = r"""
@@ -44,7 +45,7 @@ _value:
 
 
 def extra_args(flags: Any) -> list[dict[str, str | None]]:
-    return as_list(wanted_flags(flags, "the input"))
+    return as_list(wanted_flags(plain(flags), "the input"))
 
 
 class FilterModule:

@@ -14,6 +14,7 @@ HOST = {
     "state_dir": {"type": "path"},
     "etcd_cert_dir": {"type": "path", "default": "/etc/ssl/etcd/ssl"},
     "host_name": {"type": "str"},
+    "controller": {"type": "dict", "default": {}},
 }
 RUN = {"run_id": {"type": "str"}}
 RESTART = {
@@ -51,8 +52,9 @@ def require_libraries(module: Any) -> None:
 def finish(module: Any, operation: Callable[[dict[str, Any], bool], dict[str, Any]]) -> None:
     # If ssh drops, the work still runs to its end: a proof or a rollback.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    options = {**module.params.get("controller", {}), **module.params}
     try:
-        result = operation(module.params, module.check_mode)
+        result = operation(options, module.check_mode)
     except Day2Error as error:
         result = {**error.result, "failed": True, "msg": str(error)}
     except OSError as error:
@@ -60,6 +62,10 @@ def finish(module: Any, operation: Callable[[dict[str, Any], bool], dict[str, An
             "failed": True,
             "msg": f"{describe(error)}. Make sure that it is writable by root and has room, then run again.",
         }
+    if "controller" in options:
+        from .operations.outgoing import outgoing  # it needs the libraries
+
+        result = outgoing(options, result)
     for warning in result.pop("warnings", []):
         module.warn(warning)
     if not module._diff:

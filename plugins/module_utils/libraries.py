@@ -8,6 +8,7 @@ import glob
 import importlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -41,9 +42,21 @@ def interpreter() -> dict[str, Any]:
         "implementation": sys.implementation.name,
         "version": list(sys.version_info[:3]),
         "machine": platform.machine(),
+        # Whether the distribution's packages are for it: python3-* for its own, python3.N-* for one beside that.
+        "packaged": sys.prefix == "/usr",
+        "default": _default_version() == sys.version_info[:2],
         "glibc": platform.libc_ver()[1],
         "package_manager": next(filter(shutil.which, ("apt-get", "dnf", "yum", "zypper")), ""),
     }
+
+
+def _default_version() -> tuple[int, ...]:
+    """On EL 8, python3 is an alternative that may point anywhere."""
+    path = next(filter(os.path.exists, ("/usr/libexec/platform-python", "/usr/bin/python3")), "")
+    with contextlib.suppress(OSError, subprocess.SubprocessError):
+        said = subprocess.run([path, "--version"], capture_output=True, text=True, timeout=30, check=True).stdout
+        return tuple(int(part) for part in re.findall("[0-9]+", said)[:2])
+    return ()
 
 
 def _has_cryptography() -> bool:

@@ -37,7 +37,7 @@ options:
     type: bool
     default: false
   receivers:
-    description: The addresses to encrypt the new key for, by host.
+    description: The addresses to encrypt the new key for, each with a proof of the present key, by host.
     type: dict
     default: {}
   under_way:

@@ -22,6 +22,10 @@ options:
   owner:
     description: The host whose certificates these are.
     type: str
+  owner_is_worker:
+    description: Whether the inventory does not trust that host with the cluster.
+    type: bool
+    default: true
   certificates:
     description: On the first etcd host, the certificates to keep, as PEM by name.
     type: dict
@@ -68,6 +72,7 @@ def main() -> None:
         **entry.HOST,
         **entry.RUN,
         "owner": {"type": "str"},
+        "owner_is_worker": {"type": "bool", "default": True},
         "certificates": {"type": "dict"},
         "sealed": {"type": "dict", "default": {}},
         "seal": {"type": "list", "elements": "str"},

@@ -65,7 +65,7 @@ def main() -> None:
         "settings": {"type": "dict"},
         "program": {"type": "str"},
     }
-    module = AnsibleModule(spec, supports_check_mode=True, no_log=True)
+    module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
     from ..module_utils.operations.timer import run
 

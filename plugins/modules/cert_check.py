@@ -11,7 +11,7 @@ version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
   - Finds certificates through the host's own manifests, units and kubelet, so a file that nothing uses is not missing.
-  - Reads only files and C(/proc). It needs no API server, kubeadm or etcdctl, and changes nothing.
+  - It needs no API server, kubeadm or etcdctl, and changes nothing.
 extends_documentation_fragment:
   - day2.kubeadm._common
   - day2.kubeadm._common.host
@@ -123,6 +123,10 @@ runs:
   type: list
   elements: str
   sample: [20260301T101500Z-5d41a2]
+etcd_files:
+  description: Kubespray's etcd certificates here, for comparing them with its master copies.
+  returned: success
+  type: dict
 notes:
   description: Other things that need attention, such as a duplicate manifest.
   returned: success

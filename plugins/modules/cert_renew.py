@@ -116,7 +116,7 @@ csrs:
       description: The certificate that it replaces.
       type: str
     proof:
-      description: With a new key, the same request signed by the old one.
+      description: Shows, for this request's key and this playbook run, that the host holds the old key.
       type: str
 reasons:
   description: For each certificate that was considered, why it was or was not renewed.

@@ -36,10 +36,15 @@ options:
   only_for:
     description:
       - The names of the host that asks. Give them for a host that you do not trust with the whole cluster.
-      - It then gets only an identity that it proves it had before, or a kubelet's client certificate
-        in one of these names.
+      - It then gets a kubelet's client certificate in one of these names. It also gets a kubelet's or an etcd client's
+        certificate that it proves it has, in the same playbook run, unless that is another host's.
     type: list
     elements: str
+  validity:
+    description:
+      - With O(only_for), the lifetime to give. By default, what the host asks for, up to a year or its earlier
+        certificate's lifetime if that is longer.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -66,6 +71,11 @@ certificates:
   description: The new certificates, as PEM by name. In check mode the texts are empty.
   returned: success
   type: dict
+vetted:
+  description: With O(only_for), the SHA-256 of each request that asks for nothing but the host's own, signed or not.
+  returned: success
+  type: list
+  elements: str
 unsigned:
   description: The requests for which this host has no CA key.
   returned: success
@@ -84,6 +94,7 @@ def main() -> None:
         "requests": {"type": "list", "elements": "dict", "required": True},
         "stage_id": {"type": "str"},
         "only_for": {"type": "list", "elements": "str"},
+        "validity": {"type": "str"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import os
 from typing import Any, Mapping
 
-from ..module_utils.errors import FormatError
+from ..module_utils.config.text import decode
+from ..module_utils.errors import Day2Error, FormatError
 from ..module_utils.node import files
+from ..module_utils.pki.certificates import Certificate, bundle, load_certificates
 from ..module_utils.pki.requests import Request, same_identity
+
+_ANSWERS = (".crt", ".cer", ".cert", ".pem", ".der", ".p7b", ".p7c")
 
 
 def hand_out(folder: str, host: str, request: Mapping[str, Any], check_mode: bool) -> tuple[str, bool]:
@@ -20,5 +25,39 @@ def hand_out(folder: str, host: str, request: Mapping[str, Any], check_mode: boo
         if old.pin == new.pin and same_identity(old, new):
             return path, False
     if not check_mode:
-        files.place(files.write_to(path, request["csr"].encode(), 0o644))
+        files.place(files.write_to(path, new.pem, 0o644))
     return path, True
+
+
+def answers(folder: str, host: str, warnings: list[str]) -> dict[str, str]:
+    """As PEM, by certificate name. Every other file is named in a warning."""
+    own = os.path.join(folder, host)
+    listed = sorted(os.listdir(own)) if folder and os.path.isdir(own) else []
+    found: dict[str, tuple[str, list[Certificate]]] = {}
+    for path in (os.path.join(own, each) for each in listed if not each.startswith(".")):
+        name, extension = os.path.splitext(os.path.basename(path))
+        try:
+            if extension.lower() == ".csr":
+                continue
+            if extension.lower() not in _ANSWERS:
+                raise FormatError(f"its name does not end in {', '.join(_ANSWERS)}")
+            chain = _certificates(files.read(path) or b"")
+        except FormatError as error:
+            if extension == ".crt" or (extension.lower() in _ANSWERS and f"{name}.csr" in listed):
+                raise Day2Error(
+                    f"{path} cannot be read: {error}. Nothing was changed. Put the CA's answer there again."
+                ) from None
+            warnings.append(f"{path} is not taken for an answer: {error}.")
+            continue
+        other, earlier = found.get(name, ("", []))
+        if not (set(chain) <= set(earlier) or set(chain) >= set(earlier)):
+            raise Day2Error(f"{other} and {path} are different answers for {name}. Nothing was changed. Keep one.")
+        found[name] = max((other, earlier), (path, chain), key=lambda each: len(each[1]))
+    return {name: bundle(chain).decode() for name, (_, chain) in found.items()}
+
+
+def _certificates(data: bytes) -> list[Certificate]:
+    """Some CAs answer in base64 without PEM's markers."""
+    with contextlib.suppress(FormatError, ValueError):
+        data = base64.b64decode("".join(decode(data).split()), validate=True)
+    return load_certificates(data)

@@ -18,6 +18,22 @@ def turn_takers(groups: Mapping[str, Sequence[str]]) -> list[str]:
     return list(dict.fromkeys([*members(groups, "etcd"), *members(groups, "kube_control_plane")]))
 
 
+def cluster(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys(host for name in ("etcd", *CLUSTER) for host in members(groups, name)))
+
+
+def key_holders(groups: Mapping[str, Sequence[str]], family: str) -> list[str]:
+    """The hosts that may have a CA's key."""
+    return turn_takers(groups) if family == "etcd-ca" else members(groups, "kube_control_plane")
+
+
+def pattern(groups: Mapping[str, Sequence[str]]) -> str:
+    """The hosts for a play. With none to act on it must still have one, on which to fail."""
+    known = [name for name in ("etcd", *CLUSTER, *LEGACY) if groups.get(name)]
+    # Unlike a list, this keeps the inventory's order.
+    return f"~({'|'.join(known)})$" if known else "all:localhost"
+
+
 def implied(group_names: Sequence[str]) -> list[str]:
     """The groups that Kubespray would add a host to when it runs."""
     names = [LEGACY.get(name, name) for name in group_names]

@@ -32,3 +32,9 @@ def shared_note(*key: object) -> Iterator[dict[str, Any]]:
 def run_id() -> str:
     with shared_note("run") as note:
         return str(note.setdefault("id", new_run_id()))
+
+
+def challenge() -> str:
+    """What a proof of a key must cover to be good in this run. Unlike the run's id, no option sets it."""
+    with shared_note("run") as note:
+        return str(note.setdefault("challenge", os.urandom(16).hex()))

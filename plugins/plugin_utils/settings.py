@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import glob
-import os
 from typing import Any, Mapping, Sequence
 
 from ..module_utils.config.components import ALL, APISERVER, CA_NAMES, ETCD, ETCDS, LEASE_HOLDERS
-from ..module_utils.errors import Day2Error, FormatError
-from ..module_utils.node import files
-from ..module_utils.pki.certificates import bundle, load_certificates
+from ..module_utils.config.secrets import Secrets
+from ..module_utils.errors import Day2Error
 from . import groups as inventory
+from .csr_folder import answers
+from .inventory_lines import inventory_lines
+from .report.words import some
 from .stages import TURN_BACK
 from .variables import Variables
 from .wanted import Wanted
@@ -36,32 +36,44 @@ _KUBESPRAY_MARKS = (
 
 
 def settings_for(
-    host: str, groups: Mapping[str, Sequence[str]], variables: Variables, parts: Sequence[str]
+    host: str,
+    groups: Mapping[str, Sequence[str]],
+    variables: Variables,
+    parts: Sequence[str],
+    secrets: Secrets,
 ) -> dict[str, Any]:
+    """A variable is read only if these parts use it, so that a fault in it stops no other work."""
     control_plane, etcd = inventory.members(groups, "kube_control_plane"), inventory.members(groups, "etcd")
     if not control_plane and not etcd:
+        found = [name for name in groups if name not in ("all", "ungrouped") and groups[name]]
         raise Day2Error(
-            "The inventory has no hosts in kube_control_plane or etcd. Add those groups, and kube_node for workers."
+            f"The inventory has no hosts in kube_control_plane or etcd{f' (it has {some(found)})' if found else ''}."
+            " Add those groups, and kube_node for workers."
         )
     in_cluster = any(host in inventory.members(groups, name) for name in inventory.CLUSTER)
-    rotates = "rotate_ca" in parts
     takes_turn = host in (*control_plane, *etcd)
-    parts = [
-        part for part in parts if (in_cluster or takes_turn) and (part != "control_plane" or host in control_plane)
-    ]
+    asked, parts = (
+        set(parts),
+        [part for part in parts if (in_cluster or takes_turn) and (part != "control_plane" or host in control_plane)],
+    )
+    renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
+    renews, rolls = renews_all or "etcd" in parts, bool(asked & {*_RESTARTS, "timer"})
     wanted = Wanted(variables)
-    sans = {name: wanted.sans(name) for name in (APISERVER, ETCD)}
+    judged = (APISERVER, ETCD) if renews_all or {"check", "timer"} & set(parts) else (ETCD,) if renews else ()
+    sans = {name: wanted.sans(name) for name in judged}
     flagged = [name for part in ("etcd", "control_plane") if part in parts and takes_turn for name in _RESTARTS[part]]
     flags = {name: wanted.flags(name) for name in flagged}
-    renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
+    secrets.learn(flags)
+    csr_dir = variables.local_path("day2_csr_dir") if renews else ""
+    is_kubespray = any(variables.source(name) is not None for name in _KUBESPRAY_MARKS)
     settings = {
         "parts": parts,
         # A failed roll halts all later ones of the play, but must not halt its own rollback.
         "roll": "back" if "rollback" in parts else "forward",
         "takes_turn": takes_turn,
         "control_plane": control_plane,
-        "signers": [each for each in dict.fromkeys((*control_plane, *etcd)) if each != host],
-        "only_for": None if takes_turn else list(dict.fromkeys((host, variables.text("kube_override_hostname", host)))),
+        # The first etcd host goes first, since it alone can speak for a worker's lost etcd certificate.
+        "signers": [each for each in dict.fromkeys((*etcd[:1], *control_plane, *etcd)) if each != host],
         "first_etcd": etcd[0] if etcd else "",
         "libraries": {
             "install": variables.flag("day2_install_requirements", True),
@@ -69,38 +81,37 @@ def settings_for(
             "lasting": "check" not in parts,
         },
         "etcd_cert_dir": _etcd_cert_dir(variables),
-        "renews": renews_all or "etcd" in parts,
+        "renews": renews,
         "certificates": {
-            **_renewal(variables, host),
+            **(_due(variables) if judged or "check" in asked else {}),
+            **(_renewal(variables) if renews or "timer" in parts else {}),
+            "signed": answers(csr_dir, host, variables.warnings),
             "cas": ["etcd-ca"] if "etcd" in parts and not renews_all else None,
-            "sans": {"apiserver": sans[APISERVER], "etcd": sans[ETCD]},
+            "sans": {"apiserver": sans.get(APISERVER, []), "etcd": sans.get(ETCD, [])},
         },
-        "csr_dir": variables.local_path("day2_csr_dir"),
-        "restart": {
-            "timeout": variables.duration("day2_restart_timeout") or "300s",
-            "drain_grace": variables.duration("day2_drain_grace") or "2s",
-            "allow_downtime": variables.choice("day2_allow_downtime", ("auto", "never", "always")),
-        },
+        "csr_dir": csr_dir,
+        "restart": _restart(variables) if rolls else {},
+        "worker_batch": variables.count("day2_worker_batch") if rolls else 0,
         "turn": {
             "components": [name for name in ALL if any(name in _RESTARTS.get(part, ()) for part in parts)],
             "dependents": [APISERVER] if "etcd" in parts else [],
-            "force": variables.flag("day2_force_restart") and "rotate_ca" not in parts,
+            "force": rolls and variables.flag("day2_force_restart") and "rotate_ca" not in parts,
             "flags": {name: each for name, each in flags.items() if each},
-            "sans": {
-                name: each for name, each in sans.items() if each and (renews_all or (name == ETCD and "etcd" in parts))
-            },
+            "sans": {name: each for name, each in sans.items() if each and renews},
         },
-        "defer": variables.flag("day2_defer_restart") and not {"recover", "rotate_ca", "rollback"} & set(parts),
-        "persist": variables.flag("day2_persist_config", True) and host in control_plane,
-        "inventory_lines": wanted.inventory_lines(flagged)
-        if any(variables.raw(name) is not None for name in _KUBESPRAY_MARKS)
+        "defer": rolls and not {"recover", "rotate_ca", "rollback"} & asked and variables.flag("day2_defer_restart"),
+        "persist": rolls and host in control_plane and variables.flag("day2_persist_config", True),
+        "inventory_lines": inventory_lines(wanted, flagged, judged if renews else (), secrets.mask)
+        if is_kubespray and takes_turn and not {"recover", "rotate_ca"} & asked
         else {},
-        "refreshes_etcd_certs": variables.flag("force_etcd_cert_refresh", True),
+        "refreshes_etcd_certs": renews and variables.flag("force_etcd_cert_refresh", True),
         "discovery": _discovery(variables) if "discovery" in parts and in_cluster else {"wanted": False},
-        "report": _report(variables),
+        "report": _report(variables) if "check" in asked else {},
+        "timer": _timer(variables) if "timer" in asked else {},
+        "rollback_run": variables.text("day2_rollback_run") if "rollback" in asked else "",
         "revives": "recover" in parts,
     }
-    return _for_rotation(settings, variables) if rotates else settings
+    return _for_rotation(settings, variables) if "rotate_ca" in asked else settings
 
 
 def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, Any]:
@@ -111,38 +122,45 @@ def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, A
     return {
         **settings,
         "certificates": {**settings["certificates"], "cas": cas, "names": None, "force": False},
-        "rotation": {"moves": [TURN_BACK, stage] if stage == "abort" else [stage]},
+        "rotation": {
+            "moves": [TURN_BACK, stage] if stage == "abort" else [stage],
+            "cert_file": variables.text("day2_new_ca_cert"),
+            "key_file": variables.text("day2_new_ca_key"),
+            "validity": variables.duration("day2_ca_validity"),
+        },
         "persist": False,
-        "inventory_lines": {},
         # A CA that has run out has taken the cluster down with it.
         "revives": stage == "extend",
     }
 
 
-def _renewal(variables: Variables, host: str) -> dict[str, Any]:
+def _due(variables: Variables) -> dict[str, Any]:
     return {
         "renew_before": variables.duration("day2_renew_before") or "30d",
+        "kubelet_serving": variables.flag("day2_renew_kubelet_serving"),
+    }
+
+
+def _renewal(variables: Variables) -> dict[str, Any]:
+    return {
         "validity": variables.duration("day2_validity"),
         "force": variables.flag("day2_force_renew"),
         "names": [name for name in variables.names("day2_cert_names") if name != "all"] or None,
         "rotate_keys": variables.flag("day2_rotate_keys"),
-        "kubelet_serving": variables.flag("day2_renew_kubelet_serving"),
-        "signed": _answers(variables.local_path("day2_csr_dir"), host),
     }
 
 
-def _answers(folder: str, host: str) -> dict[str, str]:
-    answers = {}
-    for path in sorted(glob.glob(f"{glob.escape(os.path.join(folder, host))}/*.crt")) if folder else ():
-        try:
-            answers[os.path.basename(path)[: -len(".crt")]] = bundle(
-                load_certificates(files.read(path) or b"")
-            ).decode()
-        except FormatError as error:
-            raise Day2Error(
-                f"{path} cannot be read: {error}. Nothing was changed. Put the CA's answer there again."
-            ) from None
-    return answers
+def _restart(variables: Variables) -> dict[str, Any]:
+    return {
+        "timeout": variables.duration("day2_restart_timeout") or "300s",
+        "drain_grace": variables.duration("day2_drain_grace") or "2s",
+        "allow_downtime": variables.choice("day2_allow_downtime", ("auto", "never", "always")),
+    }
+
+
+def _timer(variables: Variables) -> dict[str, Any]:
+    found = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay", "textfile")}
+    return {**found, "take_over": variables.flag("day2_timer_take_over")}
 
 
 def _etcd_cert_dir(variables: Variables) -> str:
@@ -154,6 +172,8 @@ def _discovery(variables: Variables) -> dict[str, Any]:
     return {
         "wanted": variables.flag("day2_discovery", kubespray or variables.flag("__day2_discovery_default")),
         "path": variables.text("kube_config_dir", "/etc/kubernetes") + "/cluster-info-discovery-kubeconfig.yaml",
+        "server": variables.text("day2_discovery_server"),
+        "token": variables.text("day2_discovery_token"),
     }
 
 

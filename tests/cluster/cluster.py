@@ -161,7 +161,8 @@ class Cluster:
         found.update(json.loads(client.read("/root/probe/out")))
         reader = next(host for host in self.control_plane if host.ready())
         for address, number in found["acknowledged"].items():
-            assert int(reader.kubectl(f"get configmap probe-{address} -o jsonpath={{.data.number}}")) >= number
+            name = address.replace(":", "-")
+            assert int(reader.kubectl(f"get configmap probe-{name} -o jsonpath={{.data.number}}")) >= number
 
     @contextlib.contextmanager
     def keeping_quorum(self):

@@ -17,3 +17,34 @@ def assert_metrics_and_probes(cluster, address, port):
         for probe in (container[kind]["httpGet"] for kind in ("livenessProbe", "startupProbe")):
             assert named.get(probe["port"], probe["port"]) == port
             host.sh(f"curl -sf 'http://{probe['host']}:{port}{probe['path']}'")
+
+
+def by_kubeadm(host, config, component, patches=()):
+    """The container that real kubeadm writes for this host from a ClusterConfiguration and Kubespray's patches."""
+    init = {
+        "apiVersion": config["apiVersion"],
+        "kind": "InitConfiguration",
+        "localAPIEndpoint": {"advertiseAddress": host.ip},
+        "patches": {"directory": "/root/dry/patches"},
+    }
+    host.sh("rm -rf /root/dry; mkdir -p /root/dry/patches")
+    host.put("/root/dry/config.yaml", yaml.safe_dump_all([init, config]))
+    for number, each in enumerate(patches):
+        host.put(f"/root/dry/patches/{each['target']}{number}+{each['type']}.yaml", yaml.safe_dump(each["patch"]))
+    phase = "etcd local" if component == "etcd" else f"control-plane {component.removeprefix('kube-')}"
+    host.sh(
+        f"KUBEADM_INIT_DRYRUN_DIR=/root/dry/out kubeadm init phase {phase} --dry-run --config /root/dry/config.yaml"
+    )
+    return yaml.safe_load(host.sh(f"cat $(find /root/dry/out -name {component}.yaml)"))["spec"]["containers"][0]
+
+
+def on_disk(host, component):
+    return yaml.safe_load(host.read(f"{MANIFESTS}/{component}.yaml"))["spec"]["containers"][0]
+
+
+def flags_in(container):
+    """Each flag's values, in their order. A member that has data ignores initial-cluster*."""
+    found = {}
+    for name, _, value in (word.partition("=") for word in container["command"][1:]):
+        found.setdefault(name, []).append(value)
+    return {name: values for name, values in found.items() if not name.startswith("--initial-cluster")}

@@ -32,6 +32,7 @@ def eventually(condition, what, seconds=180):
 class Host:
     def __init__(self, name, inventory, address):
         self.name, self.ip = name, address
+        self.netloc = f"[{address}]" if ":" in address else address
         self.infra = testinfra.get_host(f"ansible://{name}?ansible_inventory={inventory}")
 
     def __repr__(self):
@@ -72,12 +73,13 @@ class Host:
         )
 
     def kubectl(self, words):
-        return self.sh(f"kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://{self.ip}:6443 {words}")
+        return self.sh(f"kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://{self.netloc}:6443 {words}")
 
     def etcdctl(self, words, port=2379):
         stacked = f"ETCDCTL_CACERT={PKI}/etcd/ca.crt ETCDCTL_CERT={PKI}/etcd/peer.crt ETCDCTL_KEY={PKI}/etcd/peer.key"
         credentials = f"$(grep -s '^ETCDCTL_\\(CA\\|CERT\\|KEY\\)' /etc/etcd.env || echo {stacked})"
-        return f"env {credentials} etcdctl --endpoints https://127.0.0.1:{port} {words}"
+        loopback = "[::1]" if ":" in self.ip else "127.0.0.1"
+        return f"env {credentials} etcdctl --endpoints https://{loopback}:{port} {words}"
 
     def starts(self):
         """How often each container and unit has been started."""
@@ -114,7 +116,7 @@ class Host:
 
     def served(self, port, options="-serial"):
         return self.sh(
-            f"(openssl s_client -connect {self.ip}:{port} </dev/null 2>/dev/null || true) | openssl x509 -noout"
+            f"(openssl s_client -connect {self.netloc}:{port} </dev/null 2>/dev/null || true) | openssl x509 -noout"
             f" {options}"
         )
 

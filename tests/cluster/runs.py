@@ -31,7 +31,7 @@ class Run:
             "ANSIBLE_BECOME_ALLOW_SAME_USER": "1",
             "ANSIBLE_NOCOLOR": "1",
             # Quicker. At -vvv, where leaks are looked for, Ansible's default is used.
-            "ANSIBLE_PIPELINING": str("-vvv" not in arguments),
+            "ANSIBLE_PIPELINING": str(not any(each.startswith("-vvv") for each in arguments)),
             "ANSIBLE_FORKS": "8",
             "PYTHONUNBUFFERED": "1",
             **(env or {}),

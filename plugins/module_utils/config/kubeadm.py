@@ -30,7 +30,7 @@ _KEYS = {
 }
 
 
-def read(data: bytes | str) -> dict[str, dict[str, Any]]:
+def read(data: bytes | str, *, only_sans: bool = False) -> dict[str, dict[str, Any]]:
     """For each component: its args, envs, volumes and sans."""
     config = _cluster_configuration(documents.load_all(data, as_written=True))
     _refuse_strays(config)
@@ -39,9 +39,10 @@ def read(data: bytes | str) -> dict[str, dict[str, Any]]:
         section, where = config, ".".join(path)
         for key in path:
             section = mapping(section.get(key), key)
-            for unknown in (each for each in section if each not in _KEYS[key]):
+            for unknown in (each for each in section if each not in _KEYS[key] and not only_sans):
                 raise FormatError(f"{key} has the key {unknown!s:.40}, where kubeadm knows {', '.join(_KEYS[key])}")
         sans = [name for key in SAN_KEYS.get(component, ()) for name in _names(section.get(key), key)]
+        section = {} if only_sans else section
         found[component] = {
             "args": wanted_flags(section.get("extraArgs"), f"{where}.extraArgs"),
             "envs": envs(section.get("extraEnvs"), f"{where}.extraEnvs"),
@@ -115,6 +116,13 @@ def record(text: str, settings: dict[str, dict[str, Any]]) -> str:
             parent[key] = section
             config.update(dict.fromkeys(outer, parent))
     return text if found == documents.load_all(text) else rewrite(text, config, found.index(config))
+
+
+def recorded_args(config: dict[str, Any], component: str) -> Wanted:
+    section = config
+    for key in SECTIONS[component]:
+        section = mapping(section.get(key), key)
+    return wanted_flags(section.get("extraArgs") or {}, "extraArgs")
 
 
 def _record_args(section: dict[str, Any], wanted: Wanted, as_lists: bool) -> None:

@@ -7,7 +7,7 @@ from .args import Flags, items, last, number
 from .components import APISERVER, CONTROLLER_MANAGER, ETCDS, SCHEDULER
 from .urls import Endpoint, endpoint
 
-_PORTS = {APISERVER: 6443, CONTROLLER_MANAGER: 10257, SCHEDULER: 10259}
+PORTS = {APISERVER: 6443, CONTROLLER_MANAGER: 10257, SCHEDULER: 10259}
 _ETCD_DEFAULTS = {"listen-client-urls": "http://localhost:2379", "listen-peer-urls": "http://localhost:2380"}
 
 
@@ -23,7 +23,7 @@ def http_listeners(flags: Flags) -> list[Endpoint]:
 
 
 def secure_endpoint(component: str, flags: Flags) -> Endpoint:
-    port = last(flags, "secure-port", str(_PORTS[component]))
+    port = last(flags, "secure-port", str(PORTS[component]))
     if not 0 < (number(port) or 0) < 65536:
         raise FormatError(f"secure-port is {port!r}, which is not a port")
     return Endpoint("https", last(flags, "bind-address", "0.0.0.0"), int(port))

@@ -14,7 +14,7 @@ from ..errors import FormatError
 from . import files, systemd
 from .component import Component
 from .files import Content, Link, Write
-from .journal import Journal
+from .journal import Journal, pending
 from .state import DEFAULT_DIR, State
 from .static_pod import StaticPod, manifests_in
 from .units import EtcdUnit, Kubelet
@@ -89,7 +89,7 @@ class Host:
 
     def in_prospect(self, writes: Iterable[Write] = ()) -> Host:
         """The view after these writes, and after those that an interrupted run did not get to."""
-        return self.after([*(write for each in Journal.unfinished(self.state) for write in each.unwritten()), *writes])
+        return self.after([*pending(Journal.unfinished(self.state)), *writes])
 
     def read(self, path: str) -> bytes | None:
         if "\0" in path:

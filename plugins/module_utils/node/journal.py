@@ -1,14 +1,16 @@
-"""Backups. Each change is noted, with the old and the new content, before it is made."""
+"""Backups. Each change is noted, with the old and the new content, before it is made. So is each undo."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import secrets
 import shutil
 import stat
-from typing import Any, Iterable
+from typing import Any, Callable, Iterable, Sequence
 
 from ..config.durations import iso, utc_now
+from ..errors import Day2Error
 from . import files
 from .files import Content, Link, Write
 from .state import State, plain_name
@@ -33,19 +35,20 @@ class Journal:
 
     @classmethod
     def of_run(cls, state: State, run: str) -> list[Journal]:
-        return [cls(state, run, step) for step in state.names("backups", run)]
+        steps = (cls(state, run, step) for step in state.names("backups", run))
+        return [step for step in steps if step.index["entries"]]
 
     @classmethod
     def unfinished(cls, state: State) -> list[Journal]:
         every = (journal for run in state.names("backups") for journal in cls.of_run(state, run))
-        return [journal for journal in every if journal.index["outcome"] == OPEN and journal.index["entries"]]
+        return [journal for journal in every if journal.index["outcome"] == OPEN]
 
     @property
     def folder(self) -> str:
         return self.state.path(*self._place)
 
     def apply(self, writes: Iterable[Write]) -> None:
-        """Make writes that belong together. If this is cut short, `finish_writing` makes the rest."""
+        """Make writes that belong together. If this is cut short, `pending` gives the rest."""
         wanted = [write for write in writes if _differs(write)]
         entries = self.index["entries"]
         noted = [self._note(len(entries) + offset, write) for offset, write in enumerate(wanted)]
@@ -54,32 +57,39 @@ class Journal:
             self.index["writing"] = len(noted)
             self._save()
             files.place_all(wanted)
-            self.stop_writing()
+            self.settle()
 
-    def finish_writing(self) -> None:
-        files.place_all(self.unwritten())
-        self.stop_writing()
-
-    def stop_writing(self) -> None:
-        if self.index.get("writing"):
-            self.index["writing"] = 0
+    def settle(self, **notes: Any) -> None:
+        """Note that no write of this step is under way any more."""
+        updated = {**self.index, "writing": 0, **notes}
+        if self.index["entries"] and updated != self.index:
+            self.index = updated
             self._save()
             self._drop_new_copies()
 
     def unwritten(self) -> list[Write]:
         entries = self.index["entries"][-self.index["writing"] :] if self.index.get("writing") else []
         return [
-            Write(entry["path"], self._content(entry["after"]), entry["mode"], entry["force_mode"], entry.get("owner"))
+            Write(entry["path"], self.content(entry["after"]), entry["mode"], entry["force_mode"], entry.get("owner"))
             for entry in entries
-            if files.digest(files.content_at(entry["path"])) != entry["after"]["digest"]
+            if digest_at(entry["path"]) != entry["after"]["digest"]
+            and (digest_at(entry["path"]) == entry["before"]["digest"] or _may_be_torn(entry["path"]))
         ]
 
     def close(self, outcome: str) -> None:
         if self.index["entries"]:
-            self.index.update(outcome=outcome, writing=0)
-            self._save()
-            self._drop_new_copies()
+            self.settle(outcome=outcome)
             _prune(self.state, self.run)
+
+    def content(self, kept: dict[str, str]) -> Content:
+        path = os.path.join(self.folder, kept.get("file", ""))
+        found = files.read(path) if "file" in kept else Link(kept["link"]) if "link" in kept else None
+        if files.digest(found) != kept["digest"]:
+            raise Day2Error(
+                f"The backup {path} is damaged or gone: it does not have the digest that was noted. Restore it, or move"
+                f" {self.folder} away and repair the files that its index.json lists"
+            )
+        return found
 
     def _note(self, number: int, write: Write) -> dict[str, Any]:
         name = f"{number}-{os.path.basename(write.path)}"
@@ -100,12 +110,6 @@ class Journal:
             return {"digest": files.digest(content), "file": name}
         return {"digest": files.digest(content), **({"link": content.target} if content else {})}
 
-    def _content(self, kept: dict[str, str]) -> Content:
-        if "file" not in kept:
-            return Link(kept["link"]) if "link" in kept else None
-        with open(os.path.join(self.folder, kept["file"]), "rb") as file:
-            return file.read()
-
     def _drop_new_copies(self) -> None:
         for name in self.state.names(*self._place):
             if name.endswith(".new"):
@@ -116,36 +120,91 @@ class Journal:
         self.state.save(self.index, *self._place, "index.json")
 
 
-def install(state: State, run: str | None, writes: Iterable[Write]) -> str:
-    """Make writes that need no proof, all or none. Returns the folder of their backups."""
+def install(state: State, run: str | None, decide: Callable[[], Iterable[Write]]) -> str:
+    """Make writes that need no proof, all or none. They are decided under the lock. Returns their backups' folder."""
     with state.locked(600):
-        for each in Journal.unfinished(state):
-            each.finish_writing()
+        finish_writing(Journal.unfinished(state))
         journal = Journal(state, plain_name(run or new_run_id(), "run_id"))
         try:
-            journal.apply(writes)
+            journal.apply(decide())
         except OSError:
-            files.place_all(reversal([journal])[0])
+            back = reversal([journal])[0]
+            begin_undo([journal], back)
+            files.place_all(back)
             journal.close(UNDONE)
             raise
         journal.close(DONE)
     return journal.folder if journal.index["entries"] else ""
 
 
-def reversal(journals: Iterable[Journal]) -> tuple[list[Write], list[str]]:
-    """The writes that undo these steps, and the paths that someone has changed since."""
-    first: dict[str, Write] = {}
-    ours: dict[str, set[str]] = {}
+def begin_undo(journals: Sequence[Journal], writes: Iterable[Write]) -> None:
+    """Note which files are to go back, before the first does. A full disk must not stop that: see `is_undoing`."""
+    paths = [write.path for write in writes]
+    for journal in reversed(journals):
+        with contextlib.suppress(OSError):
+            journal.settle(undo=paths)
+
+
+def is_undoing(unfinished: Sequence[Journal]) -> bool:
+    """An undo that could not be noted shows in the files: one that was written is as it was before."""
+    if any("undo" in journal.index for journal in unfinished):
+        return True
+    index = unfinished[-1].index if unfinished else {"entries": []}
+    written = index["entries"][: len(index["entries"]) - index.get("writing", 0)]
+    return any(digest_at(each["path"]) == each["before"]["digest"] != each["after"]["digest"] for each in written)
+
+
+def pending(unfinished: Sequence[Journal]) -> list[Write]:
+    """The writes that an interrupted change, or an interrupted undo, did not get to."""
+    if not is_undoing(unfinished):
+        return [write for journal in unfinished for write in journal.unwritten()]
+    noted = [journal.index["undo"] for journal in unfinished if "undo" in journal.index]
+    writes = reversal(unfinished, torn=[path for path in noted[-1] if _may_be_torn(path)] if noted else [])[0]
+    return [write for write in writes if not noted or write.path in noted[-1]]
+
+
+def finish_writing(unfinished: Sequence[Journal]) -> None:
+    """Make the files whole. The steps stay open until a turn has proved what loads them."""
+    notes: dict[str, Any] = {"undo": []} if is_undoing(unfinished) else {}
+    files.place_all(pending(unfinished))
+    for journal in unfinished:
+        journal.settle(**notes)
+
+
+def reversal(
+    journals: Iterable[Journal], after: Iterable[Write] = (), torn: Sequence[str] = ()
+) -> tuple[list[Write], list[str]]:
+    """The writes that undo these steps, once those `after` are made; and the paths that someone has changed since."""
+    coming = {write.path: files.digest(write.content) for write in after}
+    changes: dict[str, list[tuple[Journal, dict[str, Any]]]] = {}
     for journal in journals:
         for entry in journal.index["entries"]:
-            path = entry["path"]
-            if path not in first:
-                before = journal._content(entry["before"])
-                first[path] = Write(path, before, entry["old_mode"], entry["force_mode"], entry.get("owner"))
-            ours.setdefault(path, set()).add(entry["after"]["digest"])
-    due = [write for write in first.values() if _differs(write)]
-    foreign = [write.path for write in due if files.digest(files.content_at(write.path)) not in ours[write.path]]
-    return [write for write in due if write.path not in foreign], foreign
+            changes.setdefault(entry["path"], []).append((journal, entry))
+    writes, foreign = [], []
+    for path, steps in changes.items():
+        present = coming.get(path) or digest_at(path)
+        digest, oldest = steps[-1][1]["after"]["digest"] if path in torn else present, None
+        # Back from the newest, for as long as each step began where the one before it had ended.
+        for journal, entry in reversed(steps):
+            if digest == entry["after"]["digest"]:
+                digest, oldest = entry["before"]["digest"], (journal, entry)
+        if digest != steps[0][1]["before"]["digest"]:
+            foreign.append(path)
+        if oldest:
+            journal, entry = oldest
+            write = Write(path, journal.content(entry["before"]), entry["old_mode"], entry["force_mode"])
+            write.owner = entry.get("owner")
+            writes += [write] if digest != present or _differs(write) else []
+    return writes, foreign
+
+
+def digest_at(path: str) -> str:
+    return files.digest(files.content_at(path))
+
+
+def _may_be_torn(path: str) -> bool:
+    """Only a hard-linked file is written in place. Any other that has neither content is somebody else's work."""
+    return os.path.isfile(path) and os.lstat(path).st_nlink > 1
 
 
 def _differs(write: Write) -> bool:
@@ -159,7 +218,9 @@ def _differs(write: Write) -> bool:
 
 
 def _prune(state: State, current: str) -> None:
-    runs = sorted(state.names("backups"), key=lambda run: os.path.getmtime(state.path("backups", run)))
-    for run in runs[:-KEEP_RUNS]:
-        if run != current:
+    """Only our own folders go, oldest first, and none that a later run must finish."""
+    runs = {run: Journal.of_run(state, run) for run in state.names("backups")}
+    ours = sorted((run for run in runs if runs[run]), key=lambda run: os.path.getmtime(state.path("backups", run)))
+    for run in ours[:-KEEP_RUNS]:
+        if run != current and all(step.index["outcome"] != OPEN for step in runs[run]):
             shutil.rmtree(state.path("backups", run))

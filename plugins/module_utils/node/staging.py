@@ -7,6 +7,7 @@ from typing import Any, Dict, List
 
 from . import files
 from .files import Link, Write
+from .journal import Journal, digest_at, pending
 from .state import State
 
 # What is staged without a name is there for whoever restarts next.
@@ -17,11 +18,16 @@ Batch = Dict[str, List[Write]]
 def load(state: State, stage: str) -> Batch:
     """The staged writes by name. One whose files have changed since it was staged is void."""
     items = state.load("staged", f"{stage}.json").get("items", {})
+    coming = _coming(state) if items else {}
+
+    def current(entry: dict[str, Any]) -> bool:
+        return entry["replaces"] in (coming.get(entry["path"]), digest_at(entry["path"]))
+
     return {
-        name: [_write(entry) for entry in entries if _current(entry)]
+        name: [_write(entry) for entry in entries if current(entry)]
         for name, entries in items.items()
         # A user who edits a copy of admin.conf must not hold up the original.
-        if all(_current(entry) or entry["path"].endswith("/.kube/config") for entry in entries)
+        if all(current(entry) or entry["path"].endswith("/.kube/config") for entry in entries)
     }
 
 
@@ -30,7 +36,11 @@ def void(state: State, stage: str) -> list[str]:
 
 
 def save(state: State, stage: str, batch: Batch) -> None:
-    items = {name: [_entry(write) for write in writes] for name, writes in batch.items()}
+    coming = _coming(state)
+    items = {
+        name: [_entry(write, coming.get(write.path) or digest_at(write.path)) for write in writes]
+        for name, writes in batch.items()
+    }
     state.save({"items": items} if items else None, "staged", f"{stage}.json")
 
 
@@ -47,16 +57,17 @@ def writes_of(batch: Batch) -> list[Write]:
     return list({write.path: write for writes in batch.values() for write in writes}.values())
 
 
-def _current(entry: dict[str, Any]) -> bool:
-    return bool(files.digest(files.content_at(entry["path"])) == entry["replaces"])
+def _coming(state: State) -> dict[str, str]:
+    """What is staged was made from the files as they will be once an interrupted run is finished."""
+    return {write.path: files.digest(write.content) for write in pending(Journal.unfinished(state))}
 
 
-def _entry(write: Write) -> dict[str, Any]:
+def _entry(write: Write, replaces: str) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "path": write.path,
         "mode": write.mode,
         "owner": write.owner,
-        "replaces": files.digest(files.content_at(write.path)),
+        "replaces": replaces,
     }
     if isinstance(write.content, Link):
         entry["link"] = write.content.target

@@ -12,6 +12,7 @@ from typing import Any, Iterator
 from ..errors import Day2Error
 from ..waiting import until
 from . import files
+from .state_shapes import is_whole
 
 DEFAULT_DIR = "/var/lib/day2"
 FORMAT = 1
@@ -34,13 +35,16 @@ class State:
     def decode(self, data: bytes | None, *parts: str) -> dict[str, Any]:
         if data is None:
             return {}
+        damaged = Day2Error(f"{self.path(*parts)} is damaged. Move it away, then run again.")
         try:
             document = json.loads(data)
             version = document.pop("format")
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise Day2Error(f"{self.path(*parts)} is damaged. Move it away, then run again.") from None
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise damaged from None
         if version != FORMAT:
             raise Day2Error(f"{self.path(*parts)} has format {version}, from a newer release. Upgrade the collection.")
+        if not is_whole("/".join(parts), document):
+            raise damaged
         return dict(document)
 
     def write(self, document: dict[str, Any] | None, *parts: str) -> files.Write:
@@ -73,6 +77,10 @@ class State:
             yield
         finally:
             os.close(descriptor)
+
+
+def plain_names(given: str, option: str) -> list[str]:
+    return [plain_name(name.strip(), option) for name in given.split(",")]
 
 
 def plain_name(name: str, option: str) -> str:

@@ -41,21 +41,26 @@ class Access:
         server = server or (secure_endpoint(APISERVER, local.flags).dialable if local else None)
         return self._api_at(server) if server else None
 
+    def control_plane_nodes(self) -> list[dict]:
+        api = self._api_at(secure_endpoint(APISERVER, self.host.components[APISERVER].flags).dialable)
+        return api.items(_CONTROL_PLANE_NODES.format("control-plane")) or api.items(
+            _CONTROL_PLANE_NODES.format("master")
+        )
+
     def other_api_servers(self) -> list[Endpoint]:
         """Those that the cluster knows, even if they are down, and failing that those of the inventory."""
         flags = self.host.components[APISERVER].flags
         own = secure_endpoint(APISERVER, flags)
         api, addresses = self._api_at(own.dialable), []
         with contextlib.suppress(Day2Error):
-            nodes = api.items(_CONTROL_PLANE_NODES.format("control-plane")) or api.items(
-                _CONTROL_PLANE_NODES.format("master")
-            )
+            nodes = self.control_plane_nodes()
             addresses = [_address(node) for node in nodes if node["metadata"]["name"] != self.host.node_name]
             subsets = (api.get("/api/v1/namespaces/default/endpoints/kubernetes") or {}).get("subsets") or []
             addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
         mine = last(flags, "advertise-address")
         found = [own._replace(host=each) for each in dict.fromkeys(addresses) if each and each != mine]
-        return found or [like(own, hint) for hint in self._hints]
+        hinted = (like(own, hint) for hint in self._hints)
+        return found or [each for each in hinted if each != own._replace(host=mine)]
 
     def etcd(self, name: str = ETCD) -> Etcd | None:
         """That cluster, as its local member knows it, or else as the API server does."""

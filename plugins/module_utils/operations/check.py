@@ -14,6 +14,7 @@ from ..node.host import Host
 from ..node.inventory import KUBECONFIG, PAIR, Slot, slots
 from ..node.static_pod import StaticPod
 from ..pki.certificates import load_certificates, san
+from . import copies
 from .authorities import ROTATION
 from .findings import OWNER, Finding, Inspector
 
@@ -40,6 +41,7 @@ def run(options: dict[str, Any], check_mode: bool = True) -> dict[str, Any]:
         "runs": sorted(
             {*host.state.names("backups"), *(name[: -len(".json")] for name in host.state.names("configmap"))}
         ),
+        "etcd_files": copies.describe(host) if only is None else {"own": {}, "held": {}},
         "notes": [f"{each.problem}." for each in host.components.values() if each.problem] + _loopback_notes(host, now),
     }
 

@@ -20,6 +20,17 @@ from ..pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig
 
 
 def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    result, write = _decide(options)
+    if write and not check_mode and os.geteuid() and not options.get("state_dir"):
+        files.place(write)
+    elif write and not check_mode:
+        # It keeps the credentials that the file has, so those are read again under the lock.
+        state = State(options.get("state_dir") or DEFAULT_DIR)
+        install(state, options.get("run_id"), lambda: filter(None, [_decide({**options, "verify": False})[1]]))
+    return result
+
+
+def _decide(options: dict[str, Any]) -> tuple[dict[str, Any], Write | None]:
     path = options["path"]
     old = _existing(path)
     result: dict[str, Any] = {"changed": False, "path": path, "server": None, "ca_cert_hashes": [], "warnings": []}
@@ -43,9 +54,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             changed=True,
             diff={"before_header": path, "after_header": path, "before": _shown(old), "after": _shown(new)},
         )
-        if not check_mode:
-            _write(write, options)
-    return result
+    return result, write
 
 
 def _existing(path: str) -> Kubeconfig | None:
@@ -146,10 +155,3 @@ def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[Endpo
             )
         return warnings
     return [f"{warnings[0]} No other API server answers either, so the discovery file is not verified."]
-
-
-def _write(write: Write, options: dict[str, Any]) -> None:
-    if os.geteuid() and not options.get("state_dir"):
-        files.place(write)
-    else:
-        install(State(options.get("state_dir") or DEFAULT_DIR), options.get("run_id"), [write])

@@ -10,6 +10,7 @@ from ..config.args import Flags, Wanted, as_list, env_name, parse_argv, wanted_f
 from ..config.components import ETCDS
 from ..config.envfile import EnvFile, flags_of
 from ..config.flag_changes import Resolved, applied, differences, report, resolve
+from ..config.kubespray_flags import differences_from
 from ..config.listeners import probe_endpoint, urls
 from ..config.manifest import Manifest
 from ..errors import Day2Error, FormatError
@@ -33,13 +34,14 @@ class FlagPlan:
 
 
 def plan_flags(host: Host, name: str, wanted: Mapping[str, Any]) -> FlagPlan:
-    """`wanted` has args, envs, volumes, required, insist, and for etcd the values of Kubespray's `inventory`."""
+    """`wanted` has args, envs, volumes, required, insist, what Kubespray `expected`, and for etcd its `inventory`."""
     component = host.components[name]
     try:
         if component.problem:
             raise Day2Error(component.problem)
         plan = _Planner(host, component, wanted).plan()
         after = host.after(plan.writes)
+        plan.warnings += differences_from(wanted.get("expected") or [], name, after.components[name].flags)
         reasons = list(refusals(host, after, name, wanted.get("insist") or [])) if plan.changes else []
     except FormatError as error:
         reasons = [f"{component.source}: {error}"]
@@ -113,7 +115,9 @@ class _Planner:
                     )
         if manifest.edited:
             self.result.writes.append(write_to(self.component.source, manifest.render()))
+        standing = {name: after[name] for name, values in resolved.extra_args.items() if not values and name in after}
         self.result.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": volumes}
+        self.result.lasting.update({"standing": standing} if standing else {})
         return resolved
 
     def _move_probes(self, manifest: Manifest, before: Flags, after: Flags) -> None:
@@ -126,6 +130,8 @@ class _Planner:
         env, args = EnvFile(self.data), self._args({})
         original = env.values
         self.result.warnings += [f"{unit.source}: {warning}" for warning in env.warnings]
+        if self.wanted.get("envs"):
+            self.result.warnings.append(f"extraEnvs are not applied to {self.name}: it is a systemd unit, not a pod.")
         self._apply_inventory(env, {env_name(name) for name in args})
         current = flags_of(env.values)
 

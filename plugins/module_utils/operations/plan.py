@@ -6,12 +6,14 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Collection, Iterable, Sequence
 
+from ..config.args import same
 from ..config.components import ALL, KUBELET
 from ..config.flag_changes import differences, report
 from ..node import staging, staleness
+from ..node.component import Component
 from ..node.files import Write
 from ..node.host import Host
-from ..node.journal import Journal, reversal
+from ..node.journal import Journal, pending, reversal
 from ..node.state import plain_name
 from ..node.static_pod import StaticPod
 from .flags import MEMORY, plan_flags
@@ -35,6 +37,16 @@ class Plan:
     def writes(self) -> list[Write]:
         return [*self.files, *staging.writes_of(self.settings)]
 
+    @property
+    def awaited(self) -> list[str]:
+        """What the turns that were cut short had set out to restart."""
+        return [name for journal in self.unfinished for name in journal.index["restarts"]]
+
+    @property
+    def topics(self) -> list[str]:
+        """What the turn is about, in words that are the same on every host."""
+        return [*(["certificates"] if self.installs else []), *(name for name in self.changes if self.changes[name])]
+
     def __bool__(self) -> bool:
         return bool(self.writes or self.restarts or self.unfinished)
 
@@ -45,11 +57,12 @@ def plan_turn(host: Host, options: dict[str, Any]) -> Plan:
     allowed = [name for name in host.components if name in (*chosen, *(options.get("dependents") or []))]
     view = host.in_prospect()
     if options.get("undo_run"):
-        plan_undo(view, plan, steps_of(host, options["undo_run"]))
+        writes, foreign = reversal(steps_of(host, options["undo_run"]), pending(plan.unfinished))
+        plan_undo(view, plan, writes, foreign)
     else:
         _plan_installs(view, plan, options, allowed)
         _plan_flags(view.after(plan.files), plan, options.get("flags") or {})
-    _set_aside_quiet_settings(host, plan)
+        _set_aside_quiet_settings(view, plan)
 
     assumed = options.get("assume_changed") or []
     touched = users_of(view, plan.files, assumed)
@@ -62,9 +75,8 @@ def plan_turn(host: Host, options: dict[str, Any]) -> Plan:
     return plan
 
 
-def plan_undo(host: Host, plan: Plan, journals: Sequence[Journal]) -> None:
+def plan_undo(host: Host, plan: Plan, writes: list[Write], foreign: Sequence[str] = ()) -> None:
     """Everything goes back, except a certificate that would not work and a file that someone has changed since."""
-    writes, foreign = reversal(journals)
     plan.warnings += [f"{path} has been changed since, so it stays as it is." for path in foreign]
     kept = better_than_before(host, writes)
     plan.warnings += [f"{path} is not put back: its old certificate {why}." for path, why in kept.items() if why]
@@ -76,6 +88,7 @@ def plan_undo(host: Host, plan: Plan, journals: Sequence[Journal]) -> None:
     for name in plan.settings:
         flags = host.components[name].flags
         plan.changes[name] = report(flags, differences(flags, after.components[name].flags))
+    _set_aside_quiet_settings(host, plan)
 
 
 def users_of(host: Host, writes: Iterable[Write], paths: Collection[str] = ()) -> dict[str, str]:
@@ -127,13 +140,12 @@ def _set_aside_quiet_settings(host: Host, plan: Plan) -> None:
     """A write that changes a file's text, but not what the process gets, needs no restart."""
     for name in list(plan.settings):
         before, after = host.components[name], host.after(plan.settings[name]).components[name]
-        meanings = [
-            (
-                (each.manifest.pod if each.manifest else None)
-                if isinstance(each, StaticPod)
-                else getattr(each, "environment", None)
-            )
-            for each in (before, after)
-        ]
-        if not host.live or meanings[0] == meanings[1]:
+        if not host.live or _runs_alike(before, after):
             plan.files += plan.settings.pop(name)
+
+
+def _runs_alike(before: Component, after: Component) -> bool:
+    if isinstance(before, StaticPod) and isinstance(after, StaticPod):
+        return (before.manifest and before.manifest.pod) == (after.manifest and after.manifest.pod)
+    one, other = (getattr(each, "environment", {}) for each in (before, after))
+    return all(same(key, [one.get(key, "")], [other.get(key, "")]) for key in {*one, *other})

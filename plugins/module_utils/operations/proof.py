@@ -94,7 +94,10 @@ class Proof:
 def telling_lines(log: list[str]) -> list[str]:
     """The end of a log. An error may stand above a long usage text, so the last of those is kept too."""
     lines = [
-        line[:400] for line in log if line.strip() and not line.startswith(("  ", "\t")) and "PRIVATE KEY" not in line
+        # A secret that is cut in two would not be recognised.
+        line if len(line) <= 400 else re.sub(r"[^\s\"',=]*$", "...", line[:400], count=1)
+        for line in log
+        if line.strip() and not line.startswith(("  ", "\t")) and not re.search("PRIVATE KEY|^[A-Za-z0-9+/]{64}$", line)
     ]
     errors = [
         line for line in lines[:-6] if re.search(r'^Error|^flag |^invalid |"level":"(fatal|panic)"|^F\d{4} ', line)

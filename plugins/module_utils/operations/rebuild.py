@@ -49,7 +49,7 @@ def template(host: Host, finding: Finding) -> tuple[Identity, timedelta]:
         peer = next(_siblings(host, finding), None)
         if peer:
             return renamed(peer, common_name), lifetime_of(peer)
-        return leaf_identity(common_name, [], _etcd_sans(host), slot.usages), YEAR
+        return leaf_identity(common_name, [], _etcd_sans(host) if ETCD in host.components else [], slot.usages), YEAR
     if slot.job in _CLIENTS:
         common_name, group = _CLIENTS[slot.job]
         groups = [_administrators(host) if group == _ADMINS else group] if group else []

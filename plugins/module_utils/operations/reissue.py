@@ -12,9 +12,9 @@ from ..errors import Day2Error, FormatError
 from ..node.files import Write
 from ..node.host import Host
 from ..pki import issue
-from ..pki.certificates import Certificate, Identity, chain_to, leaf_first, load_certificates
-from ..pki.keys import key_pem, load_key, new_key_like
-from ..pki.requests import answer_objection, make_request
+from ..pki.certificates import Certificate, Identity, bundle, chain_to, leaf_first, load_certificates
+from ..pki.keys import key_pem, load_key, new_key_like, pin
+from ..pki.requests import answer_objection, make_proof, make_request
 from ..pki.status import DUE, EXPIRED, INVALID, MISSING, NOT_YET_VALID, OK
 from . import rebuild
 from .authorities import authority, rotation_signer
@@ -34,6 +34,8 @@ class Policy:
     rotate_keys: bool = False
     kubelet_serving: bool = False
     signed: Mapping[str, str] = field(default_factory=dict)
+    # Ties a proof to one run.
+    challenge: str = ""
 
 
 @dataclass
@@ -230,8 +232,8 @@ class Reissue:
             "ca_path": finding.slot.ca_path,
             "ca_pins": [ca.pin for ca in issuers],
             # These show a signer that the host had this identity before.
-            "previous": finding.leaf.pem.decode() if finding.leaf else "",
-            "proof": make_request(identity, finding.key) if finding.key and key is not finding.key else "",
+            "previous": bundle(finding.chain).decode(),
+            "proof": make_proof(finding.key, pin(key.public_key()), self.policy.challenge) if finding.key else "",
         }
         fresh = key is not finding.key and key is not waiting
         return Outcome(reason, request=request, waiting_key=Write(self._waiting_path, key_pem(key)) if fresh else None)

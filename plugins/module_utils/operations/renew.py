@@ -7,16 +7,17 @@ import glob
 import os
 import time
 from datetime import datetime
-from typing import Any, Sequence
+from typing import Any, Collection, Sequence
 
 from ..config.components import KUBELET
 from ..config.durations import duration, utc_now
 from ..errors import Day2Error
 from ..node import staging, staleness
 from ..node.consumers import unmanaged_users
+from ..node.files import Write
 from ..node.host import Host
 from ..node.inventory import CA, KUBEADM_NAMES, KUBESPRAY_NAME, Slot, slots
-from ..node.journal import Journal, install
+from ..node.journal import Journal, install, pending
 from ..node.state import plain_name
 from ..pki.certificates import Certificate
 from ..pki.status import EXPIRED, INVALID, MISSING
@@ -29,32 +30,30 @@ _SHOWN = ("subject", "issuer", "sans", "usages", "not_after")
 
 
 def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host, now, policy = Host.from_options(options), utc_now(), policy_of(options)
+    host, now = Host.from_options(options), utc_now()
     stage = plain_name(options.get("stage_id") or staging.SHARED, "stage_id")
     batch = staging.load(host.state, stage) if options.get("stage") else {}
-    view = host.in_prospect(staging.writes_of(batch))
-    inspector = Inspector(view, now, policy.renew_before, wanted_sans(options.get("sans"), options.get("names") or []))
-    decided = _decide(inspector, _selected(view, options), policy)
+    due, backup = _Due(host, options, batch, now), ""
 
-    renewed = {name: outcome.writes for name, (_, outcome) in decided.items() if outcome.writes}
-    keys = [outcome.waiting_key for _, outcome in decided.values() if outcome.waiting_key]
-    batch.update(
-        {name: staging.writes_of({"old": batch.get(name, []), "new": writes}) for name, writes in renewed.items()}
-    )
-    backup = ""
-    if (renewed or keys) and not check_mode:
-        for key in keys:
-            host.state.put(key)
-        if options.get("stage"):
-            staging.save(host.state, stage, batch)
-        else:
-            staleness.record(host, host.components.values())
-            backup = install(host.state, options.get("run_id"), staging.writes_of(batch))
+    def anew() -> list[Write]:
+        nonlocal due
+        host.observe()
+        due = _Due(host, options, {}, now)
+        due.keep_keys()
+        staleness.record(host, host.components.values())
+        return staging.writes_of(due.batch)
+
+    if due and not check_mode and options.get("stage"):
+        due.keep_keys()
+        staging.save(host.state, stage, due.batch)
+    elif (due or pending(Journal.unfinished(host.state))) and not check_mode and not options.get("stage"):
+        backup = install(host.state, options.get("run_id"), anew)
+    decided, batch = due.decided, due.batch
 
     requests = [outcome.request for _, outcome in decided.values() if outcome.request]
     return {
-        "changed": bool(renewed or keys),
-        "renewed": list(renewed),
+        "changed": bool(due),
+        "renewed": due.renewed,
         "csrs": requests,
         "reasons": {name: outcome.reason for name, (_, outcome) in decided.items()},
         "staged": list(batch) if options.get("stage") else [],
@@ -65,17 +64,42 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "pending_restarts": list(pending_restarts(host)),
         "interrupted": bool(Journal.unfinished(host.state)),
         "node_name": host.node_name,
-        "etcd_files": copies.describe(inspector.host),
+        "etcd_files": copies.describe(due.inspector.host),
         "clock": time.time(),
         "warnings": [
             *(outcome.warning for _, outcome in decided.values() if outcome.warning),
             *_others_to_restart(host, decided),
             *_kubespray_timer(host),
+            *_unused_answers(host, options.get("signed") or {}),
         ],
         "diff": [
             _diff(finding, outcome, now) for finding, outcome in decided.values() if outcome.writes or outcome.request
         ],
     }
+
+
+class _Due:
+    """What is to be written, on top of what is staged already."""
+
+    def __init__(self, host: Host, options: dict[str, Any], staged: staging.Batch, now: datetime) -> None:
+        policy, view = policy_of(options), host.in_prospect(staging.writes_of(staged))
+        sans = wanted_sans(options.get("sans"), options.get("names") or [])
+        self._state, self.inspector = host.state, Inspector(view, now, policy.renew_before, sans)
+        self.decided = _decide(self.inspector, _selected(view, options), policy)
+        writes = {name: outcome.writes for name, (_, outcome) in self.decided.items() if outcome.writes}
+        self.renewed = list(writes)
+        self.batch = {
+            **staged,
+            **{name: staging.writes_of({"old": staged.get(name, []), "new": new}) for name, new in writes.items()},
+        }
+        self._keys = [outcome.waiting_key for _, outcome in self.decided.values() if outcome.waiting_key]
+
+    def __bool__(self) -> bool:
+        return bool(self.renewed or self._keys)
+
+    def keep_keys(self) -> None:
+        for key in self._keys:
+            self._state.put(key)
 
 
 def policy_of(options: dict[str, Any]) -> Policy:
@@ -86,6 +110,7 @@ def policy_of(options: dict[str, Any]) -> Policy:
         bool(options.get("rotate_keys")),
         bool(options.get("kubelet_serving")),
         options.get("signed") or {},
+        options.get("challenge") or "",
     )
     if policy.validity is not None and policy.validity <= policy.renew_before:
         raise Day2Error(
@@ -162,6 +187,15 @@ def _others_to_restart(host: Host, decided: dict[str, tuple[Finding, Outcome]]) 
                 " run."
             )
     return warnings
+
+
+def _unused_answers(host: Host, signed: Collection[str]) -> list[str]:
+    known = [slot.name for slot in slots(host)] if signed else []
+    return [
+        f"The answer for {name} is not used: {host.name} has no certificate of that name. Name it like its request."
+        for name in signed
+        if name not in known
+    ]
 
 
 def _kubespray_timer(host: Host) -> list[str]:

@@ -9,7 +9,7 @@ from ..config.components import ETCDS, KUBELET
 from ..errors import Day2Error
 from ..node import staging, staleness, systemd
 from ..node.host import Host
-from ..node.journal import DONE, Journal
+from ..node.journal import DONE, UNDONE, Journal, finish_writing, is_undoing
 from ..node.static_pod import StaticPod
 from ..waiting import until
 from . import health, stopping
@@ -36,12 +36,13 @@ def _install(host: Host, options: dict[str, Any]) -> dict[str, Any]:
         raise Day2Error(f"{error}. Nothing was changed on this host.") from None
     staleness.record(host, host.components.values())
     journal = Journal(host.state, options["run_id"])
+    outcome = UNDONE if is_undoing(plan.unfinished) else DONE
+    finish_writing(plan.unfinished)
     for each in plan.unfinished:
-        each.finish_writing()
+        each.close(outcome)
     journal.apply(plan.files)
     # What was there before did not work, so there is nothing to go back to.
-    for each in (*plan.unfinished, journal):
-        each.close(DONE)
+    journal.close(DONE)
     staging.sweep(host.state)
     return {"changed": bool(plan.files or plan.unfinished), "restarted": []}
 

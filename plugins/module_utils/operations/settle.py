@@ -33,9 +33,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             if trouble:
                 raise Day2Error(f"After {timeout:.0f}s, {trouble}")
     except Day2Error as error:
-        raise Day2Error(
-            f"{str(error).rstrip('. ')}\nThe run's changes are in place. Repair this, or run day2.kubeadm.rollback."
-        ) from None
+        raise Day2Error(f"{str(error).rstrip('. ')}\nRepair that, then run again.", changed=bool(restarted)) from None
     unhealthy = [
         f"{name} member {each.label} is unhealthy: {each.trouble}"
         for name in ETCDS

@@ -10,16 +10,19 @@ from ..node.files import Write
 from ..node.host import Host
 from ..node.inventory import key_beside
 from ..node.journal import UNDONE, Journal
-from ..node.state import plain_name
+from ..node.state import plain_names
 from ..pki.status import DUE, OK
 from .authorities import ROTATION, trusted_in
 from .findings import Inspector
 
 
-def steps_of(host: Host, run: str) -> list[Journal]:
-    steps = [
-        step for step in Journal.of_run(host.state, plain_name(run, "undo_run")) if step.index["outcome"] != UNDONE
-    ]
+def steps_of(host: Host, runs: str) -> list[Journal]:
+    """Of one run, or of several with commas between them, oldest first."""
+    return [step for run in plain_names(runs, "undo_run") for step in _steps_of_one(host, run)]
+
+
+def _steps_of_one(host: Host, run: str) -> list[Journal]:
+    steps = [step for step in Journal.of_run(host.state, run) if step.index["outcome"] != UNDONE]
     if any(entry["path"] == host.state.path(ROTATION) for step in steps for entry in step.index["entries"]):
         raise Day2Error(
             f"Run {run} was a stage of a CA's rotation. Go back with day2.kubeadm.rotate_ca and day2_ca_stage=abort"

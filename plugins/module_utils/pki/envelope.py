@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-import os
+import secrets
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes, serialization
@@ -22,7 +22,7 @@ _POINT = 97
 
 def new_opener() -> bytes:
     """The receiver's secret. It stays on the receiver."""
-    return os.urandom(32)
+    return secrets.token_bytes(32)
 
 
 def address_of(opener: bytes) -> str:

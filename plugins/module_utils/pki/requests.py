@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import warnings
 from datetime import datetime
 from typing import Any, Sequence
@@ -11,10 +12,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.x509.oid import SignatureAlgorithmOID
 
 from ..errors import FormatError
-from .certificates import POLICIES, Certificate, Identity, chain_to, extensions_in
-from .issue import own_extensions, signed
+from .certificates import CLIENT, POLICIES, Certificate, Identity, chain_to, extensions_in
+from .issue import leaf_identity, own_extensions, signed
 from .keys import pin
-from .pem import blocks
+from .pem import Block, blocks
 
 _SHA1 = (SignatureAlgorithmOID.RSA_WITH_SHA1, SignatureAlgorithmOID.ECDSA_WITH_SHA1)
 
@@ -29,6 +30,8 @@ class Request(Identity):
                 super().__init__(csr.subject, extensions_in(found[0].der, x509.load_der_x509_csr))
             self.public_key = csr.public_key()
             self.pin = pin(self.public_key)
+            self.pem = Block("CERTIFICATE REQUEST", found[0].der).pem
+            self.digest = hashlib.sha256(found[0].der).hexdigest()
             genuine = csr.is_signature_valid
         except Exception:  # cryptography's parsers raise many unrelated types
             raise FormatError("it is not a certificate request in PEM form") from None
@@ -47,33 +50,21 @@ def same_identity(one: Identity, other: Identity) -> bool:
     return (one.subject, one.typed_sans, one.usages) == (other.subject, other.typed_sans, other.usages)
 
 
-def worker_objection(
-    request: Request,
-    names: Sequence[str],
-    previous: Certificate | None,
-    proof: Request | None,
-    trusted: Sequence[Certificate],
-) -> str | None:
-    """Why a host that we do not trust with the cluster may not have this. It may have what it had, or its own name."""
-    if request.is_ca:
-        return "it asks for a CA certificate"
-    if (
-        previous
-        and previous.pin == (proof or request).pin
-        and chain_to(previous, [], trusted)
-        and same_identity(previous, request)
-    ):
-        return None
-    if request.common_name not in names:
-        return (
-            f"it asks for {request.subject}, which is not that host's own name, and shows no earlier certificate for it"
-        )
-    if request.common_name.startswith("system:node:"):
-        plain = request.groups == ["system:nodes"] and request.usages == ["clientAuth"] and not request.sans
-        return None if plain else "it asks for more than a kubelet's client certificate"
-    if request.groups or any(ca.common_name == "kubernetes" for ca in trusted):
-        return f"it asks for {request.subject} from a CA that grants more than access to etcd"
-    return None
+def make_proof(key: Any, about: str, challenge: str) -> str:
+    """Show that one holds a key: a request, signed with it, whose name is a digest of one statement in one run."""
+    return make_request(leaf_identity(_statement(about, challenge), [], [], [CLIENT]), key)
+
+
+def proves(proof: object, certificate: Certificate, about: str, challenge: str) -> bool:
+    try:
+        found = Request(proof if isinstance(proof, str) else "")
+    except FormatError:
+        return False
+    return found.pin == certificate.pin and found.common_name == _statement(about, challenge)
+
+
+def _statement(about: str, challenge: str) -> str:
+    return hashlib.sha256(f"day2.kubeadm proof\n{about}\n{challenge}".encode()).hexdigest()
 
 
 def answer_objection(

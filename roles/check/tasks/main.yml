@@ -24,6 +24,7 @@
       day2.kubeadm._report:
         dir: "{{ __day2.report.dir }}"
         fail_on: "{{ __day2.report.fail_on }}"
+        first_etcd: "{{ __day2.first_etcd }}"
         kubelet_serving: "{{ __day2.certificates.kubelet_serving }}"
       run_once: true
       register: __day2_report

@@ -14,8 +14,8 @@
     - name: file | Verify and write the discovery file
       day2.kubeadm.discovery_kubeconfig:
         path: "{{ __day2.discovery.path }}"
-        server: "{{ day2_discovery_server | default(__day2_cluster.results[-1].server) }}"
+        server: "{{ __day2.discovery.server or __day2_cluster.results[-1].server }}"
         ca_data: "{{ __day2_cluster.results[-1].ca_data }}"
-        token: "{{ day2_discovery_token | default(omit) }}"
+        token: "{{ __day2.discovery.token or omit }}"
         api_port: "{{ __day2_cluster.results[-1].port }}"
         api_servers: "{{ __day2.api_servers }}"

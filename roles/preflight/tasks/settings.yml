@@ -11,3 +11,10 @@
   day2.kubeadm._settings:
     parts: "{{ __day2_parts | default(['preflight']) }}"
   register: __day2
+
+- name: settings | Get the facts that they need
+  ansible.builtin.include_tasks:
+    file: facts.yml
+    apply:
+      tags: [always]
+  when: __day2.needs_facts | default([]) | length > 0

@@ -12,13 +12,17 @@
     - name: List the runs that left backups
       day2.kubeadm.cert_check:
         paths: []
-      register: __day2_history
       when: __day2.parts | length > 0
 
     - name: Pick the run
       day2.kubeadm._latest_run:
-        wanted: "{{ day2_rollback_run | default('') }}"
+        wanted: "{{ __day2.rollback_run }}"
       register: __day2_undo
+
+    - name: Say what is undone  # noqa: run-once[task]
+      ansible.builtin.debug:
+        msg: "{{ __day2_undo.summary }}"
+      run_once: true
 
     - name: Undo it, with the same gates
       ansible.builtin.import_role:

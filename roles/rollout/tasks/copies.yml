@@ -2,6 +2,7 @@
 - name: copies | Give the first etcd host this host's certificates
   day2.kubeadm._etcd_copies:
     owner: "{{ inventory_hostname }}"
+    owner_is_worker: "{{ not __day2.takes_turn }}"
     certificates: "{{ __day2_plan.copies }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     roll: "{{ __day2.roll }}"
@@ -21,6 +22,7 @@
     - name: copies | Install them there
       day2.kubeadm._etcd_copies:
         owner: "{{ inventory_hostname }}"
+        owner_is_worker: "{{ not __day2.takes_turn }}"
         certificates: "{{ __day2_plan.copies }}"
         sealed: "{{ __day2_sealed.sealed }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"

@@ -3,7 +3,6 @@
   day2.kubeadm._sign:
     requests: "{{ __day2_staged.csrs }}"
     stage_id: "{{ __day2.run_id }}"
-    only_for: "{{ __day2.only_for or omit }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
   delegate_to: "{{ __day2_signer }}"
   loop: "{{ __day2.signers }}"

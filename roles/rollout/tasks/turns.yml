@@ -32,7 +32,7 @@
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     roll: "{{ __day2.roll }}"
     parallel: true
-  throttle: "{{ day2_worker_batch | default(10) }}"
+  throttle: "{{ __day2.worker_batch }}"
   register: __day2_worker_turn
   when: __day2_plan.in_batch
 

@@ -25,9 +25,9 @@
         family: "{{ __day2_family }}"
         receivers: "{{ __day2_move.receivers | default(omit) }}"
         under_way: "{{ __day2_move.under_way | default(omit) }}"
-        cert_file: "{{ day2_new_ca_cert | default(omit) }}"
-        key_file: "{{ day2_new_ca_key | default(omit) }}"
-        validity: "{{ day2_ca_validity | default(omit) }}"
+        cert_file: "{{ __day2.rotation.cert_file or omit }}"
+        key_file: "{{ __day2.rotation.key_file or omit }}"
+        validity: "{{ __day2.rotation.validity or omit }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       delegate_to: "{{ __day2_move.maker | default(inventory_hostname) }}"
       run_once: true

@@ -11,10 +11,10 @@
 
     - name: Install or remove the timer
       day2.kubeadm._timer:
-        state: "{{ day2_timer_state | default(omit) }}"
-        calendar: "{{ day2_timer_calendar | default(omit) }}"
-        random_delay: "{{ day2_timer_random_delay | default(omit) }}"
-        take_over: "{{ day2_timer_take_over | default(omit) }}"
-        textfile: "{{ day2_timer_textfile | default('') }}"
+        state: "{{ __day2.timer.state or omit }}"
+        calendar: "{{ __day2.timer.calendar or omit }}"
+        random_delay: "{{ __day2.timer.random_delay or omit }}"
+        take_over: "{{ __day2.timer.take_over }}"
+        textfile: "{{ __day2.timer.textfile }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       when: __day2.parts | length > 0

@@ -36,7 +36,7 @@ def connect(address):
 
 
 def keep_writing(address):
-    name, version, number = "probe-" + address, None, 0
+    name, version, number = "probe-" + address.replace(":", "-"), None, 0
     while not done.wait(0.1):
         if version != os.stat(kubeconfig).st_ino:
             version, connection = os.stat(kubeconfig).st_ino, connect(address)

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.secrets import Secrets
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.groups import implied
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings import settings_for
@@ -14,7 +15,7 @@ ALL = ["renew", "etcd", "control_plane", "discovery"]
 
 
 def settings(host="cp1", parts=ALL, **variables):
-    return settings_for(host, GROUPS, Variables({**DEFAULTS, **variables}.get), parts)
+    return settings_for(host, GROUPS, Variables({**DEFAULTS, **variables}.get), parts, Secrets())
 
 
 def test_kubesprays_flags_are_defaults_key_by_key():
@@ -27,7 +28,7 @@ def test_kubesprays_flags_are_defaults_key_by_key():
         {"name": "v", "value": "2"},
         {"name": "profiling", "value": "false"},
     ]
-    assert yaml.safe_load(found["inventory_lines"]["kube-apiserver"]) == {
+    assert yaml.safe_load(found["inventory_lines"]["text"]) == {
         "kube_kubeadm_apiserver_extra_args": {"v": "2", "profiling": "false"}
     }
 
@@ -40,11 +41,6 @@ def test_renew_never_applies_flags_and_kubespray_never_forces():
 def test_a_host_outside_the_cluster_has_nothing_to_do():
     found = settings("b", day2_discovery=True, day2_force_restart=True)
     assert (found["renews"], found["turn"]["components"], found["discovery"]["wanted"]) == (False, [], False)
-
-
-def test_only_a_worker_is_held_to_its_own_name():
-    assert settings("w1", kube_override_hostname="node-1")["only_for"] == ["w1", "node-1"]
-    assert settings("e1")["only_for"] is None
 
 
 @pytest.mark.parametrize(
@@ -75,7 +71,7 @@ def test_who_gets_the_discovery_file(host, variables, wanted):
 )
 def test_bad_input_names_its_variable(variables, says):
     with pytest.raises(Day2Error, match=says):
-        settings(**variables)
+        settings(parts=[*ALL, "check"], **variables)
 
 
 def test_legacy_groups_imply_the_present_ones():

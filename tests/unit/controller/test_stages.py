@@ -5,7 +5,7 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.stages import next_mo
 from unit.host.folder import certificate, pem
 
 OLD, NEW = (pem(certificate(f"CN={name}")[0]).decode() for name in ("old", "new"))
-NEW_PIN = load_certificates(NEW)[0].pin
+OLD_PIN, NEW_PIN = (load_certificates(each)[0].pin for each in (OLD, NEW))
 AT = {"trust": ("old", False), "issue": ("new", False), "retire": ("new", True), "abort": ("old", True)}
 
 
@@ -26,7 +26,7 @@ def looks(*stages, **more):
         return {
             **base,
             "node_name": name,
-            "trusts": [],
+            "trusts": [OLD_PIN],
             "rotation": rotation,
             "etcd_members": 0,
             "is_etcd_member": False,
@@ -54,7 +54,7 @@ def looks(*stages, **more):
     ],
 )
 def test_moves(stage, found, hosts, target):
-    move = next_move(stage, found)
+    move = next_move(stage, found, list(found))
     assert len(move["hosts"]) == hosts
     assert (move["target"] and (move["target"]["signer"], move["target"]["only"])) == AT.get(target)
 
@@ -88,4 +88,4 @@ def test_moves(stage, found, hosts, target):
 )
 def test_refusals(stage, found, says):
     with pytest.raises(Day2Error, match=says):
-        next_move(stage, found)
+        next_move(stage, found, list(found))

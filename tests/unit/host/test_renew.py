@@ -76,7 +76,7 @@ def test_a_rollback_keeps_the_master_copy_of_another_host_if_the_old_one_has_exp
     )
     for path, data in zip(paths, old, strict=True):
         path.write_bytes(data)
-    install(State(str(due.state)), "one", map(write_to, map(str, paths), new))
+    install(State(str(due.state)), "one", lambda: map(write_to, map(str, paths), new))
     turn.run(due.options(undo_run="one", etcd_cert_dir=str(due.root)), False)
     assert [path.read_bytes() for path in paths] == (old if goes_back else new)
 

@@ -33,7 +33,8 @@ class Rotation:
         return result
 
     def take(self, stage, *, dies_after=None):
-        move = next_move(stage, {name: self.step(name, "look", receive=stage == "trust") for name in self.hosts})
+        looks = {name: self.step(name, "look", receive=stage == "trust") for name in self.hosts}
+        move = next_move(stage, looks, list(self.hosts))
         target, made = move["target"], {}
         if "maker" in move:
             step = "extend" if stage == "extend" else "create"

@@ -15,7 +15,7 @@ def test_the_receiver_reads_it_and_the_carrier_does_not():
 
 
 def test_no_key_is_used_twice():
-    assert base64.b64decode(seal(SECRET, address_of(OPENER)))[32:] != base64.b64decode(SEALED)[32:]
+    assert base64.b64decode(seal(SECRET, address_of(OPENER)))[97:] != base64.b64decode(SEALED)[97:]
 
 
 @cases(

@@ -2,7 +2,6 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import FormatError
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki import issue
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.certificates import (
-    CLIENT,
     SERVER,
     Identity,
     leaf_first,
@@ -15,20 +14,14 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.pki.requests import (
     answer_objection,
     make_request,
     same_identity,
-    worker_objection,
 )
 from cryptography import x509
 from unit.config.shapes import cases
 from unit.pki.made import DAY, NOW, authority, identity, key, leaf, openssl
 
 CA, ETCD_CA = authority(), authority("etcd-ca")
-KUBELET = {"name": "system:node:w1", "groups": ["system:nodes"], "sans": [], "usages": [CLIENT]}
 CNI = {"name": "cni", "groups": ["network"]}
 CNI_BEFORE = leaf(ETCD_CA, **CNI)
-
-
-def asking(owner="leaf", **fields):
-    return Request(make_request(identity(**fields), key(owner)))
 
 
 def as_ca(**fields):
@@ -47,41 +40,6 @@ def test_a_changed_request_is_refused():
         Request(Block(block.label, block.der.replace(b"cp1", b"cp2")).pem)
     with pytest.raises(FormatError, match="not a certificate request"):
         Request(CNI_BEFORE.pem)
-
-
-@cases(
-    "ca, asked, previous, proof, reason",
-    {
-        "its own kubelet": (CA, asking(**KUBELET), None, None, None),
-        "its own name, for etcd": (ETCD_CA, asking(name="w1"), None, None, None),
-        "what it had": (ETCD_CA, asking(**CNI), CNI_BEFORE, None, None),
-        "what it had, with a new key": (ETCD_CA, asking("new", **CNI), CNI_BEFORE, asking(**CNI), None),
-        "another node": (CA, asking(**{**KUBELET, "name": "system:node:w2"}), None, None, "not that host's own name"),
-        "one more group": (
-            CA,
-            asking(**{**KUBELET, "groups": ["system:nodes", "system:masters"]}),
-            None,
-            None,
-            "more than a kubelet's",
-        ),
-        "the API's name": (CA, asking(**{**KUBELET, "sans": ["kubernetes"]}), None, None, "more than a kubelet's"),
-        "a user of the cluster": (CA, asking(name="w1"), None, None, "more than access to etcd"),
-        "a CA in its own name": (CA, Request(make_request(as_ca(**KUBELET), key())), None, None, "a CA certificate"),
-        "what it had, as a CA": (
-            ETCD_CA,
-            Request(make_request(as_ca(**CNI), key())),
-            CNI_BEFORE,
-            None,
-            "a CA certificate",
-        ),
-        "what another key had": (ETCD_CA, asking("new", **CNI), CNI_BEFORE, None, "no earlier certificate"),
-        "what another CA gave": (CA, asking(**CNI), CNI_BEFORE, None, "no earlier certificate"),
-        "more than it had": (ETCD_CA, asking(**CNI, sans=["more"]), CNI_BEFORE, None, "no earlier certificate"),
-    },
-)
-def test_what_a_worker_may_have(ca, asked, previous, proof, reason):
-    found = worker_objection(asked, ["system:node:w1", "w1"], previous, proof, [ca.certificate])
-    assert reason in str(found) if reason else found is None
 
 
 def with_extension(value, critical):

@@ -14,6 +14,7 @@ from ...pki import issue
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.envelope import seal
 from ...pki.keys import key_pem, load_key, new_key_like
+from ...pki.requests import proves
 from ..authorities import rotation_key_path, trusted_in
 from ..findings import Finding
 from .look import family_findings, present_ca
@@ -23,6 +24,12 @@ def create(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, A
     """A CA made for an interrupted run is used again. Its key leaves only encrypted, once for each receiver."""
     family, now = options["family"], utc_now()
     old = present_ca(family_findings(host, family))
+    for name, offer in options["receivers"].items():
+        if not proves(offer["proof"], old.chain[0], offer["address"], options.get("challenge") or ""):
+            raise Day2Error(
+                f"{name} does not prove that it holds the key of {old.slot.path} on {host.name}, so it cannot have the"
+                f" new one. Nothing was changed. Restore the cluster's CA on {name}."
+            )
     key_path = rotation_key_path(host, family, "new")
     cert_path = key_path.replace(".key", ".crt")
     chain = trusted_in(host, cert_path)
@@ -33,7 +40,7 @@ def create(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, A
             host.state.put(Write(key_path, key_pem(key)))
         host.state.put(Write(cert_path, bundle(chain)))
     secret = host.read(key_path)
-    sealed = {name: seal(secret, address) for name, address in options["receivers"].items()} if secret else {}
+    sealed = {name: seal(secret, offer["address"]) for name, offer in options["receivers"].items()} if secret else {}
     return {"changed": False, "new": bundle(chain).decode(), "sealed": sealed}
 
 

@@ -14,6 +14,7 @@ from ...node.inventory import CA
 from ...node.journal import Journal
 from ...pki.certificates import Certificate, bundle, chain_to
 from ...pki.keys import load_key, pin
+from ...pki.requests import make_proof
 from ...pki.status import DUE, INVALID, MISSING, OK
 from ..access import Access
 from ..authorities import ROTATION, rotation_key_path, trusted_in
@@ -33,6 +34,7 @@ def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any
         return {"changed": False, "uses_ca": False, "node_name": host.node_name}
     new_key = host.read(rotation_key_path(host, family, "new"))
     access = Access(host)
+    address = keyring.address(host.state) if ca.key and options["receive"] and not check_mode else ""
     return {
         "changed": False,
         "uses_ca": True,
@@ -41,7 +43,8 @@ def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any
         "trusts": [each.pin for each in trusted_in(host, ca.slot.path)],
         "holds_key": bool(ca.key),
         "new_key": pin(load_key(new_key).public_key()) if new_key else "",
-        "address": keyring.address(host.state) if ca.key and options["receive"] and not check_mode else "",
+        "address": address,
+        "proof": make_proof(ca.key, address, options.get("challenge") or "") if address else "",
         "rotation": host.note(ROTATION).get(family),
         "ended": host.note(ENDED).get(family),
         "unfinished": _unfinished(host, findings),

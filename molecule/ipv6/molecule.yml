@@ -1,0 +1,4 @@
+---
+# Hosts that have IPv6 alone.
+platforms:
+  - name: ipv6

@@ -1,0 +1,4 @@
+---
+# What a turn decides, records and says when others interfere.
+platforms:
+  - name: stacked

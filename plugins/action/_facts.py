@@ -1,0 +1,35 @@
+"""Gathers the facts of the host that the task is delegated to, once in a run however many hosts need them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..plugin_utils.actions import Action
+from ..plugin_utils.origins import plain
+from ..plugin_utils.run_folder import shared_note
+
+# The environment may hold secrets, and would rest on the controller's disk.
+_SUBSETS = ["!all", "!env", "network", "hardware", "virtual"]
+
+
+class ActionModule(Action):
+    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+        with shared_note("facts", self._task.delegate_to) as note:
+            if not note:
+                note["facts"] = self._gather()
+            return {"changed": False, "ansible_facts": note["facts"]}
+
+    def _gather(self) -> dict[str, Any]:
+        try:
+            result = self._execute_module("ansible.legacy.setup", {"gather_subset": _SUBSETS}, task_vars=self.vars)
+        except AnsibleConnectionFailure as error:
+            result = {"failed": True, "msg": str(error).strip()}
+            self._connection._shell.tmpdir = None
+        facts = result.get("ansible_facts")
+        if result.get("failed") or not isinstance(facts, dict):
+            self.warn(f"The facts of {self._task.delegate_to} could not be gathered: {result.get('msg')}")
+            return {}
+        # A fact of any other name would win over the inventory's variable.
+        return {name: value for name, value in plain(facts).items() if name.startswith("ansible_")}

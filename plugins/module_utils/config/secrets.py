@@ -1,0 +1,137 @@
+"""The one rule for what is secret, and for hiding it on the way out."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, Callable, Iterable, Iterator, Mapping
+
+MASK = "********"
+# Under these keys a result holds text for people.
+PROSE = ("msg", "warnings", "diff", "changes", "reason", "reasons", "restart_reasons", "notes")
+_ENVS = ("envs", "extra_envs", "extraEnvs")
+_FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected")
+_SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+# Anything shorter also turns up in ordinary words and numbers, so it is hidden only where it stands as a value.
+_LONG = 8
+
+
+class Secrets:
+    """Secret are: what is given as such, env values, tokens, and the values of a flag that has held a secret."""
+
+    def __init__(self, flags: Iterable[str] = ()) -> None:
+        self.flags = set(flags)
+        self._given: set[str] = set()
+        self._values: set[str] = set()
+        self._pattern: re.Pattern[str] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    @property
+    def given(self) -> list[str]:
+        return sorted(self._given)
+
+    def give(self, values: Iterable[str]) -> None:
+        """Secrets by their origin. A flag that holds one of them is secret from then on."""
+        fresh = {value for value in values if _could_be_secret(value)}
+        self._given |= fresh
+        self.add(fresh)
+
+    def add(self, values: Iterable[str]) -> None:
+        self._values |= {value.strip() for value in values if _could_be_secret(value)}
+        self._pattern = None
+
+    def learn(self, data: Any, key: str = "") -> None:
+        """Find the secrets in options, results or a kubeadm configuration."""
+        if key in _ENVS and isinstance(data, list):
+            self.add(text for entry in data if isinstance(entry, Mapping) for text in texts(entry.get("value")))
+        elif key == "token":
+            self.add(texts(data))
+        elif key in _FLAGS:
+            for name, values in _flags(data):
+                # In an env file, what is not one of etcd's flags is an ordinary variable.
+                self.learn_flag(name, values, key == "extra_vars" and name.isupper() and not name.startswith("ETCD_"))
+        elif isinstance(data, Mapping):
+            for name, value in data.items():
+                self.learn(value, name)
+        elif isinstance(data, list):
+            for item in data:
+                self.learn(item)
+
+    def learn_flag(self, name: str, values: list[str], secret: bool = False) -> None:
+        name = re.sub("^ETCD_", "", name).lstrip("-").lower().replace("_", "-")
+        self.add(password for value in values for password in _URL_PASSWORD.findall(value))
+        if any(occurs(given, value) for given in self._given for value in values):
+            self.flags.add(name)
+        if secret or name in self.flags or _SECRET_NAME.fullmatch(name):
+            self.add(values)
+
+    def holds(self, text: str) -> bool:
+        return self.mask(text) != text
+
+    def mask(self, text: str) -> str:
+        if not self._values:
+            return text
+        self._pattern = self._pattern or _pattern(self._values)
+        return self._pattern.sub(MASK, text)
+
+    def masked(self, result: Any) -> Any:
+        return rewritten(result, dict.fromkeys(PROSE, self.mask)) if self else result
+
+
+def rewritten(data: Any, rules: Mapping[str, Callable[[str], str]], rule: Callable[[str], str] | None = None) -> Any:
+    """A copy in which all text below a key has gone through that key's rule."""
+    if isinstance(data, Mapping):
+        return {key: rewritten(value, rules, rule or rules.get(key)) for key, value in data.items()}
+    if isinstance(data, (list, tuple)):
+        return [rewritten(item, rules, rule) for item in data]
+    return rule(data) if rule and isinstance(data, str) else data
+
+
+def texts(data: Any) -> list[str]:
+    if isinstance(data, (Mapping, list, tuple)):
+        return [text for item in (data.values() if isinstance(data, Mapping) else data) for text in texts(item)]
+    return [] if data is None else [str(data)]
+
+
+def occurs(secret: str, text: str) -> bool:
+    if len(secret) >= _LONG:
+        return secret in text
+    return secret == text or (len(secret) > 3 and bool(re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", text)))
+
+
+def _could_be_secret(value: str) -> bool:
+    return value.strip().lower() not in ("", "true", "false")
+
+
+def _flags(data: Any) -> Iterator[tuple[str, list[str]]]:
+    """From a map, a list of entries with a name, or a map of such lists."""
+    if isinstance(data, Mapping):
+        for name, value in data.items():
+            nested = isinstance(value, list) and any(isinstance(item, Mapping) for item in value)
+            yield from _flags(value) if nested else [(str(name), texts(value))]
+    for entry in data if isinstance(data, list) else ():
+        if isinstance(entry, Mapping):
+            yield str(entry.get("name")), texts([entry.get(key) for key in ("value", "before", "after")])
+
+
+def _pattern(values: Iterable[str]) -> re.Pattern[str]:
+    forms = {form for value in values for form in _forms(value)}
+    # YAML may fold a line at any blank.
+    spelt = {form: r"\s+".join(map(re.escape, form.split())) for form in sorted(forms, key=len, reverse=True)}
+    as_value = r"(?:^|(?<=[=\"'])|(?<=value: )){}(?=$|[\s\"'])"
+    return re.compile(
+        "|".join(text if len(form) >= _LONG else as_value.format(text) for form, text in spelt.items()), re.IGNORECASE
+    )
+
+
+def _forms(value: str) -> set[str]:
+    """As it is; as JSON, Python and YAML quote it; and the parts that a program may quote alone."""
+    return {value, json.dumps(value)[1:-1], repr(value)[1:-1], value.replace("'", "''"), *_parts(value)}
+
+
+def _parts(value: str) -> list[str]:
+    runs = re.findall("[A-Za-z0-9]{8,}", value)
+    return [run for run in runs if len(run) >= 16 or re.search("[0-9]", run)]

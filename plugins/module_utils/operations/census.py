@@ -1,0 +1,38 @@
+"""What the controller wants to know of a host, whichever module it calls."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ..config.components import APISERVER, ETCD
+from ..config.urls import endpoint
+from ..errors import Day2Error
+from ..node.history import history
+from ..node.host import Host
+from .access import Access
+
+
+def census(host: Host, with_peers: bool) -> dict[str, Any]:
+    found: dict[str, Any] = {"components": list(host.components), "node_name": host.node_name}
+    with contextlib.suppress(Day2Error, OSError):
+        found["history"] = history(host.state)
+    if with_peers and {APISERVER, ETCD} & set(host.components):
+        found["peers"] = _peers(Access(host))
+    return found
+
+
+def _peers(access: Access) -> dict[str, dict[str, list[str]]]:
+    """For the control plane and for etcd, each one's name and addresses. Nothing is known of what does not answer."""
+    peers = {}
+    with contextlib.suppress(Day2Error):
+        if APISERVER in access.host.components:
+            peers[APISERVER] = {
+                node["metadata"]["name"]: [each["address"] for each in node.get("status", {}).get("addresses") or []]
+                for node in access.control_plane_nodes()
+            }
+    with contextlib.suppress(Day2Error):
+        etcd = access.etcd() if ETCD in access.host.components else None
+        if etcd:
+            peers[ETCD] = {each.label: [endpoint(url).host for url in each.peer_urls] for each in etcd.members()}
+    return peers

@@ -1,0 +1,218 @@
+"""Action plugins that run a module."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any, Mapping
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
+
+from ..module_utils import libraries
+from ..module_utils.errors import Day2Error
+from ..module_utils.node.journal import UNDO_SUFFIX
+from . import addresses, groups, roster, runs
+from .actions import Action
+from .origins import require_exact_numbers
+from .packages import install_command
+from .run_folder import challenge, run_id, shared_note
+
+_WITHOUT_BACKUPS = ("cert_check", "cert_sign", "etcd_info", "etcd_snapshot", "_cluster_info", "_prove")
+
+
+class HostAction(Action):
+    """Runs a module. If the host lacks a library, it provides that as `preflight` allowed, and tries again."""
+
+    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+        roll = args.pop("roll", None)
+        if self.halted(roll):
+            return {"skipped": True, "msg": "The roll has failed."}
+        require_exact_numbers(self._task.args.get("extra_args"), "extra_args")
+        result = self.call(self._task.action.rpartition(".")[2], args)
+        return self.with_states(result, args) if roll else result
+
+    def halted(self, roll: str | None) -> bool:
+        if not roll:
+            return False
+        with self.roll_note(roll) as note:
+            return bool(note.get("failed"))
+
+    def call(self, module: str, args: dict[str, Any]) -> dict[str, Any]:
+        args = self.veil.opened({key: value for key, value in args.items() if value is not None})
+        if module not in _WITHOUT_BACKUPS:
+            args.setdefault("run_id", run_id())
+        if module != "discovery_kubeconfig":
+            args.setdefault("host_name", self._task.delegate_to or self.host)
+            args["controller"] = {**self._about_the_run(args), **args.get("controller", {})}
+        result = self._module(module, args)
+        allowed = self.vars.get("__day2", {}).get("libraries")
+        if result.get("missing_libraries") and allowed:
+            result = self._with_libraries(module, args, result, allowed)
+        if "census" in result:
+            self._take_census(result.pop("census"), args["controller"]["census"] == "peers")
+        return result
+
+    def with_states(self, result: dict[str, Any], args: Mapping[str, Any]) -> dict[str, Any]:
+        """A failure ends with what every host's journal says."""
+        if not result.get("failed") and not result.get("unreachable"):
+            return result
+        play, trusted = self.vars["ansible_play_hosts_all"], groups.turn_takers(self.vars["groups"])
+        histories, own = roster.histories(play), args.get("run_id") or run_id()
+        undoing = str(args.get("undo_run") or "").split(",")
+        ours = {*runs.together(histories, own), *runs.unfinished(histories), own + UNDO_SUFFIX, *undoing}
+        kept = [host for host in histories if runs.keeps_any({host: histories[host]}, ours)]
+        named = [host for host in play if host in (*trusted, self.host, *kept)]
+        untouched = [host for host in named if host not in histories and host != self.host]
+        lines = runs.states(histories, [host for host in named if host not in untouched], ours)
+        lines += [f"{', '.join(untouched)}: not reached in this run."] if untouched else []
+        if kept and not {"rotate_ca", "recover", "rollback"} & set(self.vars.get("__day2", {}).get("parts", [])):
+            lines.append("Run again to finish, or run day2.kubeadm.rollback to put all of it back.")
+        return {**result, "msg": "\n".join([str(result.get("msg")).rstrip(), "The hosts' journals say:", *lines])}
+
+    def _about_the_run(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """A role's first call on a host also asks whom else the cluster has."""
+        is_first = "__day2" in self.vars and not roster.said_by(self.host)
+        about: dict[str, Any] = {
+            "census": "" if self._task.delegate_to else "peers" if is_first else "own",
+            "challenge": challenge(),
+            "secrets": self.veil.given,
+            "secret_flags": sorted(self.veil.flags),
+        }
+        if args.get("only_for") is not None:
+            own = [*args["only_for"], *([self.host] if self._task.delegate_to else [])]
+            about["others"] = addresses.of_others(self.vars, own[-1:] if "__day2" in self.vars else own)
+        return about
+
+    def _take_census(self, census: Any, is_first: bool) -> None:
+        roster.note(self.host, census)
+        if is_first and isinstance(census, Mapping):
+            takers = groups.turn_takers(self.vars["groups"]) if census.get("peers") else []
+            known = [name for names in addresses.names_by_host(self.vars, takers).values() for name in names]
+            for warning in roster.contradictions(
+                self.host, self.vars["groups"], census, [*known, str(census.get("node_name"))]
+            ):
+                self.warn(warning)
+
+    def _module(self, module: str, args: dict[str, Any]) -> dict[str, Any]:
+        if self.veil and (constants.DEFAULT_DEBUG or constants.DEFAULT_KEEP_REMOTE_FILES):
+            self.warn("ANSIBLE_DEBUG and ANSIBLE_KEEP_REMOTE_FILES expose the secrets in modules' options.")
+        began, context = time.time(), self._connection._play_context
+        # From -vvv, the connection prints a module's raw answer. And a module would send its options to syslog.
+        was, context.no_log = context.no_log, context.no_log or Display().verbosity >= 3
+        try:
+            quiet = {**self.vars, "ansible_no_target_syslog": True}
+            result = dict(self._execute_module(f"day2.kubeadm.{module}", args, task_vars=quiet))
+        finally:
+            context.no_log = was
+        result.pop("invocation", None)
+        # None of our modules sets facts. They would win over the inventory's variables.
+        facts = result.pop("ansible_facts", None)
+        if isinstance(facts, Mapping) and "discovered_interpreter_python" in facts:
+            result["ansible_facts"] = {"discovered_interpreter_python": facts["discovered_interpreter_python"]}
+        if isinstance(result.get("clock"), float):
+            result["clock_skew"] = round(result["clock"] - min(max(result["clock"], began), time.time()))
+        return result
+
+    def _with_libraries(
+        self, module: str, args: dict[str, Any], failure: dict[str, Any], allowed: dict[str, Any]
+    ) -> dict[str, Any]:
+        lasting = allowed["lasting"] and not self.vars["ansible_check_mode"]
+        manager, command = failure["interpreter"]["package_manager"], install_command(failure["interpreter"])
+        environment = {}
+        if allowed["wheelhouse"]:
+            environment = {
+                libraries.WHEELS: self._upload(allowed["wheelhouse"], failure),
+                libraries.KEEP: "1" if lasting else "",
+            }
+        elif not allowed["install"] or not manager:
+            return failure
+        elif not lasting:
+            environment = {libraries.BORROW: "1"}
+        elif not command:
+            advice = "The distribution has no packages for that Python, so use its pip or the wheelhouse."
+            return {**failure, "msg": f"{failure['msg']} {advice}"}
+        else:
+            done = self._low_level_execute_command(command, sudoable=True)
+            if done["rc"]:
+                said = (done["stderr"] + done["stdout"]).strip()[-400:]
+                return {**failure, "msg": f"{failure['msg']} {manager} could not install them: {said}"}
+        given = self._task.environment or []
+        self._task.environment = [*(given if isinstance(given, list) else [given]), environment]
+        result = self._module(module, args)
+        return {**result, "changed": True} if lasting and not result.get("missing_libraries") else result
+
+    def _upload(self, wheelhouse: str, failure: dict[str, Any]) -> str:
+        from .wheels import choose  # few runs need it
+
+        shell = self._connection._shell
+        folder = shell.tmpdir or self._make_tmp_path()
+        paths = []
+        for wheel in choose(wheelhouse, failure["interpreter"], failure["missing_libraries"]):
+            paths.append(shell.join_path(folder, os.path.basename(wheel)))
+            self._transfer_file(wheel, paths[-1])
+        self._fixup_perms2([folder, *paths])
+        return ":".join(paths)
+
+
+class TurnAction(HostAction):
+    """One host at a time, and none after a failure, whatever the play's strategy and ignore_errors say."""
+
+    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+        roll = args.pop("roll", None) or self._task._uuid
+        if self._task.check_mode:
+            return super().act(args)
+        with self.roll_note(roll) as note:
+            if note.get("failed"):
+                return {
+                    "failed": True,
+                    "restarted": [],
+                    "msg": f"Halted: the roll failed on {note['failed']}, so {self.host} was not touched.",
+                }
+            if not args.get("parallel"):
+                note["failed"] = self.host
+                result = self._turn(args)
+                note["failed"] = self.host if result.get("failed") or result.get("unreachable") else None
+                return result
+        result = self._turn(args)
+        if result.get("failed") and result.get("changed"):
+            with self.roll_note(roll) as note:
+                note["failed"] = self.host
+        return result
+
+    def _turn(self, args: dict[str, Any]) -> dict[str, Any]:
+        """Its journal notes who else is to get a turn, so that a later run can tell if this one was finished."""
+        hosts = self.vars["ansible_play_hosts_all"]
+        with self.planned_note() as known:
+            unheard = [host for host in hosts if host not in known]
+            planned = [*(host for host in known if known[host]), *unheard] if not args.get("parallel") else []
+        try:
+            return self.with_states(super().act({**args, "controller": {"planned": planned}}), args)
+        except AnsibleConnectionFailure as error:
+            self._connection._shell.tmpdir = None
+            roster.note(self.host, {})
+            lost = f"{error} A turn that has begun goes on by itself, and the next run finishes or undoes it."
+            return self.with_states({"unreachable": True, "msg": lost}, args)
+
+
+class AskAction(HostAction):
+    """For a loop over hosts that could answer. It skips those that are gone, and all once it has its answer."""
+
+    def ask(self, module: str, args: dict[str, Any]) -> dict[str, Any] | None:
+        with shared_note("gone", self._task._uuid, self._task.delegate_to) as note:
+            if note:
+                return None
+        try:
+            result = self.call(module, args)
+        except AnsibleConnectionFailure as error:
+            result = {"unavailable": True, "msg": str(error).strip()}
+            self._connection._shell.tmpdir = None
+        if result.get("unavailable") or result.get("missing_libraries"):
+            self.warn(f"{self._task.delegate_to} could not be asked: {result['msg']}")
+            with shared_note("gone", self._task._uuid, self._task.delegate_to) as note:
+                note["gone"] = True
+            return None
+        if result.get("failed"):
+            raise Day2Error(result["msg"])
+        return result

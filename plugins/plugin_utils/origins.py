@@ -1,0 +1,111 @@
+"""Where a variable's value comes from: a vault, or a place in a file. ansible-core 2.19 changed how it notes both."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from typing import Any, Iterator, Mapping, NamedTuple
+
+from ansible.errors import AnsibleError
+from ansible.parsing import vault
+
+from ..module_utils.config.args import as_text
+from ..module_utils.config.secrets import texts
+from ..module_utils.errors import Day2Error
+
+try:
+    from ansible._internal._datatag._tags import Origin
+except ImportError:
+    Origin = None
+
+# What Ansible itself provides, or a host reports.
+_NOT_THE_USERS = ("hostvars", "groups", "vars", "ansible_facts", "ansible_delegated_vars")
+_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    column: int
+
+
+def place_of(value: Any) -> Place | None:
+    tag = Origin.get_tag(value) if Origin else None
+    path, line, column = (tag.path, tag.line_num, tag.col_num) if tag else getattr(value, "ansible_pos", (0, 0, 0))
+    return Place(str(path), line or 0, column or 0) if path else None
+
+
+def ciphertext_of(value: Any) -> str | None:
+    """For an inline !vault value."""
+    if hasattr(vault, "VaultHelper"):
+        return vault.VaultHelper.get_ciphertext(value, with_tags=False)
+    return value._ciphertext.decode() if getattr(value, "__ENCRYPTED__", False) else None
+
+
+def plain(value: Any) -> Any:
+    """Python's own types, whichever of Ansible's stood for them."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    return "".join(iter(str(value))) if isinstance(value, str) or ciphertext_of(value) else value
+
+
+def vaulted_in(variables: Mapping[str, Any]) -> set[str]:
+    """The text of every inline !vault value, and of all that stands in an encrypted file."""
+    own = {name: value for name, value in variables.items() if name not in _NOT_THE_USERS and name[:6] != "__day2"}
+    return {part.strip() for text in _vaulted(own) for part in _JINJA.split(text) if part.strip()}
+
+
+def require_exact_numbers(value: Any, what: str, key: Any = None) -> None:
+    """YAML reads 1.30 as 1.3 and 0644 as 420. The file still has what was meant."""
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            require_exact_numbers(item, what, name)
+    elif isinstance(value, list):
+        for item in value:
+            require_exact_numbers(item, what)
+    elif isinstance(value, (int, float)) and not isinstance(value, bool):
+        for place, spelt in _spelling(value, key):
+            read = as_text(value, what)
+            if spelt not in (read, f"{read}.0"):
+                raise Day2Error(
+                    f"{what} has {spelt} without quotes ({place.path}, line {place.line}), which YAML reads as {read}."
+                    " Nothing was changed. Put it in quotes."
+                )
+
+
+def _spelling(number: Any, key: Any) -> Iterator[tuple[Place, str]]:
+    place = place_of(number) or place_of(key)
+    lines = _lines(place.path)[place.line - 1 : place.line] if place and place.line else []
+    before = "" if place_of(number) else rf"[\"']?{re.escape(str(key))}[\"']?\s*:\s*"
+    for line in lines:
+        found = re.match(before + r"([-+.0-9][^\s,\]}#]*)", line[place.column - 1 :]) if place else None
+        if found and place:
+            yield place, found[1]
+
+
+def _vaulted(value: Any, key: Any = None) -> Iterator[str]:
+    if ciphertext_of(value):
+        with contextlib.suppress(AnsibleError):  # one that this run has no password for
+            yield plain(value)
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _vaulted(item, name)
+    elif isinstance(value, (list, tuple)):
+        for item in value:
+            yield from _vaulted(item, key)
+    else:
+        place = place_of(value) or place_of(key)
+        if place and _lines(place.path)[:1] and vault.is_encrypted(_lines(place.path)[0]):
+            yield from plain(texts(value))
+
+
+@functools.lru_cache(maxsize=None)
+def _lines(path: str) -> list[str]:
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read().split("\n")
+    except OSError:
+        return []

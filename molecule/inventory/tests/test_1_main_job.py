@@ -19,7 +19,7 @@ force_etcd_cert_refresh: false
 etcd_cert_alt_names: [etcd, "etcd.kube-system.svc.{{ dns_domain }}"]
 etcd_extra_vars:
   ETCD_SNAPSHOT_COUNT: "{{ 1000 * ansible_processor_nproc + 7 }}"
-  ETCD_CORS: "https://{{ vault_origin }}.example.org"
+  ETCD_CORS: "https://{{ vault_origin }}.example.org:443"
 """
 CLUSTER = """\
 cluster_name: prod.local
@@ -56,10 +56,11 @@ def theirs(cluster, tmp_path_factory):
     (inventory / "group_vars/all/vault.yml").write_text(vault.encrypted(yaml.safe_dump(hidden)))
     (inventory / "group_vars/k8s_cluster.yml").write_text(CLUSTER % vault.inline(SECRETS["inline"]))
     (folder / "kubeadm.yaml").write_text(CONFIG % SECRETS)
-    (folder / "extra.yml").write_text(f"from_extra_vars: {vault.inline(SECRETS['extra'])}")
+    (folder / "extra.yml").write_text(
+        f"from_extra_vars: {vault.inline(SECRETS['extra'])}day2_discovery_token: {SECRETS['token']}"
+    )
     common = {
         "day2_kubeadm_config_file": str(folder / "kubeadm.yaml"),
-        "day2_discovery_token": SECRETS["token"],
         "day2_report_dir": str(folder / "report"),
     }
 
@@ -103,7 +104,7 @@ def test_reconcile_renews_and_applies_with_one_restart_each(cluster, theirs, fig
     }
     for host in cluster.etcd:
         count = 1000 * int(host.sh("nproc")) + 7
-        wanted = {f"ETCD_SNAPSHOT_COUNT={count}", f"ETCD_CORS=https://{SECRETS['etcd']}.example.org"}
+        wanted = {f"ETCD_SNAPSHOT_COUNT={count}", f"ETCD_CORS=https://{SECRETS['etcd']}.example.org:443"}
         assert wanted <= set(host.environment("etcd"))
         assert host.lasts(f"{SSL}/member-{host.name}.pem", 360)
         assert "etcd.kube-system.svc.prod.local" in host.served(2379, "-ext subjectAltName")

@@ -73,8 +73,7 @@ def digest(content: Content) -> str:
 def place(write: Write) -> None:
     """Make the change whole or not at all, and durable. Only a hard-linked file has to be overwritten in place."""
     folder = os.path.dirname(write.path)
-    # The kubelet ignores names that start with a dot.
-    scratch = os.path.join(folder, f".day2-{os.path.basename(write.path)}")
+    scratch = _scratch(write.path)
     old = os.lstat(write.path) if os.path.isfile(write.path) and not os.path.islink(write.path) else None
     _remove(scratch)
     try:
@@ -102,6 +101,16 @@ def place(write: Write) -> None:
 def place_all(writes: Iterable[Write]) -> None:
     for write in writes:
         place(write)
+
+
+def tidy(path: str) -> None:
+    """Remove what a process that died while placing this has left. It may be a key."""
+    _remove(_scratch(path))
+
+
+def _scratch(path: str) -> str:
+    """The kubelet ignores names that start with a dot."""
+    return os.path.join(os.path.dirname(path), f".day2-{os.path.basename(path)}")
 
 
 def _create(scratch: str, write: Write, data: bytes, old: os.stat_result | None) -> None:

@@ -78,6 +78,8 @@ class Journal:
 
     def close(self, outcome: str) -> None:
         if self.index["entries"]:
+            for entry in self.index["entries"]:
+                files.tidy(entry["path"])
             self.settle(outcome=outcome)
             _prune(self.state, self.run)
 

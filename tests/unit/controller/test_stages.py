@@ -89,3 +89,25 @@ def test_moves(stage, found, hosts, target):
 def test_refusals(stage, found, says):
     with pytest.raises(Day2Error, match=says):
         next_move(stage, found, list(found))
+
+
+def test_a_worker_gets_no_key_and_makes_none():
+    found = looks("none", "none", "none", holds_key=True, address="its own", proof="its proof")
+    with pytest.raises(Day2Error, match="h1 has a key beside this CA, but the inventory does not trust it"):
+        next_move("trust", found, ["h2", "h3"])
+    found["h1"].update(holds_key=False, new_key=NEW_PIN)
+    move = next_move("trust", found, ["h2", "h3"])
+    assert (move["maker"], list(move["receivers"])) == ("h2", ["h3"])
+
+
+@pytest.mark.parametrize("stage", ["trust", "extend"])
+def test_a_workers_ca_is_never_the_target(stage):
+    found = looks("none", "none")
+    found["h1"].update(ca=NEW, rotation=looks("trust")["h1"]["rotation"] if stage == "trust" else None)
+    move = next_move(stage, found, ["h2"])
+    assert NEW not in move["target"].values() and move["maker"] == "h2" and not move.get("under_way")
+
+
+def test_a_workers_word_does_not_skip_the_checks_of_a_stage():
+    with pytest.raises(Day2Error, match="trust is not complete"):
+        next_move("issue", looks("issue", "trust", unfinished=["kubelet needs a restart"]), ["h2"])

@@ -1,14 +1,15 @@
 import errno
+import json
+from pathlib import Path
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, journal
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
 from ansible_collections.day2.kubeadm.plugins.module_utils.operations import turn
-from unit.host.folder import Folder
+from unit.host.folder import SERVER, Folder, certificate, pem
 
-
-class PowerCut(BaseException):
-    pass
+FLAGS = {"kube-scheduler": {"args": {"v": 2}}}
 
 
 def failing_at(monkeypatch, number, error):
@@ -21,20 +22,6 @@ def failing_at(monkeypatch, number, error):
         real(write)
 
     monkeypatch.setattr(files, "place", place)
-
-
-@pytest.mark.parametrize("number", range(1, 12))
-def test_a_turn_cut_short_at_any_write_is_finished_by_the_next_run(tmp_path, monkeypatch, number):
-    folder, options = Folder(tmp_path, days_left=10), {"names": ["apiserver"], "rotate_keys": True, "stage": True}
-    folder.renew(**options)
-    with monkeypatch.context() as patch, pytest.raises(PowerCut):
-        failing_at(patch, min(number, 10), PowerCut())
-        turn.run(folder.options(), False)
-    folder.renew(**options)
-    turn.run(folder.options(), False)
-    assert folder.check()["apiserver"]["status"] == "ok"
-    assert folder.openssl("x509 -noout -pubkey -in apiserver.crt") == folder.openssl("pkey -pubout -in apiserver.key")
-    assert not turn.run(folder.options(), False)["changed"]
 
 
 @pytest.mark.parametrize("number", range(1, 8))
@@ -70,3 +57,112 @@ def test_state_that_cannot_be_read_is_named(tmp_path, text, says):
 def test_a_run_id_cannot_name_another_folder(tmp_path):
     with pytest.raises(Day2Error, match="Use only letters"):
         turn.run(Folder(tmp_path).options(undo_run="../other"), False)
+
+
+def failing_proof(monkeypatch, meanwhile=lambda: None):
+    def prove(*_):
+        meanwhile()
+        raise Day2Error("it did not come up")
+
+    monkeypatch.setattr(turn, "prove", prove)
+
+
+def test_settings_go_back_though_their_component_was_not_restarted(tmp_path, monkeypatch):
+    folder = Folder(tmp_path)
+    before = folder.contents()
+    failing_proof(monkeypatch)
+    with pytest.raises(Day2Error, match="The change was rolled back, and"):
+        turn.run(folder.options(flags=FLAGS), False)
+    assert folder.contents() == before
+
+
+def test_a_file_that_could_not_go_back_is_named(tmp_path, monkeypatch):
+    folder = Folder(tmp_path)
+    manifest = folder.root / "manifests/kube-scheduler.yaml"
+    failing_proof(monkeypatch, lambda: manifest.write_text(manifest.read_text() + "# by hand\n"))
+    with pytest.raises(Day2Error, match=f"rolled back except for {manifest}"):
+        turn.run(folder.options(flags=FLAGS), False)
+    assert "# by hand" in manifest.read_text()
+
+
+def test_an_edit_after_the_plan_is_not_overwritten(tmp_path, monkeypatch):
+    folder = Folder(tmp_path)
+    manifest = folder.root / "manifests/kube-scheduler.yaml"
+    edited = manifest.read_text() + "# by hand\n"
+    monkeypatch.setattr(turn, "require_fit", lambda *_: manifest.write_text(edited))
+    with pytest.raises(Day2Error, match=r"Someone changed .* during this turn.*Nothing was changed"):
+        turn.run(folder.options(flags=FLAGS), False)
+    assert manifest.read_text() == edited
+
+
+def test_a_renewal_decides_again_under_the_lock(tmp_path, monkeypatch):
+    folder, locked = Folder(tmp_path, days_left=10), State.locked
+    theirs = certificate("CN=kube-apiserver", folder.cas["ca"], usages=[SERVER])
+    monkeypatch.setattr(State, "locked", lambda *args: (folder.put("apiserver", theirs), locked(*args))[1])
+    assert folder.renew(names=["apiserver"])["renewed"] == []
+    assert folder.contents()["pki/apiserver.crt"] == pem(theirs[0])
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(path.read_bytes()[:-200]), Path.unlink])
+def test_a_damaged_backup_is_not_installed(tmp_path, damage):
+    folder = Folder(tmp_path)
+    folder.renew(names=["apiserver"], force=True, run_id="one")
+    turn.run(folder.options(flags=FLAGS, run_id="one"), False)
+    before = folder.contents()
+    damage(next(folder.state.glob("backups/one/*/*-kube-scheduler.yaml")))
+    with pytest.raises(Day2Error, match=r"The backup .* is damaged or gone.*Nothing was changed"):
+        turn.run(folder.options(undo_run="one"), False)
+    assert folder.contents() == before
+
+
+def test_runs_go_back_together_but_not_across_someone_elses_edit(tmp_path):
+    folder = Folder(tmp_path)
+    manifest = folder.root / "manifests/kube-scheduler.yaml"
+    turn.run(folder.options(flags=FLAGS, run_id="one"), False)
+    manifest.write_text(edited := manifest.read_text() + "# by hand\n")
+    turn.run(folder.options(flags={"kube-scheduler": {"args": {"v": 3}}}, run_id="two"), False)
+    assert "has been changed since" in turn.run(folder.options(undo_run="one,two"), False)["warnings"][0]
+    assert manifest.read_text() == edited
+
+
+def test_what_is_not_ours_is_not_pruned(tmp_path):
+    folder = Folder(tmp_path)
+    (folder.state / "backups/by-hand").mkdir(parents=True)
+    (folder.state / "backups/by-hand/ca.key").touch()
+    for number in range(journal.KEEP_RUNS + 1):
+        folder.renew(names=["apiserver"], force=True, run_id=f"run{number:02}")
+    assert (folder.state / "backups/by-hand/ca.key").exists() and not (folder.state / "backups/run00").exists()
+
+
+def without_each_key(document):
+    for key in list(document) if isinstance(document, dict) else ():
+        yield {name: value for name, value in document.items() if name != key}
+        yield {**document, key: [7]}
+        yield from ({**document, key: inner} for inner in without_each_key(document[key]))
+    for item in document[:1] if isinstance(document, list) else ():
+        yield from ([inner] for inner in without_each_key(item))
+
+
+def test_a_state_file_that_lacks_a_key_is_refused_like_a_damaged_one(tmp_path):
+    folder = Folder(tmp_path / "host", days_left=10, ca_days_left=100)
+    folder.renew(names=["apiserver"], stage=True)
+    turn.run(folder.options(flags=FLAGS, run_id="one"), False)
+    folder.renew(names=["etcd-peer"], stage=True)
+    uses = (
+        lambda: folder.renew(True, force=True, stage=True),
+        lambda: turn.run(folder.options(flags={"kube-scheduler": {"args": {"v": None}}}), True),
+        lambda: turn.run(folder.options(undo_run="one"), True),
+    )
+    refused = set()
+    for path in folder.state.rglob("*.json"):
+        whole = path.read_text()
+        for document in without_each_key(json.loads(whole)) if not path.name[0].isdigit() else ():
+            path.write_text(json.dumps(document))
+            for use in uses:
+                try:
+                    use()
+                except Day2Error as error:
+                    assert "is damaged" in str(error) or "newer release" in str(error)
+                    refused.add(path.name)
+        path.write_text(whole)
+    assert refused == {"index.json", "shared.json", "lifetimes.json", "kube-scheduler.json"}

@@ -164,3 +164,17 @@ def test_an_extension_keeps_the_leaves(rotation):
     rotation.assert_ended_on(rotation.trusted(rotation.one))
     rotation.two.openssl(f"x509 -noout -checkend {19 * 365 * 86400} -in {rotation.file}.crt")
     assert rotation.leaves(rotation.two) == leaves
+
+
+@pytest.mark.parametrize("lie", ["another key", "another address", "another run"])
+def test_a_receiver_must_prove_the_present_key(rotation, tmp_path, lie):
+    honest = rotation.step("two", "look", receive=True)
+    rotation.hosts["stranger"] = Folder(tmp_path / "stranger")
+    stranger = rotation.step("stranger", "look", receive=True)
+    offer = {
+        "another key": stranger,
+        "another address": {**honest, "address": stranger["address"]},
+        "another run": rotation.step("two", "look", receive=True, challenge="earlier"),
+    }[lie]
+    with pytest.raises(Day2Error, match="two does not prove that it holds the key"):
+        rotation.step("one", "create", cert_file=None, key_file=None, validity=None, receivers={"two": offer})

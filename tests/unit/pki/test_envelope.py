@@ -3,6 +3,7 @@ import base64
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.envelope import address_of, new_opener, seal, unseal
+from cryptography.hazmat.backends.openssl import backend
 from unit.config.shapes import cases
 
 OPENER, SECRET = new_opener(), b"a private key"
@@ -37,3 +38,10 @@ def test_refused(envelope, opener):
 def test_a_damaged_address(address):
     with pytest.raises(Day2Error, match="address to encrypt a key for is damaged"):
         seal(SECRET, address)
+
+
+def test_keys_travel_where_x25519_is_not_allowed(monkeypatch):
+    """As in FIPS mode. A host's transport.key is 32 bytes, whichever release made it."""
+    monkeypatch.setattr(type(backend), "x25519_supported", lambda _: False)
+    opener = b"\xff" * 32
+    assert unseal(seal(SECRET, address_of(opener)), opener) == SECRET

@@ -1,0 +1,71 @@
+"""Real playbooks on hosts that are all this machine. DAY2_ANSIBLE names another ansible-core's programs."""
+
+import base64
+import json
+import os
+import re
+import subprocess
+import sys
+
+import yaml
+from cluster import vault
+
+HOSTS = "[kube_control_plane]\ncp1\n"
+SETTINGS = """
+- hosts: all
+  gather_facts: false
+  tasks:
+    - import_role: {name: day2.kubeadm.preflight, tasks_from: settings}
+      vars: {__day2_parts: [renew, etcd, control_plane]}
+    - debug: {msg: "SETTINGS {{ __day2 | to_json | b64encode }}"}
+"""
+
+
+class Plays:
+    def __init__(self, folder):
+        self.folder = folder
+        self.write("inventory/hosts", HOSTS)
+
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text)
+        return str(self.folder / name)
+
+    def variables(self, text):
+        self.write("inventory/group_vars/all/main.yml", text)
+
+    def run(self, playbook, *arguments, ok=True, env=None, **variables):
+        target = self.write("play.yml", playbook) if "\n" in playbook else f"day2.kubeadm.{playbook}"
+        local = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
+        program = os.path.join(os.environ.get("DAY2_ANSIBLE", ""), "ansible-playbook")
+        options = ["-i", "inventory", vault.password_option(self.folder), "-e", json.dumps({**local, **variables})]
+        done = subprocess.run(
+            [program, target, *options, *arguments],
+            cwd=self.folder,
+            env={**os.environ, "PWD": str(self.folder), "ANSIBLE_NOCOLOR": "1", **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        self.raw = done.stdout
+        assert (done.returncode == 0) == ok and "Traceback" not in self.raw, self.raw
+        return " ".join(self.raw.split())
+
+    def settings(self, *arguments, **variables):
+        self.text = self.run(SETTINGS, *arguments, **variables)
+        return json.loads(base64.b64decode(re.search(r"SETTINGS ([\w+/=]+)", self.text)[1]))
+
+    def on_folder(self, playbook_role, folder):
+        """A play of one role whose modules all work on a folder like /etc/kubernetes."""
+        places = {"kubernetes_dir": str(folder.root), "state_dir": str(folder.state)}
+        modules = ("cert_check", "cert_renew", "component_restart")
+        play = {
+            "hosts": "all",
+            "gather_facts": False,
+            "vars": {"day2_persist_config": False},
+            "module_defaults": {f"day2.kubeadm.{name}": places for name in modules},
+            "roles": [f"day2.kubeadm.{playbook_role}"],
+        }
+        return yaml.safe_dump([play])

@@ -8,7 +8,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 # ansible-core 2.19 sets this off with every command.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-PACKAGES := debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
+PACKAGES := ca-certificates debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
 SCENARIOS := renew flags kubespray
 MORE_SCENARIOS := inventory turns ipv6 single colocated recover recover_systemd unattended faults five \
   rotate_ca rotate_systemd rotate_colocated
@@ -16,7 +16,8 @@ MORE_SCENARIOS := inventory turns ipv6 single colocated recover recover_systemd 
 .PHONY: setup tools collection lint test-unit test test-all test-matrix test-vm sanity demo bench docs lock clean
 
 setup: ## Install the system's packages (root), and the Python tools
-	@dpkg -s $(PACKAGES) >/dev/null 2>&1 || { apt-get -q update && \
+	@[ "$$(id -u)" = 0 ] || { echo "This installs packages and boots hosts, so it needs sudo. make test-unit does not." >&2; exit 1; }
+	@[ -e $(VENV)/installed ] && dpkg -s $(PACKAGES) >/dev/null 2>&1 || { apt-get -q update && \
 	  DEBIAN_FRONTEND=noninteractive apt-get -qy install --no-install-recommends $(PACKAGES); }
 	$(MAKE) tools
 
@@ -44,13 +45,13 @@ lint: collection
 test-unit: tools ## Needs no root
 	pytest -q
 
-test: ## Linters, types, unit tests and the main scenarios (root)
-	$(MAKE) tools
+test: setup ## Linters, types, unit tests and the main scenarios (root)
 	python -m lab doctor
 	$(MAKE) lint test-unit
 	python -m tools.scenarios $(SCENARIOS)
 
-test-all: lint test-unit sanity ## Everything (root; hours)
+test-all: setup ## Everything (root; hours)
+	$(MAKE) lint test-unit sanity
 	python -m tools.scenarios --slow $(SCENARIOS) $(MORE_SCENARIOS)
 	$(MAKE) test-matrix
 
@@ -63,7 +64,8 @@ test-vm: collection ## A scenario on QEMU machines; needs qemu-system-x86 and qe
 sanity: collection
 	python -m tools.sanity
 
-demo: collection ## Boot a cluster, age it, and renew it (root)
+demo: setup ## Boot a cluster, age it, and renew it (root)
+	$(MAKE) collection
 	PYTHONPATH=tests python -m benchmarks.demo
 
 bench: collection

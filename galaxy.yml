@@ -1,7 +1,7 @@
 ---
 namespace: day2
 name: kubeadm
-version: 1.0.0
+version: 1.1.0
 readme: README.md
 description: Keep a running kubeadm or Kubespray cluster's certificates, etcd and flags right, without an outage
 authors:
@@ -21,5 +21,6 @@ build_ignore:
   - molecule
   - pyproject.toml
   - requirements
+  - run
   - tests
   - tools

@@ -121,7 +121,7 @@ variables:
   persist:
     day2_persist_config: [bool, "Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them."]
   rollback:
-    day2_rollback_run: [str, "The run to undo. By default, the latest."]
+    day2_rollback_run: [str, "The run to undo, with those that finished it. By default, the latest."]
   timer:
     day2_timer_state: [str, Whether the timer should exist., {choices: [present, absent], default: present}]
     day2_timer_calendar: [str, "When it fires, as systemd's OnCalendar.", {default: daily}]

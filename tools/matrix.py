@@ -1,4 +1,4 @@
-"""Run the default scenario on the oldest and newest versions that we support. See docs/versions.md."""
+"""Run the controller's tests and the default scenario on the oldest and newest versions that we support. See docs/versions.md."""
 
 from __future__ import annotations
 
@@ -33,9 +33,11 @@ def main() -> int:
         if host_python:
             settings["DAY2_LAB_PYTHON"] = str(environment(host_python, libraries))
         print(f"=== {name}", flush=True)
-        if subprocess.run(
-            [sys.executable, "-m", "tools.scenarios", "default"], env={**os.environ, **settings}, check=False
-        ).returncode:
+        steps = (["pytest", "-q", "tests/unit/controller"], ["tools.scenarios", "default"])
+        runs = [
+            subprocess.run([sys.executable, "-m", *step], env={**os.environ, **settings}, check=False) for step in steps
+        ]
+        if any(run.returncode for run in runs):
             failed.append(name)
     print(f"Failed: {', '.join(failed)}" if failed else "The matrix passed.")
     return int(bool(failed))

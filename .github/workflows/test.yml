@@ -16,5 +16,4 @@ jobs:
     timeout-minutes: 240
     steps:
       - uses: actions/checkout@v4
-      - run: sudo make setup
-      - run: sudo make ${{ github.event_name == 'schedule' && 'test-all' || 'test' }}
+      - run: sudo ./run ${{ github.event_name == 'schedule' && 'test-all' || 'test' }}

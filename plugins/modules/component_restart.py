@@ -46,7 +46,8 @@ options:
     description: Also install what was staged under this id.
     type: str
   undo_run:
-    description: Put back what this run changed, instead of installing or applying anything.
+    description: Put back what this run changed, instead of installing or applying anything. For several runs, give
+      their ids with commas, oldest first.
     type: str
   assume_changed:
     description: In check mode, files that an earlier task would have staged.

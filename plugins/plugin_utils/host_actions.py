@@ -185,7 +185,7 @@ class TurnAction(HostAction):
         """Its journal notes who else is to get a turn, so that a later run can tell if this one was finished."""
         hosts = self.vars["ansible_play_hosts_all"]
         with self.planned_note() as known:
-            unheard = [host for host in hosts if host not in known]
+            unheard = [runs.PERHAPS + host for host in hosts if host not in known]
             planned = [*(host for host in known if known[host]), *unheard] if not args.get("parallel") else []
         try:
             return self.with_states(super().act({**args, "controller": {"planned": planned}}), args)

@@ -12,6 +12,8 @@ from .report.words import counted, printable, some
 
 # Stands among a run's planned hosts if it was to end by recording its flags. No host can have this name.
 CONFIG_MAP = ":kubeadm-config"
+# Stands before a planned host that had not yet said whether it needs a turn. It counts only if the run failed.
+PERHAPS = "?"
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ def _gaps(histories: Histories, run: str) -> Iterator[tuple[str, frozenset[str]]
     """The hosts on which a run was to do something and did not, with what it was about."""
     traces = [history[run] for history in histories.values() if run in history]
     topics = frozenset().union(*(trace.tried for trace in traces))
-    for host in sorted(frozenset().union(*(trace.planned for trace in traces)).intersection(histories)):
+    failed = any(trace.tried - trace.done for trace in traces)
+    planned = {host.lstrip(PERHAPS) if failed else host for trace in traces for host in trace.planned}
+    for host in sorted(planned.intersection(histories)):
         history = histories[host]
         pruned = len(history) >= KEEP_RUNS and min(history) > run
         if topics and not pruned and not history.get(run, _NOTHING).done:

@@ -14,7 +14,7 @@ argument_specs:
         description: A controller folder with wheels of those, for hosts without a network or package manager.
         type: path
       day2_rollback_run:
-        description: The run to undo. By default, the latest.
+        description: The run to undo, with those that finished it. By default, the latest.
         type: str
       day2_force_restart:
         description: Restart even what is not stale.

@@ -4,13 +4,13 @@ from unit.config.shapes import cases
 HOSTS = ["cp1", "cp2", "cp3"]
 
 
-def histories(*runs, topics=None, planned=HOSTS):
+def histories(*runs, topics=None, planned=None):
     """A run is a letter for each host: d is done, u is undone, - is untouched, and r only recorded the flags."""
     found = {host: {} for host in HOSTS}
     for number, run in enumerate(runs, 1):
         name, topic = f"{number}{run[3:]}", [(topics or {}).get(number, "etcd")]
         for host, letter in zip(HOSTS, run, strict=False):
-            step = {"planned": planned, "tried": topic, "wrote": True}
+            step = {"planned": planned or HOSTS[len(run) - len(run.lstrip("-")) :], "tried": topic, "wrote": True}
             done = {**step, "done": topic, "in_place": ["/etc/etcd.env"]}
             if letter != "-":
                 found[host][name] = Trace.of({"d": done, "u": step, "r": {"recorded": True}}[letter])
@@ -29,6 +29,8 @@ def histories(*runs, topics=None, planned=HOSTS):
         "something else": (histories("du-", "ddd", topics={2: "certificates"}), "2", ["2"]),
         "something else in between": (histories("du-", "ddd", "-dd", topics={2: "certificates"}), "3", ["1", "3"]),
         "a limit on purpose": (histories("d--", "-dd", planned=["cp1"]), "2", ["2"]),
+        "a module alone, with nothing to do elsewhere": (histories("d--", "ddd", planned=["?cp2"]), "2", ["2"]),
+        "a module alone that failed": (histories("du-", "-dd", planned=["?cp2", "?cp3"]), "2", ["1", "2"]),
         "after a rollback": (histories("du-", "d---undo", "ddd"), "3", ["3"]),
         "only the ConfigMap was left": (histories("ddd", "--r", planned=[*HOSTS, CONFIG_MAP]), "2", ["1", "2"]),
     },

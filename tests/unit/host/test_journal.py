@@ -148,21 +148,23 @@ def test_a_state_file_that_lacks_a_key_is_refused_like_a_damaged_one(tmp_path):
     folder.renew(names=["apiserver"], stage=True)
     turn.run(folder.options(flags=FLAGS, run_id="one"), False)
     folder.renew(names=["etcd-peer"], stage=True)
-    uses = (
-        lambda: folder.renew(True, force=True, stage=True),
-        lambda: turn.run(folder.options(flags={"kube-scheduler": {"args": {"v": None}}}), True),
-        lambda: turn.run(folder.options(undo_run="one"), True),
-    )
-    refused = set()
-    for path in folder.state.rglob("*.json"):
+    uses = {
+        "staged/shared.json": lambda: turn.run(folder.options(), True),
+        "lifetimes.json": lambda: folder.renew(True, force=True, names=["apiserver"]),
+        "flags/kube-scheduler.json": lambda: turn.run(
+            folder.options(flags={"kube-scheduler": {"args": {"v": None}}}), True
+        ),
+        "backups/one/000/index.json": lambda: turn.run(folder.options(undo_run="one"), True),
+    }
+    for name, use in uses.items():
+        path, refused = folder.state / name, 0
         whole = path.read_text()
-        for document in without_each_key(json.loads(whole)) if not path.name[0].isdigit() else ():
+        for document in without_each_key(json.loads(whole)):
             path.write_text(json.dumps(document))
-            for use in uses:
-                try:
-                    use()
-                except Day2Error as error:
-                    assert "is damaged" in str(error) or "newer release" in str(error)
-                    refused.add(path.name)
+            try:
+                use()
+            except Day2Error as error:
+                assert "is damaged" in str(error) or "newer release" in str(error)
+                refused += 1
         path.write_text(whole)
-    assert refused == {"index.json", "shared.json", "lifetimes.json", "kube-scheduler.json"}
+        assert refused > 4

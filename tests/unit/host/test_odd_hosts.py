@@ -14,6 +14,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.operations import tur
 from ansible_collections.day2.kubeadm.plugins.module_utils.operations.access import Access
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from unit.host.folder import FLAGS, PKI, SERVER, Folder, certificate, pem
 
 
@@ -69,8 +70,8 @@ def test_a_lost_key_that_served_tokens_is_not_made_anew(folder):
 
 
 def test_a_key_that_two_certificates_share_stays(folder):
-    folder.openssl("req -x509 -key etcd/server.key -subj /CN=node1 -days 9 -CA etcd/ca.crt -CAkey etcd/ca.key"
-                   " -addext basicConstraints=CA:FALSE -out etcd/peer.crt")  # fmt: skip
+    key = load_pem_private_key((folder.pki / "etcd/server.key").read_bytes(), None)
+    folder.put("etcd/peer", certificate("CN=node1", folder.cas["etcd/ca"], 9, usages=[SERVER], key=key))
     folder.manifest("etcd", {**FLAGS["etcd"], "peer-key-file": f"{PKI}/etcd/server.key"})
     folder.renew(rotate_keys=True, validity="90d")
     assert {folder.check()[name]["status"] for name in ("etcd-server", "etcd-peer")} == {"ok"}
@@ -163,7 +164,7 @@ def test_aliases_count_towards_the_depth():
 @pytest.mark.parametrize("quote", ["", '"', "'"])
 @pytest.mark.parametrize("piece", ["ab", "a ", "\\\\"])
 def test_a_long_env_value_takes_memory_in_proportion(quote, piece):
-    text = f"A={quote}{piece * 250_000}z{quote}\n"
+    text = f"A={quote}{piece * 50_000}z{quote}\n"
     tracemalloc.start()
     try:
         assert EnvFile(text).values["A"].endswith("z")

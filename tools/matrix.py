@@ -1,4 +1,4 @@
-"""Run the controller's tests and the default scenario on the oldest and newest versions that we support. See docs/versions.md."""
+"""Run the controller's tests and the default scenario on each row of versions in docs/versions.md."""
 
 from __future__ import annotations
 

@@ -37,7 +37,8 @@ class ActionModule(Action):
         needs += groups.cluster(known) if evaluator.needs_all_facts and trusted else []
         if needs and not final:
             return {"parts": parts, "needs_facts": list(dict.fromkeys(needs))}
-        for warning in (*(evaluator.warnings if trusted else []), *variables.warnings, *self._not_acted_on()):
+        skipped = evaluator.warnings if trusted or not evaluator.needs_all_facts else []
+        for warning in (*skipped, *variables.warnings, *self._not_acted_on()):
             self.warn(warning)
         return {
             **settings,

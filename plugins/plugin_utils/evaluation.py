@@ -11,7 +11,7 @@ from ansible.errors import AnsibleError
 from ..module_utils.config.secrets import rewritten, texts
 from ..module_utils.errors import Day2Error
 from .kubespray_defaults import defaults
-from .origins import ciphertext_of, plain
+from .origins import ciphertext_of, plain, require_exact_numbers
 from .veil import Veil
 
 # Without one of these, the others of its kind can still be applied. Any other of our variables is needed whole.
@@ -39,6 +39,9 @@ class Evaluator:
             return None
         source, skipped = self.own[name], len(self.warnings)
         words = self._words(source, set())
+        if name.endswith(("_extra_args", "_extra_vars")):
+            named = {key: each for key, each in self.own.items() if key in words and isinstance(each, (int, float))}
+            require_exact_numbers(named, name)
         try:
             value = self._evaluate(source, self._all)
         except Day2Error as error:

@@ -25,6 +25,8 @@ CARRIED = (
     *("sans", "server", "token"),
 )
 _PRINTED = (*PROSE, "module_stdout", "module_stderr", "exception")
+# These quote what a host has, which may have come from a vault by way of another tool.
+_QUOTING = ("diff", "changes", "config", "sans")
 _SEALED = re.compile("day2-sealed:([A-Za-z0-9_=-]+)")
 
 
@@ -34,7 +36,7 @@ class Veil(Secrets):
         self._vaulted = functools.lru_cache(None)(vaulted)
 
     def admit(self, data: Any) -> None:
-        """Note the vaulted values that are in use. Others are not ours to hide, and may be ordinary words."""
+        """Note the vaulted values that occur in this. Vaults are slow to open, so only where there is text."""
         used = texts(data)
         self.give(secret for secret in (self._vaulted() if used else ()) if any(occurs(secret, each) for each in used))
 
@@ -55,6 +57,7 @@ class Veil(Secrets):
 
     def drawn_over(self, result: dict[str, Any]) -> dict[str, Any]:
         self.flags.update(texts(result.pop("secret_flags", None)))
+        self.admit([result.get("msg") if result.get("failed") else None, *_below(result, _QUOTING)])
         self.learn(result)
         if not self:
             return result
@@ -65,6 +68,17 @@ class Veil(Secrets):
 
     def _seal(self, text: str) -> str:
         return _encrypt(text) if not _SEALED.fullmatch(text) and self.holds(text) else text
+
+
+def _below(result: dict[str, Any], keys: Collection[str]) -> list[str]:
+    found: list[str] = []
+
+    def collect(text: str) -> str:
+        found.append(text)
+        return text
+
+    rewritten(result, dict.fromkeys(keys, collect))
+    return found
 
 
 def without_sealed(text: str) -> str:

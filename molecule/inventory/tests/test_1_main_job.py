@@ -13,6 +13,7 @@ SECRETS = {name: f"marked{name}7q4z" for name in ("inline", "file", "extra", "et
 LOUD = ("-vvvv", "--diff")
 ALL = """\
 ip: "{{ ansible_default_ipv4.address }}"
+cluster_name: prod.local
 etcd_deployment_type: host
 etcd_events_cluster_enabled: true
 force_etcd_cert_refresh: false
@@ -22,7 +23,6 @@ etcd_extra_vars:
   ETCD_CORS: "https://{{ vault_origin }}.example.org:443"
 """
 CLUSTER = """\
-cluster_name: prod.local
 remove_anonymous_access: true
 supplementary_addresses_in_ssl_keys:
   - ["api.{{ dns_domain }}", null]
@@ -148,7 +148,7 @@ def test_a_failure_that_quotes_a_log_shows_no_secret(theirs):
         ("renew", {"day2_force_renew": True, "day2_rotate_keys": True, "day2_cert_names": ["node-w1", "admin.conf"]}),
         ("recover", {}),
         ("discovery", {}),
-        ("control_plane", {"day2_apiserver_extra_args": {"v": 1}}),
+        ("control_plane", {"day2_apiserver_extra_args": {"v": 1}, "day2_scheduler_extra_args": {"v": 1}}),
         ("timer", {"day2_timer_calendar": "2099-01-01"}),
         ("timer", {"day2_timer_state": "absent"}),
         ("rotate_ca", {"day2_ca": "front-proxy", "day2_ca_stage": "trust"}),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Callable, Iterable, Iterator, Mapping
+from typing import Any, Callable, Collection, Iterable, Iterator, Mapping
 
 MASK = "********"
 # Under these keys a result holds text for people.
@@ -13,8 +13,9 @@ _ENVS = ("envs", "extra_envs", "extraEnvs")
 _FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected")
 _SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-# Anything shorter also turns up in ordinary words and numbers, so it is hidden only where it stands as a value.
-_LONG = 8
+# Short text also turns up in ordinary words and numbers. From the first length a secret is hidden wherever it occurs,
+# from the second as a word, and below that only where it stands as a value. What is given as a secret surely is one.
+_SURE, _LIKELY = (6, 4), (8, 8)
 
 
 class Secrets:
@@ -35,7 +36,7 @@ class Secrets:
 
     def give(self, values: Iterable[str]) -> None:
         """Secrets by their origin. A flag that holds one of them is secret from then on."""
-        fresh = {value for value in values if _could_be_secret(value)}
+        fresh = {value.strip() for value in values if _could_be_secret(value)}
         self._given |= fresh
         self.add(fresh)
 
@@ -62,7 +63,7 @@ class Secrets:
 
     def learn_flag(self, name: str, values: list[str], secret: bool = False) -> None:
         name = re.sub("^ETCD_", "", name).lstrip("-").lower().replace("_", "-")
-        self.add(password for value in values for password in _URL_PASSWORD.findall(value))
+        self.give(password for value in values for password in _URL_PASSWORD.findall(value))
         if any(occurs(given, value) for given in self._given for value in values):
             self.flags.add(name)
         if secret or name in self.flags or _SECRET_NAME.fullmatch(name):
@@ -74,11 +75,21 @@ class Secrets:
     def mask(self, text: str) -> str:
         if not self._values:
             return text
-        self._pattern = self._pattern or _pattern(self._values)
+        self._pattern = self._pattern or _pattern(self._values, self._given)
         return self._pattern.sub(MASK, text)
 
-    def masked(self, result: Any) -> Any:
-        return rewritten(result, dict.fromkeys(PROSE, self.mask)) if self else result
+    def masked(self, result: dict[str, Any]) -> Any:
+        if not self:
+            return result
+        diffs = result.get("diff") or []
+        for diff in diffs if isinstance(diffs, list) else [diffs]:
+            diff["after"] = self._with_changes_marked(diff["before"].splitlines(), diff["after"].splitlines())
+        return rewritten(result, dict.fromkeys(PROSE, self.mask))
+
+    def _with_changes_marked(self, before: list[str], after: list[str]) -> str:
+        """Once masked, a secret that has changed would look the same on both sides."""
+        alike = set(map(self.mask, before))
+        return "".join(f"{line}{'  # new' * (line not in before and self.mask(line) in alike)}\n" for line in after)
 
 
 def rewritten(data: Any, rules: Mapping[str, Callable[[str], str]], rule: Callable[[str], str] | None = None) -> Any:
@@ -97,9 +108,9 @@ def texts(data: Any) -> list[str]:
 
 
 def occurs(secret: str, text: str) -> bool:
-    if len(secret) >= _LONG:
-        return secret in text
-    return secret == text or (len(secret) > 3 and bool(re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", text)))
+    return secret in text and (
+        secret == text or (len(secret) >= _SURE[1] and bool(re.search(_spelt(secret, _SURE), text)))
+    )
 
 
 def _could_be_secret(value: str) -> bool:
@@ -117,14 +128,20 @@ def _flags(data: Any) -> Iterator[tuple[str, list[str]]]:
             yield str(entry.get("name")), texts([entry.get(key) for key in ("value", "before", "after")])
 
 
-def _pattern(values: Iterable[str]) -> re.Pattern[str]:
-    forms = {form for value in values for form in _forms(value)}
+def _pattern(values: Iterable[str], given: Collection[str]) -> re.Pattern[str]:
+    forms = {(form, _SURE if value in given else _LIKELY) for value in values for form in _forms(value)}
+    longest_first = sorted(forms, key=lambda each: len(each[0]), reverse=True)
+    return re.compile("|".join(_spelt(*each) for each in longest_first), re.IGNORECASE)
+
+
+def _spelt(form: str, lengths: tuple[int, int]) -> str:
     # YAML may fold a line at any blank.
-    spelt = {form: r"\s+".join(map(re.escape, form.split())) for form in sorted(forms, key=len, reverse=True)}
-    as_value = r"(?:^|(?<=[=\"'])|(?<=value: )){}(?=$|[\s\"'])"
-    return re.compile(
-        "|".join(text if len(form) >= _LONG else as_value.format(text) for form, text in spelt.items()), re.IGNORECASE
-    )
+    text = r"\s+".join(map(re.escape, form.split()))
+    if len(form) >= lengths[0]:
+        return text
+    if len(form) >= lengths[1]:
+        return rf"(?<![^\W_]){text}(?![^\W_])"
+    return rf"(?:^|(?<=[=\"'])|(?<=value: )){text}(?=$|[\s\"'])"
 
 
 def _forms(value: str) -> set[str]:

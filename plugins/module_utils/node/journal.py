@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -222,7 +223,9 @@ def _differs(write: Write) -> bool:
 def _prune(state: State, current: str) -> None:
     """Only our own folders go, oldest first, and none that a later run must finish."""
     runs = {run: Journal.of_run(state, run) for run in state.names("backups")}
-    ours = sorted((run for run in runs if runs[run]), key=lambda run: os.path.getmtime(state.path("backups", run)))
+    # A run that died before its first note has only its id to show.
+    ours = [run for run in runs if runs[run] or re.match("[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}", run)]
+    ours.sort(key=lambda run: os.path.getmtime(state.path("backups", run)))
     for run in ours[:-KEEP_RUNS]:
         if run != current and all(step.index["outcome"] != OPEN for step in runs[run]):
             shutil.rmtree(state.path("backups", run))

@@ -17,7 +17,7 @@ def census(host: Host, with_peers: bool) -> dict[str, Any]:
     found: dict[str, Any] = {"components": list(host.components), "node_name": host.node_name}
     with contextlib.suppress(Day2Error, OSError):
         found["history"] = history(host.state)
-    if with_peers and {APISERVER, ETCD} & set(host.components):
+    if with_peers and host.live and {APISERVER, ETCD} & set(host.components):
         found["peers"] = _peers(Access(host))
     return found
 

@@ -83,7 +83,7 @@ day2_{"validity" if playbook == "check" else "fail_on"}: nonsense
 kube_kubeadm_apiserver_extra_args: [nonsense]
 """
     )
-    assert "skipped, since" not in plays.run(playbook, "--check")
+    assert "skipped, since" not in plays.run(playbook, "--check", day2_persist_config=False)
 
 
 def test_a_gathered_fact_is_text_and_sets_no_variable(plays, tmp_path):
@@ -168,6 +168,7 @@ def test_hosts_in_no_known_group_are_named(plays):
     ("variables", "says"),
     [
         ("day2_apiserver_extra_args: {v: 2, emulated-version: 1.30}", "has 1.30 without quotes"),
+        ("version: 1.30\nday2_apiserver_extra_args: {a: 'v{{ version }}'}", "has 1.30 without quotes"),
         ("etcd_extra_vars:\n  ETCD_MODE: 0644  # a comment", "line 2), which YAML reads as 420"),
         ("day2_scheduler_extra_args:\n- name: a\n  value: 1_0", "has 1_0 without quotes"),
         ("day2_scheduler_extra_volumes: [{name: a, hostPath: /a, mountPath: /a, readOnly: 1}]", "readOnly of a in"),
@@ -193,7 +194,7 @@ def test_an_outside_cas_answers_in_every_form(plays, tmp_path):
         (folder.pki / f"{name}.key").rename(folder.pki / f"{name}.away")
     play, csrs = plays.on_folder("renew", folder), tmp_path / "csrs/cp1"
     plays.run(play, day2_csr_dir="csrs")
-    pkcs7, cms = "openssl crl2pkcs7 -nocrl -certfile /dev/stdin", "openssl cms -sign -in /dev/null -signer ca.crt"
+    pkcs7, cms = "openssl crl2pkcs7 -nocrl -certfile /dev/stdin", "openssl cms -sign -in ca.crt -signer ca.crt"
     cms += " -inkey ca.away -certfile /dev/stdin -nodetach"
     forms = {
         "apiserver.cer": ("ca", "openssl x509 -outform der"),
@@ -220,7 +221,7 @@ def test_an_outside_cas_answers_in_every_form(plays, tmp_path):
 
     folder.openssl(
         f"x509 -req -in {csrs}/etcd-peer.csr -copy_extensions copy -days 200 -CA etcd/ca.crt -CAkey etcd/ca.away |"
-        f" {cms} -nocerts -stream -outform der > {csrs}/etcd-peer.p7b"
+        f" {cms} -stream -outform der > {csrs}/etcd-peer.p7b"
     )
     assert (csrs / "etcd-peer.p7b").read_bytes()[:2] == b"\x30\x80"
     plays.run(play, day2_csr_dir="csrs")

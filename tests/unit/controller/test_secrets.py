@@ -17,6 +17,11 @@ def folder(tmp_path):
     return Folder(tmp_path / "host")
 
 
+def unseen(text):
+    assert not re.findall(f".{{0,200}}{MARK}.{{0,50}}", text)
+    return text
+
+
 def command(folder, name="kube-apiserver"):
     return yaml.safe_load((folder.root / f"manifests/{name}.yaml").read_text())["spec"]["containers"][0]
 
@@ -39,9 +44,9 @@ kube_kubeadm_apiserver_extra_args:
   oidc-client-id: {vault.inline(f"marked{MARK}")}
 """
     )
-    assert MARK not in plays.run(plays.on_folder("check", folder), *LOUD, day2_report_dir="report")
-    text = plays.run(plays.on_folder("reconcile", folder), *LOUD)
-    assert MARK not in text and "+v=2" in text and "+oidc-client-id=********" in text
+    unseen(plays.run(plays.on_folder("check", folder), *LOUD, day2_report_dir="report"))
+    text = unseen(plays.run(plays.on_folder("reconcile", folder), *LOUD))
+    assert {"+v=2", "+oidc-client-id=********"} <= set(re.findall(r"\+[a-z-]+=\S*", text))
     assert {f"--oidc-client-id=marked{MARK}", f"--oidc-issuer-url=https://example.org/pin{MARK}"} <= set(
         command(folder)["command"]
     )
@@ -49,12 +54,12 @@ kube_kubeadm_apiserver_extra_args:
 
     lines = re.search(r"unless its inventory has:\n((?:[a-z_]+:.*\n(?:[ #-].*\n|\n)*)+)", plays.raw)[1]
     assert "oidc-client-id: !vault |" in lines and "https://example.org/{{ pin }}" in lines
-    assert MARK not in plays.run(plays.on_folder("check", folder), *LOUD, day2_report_dir="report")
+    unseen(plays.run(plays.on_folder("check", folder), *LOUD, day2_report_dir="report"))
     assert not [path for path in plays.folder.glob("report/*") if MARK in path.read_text()]
 
     plays.variables("")
-    text = plays.run(plays.on_folder("rollback", folder), *LOUD)
-    assert MARK not in text and "Undoing run 2" in text
+    text = unseen(plays.run(plays.on_folder("rollback", folder), *LOUD))
+    assert "Undoing run 2" in text
     assert f"--oidc-client-id=before{MARK}" in command(folder)["command"]
     assert "it was already undone" in plays.run(plays.on_folder("rollback", folder))
 
@@ -81,12 +86,12 @@ def test_the_modules_alone_hide_them_too(plays, folder):
         component: kube-scheduler
         extra_args: {{config: "/etc/{{{{ hidden }}}}/config.yaml"}}
 """
-    text = plays.run(play, *LOUD, ok=False)
-    assert MARK not in text and "which the pod cannot see" in text
+    text = unseen(plays.run(play, *LOUD, ok=False))
+    assert "which the pod cannot see" in text
     assert f"--kube-api-content-type=amarked{MARK}" in command(folder, "kube-scheduler")["command"]
 
 
 def test_a_refused_value_is_not_quoted(plays):
     plays.variables(f"day2_apiserver_sans:\n  - {vault.inline(f'not a name {MARK}')}")
-    text = plays.run("check", *LOUD, ok=False)
-    assert MARK not in text and "cannot be a SAN" in text
+    text = unseen(plays.run("check", *LOUD, ok=False))
+    assert "cannot be a SAN" in text

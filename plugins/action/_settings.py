@@ -31,7 +31,8 @@ class ActionModule(Action):
             if final or not evaluator.needs_own_facts:
                 raise
             settings = {}
-        api_servers, unsure = self._api_servers(final) if set(parts) - {"check", "preflight"} else ([], [])
+        dials = settings.get("restart") or "discovery" in parts or not settings
+        api_servers, unsure = self._api_servers(final) if dials else ([], [])
         # A worker has no use for flags and SANs, which are what needs other hosts' facts.
         needs = [*([self.host] * evaluator.needs_own_facts), *unsure]
         needs += groups.cluster(known) if evaluator.needs_all_facts and trusted else []

@@ -29,7 +29,8 @@ class HostAction(Action):
         roll = args.pop("roll", None)
         if self.halted(roll):
             return {"skipped": True, "msg": "The roll has failed."}
-        require_exact_numbers(self._task.args.get("extra_args"), "extra_args")
+        for option in ("extra_args", "extra_envs", "flags", "settings"):
+            require_exact_numbers(self._task.args.get(option), option)
         result = self.call(self._task.action.rpartition(".")[2], args)
         return self.with_states(result, args) if roll else result
 

@@ -57,7 +57,9 @@ def settings_for(
         [part for part in parts if (in_cluster or takes_turn) and (part != "control_plane" or host in control_plane)],
     )
     renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
-    renews, rolls = renews_all or "etcd" in parts, bool(asked & {*_RESTARTS, "timer"})
+    renews = renews_all or "etcd" in parts
+    # The handler of an earlier role rolls with the latest role's settings.
+    rolls = bool(asked & {*_RESTARTS, "timer"}) or variables.source("__day2_owed") is not None
     wanted = Wanted(variables)
     judged = (APISERVER, ETCD) if renews_all or {"check", "timer"} & set(parts) else (ETCD,) if renews else ()
     sans = {name: wanted.sans(name) for name in judged}

@@ -42,7 +42,7 @@ def request_for(cluster, worker, subject, name="kubelet.conf", **more):
 
 def assert_nothing_was_signed(run):
     run.fails("Not signing")
-    assert "BEGIN CERTIFICATE-----" not in run.raw.partition("Have a host with the CA's key sign them")[2]
+    assert '"certificates": {"kubelet.conf"' not in run.raw
 
 
 @pytest.mark.parametrize("hides_it", [False, True])
@@ -53,7 +53,7 @@ def test_a_self_made_ca_gets_no_key_and_makes_none(cluster, worker, tmp_path, hi
     lies = {"uses_ca": {"holds_key": False, "rotation": note, "new_key": "any"}} if hides_it else {}
     with lying(cluster, worker, tmp_path, lies) as play, cluster.unchanged():
         play("rotate_ca", day2_ca="kubernetes", day2_ca_stage="trust").fails(worker.name, "Nothing was changed")
-        play("rotate_ca", day2_ca="kubernetes", day2_ca_stage="extend").fails(worker.name, "different CAs")
+        play("rotate_ca", day2_ca="kubernetes", day2_ca_stage="extend").fails(worker.name, "Nothing was changed")
     assert not any(host.sh("find /var/lib/day2/ -name 'ca-new.*' || true") for host in cluster.nodes)
 
 

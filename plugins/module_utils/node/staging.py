@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 from typing import Any, Dict, List
 
 from . import files
@@ -24,7 +25,7 @@ def load(state: State, stage: str) -> Batch:
         return entry["replaces"] in (coming.get(entry["path"]), digest_at(entry["path"]))
 
     return {
-        name: [_write(entry) for entry in entries if current(entry)]
+        name: [_write(state, stage, entry) for entry in entries if current(entry)]
         for name, entries in items.items()
         # A user who edits a copy of admin.conf must not hold up the original.
         if all(current(entry) or entry["path"].endswith("/.kube/config") for entry in entries)
@@ -76,6 +77,11 @@ def _entry(write: Write, replaces: str) -> dict[str, Any]:
     return entry
 
 
-def _write(entry: dict[str, Any]) -> Write:
-    content = Link(entry["link"]) if "link" in entry else base64.b64decode(entry["data"]) if "data" in entry else None
+def _write(state: State, stage: str, entry: dict[str, Any]) -> Write:
+    """Only a file of our own is ever staged for removal, so any other entry without content has lost it."""
+    content: files.Content = Link(entry["link"]) if "link" in entry else None
+    with contextlib.suppress(KeyError, ValueError):
+        content = base64.b64decode(entry["data"], validate=True)
+    if content is None and not entry["path"].startswith(state.folder + "/"):
+        raise state.damage("staged", f"{stage}.json")
     return Write(entry["path"], content, entry["mode"], owner=entry.get("owner"))

@@ -35,17 +35,19 @@ class State:
     def decode(self, data: bytes | None, *parts: str) -> dict[str, Any]:
         if data is None:
             return {}
-        damaged = Day2Error(f"{self.path(*parts)} is damaged. Move it away, then run again.")
         try:
             document = json.loads(data)
             version = document.pop("format")
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            raise damaged from None
+            raise self.damage(*parts) from None
         if version != FORMAT:
             raise Day2Error(f"{self.path(*parts)} has format {version}, from a newer release. Upgrade the collection.")
         if not is_whole("/".join(parts), document):
-            raise damaged
+            raise self.damage(*parts)
         return dict(document)
+
+    def damage(self, *parts: str) -> Day2Error:
+        return Day2Error(f"{self.path(*parts)} is damaged. Move it away, then run again.")
 
     def write(self, document: dict[str, Any] | None, *parts: str) -> files.Write:
         data = None if document is None else json.dumps({"format": FORMAT, **document}, indent=1).encode()

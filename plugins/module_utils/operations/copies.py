@@ -20,6 +20,7 @@ from ..pki.copies import summary, supersedes
 from ..pki.envelope import seal
 from ..pki.issue import lifetime_of
 from ..pki.keys import load_key
+from ..pki.requests import same_identity
 from ..pki.workers import Worker
 from .authorities import authority, rotation_signer, trusted_in
 
@@ -85,7 +86,7 @@ def _decide(host: Host, options: dict[str, Any]) -> tuple[list[Write], list[str]
     for name, pem in options["certificates"].items():
         leaf, *rest = load_certificates(str(pem))
         issuers = chain_to(leaf, rest, trusted)
-        if not issuers or name not in _names_for(options["owner"], leaf, options["owner_is_worker"]):
+        if not issuers or name not in _names_for(host, options["owner"], leaf, options["owner_is_worker"]):
             raise Day2Error(
                 f"{name} is not {options['owner']}'s certificate from this cluster's etcd CA, so it was not copied."
             )
@@ -107,12 +108,14 @@ def _decide(host: Host, options: dict[str, Any]) -> tuple[list[Write], list[str]
     return writes, need_keys
 
 
-def _names_for(owner: str, leaf: Certificate, is_worker: bool) -> list[str]:
+def _names_for(host: Host, owner: str, leaf: Certificate, is_worker: bool) -> list[str]:
     """A master copy decides what a worker gets if it loses its certificate, so it must be in that worker's name."""
     if "/" in owner or owner.endswith("-key"):
         return []
     if is_worker:
-        return [f"node-{owner}"] if Worker([owner]).is_own_etcd_client(leaf) else []
+        held = trusted_in(host, f"{host.etcd_cert_dir}/node-{owner}.pem")[:1]
+        is_its_own = Worker([owner]).is_own_etcd_client(leaf) or any(same_identity(leaf, each) for each in held)
+        return [f"node-{owner}"] if is_its_own else []
     return [f"{kind}-{owner}" for kind in ("member", "admin", "node")]
 
 

@@ -20,8 +20,9 @@ ERROR, WARNING = "<3>", "<4>"
 
 
 def main(options_path: str) -> int:
+    state = State(os.path.dirname(os.path.dirname(options_path)))
     try:
-        options = State(os.path.dirname(os.path.dirname(options_path))).load("timer", "options.json")
+        options = state.decode(files.read(options_path) or b"", "timer", "options.json")
     except Day2Error as error:
         print(f"{ERROR}{error}")
         return 1

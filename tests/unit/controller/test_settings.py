@@ -97,3 +97,8 @@ def test_tags_select_the_parts_of_reconcile(inherited, only, skip, parts):
 @pytest.mark.parametrize(("parts", "cas"), [(["timer"], None), (["renew", "etcd"], None), (["etcd"], ["etcd-ca"])])
 def test_only_the_etcd_role_leaves_certificates_out(parts, cas):
     assert settings(parts=parts)["certificates"]["cas"] == cas
+
+
+def test_a_role_that_does_not_roll_leaves_the_handler_its_settings():
+    assert settings(parts=["discovery"], day2_restart_timeout="never")["restart"] == {}
+    assert settings(parts=["discovery"], __day2_owed={})["restart"]["timeout"] == "300s"

@@ -168,3 +168,13 @@ def test_a_state_file_that_lacks_a_key_is_refused_like_a_damaged_one(tmp_path):
                 refused += 1
         path.write_text(whole)
         assert refused > 4
+
+
+def test_a_staged_file_that_has_lost_its_content_is_not_taken_for_a_removal(tmp_path):
+    folder = Folder(tmp_path, days_left=10)
+    folder.renew(names=["apiserver"], stage=True)
+    path = folder.state / "staged/shared.json"
+    path.write_text(path.read_text().replace('"data"', '"dada"'))
+    with pytest.raises(Day2Error, match=r"shared\.json is damaged"):
+        turn.run(folder.options(), False)
+    assert (folder.pki / "apiserver.crt").exists()

@@ -20,7 +20,7 @@ def test_an_edit_made_while_the_turn_waits_for_the_lock_is_kept(cluster):
     lease = host.sh(host.etcdctl("lease grant 200")).split()[1]
     host.sh(host.etcdctl(f"""put --lease {lease} /day2/lock '{{"holder": "another", "since": {time.time()}}}'"""))
     run = cluster.play("control_plane", "--limit", host.name, day2_scheduler_extra_args={"v": 1}).until(TURN)
-    eventually(lambda: host.works("! flock -n /var/lib/day2 true"), "the turn to begin")
+    eventually(lambda: host.works("cd /var/lib/day2; ! flock -n . true"), "the turn to begin")
     host.sh(f"sleep 3; echo '# by hand' >> {SCHEDULER}; {host.etcdctl(f'lease revoke {lease}')}")
     run.succeeds().says("waited for the cluster's lock")
     assert "# by hand" in host.read(SCHEDULER) and "--v=1" in host.command_line("kube-scheduler")

@@ -34,6 +34,7 @@ class Restarter:
         # Everything whose process we ended or replaced, with the seconds that it took to be proved.
         self.seconds: dict[str, float] = {}
         self.touched: list[str] = []
+        self.warnings: list[str] = []
         self._settings: Mapping[str, Sequence[Write]] = {}
         self._hopeless: Collection[str] = ()
         self._paused: Process | None = None
@@ -110,7 +111,7 @@ class Restarter:
                 old.signal(signal.SIGTERM)
             killed = old and stopping.end(old, flags)
         if killed and name not in self._hopeless:
-            stopping.require_same_data(self.access, name)
+            self.warnings.append(stopping.require_same_data(self.access, name))
 
     def _apiserver(self) -> None:
         if not self._paused:

@@ -55,8 +55,8 @@ def is_defragmenting(process: Process) -> bool:
     return any("/member/snap/db.tmp" in path for path in process.open_files)
 
 
-def require_same_data(access: Access, name: str) -> None:
-    """After a kill. Hashes can be compared only between members that have compacted alike."""
+def require_same_data(access: Access, name: str) -> str:
+    """After a kill. Hashes can be compared only between members that have compacted alike. Returns what was seen."""
     etcd = access.etcd(name)
     hashes = etcd.hashes() if etcd else {}
     if len(set(hashes.values())) > len({compacted for compacted, _ in hashes.values()}):
@@ -65,3 +65,7 @@ def require_same_data(access: Access, name: str) -> None:
             f"{name} on {access.host.name} had to be killed, and now the hashes of the members' data differ"
             f" ({evidence}). Rebuild the member that stands alone"
         )
+    outcome = (
+        f"the data of {', '.join(hashes)} shows no difference" if len(hashes) > 1 else "no hashes could be compared"
+    )
+    return f"{name} on {access.host.name} did not stop in time, and was killed; {outcome}."

@@ -205,6 +205,7 @@ class Turn:
             self.result["restarted"] = list(dict.fromkeys([*self.result["restarted"], *restarter.touched]))
             self.result["backup"] = journal.folder if _wrote([journal]) else ""
             self.result["seconds"].update(restarter.seconds)
+            self._remarks += restarter.warnings
         for each in journals:
             each.close(DONE)
         staging.sweep(host.state)

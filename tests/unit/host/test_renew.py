@@ -208,6 +208,7 @@ def test_without_the_cas_key_a_request_goes_to_a_signer(due, tmp_path, rotate_ke
     signer = Folder(tmp_path / "signer")
     signer.put("ca", due.cas["ca"])
     (due.pki / "ca.key").unlink()
+    due.kubeconfig("kubelet.conf", certificate("CN=system:node:w1,O=system:nodes", due.cas["ca"], 10, usages=[CLIENT]))
     before, options = due.contents(), {"names": ["kubelet.conf"], "rotate_keys": rotate_keys}
     requests = due.renew(**options)["csrs"]
     assert due.contents() == before and "PRIVATE" not in repr(requests)

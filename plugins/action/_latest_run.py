@@ -35,8 +35,8 @@ class ActionModule(Action):
             return {"runs": [], "summary": ["No run has left backups, so there is nothing to undo."]}
         group = runs.together(histories, wanted or known[-1])
         names = f"run {group[0]}" + (f", with {', '.join(group[1:])}, which went on with it" if group[1:] else "")
-        if runs.keeps_any(histories, group):
-            hosts = [host for host in histories if runs.keeps_any({host: histories[host]}, group)]
+        hosts = runs.keepers(histories, group)
+        if hosts:
             summary = [f"Undoing {names}.", *runs.states(histories, hosts, group)]
         elif any(history[run].wrote for history in histories.values() for run in group if run in history):
             summary = [f"No host has a file of {names}: it was already undone, or overtaken. No file is put back."]

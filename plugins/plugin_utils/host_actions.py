@@ -63,7 +63,7 @@ class HostAction(Action):
         histories, own = roster.histories(play), args.get("run_id") or run_id()
         undoing = str(args.get("undo_run") or "").split(",")
         ours = {*runs.together(histories, own), *runs.unfinished(histories), own + UNDO_SUFFIX, *undoing}
-        kept = [host for host in histories if runs.keeps_any({host: histories[host]}, ours)]
+        kept = runs.keepers(histories, ours)
         named = [host for host in play if host in (*trusted, self.host, *kept)]
         untouched = [host for host in named if host not in histories and host != self.host]
         lines = runs.states(histories, [host for host in named if host not in untouched], ours)

@@ -72,8 +72,9 @@ def states(histories: Histories, hosts: Collection[str], runs: Collection[str]) 
     return [f"{some(names)}: {state}." for state, names in hosts_in.items()]
 
 
-def keeps_any(histories: Histories, runs: Collection[str]) -> bool:
-    return any(history.get(run, _NOTHING).in_place for history in histories.values() for run in runs)
+def keepers(histories: Histories, runs: Collection[str]) -> list[str]:
+    """The hosts on which a file of these runs is in place."""
+    return [host for host, history in histories.items() if any(history.get(run, _NOTHING).in_place for run in runs)]
 
 
 def _state(history: Mapping[str, Trace], runs: Collection[str]) -> str:

@@ -25,12 +25,16 @@ class Endpoint(NamedTuple):
         return self._replace(host="127.0.0.1") if self.host in WILDCARDS else self
 
 
-def endpoint(url: str) -> Endpoint:
+def as_url(text: str) -> str:
     """From a URL, `host:port` or a bare host."""
-    text = url.strip()
-    text = f"[{text}]" if ":" in text and ip_or_none(text) else text
+    if "://" in text:
+        return text
+    return f"https://[{text}]" if ":" in text and ip_or_none(text) else f"https://{text}"
+
+
+def endpoint(url: str) -> Endpoint:
     try:
-        parts = urlsplit(text if "://" in text else f"https://{text}")
+        parts = urlsplit(as_url(url.strip()))
         host, port = parts.hostname or "", parts.port
         host.encode("idna")
     except ValueError:

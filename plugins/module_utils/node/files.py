@@ -70,6 +70,11 @@ def digest(content: Content) -> str:
     return "absent" if content is None else hashlib.sha256(content).hexdigest()
 
 
+def digests(writes: Iterable[Write]) -> dict[str, str]:
+    """By path, as they will be once these are made."""
+    return {write.path: digest(write.content) for write in writes}
+
+
 def place(write: Write) -> None:
     """Make the change whole or not at all, and durable. Only a hard-linked file has to be overwritten in place."""
     folder = os.path.dirname(write.path)

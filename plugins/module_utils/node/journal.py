@@ -178,7 +178,7 @@ def reversal(
     journals: Iterable[Journal], after: Iterable[Write] = (), torn: Sequence[str] = ()
 ) -> tuple[list[Write], list[str]]:
     """The writes that undo these steps, once those `after` are made; and the paths that someone has changed since."""
-    coming = {write.path: files.digest(write.content) for write in after}
+    coming = files.digests(after)
     changes: dict[str, list[tuple[Journal, dict[str, Any]]]] = {}
     for journal in journals:
         for entry in journal.index["entries"]:

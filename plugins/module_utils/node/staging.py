@@ -60,7 +60,7 @@ def writes_of(batch: Batch) -> list[Write]:
 
 def _coming(state: State) -> dict[str, str]:
     """What is staged was made from the files as they will be once an interrupted run is finished."""
-    return {write.path: files.digest(write.content) for write in pending(Journal.unfinished(state))}
+    return files.digests(pending(Journal.unfinished(state)))
 
 
 def _entry(write: Write, replaces: str) -> dict[str, Any]:

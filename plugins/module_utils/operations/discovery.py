@@ -8,7 +8,7 @@ import os
 from typing import Any, Sequence
 
 from ..clients import http
-from ..config.urls import Endpoint, endpoint, ip_or_none, like
+from ..config.urls import Endpoint, as_url, endpoint, like
 from ..errors import Day2Error, FormatError
 from ..node import files
 from ..node.files import Write, write_to
@@ -69,7 +69,7 @@ def _server(given: str | None) -> str:
         raise Day2Error(
             f"server is {given!r}. Give the API's address, such as https://192.0.2.10:6443. Nothing was changed."
         )
-    return text if "://" in text else f"https://[{text}]" if ip_or_none(text) and ":" in text else f"https://{text}"
+    return as_url(text)
 
 
 def _cas(options: dict[str, Any]) -> list[Certificate]:

@@ -84,7 +84,7 @@ class Turn:
         self.host.observe()
         plan = plan_turn(self.host, self.options)
         self._seen = {**{write.path: digest_at(write.path) for write in plan.writes}, **self._seen}
-        self._seen.update({write.path: files.digest(write.content) for write in pending(plan.unfinished)})
+        self._seen.update(files.digests(pending(plan.unfinished)))
         self.result.update(
             changes=plan.changes,
             reasons=plan.restarts,
@@ -217,7 +217,7 @@ class Turn:
         if edited:
             raise Day2Error(f"Someone changed {', '.join(edited)} during this turn, and that stays. Run again")
         journal.apply(writes)
-        self._seen.update({write.path: files.digest(write.content) for write in writes})
+        self._seen.update(files.digests(writes))
 
     def _undo(self, journals: list[Journal], restarter: Restarter, hopeless: list[str], awaited: list[str]) -> str:
         """Put back what this turn wrote, and say what state that leaves."""

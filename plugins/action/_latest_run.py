@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Day2Error
-from ..plugin_utils import roster, runs
+from ..plugin_utils import roster
 from ..plugin_utils.actions import Action
+from ..plugin_utils.roll import runs
 from ..plugin_utils.run_folder import shared_note
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..module_utils.errors import Day2Error
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
-from ..plugin_utils.stages import ISSUE, RETIRE, TRUST, next_move
+from ..plugin_utils.ca_stages import ISSUE, RETIRE, TRUST, next_move
 
 _NEXT = {
     TRUST: "Before the stage issue, restart the pods that use the API, and give kubeconfigs kept elsewhere both CAs.",

@@ -8,8 +8,8 @@ from ..module_utils.errors import Day2Error
 from ..module_utils.pki.copies import supersedes
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
+from ..plugin_utils.roll.runs import CONFIG_MAP
 from ..plugin_utils.run_folder import shared_note
-from ..plugin_utils.runs import CONFIG_MAP
 
 # New certificates are backdated by five minutes.
 MAX_SKEW = 240

@@ -7,13 +7,13 @@ from typing import Any
 from ..module_utils.errors import Day2Error
 from ..plugin_utils import addresses, groups
 from ..plugin_utils.actions import Action
-from ..plugin_utils.evaluation import Evaluator
 from ..plugin_utils.report.words import some
 from ..plugin_utils.run_folder import run_id, shared_note
-from ..plugin_utils.settings import settings_for
-from ..plugin_utils.spelling import misspelt
-from ..plugin_utils.tags import selected_parts
-from ..plugin_utils.variables import Variables
+from ..plugin_utils.settings.evaluation import Evaluator
+from ..plugin_utils.settings.parts import settings_for
+from ..plugin_utils.settings.spelling import misspelt
+from ..plugin_utils.settings.tags import selected_parts
+from ..plugin_utils.settings.variables import Variables
 
 
 class ActionModule(Action):

@@ -18,7 +18,7 @@ from day2 import libraries
 if libraries.missing():
     sys.exit("<3>This host lacks cryptography or PyYAML. Run day2.kubeadm.timer again.")
 
-from day2.operations.unattended import main
+from day2.unattended import main
 
 sys.exit(main(sys.argv[1]))
 """

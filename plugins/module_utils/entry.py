@@ -63,7 +63,7 @@ def finish(module: Any, operation: Callable[[dict[str, Any], bool], dict[str, An
             "msg": f"{describe(error)}. Make sure that it is writable by root and has room, then run again.",
         }
     if "controller" in options:
-        from .operations.outgoing import outgoing  # it needs the libraries
+        from .outgoing import outgoing
 
         result = outgoing(options, result)
     for warning in result.pop("warnings", []):

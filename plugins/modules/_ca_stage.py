@@ -100,7 +100,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.rotation.steps import run
+    from ..module_utils.features.ca_rotation.steps import run
 
     entry.finish(module, run)
 

@@ -53,7 +53,7 @@ def main() -> None:
     spec = {**entry.HOST}
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.cluster_info import run
+    from ..module_utils.features.discovery.cluster_info import run
 
     entry.finish(module, run)
 

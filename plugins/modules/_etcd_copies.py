@@ -80,7 +80,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.copies import run
+    from ..module_utils.features.certificates.copies import run
 
     entry.finish(module, run)
 

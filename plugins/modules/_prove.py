@@ -59,7 +59,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.settle import run
+    from ..module_utils.engine.settle import run
 
     entry.finish(module, run)
 

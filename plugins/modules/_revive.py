@@ -57,7 +57,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec)
     entry.require_libraries(module)
-    from ..module_utils.operations.revive import run
+    from ..module_utils.engine.revive import run
 
     entry.finish(module, run)
 

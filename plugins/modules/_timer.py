@@ -67,7 +67,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.timer import run
+    from ..module_utils.features.timer.install import run
 
     entry.finish(module, run)
 

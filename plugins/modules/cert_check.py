@@ -148,7 +148,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.check import run
+    from ..module_utils.features.certificates.check import run
 
     entry.finish(module, run)
 

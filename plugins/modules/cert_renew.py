@@ -183,7 +183,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.renew import run
+    from ..module_utils.features.certificates.renew import run
 
     entry.finish(module, run)
 

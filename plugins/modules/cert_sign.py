@@ -98,7 +98,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.sign import run
+    from ..module_utils.features.certificates.sign import run
 
     entry.finish(module, run)
 

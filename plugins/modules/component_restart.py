@@ -156,7 +156,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.turn import run
+    from ..module_utils.engine.turn import run
 
     entry.finish(module, run)
 

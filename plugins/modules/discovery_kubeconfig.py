@@ -113,7 +113,7 @@ def main() -> None:
         required_together=[("client_cert_file", "client_key_file")],
     )
     entry.require_libraries(module)
-    from ..module_utils.operations.discovery import run
+    from ..module_utils.features.discovery.kubeconfig import run
 
     entry.finish(module, run)
 

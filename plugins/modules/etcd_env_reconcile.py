@@ -92,7 +92,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.reconcile import etcd_unit
+    from ..module_utils.features.flags.reconcile import etcd_unit
 
     entry.finish(module, etcd_unit)
 

@@ -104,7 +104,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.etcd_info import run
+    from ..module_utils.features.etcd.info import run
 
     entry.finish(module, run)
 

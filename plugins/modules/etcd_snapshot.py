@@ -82,7 +82,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.snapshot import run
+    from ..module_utils.engine.snapshots import run
 
     entry.finish(module, run)
 

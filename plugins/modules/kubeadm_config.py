@@ -64,7 +64,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.persist import run
+    from ..module_utils.features.flags.persist import run
 
     entry.finish(module, run)
 

@@ -110,7 +110,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.operations.reconcile import static_pod
+    from ..module_utils.features.flags.reconcile import static_pod
 
     entry.finish(module, static_pod)
 

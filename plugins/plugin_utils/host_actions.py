@@ -13,10 +13,11 @@ from ansible.utils.display import Display
 from ..module_utils import libraries
 from ..module_utils.errors import Day2Error
 from ..module_utils.node.journal import UNDO_SUFFIX
-from . import addresses, groups, roster, runs
+from . import addresses, groups, roster
 from .actions import Action
 from .origins import require_exact_numbers
 from .packages import install_command
+from .roll import runs
 from .run_folder import challenge, run_id, shared_note
 
 _WITHOUT_BACKUPS = ("cert_check", "cert_sign", "etcd_info", "etcd_snapshot", "_cluster_info", "_prove")

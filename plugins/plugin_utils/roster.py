@@ -9,8 +9,8 @@ from ..module_utils.config.components import APISERVER, ETCD
 from ..module_utils.config.secrets import texts
 from . import groups as inventory
 from .report.words import printable, some
+from .roll.runs import Trace
 from .run_folder import shared_note
-from .runs import Trace
 
 Groups = Mapping[str, Sequence[str]]
 

@@ -11,6 +11,7 @@ from ..errors import Day2Error
 from . import http
 
 CONFIG_MAP = "/api/v1/namespaces/{}/configmaps/{}"
+CLUSTER_INFO = CONFIG_MAP.format("kube-public", "cluster-info")
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}"
 
 

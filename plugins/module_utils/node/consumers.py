@@ -35,7 +35,18 @@ def unmanaged_users(path: str) -> list[str]:
     return sorted(names)
 
 
-def follow_admin_conf(host: Host, old: Kubeconfig, new: Kubeconfig) -> Iterator[Write]:
+def kubeconfig_writes(host: Host, path: str, config: Kubeconfig) -> list[Write]:
+    before = host.read(path)
+    if before and Kubeconfig(before).config == config.config:
+        return []
+    is_admin = before and path == f"{host.dir}/admin.conf"
+    return [
+        write_to(path, config.render()),
+        *(_follow_admin_conf(host, Kubeconfig(before or b""), config) if is_admin else []),
+    ]
+
+
+def _follow_admin_conf(host: Host, old: Kubeconfig, new: Kubeconfig) -> Iterator[Write]:
     """Update each ~/.kube/config that holds the old certificate and its key, whatever else it has gained."""
     swaps = {field: (old.embedded(field), new.embedded(field)) for field in (CERT, KEY, CA)}
     texts = {

@@ -29,6 +29,11 @@ def reason(host: Host, component: Component) -> str | None:
     return f"it has not loaded {', '.join(changed)}" if changed else None
 
 
+def pending_restarts(host: Host) -> dict[str, str]:
+    reasons = {name: reason(host, component) for name, component in host.components.items()}
+    return {name: why for name, why in reasons.items() if why}
+
+
 def record(host: Host, components: Iterable[Component]) -> None:
     """Note what each process has loaded. From now on a file counts as changed only if its content is."""
     records = host.state.load("loaded.json")

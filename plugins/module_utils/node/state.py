@@ -9,8 +9,8 @@ import os
 import re
 from typing import Any, Iterator
 
+from ..clock import until
 from ..errors import Day2Error
-from ..waiting import until
 from . import files
 from .state_shapes import is_whole
 

@@ -1,4 +1,10 @@
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.runs import CONFIG_MAP, Trace, states, together, unfinished
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.runs import (
+    CONFIG_MAP,
+    Trace,
+    states,
+    together,
+    unfinished,
+)
 from unit.config.shapes import cases
 
 HOSTS = ["cp1", "cp2", "cp3"]

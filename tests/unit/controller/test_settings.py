@@ -5,9 +5,9 @@ import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.secrets import Secrets
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.groups import implied
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings import settings_for
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.tags import selected_parts
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.variables import Variables
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.parts import settings_for
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.tags import selected_parts
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.variables import Variables
 
 DEFAULTS = yaml.safe_load((Path(__file__).parents[3] / "roles/preflight/defaults/main.yml").read_text())
 GROUPS = {"kube-master": ["cp1", "cp2"], "kube_node": ["w1"], "etcd": ["e1"], "bastion": ["b"]}

@@ -6,7 +6,7 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import yaml
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import check, renew
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.certificates import check, renew
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import check
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.certificates import check
 from unit.host.folder import CLIENT, FLAGS, SERVER, Folder, certificate, pem
 
 

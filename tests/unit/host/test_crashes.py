@@ -11,9 +11,9 @@ import shutil
 import sys
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import turn
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from unit.host.folder import Folder

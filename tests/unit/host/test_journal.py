@@ -3,10 +3,10 @@ import json
 from pathlib import Path
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, journal
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import turn
 from unit.host.folder import SERVER, Folder, certificate, pem
 
 FLAGS = {"kube-scheduler": {"args": {"v": 2}}}

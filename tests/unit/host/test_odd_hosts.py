@@ -8,10 +8,10 @@ import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import documents
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.envfile import EnvFile
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error, FormatError
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import turn
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations.access import Access
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import load_pem_private_key

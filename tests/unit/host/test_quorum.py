@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations.quorum import api_objection, etcd_objection
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.quorum import api_objection, etcd_objection
 
 
 def members(shape):

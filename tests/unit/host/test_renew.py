@@ -3,11 +3,12 @@ import os
 
 import pytest
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.certificates import sign
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import write_to
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.journal import install
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import sign, turn
 from unit.host.folder import CLIENT, SERVER, Folder, certificate, pem
 
 FACTS = "x509 -noout -subject -pubkey -ext subjectAltName,extendedKeyUsage -in "

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import turn
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations.access import Access
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations.rotation import steps
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.stages import next_move
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.ca_rotation import steps
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.ca_stages import next_move
 from unit.host.folder import KUBECONFIGS, PAIRS, Folder
 
 FILES = {"ca": "ca", "etcd-ca": "etcd/ca", "front-proxy-ca": "front-proxy-ca"}

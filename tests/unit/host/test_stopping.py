@@ -4,8 +4,8 @@ import signal
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import stopping
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import stopping
 
 
 @pytest.mark.parametrize(

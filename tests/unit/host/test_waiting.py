@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import gate, proof
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.processes import Process
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import gate, proof
 
 
 def access_to(process, surveys=()):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.module_utils.operations import sign
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.certificates import sign
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec

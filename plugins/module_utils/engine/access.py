@@ -1,0 +1,123 @@
+"""Clients for the cluster, from whatever valid credentials this host has."""
+
+from __future__ import annotations
+
+import contextlib
+import ssl
+from typing import Sequence
+
+from ..clients import http
+from ..clients.etcd import Etcd
+from ..clients.kube import Api
+from ..config.args import items, last
+from ..config.components import APISERVER, ETCD
+from ..config.durations import utc_now
+from ..config.listeners import http_listeners, secure_endpoint, urls
+from ..config.urls import Endpoint, endpoint, like
+from ..errors import Day2Error
+from ..node.findings import Finding, Inspector
+from ..node.host import Host
+from ..node.static_pod import StaticPod
+from ..pki.certificates import bundle
+
+_FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
+_FOR_ETCD = ("etcd-healthcheck-client", "etcd-peer", "etcd-server", "apiserver-etcd-client")
+_CONTROL_PLANE_NODES = "/api/v1/nodes?labelSelector=node-role.kubernetes.io%2F{}"
+
+
+class Access:
+    def __init__(self, host: Host, *later: Host, hints: Sequence[str] = ()) -> None:
+        """Credentials that are only staged help where those on disk have expired.
+
+        `hints` are the other control-plane hosts, for when the cluster cannot name them.
+        """
+        self.host, self._hints = host, hints
+        self.findings = [finding for view in (host, *later) for finding in Inspector(view, utc_now()).all()]
+        self._contexts: dict[tuple[str, ...], ssl.SSLContext | None] = {}
+
+    def api(self, server: Endpoint | None = None) -> Api | None:
+        """The local API server, unless another is given."""
+        local = self.host.components.get(APISERVER)
+        server = server or (secure_endpoint(APISERVER, local.flags).dialable if local else None)
+        return self._api_at(server) if server else None
+
+    def ready_api(self) -> Api:
+        api = self.api()
+        trouble = api.trouble() if api else "it has none"
+        if not api or trouble:
+            raise Day2Error(
+                f"{self.host.name}'s API server cannot be used ({trouble}). Use another control-plane host.",
+                unavailable=True,
+            )
+        return api
+
+    def control_plane_nodes(self) -> list[dict]:
+        api = self._api_at(secure_endpoint(APISERVER, self.host.components[APISERVER].flags).dialable)
+        return api.items(_CONTROL_PLANE_NODES.format("control-plane")) or api.items(
+            _CONTROL_PLANE_NODES.format("master")
+        )
+
+    def other_api_servers(self) -> list[Endpoint]:
+        """Those that the cluster knows, even if they are down, and failing that those of the inventory."""
+        flags = self.host.components[APISERVER].flags
+        own = secure_endpoint(APISERVER, flags)
+        api, addresses = self._api_at(own.dialable), []
+        with contextlib.suppress(Day2Error):
+            nodes = self.control_plane_nodes()
+            addresses = [_address(node) for node in nodes if node["metadata"]["name"] != self.host.node_name]
+            subsets = (api.get("/api/v1/namespaces/default/endpoints/kubernetes") or {}).get("subsets") or []
+            addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
+        mine = last(flags, "advertise-address")
+        found = [own._replace(host=each) for each in dict.fromkeys(addresses) if each and each != mine]
+        hinted = (like(own, hint) for hint in self._hints)
+        return found or [each for each in hinted if each != own._replace(host=mine)]
+
+    def etcd(self, name: str = ETCD) -> Etcd | None:
+        """That cluster, as its local member knows it, or else as the API server does."""
+        member, api = self.host.components.get(name), self.host.components.get(APISERVER)
+        peers: list[Endpoint] = []
+        door = None
+        if member:
+            process = member.process()
+            known = [member.flags, *([member.running_flags(process)] if process else [])]
+            own = [url.dialable for flags in known for url in http_listeners(flags)]
+            door = next(iter(urls(known[-1], "listen-client-http-urls")), None)
+            peers = [endpoint(each.partition("=")[2]) for each in items(member.flags, "initial-cluster")]
+            peers += [url for url in urls(member.flags, "initial-advertise-peer-urls") if url not in peers]
+            # kubeadm's initial-cluster names only the members that joined earlier.
+            stacked = [endpoint(hint).host for hint in self._hints] if isinstance(member, StaticPod) else []
+            targets = [
+                *own,
+                *(own[0]._replace(host=each) for each in (*(peer.host for peer in peers), *stacked) if own),
+            ]
+        else:
+            targets = [endpoint(url) for url in items(api.flags, "etcd-servers")] if api and name == ETCD else []
+        context = self._context("etcd-ca", _FOR_ETCD, name)
+        if not targets or (targets[0].scheme == "https" and not context):
+            return None
+        return Etcd(
+            list(dict.fromkeys(targets)),
+            context or http.tls(),
+            peers,
+            self._context("etcd-ca", ("etcd-peer", "etcd-server"), name),
+            door,
+        )
+
+    def _api_at(self, server: Endpoint) -> Api:
+        return Api(server, self._context("ca", _FOR_API) or http.tls())
+
+    def _context(self, family: str, jobs: tuple[str, ...], user: str = "") -> ssl.SSLContext | None:
+        if (family, user, *jobs) not in self._contexts:
+            fitting = [each for job in jobs for each in self.findings if each.slot.job == job and each.identity]
+            fitting.sort(key=lambda each: bool(user and each.slot.used_by) and user not in each.slot.used_by)
+            self._contexts[(family, user, *jobs)] = self._context_of(fitting[0]) if fitting else None
+        return self._contexts[(family, user, *jobs)]
+
+    def _context_of(self, finding: Finding) -> ssl.SSLContext:
+        trusted = [ca for each in self.findings if each.slot.path == finding.slot.path for ca in each.trusted]
+        return http.tls(bundle(dict.fromkeys(trusted)), finding.identity)
+
+
+def _address(node: dict) -> str:
+    addresses = node.get("status", {}).get("addresses") or []
+    return next((each["address"] for each in addresses if each["type"] == "InternalIP"), "")

@@ -1,0 +1,109 @@
+"""Whether a component works, asked of its own local endpoint."""
+
+from __future__ import annotations
+
+from ..clients import http
+from ..clients.http import Trouble
+from ..config.args import last
+from ..config.components import APISERVER, ETCDS
+from ..config.listeners import http_listeners, secure_endpoint, urls
+from ..config.urls import Endpoint
+from ..errors import Day2Error
+from ..node.authorities import trusted_in
+from ..node.component import Component
+from ..node.static_pod import StaticPod
+from ..node.units import Kubelet
+from .access import Access
+
+
+def trouble(access: Access, component: Component) -> Trouble | None:
+    """What is wrong with it, if anything."""
+    if not component.process():
+        return Trouble.of("it is not running", certain=True)
+    try:
+        return _own_health(access, component) or failing_probe(component)
+    except Day2Error as error:
+        return Trouble.of(error)
+
+
+def serves_old_certificate(access: Access, component: Component) -> str | None:
+    target, path = _serving(component)
+    expected = trusted_in(access.host, path)
+    if not target or target.scheme != "https" or not expected:
+        return None
+    try:
+        # etcd ends a handshake that brings no client certificate.
+        etcd = access.etcd(component.name) if component.name in ETCDS else None
+        served = http.served(target, etcd.context if etcd else http.tls())
+    except http.Unreachable as error:
+        return str(error)
+    return (
+        None
+        if served in [each.der for each in expected] or "tls-sni-cert-key" in component.flags
+        else f"{target} does not serve {path}"
+    )
+
+
+def votes(component: Component) -> bool:
+    """Whether a member is healthy on a metrics port, which needs no certificate of ours or its own."""
+    plain = [url.dialable for url in urls(component.flags, "listen-metrics-urls") if url.scheme == "http"]
+    return component.name in ETCDS and any(
+        not http.trouble(url, "/health?exclude=NOSPACE", http.tls()) for url in plain[:1]
+    )
+
+
+def is_learner(access: Access, component: Component) -> bool:
+    etcd = access.etcd(component.name)
+    try:
+        return bool(etcd and etcd.call(client_endpoint(component), "maintenance/status", {}).get("isLearner"))
+    except Day2Error:
+        return False
+
+
+def client_endpoint(member: Component) -> Endpoint:
+    return http_listeners(member.flags)[0].dialable
+
+
+def _own_health(access: Access, component: Component) -> Trouble | None:
+    if isinstance(component, Kubelet):
+        port = int(component.setting("healthz-port", "healthzPort") or 10248)
+        target = Endpoint("http", component.setting("healthz-bind-address", "healthzBindAddress"), port).dialable
+        return http.trouble(target, "/healthz", http.tls()) if port else None
+    if component.name in ETCDS:
+        etcd = access.etcd(component.name)
+        if not etcd:
+            return Trouble.of("this host has no valid certificate to ask it with")
+        found = etcd.trouble_at(client_endpoint(component))
+        if found and "HTTP" in found and is_learner(access, component):
+            return etcd.trouble_at(client_endpoint(component), learner=True)
+        return found
+    if component.name == APISERVER:
+        api = access.api()
+        return api.trouble() if api else None
+    has_probes = isinstance(component, StaticPod) and component.manifest and component.manifest.probes()
+    return (
+        None
+        if has_probes
+        else http.trouble(secure_endpoint(component.name, component.flags).dialable, "/healthz", http.tls())
+    )
+
+
+def failing_probe(component: Component) -> Trouble | None:
+    """A pod that fails these looks well, until the kubelet kills it minutes later."""
+    for target, path in component.manifest.probes() if isinstance(component, StaticPod) and component.manifest else ():
+        host = target.host or last(component.flags, "advertise-address")
+        found = http.trouble(target._replace(host=host).dialable, path, http.tls())
+        if found:
+            return Trouble.of(f"its probe fails: {found}")
+    return None
+
+
+def _serving(component: Component) -> tuple[Endpoint | None, str]:
+    if isinstance(component, Kubelet):
+        target = Endpoint(
+            "https", component.setting("address", "address"), int(component.setting("port", "port") or 10250)
+        )
+        return target.dialable, "" if "-current" in component.serving_pair[0] else component.serving_pair[0]
+    if component.name in ETCDS:
+        return client_endpoint(component), component.path("cert-file")
+    return secure_endpoint(component.name, component.flags).dialable, component.path("tls-cert-file")

@@ -1,0 +1,52 @@
+"""Move the controller-manager's and the scheduler's leadership off this host.
+
+A holder exits when its API server is away for ten seconds. Merely restarting it first is not enough: the new
+process may win the lease back, and then crash.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import socket
+from typing import Any
+
+from ..clients.kube import LEASE, Api
+from ..clock import until
+from ..errors import Day2Error
+from ..node.processes import Process
+
+
+def held_here(api: Api, name: str) -> bool:
+    with contextlib.suppress(Day2Error):
+        return _is_ours(api.get(LEASE.format("kube-system", name)) or {})
+    return False
+
+
+def hand_over(api: Api, holders: dict[str, Process]) -> None:
+    """Freeze each holder, so that it cannot act or renew, and free its lease. The caller must then kill them.
+
+    Should we die first, the kubelet's liveness probe does that.
+    """
+    for process in holders.values():
+        process.signal(signal.SIGSTOP)
+    paths = [LEASE.format("kube-system", name) for name in holders]
+    with contextlib.suppress(Day2Error):
+        for path in paths:
+            api.update(path, _release)
+        until(lambda: all(_holder(api.get(path) or {}) for path in paths), 8, 0.2)
+
+
+def _holder(lease: dict[str, Any]) -> str:
+    return lease.get("spec", {}).get("holderIdentity") or ""
+
+
+def _is_ours(lease: dict[str, Any]) -> bool:
+    return _holder(lease).rpartition("_")[0].lower() == socket.gethostname().lower()
+
+
+def _release(lease: dict[str, Any]) -> bool:
+    ours = _is_ours(lease)
+    if ours:
+        lease["spec"].update(holderIdentity="", leaseDurationSeconds=1)
+    return ours

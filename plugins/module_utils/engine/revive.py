@@ -1,0 +1,68 @@
+"""Start a host's part of a cluster that has no quorum. Nothing is proved here: etcd needs a majority started first."""
+
+from __future__ import annotations
+
+import signal
+from typing import Any
+
+from ..clock import until
+from ..config.components import ETCDS, KUBELET
+from ..errors import Day2Error
+from ..node import staleness, systemd
+from ..node.host import Host
+from ..node.journal import DONE, UNDONE, Journal, finish_writing, is_undoing
+from ..node.static_pod import StaticPod
+from . import health, staging, stopping
+from .access import Access
+from .agenda import plan_turn
+from .verify import require_fit
+
+# A running member picks up its new certificates by itself, and may be well in a moment.
+GRACE = 8
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host = Host.from_options(options)
+    with host.state.locked(600):
+        return _install(host, options) if options["step"] == "install" else _start(host)
+
+
+def _install(host: Host, options: dict[str, Any]) -> dict[str, Any]:
+    plan = plan_turn(host, options)
+    view = host.in_prospect(plan.writes)
+    try:
+        require_fit(Access(host), view, view.components, live_peers=False)
+    except Day2Error as error:
+        raise Day2Error(f"{error}. Nothing was changed on this host.") from None
+    staleness.record(host, host.components.values())
+    journal = Journal(host.state, options["run_id"])
+    outcome = UNDONE if is_undoing(plan.unfinished) else DONE
+    finish_writing(plan.unfinished)
+    for each in plan.unfinished:
+        each.close(outcome)
+    journal.apply(plan.files)
+    # What was there before did not work, so there is nothing to go back to.
+    journal.close(DONE)
+    staging.sweep(host.state)
+    return {"changed": bool(plan.files or plan.unfinished), "restarted": []}
+
+
+def _start(host: Host) -> dict[str, Any]:
+    """Only what is down. What works but is stale is left to the gated roll that follows."""
+    access = Access(host)
+    members = [each for name, each in host.components.items() if name in ETCDS and each.process()]
+    until(lambda: not any(health.trouble(access, each) for each in members), GRACE, 0.5)
+    names = [name for name, each in host.components.items() if health.trouble(access, each) and not health.votes(each)]
+    pods = [name for name in names if isinstance(host.components[name], StaticPod)]
+    for name in pods:
+        process = host.components[name].process()
+        if process:
+            process.signal(signal.SIGTERM if name in ETCDS else signal.SIGKILL)
+        if process and name in ETCDS:
+            stopping.end(process, host.components[name].running_flags(process))
+    # The kubelet goes last: a new one has no back-off, and starts at once all that is missing.
+    names = list(dict.fromkeys([*names, *([KUBELET] if pods else [])]))
+    for name in names:
+        if name not in pods:
+            systemd.restart(name)
+    return {"changed": bool(names), "restarted": names}

@@ -1,0 +1,72 @@
+"""The last word of a run: everything on this host works, and so does its cluster."""
+
+from __future__ import annotations
+
+import time
+from datetime import datetime, timezone
+from typing import Any
+
+from ..clients import http
+from ..clients.kube import LEASE, Api
+from ..clock import until
+from ..config.components import ETCDS, KUBELET
+from ..config.durations import duration
+from ..config.urls import endpoint
+from ..errors import Day2Error
+from ..node.host import Host
+from ..node.inventory import KUBELET_CLIENT
+from ..pki.certificates import bundle
+from .access import Access
+from .proof import Proof, prove
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host, timeout = Host.from_options(options), duration(options["timeout"], "timeout").total_seconds()
+    access = Access(host)
+    names = [name for name in host.components if name not in options["ignore"]]
+    proofs = [Proof(access, name, must_be_new=False, may_be_stale=True) for name in names]
+    restarted: list[str] = []
+    try:
+        prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
+        if options["node_lease"] and host.kubelet and not until(lambda: not _lease_trouble(access), timeout, 0.5):
+            trouble = _lease_trouble(access)
+            if trouble:
+                raise Day2Error(f"After {timeout:.0f}s, {trouble}")
+    except Day2Error as error:
+        raise Day2Error(f"{str(error).rstrip('. ')}\nRepair that, then run again.", changed=bool(restarted)) from None
+    unhealthy = [
+        f"{name} member {each.label} is unhealthy: {each.trouble}"
+        for name in ETCDS
+        if name in names
+        for each in _members(access, name)
+        if each.trouble
+    ]
+    return {"changed": bool(restarted), "proved": names, "warnings": unhealthy}
+
+
+def _members(access: Access, name: str) -> list[Any]:
+    etcd = access.etcd(name)
+    return etcd.survey() if etcd else []
+
+
+def _lease_trouble(access: Access) -> str | None:
+    """A kubelet that renews its node's Lease has been let in by the API."""
+    kubelet = access.host.kubelet
+    process = kubelet.process() if kubelet else None
+    finding = next((each for each in access.findings if each.slot.name == KUBELET_CLIENT), None)
+    if not (process and finding and finding.config and finding.leaf):
+        return None if process else "the kubelet is not running"
+    node = finding.leaf.common_name[len("system:node:") :]
+    api = Api(endpoint(finding.config.server), http.tls(bundle(finding.trusted), finding.identity))
+    try:
+        renewed = (api.get(LEASE.format("kube-node-lease", node)) or {}).get("spec", {}).get("renewTime")
+    except Day2Error as error:
+        return f"the kubelet's credentials do not get through: {error}"
+    moment = (
+        datetime.strptime(renewed[:19], "%Y-%m-%dT%H:%M:%S").replace(tzinfo=timezone.utc).timestamp() if renewed else 0
+    )
+    return (
+        None
+        if moment >= max(int(process.started), time.time() - 40)
+        else f"the kubelet does not renew the Lease of node {node}"
+    )

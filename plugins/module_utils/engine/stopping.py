@@ -1,0 +1,71 @@
+"""When etcd may be killed, after it was asked to stop."""
+
+from __future__ import annotations
+
+import re
+import signal
+
+from ..clock import until
+from ..config.args import Flags, is_true, last, number
+from ..config.listeners import urls
+from ..errors import Day2Error
+from ..node import processes
+from ..node.processes import Process
+from .access import Access
+
+# Before these releases a kill can lose committed writes, or leave the members' data apart. See etcd's changelog.
+_SAFE_FROM = {(3, 4): 22, (3, 5): 6}
+
+
+def grace(flags: Flags) -> float:
+    """etcd waits this long for the open streams of its client listeners."""
+    election = (number(last(flags, "election-timeout", "1000")) or 1000) / 1000
+    listeners = len(urls(flags, "listen-client-urls")) + len(urls(flags, "listen-client-http-urls"))
+    return max(listeners, 1) * (5 + 2 * election) + 1
+
+
+def kill_objection(version: tuple[int, ...] | None, flags: Flags, defragmenting: bool) -> str | None:
+    if not version:
+        return "its version is unknown"
+    if version < (3, 4) or version[2] < _SAFE_FROM.get((version[0], version[1]), 0):
+        return f"etcd {'.'.join(map(str, version))} can lose data when it is killed"
+    if is_true(last(flags, "unsafe-no-fsync")):
+        return "with --unsafe-no-fsync it can lose data when it is killed"
+    return "it is being defragmented" if defragmenting else None
+
+
+def end(process: Process, flags: Flags) -> bool:
+    """Wait for a member that has been told to stop, and kill it if it overstays and that is safe. True if it was."""
+    if until(lambda: not process.alive, grace(flags)):
+        return False
+    if kill_objection(version_of(process), flags, is_defragmenting(process)):
+        return False
+    process.signal(signal.SIGKILL)
+    return True
+
+
+def version_of(process: Process) -> tuple[int, ...] | None:
+    text = processes.output([f"/proc/{process.pid}/exe", "--version"])[1]
+    found = re.search(r"etcd Version: (\d+)\.(\d+)\.(\d+)", text)
+    return tuple(map(int, found.groups())) if found else None
+
+
+def is_defragmenting(process: Process) -> bool:
+    """It closes its metrics port first when it stops, so look for the copy that it writes."""
+    return any("/member/snap/db.tmp" in path for path in process.open_files)
+
+
+def require_same_data(access: Access, name: str) -> str:
+    """After a kill. Hashes can be compared only between members that have compacted alike. Returns what was seen."""
+    etcd = access.etcd(name)
+    hashes = etcd.hashes() if etcd else {}
+    if len(set(hashes.values())) > len({compacted for compacted, _ in hashes.values()}):
+        evidence = ", ".join(f"{member} has {digest}" for member, (_, digest) in hashes.items())
+        raise Day2Error(
+            f"{name} on {access.host.name} had to be killed, and now the hashes of the members' data differ"
+            f" ({evidence}). Rebuild the member that stands alone"
+        )
+    outcome = (
+        f"the data of {', '.join(hashes)} shows no difference" if len(hashes) > 1 else "no hashes could be compared"
+    )
+    return f"{name} on {access.host.name} did not stop in time, and was killed; {outcome}."

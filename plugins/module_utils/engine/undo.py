@@ -1,0 +1,65 @@
+"""Undo a turn that failed, or end an undo that was cut short."""
+
+from __future__ import annotations
+
+import os
+from typing import Collection, Sequence
+
+from ..errors import Day2Error, describe
+from ..node import files, staleness
+from ..node.journal import UNDONE, Journal, begin_undo, pending, reversal
+from . import health
+from .agenda import Plan, plan_undo
+from .restart import Restarter
+
+
+class Undo:
+    def __init__(self, restarter: Restarter, journals: Sequence[Journal]) -> None:
+        self.restarter, self.host = restarter, restarter.host
+        self.journals = [journal for journal in journals if journal.index["entries"]]
+        self.back = Plan()
+
+    def run(self, disturbed: Collection[str], hopeless: Collection[str] = ()) -> None:
+        """`disturbed` may have loaded the change. Those `hopeless` were down before it."""
+        host, back = self.host, self.back
+        try:
+            host.observe()
+            noted = any("undo" in journal.index for journal in self.journals)
+            plan_undo(host, back, *((pending(self.journals), []) if noted else reversal(self.journals)))
+            begin_undo(self.journals, back.writes)
+            files.place_all(back.files)
+            host.observe()
+            names = [
+                name for name in host.components if name in back.settings or (name in disturbed and self._ails(name))
+            ]
+            if names:
+                self.restarter.restart(names, back.settings, files.place_all, hopeless)
+            for journal in self.journals:
+                journal.close(UNDONE)
+        except (Day2Error, OSError) as error:
+            folders = ", ".join(journal.folder for journal in self.journals)
+            raise Day2Error(
+                f"Undoing the change failed too: {describe(error).rstrip('. ')}. The old files are in {folders}. The"
+                " next run tries again; no further host was touched"
+            ) from None
+
+    def outcome(self, hopeless: Collection[str]) -> str:
+        """What is so now, read from the files and the processes."""
+        host, access = self.host, self.restarter.access
+        writes, foreign = reversal(self.journals)
+        stay = [
+            path for path in (*(write.path for write in writes), *foreign) if host.state.folder + os.sep not in path
+        ]
+        down = [name for name, each in host.components.items() if host.live and health.trouble(access, each)]
+        states = [f"{name} {'was down before, too' if name in hopeless else 'is still unhealthy'}" for name in down]
+        return (
+            "The change was rolled back"
+            + (f" except for {', '.join(stay)}" if stay else "")
+            + f", and {', '.join(states) or f'{host.name} is healthy again'}"
+        )
+
+    def _ails(self, name: str) -> bool:
+        component = self.host.components[name]
+        return self.host.live and bool(
+            staleness.reason(self.host, component) or health.trouble(self.restarter.access, component)
+        )

@@ -1,0 +1,174 @@
+"""Before a restart: would the component come back with the files as they will be?"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import ssl
+from functools import partial
+from typing import Collection, Iterator
+
+from ..clients import http
+from ..config import documents
+from ..config.args import items
+from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
+from ..config.durations import utc_now
+from ..config.flag_changes import differences
+from ..config.flag_rules import objections
+from ..config.listeners import urls
+from ..config.urls import Endpoint, endpoint
+from ..errors import Day2Error, FormatError
+from ..node.component import Component
+from ..node.findings import Finding, Inspector
+from ..node.host import Host
+from ..node.inventory import KUBELET_SERVING
+from ..node.static_pod import StaticPod
+from ..node.units import kubelet_process
+from ..pki import kubeconfig
+from ..pki.certificates import bundle, load_certificates
+from ..pki.pem import go_can_read
+from ..pki.status import DUE, EXPIRED, OK
+from . import health
+from .access import Access
+
+
+def require_fit(access: Access, view: Host, names: Collection[str], *, live_peers: bool = True) -> None:
+    findings = Inspector(view, utc_now()).all()
+    for name in names:
+        component, own = view.components[name], [each for each in findings if name in each.slot.used_by]
+        problem = next(_on_disk(view, component, own), None)
+        if not problem and live_peers:
+            problem = next(_against_peers(access, view, component, own), None) or _lacks_support(
+                access, component, names
+            )
+        if problem:
+            raise Day2Error(f"Not restarting {name} on {view.name}: {problem}")
+
+
+def kubelet_would_start(host: Host) -> bool:
+    """It may be running on credentials with which it could not start again."""
+    own = [each for each in Inspector(host, utc_now()).all() if KUBELET in each.slot.used_by]
+    return not host.kubelet or not (any(each.repoint for each in own) or any(_on_disk(host, host.kubelet, own)))
+
+
+def _on_disk(view: Host, component: Component, findings: list[Finding]) -> Iterator[str]:
+    if component.problem:
+        yield component.problem
+    for finding in findings:
+        status, reason, _ = finding.verdict
+        if status not in (OK, DUE) and not (status == EXPIRED and finding.slot.name == KUBELET_SERVING):
+            remedy = "Run day2.kubeadm.renew for it too" if status == EXPIRED else "Restore the right file"
+            yield f"{finding.slot.name} is {status.replace('_', ' ')}: {reason}. {remedy}"
+        for path in (finding.cert_path, finding.key_path, "" if finding.config else finding.slot.path):
+            if path and not go_can_read(view.read(path) or b""):
+                yield f"it would not find the data in {path}. Save that as plain PEM: no byte order mark, no indenting"
+    for path in component.loads():
+        if not view.exists(path):
+            yield f"{path}, which its flags name, does not exist. Restore it"
+        try:
+            if path.endswith((".yaml", ".yml", ".json")):
+                documents.load_all(view.read(path) or b"")
+        except FormatError as error:
+            yield f"{path} cannot be read: {error}. Repair it"
+    process = component.process()
+    if process and component.name in ETCDS:
+        running = component.running_flags(process)
+        changes = {
+            name: value
+            for name, value in differences(running, component.flags).items()
+            if f"--{name}" in component.drift(process)
+        }
+        yield from (
+            f"{component.source} has changed: {each}"
+            for each in objections(component.name, running, component.flags, changes, list(changes))
+        )
+
+
+def _against_peers(access: Access, view: Host, component: Component, findings: list[Finding]) -> Iterator[str]:
+    """The CA on disk proves nothing: the peers trust what they loaded when they started."""
+    for finding in findings:
+        targets, needed = _counterparts(access, component, finding)
+        if not targets or not finding.identity:
+            continue
+        context = http.tls(_trust_of(view, finding), finding.identity)
+        answers = http.in_parallel(partial(_refusal, context), targets)
+        refusals = [answer for answer in answers if answer]
+        if refusals and answers.count(None) < needed:
+            yield (
+                f"the running cluster does not accept {finding.slot.path} with {finding.slot.ca_path}"
+                f" ({'; '.join(refusals)}). Put back the files that it trusts, or replace the CA in stages with"
+                " day2.kubeadm.rotate_ca"
+            )
+        own = (
+            [url.host for url in urls(component.flags, "initial-advertise-peer-urls")]
+            if component.path("peer-cert-file") == finding.slot.path
+            else []
+        )
+        if finding.leaf and own and not any(map(finding.leaf.covers, own)):
+            yield f"{finding.slot.path} lacks the SAN {own[0]}, by which its peers know it. Add it to day2_etcd_sans"
+
+
+def _counterparts(access: Access, component: Component, finding: Finding) -> tuple[list[Endpoint], int]:
+    """Whom the component shows this certificate to, and how many of them must take it."""
+    if finding.config:
+        return [endpoint(finding.config.server)], 1
+    if component.name == APISERVER and finding.slot.path == component.path("etcd-certfile"):
+        return [endpoint(url) for url in items(component.flags, "etcd-servers")], 1
+    if component.name not in ETCDS or finding.slot.path != component.path("peer-cert-file"):
+        return [], 0
+    peers = [each.partition("=")[2] for each in items(component.flags, "initial-cluster")]
+    etcd = access.etcd(component.name)
+    with contextlib.suppress(Day2Error):
+        peers = [url for member in etcd.members() for url in member.peer_urls[:1]] if etcd else peers
+    own = items(component.flags, "initial-advertise-peer-urls")
+    return [endpoint(url) for url in peers if url not in own], len(peers) // 2
+
+
+def _trust_of(view: Host, finding: Finding) -> bytes:
+    if not finding.config:
+        return bundle(finding.trusted)
+    named = finding.config.referenced(kubeconfig.CA)
+    data = finding.config.embedded(kubeconfig.CA) or (
+        view.read(os.path.join(os.path.dirname(finding.slot.path), named)) if named else None
+    )
+    return bundle(load_certificates(data)) if data else b""
+
+
+def _refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
+    """None if it takes the certificate. Empty if it cannot tell us: it is down, or its own certificate has run out."""
+    try:
+        reply = http.request(target, "GET", "/version", context)
+    except http.Distrusted as error:
+        return "" if "certificate has expired" in str(error) or "internal error" in str(error) else str(error)
+    except http.Unreachable:
+        return ""
+    return f"{target} answers {reply.summary}" if reply.status == 401 else None
+
+
+def _lacks_support(access: Access, component: Component, restarting: Collection[str]) -> str | None:
+    """What it needs in order to start must work, or be restarted too."""
+    components = access.host.components
+    if isinstance(component, StaticPod) and KUBELET not in restarting and not kubelet_process():
+        return (
+            "the kubelet is not running, so nothing would start it again. Start the kubelet, or run"
+            " day2.kubeadm.recover"
+        )
+    if component.name == ETCD and "NOSPACE" in (health.failing_probe(components[ETCD]) or ""):
+        return (
+            "its probes fail while the NOSPACE alarm is set, so the kubelet would keep killing it. Defragment etcd and"
+            " disarm the alarm first"
+        )
+    if component.name == APISERVER and ETCD not in restarting:
+        etcd = access.etcd()
+        targets = [endpoint(url) for url in items(component.flags, "etcd-servers")]
+        troubles = http.in_parallel(etcd.trouble_at, targets) if etcd else []
+        if troubles and all(troubles):
+            return f"its etcd is unhealthy ({troubles[0]}), so it would not come back. Repair etcd, then run again"
+    if component.name in LEASE_HOLDERS and APISERVER in components and not {APISERVER, ETCD} & set(restarting):
+        trouble = health.trouble(access, components[APISERVER])
+        if trouble:
+            return (
+                f"this host's API server is unhealthy ({trouble}), so it would not come back. Repair that, then run"
+                " again"
+            )
+    return None

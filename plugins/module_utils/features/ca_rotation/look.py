@@ -1,0 +1,100 @@
+"""Where a host stands in the replacement of a CA."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ...config.components import ETCDS
+from ...config.durations import utc_now
+from ...engine.access import Access
+from ...errors import Day2Error
+from ...node import keyring
+from ...node.authorities import ROTATION, rotation_key_path, trusted_in
+from ...node.findings import KUBELET, Finding, Inspector
+from ...node.host import Host
+from ...node.inventory import CA
+from ...node.journal import Journal
+from ...node.staleness import pending_restarts
+from ...pki.certificates import Certificate, bundle, chain_to
+from ...pki.keys import load_key, pin
+from ...pki.requests import make_proof
+from ...pki.status import DUE, INVALID, MISSING, OK
+from . import publish
+
+# How the last rotation of each CA ended.
+ENDED = "rotated.json"
+
+
+def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    family = options["family"]
+    findings = family_findings(host.in_prospect(), family)
+    ca = main_ca(findings)
+    if not ca:
+        return {"changed": False, "uses_ca": False, "node_name": host.node_name}
+    new_key = host.read(rotation_key_path(host, family, "new"))
+    access = Access(host)
+    address = keyring.address(host.state) if ca.key and options["receive"] and not check_mode else ""
+    return {
+        "changed": False,
+        "uses_ca": True,
+        "node_name": host.node_name,
+        "ca": bundle(with_issuers(ca.chain[0], trusted_in(host, ca.slot.path))).decode(),
+        "trusts": [each.pin for each in trusted_in(host, ca.slot.path)],
+        "holds_key": bool(ca.key),
+        "new_key": pin(load_key(new_key).public_key()) if new_key else "",
+        "address": address,
+        "proof": make_proof(ca.key, address, options.get("challenge") or "") if address else "",
+        "rotation": host.note(ROTATION).get(family),
+        "ended": host.note(ENDED).get(family),
+        "unfinished": _unfinished(host, findings),
+        "etcd_members": _etcd_members(access) if family == "etcd-ca" else 0,
+        "is_etcd_member": ETCDS[0] in host.components,
+        **(publish.seen_in_cluster(access, host.note(ROTATION).get(family)) if family == "ca" else {}),
+    }
+
+
+def family_findings(host: Host, family: str) -> list[Finding]:
+    return [each for each in Inspector(host, utc_now()).all() if each.slot.family == family]
+
+
+def main_ca(findings: list[Finding]) -> Finding | None:
+    ca = next((each for each in findings if each.slot.kind == CA), None)
+    if ca and ca.verdict.status in (INVALID, MISSING):
+        raise Day2Error(f"{ca.verdict.reason}. Nothing was changed. Restore it, then run again.")
+    return ca
+
+
+def present_ca(findings: list[Finding]) -> Finding:
+    ca = main_ca(findings)
+    if not ca:
+        raise Day2Error("This host no longer uses that CA. Nothing was changed. Run the stage again.")
+    return ca
+
+
+def with_issuers(ca: Certificate, others: list[Certificate]) -> list[Certificate]:
+    roots = [each for each in others if each.pin != ca.pin and each.issued_by(each)]
+    return [ca, *(chain_to(ca, others, roots) or [])]
+
+
+def _unfinished(host: Host, findings: list[Finding]) -> list[str]:
+    faults = [
+        each for each in findings if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
+    ]
+    return [
+        *(f"{each.slot.name}: {each.verdict.reason}{_advice(each)}" for each in faults),
+        *(f"{name} needs a restart" for name in pending_restarts(host)),
+        *(["a turn was cut short"] if Journal.unfinished(host.state) else []),
+    ]
+
+
+def _advice(finding: Finding) -> str:
+    by_request = finding.renewed_by == KUBELET and not finding.config
+    return f", so delete {finding.slot.path}, restart the kubelet and approve its request" if by_request else ""
+
+
+def _etcd_members(access: Access) -> int:
+    etcd = access.etcd() if ETCDS[0] in access.host.components else None
+    with contextlib.suppress(Day2Error):
+        return len(etcd.members()) if etcd else 0
+    return 0

@@ -1,0 +1,142 @@
+"""Stage a host's files for the next step of a rotation. The ordinary renewal and roll do the rest."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+from typing import Any, Iterator
+
+from ...config.components import CONTROLLER_MANAGER
+from ...config.durations import utc_now
+from ...engine import staging
+from ...errors import Day2Error, FormatError
+from ...node import files, keyring
+from ...node.authorities import ROTATION, authority, rotation_key_path, trusted_in
+from ...node.consumers import kubeconfig_writes
+from ...node.files import Write, write_to
+from ...node.findings import Finding
+from ...node.host import Host
+from ...node.inventory import CA, KUBESPRAY_NAME
+from ...node.pairs import write_pair
+from ...pki import issue, kubeconfig
+from ...pki.certificates import Certificate, bundle, load_certificates
+from ...pki.keys import key_pem, load_key
+from ...pki.rotation import trusted_at
+from .look import ENDED, family_findings, main_ca, present_ca
+
+_SIGNING_FLAG = "cluster-signing-cert-file"
+
+
+def move(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    """`target` has the `old` and `new` CA, which is the `signer`, and whether it is the `only` one to be trusted."""
+    family, target = options["family"], options["target"]
+    batch = staging.load(host.state, options["stage_id"])
+    view = host.in_prospect(staging.writes_of(batch))
+    findings = family_findings(view, family)
+    ca = present_ca(findings)
+    if options["sealed"]:
+        _receive(host, family, options["sealed"], target["new"])
+    signing = load_certificates(target[target["signer"]])
+    writes = list(_trust(view, findings, target))
+    flags: dict[str, Any] = {}
+    if not options["extending"]:
+        writes += [host.state.write({**view.note(ROTATION), family: target}, ROTATION), *_keys(view, ca, signing[0])]
+        writes += _unused_copies(view.after(writes), ca, findings, signing[0])
+        flags = _signer_of_the_manager(view, ca, signing[0], target["only"], writes)
+    writes = [write for write in writes if view.read(write.path) != write.content]
+    if writes:
+        staging.save(host.state, options["stage_id"], {**batch, family: writes})
+    return {"changed": bool(writes), "flags": flags}
+
+
+def clean(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    """Forget a rotation that has ended, and the keys that were kept for it."""
+    family, rotations = options["family"], host.note(ROTATION)
+    ca, ended = main_ca(family_findings(host, family)), rotations.pop(family, None)
+    paths = glob.glob(f"{glob.escape(host.state.path('rotation'))}/{family}-*")
+    if (
+        ca
+        and family == "ca"
+        and not any(os.path.realpath(_signer_path(ca)) in each.loads() for each in host.components.values())
+    ):
+        paths += glob.glob(glob.escape(_signer_path(ca)))
+    files.place_all(Write(path, None) for path in paths)
+    if ended:
+        host.state.save({**host.note(ENDED), family: "retire" if ended["signer"] == "new" else "abort"}, ENDED)
+        host.state.save(rotations or None, ROTATION)
+    return {"changed": bool(ended or paths)}
+
+
+def _receive(host: Host, family: str, sealed: str, new: str) -> None:
+    secret, path = keyring.open_envelope(host.state, sealed), rotation_key_path(host, family, "new")
+    if not load_certificates(new)[0].matches(load_key(secret)):
+        raise Day2Error("The key that arrived is not the new CA's. Nothing was changed. Run the stage again.")
+    host.state.put(Write(path, secret))
+    host.state.put(Write(path.replace(".key", ".crt"), new.encode()))
+
+
+def _trust(host: Host, findings: list[Finding], target: dict[str, Any]) -> Iterator[Write]:
+    for finding in findings:
+        present = trusted_in(host, finding.slot.path) if finding.slot.kind == CA else []
+        if present and present != trusted_at(target, present):
+            yield from write_pair(host, finding.slot.path, trusted_at(target, present), "", None)
+    configs = [each.slot.path for each in findings if each.config]
+    for path in (*configs, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml") if configs else ():
+        with contextlib.suppress(FormatError):
+            config = kubeconfig.Kubeconfig(host.read(path) or b"")
+            present = load_certificates(config.embedded(kubeconfig.CA) or b"")
+            if set(present) != set(trusted_at(target, present)):
+                config.embed(kubeconfig.CA, bundle(trusted_at(target, present)))
+                yield from kubeconfig_writes(host, path, config)
+
+
+def _keys(host: Host, ca: Finding, signer: Certificate) -> Iterator[Write]:
+    """The old key is kept until the end, for an abort."""
+    old_path = rotation_key_path(host, ca.slot.family, "old")
+    if ca.key and not host.exists(old_path):
+        host.state.make(os.path.dirname(old_path))
+        yield Write(old_path, host.read(ca.slot.key_path))
+    if ca.key and not signer.matches(ca.key):
+        found = authority(host, ca.slot.path, ca.slot.family, [signer])
+        if not found:
+            raise Day2Error(
+                f"{host.name} lacks the key of {signer.subject}. Nothing was changed. Abort the rotation, and start"
+                " again."
+            )
+        yield write_to(ca.slot.key_path, key_pem(found.key))
+
+
+def _unused_copies(host: Host, ca: Finding, findings: list[Finding], signer: Certificate) -> Iterator[Write]:
+    """Kubespray's etcd hosts store other hosts' certificates too, and it may hand those out again."""
+    used = {os.path.realpath(each.slot.path) for each in findings}
+    paths = [
+        path
+        for path in glob.glob(f"{glob.escape(os.path.dirname(ca.slot.path))}/*.pem")
+        if KUBESPRAY_NAME.fullmatch(os.path.basename(path))
+    ]
+    signing = authority(host, ca.slot.path, ca.slot.family, [signer]) if paths and ca.key else None
+    for path in (path for path in paths if os.path.realpath(path) not in used):
+        for old in trusted_in(host, path)[:1]:
+            if signing and not old.issued_by(signer):
+                new = signing.sign(old, old.public_key, issue.lifetime_of(old), utc_now())
+                yield from write_pair(host, path, [new], "", None)
+
+
+def _signer_of_the_manager(
+    host: Host, ca: Finding, signer: Certificate, only: bool, writes: list[Write]
+) -> dict[str, Any]:
+    """The controller-manager cannot sign with a file that holds two CAs, so meanwhile it gets one of its own."""
+    manager, path = host.components.get(CONTROLLER_MANAGER), _signer_path(ca)
+    if not manager or ca.slot.family != "ca" or manager.path(_SIGNING_FLAG) not in (ca.slot.path, path):
+        return {}
+    if not only:
+        writes.append(write_to(path, signer.pem, 0o644))
+    inside = os.path.join(
+        os.path.dirname(manager.flags[_SIGNING_FLAG][-1]), os.path.basename(ca.slot.path if only else path)
+    )
+    return {CONTROLLER_MANAGER: {"args": {_SIGNING_FLAG: inside}}}
+
+
+def _signer_path(ca: Finding) -> str:
+    return os.path.join(os.path.dirname(ca.slot.path), "ca-signer.pem")

@@ -1,0 +1,90 @@
+"""The copies of a CA that live in the cluster itself."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ...clients.kube import CLUSTER_INFO, CONFIG_MAP, Api
+from ...config.durations import iso
+from ...engine.access import Access
+from ...errors import Day2Error
+from ...node.host import Host
+from ...pki.certificates import Certificate, bundle, certificates_in, load_certificates
+from ...pki.issue import BACKDATE
+from ...pki.kubeconfig import CA, Kubeconfig
+from ...pki.rotation import trusted_at
+
+_EXTENSIONS = CONFIG_MAP.format("kube-system", "extension-apiserver-authentication")
+_EXTENSION_KEYS = {"ca": "client-ca-file", "front-proxy-ca": "requestheader-client-ca-file"}
+_ROOT_CAS = "/api/v1/configmaps?fieldSelector=metadata.name%3Dkube-root-ca.crt"
+
+
+def publish(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    family, target = options["family"], options["target"]
+    if family not in _EXTENSION_KEYS:
+        return {"changed": False}
+    api = Access(host).ready_api()
+
+    def cluster_info(config_map: dict[str, Any]) -> bool:
+        config = Kubeconfig(config_map["data"]["kubeconfig"])
+        present = certificates_in(config.embedded(CA))
+        config.embed(CA, bundle(trusted_at(target, present)))
+        config_map["data"]["kubeconfig"] = config.render().decode()
+        return set(present) != set(trusted_at(target, present))
+
+    # The API servers only ever add to this one, so a CA has to be taken out once none of them has it any more.
+    def extensions(config_map: dict[str, Any]) -> bool:
+        present = certificates_in(config_map["data"].get(_EXTENSION_KEYS[family]))
+        config_map["data"][_EXTENSION_KEYS[family]] = bundle(trusted_at(target, present)).decode()
+        return bool(set(present) - set(trusted_at(target, present)))
+
+    changed = family == "ca" and api.update(CLUSTER_INFO, cluster_info)
+    return {"changed": (target["only"] and api.update(_EXTENSIONS, extensions)) or changed}
+
+
+def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str, Any]:
+    """The nodes; what has yet to be given the new CA; and the pods that started before there was one."""
+    api, new = access.api(), load_certificates(rotation["new"])[0] if rotation else None
+    if not api:
+        return {}
+    try:
+        found = {"nodes": [node["metadata"]["name"] for node in api.items("/api/v1/nodes")]}
+        found["unpublished"] = _lacking(api, new) if new else []
+    except Day2Error as error:
+        return {"unasked": str(error)}
+    with contextlib.suppress(Day2Error):
+        found["old_pods"] = _older_pods(api, new) if new else []
+    return found
+
+
+def _lacking(api: Api, new: Certificate) -> list[str]:
+    info = api.get(CLUSTER_INFO)
+    places = {"kube-public/cluster-info": Kubeconfig(info["data"]["kubeconfig"]).embedded(CA)} if info else {}
+    places.update(
+        {
+            f"{each['metadata']['namespace']}/kube-root-ca.crt": each["data"].get("ca.crt")
+            for each in api.items(_ROOT_CAS)
+        }
+    )
+    return [name for name, data in places.items() if new not in certificates_in(data)]
+
+
+def _older_pods(api: Api, new: Certificate) -> list[str]:
+    """Those that still run from before the new CA reached the cluster, and so may know only the old one."""
+    fields = ((api.get(f"{CONFIG_MAP.format('kube-system', 'kube-root-ca.crt')}") or {}).get("metadata") or {}).get(
+        "managedFields"
+    ) or []
+    since = max([iso(new.not_before + BACKDATE), *(each.get("time", "") for each in fields)])
+    old = []
+    for pod in api.pages("/api/v1/pods?fieldSelector=status.phase%3DRunning"):
+        starts = [
+            each["state"].get("running", {}).get("startedAt", since)
+            for each in pod["status"].get("containerStatuses") or []
+        ]
+        if (
+            "kubernetes.io/config.mirror" not in (pod["metadata"].get("annotations") or {})
+            and min(starts, default=since) < since
+        ):
+            old.append(f"{pod['metadata']['namespace']}/{pod['metadata']['name']}")
+    return old

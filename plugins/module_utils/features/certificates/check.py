@@ -1,0 +1,99 @@
+"""Report a host's certificates and pending restarts."""
+
+from __future__ import annotations
+
+import os
+from datetime import datetime, timedelta
+from typing import Any, Mapping, Sequence
+
+from ...config.components import APISERVER, CA_NAMES
+from ...config.durations import duration, utc_now
+from ...errors import Day2Error, FormatError
+from ...node import staleness
+from ...node.authorities import ROTATION
+from ...node.findings import OWNER, Finding, Inspector
+from ...node.host import Host
+from ...node.inventory import KUBECONFIG, PAIR, Slot, slots
+from ...node.static_pod import StaticPod
+from ...pki.certificates import load_certificates, san
+from . import copies
+
+
+def run(options: dict[str, Any], check_mode: bool = True) -> dict[str, Any]:
+    host, now = Host.from_options(options), utc_now()
+    inspector = Inspector(
+        host, now, duration(options["renew_before"], "renew_before"), wanted_sans(options.get("sans"), [])
+    )
+    only = options.get("paths")
+    findings = inspector.all() if only is None else _of_paths(inspector, only)
+    reasons = staleness.pending_restarts(host) if only is None else {}
+    rotations = host.note(ROTATION)
+    return {
+        "changed": False,
+        "certificates": [finding.report(now) for finding in findings],
+        "pending_restarts": list(reasons),
+        "restart_reasons": reasons,
+        "rotations": {
+            name: "issue" if rotations[family]["signer"] == "new" else "trust"
+            for name, family in CA_NAMES.items()
+            if family in rotations
+        },
+        "runs": sorted(
+            {*host.state.names("backups"), *(name[: -len(".json")] for name in host.state.names("configmap"))}
+        ),
+        "etcd_files": copies.describe(host) if only is None else {"own": {}, "held": {}},
+        "notes": [f"{each.problem}." for each in host.components.values() if each.problem] + _loopback_notes(host, now),
+    }
+
+
+def wanted_sans(given: Any, names: Sequence[str]) -> dict[str, list[str]]:
+    """A map says which certificate needs which. A list is for those named, or else for the API server's."""
+    by_name = given if isinstance(given, Mapping) else dict.fromkeys(names or ["apiserver"], given or [])
+    if not all(isinstance(each, list) for each in by_name.values()):
+        raise Day2Error("sans must be a list, or a map from a certificate's name to a list.")
+    return {name: [san(each) for each in listed] for name, listed in by_name.items()}
+
+
+def loopback_note(age: timedelta, version: tuple[int, int] | None) -> str | None:
+    """An API server makes a certificate for itself when it starts, and never renews it."""
+    limit = timedelta(days=3 * 365 if version and version >= (1, 33) else 365)
+    if limit - age > timedelta(days=30):
+        return None
+    return (
+        f"{APISERVER} has run for {age.days} days, and its in-memory loopback certificate lasts {limit.days}. "
+        "Run day2.kubeadm.renew with day2_force_restart=true."
+    )
+
+
+def _loopback_notes(host: Host, now: datetime) -> list[str]:
+    api = host.components.get(APISERVER)
+    process = api.process() if api else None
+    if not (process and isinstance(api, StaticPod) and api.manifest):
+        return []
+    note = loopback_note(timedelta(seconds=now.timestamp() - process.started), api.manifest.version)
+    return [note] if note else []
+
+
+def _of_paths(inspector: Inspector, paths: Sequence[str]) -> list[Finding]:
+    known = {os.path.realpath(slot.path): slot for slot in slots(inspector.host)}
+    findings = []
+    for path in dict.fromkeys(paths):
+        slot = known.get(os.path.realpath(path))
+        finding = inspector.one(slot or _loose_slot(inspector.host, path))
+        if finding:
+            finding.renewed_by = finding.renewed_by if slot else OWNER
+            findings.append(finding)
+    return findings
+
+
+def _loose_slot(host: Host, path: str) -> Slot:
+    """A file that is none of this host's own has no known key or CA."""
+    name = os.path.basename(path)
+    data = b""
+    try:
+        data = host.read(path) or b""
+        first = load_certificates(data)[0]
+    except FormatError:
+        is_config = b"clusters" in data.replace(b"\0", b"")
+        return Slot(name, KUBECONFIG, path) if is_config else Slot(os.path.splitext(name)[0], PAIR, path)
+    return Slot(os.path.splitext(name)[0], "ca" if first.is_ca else PAIR, path)

@@ -1,0 +1,125 @@
+"""Kubespray's master copies. It overwrites each host's etcd certificates with those on the first etcd host."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from datetime import datetime, timedelta
+from typing import Any
+
+from ...config.durations import utc_now
+from ...errors import Day2Error, FormatError
+from ...node import keyring, staleness
+from ...node.authorities import authority, rotation_signer, trusted_in
+from ...node.files import Write
+from ...node.host import Host
+from ...node.inventory import KUBESPRAY_NAME, key_beside, slots
+from ...node.journal import install
+from ...node.pairs import write_pair
+from ...pki.certificates import Certificate, bundle, chain_to, load_certificates
+from ...pki.copies import summary, supersedes
+from ...pki.envelope import seal
+from ...pki.issue import lifetime_of
+from ...pki.keys import load_key
+from ...pki.requests import same_identity
+from ...pki.workers import Worker
+
+
+def describe(host: Host) -> dict[str, Any]:
+    """This host's own certificates, and a summary of all that it holds."""
+    own, held = {}, {}
+    for path in host.listing(host.etcd_cert_dir) if host.live else ():
+        name, extension = os.path.splitext(os.path.basename(path))
+        parts = KUBESPRAY_NAME.fullmatch(name) if extension == ".pem" and not name.endswith("-key") else None
+        chain = trusted_in(host, path) if parts and not os.path.islink(path) else []
+        if parts and chain:
+            held[name] = summary(chain[0])
+            if parts[2] == host.name:
+                own[name] = {**held[name], "pem": bundle(chain).decode()}
+    return {"own": own, "held": held}
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host = Host.from_options(options)
+    if options.get("seal"):
+        return {"changed": False, "sealed": _seal(host, options["seal"], options["address"])}
+    return _receive(host, options, check_mode)
+
+
+def _seal(host: Host, names: list[str], address: str) -> dict[str, str]:
+    own = describe(host)["own"]
+    return {
+        name: seal(host.read(f"{host.etcd_cert_dir}/{name}-key.pem") or b"", address) for name in names if name in own
+    }
+
+
+def refresh(host: Host, renew_before: timedelta, now: datetime) -> list[Write]:
+    """For the timer: renew the copies that this host keeps for others, so that Kubespray never hands out old ones."""
+    ca_path = f"{host.etcd_cert_dir}/ca.pem"
+    trusted, found = trusted_in(host, ca_path), describe(host)
+    used = {os.path.realpath(slot.path) for slot in slots(host)}
+    signing = rotation_signer(host, "etcd-ca")
+    writes = []
+    for path in (f"{host.etcd_cert_dir}/{name}.pem" for name in found["held"]):
+        old = trusted_in(host, path)[0]
+        if os.path.realpath(path) in used or old.not_after - now > renew_before or not chain_to(old, [], trusted):
+            continue
+        signer = authority(host, ca_path, "etcd-ca", [signing] if signing else trusted)
+        if signer and min(signer.ends, now + lifetime_of(old)) - max(old.not_after, now) > timedelta(days=1):
+            writes += write_pair(host, path, [signer.sign(old, old.public_key, lifetime_of(old), now)], "", None)
+    return writes
+
+
+def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    writes, need_keys = _decide(host, options)
+    if writes and not check_mode:
+        staleness.record(host, host.components.values())
+        install(host.state, options["run_id"], lambda: _decide(host, options)[0])
+    address = keyring.address(host.state) if need_keys and not check_mode else ""
+    return {"changed": bool(writes or need_keys), "need_keys": need_keys if address else [], "address": address}
+
+
+def _decide(host: Host, options: dict[str, Any]) -> tuple[list[Write], list[str]]:
+    trusted = trusted_in(host, f"{host.etcd_cert_dir}/ca.pem")
+    writes: list[Write] = []
+    need_keys = []
+    for name, pem in options["certificates"].items():
+        leaf, *rest = load_certificates(str(pem))
+        issuers = chain_to(leaf, rest, trusted)
+        if not issuers or name not in _names_for(host, options["owner"], leaf, options["owner_is_worker"]):
+            raise Day2Error(
+                f"{name} is not {options['owner']}'s certificate from this cluster's etcd CA, so it was not copied."
+            )
+        path = f"{host.etcd_cert_dir}/{name}.pem"
+        held = trusted_in(host, path)
+        if held and chain_to(held[0], held[1:], trusted) and not supersedes(summary(leaf), summary(held[0])):
+            continue
+        if options["owner_is_worker"] and not leaf.valid_at(utc_now()):
+            continue
+        key = None
+        if not _has_key(host, path, leaf):
+            if name not in options["sealed"]:
+                need_keys.append(name)
+                continue
+            key = load_key(keyring.open_envelope(host.state, str(options["sealed"][name])))
+            if not leaf.matches(key):
+                raise Day2Error(f"The key that came for {name} is not its key, so it was not copied.")
+        writes += write_pair(host, path, [leaf, *(ca for ca in issuers if ca in rest)], key_beside(path), key)
+    return writes, need_keys
+
+
+def _names_for(host: Host, owner: str, leaf: Certificate, is_worker: bool) -> list[str]:
+    """A master copy decides what a worker gets if it loses its certificate, so it must be in that worker's name."""
+    if "/" in owner or owner.endswith("-key"):
+        return []
+    if is_worker:
+        held = trusted_in(host, f"{host.etcd_cert_dir}/node-{owner}.pem")[:1]
+        is_its_own = Worker([owner]).is_own_etcd_client(leaf) or any(same_identity(leaf, each) for each in held)
+        return [f"node-{owner}"] if is_its_own else []
+    return [f"{kind}-{owner}" for kind in ("member", "admin", "node")]
+
+
+def _has_key(host: Host, path: str, certificate: Certificate) -> bool:
+    with contextlib.suppress(FormatError):
+        return certificate.matches(load_key(host.read(key_beside(path)) or b""))
+    return False

@@ -1,0 +1,227 @@
+"""Renew what is due on one host: stage it, or install it at once."""
+
+from __future__ import annotations
+
+import difflib
+import glob
+import os
+import time
+from datetime import datetime
+from typing import Any, Collection, Sequence
+
+from ...config.components import KUBELET
+from ...config.durations import duration, utc_now
+from ...engine import staging
+from ...errors import Day2Error
+from ...node import staleness
+from ...node.consumers import unmanaged_users
+from ...node.files import Write
+from ...node.findings import Finding, Inspector
+from ...node.host import Host
+from ...node.inventory import CA, KUBEADM_NAMES, KUBESPRAY_NAME, Slot, slots
+from ...node.journal import Journal, install, pending
+from ...node.staleness import pending_restarts
+from ...node.state import plain_name
+from ...pki.certificates import Certificate
+from ...pki.status import EXPIRED, INVALID, MISSING
+from . import copies
+from .check import wanted_sans
+from .reissue import Outcome, Policy, Reissue
+
+_SHOWN = ("subject", "issuer", "sans", "usages", "not_after")
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host, now = Host.from_options(options), utc_now()
+    stage = plain_name(options.get("stage_id") or staging.SHARED, "stage_id")
+    batch = staging.load(host.state, stage) if options.get("stage") else {}
+    due, backup = _Due(host, options, batch, now), ""
+
+    def anew() -> list[Write]:
+        nonlocal due
+        host.observe()
+        due = _Due(host, options, {}, now)
+        due.keep_keys()
+        staleness.record(host, host.components.values())
+        return staging.writes_of(due.batch)
+
+    if due and not check_mode and options.get("stage"):
+        due.keep_keys()
+        staging.save(host.state, stage, due.batch)
+    elif (due or pending(Journal.unfinished(host.state))) and not check_mode and not options.get("stage"):
+        backup = install(host.state, options.get("run_id"), anew)
+    decided, batch = due.decided, due.batch
+
+    requests = [outcome.request for _, outcome in decided.values() if outcome.request]
+    return {
+        "changed": bool(due),
+        "renewed": due.renewed,
+        "csrs": requests,
+        "reasons": {name: outcome.reason for name, (_, outcome) in decided.items()},
+        "staged": list(batch) if options.get("stage") else [],
+        "paths": [
+            write.path for write in staging.writes_of(batch) if not write.path.startswith(host.state.folder + "/")
+        ],
+        "backup": backup,
+        "pending_restarts": list(pending_restarts(host)),
+        "interrupted": bool(Journal.unfinished(host.state)),
+        "node_name": host.node_name,
+        "etcd_files": copies.describe(due.inspector.host),
+        "clock": time.time(),
+        "warnings": [
+            *(outcome.warning for _, outcome in decided.values() if outcome.warning),
+            *_others_to_restart(host, decided),
+            *_kubespray_timer(host),
+            *_unused_answers(host, options.get("signed") or {}),
+        ],
+        "diff": [
+            _diff(finding, outcome, now) for finding, outcome in decided.values() if outcome.writes or outcome.request
+        ],
+    }
+
+
+class _Due:
+    """What is to be written, on top of what is staged already."""
+
+    def __init__(self, host: Host, options: dict[str, Any], staged: staging.Batch, now: datetime) -> None:
+        policy, view = policy_of(options), host.in_prospect(staging.writes_of(staged))
+        sans = wanted_sans(options.get("sans"), options.get("names") or [])
+        self._state, self.inspector = host.state, Inspector(view, now, policy.renew_before, sans)
+        self.decided = _decide(self.inspector, _selected(view, options), policy)
+        writes = {name: outcome.writes for name, (_, outcome) in self.decided.items() if outcome.writes}
+        self.renewed = list(writes)
+        self.batch = {
+            **staged,
+            **{name: staging.writes_of({"old": staged.get(name, []), "new": new}) for name, new in writes.items()},
+        }
+        self._keys = [outcome.waiting_key for _, outcome in self.decided.values() if outcome.waiting_key]
+
+    def __bool__(self) -> bool:
+        return bool(self.renewed or self._keys)
+
+    def keep_keys(self) -> None:
+        for key in self._keys:
+            self._state.put(key)
+
+
+def policy_of(options: dict[str, Any]) -> Policy:
+    policy = Policy(
+        duration(options["renew_before"], "renew_before"),
+        duration(options["validity"], "validity") if options.get("validity") else None,
+        bool(options.get("force")),
+        bool(options.get("rotate_keys")),
+        bool(options.get("kubelet_serving")),
+        options.get("signed") or {},
+        options.get("challenge") or "",
+    )
+    if policy.validity is not None and policy.validity <= policy.renew_before:
+        raise Day2Error(
+            f"validity ({options['validity']}) must be longer than renew_before ({options['renew_before']}), "
+            "or every new certificate would be due at once. Nothing was changed."
+        )
+    return policy
+
+
+def _selected(host: Host, options: dict[str, Any]) -> list[Slot]:
+    """A name may belong to another kind of host, but it must be some host's."""
+    found, names = slots(host), options.get("names")
+    known = [*KUBEADM_NAMES, *(slot.name for slot in found)]
+    for name in names or []:
+        if name not in known and not KUBESPRAY_NAME.fullmatch(name):
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"The names are {', '.join(dict.fromkeys(known))}."
+            raise Day2Error(f"No certificate is named {name}. {hint} Nothing was changed.")
+    families = options.get("cas")
+    return [
+        slot
+        for slot in found
+        if slot.kind != CA
+        and (not names or {slot.name, slot.job} & set(names))
+        and (families is None or slot.family in families)
+    ]
+
+
+def _decide(inspector: Inspector, selected: Sequence[Slot], policy: Policy) -> dict[str, tuple[Finding, Outcome]]:
+    """All or nothing: every problem is named, and one is enough to stop the writing."""
+    problems = _broken_cas(inspector, selected)
+    decided = {}
+    for slot in selected if not problems else ():
+        finding = inspector.one(slot)
+        if not finding or not all(map(inspector.host.may_write, finding.paths)):
+            continue
+        try:
+            outcome = Reissue(inspector.host, finding, policy, inspector.now).outcome()
+        except Day2Error as error:
+            problems.append(str(error))
+            continue
+        outcome.writes = [write for write in outcome.writes if inspector.host.may_write(write.path)]
+        decided[slot.name] = finding, outcome
+        inspector.host = inspector.host.after(outcome.writes)
+    if problems:
+        raise Day2Error(f"{'. '.join(dict.fromkeys(problems))}. Nothing was changed.")
+    return decided
+
+
+def _broken_cas(inspector: Inspector, selected: Sequence[Slot]) -> list[str]:
+    needed = {os.path.realpath(slot.ca_path) for slot in selected if slot.ca_path}
+    problems = []
+    for slot in slots(inspector.host):
+        finding = inspector.one(slot) if slot.kind == CA and os.path.realpath(slot.path) in needed else None
+        if finding and finding.verdict.status in (INVALID, MISSING):
+            problems.append(f"{finding.verdict.reason}. Restore it from a backup or from another host of the cluster")
+        elif finding and finding.verdict.status == EXPIRED:
+            problems.append(
+                f"The CA {slot.path} {finding.verdict.reason}. Run day2.kubeadm.rotate_ca with day2_ca_stage=extend"
+            )
+    return problems
+
+
+def _others_to_restart(host: Host, decided: dict[str, tuple[Finding, Outcome]]) -> list[str]:
+    warnings = []
+    for finding, outcome in decided.values():
+        slot = finding.slot
+        users = unmanaged_users(slot.path) if outcome.writes and host.live else []
+        if outcome.writes and not users and slot.job == "apiserver-etcd-client" and list(host.components) == [KUBELET]:
+            users = ["the CNI, or whatever else here talks to etcd"]
+        if users:
+            warnings.append(
+                f"{slot.path} is also used by {', '.join(users)}, which day2 does not restart. Restart it after this"
+                " run."
+            )
+    return warnings
+
+
+def _unused_answers(host: Host, signed: Collection[str]) -> list[str]:
+    known = [slot.name for slot in slots(host)] if signed else []
+    return [
+        f"The answer for {name} is not used: {host.name} has no certificate of that name. Name it like its request."
+        for name in signed
+        if name not in known
+    ]
+
+
+def _kubespray_timer(host: Host) -> list[str]:
+    if not host.live or not glob.glob("/etc/systemd/system/*.wants/k8s-certs-renew.timer"):
+        return []
+    return [
+        "k8s-certs-renew.timer is enabled, and restarts the whole control plane at once when it renews. Set "
+        "`auto_renew_certificates: false`, and replace it: run day2.kubeadm.timer with day2_timer_take_over=true."
+    ]
+
+
+def _diff(finding: Finding, outcome: Outcome, now: datetime) -> dict[str, str]:
+    def shown(certificate: Certificate | None) -> str:
+        fields = certificate.fields(now) if certificate else {}
+        return "".join(
+            f"{key}: {', '.join(fields[key]) if isinstance(fields[key], list) else fields[key]}\n"
+            for key in _SHOWN
+            if key in fields
+        )
+
+    note = "to be signed on another host" if outcome.request else "renewed" if outcome.new else "mended"
+    return {
+        "before_header": finding.slot.path,
+        "after_header": finding.slot.path,
+        "before": shown(finding.leaf),
+        "after": shown(outcome.new or finding.leaf) + f"# {note}: {outcome.reason}\n",
+    }

@@ -1,0 +1,117 @@
+"""Sign other hosts' requests, on a host that holds the CA's key."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from ...config.durations import duration, utc_now
+from ...config.urls import is_loopback
+from ...engine import staging
+from ...errors import Day2Error, FormatError
+from ...node.authorities import authority, trusted_in
+from ...node.findings import Inspector
+from ...node.host import Host
+from ...node.inventory import CA, Slot, slots
+from ...node.state import plain_name
+from ...pki.certificates import Certificate, Identity, bundle, certificates_in, chain_to
+from ...pki.issue import YEAR, lifetime_of
+from ...pki.requests import Request
+from ...pki.workers import Worker, granted, proved_earlier
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host = Host.from_options(options)
+    if options.get("stage_id"):
+        host = host.after(staging.writes_of(staging.load(host.state, plain_name(options["stage_id"], "stage_id"))))
+    signer = _Signer(host, options, utc_now())
+    certificates, unsigned = {}, []
+    for entry in options["requests"]:
+        name = entry.get("name")
+        try:
+            if not _is_request(entry):
+                raise Day2Error("a request needs `name`, `csr`, and `ca` or `ca_pins`")
+            signed = signer.sign(entry)
+        except Day2Error as error:
+            raise Day2Error(f"Not signing {name} on {host.name}: {error}. Nothing was signed.") from None
+        if signed:
+            certificates[name] = "" if check_mode else bundle([signed]).decode()
+        else:
+            unsigned.append(name)
+    return {"changed": bool(certificates), "certificates": certificates, "unsigned": unsigned, "vetted": signer.vetted}
+
+
+def _is_request(entry: dict[str, Any]) -> bool:
+    texts = all(isinstance(entry.get(key) or "", str) for key in ("name", "csr", "previous", "proof"))
+    names_a_ca = entry.get("ca") or entry.get("ca_pins")
+    return bool(texts and entry.get("name") and entry.get("csr") and names_a_ca)
+
+
+class _Signer:
+    def __init__(self, host: Host, options: dict[str, Any], now: datetime) -> None:
+        self.host, self.options, self.now = host, options, now
+        self.cas = [slot for slot in slots(host) if slot.kind == CA]
+        self.worker = None if options.get("only_for") is None else self._worker()
+        # The digests of a worker's requests that ask for nothing but its own, so that an outside CA may have them.
+        self.vetted: list[str] = []
+
+    def sign(self, entry: dict[str, Any]) -> Certificate | None:
+        request = Request(entry["csr"])
+        if request.is_ca:
+            raise Day2Error("it asks to be a CA")
+        pins = str(entry.get("ca_pins") or "")
+        for slot in self.cas:
+            trusted = trusted_in(self.host, slot.path)
+            wanted = [ca for ca in trusted if ca.pin in pins or slot.name == entry.get("ca")]
+            if not wanted:
+                continue
+            identity: Identity = request
+            lifetime = duration(entry.get("validity") or "365d", "validity")
+            if self.worker:
+                identity, lifetime = self._for_worker(self.worker, request, entry, slot, lifetime)
+            try:
+                signer = authority(self.host, slot.path, slot.family, wanted)
+            except FormatError as error:
+                raise Day2Error(f"{slot.key_path} cannot be read: {error}. Restore it") from None
+            if signer and signer.ends <= self.now:
+                raise Day2Error(
+                    f"{slot.path} expired on {signer.ends:%Y-%m-%d}. Run day2.kubeadm.rotate_ca with"
+                    " day2_ca_stage=extend"
+                )
+            if signer:
+                return signer.sign(identity, request.public_key, lifetime, self.now)
+        return None
+
+    def _for_worker(
+        self, worker: Worker, request: Request, entry: dict[str, Any], ca: Slot, asked: timedelta
+    ) -> tuple[Identity, timedelta]:
+        trusted = trusted_in(self.host, ca.path)
+        previous = certificates_in(entry.get("previous"))
+        # The certificates after the first are its intermediates, which are not taken on the worker's word either.
+        issuers = (chain_to(previous[0], previous[1:], trusted) or []) if previous else []
+        earlier = proved_earlier(
+            request, next(iter(previous), None), entry.get("proof") or "", [*trusted, *issuers], worker.challenge
+        )
+        identity = granted(request, worker, ca.family, earlier, self._master_copy(trusted), self.now)
+        self.vetted.append(request.digest)
+        if self.options.get("validity"):
+            return identity, duration(self.options["validity"], "validity")
+        had = lifetime_of(identity) if isinstance(identity, Certificate) else YEAR
+        is_master = isinstance(identity, Certificate) and identity is not earlier
+        return identity, had if is_master else min(asked, max(had, YEAR))
+
+    def _master_copy(self, trusted: list[Certificate]) -> Certificate | None:
+        owner = self.options.get("master_copy_of")
+        held = trusted_in(self.host, f"{self.host.etcd_cert_dir}/node-{owner}.pem") if owner else []
+        return held[0] if held and chain_to(held[0], held[1:], trusted) else None
+
+    def _worker(self) -> Worker:
+        found = [each for each in Inspector(self.host, self.now).all() if each.leaf and each.slot.kind != CA]
+        served = [name for each in found if each.leaf and each.slot.job == "apiserver" for name in each.leaf.sans]
+        return Worker(
+            self.options["only_for"],
+            [name for name in (*(self.options.get("others") or []), *served) if not is_loopback(name)],
+            [each.leaf for each in found if each.leaf],
+            self.options.get("challenge") or "",
+            bool(self.options.get("after_expiry")),
+        )

@@ -1,0 +1,36 @@
+"""What a joining node must know: the API's address and its CA."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ...clients.kube import CLUSTER_INFO
+from ...engine.access import Access
+from ...errors import Day2Error
+from ...node.host import Host
+from ...pki.certificates import bundle, load_certificates
+from ...pki.kubeconfig import CA, Kubeconfig
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    access = Access(Host.from_options(options))
+    api = access.api()
+    port = api.server.port if api else 6443
+    with contextlib.suppress(Day2Error):
+        published = api.get(CLUSTER_INFO) if api and not api.trouble() else None
+        if published:
+            config = Kubeconfig(published.get("data", {}).get("kubeconfig", ""))
+            return _found("cluster-info", port, config.server, bundle(load_certificates(config.embedded(CA) or b"")))
+    admin = next(
+        (each for each in access.findings if each.slot.name == "admin.conf" and each.config and each.trusted), None
+    )
+    if not admin or not admin.config:
+        raise Day2Error(
+            f"{access.host.name} has neither a working API server nor a readable admin.conf.", unavailable=True
+        )
+    return _found("disk", port, admin.config.server, bundle(admin.trusted))
+
+
+def _found(source: str, port: int, server: str, ca: bytes) -> dict[str, Any]:
+    return {"changed": False, "source": source, "port": port, "server": server, "ca_data": ca.decode()}

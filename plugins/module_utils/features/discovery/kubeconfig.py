@@ -1,0 +1,157 @@
+"""The kubeconfig for kubeadm's file discovery."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+from typing import Any, Sequence
+
+from ...clients import http
+from ...config.urls import Endpoint, as_url, endpoint, like
+from ...errors import Day2Error, FormatError
+from ...node import files
+from ...node.files import Write, write_to
+from ...node.journal import install
+from ...node.state import DEFAULT_DIR, State
+from ...pki.certificates import Certificate, bundle, load_certificates
+from ...pki.keys import load_key
+from ...pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    result, write = _decide(options)
+    if write and not check_mode and os.geteuid() and not options.get("state_dir"):
+        files.place(write)
+    elif write and not check_mode:
+        # It keeps the credentials that the file has, so those are read again under the lock.
+        state = State(options.get("state_dir") or DEFAULT_DIR)
+        install(state, options.get("run_id"), lambda: filter(None, [_decide({**options, "verify": False})[1]]))
+    return result
+
+
+def _decide(options: dict[str, Any]) -> tuple[dict[str, Any], Write | None]:
+    path = options["path"]
+    old = _existing(path)
+    result: dict[str, Any] = {"changed": False, "path": path, "server": None, "ca_cert_hashes": [], "warnings": []}
+    new = None
+    if options["state"] == "absent":
+        write = Write(path, None) if os.path.lexists(path) else None
+    else:
+        server, cas = _server(options["server"]), _cas(options)
+        new = _wanted(options, server, cas, old)
+        result.update(server=server, ca_cert_hashes=list(dict.fromkeys(ca.pin for ca in cas)))
+        secret = bool(new.user)
+        write = write_to(path, new.render(), 0o600 if secret else 0o644, force_mode=secret)
+        if old and _meaning(old) == _meaning(new):
+            exposed = secret and os.stat(path).st_mode & 0o077
+            write = write_to(path, files.read(path), 0o600, force_mode=True) if exposed else None
+        elif options["verify"]:
+            others = [like(Endpoint("https", "", options["api_port"]), each) for each in options["api_servers"] or []]
+            result["warnings"] = _verify(endpoint(server), cas, others)
+    if write:
+        result.update(
+            changed=True,
+            diff={"before_header": path, "after_header": path, "before": _shown(old), "after": _shown(new)},
+        )
+    return result, write
+
+
+def _existing(path: str) -> Kubeconfig | None:
+    with contextlib.suppress(FormatError):
+        return Kubeconfig(files.read(path) or b"")
+    return None
+
+
+def _server(given: str | None) -> str:
+    text = (given or "").strip().rstrip("/")
+    if not text or endpoint(text).scheme != "https" or not endpoint(text).host:
+        raise Day2Error(
+            f"server is {given!r}. Give the API's address, such as https://192.0.2.10:6443. Nothing was changed."
+        )
+    return as_url(text)
+
+
+def _cas(options: dict[str, Any]) -> list[Certificate]:
+    label, data = "ca_data", (options.get("ca_data") or "").encode()
+    try:
+        if not data:
+            label = options.get("ca_file") or "/etc/kubernetes/pki/ca.crt"
+            data = _read(label)
+        elif b"-----" not in data:
+            with contextlib.suppress(ValueError):
+                data = base64.b64decode(data)
+        return load_certificates(data)
+    except FormatError as error:
+        raise Day2Error(
+            f"{label} cannot be used as the CA: {error}. Nothing was changed. Give the cluster's ca.crt."
+        ) from None
+
+
+def _read(path: str) -> bytes:
+    data = files.read(path)
+    if data is None:
+        raise FormatError("it does not exist")
+    return data
+
+
+def _wanted(options: dict[str, Any], server: str, cas: Sequence[Certificate], old: Kubeconfig | None) -> Kubeconfig:
+    """Credentials that the file has stay, unless others are given."""
+    token, cert, key = options.get("token"), options.get("client_cert_file"), options.get("client_key_file")
+    kept = old.user if old and not (token or cert) else {}
+    config = new_kubeconfig(server, bundle(cas), "discovery" if token or cert or kept else "", token or "")
+    config.user.update(kept)
+    if cert and key:
+        try:
+            chain = load_certificates(_read(cert))
+            if not chain[0].matches(load_key(_read(key))):
+                raise FormatError("they are not a pair")
+        except FormatError as error:
+            raise Day2Error(f"{cert} and {key} cannot be used: {error}. Nothing was changed.") from None
+        config.embed(CERT, bundle(chain))
+        config.embed(KEY, _read(key))
+    return config
+
+
+def _embedded_cas(config: Kubeconfig) -> list[Certificate]:
+    with contextlib.suppress(FormatError):
+        return load_certificates(config.embedded(CA) or b"")
+    return []
+
+
+def _meaning(config: Kubeconfig) -> tuple[Any, ...]:
+    server: Any = config.server
+    with contextlib.suppress(FormatError):
+        server = endpoint(config.server) if "://" in config.server else config.server
+    return server, set(_embedded_cas(config)), config.user
+
+
+def _shown(config: Kubeconfig | None) -> str:
+    if not config:
+        return ""
+    cas = "".join(f"ca: {ca.subject} {ca.pin}\n" for ca in _embedded_cas(config))
+    return f"server: {config.server}\n{cas}credentials: {'yes' if config.user else 'no'}\n"
+
+
+def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[Endpoint]) -> list[str]:
+    """Every API server of a cluster has the endpoint among its SANs, so any that answers can vouch for it."""
+    context = http.tls(bundle(cas))
+    warnings: list[str] = []
+    for target in dict.fromkeys([server, *others]):
+        try:
+            served = Certificate(http.served(target, context))
+        except http.Distrusted as error:
+            raise Day2Error(
+                f"The CA does not vouch for the API server ({error}). Nothing was changed. Check the CA and the"
+                " address."
+            ) from None
+        except http.Unreachable as error:
+            warnings = warnings or [f"The endpoint cannot be reached from this host now ({error})."]
+            continue
+        if not served.covers(server.host):
+            raise Day2Error(
+                f"{server.host} is not among the SANs of the API server at {target} ({', '.join(served.sans)}), so a"
+                " join would fail. Nothing was changed. Add it to day2_apiserver_sans and run day2.kubeadm.renew."
+            )
+        return warnings
+    return [f"{warnings[0]} No other API server answers either, so the discovery file is not verified."]

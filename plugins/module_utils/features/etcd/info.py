@@ -1,0 +1,50 @@
+"""etcd's members, leader and health."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...clients import http
+from ...engine.access import Access
+from ...errors import Day2Error
+from ...node.host import Host
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host, name = Host.from_options(options), options["cluster"]
+    etcd = Access(host).etcd(name)
+    if not etcd:
+        raise Day2Error(
+            f"{host.name} runs no member of {name}, and no API server, with valid certificates for it. Ask a host that"
+            " does."
+        )
+    try:
+        members = etcd.survey()
+    except Day2Error as error:
+        raise Day2Error(f"No member of {name} answers ({error}). Start it, or run day2.kubeadm.recover.") from None
+    statuses = http.in_parallel(etcd.status, members)
+    leaders = {status.get("leader") for member, status in zip(members, statuses) if not member.trouble}
+    voters = [member for member in members if not member.learner]
+    healthy = sum(not member.trouble for member in voters)
+    return {
+        "changed": False,
+        "members": [
+            {
+                "name": member.name,
+                "id": f"{int(member.id):x}",
+                "peer_urls": member.peer_urls,
+                "client_urls": member.client_urls,
+                "learner": member.learner,
+                "healthy": not member.trouble,
+                "reason": member.trouble or "",
+                "version": status.get("version"),
+                "db_size_bytes": int(status["dbSize"]) if "dbSize" in status else None,
+                "errors": status.get("errors", []),
+            }
+            for member, status in zip(members, statuses)
+        ],
+        "leader": next((member.name for member in members if member.id in leaders), None),
+        "healthy": all(not member.trouble for member in members),
+        "quorum": len(voters) // 2 + 1,
+        "spare": healthy - (len(voters) // 2 + 1),
+    }

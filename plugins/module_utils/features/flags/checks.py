@@ -1,0 +1,141 @@
+"""Reasons to refuse a change of flags that only this host can know."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import posixpath
+from typing import Iterator
+
+from ...config import flag_rules, flag_tables
+from ...config.args import Flags, Wanted, env_name, items
+from ...config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
+from ...config.flag_changes import differences
+from ...config.listeners import listeners, secure_endpoint, urls
+from ...config.manifest import Manifest
+from ...config.urls import WILDCARDS, endpoint, ip_or_none, is_loopback
+from ...engine.proof import telling_lines
+from ...errors import FormatError
+from ...node import processes
+from ...node.component import Component
+from ...node.host import Host
+from ...node.static_pod import StaticPod
+from ...pki.kubeconfig import Kubeconfig
+
+
+def refusals(host: Host, view: Host, name: str, insist: list[str]) -> Iterator[str]:
+    old, new = host.components[name], view.components[name]
+    changes = differences(old.flags, new.flags)
+    known = list(flag_rules.objections(name, old.flags, new.flags, changes, insist))
+    yield from known
+    if known:
+        return
+    if isinstance(new, StaticPod) and new.manifest:
+        yield from _pod(view, new, new.manifest, old.flags, changes)
+    if name == ETCD and APISERVER in host.components:
+        yield from _api_still_reaches(old, new, host.components[APISERVER])
+    if host.live:
+        yield from _addresses(view, old, new, changes, insist)
+        yield from _ask_the_binary(old, changes)
+        if name == APISERVER and not {"secure-port", "bind-address"} & set(insist):
+            yield from _local_clients_still_reach(host, old, new)
+
+
+def _pod(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes: Wanted) -> Iterator[str]:
+    if manifest.probes():
+        yield from flag_rules.probe_objections(pod.name, pod.flags, changes)
+    gone = flag_tables.dropped(pod.name, manifest.version)
+    process = pod.process()
+    for name in (name for name in pod.flags if name in gone and not process and (name in changes or view.live)):
+        yield f"it has had no --{name} since {gone[name]}. Set that to null"
+    for name in (name for name in manifest.flags if pod.name == ETCD and env_name(name) in manifest.env):
+        yield f"etcd does not start with both --{name} and {env_name(name)}. Keep one"
+    # Files that it reads already without a mount are in its image, and so are their neighbours.
+    in_image = {posixpath.dirname(path) for _, path in flag_rules.named_paths(before) if not manifest.mount_of(path)}
+    for name, path in flag_rules.named_paths({name: values for name, values in changes.items() if values}):
+        mount, is_output = manifest.mount_of(path), name in flag_rules.OUTPUTS
+        folder = posixpath.dirname(path)
+        if not mount and not (os.path.exists(f"/proc/{process.pid}/root{path}") if process else folder in in_image):
+            volume = (
+                f"{{name: {name}, hostPath: {folder}, mountPath: {folder}, readOnly: {str(not is_output).lower()}}}"
+            )
+            yield f"--{name} names {path}, which the pod cannot see. Add this to its extra volumes: {volume}"
+        elif mount and is_output and mount[1]:
+            yield f"--{name} names {path}, which is mounted read-only. Add a writable volume for {folder}"
+        elif mount and not is_output and view.live and not view.exists(mount[0]):
+            yield f"--{name} names {path}, but {mount[0]} does not exist on this host. Put it there first"
+
+
+def _api_still_reaches(old: Component, new: Component, api: Component) -> Iterator[str]:
+    for url in map(endpoint, items(api.flags, "etcd-servers")):
+        was, now = (flag_rules.serves(urls(each.flags, "listen-client-urls"), url) for each in (old, new))
+        own = is_loopback(url.host) or url in urls(old.flags, "advertise-client-urls")
+        if own and was and not now:
+            yield f"the API server reaches etcd at {url}. Keep that in --listen-client-urls"
+
+
+def _addresses(view: Host, old: Component, new: Component, changes: Wanted, insist: list[str]) -> Iterator[str]:
+    before = listeners(old.name, old.flags)
+    others = [
+        (each.name, url)
+        for each in view.components.values()
+        if each.name not in (new.name, KUBELET)
+        for url in listeners(each.name, each.flags)
+    ]
+    for url in (url for url in listeners(new.name, new.flags) if url not in before):
+        holder = next(
+            (
+                name
+                for name, held in others
+                if held.port == url.port
+                and (held.host == url.host or {held.host, url.host} & {*WILDCARDS, "localhost"})
+            ),
+            None,
+        )
+        if not processes.can_bind(url.host):
+            yield f"it would listen on {url.host}, which is not an address of this host. Give each host its own value"
+        elif holder or (url.port not in [each.port for each in before] and not processes.can_bind(url.host, url.port)):
+            yield f"port {url.port} is held by {holder or 'another process'}. Choose a free one"
+    advertised = {
+        "advertise-client-urls": [url.host for url in urls(new.flags, "advertise-client-urls")],
+        "advertise-address": items(new.flags, "advertise-address"),
+    }
+    for name, hosts in advertised.items():
+        for host in hosts if name in changes and name not in insist else ():
+            if ip_or_none(host) and not processes.can_bind(host):
+                yield f"--{name} has {host}, which is not an address of this host. {flag_rules.insisting(name)}"
+    for url in urls(new.flags, "advertise-client-urls") if new.name in ETCDS else ():
+        was = flag_rules.serves(urls(old.flags, "listen-client-urls"), url)
+        if was and not flag_rules.serves(urls(new.flags, "listen-client-urls"), url):
+            yield f"its peers and clients reach it at {url}. Keep that in --listen-client-urls"
+
+
+def _local_clients_still_reach(host: Host, old: Component, new: Component) -> Iterator[str]:
+    before, after = secure_endpoint(APISERVER, old.flags), secure_endpoint(APISERVER, new.flags)
+    for name in (name for name in LEASE_HOLDERS if name in host.components):
+        path = host.components[name].path("kubeconfig")
+        with contextlib.suppress(FormatError):
+            server = endpoint(Kubeconfig(host.read(path) or b"").server)
+            if (
+                processes.can_bind(server.host)
+                and flag_rules.serves([before], server)
+                and not flag_rules.serves([after], server)
+            ):
+                flag = "secure-port" if before.port != after.port else "bind-address"
+                yield f"{path} reaches it at {server}, where it would no longer listen. {flag_rules.insisting(flag)}"
+                return
+
+
+def _ask_the_binary(component: Component, changes: Wanted) -> Iterator[str]:
+    """With --version, it parses its flags and exits."""
+    process = component.process()
+    words = [f"--{name}={value}" for name, values in changes.items() for value in values or []]
+    if not process or not words:
+        return
+    program = f"/proc/{process.pid}/exe"
+    status, text = processes.output([program, *words, "--version"])
+    # If it cannot even print its version outside its container, the rollback has to do.
+    if status and not processes.output([program, "--version"])[0]:
+        lines = telling_lines(text.splitlines())
+        said = next((line for line in lines if line.startswith(("Error", "flag ", "invalid "))), " ".join(lines[-1:]))
+        yield f"the running {component.name} rejects these flags ({said}). Correct them"

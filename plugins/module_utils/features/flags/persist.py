@@ -1,0 +1,203 @@
+"""Record settings in the kubeadm-config ConfigMap, from which an upgrade writes the manifests."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from typing import Any, Collection
+
+from ...clients import http
+from ...clients.kube import CONFIG_MAP, Api
+from ...config import documents, kubeadm
+from ...config.args import as_list, parse_argv, same, wanted_flags, without_url_slashes
+from ...config.components import APISERVER, ETCD
+from ...config.flag_tables import kubeadm_default
+from ...config.lasting import loss
+from ...config.secrets import Secrets
+from ...engine.access import Access
+from ...errors import Day2Error, FormatError
+from ...node import secret_flags
+from ...node.host import Host
+from ...node.journal import KEEP_RUNS, new_run_id
+from ...node.state import plain_name, plain_names
+from ...pki.certificates import Certificate
+
+PATH = CONFIG_MAP.format("kube-system", "kubeadm-config")
+KEY = "ClusterConfiguration"
+# An annotation: for each flag that we have recorded, the entry that was there first.
+REPLACED = "day2.kubeadm/replaced"
+
+
+def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host = Host.from_options(options)
+    api = Access(host).ready_api()
+    result: dict[str, Any] = {"changed": False, "warnings": [], "config": {}}
+    runs = plain_names(options["undo_run"], "undo_run") if options.get("undo_run") else []
+    settings = {} if runs else _settings(api, options, result["warnings"])
+
+    def change(config_map: dict[str, Any]) -> bool:
+        before = after = config_map.get("data", {}).get(KEY, "")
+        remarks: list[str] = []
+        for run in reversed(runs):
+            after = _undone(after, host.state.load("configmap", f"{run}.json"), remarks)
+        if not runs:
+            after = _recorded(config_map, settings, remarks)
+        result.update(changed=after != before, config=documents.load(after, "a configuration"), remarks=remarks)
+        result["diff"] = (
+            {"before_header": "kubeadm-config", "after_header": "kubeadm-config", "before": before, "after": after}
+            if after != before
+            else []
+        )
+        result["diff"] = _without_secrets(result["diff"], host, options)
+        if after == before or check_mode:
+            return False
+        if not runs:
+            _remember(host, options.get("run_id") or new_run_id(), before, after)
+            secret_flags.remember(host.state, options.get("secret_flags") or [])
+        config_map["data"][KEY] = after
+        return True
+
+    try:
+        api.update(PATH, change)
+    except Day2Error as error:
+        cause = f"it cannot be read: {error}" if isinstance(error, FormatError) else error
+        raise Day2Error(
+            f"The kubeadm-config ConfigMap was not changed: {cause}. Repair it, or set day2_persist_config=false."
+        ) from None
+    result["warnings"] += result.pop("remarks", [])
+    has_envs = any(given.get("envs") for given in (options.get("settings") or {}).values())
+    if has_envs and result["config"].get("apiVersion") in kubeadm.VERSIONS[:-1]:
+        result["warnings"].append(
+            "kubeadm-config is older than v1beta4 and cannot hold extraEnvs, so an upgrade drops them."
+        )
+    if not result["config"]:
+        result["warnings"].append("This cluster has no kubeadm-config ConfigMap, so nothing was recorded for upgrades.")
+    return result
+
+
+def _without_secrets(diff: Any, host: Host, options: dict[str, Any]) -> Any:
+    """The old side may hold secrets that stand nowhere else any more."""
+    secrets = Secrets(options.get("secret_flags") or [])
+    secret_flags.learn(host, secrets)
+    secrets.learn(documents.load_all(diff["before"]) if diff else [])
+    return secrets.masked({"diff": diff})["diff"]
+
+
+def _recorded(config_map: dict[str, Any], settings: dict[str, dict[str, Any]], warnings: list[str]) -> str:
+    """The configuration with those of the settings that kubeadm will honour. It notes what they replace."""
+    text = config_map.get("data", {}).get(KEY, "")
+    config = documents.load(text, "a configuration")
+    notes = config_map.setdefault("metadata", {}).setdefault("annotations", {})
+    replaced: dict[str, Any] = {}
+    with contextlib.suppress(ValueError, TypeError):
+        replaced = dict(json.loads(notes.get(REPLACED, "{}")))
+    fit = {}
+    for component, wanted in settings.items():
+        present, args = kubeadm.recorded_args(config, component), {}
+        for name, values in wanted_flags(wanted["args"]).items():
+            key, standing = f"{component}/{name}", wanted["standing"].get(name)
+            # Null goes back to the user's own entry, if that is what the hosts have gone back to.
+            users = standing and any(same(name, standing, each) for each in (present.get(name), replaced.get(key)))
+            values = values or (standing if users else None)
+            why = _loss(config, component, name, values) if values and not same(name, values, present.get(name)) else ""
+            if why:
+                warnings.append(
+                    f"{component}'s {name} is not recorded in kubeadm-config, so an upgrade will drop it: {why}. Use a"
+                    " kubeadm patch on each host."
+                )
+                continue
+            args[name] = values
+            if not same(name, values, present.get(name)):
+                replaced.setdefault(key, present.get(name))
+        fit[component] = {**wanted, "args": as_list(args)}
+        if component == ETCD and wanted["volumes"]:
+            warnings.append("kubeadm-config cannot hold volumes for etcd, so an upgrade drops them.")
+    notes[REPLACED] = json.dumps(replaced, sort_keys=True)
+    return kubeadm.record(text, fit)
+
+
+def _loss(config: dict[str, Any], component: str, name: str, values: list[str]) -> str | None:
+    if len(values) > 1 and config.get("apiVersion") != kubeadm.VERSIONS[-1]:
+        return "this API version cannot repeat a flag"
+    return loss(component, name, values)
+
+
+def _settings(api: Api, options: dict[str, Any], warnings: list[str]) -> dict[str, dict[str, Any]]:
+    settings = {}
+    for component, given in (options.get("settings") or {}).items():
+        if component not in kubeadm.SECTIONS or not isinstance(given, dict):
+            raise Day2Error(
+                f"settings must map some of {', '.join(kubeadm.SECTIONS)} to their args, envs, volumes and sans."
+            )
+        args = wanted_flags(given.get("args"))
+        settings[component] = {
+            "args": as_list(without_url_slashes(args)[0] if component == ETCD else args),
+            "envs": kubeadm.envs(given.get("envs"), "envs"),
+            "volumes": kubeadm.volumes(given.get("volumes"), "volumes"),
+            "sans": given.get("sans") or [],
+            "standing": wanted_flags(given.get("standing")),
+        }
+    confirmed = options.get("confirmed_nodes")
+    behind = (
+        []
+        if confirmed is None
+        else [each for name, wanted in settings.items() for each in _behind(api, name, wanted, confirmed)]
+    )
+    if behind:
+        warnings.append(
+            f"kubeadm-config is left alone until every control-plane host runs the change: {'; '.join(behind)}."
+        )
+    return {} if behind else settings
+
+
+def _behind(api: Api, component: str, wanted: dict[str, Any], confirmed: Collection[str]) -> list[str]:
+    """Hosts outside this run are judged by their mirror pods, and by what they serve."""
+    behind = []
+    for pod in api.items(
+        f"/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane,component%3D{component}"
+    ):
+        node, container = pod["spec"].get("nodeName"), pod["spec"]["containers"][0]
+        if node in confirmed:
+            continue
+        flags = parse_argv([*container.get("command", []), *container.get("args", [])])
+        lacking = [
+            f"--{name}"
+            for name, values in wanted_flags(wanted["args"]).items()
+            if not same(name, flags.get(name), values or kubeadm_default(component, name, flags))
+        ]
+        for key, present in (("envs", container.get("env")), ("volumes", pod["spec"].get("volumes"))):
+            lacking += [
+                each["name"] for each in wanted[key] if each["name"] not in [other["name"] for other in present or []]
+            ]
+        if wanted["sans"]:
+            lacking += _lacking_sans(
+                api,
+                pod["status"].get("hostIP", ""),
+                api.server.port if component == APISERVER else 2379,
+                wanted["sans"],
+            )
+        behind += [f"{component} on {node} differs in {', '.join(lacking)}"] if lacking else []
+    return behind
+
+
+def _lacking_sans(api: Api, address: str, port: int, sans: list[str]) -> list[str]:
+    try:
+        return Certificate(http.served(api.server._replace(host=address, port=port), http.tls())).lacks(sans)
+    except Day2Error:
+        return sans
+
+
+def _remember(host: Host, run_id: str, before: str, after: str) -> None:
+    name = f"{plain_name(run_id, 'run_id')}.json"
+    note = {"before": host.state.load("configmap", name).get("before", before), "after": after}
+    host.state.save(note, "configmap", name)
+    ours = (each for each in host.state.names("configmap") if each.endswith(".json"))
+    for old in sorted(ours, key=lambda each: os.path.getmtime(host.state.path("configmap", each)))[:-KEEP_RUNS]:
+        host.state.save(None, "configmap", old)
+
+
+def _undone(text: str, note: dict[str, Any], warnings: list[str]) -> str:
+    if note and text not in (note["before"], note["after"]):
+        warnings.append("kubeadm-config has been changed since that run, so it stays as it is.")
+    return note["before"] if note and text == note["after"] else text

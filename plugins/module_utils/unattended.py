@@ -1,0 +1,80 @@
+"""One run of the timer: the same renewal, gate and lock, with no controller. What it prints goes to the journal."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .config.components import ALL
+from .config.durations import utc_now
+from .config.metrics import metrics
+from .engine import turn
+from .errors import Day2Error, describe
+from .features.certificates import check, copies, renew
+from .node import files
+from .node.host import Host
+from .node.journal import install
+from .node.state import State
+from .outgoing import outgoing
+
+ERROR, WARNING = "<3>", "<4>"
+
+
+def main(options_path: str) -> int:
+    state = State(os.path.dirname(os.path.dirname(options_path)))
+    try:
+        options = state.decode(files.read(options_path) or b"", "timer", "options.json")
+    except Day2Error as error:
+        print(f"{ERROR}{error}")
+        return 1
+    status = 0
+    for step in (_renew, _refresh_copies, _write_textfile):
+        try:
+            step(options)
+        except (Day2Error, OSError) as error:
+            _log(options, ERROR, describe(error))
+            status = 1
+    return status
+
+
+def _log(options: dict[str, Any], level: str, *lines: str) -> None:
+    for line in outgoing(options, {"warnings": list(lines)})["warnings"] if lines else ():
+        print(f"{level}{line}")
+
+
+def _renew(options: dict[str, Any]) -> None:
+    options = {**options, "stage": True, "stage_id": "timer"}
+    due = renew.run(options, False)
+    unsigned = [
+        f"{request['name']} is due, but this host cannot sign it: it has no key for {request['ca_path']}. Run"
+        " day2.kubeadm.renew."
+        for request in due["csrs"]
+    ]
+    _log(options, WARNING, *unsigned, *due["warnings"])
+    if not due["staged"] and not due["interrupted"]:
+        print("Nothing to renew on this host.")
+        return
+    # With nobody watching, a lock on this host alone is not enough.
+    done = turn.run({**options, "components": [], "dependents": list(ALL), "require_lock": True}, False)
+    _log(options, WARNING, *done["warnings"])
+    print(f"Renewed {', '.join(done['installed']) or 'nothing'}: {done['msg']}.")
+    copied = [name for name in done["installed"] if name in due["etcd_files"]["own"]]
+    if copied and options.get("first_etcd") != options["host_name"]:
+        print(
+            f"{WARNING}Kubespray's next run replaces {', '.join(copied)} with the master copies on the first etcd host."
+            " Run day2.kubeadm.renew before it, to bring those in step."
+        )
+
+
+def _refresh_copies(options: dict[str, Any]) -> None:
+    host, renew_before = Host.from_options(options), renew.policy_of(options).renew_before
+    writes = copies.refresh(host, renew_before, utc_now())
+    if writes:
+        install(host.state, None, lambda: copies.refresh(host, renew_before, utc_now()))
+        print(f"Renewed the copies that Kubespray keeps here: {', '.join(write.path for write in writes)}.")
+
+
+def _write_textfile(options: dict[str, Any]) -> None:
+    if options.get("textfile"):
+        text = metrics({options["host_name"]: check.run(options)}, utc_now())
+        files.place(files.write_to(options["textfile"], text.encode(), 0o644))

@@ -1,0 +1,186 @@
+"""From a host's variables and the parts of the work that a role asks for, to the modules' options."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, Sequence
+
+from ...module_utils.config.components import ALL, APISERVER, CA_NAMES, ETCD, ETCDS, LEASE_HOLDERS
+from ...module_utils.config.secrets import Secrets
+from ...module_utils.errors import Day2Error
+from .. import groups as inventory
+from ..ca_stages import TURN_BACK
+from ..csr_folder import answers
+from ..report.words import some
+from .inventory_lines import inventory_lines
+from .variables import Variables
+from .wanted import Wanted
+
+# part: the components that it may restart
+_RESTARTS = {
+    "renew": ALL,
+    "rollout": ALL,
+    "recover": ALL,
+    "rotate_ca": ALL,
+    "rollback": (),
+    "etcd": ETCDS,
+    "control_plane": (APISERVER, *LEASE_HOLDERS),
+}
+_STATUSES = ("due", "expired", "not_yet_valid", "missing", "invalid")
+_KUBESPRAY_MARKS = (
+    "etcd_deployment_type",
+    "kube_network_plugin",
+    "container_manager",
+    "kube_cert_dir",
+    "etcd_extra_vars",
+)
+
+
+def settings_for(
+    host: str,
+    groups: Mapping[str, Sequence[str]],
+    variables: Variables,
+    parts: Sequence[str],
+    secrets: Secrets,
+) -> dict[str, Any]:
+    """A variable is read only if these parts use it, so that a fault in it stops no other work."""
+    control_plane, etcd = inventory.members(groups, "kube_control_plane"), inventory.members(groups, "etcd")
+    if not control_plane and not etcd:
+        found = [name for name in groups if name not in ("all", "ungrouped") and groups[name]]
+        raise Day2Error(
+            f"The inventory has no hosts in kube_control_plane or etcd{f' (it has {some(found)})' if found else ''}."
+            " Add those groups, and kube_node for workers."
+        )
+    in_cluster = any(host in inventory.members(groups, name) for name in inventory.CLUSTER)
+    takes_turn = host in (*control_plane, *etcd)
+    asked, parts = (
+        set(parts),
+        [part for part in parts if (in_cluster or takes_turn) and (part != "control_plane" or host in control_plane)],
+    )
+    renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
+    renews = renews_all or "etcd" in parts
+    # The handler of an earlier role rolls with the latest role's settings.
+    rolls = bool(asked & {*_RESTARTS, "timer"}) or variables.source("__day2_owed") is not None
+    wanted = Wanted(variables)
+    judged = (APISERVER, ETCD) if renews_all or {"check", "timer"} & set(parts) else (ETCD,) if renews else ()
+    sans = {name: wanted.sans(name) for name in judged}
+    flagged = [name for part in ("etcd", "control_plane") if part in parts and takes_turn for name in _RESTARTS[part]]
+    flags = {name: wanted.flags(name) for name in flagged}
+    secrets.learn(flags)
+    csr_dir = variables.local_path("day2_csr_dir") if renews else ""
+    is_kubespray = any(variables.source(name) is not None for name in _KUBESPRAY_MARKS)
+    settings = {
+        "parts": parts,
+        # A failed roll halts all later ones of the play, but must not halt its own rollback.
+        "roll": "back" if "rollback" in parts else "forward",
+        "takes_turn": takes_turn,
+        "control_plane": control_plane,
+        # The first etcd host goes first, since it alone can speak for a worker's lost etcd certificate.
+        "signers": [each for each in dict.fromkeys((*etcd[:1], *control_plane, *etcd)) if each != host],
+        "first_etcd": etcd[0] if etcd else "",
+        "libraries": {
+            "install": variables.flag("day2_install_requirements", True),
+            "wheelhouse": variables.local_path("day2_wheelhouse"),
+            "lasting": "check" not in parts,
+        },
+        "etcd_cert_dir": _etcd_cert_dir(variables),
+        "renews": renews,
+        "certificates": {
+            **(_due(variables) if judged or "check" in asked else {}),
+            **(_renewal(variables) if renews or "timer" in parts else {}),
+            "signed": answers(csr_dir, host, variables.warnings),
+            "cas": ["etcd-ca"] if "etcd" in parts and not renews_all else None,
+            "sans": {"apiserver": sans.get(APISERVER, []), "etcd": sans.get(ETCD, [])},
+        },
+        "csr_dir": csr_dir,
+        "restart": _restart(variables) if rolls else {},
+        "worker_batch": variables.count("day2_worker_batch") if rolls else 0,
+        "turn": {
+            "components": [name for name in ALL if any(name in _RESTARTS.get(part, ()) for part in parts)],
+            "dependents": [APISERVER] if "etcd" in parts else [],
+            "force": rolls and variables.flag("day2_force_restart") and "rotate_ca" not in parts,
+            "flags": {name: each for name, each in flags.items() if each},
+            "sans": {name: each for name, each in sans.items() if each and renews},
+        },
+        "defer": rolls and not {"recover", "rotate_ca", "rollback"} & asked and variables.flag("day2_defer_restart"),
+        "persist": rolls and host in control_plane and variables.flag("day2_persist_config", True),
+        "inventory_lines": inventory_lines(wanted, flagged, judged if renews else (), secrets.mask)
+        if is_kubespray and takes_turn and not {"recover", "rotate_ca"} & asked
+        else {},
+        "refreshes_etcd_certs": renews and variables.flag("force_etcd_cert_refresh", True),
+        "discovery": _discovery(variables) if "discovery" in parts and in_cluster else {"wanted": False},
+        "report": _report(variables) if "check" in asked else {},
+        "timer": _timer(variables) if "timer" in asked else {},
+        "rollback_run": variables.text("day2_rollback_run") if "rollback" in asked else "",
+        "revives": "recover" in parts,
+    }
+    return _for_rotation(settings, variables) if "rotate_ca" in asked else settings
+
+
+def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, Any]:
+    """A stage reissues only what it must, and the flag that it sets for a while is not for kubeadm to keep."""
+    stage = variables.choice("day2_ca_stage", ("trust", "issue", "retire", "abort", "extend"))
+    ca = variables.choice("day2_ca", (*CA_NAMES, "all") if stage == "extend" else tuple(CA_NAMES))
+    cas = list(CA_NAMES.values()) if ca == "all" else [CA_NAMES[ca]]
+    return {
+        **settings,
+        "certificates": {**settings["certificates"], "cas": cas, "names": None, "force": False},
+        "rotation": {
+            "moves": [TURN_BACK, stage] if stage == "abort" else [stage],
+            "cert_file": variables.text("day2_new_ca_cert"),
+            "key_file": variables.text("day2_new_ca_key"),
+            "validity": variables.duration("day2_ca_validity"),
+        },
+        "persist": False,
+        # A CA that has run out has taken the cluster down with it.
+        "revives": stage == "extend",
+    }
+
+
+def _due(variables: Variables) -> dict[str, Any]:
+    return {
+        "renew_before": variables.duration("day2_renew_before") or "30d",
+        "kubelet_serving": variables.flag("day2_renew_kubelet_serving"),
+    }
+
+
+def _renewal(variables: Variables) -> dict[str, Any]:
+    return {
+        "validity": variables.duration("day2_validity"),
+        "force": variables.flag("day2_force_renew"),
+        "names": [name for name in variables.names("day2_cert_names") if name != "all"] or None,
+        "rotate_keys": variables.flag("day2_rotate_keys"),
+    }
+
+
+def _restart(variables: Variables) -> dict[str, Any]:
+    return {
+        "timeout": variables.duration("day2_restart_timeout") or "300s",
+        "drain_grace": variables.duration("day2_drain_grace") or "2s",
+        "allow_downtime": variables.choice("day2_allow_downtime", ("auto", "never", "always")),
+    }
+
+
+def _timer(variables: Variables) -> dict[str, Any]:
+    found = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay", "textfile")}
+    return {**found, "take_over": variables.flag("day2_timer_take_over")}
+
+
+def _etcd_cert_dir(variables: Variables) -> str:
+    return variables.text("etcd_cert_dir", variables.text("etcd_config_dir", "/etc/ssl/etcd") + "/ssl")
+
+
+def _discovery(variables: Variables) -> dict[str, Any]:
+    kubespray = variables.flag("kubeadm_use_file_discovery", variables.flag("remove_anonymous_access"))
+    return {
+        "wanted": variables.flag("day2_discovery", kubespray or variables.flag("__day2_discovery_default")),
+        "path": variables.text("kube_config_dir", "/etc/kubernetes") + "/cluster-info-discovery-kubeconfig.yaml",
+        "server": variables.text("day2_discovery_server"),
+        "token": variables.text("day2_discovery_token"),
+    }
+
+
+def _report(variables: Variables) -> dict[str, Any]:
+    fail_on = variables.names("day2_fail_on")
+    for status in set(fail_on) - set(_STATUSES):
+        raise Day2Error(f"day2_fail_on has {status}. The statuses are {', '.join(_STATUSES)}.")
+    return {"dir": variables.local_path("day2_report_dir"), "fail_on": fail_on}

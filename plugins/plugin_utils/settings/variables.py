@@ -1,0 +1,74 @@
+"""Typed access to a host's variables."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Callable, Mapping
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ...module_utils.config.durations import duration
+from ...module_utils.errors import Day2Error
+from ..origins import require_exact_numbers
+
+
+class Variables:
+    def __init__(self, lookup: Callable[[str], Any], source: Callable[[str], Any] | None = None) -> None:
+        """`lookup` gives a variable's templated value, or None. `source` gives it as it was written."""
+        self.raw, self.source = lookup, source or lookup
+        self.warnings: list[str] = []
+
+    def exact(self, name: str) -> Any:
+        """For values that go on a command line."""
+        require_exact_numbers(self.source(name), name)
+        return self.raw(name)
+
+    def count(self, name: str) -> int:
+        if not self.text(name).isdecimal():
+            raise Day2Error(f"{name} is {self.raw(name)!r}. Set it to a whole number.")
+        return int(self.text(name))
+
+    def text(self, name: str, default: str = "") -> str:
+        value = self.raw(name)
+        return default if value is None or value == "" else str(value)
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        value = self.raw(name)
+        try:
+            return default if value is None else bool(boolean(value))
+        except TypeError:
+            raise Day2Error(f"{name} is {value!r}. Set it to true or false.") from None
+
+    def names(self, name: str) -> list[str]:
+        """A list, or text with commas as `-e name=a,b` gives it. Lists in it are flattened, and nulls dropped."""
+        value = self.raw(name) or []
+        listed = value.strip("[]").replace('"', "").replace("'", "").split(",") if isinstance(value, str) else value
+        if not isinstance(listed, list) or any(isinstance(each, Mapping) for each in _flat(listed)):
+            raise Day2Error(f"{name} must be a list of names.")
+        return [str(each).strip() for each in _flat(listed) if each is not None and str(each).strip()]
+
+    def mapping(self, name: str) -> Mapping[str, Any]:
+        value = self.exact(name) or {}
+        if not isinstance(value, Mapping):
+            raise Day2Error(f"{name} must be a map.")
+        return value
+
+    def duration(self, name: str) -> str | None:
+        value = self.text(name)
+        if value:
+            duration(value, name)
+        return value or None
+
+    def choice(self, name: str, choices: tuple[str, ...]) -> str:
+        if self.text(name) not in choices:
+            raise Day2Error(f"{name} is {self.raw(name)!r}. Set it to one of {', '.join(choices)}.")
+        return self.text(name)
+
+    def local_path(self, name: str) -> str:
+        """On the controller. A relative path starts where ansible-playbook was run."""
+        value = os.path.expanduser(self.text(name))
+        return os.path.join(os.environ.get("PWD") or os.getcwd(), value) if value else ""
+
+
+def _flat(listed: list[Any]) -> list[Any]:
+    return [item for each in listed for item in (_flat(each) if isinstance(each, list) else [each])]

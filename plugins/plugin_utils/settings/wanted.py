@@ -1,0 +1,175 @@
+"""The wanted flags and SANs: Kubespray's variables, under a kubeadm file's, under ours."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from typing import Any, NamedTuple
+
+import yaml
+
+from ...module_utils.config import documents, kubeadm
+from ...module_utils.config.args import Wanted as Args
+from ...module_utils.config.args import as_list, as_text, flag_name, wanted_flags
+from ...module_utils.config.components import APISERVER, CONTROLLER_MANAGER, ETCD, ETCD_EVENTS, ETCDS, SCHEDULER
+from ...module_utils.config.kubespray_flags import SOURCES
+from ...module_utils.config.secrets import rewritten
+from ...module_utils.errors import Day2Error, FormatError
+from ...module_utils.node import files
+from ...module_utils.pki.certificates import san
+from .variables import Variables
+
+
+class Names(NamedTuple):
+    """A component's variables: the infix of ours, and Kubespray's."""
+
+    infix: str
+    args: str
+    volumes: str = ""
+    sans: tuple[str, ...] = ()
+
+    def ours(self, kind: str) -> str:
+        return f"day2_{self.infix}_{kind}"
+
+
+NAMES = {
+    ETCD: Names("etcd", "etcd_extra_vars", sans=("etcd_cert_alt_names", "etcd_cert_alt_ips")),
+    ETCD_EVENTS: Names("etcd_events", "etcd_extra_vars"),
+    APISERVER: Names(
+        "apiserver",
+        "kube_kubeadm_apiserver_extra_args",
+        "apiserver_extra_volumes",
+        ("supplementary_addresses_in_ssl_keys",),
+    ),
+    CONTROLLER_MANAGER: Names(
+        "controller_manager", "kube_kubeadm_controller_extra_args", "controller_manager_extra_volumes"
+    ),
+    SCHEDULER: Names("scheduler", "kube_kubeadm_scheduler_extra_args", "scheduler_extra_volumes"),
+}
+
+
+class Wanted:
+    def __init__(self, variables: Variables) -> None:
+        self.variables = variables
+
+    def sans(self, component: str) -> list[str]:
+        return list(dict.fromkeys([*self.own_sans(component), *self.their_sans(component)]))
+
+    def own_sans(self, component: str) -> list[str]:
+        in_file = self._file_sans.get(component, {}).get("sans", [])
+        return [san(name) for name in (*in_file, *self.variables.names(NAMES[component].ours("sans")))]
+
+    def their_sans(self, component: str) -> list[str]:
+        return [san(name) for each in NAMES[component].sans for name in self.variables.names(each)]
+
+    def own_args(self, component: str) -> Args:
+        # These matter only when a member is founded, so a file's are not drift.
+        in_file = self._file.get(component, {}).get("args", {})
+        name = NAMES[component].ours("extra_args")
+        return {
+            **{flag: value for flag, value in in_file.items() if not flag.startswith("initial-cluster")},
+            **wanted_flags(self.variables.exact(name), name),
+        }
+
+    def their_args(self, component: str) -> Args:
+        """Kubespray's template puts each value between double quotes, so YAML's escapes apply to it once more."""
+        name = NAMES[component].args
+        given = self.variables.exact(name)
+        return wanted_flags(given if component in ETCDS else rewritten(given, {}, _unescaped), name)
+
+    def own_volumes(self, component: str) -> list[dict[str, Any]]:
+        name = NAMES[component].ours("extra_volumes")
+        return [*self._file.get(component, {}).get("volumes", []), *kubeadm.volumes(self.variables.raw(name), name)]
+
+    def their_volumes(self, component: str) -> list[dict[str, Any]]:
+        name, entries = NAMES[component].volumes, []
+        for given in documents.mappings(self.variables.raw(name) or None, name):
+            entry = dict(given)
+            entries.append(
+                {"readOnly": not kubeadm.switch(entry.pop("writable", None), f"writable in {name}"), **entry}
+            )
+        return kubeadm.volumes(entries, name)
+
+    def envs(self, component: str) -> list[dict[str, Any]]:
+        return list(self._file.get(component, {}).get("envs", []))
+
+    def flags(self, component: str) -> dict[str, Any] | None:
+        """What component_restart takes for a component, or None if nothing is asked."""
+        args = self.own_args(component)
+        wanted: dict[str, Any] = {
+            "envs": self.envs(component),
+            "insist": self.variables.names("day2_allow_unsafe_flags"),
+        }
+        if component in ETCDS:
+            wanted["inventory"] = self._etcd_inventory(component)
+            named = {*args, *(flag_name(key, "etcd_extra_vars") for key in wanted["inventory"].get("extra_vars", {}))}
+        else:
+            args = {**self.their_args(component), **args}
+            volumes = [*self.their_volumes(component), *self.own_volumes(component)]
+            wanted["volumes"] = list({volume["name"]: volume for volume in volumes}.values())
+            wanted["required"] = self.variables.flag("day2_required_flags", True)
+            named = set(args)
+        wanted["expected"] = [each for each in self._expected(component) if each["name"] not in named]
+        wanted = {key: value for key, value in {**wanted, "args": as_list(args)}.items() if value}
+        return wanted if set(wanted) - {"insist"} else None
+
+    def _expected(self, component: str) -> list[dict[str, Any]]:
+        """These are only compared, so one that cannot be read is Kubespray's to refuse."""
+        found = {}
+        for variable, source in SOURCES.items():
+            value = self.variables.raw(variable) if component in source.components else None
+            with contextlib.suppress(Day2Error):
+                if value not in (None, "", []):
+                    text = ",".join(self.variables.names(variable)) if isinstance(value, list) else value
+                    found[source.flag] = {
+                        "variable": variable,
+                        "name": source.flag,
+                        "value": self.variables.flag(variable) if source.switch else as_text(text, variable),
+                        "ours": NAMES[component].ours("extra_args"),
+                    }
+        return list(found.values())
+
+    def _etcd_inventory(self, component: str) -> dict[str, Any]:
+        """As Kubespray's template would write them: there a YAML true becomes True."""
+        extra = self.variables.mapping("etcd_extra_vars")
+        found: dict[str, Any] = {
+            "extra_vars": {
+                str(key): as_text(str(value), f"etcd_extra_vars: {key}")
+                for key, value in extra.items()
+                if value is not None
+            }
+        }
+        if component == ETCD:
+            found.update(
+                metrics_urls=self.variables.text("etcd_listen_metrics_urls"),
+                metrics_port=self.variables.text("etcd_metrics_port"),
+            )
+            if found["metrics_port"] and not found["metrics_port"].isdecimal():
+                raise Day2Error(f"etcd_metrics_port is {found['metrics_port']!r}. Set it to a port number.")
+        return {key: value for key, value in found.items() if value}
+
+    @functools.cached_property
+    def _file(self) -> dict[str, dict[str, Any]]:
+        return _read_config(self.variables.local_path("day2_kubeadm_config_file"), only_sans=False)
+
+    @functools.cached_property
+    def _file_sans(self) -> dict[str, dict[str, Any]]:
+        return _read_config(self.variables.local_path("day2_kubeadm_config_file"), only_sans=True)
+
+
+def _unescaped(text: str) -> str:
+    with contextlib.suppress(yaml.YAMLError):
+        return str(yaml.safe_load(f'"{text}"')) if "\\" in text else text
+    return text
+
+
+def _read_config(path: str, only_sans: bool) -> dict[str, dict[str, Any]]:
+    try:
+        data = files.read(path) if path else None
+        if path and data is None:
+            raise FormatError("it does not exist on the controller")
+        return {} if data is None else kubeadm.read(data, only_sans=only_sans)
+    except Day2Error as error:
+        raise Day2Error(
+            f"day2_kubeadm_config_file ({path}) cannot be used: {str(error).rstrip('.')}. Nothing was changed."
+        ) from None

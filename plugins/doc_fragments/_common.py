@@ -90,4 +90,25 @@ options:
     type: list
     elements: str
     default: []
+  extra_envs:
+    description: Environment variables, as in kubeadm's C(extraEnvs). A systemd unit does not get them.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+  stage:
+    description:
+      - Only try the flags out, and leave them in the state folder as a wish. M(day2.kubeadm.component_restart) makes
+        the edit in the host's turn, under the lock, so that all that is staged shares one restart.
+      - Wishes for one component add up. A component that the host does not run gets a warning.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  stage_id:
+    description: Keeps this wish apart, for the restart that has the same id. Without one, the next restart takes it.
+    type: str
+    version_added: 1.1.0
+  kubespray:
+    description: Private. What the roles have read from Kubespray's variables for this component.
+    type: dict
+    version_added: 1.1.0
 """

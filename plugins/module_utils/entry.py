@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 from . import libraries
 from .errors import Day2Error, describe
+from .records import Json, record
 
 HOST = {
     "kubernetes_dir": {"type": "path"},
@@ -27,6 +28,10 @@ RESTART = {
 FLAGS = {
     "extra_args": {"type": "raw"},
     "allow_unsafe_flags": {"type": "list", "elements": "str", "default": []},
+    "extra_envs": {"type": "list", "elements": "dict"},
+    "kubespray": {"type": "dict"},
+    "stage": {"type": "bool", "default": False},
+    "stage_id": {"type": "str"},
 }
 
 
@@ -49,12 +54,18 @@ def require_libraries(module: Any) -> None:
         )
 
 
-def finish(module: Any, operation: Callable[[dict[str, Any], bool], dict[str, Any]]) -> None:
+def finish(module: Any, kind: type[Any], operation: Callable[[Any], Json]) -> None:
+    """`kind` is the record of the operation's options."""
+    from .outgoing import outgoing  # it needs the libraries
+
     # If ssh drops, the work still runs to its end: a proof or a rollback.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    options = {**module.params.get("controller", {}), **module.params}
+    options = record(kind, {**module.params.get("controller", {}), **module.params, "check_mode": module.check_mode})
+    on_a_host = "controller" in module.params
+    if on_a_host:
+        options.hidden.learn(module.params)
     try:
-        result = operation(options, module.check_mode)
+        result = operation(options)
     except Day2Error as error:
         result = {**error.result, "failed": True, "msg": str(error)}
     except OSError as error:
@@ -62,9 +73,7 @@ def finish(module: Any, operation: Callable[[dict[str, Any], bool], dict[str, An
             "failed": True,
             "msg": f"{describe(error)}. Make sure that it is writable by root and has room, then run again.",
         }
-    if "controller" in options:
-        from .outgoing import outgoing
-
+    if on_a_host:
         result = outgoing(options, result)
     for warning in result.pop("warnings", []):
         module.warn(warning)

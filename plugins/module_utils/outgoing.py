@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
 
-from .config.secrets import Secrets
+from .engine.call import Call
 from .engine.census import census
 from .errors import Day2Error
 from .node import secret_flags
-from .node.host import Host
+from .records import Json
 
 
-def outgoing(options: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
-    secrets, more = Secrets(options.get("secret_flags") or []), {}
-    secrets.give(options.get("secrets") or [])
+def outgoing(call: Call, result: Json) -> Json:
+    secrets, more = call.hidden, {}
     with contextlib.suppress(Day2Error, OSError):
-        host = Host.from_options(options)
-        if options.get("census"):
-            more["census"] = census(host, options["census"] == "peers")
-        secret_flags.learn(host, secrets)
-    secrets.learn([options, result])
+        if result.get("changed") and not call.check_mode:
+            call.host.observe()
+            secret_flags.learn(call.host, secrets)
+        if call.census:
+            more["census"] = census(call.host, call.census == "peers")
+    secrets.learn(result)
     return {**secrets.masked(result), **more, **({"secret_flags": sorted(secrets.flags)} if secrets.flags else {})}

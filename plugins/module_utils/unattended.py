@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from dataclasses import replace
 
 from .config.components import ALL
 from .config.durations import utc_now
 from .config.metrics import metrics
-from .engine import turn
+from .engine import staging
+from .engine.agenda import Order
+from .engine.call import Call
+from .engine.turn import Terms, Turn
 from .errors import Day2Error, describe
 from .features.certificates import check, copies, renew
 from .node import files
-from .node.host import Host
 from .node.journal import install
 from .node.state import State
 from .outgoing import outgoing
+from .records import Json, record
+from .turns import FEATURES
 
+STAGE = "timer"
 ERROR, WARNING = "<3>", "<4>"
 
 
@@ -37,14 +42,13 @@ def main(options_path: str) -> int:
     return status
 
 
-def _log(options: dict[str, Any], level: str, *lines: str) -> None:
-    for line in outgoing(options, {"warnings": list(lines)})["warnings"] if lines else ():
+def _log(options: Json, level: str, *lines: str) -> None:
+    for line in outgoing(record(Call, options), {"warnings": list(lines)})["warnings"] if lines else ():
         print(f"{level}{line}")
 
 
-def _renew(options: dict[str, Any]) -> None:
-    options = {**options, "stage": True, "stage_id": "timer"}
-    due = renew.run(options, False)
+def _renew(options: Json) -> None:
+    due = renew.run(replace(record(renew.Options, options), stage=True, stage_id=STAGE))
     unsigned = [
         f"{request['name']} is due, but this host cannot sign it: it has no key for {request['ca_path']}. Run"
         " day2.kubeadm.renew."
@@ -54,11 +58,11 @@ def _renew(options: dict[str, Any]) -> None:
     if not due["staged"] and not due["interrupted"]:
         print("Nothing to renew on this host.")
         return
-    # With nobody watching, a lock on this host alone is not enough.
-    done = turn.run({**options, "components": [], "dependents": list(ALL), "require_lock": True}, False)
-    _log(options, WARNING, *done["warnings"])
-    print(f"Renewed {', '.join(done['installed']) or 'nothing'}: {done['msg']}.")
-    copied = [name for name in done["installed"] if name in due["etcd_files"]["own"]]
+    terms = replace(record(Terms, options), require_lock=True)
+    done = Turn(terms, Order(ALL, stages=[staging.SHARED, STAGE]), FEATURES).run()
+    _log(options, WARNING, *done.warnings)
+    print(f"Renewed {', '.join(done.installed) or 'nothing'}: {done.msg}.")
+    copied = [name for name in done.installed if name in due["etcd_files"]["own"]]
     if copied and options.get("first_etcd") != options["host_name"]:
         print(
             f"{WARNING}Kubespray's next run replaces {', '.join(copied)} with the master copies on the first etcd host."
@@ -66,15 +70,16 @@ def _renew(options: dict[str, Any]) -> None:
         )
 
 
-def _refresh_copies(options: dict[str, Any]) -> None:
-    host, renew_before = Host.from_options(options), renew.policy_of(options).renew_before
+def _refresh_copies(options: Json) -> None:
+    renewal = record(renew.Options, options)
+    host, renew_before = renewal.host, renew.policy_of(renewal).renew_before
     writes = copies.refresh(host, renew_before, utc_now())
     if writes:
         install(host.state, None, lambda: copies.refresh(host, renew_before, utc_now()))
         print(f"Renewed the copies that Kubespray keeps here: {', '.join(write.path for write in writes)}.")
 
 
-def _write_textfile(options: dict[str, Any]) -> None:
+def _write_textfile(options: Json) -> None:
     if options.get("textfile"):
-        text = metrics({options["host_name"]: check.run(options)}, utc_now())
+        text = metrics({options["host_name"]: check.run(record(check.Options, options))}, utc_now())
         files.place(files.write_to(options["textfile"], text.encode(), 0o644))

@@ -100,9 +100,9 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.ca_rotation.steps import run
+    from ..module_utils.features.ca_rotation.steps import Options, run
 
-    entry.finish(module, run)
+    entry.finish(module, Options, run)
 
 
 if __name__ == "__main__":

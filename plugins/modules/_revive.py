@@ -57,9 +57,9 @@ def main() -> None:
     }
     module = AnsibleModule(spec)
     entry.require_libraries(module)
-    from ..module_utils.engine.revive import run
+    from ..module_utils.engine.revive import Options, run
 
-    entry.finish(module, run)
+    entry.finish(module, Options, run)
 
 
 if __name__ == "__main__":

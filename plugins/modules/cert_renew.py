@@ -146,6 +146,10 @@ node_name:
   description: The host's name in the cluster.
   returned: success
   type: str
+components:
+  description: For each component of the host, whether it C(is_pod), and whether its manifest or env file C(is_amiss).
+  returned: success
+  type: dict
 interrupted:
   description: Whether an earlier run was cut short on this host.
   returned: success
@@ -183,9 +187,9 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.certificates.renew import run
+    from ..module_utils.features.certificates.renew import Options, run
 
-    entry.finish(module, run)
+    entry.finish(module, Options, run)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ short_description: Install what is staged, and restart what is stale, without an
 version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
-  - Takes the cluster's lock, checks etcd's quorum and the other API servers, installs staged files, restarts each
-    component that has not loaded what is on disk, and proves the new process.
+  - Takes the cluster's lock, checks etcd's quorum and the other API servers, installs staged files and flags,
+    restarts each component that has not loaded what is on disk, and proves the new process.
   - If a component does not come up, it puts back what it changed, proves the old state, and fails.
 extends_documentation_fragment:
   - day2.kubeadm._common
@@ -127,6 +127,11 @@ down:
   returned: always
   type: list
   elements: str
+put_back:
+  description: With O(undo_run), the files that go back, apart from manifests and env files.
+  returned: always
+  type: list
+  elements: str
 node_name:
   description: The host's name in the cluster.
   returned: always
@@ -156,9 +161,9 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.engine.turn import run
+    from ..module_utils.turns import Options, run
 
-    entry.finish(module, run)
+    entry.finish(module, Options, run)
 
 
 if __name__ == "__main__":

@@ -113,9 +113,9 @@ def main() -> None:
         required_together=[("client_cert_file", "client_key_file")],
     )
     entry.require_libraries(module)
-    from ..module_utils.features.discovery.kubeconfig import run
+    from ..module_utils.features.discovery.kubeconfig import Options, run
 
-    entry.finish(module, run)
+    entry.finish(module, Options, run)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,14 @@ changes:
   type: list
   elements: dict
   sample: [{name: v, before: null, after: '2'}]
+lasting:
+  description: For the component, what kubeadm's configuration must say to keep its flags.
+  returned: success
+  type: dict
+flags:
+  description: The wish, if one waits, as M(day2.kubeadm.component_restart) takes it in check mode.
+  returned: with O(stage=true)
+  type: dict
 restarted:
   description: The components that were restarted, or in check mode would be.
   returned: always
@@ -92,9 +100,10 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.flags.reconcile import etcd_unit
+    from ..module_utils.features.flags.reconcile import Options, run
+    from ..module_utils.turns import FEATURES
 
-    entry.finish(module, etcd_unit)
+    entry.finish(module, Options, lambda options: run(options, FEATURES))
 
 
 if __name__ == "__main__":

@@ -82,9 +82,9 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.engine.snapshots import run
+    from ..module_utils.features.etcd.snapshot import Options, run
 
-    entry.finish(module, run)
+    entry.finish(module, Options, run)
 
 
 if __name__ == "__main__":

@@ -28,10 +28,6 @@ options:
   manifest_dir:
     description: The manifests' folder. By default, the kubelet's. In any other, the manifest is only written.
     type: path
-  extra_envs:
-    description: Environment variables, as in kubeadm's C(extraEnvs).
-    type: list
-    elements: dict
   extra_volumes:
     description: Folders or files of the host to mount, as in kubeadm's C(extraVolumes).
     type: list
@@ -48,6 +44,16 @@ EXAMPLES = r"""
     component: kube-scheduler
     extra_args:
       v: 2
+
+- name: Stage a flag, to share one restart with whatever else is staged
+  day2.kubeadm.static_pod_reconcile:
+    component: kube-apiserver
+    extra_args:
+      profiling: false
+    stage: true
+
+- name: Apply it and restart, one host at a time
+  day2.kubeadm.component_restart:
 """
 
 RETURN = r"""
@@ -57,6 +63,14 @@ changes:
   type: list
   elements: dict
   sample: [{name: v, before: null, after: '2'}]
+lasting:
+  description: For the component, what kubeadm's configuration must say to keep its flags.
+  returned: success
+  type: dict
+flags:
+  description: The wish, if one waits, as M(day2.kubeadm.component_restart) takes it in check mode.
+  returned: with O(stage=true)
+  type: dict
 restarted:
   description: The components that were restarted, or in check mode would be.
   returned: always
@@ -104,15 +118,15 @@ def main() -> None:
         **entry.FLAGS,
         "component": {"type": "str", "choices": list(STATIC_PODS), "required": True},
         "manifest_dir": {"type": "path"},
-        "extra_envs": {"type": "list", "elements": "dict"},
         "extra_volumes": {"type": "list", "elements": "dict"},
         "required_flags": {"type": "bool", "default": True},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.flags.reconcile import static_pod
+    from ..module_utils.features.flags.reconcile import Options, run
+    from ..module_utils.turns import FEATURES
 
-    entry.finish(module, static_pod)
+    entry.finish(module, Options, lambda options: run(options, FEATURES))
 
 
 if __name__ == "__main__":

@@ -151,6 +151,12 @@ def listening(target: Endpoint) -> bool:
     return True
 
 
+def addresses_of(name: str) -> set[str]:
+    with contextlib.suppress(OSError):
+        return {str(each[4][0]) for each in socket.getaddrinfo(name, None)}
+    return set()
+
+
 def in_parallel(work: Callable[[T], R], things: Sequence[T]) -> list[R]:
     """Ask several servers at once, so that one timeout is the longest wait."""
     results: dict[int, Any] = {}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import base64
 import contextlib
 import json
-import threading
 import time
-from typing import Any
+from typing import Any, Iterator
 
+from .. import clock
 from ..errors import Day2Error
 from .etcd import Etcd, Refused
 from .http import Unreachable
@@ -21,24 +21,23 @@ class ClusterLock:
     def __init__(self, etcd: Etcd | None, holder: str, patience: float) -> None:
         self._etcd, self._holder, self._patience = etcd, holder, patience
         self._lease = ""
-        self._stop = threading.Event()
         # Why etcd cannot hold the lock, and whom we had to wait for.
         self.unavailable = "" if etcd else "this host has no valid credentials for etcd"
         self.waited_for = ""
 
-    def __enter__(self) -> ClusterLock:
-        threading.Thread(target=self._keep_alive, daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        self._release()
+    @contextlib.contextmanager
+    def kept_alive(self) -> Iterator[ClusterLock]:
+        try:
+            with clock.every(3, lambda: self._tell("lease/keepalive")):
+                yield self
+        finally:
+            self._release()
 
     def take(self) -> bool:
         """Make sure that we hold the lock, waiting for whoever does. False if etcd cannot hold one now."""
         if not self._etcd:
             return False
-        deadline = time.monotonic() + self._patience
+        deadline = clock.now() + self._patience
         try:
             while True:
                 other = self._attempt(self._etcd)
@@ -46,12 +45,12 @@ class ClusterLock:
                     self.unavailable = ""
                     return True
                 self.waited_for = other
-                if time.monotonic() > deadline:
+                if clock.now() > deadline:
                     raise Day2Error(
                         f"the cluster's lock is held by {other}. Let that run finish; if it has died, the lock expires"
                         f" within {TTL}s"
                     )
-                time.sleep(1)
+                clock.sleep(1)
         except (Unreachable, Refused) as error:
             self.unavailable = str(error)
             return False
@@ -69,10 +68,6 @@ class ClusterLock:
             "success": [{"request_put": {"key": KEY, "value": value, "lease": self._lease}}],
         }
         return None if etcd.call_any("kv/txn", transaction).get("succeeded") else self._attempt(etcd)
-
-    def _keep_alive(self) -> None:
-        while not self._stop.wait(3):
-            self._tell("lease/keepalive")
 
     def _release(self) -> None:
         self._tell("lease/revoke")

@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, TypedDict
 
 from .args import Flags, Wanted, same
 from .flag_tables import SUPERSEDED
+
+
+class Edit(TypedDict):
+    """One setting's change, as results show it. A repeated flag has a list, and an absent one None."""
+
+    name: str
+    before: str | list[str] | None
+    after: str | list[str] | None
 
 
 @dataclass
@@ -51,7 +59,7 @@ def differences(before: Flags, after: Flags) -> Wanted:
     return {name: after.get(name) for name in {**before, **after} if not same(name, before.get(name), after.get(name))}
 
 
-def report(before: Flags, changes: Wanted) -> list[dict[str, Any]]:
+def report(before: Flags, changes: Wanted) -> list[Edit]:
     def shown(values: list[str] | None) -> Any:
         return values[0] if values and len(values) == 1 else values
 

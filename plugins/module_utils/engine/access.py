@@ -17,7 +17,6 @@ from ..config.urls import Endpoint, endpoint, like
 from ..errors import Day2Error
 from ..node.findings import Finding, Inspector
 from ..node.host import Host
-from ..node.static_pod import StaticPod
 from ..pki.certificates import bundle
 
 _FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
@@ -85,7 +84,7 @@ class Access:
             peers = [endpoint(each.partition("=")[2]) for each in items(member.flags, "initial-cluster")]
             peers += [url for url in urls(member.flags, "initial-advertise-peer-urls") if url not in peers]
             # kubeadm's initial-cluster names only the members that joined earlier.
-            stacked = [endpoint(hint).host for hint in self._hints] if isinstance(member, StaticPod) else []
+            stacked = [endpoint(hint).host for hint in self._hints] if member.is_pod else []
             targets = [
                 *own,
                 *(own[0]._replace(host=each) for each in (*(peer.host for peer in peers), *stacked) if own),

@@ -1,42 +1,52 @@
-"""What a host's turn will do."""
+"""What one host's turn will do."""
 
 from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import Any, Collection, Iterable, Sequence
+from typing import Collection, Iterable, Sequence
 
-from ..config.args import same
-from ..config.components import ALL, KUBELET
+from ..config.components import KUBELET
 from ..config.flag_changes import differences, report
-from ..features.certificates.keeping import better_than_before, steps_of
-from ..features.flags.render import MEMORY, plan_flags
+from ..errors import Day2Error
 from ..node import staleness
-from ..node.component import Component
 from ..node.files import Write
 from ..node.host import Host
-from ..node.journal import Journal, pending, reversal
-from ..node.state import plain_name
-from ..node.static_pod import StaticPod
+from ..node.journal import UNDONE, Journal, pending, reversal
+from ..node.state import plain_names
 from . import staging
+from .change import Change, Feature, Wish, writes_of
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a turn is asked for."""
+
+    # It may restart these. Those `forced` restart in any case.
+    components: Collection[str]
+    forced: Collection[str] = ()
+    stages: Sequence[str] = ()
+    wishes: Sequence[Wish] = ()
+    # Runs to undo instead, oldest first, with commas between them.
+    undo_run: str = ""
+    # In check mode, files that would have been staged.
+    assumed: Collection[str] = ()
 
 
 @dataclass
-class Plan:
+class Agenda:
+    changes: list[Change] = field(default_factory=list)
     # Written at the start of the turn, and each at its component's restart.
     files: list[Write] = field(default_factory=list)
     settings: dict[str, list[Write]] = field(default_factory=dict)
-    installs: list[str] = field(default_factory=list)
     restarts: dict[str, str] = field(default_factory=dict)
-    changes: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    lasting: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # Turns that were cut short, and that this one finishes or undoes.
     unfinished: list[Journal] = field(default_factory=list)
 
     @property
     def writes(self) -> list[Write]:
-        return [*self.files, *staging.writes_of(self.settings)]
+        return [*self.files, *(write for writes in self.settings.values() for write in writes)]
 
     @property
     def awaited(self) -> list[str]:
@@ -45,59 +55,113 @@ class Plan:
 
     @property
     def topics(self) -> list[str]:
-        """What the turn is about, in words that are the same on every host."""
-        return [*(["certificates"] if self.installs else []), *(name for name in self.changes if self.changes[name])]
+        return list(dict.fromkeys(each.topic for each in self.changes if each.edits or not each.component))
 
     def __bool__(self) -> bool:
         return bool(self.writes or self.restarts or self.unfinished)
 
 
-def plan_turn(host: Host, options: dict[str, Any]) -> Plan:
-    plan = Plan(unfinished=Journal.unfinished(host.state))
-    chosen = ALL if options.get("components") is None else options["components"]
-    allowed = [name for name in host.components if name in (*chosen, *(options.get("dependents") or []))]
-    view = host.in_prospect()
-    if options.get("undo_run"):
-        writes, foreign = reversal(steps_of(host, options["undo_run"]), pending(plan.unfinished))
-        plan_undo(view, plan, writes, foreign)
+def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
+    unfinished, view = Journal.unfinished(host.state), host.in_prospect()
+    if order.undo_run:
+        steps = _steps_of(host, order.undo_run, features)
+        agenda = undoing(view, *reversal(steps, pending(unfinished)), features)
     else:
-        _plan_installs(view, plan, options, allowed)
-        _plan_flags(view.after(plan.files), plan, options.get("flags") or {})
-        _set_aside_quiet_settings(view, plan)
-
-    assumed = options.get("assume_changed") or []
-    touched = users_of(view, plan.files, assumed)
+        agenda = _forward(view, order, features)
+    agenda.unfinished = unfinished
+    touched = _users_of(view, agenda.files, order.assumed)
     for name, component in host.components.items():
-        stale = staleness.reason(host, component) if name in allowed else None
-        forced = "forced" if options.get("force") and name in chosen else None
-        reason = ("its flags change" if name in plan.settings else None) or touched.get(name) or stale or forced
+        stale = staleness.reason(host, component) if name in order.components else None
+        forced = "forced" if name in order.forced else None
+        reason = ("its flags change" if name in agenda.settings else None) or touched.get(name) or stale or forced
         if reason and host.live:
-            plan.restarts[name] = reason
-    return plan
+            agenda.restarts[name] = reason
+    return agenda
 
 
-def plan_undo(host: Host, plan: Plan, writes: list[Write], foreign: Sequence[str] = ()) -> None:
-    """Everything goes back, except a certificate that would not work and a file that someone has changed since."""
-    plan.warnings += [f"{path} has been changed since, so it stays as it is." for path in foreign]
-    kept = better_than_before(host, writes)
-    plan.warnings += [f"{path} is not put back: its old certificate {why}." for path, why in kept.items() if why]
-    sources = {os.path.realpath(each.source): name for name, each in host.components.items() if each.source}
-    sources.update({host.state.path(MEMORY, f"{name}.json"): name for name in host.components})
+def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: Sequence[Feature]) -> Agenda:
+    """Everything goes back, except what a feature keeps and the `foreign` files that someone has changed since."""
+    kept = {path: why for feature in features for path, why in feature.keeps(host, writes).items()}
+    agenda = Agenda(warnings=[f"{path} has been changed since, so it stays as it is." for path in foreign])
+    agenda.warnings += [f"{path} is not put back: {why}." for path, why in kept.items() if why]
     for write in (write for write in writes if write.path not in kept):
-        (plan.settings.setdefault(sources[write.path], []) if write.path in sources else plan.files).append(write)
-    after = host.after(plan.writes)
-    for name in plan.settings:
+        owner = _whose_settings(host, write.path)
+        (agenda.settings.setdefault(owner, []) if owner else agenda.files).append(write)
+    after = host.after(agenda.writes)
+    for name, own in agenda.settings.items():
         flags = host.components[name].flags
-        plan.changes[name] = report(flags, differences(flags, after.components[name].flags))
-    _set_aside_quiet_settings(host, plan)
+        edits = report(flags, differences(flags, after.components[name].flags))
+        agenda.changes.append(Change(name, name, "put back", own, name, edits))
+    return _with_quiet_settings_as_files(host, agenda)
 
 
-def users_of(host: Host, writes: Iterable[Write], paths: Collection[str] = ()) -> dict[str, str]:
+def granted(host: Host, wishes: Iterable[Wish], features: Sequence[Feature]) -> list[Change]:
+    """Each on top of those before it."""
+    changes: list[Change] = []
+    by_name = {feature.name: feature for feature in features}
+    for wish in wishes:
+        if wish.feature not in by_name:
+            raise Day2Error(f"A newer release has staged a wish for its {wish.feature}. Upgrade the collection")
+        changes.append(by_name[wish.feature].grant(host, wish))
+        host = host.after(changes[-1].writes)
+    return changes
+
+
+def _forward(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
+    """What a component outside this turn would load has to wait: that would be a change without its gate."""
+    agenda, allowed = Agenda(), set(order.components)
+    staged: dict[str, Change] = {}
+    for stage in order.stages:
+        for name, change in staging.load(host.state, stage).items():
+            staged.pop(name, None)
+            if set(_users_of(host, change.writes)) <= allowed:
+                staged[name] = change
+    for name in staging.void(host.state, order.stages[-1]) if order.stages else ():
+        agenda.warnings.append(f"{name} is not installed: its files have changed since it was staged.")
+    agenda.files = writes_of(staged.values())
+
+    ordered = (wish for name in host.components for wish in order.wishes if wish.component == name)
+    agenda.changes = [*staged.values(), *granted(host.after(agenda.files), ordered, features)]
+    agenda.warnings += [warning for change in agenda.changes for warning in change.warnings]
+    for name in host.components:
+        writes = writes_of(change for change in agenda.changes if change.component == name)
+        agenda.settings.update({name: writes} if writes else {})
+    return _with_quiet_settings_as_files(host, agenda)
+
+
+def _with_quiet_settings_as_files(host: Host, agenda: Agenda) -> Agenda:
+    """A write that changes a file's text, but not what the process gets, needs no restart."""
+    for name in list(agenda.settings):
+        if not host.live or host.components[name].runs_like(host.after(agenda.settings[name]).components[name]):
+            agenda.files += agenda.settings.pop(name)
+    return agenda
+
+
+def _whose_settings(host: Host, path: str) -> str | None:
+    """A component's are its source, and the notes in the state folder that bear its name."""
+    for name, component in host.components.items():
+        is_note = path.startswith(host.state.folder + "/") and os.path.basename(path) == f"{name}.json"
+        if is_note or (component.source and path == os.path.realpath(component.source)):
+            return name
+    return None
+
+
+def _steps_of(host: Host, runs: str, features: Sequence[Feature]) -> list[Journal]:
+    steps = []
+    for run in plain_names(runs, "undo_run"):
+        own = [step for step in Journal.of_run(host.state, run) if step.index["outcome"] != UNDONE]
+        paths = {entry["path"] for step in own for entry in step.index["entries"]}
+        for objection in filter(None, (feature.against_rollback(host, paths) for feature in features)):
+            raise Day2Error(f"Run {run} {objection}")
+        steps += own
+    return steps
+
+
+def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) -> dict[str, str]:
     """The components that load any of these files, each with the reason for its restart."""
-    writes = list(writes)
     changed = {write.path for write in writes} | set(paths)
     users = {}
-    for name, component in host.after(writes).components.items():
+    for name, component in host.after(writes).components.items() if changed else ():
         loads = component.loads()
         if name == KUBELET and host.kubelet:
             loads.append(
@@ -108,45 +172,3 @@ def users_of(host: Host, writes: Iterable[Write], paths: Collection[str] = ()) -
         if found:
             users[name] = f"it must load {', '.join(found)}"
     return users
-
-
-def _plan_installs(host: Host, plan: Plan, options: dict[str, Any], allowed: Collection[str]) -> None:
-    """What a component outside this turn would load has to wait: that would be a change without its gate."""
-    own = plain_name(options.get("stage_id") or staging.SHARED, "stage_id")
-    batch: staging.Batch = {}
-    for stage in dict.fromkeys((staging.SHARED, own)) if options.get("install", True) else ():
-        for name, writes in staging.load(host.state, stage).items():
-            batch.pop(name, None)
-            if set(users_of(host, writes)) <= set(allowed):
-                batch[name] = writes
-        plan.warnings += [
-            f"{name} is not installed: its files have changed since it was staged."
-            for name in staging.void(host.state, stage)
-            if stage == own
-        ]
-    plan.files, plan.installs = staging.writes_of(batch), list(batch)
-
-
-def _plan_flags(view: Host, plan: Plan, wanted: dict[str, Any]) -> None:
-    for name in (name for name in view.components if name in wanted and name != KUBELET):
-        found = plan_flags(view, name, wanted[name])
-        plan.warnings += found.warnings
-        plan.changes[name], plan.lasting[name] = found.changes, found.lasting
-        if found.writes:
-            plan.settings[name] = found.writes
-            view = view.after(found.writes)
-
-
-def _set_aside_quiet_settings(host: Host, plan: Plan) -> None:
-    """A write that changes a file's text, but not what the process gets, needs no restart."""
-    for name in list(plan.settings):
-        before, after = host.components[name], host.after(plan.settings[name]).components[name]
-        if not host.live or _runs_alike(before, after):
-            plan.files += plan.settings.pop(name)
-
-
-def _runs_alike(before: Component, after: Component) -> bool:
-    if isinstance(before, StaticPod) and isinstance(after, StaticPod):
-        return (before.manifest and before.manifest.pod) == (after.manifest and after.manifest.pod)
-    one, other = (getattr(each, "environment", {}) for each in (before, after))
-    return all(same(key, [one.get(key, "")], [other.get(key, "")]) for key in {*one, *other})

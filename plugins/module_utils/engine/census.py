@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
 
 from ..config.components import APISERVER, ETCD
 from ..config.urls import endpoint
 from ..errors import Day2Error
 from ..node.history import history
 from ..node.host import Host
+from ..records import Json
 from .access import Access
 
 
-def census(host: Host, with_peers: bool) -> dict[str, Any]:
-    found: dict[str, Any] = {"components": list(host.components), "node_name": host.node_name}
+def census(host: Host, with_peers: bool) -> Json:
+    found: Json = {"components": list(host.components), "node_name": host.node_name}
     with contextlib.suppress(Day2Error, OSError):
         found["history"] = history(host.state)
     if with_peers and host.live and {APISERVER, ETCD} & set(host.components):

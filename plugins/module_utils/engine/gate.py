@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from typing import Sequence
 
+from .. import clock
 from ..clients import http
 from ..clients.etcd import Member
 from ..clients.lock import ClusterLock
@@ -29,16 +29,16 @@ class Gate:
         self._other_apis: list | None = None
 
     def require(self, name: str) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = clock.now() + PATIENCE
         while True:
             held = self._take_lock()
             objection = self.objection(name)
             # If etcd has only now come back, the lock can be had, and the question must be asked under it.
             if not objection and (held or not self._take_lock()):
                 return
-            if objection and time.monotonic() > deadline:
+            if objection and clock.now() > deadline:
                 raise Day2Error(f"Not restarting {name} on {self.access.host.name}: {objection}")
-            time.sleep(1)
+            clock.sleep(1)
 
     def objection(self, name: str) -> str | None:
         if name in ETCDS:
@@ -112,7 +112,7 @@ class Gate:
             trouble = health.trouble(self.access, component)
             if not trouble or not (trouble.certain or (or_silent and trouble.silent)) or health.votes(component):
                 return False
-            time.sleep(0.5)
+            clock.sleep(0.5)
         return True
 
     def _for_api(self) -> str | None:

@@ -11,7 +11,6 @@ from ..config.urls import Endpoint
 from ..errors import Day2Error
 from ..node.authorities import trusted_in
 from ..node.component import Component
-from ..node.static_pod import StaticPod
 from ..node.units import Kubelet
 from .access import Access
 
@@ -80,17 +79,14 @@ def _own_health(access: Access, component: Component) -> Trouble | None:
     if component.name == APISERVER:
         api = access.api()
         return api.trouble() if api else None
-    has_probes = isinstance(component, StaticPod) and component.manifest and component.manifest.probes()
-    return (
-        None
-        if has_probes
-        else http.trouble(secure_endpoint(component.name, component.flags).dialable, "/healthz", http.tls())
-    )
+    if component.probes():
+        return None
+    return http.trouble(secure_endpoint(component.name, component.flags).dialable, "/healthz", http.tls())
 
 
 def failing_probe(component: Component) -> Trouble | None:
     """A pod that fails these looks well, until the kubelet kills it minutes later."""
-    for target, path in component.manifest.probes() if isinstance(component, StaticPod) and component.manifest else ():
+    for target, path in component.probes():
         host = target.host or last(component.flags, "advertise-address")
         found = http.trouble(target._replace(host=host).dialable, path, http.tls())
         if found:

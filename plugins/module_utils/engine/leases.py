@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import contextlib
 import signal
-import socket
 from typing import Any
 
 from ..clients.kube import LEASE, Api
 from ..clock import until
 from ..errors import Day2Error
+from ..node import processes
 from ..node.processes import Process
 
 
@@ -42,7 +42,7 @@ def _holder(lease: dict[str, Any]) -> str:
 
 
 def _is_ours(lease: dict[str, Any]) -> bool:
-    return _holder(lease).rpartition("_")[0].lower() == socket.gethostname().lower()
+    return _holder(lease).rpartition("_")[0].lower() == processes.hostname().lower()
 
 
 def _release(lease: dict[str, Any]) -> bool:

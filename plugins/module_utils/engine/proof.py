@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-import time
 from typing import Callable, Sequence
 
+from .. import clock
 from ..config.components import KUBELET
 from ..errors import Day2Error
 from ..node import staleness, systemd
 from ..node.component import Component
 from ..node.processes import Process
-from ..node.static_pod import StaticPod
 from . import health
 from .access import Access
 from .verify import kubelet_would_start
@@ -26,7 +25,7 @@ def prove(
     proofs: Sequence[Proof], timeout: float, *, may_give_up: bool = True, on_wake: Callable[[], None] = lambda: None
 ) -> None:
     """Wait for all at once. `on_wake` is called if the kubelet has to be restarted, to make it forget a back-off."""
-    began, woken = time.monotonic(), False
+    began, woken = clock.now(), False
     while True:
         proofs = [proof for proof in proofs if not proof.holds(timeout, began, may_give_up)]
         if not proofs:
@@ -35,7 +34,7 @@ def prove(
             woken = True
             on_wake()
             systemd.restart(KUBELET)
-        time.sleep(POLL)
+        clock.sleep(POLL)
 
 
 class Proof:
@@ -56,7 +55,7 @@ class Proof:
     def holds(self, timeout: float, began: float, may_give_up: bool) -> bool:
         """Take one more look. Raise if there is no hope left."""
         process = self.component.process()
-        trouble, now = self._trouble(process), time.monotonic()
+        trouble, now = self._trouble(process), clock.now()
         self._streak = 0 if trouble else self._streak + 1 if process == self._proving else 1
         self._proving, self._last_seen = process, now if process else max(self._last_seen, began)
         self._absent = now - self._last_seen
@@ -67,7 +66,7 @@ class Proof:
         return self._streak >= STREAK
 
     def waits_for_kubelet(self) -> bool:
-        backed_off = self._absent > LONGEST_BACK_OFF and isinstance(self.component, StaticPod)
+        backed_off = self._absent > LONGEST_BACK_OFF and self.component.is_pod
         return backed_off and systemd.installed(KUBELET) and kubelet_would_start(self._access.host)
 
     def _trouble(self, process: Process | None) -> str | None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import signal
-import time
 from typing import Callable, Collection, Iterator, Mapping, Sequence
 
+from .. import clock
 from ..clients import http
-from ..clock import until
 from ..config.args import last
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.durations import duration
@@ -16,7 +15,6 @@ from ..config.listeners import secure_endpoint
 from ..node import staleness, systemd
 from ..node.files import Write
 from ..node.processes import Process
-from ..node.static_pod import StaticPod
 from . import health, leases, stopping
 from .gate import Gate
 from .proof import Proof, prove
@@ -39,15 +37,17 @@ class Restarter:
         self._hopeless: Collection[str] = ()
         self._paused: Process | None = None
 
-    def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> list[str]:
-        """What else has to restart with these."""
-        wanted = list(names)
+    def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> dict[str, str]:
+        """These, and what else has to restart with them. The latter have a reason."""
+        wanted = dict.fromkeys(names, "")
         if self._api_must_pause(settings):
-            wanted.append(APISERVER)
+            wanted.setdefault(APISERVER, "it would hold up etcd's new pod")
         api = self.access.api()
         if APISERVER in wanted and api and self._has_spare():
-            wanted += [name for name in LEASE_HOLDERS if name in self.host.components and leases.held_here(api, name)]
-        return [name for name in self.host.components if name in wanted]
+            for name in (name for name in LEASE_HOLDERS if name in self.host.components):
+                if leases.held_here(api, name):
+                    wanted.setdefault(name, "it leads, and would exit while its API server is away")
+        return {name: wanted[name] for name in self.host.components if name in wanted}
 
     def restart(
         self,
@@ -105,7 +105,7 @@ class Restarter:
         with self._proved(name) as (old,):
             flags = member.running_flags(old) if old else {}
             rewritten = self._write_settings(name)
-            if not isinstance(member, StaticPod):
+            if not member.is_pod:
                 systemd.restart(name)
             elif old and not rewritten:
                 old.signal(signal.SIGTERM)
@@ -163,10 +163,10 @@ class Restarter:
         delay = last(flags, "shutdown-delay-duration", "0")
         seconds = 0 if delay == "0" else duration(delay, "shutdown-delay-duration").total_seconds()
         # Its shutdown hooks run before the port closes, and hang while it has not found its etcd again.
-        until(lambda: not old.alive or not http.listening(port), seconds + (30 if by_kubelet else STOP_GRACE))
+        clock.until(lambda: not old.alive or not http.listening(port), seconds + (30 if by_kubelet else STOP_GRACE))
 
     def _kill_after(self, old: Process, seconds: float) -> None:
-        if not until(lambda: not old.alive, seconds):
+        if not clock.until(lambda: not old.alive, seconds):
             old.signal(signal.SIGKILL)
 
     def _write_settings(self, name: str) -> bool:
@@ -176,21 +176,17 @@ class Restarter:
             return False
         self._write(self._settings[name])
         self.host.observe()
-        after = self.host.components[name]
-        pods = [
-            each.manifest.pod if isinstance(each, StaticPod) and each.manifest else None for each in (before, after)
-        ]
-        return pods[0] != pods[1]
+        return before.is_pod and not before.runs_like(self.host.components[name])
 
     @contextlib.contextmanager
     def _proved(self, *names: str) -> Iterator[list[Process | None]]:
         """Yields their old processes, for the caller to end."""
-        began, proofs = time.monotonic(), [Proof(self.access, name) for name in names]
+        began, proofs = clock.now(), [Proof(self.access, name) for name in names]
         for name in names:
             self._touch(name)
         yield [proof.old for proof in proofs]
         self._wait(proofs)
-        self.seconds.update(dict.fromkeys(names, round(time.monotonic() - began, 1)))
+        self.seconds.update(dict.fromkeys(names, round(clock.now() - began, 1)))
 
     def _await(self, *names: str) -> None:
         """For those that may have crashed while what they depend on was away. That is no reason to give up."""
@@ -207,9 +203,7 @@ class Restarter:
             self.touched.append(name)
 
     def _api_must_pause(self, settings: Mapping[str, Sequence[Write]]) -> bool:
-        return (
-            ETCD in settings and isinstance(self.host.components[ETCD], StaticPod) and self.gate.api_needs_local_etcd()
-        )
+        return ETCD in settings and self.host.components[ETCD].is_pod and self.gate.api_needs_local_etcd()
 
     def _has_spare(self) -> bool:
         return APISERVER in self.host.components and None in self.gate.spare_api_servers().values()

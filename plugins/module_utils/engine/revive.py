@@ -3,57 +3,63 @@
 from __future__ import annotations
 
 import signal
-from typing import Any
+from dataclasses import dataclass
 
 from ..clock import until
-from ..config.components import ETCDS, KUBELET
+from ..config.components import ALL, ETCDS, KUBELET
 from ..errors import Day2Error
 from ..node import staleness, systemd
 from ..node.host import Host
 from ..node.journal import DONE, UNDONE, Journal, finish_writing, is_undoing
-from ..node.static_pod import StaticPod
+from ..records import Json
 from . import health, staging, stopping
 from .access import Access
-from .agenda import plan_turn
+from .agenda import Order, agenda_for
+from .call import Call
 from .verify import require_fit
 
 # A running member picks up its new certificates by itself, and may be well in a moment.
 GRACE = 8
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host = Host.from_options(options)
+@dataclass(frozen=True)
+class Options(Call):
+    step: str = ""
+
+
+def run(options: Options) -> Json:
+    host = options.host
     with host.state.locked(600):
-        return _install(host, options) if options["step"] == "install" else _start(host)
+        return _install(host, options) if options.step == "install" else _start(host)
 
 
-def _install(host: Host, options: dict[str, Any]) -> dict[str, Any]:
-    plan = plan_turn(host, options)
-    view = host.in_prospect(plan.writes)
+def _install(host: Host, options: Options) -> Json:
+    agenda = agenda_for(host, Order(ALL, stages=[staging.SHARED, options.stage_name]), ())
+    view = host.in_prospect(agenda.writes)
     try:
         require_fit(Access(host), view, view.components, live_peers=False)
     except Day2Error as error:
         raise Day2Error(f"{error}. Nothing was changed on this host.") from None
     staleness.record(host, host.components.values())
-    journal = Journal(host.state, options["run_id"])
-    outcome = UNDONE if is_undoing(plan.unfinished) else DONE
-    finish_writing(plan.unfinished)
-    for each in plan.unfinished:
+    journal = Journal(host.state, options.run)
+    outcome = UNDONE if is_undoing(agenda.unfinished) else DONE
+    finish_writing(agenda.unfinished)
+    for each in agenda.unfinished:
         each.close(outcome)
-    journal.apply(plan.files)
+    journal.apply(agenda.files)
     # What was there before did not work, so there is nothing to go back to.
     journal.close(DONE)
     staging.sweep(host.state)
-    return {"changed": bool(plan.files or plan.unfinished), "restarted": []}
+    return {"changed": bool(agenda.files or agenda.unfinished), "restarted": []}
 
 
-def _start(host: Host) -> dict[str, Any]:
+def _start(host: Host) -> Json:
     """Only what is down. What works but is stale is left to the gated roll that follows."""
     access = Access(host)
     members = [each for name, each in host.components.items() if name in ETCDS and each.process()]
     until(lambda: not any(health.trouble(access, each) for each in members), GRACE, 0.5)
     names = [name for name, each in host.components.items() if health.trouble(access, each) and not health.votes(each)]
-    pods = [name for name in names if isinstance(host.components[name], StaticPod)]
+    pods = [name for name in names if host.components[name].is_pod]
     for name in pods:
         process = host.components[name].process()
         if process:

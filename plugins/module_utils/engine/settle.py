@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-import time
+from dataclasses import dataclass
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, Sequence
 
 from ..clients import http
 from ..clients.kube import LEASE, Api
 from ..clock import until
 from ..config.components import ETCDS, KUBELET
-from ..config.durations import duration
+from ..config.durations import duration, utc_now
 from ..config.urls import endpoint
 from ..errors import Day2Error
-from ..node.host import Host
 from ..node.inventory import KUBELET_CLIENT
 from ..pki.certificates import bundle
+from ..records import Json
 from .access import Access
+from .call import Call
 from .proof import Proof, prove
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host, timeout = Host.from_options(options), duration(options["timeout"], "timeout").total_seconds()
+@dataclass(frozen=True)
+class Options(Call):
+    timeout: str = "300s"
+    ignore: Sequence[str] = ()
+    node_lease: bool = False
+
+
+def run(options: Options) -> Json:
+    host, timeout = options.host, duration(options.timeout, "timeout").total_seconds()
     access = Access(host)
-    names = [name for name in host.components if name not in options["ignore"]]
+    names = [name for name in host.components if name not in options.ignore]
     proofs = [Proof(access, name, must_be_new=False, may_be_stale=True) for name in names]
     restarted: list[str] = []
     try:
         prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
-        if options["node_lease"] and host.kubelet and not until(lambda: not _lease_trouble(access), timeout, 0.5):
+        if options.node_lease and host.kubelet and not until(lambda: not _lease_trouble(access), timeout, 0.5):
             trouble = _lease_trouble(access)
             if trouble:
                 raise Day2Error(f"After {timeout:.0f}s, {trouble}")
@@ -67,6 +75,6 @@ def _lease_trouble(access: Access) -> str | None:
     )
     return (
         None
-        if moment >= max(int(process.started), time.time() - 40)
+        if moment >= max(int(process.started), utc_now().timestamp() - 40)
         else f"the kubelet does not renew the Lease of node {node}"
     )

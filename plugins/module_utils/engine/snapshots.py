@@ -7,13 +7,11 @@ import hashlib
 import os
 import re
 import shutil
-import time
-from datetime import timedelta
-from typing import Any, Iterable, Iterator
+from typing import Iterable, Iterator
 
 from ..clients.etcd import Refused
 from ..clients.http import Unreachable
-from ..config.durations import span, utc_now
+from ..config.durations import utc_now
 from ..errors import Day2Error
 from ..node.host import Host
 from .access import Access
@@ -24,34 +22,6 @@ _OUR_NAME = re.compile(r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z\.db")
 _BOLT_MAGIC = bytes.fromhex("edda0ced")
 # Never fill the disk that etcd may share.
 _HEADROOM = 200 * 1024 * 1024
-
-
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host = Host.from_options(options)
-    path = options.get("path") or default_path(host, options["cluster"])
-    if options.get("path") and os.path.exists(path) and not options.get("overwrite"):
-        found = _described(path)
-        kept = (
-            f"{path} exists, so no snapshot was taken. It is {span(timedelta(seconds=found['age_seconds']))} old. Set"
-            " overwrite to replace it."
-        )
-        return {**found, "changed": False, "kept": True, "msg": kept, "warnings": [kept]}
-    if check_mode:
-        unknown = dict.fromkeys(("size_bytes", "sha256", "file_sha256", "age_seconds"))
-        return {**unknown, "changed": True, "kept": False, "path": path}
-    take(Access(host), options["cluster"], path)
-    return {**_described(path), "changed": True, "kept": False}
-
-
-def _described(path: str) -> dict[str, Any]:
-    database, whole = verify(path)
-    return {
-        "path": path,
-        "size_bytes": os.path.getsize(path),
-        "sha256": database,
-        "file_sha256": whole,
-        "age_seconds": max(0, round(time.time() - os.path.getmtime(path))),
-    }
 
 
 def default_path(host: Host, name: str) -> str:

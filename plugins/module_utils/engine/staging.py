@@ -1,32 +1,42 @@
-"""New files that wait in the state folder for their host's turn."""
+"""What waits in the state folder for its host's turn: changes whose files are made, and wishes."""
 
 from __future__ import annotations
 
 import base64
 import contextlib
-from typing import Any, Dict, List
+from dataclasses import asdict
+from typing import Any, Iterable, Sequence
 
+from ..config.secrets import Secrets
 from ..node import files
 from ..node.files import Link, Write
-from ..node.journal import Journal, digest_at, pending
+from ..node.journal import KEEP_RUNS, Journal, digest_at, pending
 from ..node.state import State
+from ..records import record
+from .change import Change, Wish
 
 # What is staged without a name is there for whoever restarts next.
 SHARED = "shared"
-Batch = Dict[str, List[Write]]
+# For what release 1.0 has staged, or its timer has written again.
+_UNTOLD = {"topic": "files", "reason": "staged earlier"}
 
 
-def load(state: State, stage: str) -> Batch:
-    """The staged writes by name. One whose files have changed since it was staged is void."""
-    items = state.load("staged", f"{stage}.json").get("items", {})
-    coming = _coming(state) if items else {}
+def load(state: State, stage: str) -> dict[str, Change]:
+    """By name. One whose files have changed since it was staged is void."""
+    document = state.load("staged", f"{stage}.json")
+    coming = _coming(state) if document else {}
 
     def current(entry: dict[str, Any]) -> bool:
         return entry["replaces"] in (coming.get(entry["path"]), digest_at(entry["path"]))
 
+    def change(name: str, entries: list[dict[str, Any]]) -> Change:
+        about = document.get("about", {}).get(name, _UNTOLD)
+        writes = [_write(state, stage, entry) for entry in entries if current(entry)]
+        return Change(name, about["topic"], about["reason"], writes)
+
     return {
-        name: [_write(state, stage, entry) for entry in entries if current(entry)]
-        for name, entries in items.items()
+        name: change(name, entries)
+        for name, entries in document.get("items", {}).items()
         # A user who edits a copy of admin.conf must not hold up the original.
         if all(current(entry) or entry["path"].endswith("/.kube/config") for entry in entries)
     }
@@ -36,13 +46,12 @@ def void(state: State, stage: str) -> list[str]:
     return sorted(set(state.load("staged", f"{stage}.json").get("items", {})) - set(load(state, stage)))
 
 
-def save(state: State, stage: str, batch: Batch) -> None:
-    coming = _coming(state)
-    items = {
-        name: [_entry(write, coming.get(write.path) or digest_at(write.path)) for write in writes]
-        for name, writes in batch.items()
-    }
-    state.save({"items": items} if items else None, "staged", f"{stage}.json")
+def save(state: State, stage: str, changes: Iterable[Change]) -> None:
+    coming, items, about = _coming(state), {}, {}
+    for change in changes:
+        items[change.name] = [_entry(each, coming.get(each.path) or digest_at(each.path)) for each in change.writes]
+        about[change.name] = {"topic": change.topic, "reason": change.reason}
+    state.save({"items": items, "about": about} if items else None, "staged", f"{stage}.json")
 
 
 def sweep(state: State) -> None:
@@ -50,12 +59,30 @@ def sweep(state: State) -> None:
     for name in state.names("staged"):
         stage = name[: -len(".json")]
         if void(state, stage):
-            save(state, stage, load(state, stage))
+            save(state, stage, load(state, stage).values())
 
 
-def writes_of(batch: Batch) -> list[Write]:
-    """Later writes to a path were made from earlier ones, so the last one counts."""
-    return list({write.path: write for writes in batch.values() for write in writes}.values())
+def wishes(state: State, stage: str) -> list[Wish]:
+    """Oldest first."""
+    return [record(Wish, each) for each in state.load("wishes", f"{stage}.json").get("wishes", [])]
+
+
+def save_wishes(state: State, stage: str, kept: Sequence[Wish], secrets: Sequence[str] = ()) -> None:
+    """The turn may come in another playbook run, which must hide the same `secrets`."""
+    known = {*state.load("wishes", f"{stage}.json").get("secrets", []), *secrets}
+    document = {"wishes": [asdict(each) for each in kept], "secrets": sorted(known)}
+    state.save(document if kept else None, "wishes", f"{stage}.json")
+    state.prune("wishes", KEEP_RUNS)
+
+
+def how_to_drop_wishes(state: State, stage: str) -> str:
+    return f"What was staged earlier still waits. To give it up, delete {state.path('wishes', f'{stage}.json')}."
+
+
+def learn_secrets(state: State, stage: str, secrets: Secrets) -> None:
+    document = state.load("wishes", f"{stage}.json")
+    secrets.give(document.get("secrets", []))
+    secrets.learn(document)
 
 
 def _coming(state: State) -> dict[str, str]:

@@ -1,155 +1,163 @@
-"""One host's turn: gate, install, apply flags, restart what is stale, prove; and undo it if that fails."""
+"""One host's turn: lock, gate, write, restart what is stale, prove; and undo it if that fails."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import time
-from typing import Any, Sequence
+from dataclasses import asdict, dataclass
+from typing import Sequence
 
+from .. import clock
 from ..clients.lock import ClusterLock
 from ..config.components import ETCDS, KUBELET
 from ..config.durations import duration
 from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
-from ..node.host import Host
-from ..node.journal import DONE, UNDO_SUFFIX, Journal, digest_at, finish_writing, is_undoing, new_run_id, pending
-from ..node.state import plain_name
+from ..node.journal import DONE, UNDO_SUFFIX, Journal, digest_at, finish_writing, is_undoing, pending
 from . import health, snapshots, staging, survey
 from .access import Access
-from .agenda import Plan, plan_turn
+from .agenda import Agenda, Order, agenda_for
+from .call import Call
+from .change import Feature
 from .gate import Gate
+from .outcome import Outcome
 from .proof import Proof, prove
 from .restart import Restarter
 from .undo import Undo
 from .verify import require_fit
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return Turn(Host.from_options(options), options).run(check_mode)
+@dataclass(frozen=True)
+class Terms(Call):
+    """How a turn is taken, whatever it is for."""
+
+    timeout: str = "300s"
+    drain_grace: str = "2s"
+    allow_downtime: str = "auto"
+    api_servers: Sequence[str] = ()
+    # In check mode: a real turn follows, and the gate is left to that.
+    survey: bool = False
+    # With nobody watching, a lock on this host alone is not enough.
+    require_lock: bool = False
+    # Who else is to get a turn. The journal notes it, so that a later run can tell if this one was finished.
+    planned: Sequence[str] = ()
 
 
 class Turn:
-    def __init__(self, host: Host, options: dict[str, Any]) -> None:
-        self.host, self.options = host, options
-        self.timeout = duration(options["timeout"], "timeout").total_seconds()
-        self.drain = duration(options["drain_grace"], "drain_grace").total_seconds()
-        self.run_id = plain_name(options.get("run_id") or new_run_id(), "run_id") + (
-            UNDO_SUFFIX if options.get("undo_run") else ""
-        )
-        self.result: dict[str, Any] = {
-            "changed": False,
-            "restarted": [],
-            "installed": [],
-            "changes": {},
-            "reasons": {},
-            "seconds": {},
-            "lasting": {},
-            "node_name": host.node_name,
-            "down": [],
-            "backup": "",
-            "snapshots": [],
-            "lock": "none",
-            "rolled_back": False,
-            "warnings": [],
-            "diff": [],
-        }
+    def __init__(self, terms: Terms, order: Order, features: Sequence[Feature]) -> None:
+        self.host, self.terms, self.order, self.features = terms.host, terms, order, features
+        self.timeout = duration(terms.timeout, "timeout").total_seconds()
+        self.drain = duration(terms.drain_grace, "drain_grace").total_seconds()
+        self.run_id = terms.run + (UNDO_SUFFIX if order.undo_run else "")
+        self.outcome = Outcome(node_name=self.host.node_name)
         self._remarks: list[str] = []
-        # The digest that each file had when the plan was made.
+        # The digest that each file had when the agenda was made.
         self._seen: dict[str, str] = {}
 
-    def run(self, check_mode: bool) -> dict[str, Any]:
-        began = time.monotonic()
+    def run(self) -> Outcome:
+        began, outcome, check_mode = clock.now(), self.outcome, self.terms.check_mode
         try:
-            plan = self._plan()
-            if plan and check_mode:
-                self._predict(plan)
-            elif plan:
+            agenda = self._decide()
+            if agenda and check_mode:
+                self._predict(agenda)
+            elif agenda:
                 with self.host.state.locked(4 * self.timeout), contextlib.ExitStack() as held:
-                    plan = self._act(held)
+                    agenda = self._act(held)
         except (Day2Error, OSError) as error:
-            untouched = "" if self.result["changed"] else f". Nothing was changed on {self.host.name} in this turn"
-            raise Day2Error(f"{describe(error).rstrip('. ')}{untouched}.", **self._result()) from None
-        self.result["seconds"]["total"] = round(time.monotonic() - began, 1)
-        undone = self.options.get("undo_run")
-        return {**self._result(), "msg": _undone(plan, undone, check_mode) + _summary(self.result, check_mode)}
+            untouched = "" if outcome.changed else f". Nothing was changed on {self.host.name} in this turn"
+            outcome.warnings += self._remarks
+            raise Day2Error(f"{describe(error).rstrip('. ')}{untouched}.", **asdict(outcome)) from None
+        outcome.warnings += self._remarks
+        outcome.seconds["total"] = round(clock.now() - began, 1)
+        outcome.msg = _undone(agenda, self.order.undo_run, check_mode) + _summary(outcome, check_mode)
+        return outcome
 
-    def _result(self) -> dict[str, Any]:
-        return {**self.result, "warnings": [*self.result["warnings"], *self._remarks]}
-
-    def _plan(self) -> Plan:
-        sources = {os.path.realpath(each.source) for each in self.host.components.values() if each.source}
+    def _decide(self) -> Agenda:
+        host, outcome = self.host, self.outcome
+        sources = {os.path.realpath(each.source) for each in host.components.values() if each.source}
         self._seen = {path: digest_at(path) for path in sources if os.path.isfile(path)}
-        self.host.observe()
-        plan = plan_turn(self.host, self.options)
-        self._seen = {**{write.path: digest_at(write.path) for write in plan.writes}, **self._seen}
-        self._seen.update(files.digests(pending(plan.unfinished)))
-        self.result.update(
-            changes=plan.changes,
-            reasons=plan.restarts,
-            lasting=plan.lasting,
-            warnings=list(plan.warnings),
-            diff=survey.diff(self.host, plan),
-        )
-        return plan
+        host.observe()
+        agenda = agenda_for(host, self.order, self.features)
+        self._seen = {**{write.path: digest_at(write.path) for write in agenda.writes}, **self._seen}
+        self._seen.update(files.digests(pending(agenda.unfinished)))
+        outcome.changes = {}
+        for change in (change for change in agenda.changes if change.component):
+            outcome.changes.setdefault(change.component, []).extend(change.edits)
+        outcome.lasting = {change.component: change.lasting for change in agenda.changes if change.lasting}
+        outcome.reasons, outcome.warnings = dict(agenda.restarts), list(agenda.warnings)
+        outcome.topics, outcome.interrupted = agenda.topics, bool(agenda.unfinished)
+        outcome.diff = survey.diff(host, agenda.changes)
+        return agenda
 
-    def _access(self, plan: Plan) -> Access:
-        return Access(self.host, self.host.in_prospect(plan.writes), hints=self.options.get("api_servers") or [])
+    def _access(self, agenda: Agenda) -> Access:
+        return Access(self.host, self.host.in_prospect(agenda.writes), hints=self.terms.api_servers)
 
-    def _restarter(self, lock: ClusterLock | None, access: Access) -> Restarter:
-        gate = Gate(access, lock, self.options["allow_downtime"])
-        return Restarter(gate, self.timeout, self.drain)
+    def _restarter(self, lock: ClusterLock | None, agenda: Agenda) -> Restarter:
+        return Restarter(Gate(self._access(agenda), lock, self.terms.allow_downtime), self.timeout, self.drain)
 
-    def _predict(self, plan: Plan) -> None:
+    def _with_companions(self, agenda: Agenda, restarter: Restarter) -> list[str]:
+        names = restarter.with_companions(agenda.restarts, agenda.settings) if agenda.restarts else {}
+        self.outcome.reasons = {**names, **agenda.restarts}
+        return list(names)
+
+    def _predict(self, agenda: Agenda) -> None:
         """Say what would happen. Unless a real turn follows, refuse as it would."""
-        view, access = self.host.in_prospect(plan.writes), self._access(plan)
-        restarter = self._restarter(None, access)
-        names = restarter.with_companions(plan.restarts, plan.settings) if self.host.live else []
-        self.result.update(survey.standing(restarter.gate, [*names, *plan.awaited]) if self.host.live else {})
-        if not self.options.get("assume_changed"):
-            require_fit(access, view, plan.restarts, live_peers=self.result.get("quorum", True))
-        if not self.options.get("survey") and not self.result["down"]:
+        outcome, restarter = self.outcome, self._restarter(None, agenda)
+        names = self._with_companions(agenda, restarter)
+        if self.host.live and (names or agenda.awaited):
+            survey.note_standing(outcome, restarter.access)
+        if not self.order.assumed:
+            require_fit(
+                restarter.access, self.host.in_prospect(agenda.writes), agenda.restarts, live_peers=outcome.quorum
+            )
+        if not self.terms.survey and not outcome.down:
             for name in names:
                 restarter.gate.require(name)
-        self.result["warnings"] += survey.endpoint_warnings(restarter.gate, names)
-        self.result.update(changed=True, work=True, restarted=names, installed=plan.installs)
-        self.result.update(topics=plan.topics, interrupted=bool(plan.unfinished))
+        outcome.warnings += survey.endpoint_warnings(restarter.gate, names)
+        outcome.changed, outcome.restarted = True, names
+        self._note_files(agenda)
 
-    def _act(self, held: contextlib.ExitStack) -> Plan:
-        """Whatever was waited for, or repaired, may have changed what is due. So the plan is made anew after each."""
+    def _act(self, held: contextlib.ExitStack) -> Agenda:
+        """Whatever was waited for, or repaired, may have changed what is due. So it is decided anew after each."""
         lock = None
         while True:
-            plan = self._plan()
-            if not lock and {*plan.restarts, *plan.awaited} - {KUBELET}:
-                lock = self._lock(plan, held)
-            elif is_undoing(plan.unfinished):
-                self._end_undo(plan, self._restarter(lock, self._access(plan)))
+            agenda = self._decide()
+            if not lock and {*agenda.restarts, *agenda.awaited} - {KUBELET}:
+                lock = self._lock(agenda, held)
+            elif is_undoing(agenda.unfinished):
+                self._end_undo(agenda, self._restarter(lock, agenda))
             else:
                 break
-        restarter = self._restarter(lock, self._access(plan))
-        require_fit(restarter.access, self.host.in_prospect(plan.writes), plan.restarts)
-        for name in restarter.with_companions(plan.restarts, plan.settings) if plan.restarts else ():
+        restarter = self._restarter(lock, agenda)
+        require_fit(restarter.access, self.host.in_prospect(agenda.writes), agenda.restarts)
+        for name in self._with_companions(agenda, restarter):
             restarter.gate.require(name)
-        self.result["snapshots"] = [
-            snapshots.before_change(restarter.access, name) for name in ETCDS if name in plan.settings
+        self.outcome.snapshots = [
+            snapshots.before_change(restarter.access, name) for name in ETCDS if name in agenda.settings
         ]
-        if plan:
-            self._change(plan, restarter)
-        return plan
+        if agenda:
+            self._change(agenda, restarter)
+        return agenda
 
-    def _lock(self, plan: Plan, held: contextlib.ExitStack) -> ClusterLock:
-        access = self._access(plan)
+    def _note_files(self, agenda: Agenda) -> None:
+        self.outcome.installed = [change.name for change in agenda.changes if not change.component]
+        paths = (write.path for write in agenda.files if self.order.undo_run)
+        self.outcome.put_back = [path for path in paths if not path.startswith(self.host.state.folder + "/")]
+
+    def _lock(self, agenda: Agenda, held: contextlib.ExitStack) -> ClusterLock:
+        access = self._access(agenda)
         etcd = access.etcd() or access.etcd(ETCDS[1])
         if etcd:
             # The lock must be kept alive through the other members while this one is down.
             with contextlib.suppress(Day2Error):
                 etcd.members()
-        lock = held.enter_context(ClusterLock(etcd, f"{self.host.name} (run {self.run_id})", 4 * self.timeout))
-        self.result["lock"] = "cluster" if lock.take() else "host"
+        lock = ClusterLock(etcd, f"{self.host.name} (run {self.run_id})", 4 * self.timeout)
+        held.enter_context(lock.kept_alive())
+        self.outcome.lock = "cluster" if lock.take() else "host"
         if lock.waited_for:
             self._remarks.append(f"{self.host.name} waited for the cluster's lock, held by {lock.waited_for}.")
-        if lock.unavailable and self.options.get("require_lock"):
+        if lock.unavailable and self.terms.require_lock:
             raise Day2Error(
                 f"etcd cannot hold the cluster's lock ({lock.unavailable}). Run day2.kubeadm.renew from a controller"
             )
@@ -160,56 +168,56 @@ class Turn:
             )
         return lock
 
-    def _end_undo(self, plan: Plan, restarter: Restarter) -> None:
-        undo = Undo(restarter, plan.unfinished)
-        self.result["changed"] = True
+    def _end_undo(self, agenda: Agenda, restarter: Restarter) -> None:
+        undo = Undo(restarter, agenda.unfinished, self.features)
+        self.outcome.changed = True
         try:
-            undo.run(plan.awaited)
+            undo.run(agenda.awaited)
         finally:
-            self.result["restarted"] = list(restarter.touched)
+            self.outcome.restarted = list(restarter.touched)
         self._remarks.append(
-            f"The undo of run {plan.unfinished[-1].run} had been cut short on {self.host.name}. {undo.outcome([])}."
+            f"The undo of run {agenda.unfinished[-1].run} had been cut short on {self.host.name}. {undo.outcome([])}."
         )
 
-    def _change(self, plan: Plan, restarter: Restarter) -> None:
+    def _change(self, agenda: Agenda, restarter: Restarter) -> None:
         host, access = self.host, restarter.access
-        awaited = [name for name in host.components if name in plan.awaited]
+        awaited = [name for name in host.components if name in agenda.awaited]
         down = [
             name
             for name, each in host.components.items()
-            if name not in awaited and plan.restarts and health.trouble(access, each)
+            if name not in awaited and agenda.restarts and health.trouble(access, each)
         ]
         staleness.record(host, host.components.values())
-        if any(plan.changes.values()):
-            secret_flags.remember(host.state, self.options.get("secret_flags") or [])
+        if any(change.edits for change in agenda.changes):
+            secret_flags.remember(host.state, self.terms.secret_flags)
         journal = Journal(host.state, self.run_id)
-        journal.index.update(
-            restarts=list(plan.restarts), topics=plan.topics, planned=self.options.get("planned") or []
-        )
-        journals, changed_before = [*plan.unfinished, journal], self.result["changed"]
-        self.result.update(changed=True, down=down)
+        journal.index.update(restarts=list(agenda.restarts), topics=agenda.topics, planned=list(self.terms.planned))
+        journals, changed_before = [*agenda.unfinished, journal], self.outcome.changed
+        self.outcome.changed, self.outcome.down = True, down
         try:
-            finish_writing(plan.unfinished)
-            self._write(journal, plan.files)
+            finish_writing(agenda.unfinished)
+            self._write(journal, agenda.files)
             host.observe()
-            if plan.restarts:
-                hopeless = [name for name in down if name not in plan.restarts]
-                restarter.restart(plan.restarts, plan.settings, lambda writes: self._write(journal, writes), hopeless)
+            if agenda.restarts:
+                hopeless = [name for name in down if name not in agenda.restarts]
+                restarter.restart(
+                    agenda.restarts, agenda.settings, lambda writes: self._write(journal, writes), hopeless
+                )
             prove([Proof(access, name, must_be_new=False, may_be_stale=True) for name in awaited], self.timeout)
         except (Day2Error, OSError) as error:
-            self.result["changed"] = changed_before or bool(restarter.touched or _wrote(journals))
-            left = self._undo(journals, restarter, down, awaited) if self.result["changed"] else ""
+            self.outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
+            left = self._undo(journals, restarter, down, awaited) if self.outcome.changed else ""
             cause = describe(error).rstrip(". ")
             raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + left) from None
         finally:
-            self.result["restarted"] = list(dict.fromkeys([*self.result["restarted"], *restarter.touched]))
-            self.result["backup"] = journal.folder if _wrote([journal]) else ""
-            self.result["seconds"].update(restarter.seconds)
+            self.outcome.restarted = list(dict.fromkeys([*self.outcome.restarted, *restarter.touched]))
+            self.outcome.backup = journal.folder if _wrote([journal]) else ""
+            self.outcome.seconds.update(restarter.seconds)
             self._remarks += restarter.warnings
         for each in journals:
             each.close(DONE)
         staging.sweep(host.state)
-        self.result["installed"] = plan.installs
+        self._note_files(agenda)
 
     def _write(self, journal: Journal, writes: Sequence[Write]) -> None:
         """Our locks do not bind a person with an editor, and a turn takes a minute."""
@@ -226,14 +234,14 @@ class Turn:
                 "This run wrote no file here, so it has nothing to undo. Repair the cause, then run again; no further"
                 " host was touched"
             )
-        undo = Undo(restarter, journals)
+        undo = Undo(restarter, journals, self.features)
         try:
             undo.run([*restarter.touched, *awaited], hopeless)
         except Day2Error as error:
             return str(error)
         finally:
             self._remarks += undo.back.warnings
-        self.result["rolled_back"] = True
+        self.outcome.rolled_back = True
         return f"{undo.outcome(hopeless)}. No further host was touched. Correct the cause, then run again"
 
 
@@ -241,19 +249,19 @@ def _wrote(journals: Sequence[Journal]) -> bool:
     return any(journal.index["entries"] for journal in journals)
 
 
-def _undone(plan: Plan, runs: str | None, check_mode: bool) -> str:
+def _undone(agenda: Agenda, runs: str, check_mode: bool) -> str:
     if not runs:
         return ""
-    if not plan.writes:
+    if not agenda.writes:
         return f"no file of run {runs} is left to put back; "
     return f"{'would put' if check_mode else 'put'} back the files of run {runs}; "
 
 
-def _summary(result: dict[str, Any], check_mode: bool) -> str:
-    seconds = result["seconds"]
-    if not result["restarted"]:
+def _summary(outcome: Outcome, check_mode: bool) -> str:
+    seconds = outcome.seconds
+    if not outcome.restarted:
         return "nothing to restart"
     if check_mode:
-        return f"would restart {', '.join(result['restarted'])}"
-    each = ", ".join(f"{name} ({seconds[name]}s)" if name in seconds else name for name in result["restarted"])
+        return f"would restart {', '.join(outcome.restarted)}"
+    each = ", ".join(f"{name} ({seconds[name]}s)" if name in seconds else name for name in outcome.restarted)
     return f"restarted {each}; {seconds['total']}s in all"

@@ -9,23 +9,25 @@ from ..errors import Day2Error, describe
 from ..node import files, staleness
 from ..node.journal import UNDONE, Journal, begin_undo, pending, reversal
 from . import health
-from .agenda import Plan, plan_undo
+from .agenda import Agenda, undoing
+from .change import Feature
 from .restart import Restarter
 
 
 class Undo:
-    def __init__(self, restarter: Restarter, journals: Sequence[Journal]) -> None:
-        self.restarter, self.host = restarter, restarter.host
+    def __init__(self, restarter: Restarter, journals: Sequence[Journal], features: Sequence[Feature]) -> None:
+        self.restarter, self.host, self.features = restarter, restarter.host, features
         self.journals = [journal for journal in journals if journal.index["entries"]]
-        self.back = Plan()
+        self.back = Agenda()
 
     def run(self, disturbed: Collection[str], hopeless: Collection[str] = ()) -> None:
         """`disturbed` may have loaded the change. Those `hopeless` were down before it."""
-        host, back = self.host, self.back
+        host = self.host
         try:
             host.observe()
             noted = any("undo" in journal.index for journal in self.journals)
-            plan_undo(host, back, *((pending(self.journals), []) if noted else reversal(self.journals)))
+            writes, foreign = (pending(self.journals), []) if noted else reversal(self.journals)
+            back = self.back = undoing(host, writes, foreign, self.features)
             begin_undo(self.journals, back.writes)
             files.place_all(back.files)
             host.observe()

@@ -22,7 +22,6 @@ from ..node.component import Component
 from ..node.findings import Finding, Inspector
 from ..node.host import Host
 from ..node.inventory import KUBELET_SERVING
-from ..node.static_pod import StaticPod
 from ..node.units import kubelet_process
 from ..pki import kubeconfig
 from ..pki.certificates import bundle, load_certificates
@@ -148,7 +147,7 @@ def _refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
 def _lacks_support(access: Access, component: Component, restarting: Collection[str]) -> str | None:
     """What it needs in order to start must work, or be restarted too."""
     components = access.host.components
-    if isinstance(component, StaticPod) and KUBELET not in restarting and not kubelet_process():
+    if component.is_pod and KUBELET not in restarting and not kubelet_process():
         return (
             "the kubelet is not running, so nothing would start it again. Start the kubelet, or run"
             " day2.kubeadm.recover"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import Callable
+from typing import Any, Callable
 
 from ..config import etcd_file
 from ..config.args import Flags, last
 from ..config.components import ETCDS
 from ..config.flag_rules import OUTPUTS, named_paths
+from ..config.urls import Endpoint
 from ..errors import FormatError
 from ..pki import kubeconfig
 from .processes import Process
@@ -22,6 +23,8 @@ class Component:
     # The file that holds its flags, and why that file cannot be used, if so.
     source = ""
     problem = ""
+    # Whether the kubelet starts it, and replaces it when its source changes. Otherwise systemd does, when told.
+    is_pod = False
 
     def __init__(self, name: str, read: Reader) -> None:
         self.name = name
@@ -36,6 +39,19 @@ class Component:
 
     def drift(self, process: Process) -> list[str]:
         """The settings in which the process differs from the disk."""
+        return []
+
+    @property
+    def is_amiss(self) -> bool:
+        """Whether its source needs attention, whatever flags are wanted."""
+        return bool(self.problem)
+
+    def runs_like(self, other: Any) -> bool:
+        """Whether its process would be the same under another version of its source."""
+        raise NotImplementedError
+
+    def probes(self) -> list[tuple[Endpoint, str]]:
+        """Where the kubelet asks for its health."""
         return []
 
     def starts(self) -> set[str]:

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ..records import Json
 from .journal import DONE, OPEN, UNDONE, Journal, digest_at
 from .state import State
 
 
-def history(state: State) -> dict[str, dict[str, Any]]:
-    recorded = [name[: -len(".json")] for name in state.names("configmap") if name.endswith(".json")]
-    runs = {run: Journal.of_run(state, run) for run in sorted({*state.names("backups"), *recorded})}
+def runs(state: State) -> list[str]:
+    return sorted({*state.names("backups"), *_recorded(state)})
+
+
+def history(state: State) -> dict[str, Json]:
+    recorded, steps = _recorded(state), {run: Journal.of_run(state, run) for run in runs(state)}
     return {
-        run: {**_summary(state, steps), "recorded": run in recorded}
-        for run, steps in runs.items()
-        if steps or run in recorded
+        run: {**_summary(state, own), "recorded": run in recorded}
+        for run, own in steps.items()
+        if own or run in recorded
     }
 
 
-def _summary(state: State, steps: list[Journal]) -> dict[str, Any]:
+def _recorded(state: State) -> list[str]:
+    return [name[: -len(".json")] for name in state.names("configmap") if name.endswith(".json")]
+
+
+def _summary(state: State, steps: list[Journal]) -> Json:
     def union(key: str, outcomes: tuple[str, ...] = (OPEN, DONE, UNDONE)) -> list[str]:
         return sorted({name for step in steps if step.index["outcome"] in outcomes for name in step.index.get(key, [])})
 

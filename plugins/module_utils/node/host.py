@@ -52,11 +52,6 @@ class Host:
         self.state = State(state_dir or self._default_state_dir())
         self.observe()
 
-    @classmethod
-    def from_options(cls, options: dict[str, Any]) -> Host:
-        names = ("kubernetes_dir", "manifest_dir", "state_dir", "etcd_cert_dir", "host_name")
-        return cls(*(options.get(name) for name in names))
-
     def observe(self) -> None:
         """Read the components afresh."""
         found: dict[str, Component] = {}

@@ -12,6 +12,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Iterator, Sequence
 
+hostname = socket.gethostname
+
 
 @dataclass(frozen=True)
 class Process:

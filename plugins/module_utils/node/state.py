@@ -61,6 +61,11 @@ class State:
             self.make(os.path.dirname(write.path))
         files.place(write)
 
+    def prune(self, folder: str, keep: int) -> None:
+        """Remove all but the newest of a folder's documents."""
+        paths = [self.path(folder, name) for name in self.names(folder) if name.endswith(".json")]
+        files.place_all(files.Write(path, None) for path in sorted(paths, key=os.path.getmtime)[:-keep])
+
     def make(self, folder: str) -> None:
         os.makedirs(self.folder, 0o700, exist_ok=True)
         os.makedirs(folder, 0o700, exist_ok=True)

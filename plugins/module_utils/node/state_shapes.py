@@ -5,11 +5,12 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ..records import fits
+
 _VALUES = ([str], type(None))
 _KEPT = {"digest": str, "file?": str, "link?": str}
 _ENTRY = {"path": str, "before": _KEPT, "after": _KEPT, "mode": int, "old_mode": int, "force_mode": bool}
 _OWNER = {"owner?": ([int], type(None))}
-# A key that ends in ? may be absent, and * stands for every key. A list gives its items' shape, and a tuple choices.
 _SHAPES: dict[str, Any] = {
     "backups/*/index.json": {
         "outcome": str,
@@ -20,7 +21,11 @@ _SHAPES: dict[str, Any] = {
         "planned?": [str],
         "topics?": [str],
     },
-    "staged/*": {"items": {"*": [{"path": str, "mode": int, "replaces": str, "data?": str, "link?": str, **_OWNER}]}},
+    "staged/*": {
+        "items": {"*": [{"path": str, "mode": int, "replaces": str, "data?": str, "link?": str, **_OWNER}]},
+        "about?": {"*": {"topic": str, "reason": str}},
+    },
+    "wishes/*": {"wishes": [{"feature": str, "component": str, "wanted": dict}], "secrets": [str]},
     "configmap/*": {"before": str, "after": str},
     "flags/*": {"*": {"set": _VALUES, "replaced": _VALUES, "default?": _VALUES}},
     "loaded.json": {"*": {"process": str, "files": {"*": str}}},
@@ -33,23 +38,4 @@ _SHAPES: dict[str, Any] = {
 
 
 def is_whole(name: str, document: Any) -> bool:
-    return all(_fits(document, shape) for pattern, shape in _SHAPES.items() if fnmatchcase(name, pattern))
-
-
-def _fits(value: Any, shape: Any) -> bool:
-    if isinstance(shape, list):
-        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
-    if isinstance(shape, tuple):
-        return any(_fits(value, each) for each in shape)
-    if isinstance(shape, frozenset):
-        return isinstance(value, str) and value in shape
-    if not isinstance(shape, dict):
-        return isinstance(value, shape)
-    if not isinstance(value, dict):
-        return False
-    if "*" in shape:
-        return all(_fits(item, shape["*"]) for item in value.values())
-    return all(
-        _fits(value[key.rstrip("?")], inner) if key.rstrip("?") in value else key.endswith("?")
-        for key, inner in shape.items()
-    )
+    return all(fits(document, shape) for pattern, shape in _SHAPES.items() if fnmatchcase(name, pattern))

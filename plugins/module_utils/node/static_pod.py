@@ -8,11 +8,13 @@ import os
 import re
 from typing import Callable
 
+from ..config import flag_tables
 from ..config.args import Flags, parse_argv
 from ..config.components import ETCD, STATIC_PODS
 from ..config.envfile import flags_of
 from ..config.flag_changes import differences
 from ..config.manifest import Manifest
+from ..config.urls import Endpoint
 from ..errors import FormatError
 from . import processes
 from .component import Component, Reader
@@ -22,6 +24,7 @@ POD_LOGS = "/var/log/pods"
 
 
 class StaticPod(Component):
+    is_pod = True
     manifest: Manifest | None = None
 
     def __init__(
@@ -72,6 +75,18 @@ class StaticPod(Component):
         return flags + [
             key for key, value in self.manifest.env.items() if "$" not in value and environ.get(key) != value
         ]
+
+    def runs_like(self, other: StaticPod) -> bool:
+        return (self.manifest and self.manifest.pod) == (other.manifest and other.manifest.pod)
+
+    def probes(self) -> list[tuple[Endpoint, str]]:
+        return self.manifest.probes() if self.manifest else []
+
+    @property
+    def is_amiss(self) -> bool:
+        version = self.manifest.version if self.manifest else None
+        gone = set(flag_tables.dropped(self.name, version)).intersection(self.flags)
+        return bool(self.problem or gone or flag_tables.required(self.name, version, self.flags))
 
     def starts(self) -> set[str]:
         container = glob.escape(self.container)

@@ -9,7 +9,7 @@ import shlex
 from typing import Any
 
 from ..config import documents
-from ..config.args import Flags, is_true, last, parse_argv
+from ..config.args import Flags, is_true, last, parse_argv, same
 from ..config.components import KUBELET
 from ..config.envfile import EnvFile, flags_of
 from ..config.flag_changes import differences
@@ -34,6 +34,10 @@ class Unit(Component):
                 self.source = path if data is not None or not self.source else self.source
             except FormatError as error:
                 self.source, self.problem = path, f"{path} cannot be read: {error}. Repair it"
+
+    def runs_like(self, other: Unit) -> bool:
+        mine, theirs = self.environment, other.environment
+        return all(same(key, [mine.get(key, "")], [theirs.get(key, "")]) for key in {*mine, *theirs})
 
     def starts(self) -> set[str]:
         """systemd waits before it tries again, so an exit counts as the next attempt."""

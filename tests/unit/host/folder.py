@@ -6,7 +6,9 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils import turns
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.certificates import check, renew
+from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -142,11 +144,17 @@ class Folder:
             **more,
         }
 
+    def call(self, operation, check_mode=False, **options):
+        return operation.run(record(operation.Options, self.options(check_mode=check_mode, **options)))
+
+    def turn(self, check_mode=False, **options):
+        return self.call(turns, check_mode, **options)
+
     def check(self, **options):
-        return {each["name"]: each for each in check.run(self.options(**options))["certificates"]}
+        return {each["name"]: each for each in self.call(check, **options)["certificates"]}
 
     def renew(self, check_mode=False, **options):
-        return renew.run(self.options(**options), check_mode)
+        return self.call(renew, check_mode, **options)
 
     def contents(self):
         return {str(path.relative_to(self.root)): path.read_bytes() for path in self.root.rglob("*") if path.is_file()}

@@ -94,7 +94,7 @@ def test_an_unreadable_or_duplicate_manifest_is_a_note(tmp_path):
         (folder.root / "manifests" / name).write_bytes(
             (folder.root / "manifests" / (name.strip(".").split(".")[0] + ".yaml")).read_bytes()
         )
-    notes = check.run(folder.options())["notes"]
+    notes = folder.call(check)["notes"]
     assert (
         len(notes) == 2
         and "etcd.yaml cannot be read" in notes[0]

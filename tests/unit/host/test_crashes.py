@@ -50,7 +50,7 @@ def failing(folder, full_disk=False, **options):
 
         with pytest.MonkeyPatch.context() as patch, pytest.raises(Day2Error, match="it did not come up"):
             patch.setattr(turn, "prove", prove)
-            turn.run(folder.options(**options), False)
+            folder.turn(**options)
 
     return run
 
@@ -105,7 +105,7 @@ def assert_whole(folder):
 def test_a_change(folder):
     def run():
         folder.renew(**RENEWAL, stage=True)
-        turn.run(folder.options(**FLAGS), False)
+        folder.turn(**FLAGS)
 
     for _ in every_crash(folder, run):
         run()
@@ -115,7 +115,7 @@ def test_a_change(folder):
 def test_a_change_that_is_not_staged(folder):
     for _ in every_crash(folder, lambda: folder.renew(**RENEWAL)):
         folder.renew(**RENEWAL)
-        turn.run(folder.options(), False)
+        folder.turn()
         assert assert_whole(folder) == PAIR
 
 
@@ -126,7 +126,7 @@ def test_an_undo(folder, full_disk):
     folder.renew(**RENEWAL, stage=True, stage_id="one")
     outcomes = []
     for _ in every_crash(folder, failing(folder, full_disk, **FLAGS, stage_id="one")):
-        turn.run(folder.options(), False)
+        folder.turn()
         outcomes.append(assert_whole(folder))
     assert [changed for changed, _ in itertools.groupby(outcomes)] == [set(), {*PAIR, MANIFEST}, set()]
 
@@ -135,20 +135,20 @@ def test_a_renewal_goes_on_after_an_undo_that_was_cut_short(folder):
     folder.renew(**RENEWAL, stage=True, stage_id="one")
     for _ in every_crash(folder, failing(folder, stage_id="one")):
         folder.renew(**RENEWAL, stage=True, stage_id="two")
-        turn.run(folder.options(stage_id="two"), False)
+        folder.turn(stage_id="two")
         assert assert_whole(folder) == PAIR
 
 
 def test_a_rollback(folder):
     folder.renew(**RENEWAL, stage=True)
-    turn.run(folder.options(**FLAGS, run_id="one"), False)
-    for _ in every_crash(folder, lambda: turn.run(folder.options(undo_run="one", run_id="two"), False)):
-        turn.run(folder.options(undo_run="one", run_id="three"), False)
+    folder.turn(**FLAGS, run_id="one")
+    for _ in every_crash(folder, lambda: folder.turn(undo_run="one", run_id="two")):
+        folder.turn(undo_run="one", run_id="three")
         assert assert_whole(folder) == set()
 
 
 def test_a_rollback_of_a_change_that_was_cut_short(folder):
     folder.renew(**RENEWAL, stage=True)
-    for _ in every_crash(folder, lambda: turn.run(folder.options(**FLAGS, run_id="one"), False)):
-        turn.run(folder.options(undo_run="one", run_id="two"), False)
+    for _ in every_crash(folder, lambda: folder.turn(**FLAGS, run_id="one")):
+        folder.turn(undo_run="one", run_id="two")
         assert assert_whole(folder) == set()

@@ -31,7 +31,7 @@ def test_a_full_disk_leaves_the_old_pair(tmp_path, monkeypatch, number):
     folder.renew(names=["apiserver"], rotate_keys=True, stage=True)
     failing_at(monkeypatch, number, OSError(errno.ENOSPC, "No space left on device", "a file"))
     with pytest.raises(Day2Error, match="No space left"):
-        turn.run(folder.options(), False)
+        folder.turn()
     assert folder.contents() == before
 
 
@@ -56,7 +56,7 @@ def test_state_that_cannot_be_read_is_named(tmp_path, text, says):
 
 def test_a_run_id_cannot_name_another_folder(tmp_path):
     with pytest.raises(Day2Error, match="Use only letters"):
-        turn.run(Folder(tmp_path).options(undo_run="../other"), False)
+        Folder(tmp_path).turn(undo_run="../other")
 
 
 def failing_proof(monkeypatch, meanwhile=lambda: None):
@@ -72,7 +72,7 @@ def test_settings_go_back_though_their_component_was_not_restarted(tmp_path, mon
     before = folder.contents()
     failing_proof(monkeypatch)
     with pytest.raises(Day2Error, match="The change was rolled back, and"):
-        turn.run(folder.options(flags=FLAGS), False)
+        folder.turn(flags=FLAGS)
     assert folder.contents() == before
 
 
@@ -81,7 +81,7 @@ def test_a_file_that_could_not_go_back_is_named(tmp_path, monkeypatch):
     manifest = folder.root / "manifests/kube-scheduler.yaml"
     failing_proof(monkeypatch, lambda: manifest.write_text(manifest.read_text() + "# by hand\n"))
     with pytest.raises(Day2Error, match=f"rolled back except for {manifest}"):
-        turn.run(folder.options(flags=FLAGS), False)
+        folder.turn(flags=FLAGS)
     assert "# by hand" in manifest.read_text()
 
 
@@ -91,7 +91,7 @@ def test_an_edit_after_the_plan_is_not_overwritten(tmp_path, monkeypatch):
     edited = manifest.read_text() + "# by hand\n"
     monkeypatch.setattr(turn, "require_fit", lambda *_: manifest.write_text(edited))
     with pytest.raises(Day2Error, match=r"Someone changed .* during this turn.*Nothing was changed"):
-        turn.run(folder.options(flags=FLAGS), False)
+        folder.turn(flags=FLAGS)
     assert manifest.read_text() == edited
 
 
@@ -107,21 +107,21 @@ def test_a_renewal_decides_again_under_the_lock(tmp_path, monkeypatch):
 def test_a_damaged_backup_is_not_installed(tmp_path, damage):
     folder = Folder(tmp_path)
     folder.renew(names=["apiserver"], force=True, run_id="one")
-    turn.run(folder.options(flags=FLAGS, run_id="one"), False)
+    folder.turn(flags=FLAGS, run_id="one")
     before = folder.contents()
     damage(next(folder.state.glob("backups/one/*/*-kube-scheduler.yaml")))
     with pytest.raises(Day2Error, match=r"The backup .* is damaged or gone.*Nothing was changed"):
-        turn.run(folder.options(undo_run="one"), False)
+        folder.turn(undo_run="one")
     assert folder.contents() == before
 
 
 def test_runs_go_back_together_but_not_across_someone_elses_edit(tmp_path):
     folder = Folder(tmp_path)
     manifest = folder.root / "manifests/kube-scheduler.yaml"
-    turn.run(folder.options(flags=FLAGS, run_id="one"), False)
+    folder.turn(flags=FLAGS, run_id="one")
     manifest.write_text(edited := manifest.read_text() + "# by hand\n")
-    turn.run(folder.options(flags={"kube-scheduler": {"args": {"v": 3}}}, run_id="two"), False)
-    assert "has been changed since" in turn.run(folder.options(undo_run="one,two"), False)["warnings"][0]
+    folder.turn(flags={"kube-scheduler": {"args": {"v": 3}}}, run_id="two")
+    assert "has been changed since" in folder.turn(undo_run="one,two")["warnings"][0]
     assert manifest.read_text() == edited
 
 
@@ -146,15 +146,13 @@ def without_each_key(document):
 def test_a_state_file_that_lacks_a_key_is_refused_like_a_damaged_one(tmp_path):
     folder = Folder(tmp_path / "host", days_left=10, ca_days_left=100)
     folder.renew(names=["apiserver"], stage=True)
-    turn.run(folder.options(flags=FLAGS, run_id="one"), False)
+    folder.turn(flags=FLAGS, run_id="one")
     folder.renew(names=["etcd-peer"], stage=True)
     uses = {
-        "staged/shared.json": lambda: turn.run(folder.options(), True),
+        "staged/shared.json": lambda: folder.turn(True),
         "lifetimes.json": lambda: folder.renew(True, force=True, names=["apiserver"]),
-        "flags/kube-scheduler.json": lambda: turn.run(
-            folder.options(flags={"kube-scheduler": {"args": {"v": None}}}), True
-        ),
-        "backups/one/000/index.json": lambda: turn.run(folder.options(undo_run="one"), True),
+        "flags/kube-scheduler.json": lambda: folder.turn(True, flags={"kube-scheduler": {"args": {"v": None}}}),
+        "backups/one/000/index.json": lambda: folder.turn(True, undo_run="one"),
     }
     for name, use in uses.items():
         path, refused = folder.state / name, 0
@@ -176,5 +174,5 @@ def test_a_staged_file_that_has_lost_its_content_is_not_taken_for_a_removal(tmp_
     path = folder.state / "staged/shared.json"
     path.write_text(path.read_text().replace('"data"', '"dada"'))
     with pytest.raises(Day2Error, match=r"shared\.json is damaged"):
-        turn.run(folder.options(), False)
+        folder.turn()
     assert (folder.pki / "apiserver.crt").exists()

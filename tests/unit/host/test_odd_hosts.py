@@ -8,7 +8,6 @@ import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import documents
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.envfile import EnvFile
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error, FormatError
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
@@ -135,17 +134,17 @@ def test_static_etcd_with_a_config_file(folder, through):
         path.write_text(yaml.safe_dump(pod))
     assert folder.check() == before
     with pytest.raises(Day2Error, match="with --config-file, etcd ignores its flags"):
-        turn.run(folder.options(flags={"etcd": {"args": {"log-level": "warn"}}}), False)
+        folder.turn(flags={"etcd": {"args": {"log-level": "warn"}}})
 
 
 @pytest.mark.parametrize("flag", [{"enable-grpc-gateway": False}, {"listen-client-http-urls": "https://127.0.0.1:1"}])
 def test_a_flag_that_would_hide_etcd_from_us_is_refused(folder, flag):
     with pytest.raises(Day2Error, match=f"list {next(iter(flag))} in day2_allow_unsafe_flags"):
-        turn.run(folder.options(flags={"etcd": {"args": flag}}), False)
+        folder.turn(flags={"etcd": {"args": flag}})
 
 
 def test_an_ipv6_address_as_a_hint(folder):
-    access = Access(Host.from_options(folder.options()), hints=["2001:db8::12", "[2001:db8::13]"])
+    access = Access(Host(str(folder.root), state_dir=str(folder.state)), hints=["2001:db8::12", "[2001:db8::13]"])
     assert {"https://[2001:db8::12]:2379", "https://[2001:db8::13]:2379"} <= set(map(str, access.etcd().endpoints))
 
 
@@ -153,7 +152,7 @@ def test_an_equal_duration_is_no_change(folder):
     folder.manifest("kube-apiserver", {**FLAGS["kube-apiserver"], "request-timeout": "60s"})
     for value, changed in (("1m", False), ("1m0s", False), ("60000ms", False), ("61s", True)):
         flags = {"kube-apiserver": {"args": {"request-timeout": value}}}
-        assert turn.run(folder.options(flags=flags), False)["changed"] is changed
+        assert folder.turn(flags=flags)["changed"] is changed
 
 
 def test_aliases_count_towards_the_depth():

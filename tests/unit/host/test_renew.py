@@ -3,7 +3,6 @@ import os
 
 import pytest
 import yaml
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.certificates import sign
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import write_to
@@ -52,18 +51,18 @@ def test_staged_files_wait_for_the_turn_and_a_rollback_undoes_it(due):
     before = due.contents()
     assert due.renew(stage=True)["changed"] and not due.renew(stage=True)["changed"]
     assert due.contents() == before
-    assert len(turn.run(due.options(run_id="one"), False)["installed"]) == 10
+    assert len(due.turn(run_id="one")["installed"]) == 10
     assert {each["status"] for each in due.check().values()} == {"ok"}
     assert not list(due.state.glob("staged/*"))
-    assert turn.run(due.options(undo_run="one"), False)["changed"]
+    assert due.turn(undo_run="one")["changed"]
     assert due.contents() == before
-    assert not turn.run(due.options(undo_run="one"), False)["changed"]
+    assert not due.turn(undo_run="one")["changed"]
 
 
 def test_what_was_staged_is_void_once_someone_replaces_the_file(due):
     due.renew(stage=True, names=["apiserver"])
     due.put("apiserver", certificate("CN=theirs", due.cas["ca"], usages=[SERVER]))
-    done = turn.run(due.options(), False)
+    done = due.turn()
     assert not done["installed"] and "apiserver is not installed" in done["warnings"][0]
     assert "theirs" in due.openssl(FACTS + "apiserver.crt")
 
@@ -78,7 +77,7 @@ def test_a_rollback_keeps_the_master_copy_of_another_host_if_the_old_one_has_exp
     for path, data in zip(paths, old, strict=True):
         path.write_bytes(data)
     install(State(str(due.state)), "one", lambda: map(write_to, map(str, paths), new))
-    turn.run(due.options(undo_run="one", etcd_cert_dir=str(due.root)), False)
+    due.turn(undo_run="one", etcd_cert_dir=str(due.root))
     assert [path.read_bytes() for path in paths] == (old if goes_back else new)
 
 
@@ -87,7 +86,7 @@ def test_a_rollback_keeps_what_has_expired_or_changed_since(tmp_path):
     folder.put("etcd/peer", certificate("CN=node1", folder.cas["etcd/ca"], -1, usages=[SERVER, CLIENT]))
     folder.renew(run_id="one", rotate_keys=True)
     (folder.root / "admin.conf").write_text((folder.root / "admin.conf").read_text() + "# theirs\n")
-    warnings = " ".join(turn.run(folder.options(undo_run="one"), False)["warnings"])
+    warnings = " ".join(folder.turn(undo_run="one")["warnings"])
     assert (
         "peer.crt is not put back: its old certificate is expired" in warnings
         and "admin.conf has been changed since" in warnings
@@ -101,7 +100,7 @@ def test_a_rollback_keeps_what_has_expired_or_changed_since(tmp_path):
 def test_a_rollback_never_splits_a_pair(due):
     due.renew(run_id="one", rotate_keys=True, names=["apiserver"])
     due.renew(run_id="two", force=True, names=["apiserver"])
-    turn.run(due.options(undo_run="one"), False)
+    due.turn(undo_run="one")
     assert due.check()["apiserver"]["status"] == "ok"
 
 
@@ -213,7 +212,7 @@ def test_without_the_cas_key_a_request_goes_to_a_signer(due, tmp_path, rotate_ke
     before, options = due.contents(), {"names": ["kubelet.conf"], "rotate_keys": rotate_keys}
     requests = due.renew(**options)["csrs"]
     assert due.contents() == before and "PRIVATE" not in repr(requests)
-    answers = sign.run(signer.options(requests=requests, only_for=["another-name"]), False)["certificates"]
+    answers = signer.call(sign, requests=requests, only_for=["another-name"])["certificates"]
     assert due.renew(signed=answers, **options)["renewed"] == ["kubelet.conf"]
     assert due.check()["kubelet.conf"]["days_left"] == 364
     assert not due.renew(signed=answers, **options)["changed"]
@@ -227,7 +226,7 @@ def test_a_worker_cannot_have_what_it_never_had(due, tmp_path):
     (due.pki / "apiserver-kubelet-client.crt").unlink()
     requests = due.renew(names=["apiserver-kubelet-client"])["csrs"]
     with pytest.raises(Day2Error, match="not that host's own name"):
-        sign.run(signer.options(requests=requests, only_for=["w1"]), False)
+        signer.call(sign, requests=requests, only_for=["w1"])
 
 
 def test_a_leaf_under_an_intermediate_stays_under_it(tmp_path):

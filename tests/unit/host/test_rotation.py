@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 import yaml
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.ca_rotation import steps
@@ -28,7 +27,7 @@ class Rotation:
         self.old = self.trusted(self.one)
 
     def step(self, name, step, **options):
-        result = steps.run(self.hosts[name].options(step=step, family=self.family, **options), False)
+        result = self.hosts[name].call(steps, step=step, family=self.family, **options)
         self.seen_by_controller.append(json.dumps(result))
         return result
 
@@ -45,7 +44,7 @@ class Rotation:
             self.step(name, "move", target=target, sealed=sealed, extending=stage == "extend", stage_id=stage)
             self.hosts[name].renew(cas=[self.family], stage=True, stage_id=stage)
         for name in move["hosts"]:
-            turn.run(self.hosts[name].options(stage_id=stage, run_id=stage), False)
+            self.hosts[name].turn(stage_id=stage, run_id=stage)
             if name == dies_after:
                 return
         for name in self.hosts if move["cleans"] else ():
@@ -153,7 +152,7 @@ def test_a_leaf_of_the_old_ca_holds_up_its_retirement(rotation):
 def test_a_stage_cannot_be_rolled_back_host_by_host(rotation):
     rotation.take("trust")
     with pytest.raises(Day2Error, match="day2_ca_stage=abort"):
-        turn.run(rotation.one.options(undo_run="trust"), False)
+        rotation.one.turn(undo_run="trust")
 
 
 def test_an_extension_keeps_the_leaves(rotation):

@@ -11,7 +11,12 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.node.processes import
 
 def access_to(process, surveys=()):
     member = SimpleNamespace(
-        name="etcd", flags={"name": ["m1"]}, process=lambda: process, starts=set, log=lambda: ["the last line"]
+        name="etcd",
+        flags={"name": ["m1"]},
+        process=lambda: process,
+        starts=set,
+        is_pod=False,
+        log=lambda: ["the last line"],
     )
     answers = iter(surveys)
     etcd = SimpleNamespace(

@@ -43,7 +43,7 @@ def csr(subject, key=None, *extensions):
 
 def signed(signer, request, **options):
     given = {"only_for": ["w1"], "others": ["w2", "cp1", "node1"], "challenge": "this run", **options}
-    (answer,) = sign.run(signer.options(requests=[request], **given), False)["certificates"].values()
+    (answer,) = signer.call(sign, requests=[request], **given)["certificates"].values()
     return x509.load_pem_x509_certificate(answer.encode())
 
 

@@ -17,15 +17,17 @@ from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.envelope import seal
 from ...pki.keys import key_pem, load_key, new_key_like
 from ...pki.requests import proves
+from ...records import Json
 from .look import family_findings, present_ca
+from .options import Options
 
 
-def create(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+def create(host: Host, options: Options) -> Json:
     """A CA made for an interrupted run is used again. Its key leaves only encrypted, once for each receiver."""
-    family, now = options["family"], utc_now()
+    family, now = options.family, utc_now()
     old = present_ca(family_findings(host, family))
-    for name, offer in options["receivers"].items():
-        if not proves(offer["proof"], old.chain[0], offer["address"], options.get("challenge") or ""):
+    for name, offer in options.receivers.items():
+        if not proves(offer["proof"], old.chain[0], offer["address"], options.challenge):
             raise Day2Error(
                 f"{name} does not prove that it holds the key of {old.slot.path} on {host.name}, so it cannot have the"
                 f" new one. Nothing was changed. Restore the cluster's CA on {name}."
@@ -33,26 +35,26 @@ def create(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, A
     key_path = rotation_key_path(host, family, "new")
     cert_path = key_path.replace(".key", ".crt")
     chain = trusted_in(host, cert_path)
-    fresh = not chain or bool(options["cert_file"] and not options["under_way"])
+    fresh = not chain or bool(options.cert_file and not options.under_way)
     if fresh:
-        chain, key = _users(host, options, old, now) if options["cert_file"] else _new(old, options, now)
+        chain, key = _users(host, options, old, now) if options.cert_file else _new(old, options, now)
         if key:
             host.state.put(Write(key_path, key_pem(key)))
         host.state.put(Write(cert_path, bundle(chain)))
     secret = host.read(key_path)
-    sealed = {name: seal(secret, offer["address"]) for name, offer in options["receivers"].items()} if secret else {}
+    sealed = {name: seal(secret, offer["address"]) for name, offer in options.receivers.items()} if secret else {}
     return {"changed": False, "new": bundle(chain).decode(), "sealed": sealed}
 
 
-def extend(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+def extend(host: Host, options: Options) -> Json:
     """The same key and subject with new dates, so that every leaf stays valid."""
-    old, now = present_ca(family_findings(host, options["family"])), utc_now()
+    old, now = present_ca(family_findings(host, options.family)), utc_now()
     ca = old.chain[0]
-    if options["cert_file"]:
-        chain = _read(host, options["cert_file"], load_certificates)
+    if options.cert_file:
+        chain = _read(host, options.cert_file, load_certificates)
         if (chain[0].pin, chain[0].subject) != (ca.pin, ca.subject) or not chain[0].is_ca or not chain[0].valid_at(now):
             raise Day2Error(
-                f"{options['cert_file']} is not a valid CA with the key and subject of {old.slot.path}. Nothing was"
+                f"{options.cert_file} is not a valid CA with the key and subject of {old.slot.path}. Nothing was"
                 " changed."
             )
         return {"changed": False, "new": bundle(chain).decode()}
@@ -66,7 +68,7 @@ def extend(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, A
     return {"changed": False, "new": (issue.self_sign(ca, old.key, lifetime, now) if gains else ca).pem.decode()}
 
 
-def _new(old: Finding, options: dict[str, Any], now: datetime) -> tuple[list[Certificate], Any]:
+def _new(old: Finding, options: Options, now: datetime) -> tuple[list[Certificate], Any]:
     if not old.key:
         raise Day2Error(
             f"No host has the key of {old.slot.path}, so its successor must come from outside too. Give it as"
@@ -80,14 +82,14 @@ def _new(old: Finding, options: dict[str, Any], now: datetime) -> tuple[list[Cer
     ], key
 
 
-def _users(host: Host, options: dict[str, Any], old: Finding, now: datetime) -> tuple[list[Certificate], Any]:
-    path, chain = options["cert_file"], _read(host, options["cert_file"], load_certificates)
-    key = _read(host, options["key_file"], load_key) if options["key_file"] else None
+def _users(host: Host, options: Options, old: Finding, now: datetime) -> tuple[list[Certificate], Any]:
+    path, chain = options.cert_file, _read(host, options.cert_file, load_certificates)
+    key = _read(host, options.key_file, load_key) if options.key_file else None
     problems = (
         (not chain[0].is_ca, "it is not a CA"),
         (not chain[0].valid_at(now), "it is not valid now"),
         (chain[0].pin == old.chain[0].pin, "it has the present CA's key; use day2_ca_stage=extend"),
-        (key and not chain[0].matches(key), f"{options['key_file']} is not its key"),
+        (key and not chain[0].matches(key), f"{options.key_file} is not its key"),
         (old.key and not key, "the cluster signs certificates itself, so day2_new_ca_key is needed too"),
     )
     for found, problem in problems:
@@ -96,8 +98,8 @@ def _users(host: Host, options: dict[str, Any], old: Finding, now: datetime) -> 
     return chain, key
 
 
-def _lifetime(ca: Certificate, options: dict[str, Any]) -> timedelta:
-    return duration(options["validity"], "day2_ca_validity") if options["validity"] else issue.lifetime_of(ca)
+def _lifetime(ca: Certificate, options: Options) -> timedelta:
+    return duration(options.validity, "day2_ca_validity") if options.validity else issue.lifetime_of(ca)
 
 
 def _read(host: Host, path: str, parse: Any) -> Any:

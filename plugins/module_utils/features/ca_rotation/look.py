@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
 
 from ...config.components import ETCDS
 from ...config.durations import utc_now
@@ -20,21 +19,23 @@ from ...pki.certificates import Certificate, bundle, chain_to
 from ...pki.keys import load_key, pin
 from ...pki.requests import make_proof
 from ...pki.status import DUE, INVALID, MISSING, OK
+from ...records import Json
 from . import publish
+from .options import Options
 
 # How the last rotation of each CA ended.
 ENDED = "rotated.json"
 
 
-def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    family = options["family"]
+def look(host: Host, options: Options) -> Json:
+    family = options.family
     findings = family_findings(host.in_prospect(), family)
     ca = main_ca(findings)
     if not ca:
         return {"changed": False, "uses_ca": False, "node_name": host.node_name}
     new_key = host.read(rotation_key_path(host, family, "new"))
     access = Access(host)
-    address = keyring.address(host.state) if ca.key and options["receive"] and not check_mode else ""
+    address = keyring.address(host.state) if ca.key and options.receive and not options.check_mode else ""
     return {
         "changed": False,
         "uses_ca": True,
@@ -44,7 +45,7 @@ def look(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any
         "holds_key": bool(ca.key),
         "new_key": pin(load_key(new_key).public_key()) if new_key else "",
         "address": address,
-        "proof": make_proof(ca.key, address, options.get("challenge") or "") if address else "",
+        "proof": make_proof(ca.key, address, options.challenge) if address else "",
         "rotation": host.note(ROTATION).get(family),
         "ended": host.note(ENDED).get(family),
         "unfinished": _unfinished(host, findings),

@@ -10,6 +10,7 @@ from typing import Any, Iterator
 from ...config.components import CONTROLLER_MANAGER
 from ...config.durations import utc_now
 from ...engine import staging
+from ...engine.change import Change, writes_of
 from ...errors import Day2Error, FormatError
 from ...node import files, keyring
 from ...node.authorities import ROTATION, authority, rotation_key_path, trusted_in
@@ -23,36 +24,42 @@ from ...pki import issue, kubeconfig
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key
 from ...pki.rotation import trusted_at
+from ...records import Json
+from .feature import CaRotation
 from .look import ENDED, family_findings, main_ca, present_ca
+from .options import Options
 
 _SIGNING_FLAG = "cluster-signing-cert-file"
 
 
-def move(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+def move(host: Host, options: Options) -> Json:
     """`target` has the `old` and `new` CA, which is the `signer`, and whether it is the `only` one to be trusted."""
-    family, target = options["family"], options["target"]
-    batch = staging.load(host.state, options["stage_id"])
-    view = host.in_prospect(staging.writes_of(batch))
+    family, target = options.family, options.target
+    batch = staging.load(host.state, options.stage_name)
+    view = host.in_prospect(writes_of(batch.values()))
     findings = family_findings(view, family)
     ca = present_ca(findings)
-    if options["sealed"]:
-        _receive(host, family, options["sealed"], target["new"])
+    if options.sealed:
+        _receive(host, family, options.sealed, target["new"])
     signing = load_certificates(target[target["signer"]])
     writes = list(_trust(view, findings, target))
-    flags: dict[str, Any] = {}
-    if not options["extending"]:
+    flags: dict[str, str] = {}
+    if not options.extending:
         writes += [host.state.write({**view.note(ROTATION), family: target}, ROTATION), *_keys(view, ca, signing[0])]
         writes += _unused_copies(view.after(writes), ca, findings, signing[0])
         flags = _signer_of_the_manager(view, ca, signing[0], target["only"], writes)
     writes = [write for write in writes if view.read(write.path) != write.content]
     if writes:
-        staging.save(host.state, options["stage_id"], {**batch, family: writes})
-    return {"changed": bool(writes), "flags": flags}
+        reason = "extended" if options.extending else "a stage of its rotation"
+        batch[family] = Change(family, CaRotation.name, reason, writes)
+        staging.save(host.state, options.stage_name, batch.values())
+    reasons = {name: change.reason for name, change in batch.items()}
+    return {"changed": bool(writes), "staged": list(batch), "reasons": reasons, "manager_args": flags}
 
 
-def clean(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+def clean(host: Host, options: Options) -> Json:
     """Forget a rotation that has ended, and the keys that were kept for it."""
-    family, rotations = options["family"], host.note(ROTATION)
+    family, rotations = options.family, host.note(ROTATION)
     ca, ended = main_ca(family_findings(host, family)), rotations.pop(family, None)
     paths = glob.glob(f"{glob.escape(host.state.path('rotation'))}/{family}-*")
     if (
@@ -125,7 +132,7 @@ def _unused_copies(host: Host, ca: Finding, findings: list[Finding], signer: Cer
 
 def _signer_of_the_manager(
     host: Host, ca: Finding, signer: Certificate, only: bool, writes: list[Write]
-) -> dict[str, Any]:
+) -> dict[str, str]:
     """The controller-manager cannot sign with a file that holds two CAs, so meanwhile it gets one of its own."""
     manager, path = host.components.get(CONTROLLER_MANAGER), _signer_path(ca)
     if not manager or ca.slot.family != "ca" or manager.path(_SIGNING_FLAG) not in (ca.slot.path, path):
@@ -135,7 +142,7 @@ def _signer_of_the_manager(
     inside = os.path.join(
         os.path.dirname(manager.flags[_SIGNING_FLAG][-1]), os.path.basename(ca.slot.path if only else path)
     )
-    return {CONTROLLER_MANAGER: {"args": {_SIGNING_FLAG: inside}}}
+    return {_SIGNING_FLAG: inside}
 
 
 def _signer_path(ca: Finding) -> str:

@@ -14,14 +14,16 @@ from ...pki.certificates import Certificate, bundle, certificates_in, load_certi
 from ...pki.issue import BACKDATE
 from ...pki.kubeconfig import CA, Kubeconfig
 from ...pki.rotation import trusted_at
+from ...records import Json
+from .options import Options
 
 _EXTENSIONS = CONFIG_MAP.format("kube-system", "extension-apiserver-authentication")
 _EXTENSION_KEYS = {"ca": "client-ca-file", "front-proxy-ca": "requestheader-client-ca-file"}
 _ROOT_CAS = "/api/v1/configmaps?fieldSelector=metadata.name%3Dkube-root-ca.crt"
 
 
-def publish(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    family, target = options["family"], options["target"]
+def publish(host: Host, options: Options) -> Json:
+    family, target = options.family, options.target
     if family not in _EXTENSION_KEYS:
         return {"changed": False}
     api = Access(host).ready_api()

@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Mapping, Sequence
 
 from ...config.components import APISERVER, CA_NAMES
 from ...config.durations import duration, utc_now
+from ...engine.call import Call
 from ...errors import Day2Error, FormatError
-from ...node import staleness
+from ...node import history, staleness
 from ...node.authorities import ROTATION
 from ...node.findings import OWNER, Finding, Inspector
 from ...node.host import Host
 from ...node.inventory import KUBECONFIG, PAIR, Slot, slots
 from ...node.static_pod import StaticPod
 from ...pki.certificates import load_certificates, san
+from ...records import Json
 from . import copies
 
 
-def run(options: dict[str, Any], check_mode: bool = True) -> dict[str, Any]:
-    host, now = Host.from_options(options), utc_now()
-    inspector = Inspector(
-        host, now, duration(options["renew_before"], "renew_before"), wanted_sans(options.get("sans"), [])
-    )
-    only = options.get("paths")
+@dataclass(frozen=True)
+class Options(Call):
+    renew_before: str = "30d"
+    sans: Any = None
+    paths: Sequence[str] | None = None
+
+
+def run(options: Options) -> Json:
+    host, now = options.host, utc_now()
+    inspector = Inspector(host, now, duration(options.renew_before, "renew_before"), wanted_sans(options.sans, []))
+    only = options.paths
     findings = inspector.all() if only is None else _of_paths(inspector, only)
     reasons = staleness.pending_restarts(host) if only is None else {}
     rotations = host.note(ROTATION)
@@ -38,9 +46,7 @@ def run(options: dict[str, Any], check_mode: bool = True) -> dict[str, Any]:
             for name, family in CA_NAMES.items()
             if family in rotations
         },
-        "runs": sorted(
-            {*host.state.names("backups"), *(name[: -len(".json")] for name in host.state.names("configmap"))}
-        ),
+        "runs": history.runs(host.state),
         "etcd_files": copies.describe(host) if only is None else {"own": {}, "held": {}},
         "notes": [f"{each.problem}." for each in host.components.values() if each.problem] + _loopback_notes(host, now),
     }

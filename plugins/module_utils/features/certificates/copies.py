@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Mapping, Sequence
 
 from ...config.durations import utc_now
+from ...engine.call import Call
 from ...errors import Day2Error, FormatError
 from ...node import keyring, staleness
 from ...node.authorities import authority, rotation_signer, trusted_in
@@ -23,9 +25,20 @@ from ...pki.issue import lifetime_of
 from ...pki.keys import load_key
 from ...pki.requests import same_identity
 from ...pki.workers import Worker
+from ...records import Json
 
 
-def describe(host: Host) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Options(Call):
+    owner: str = ""
+    owner_is_worker: bool = True
+    certificates: Mapping[str, str] = field(default_factory=dict)
+    sealed: Mapping[str, str] = field(default_factory=dict)
+    seal: Sequence[str] = ()
+    address: str = ""
+
+
+def describe(host: Host) -> Json:
     """This host's own certificates, and a summary of all that it holds."""
     own, held = {}, {}
     for path in host.listing(host.etcd_cert_dir) if host.live else ():
@@ -39,14 +52,14 @@ def describe(host: Host) -> dict[str, Any]:
     return {"own": own, "held": held}
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host = Host.from_options(options)
-    if options.get("seal"):
-        return {"changed": False, "sealed": _seal(host, options["seal"], options["address"])}
-    return _receive(host, options, check_mode)
+def run(options: Options) -> Json:
+    host = options.host
+    if options.seal:
+        return {"changed": False, "sealed": _seal(host, options.seal, options.address)}
+    return _receive(host, options)
 
 
-def _seal(host: Host, names: list[str], address: str) -> dict[str, str]:
+def _seal(host: Host, names: Sequence[str], address: str) -> dict[str, str]:
     own = describe(host)["own"]
     return {
         name: seal(host.read(f"{host.etcd_cert_dir}/{name}-key.pem") or b"", address) for name in names if name in own
@@ -70,38 +83,38 @@ def refresh(host: Host, renew_before: timedelta, now: datetime) -> list[Write]:
     return writes
 
 
-def _receive(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+def _receive(host: Host, options: Options) -> dict[str, Any]:
     writes, need_keys = _decide(host, options)
-    if writes and not check_mode:
+    if writes and not options.check_mode:
         staleness.record(host, host.components.values())
-        install(host.state, options["run_id"], lambda: _decide(host, options)[0])
-    address = keyring.address(host.state) if need_keys and not check_mode else ""
+        install(host.state, options.run_id, lambda: _decide(host, options)[0])
+    address = keyring.address(host.state) if need_keys and not options.check_mode else ""
     return {"changed": bool(writes or need_keys), "need_keys": need_keys if address else [], "address": address}
 
 
-def _decide(host: Host, options: dict[str, Any]) -> tuple[list[Write], list[str]]:
+def _decide(host: Host, options: Options) -> tuple[list[Write], list[str]]:
     trusted = trusted_in(host, f"{host.etcd_cert_dir}/ca.pem")
     writes: list[Write] = []
     need_keys = []
-    for name, pem in options["certificates"].items():
+    for name, pem in options.certificates.items():
         leaf, *rest = load_certificates(str(pem))
         issuers = chain_to(leaf, rest, trusted)
-        if not issuers or name not in _names_for(host, options["owner"], leaf, options["owner_is_worker"]):
+        if not issuers or name not in _names_for(host, options.owner, leaf, options.owner_is_worker):
             raise Day2Error(
-                f"{name} is not {options['owner']}'s certificate from this cluster's etcd CA, so it was not copied."
+                f"{name} is not {options.owner}'s certificate from this cluster's etcd CA, so it was not copied."
             )
         path = f"{host.etcd_cert_dir}/{name}.pem"
         held = trusted_in(host, path)
         if held and chain_to(held[0], held[1:], trusted) and not supersedes(summary(leaf), summary(held[0])):
             continue
-        if options["owner_is_worker"] and not leaf.valid_at(utc_now()):
+        if options.owner_is_worker and not leaf.valid_at(utc_now()):
             continue
         key = None
         if not _has_key(host, path, leaf):
-            if name not in options["sealed"]:
+            if name not in options.sealed:
                 need_keys.append(name)
                 continue
-            key = load_key(keyring.open_envelope(host.state, str(options["sealed"][name])))
+            key = load_key(keyring.open_envelope(host.state, str(options.sealed[name])))
             if not leaf.matches(key):
                 raise Day2Error(f"The key that came for {name} is not its key, so it was not copied.")
         writes += write_pair(host, path, [leaf, *(ca for ca in issuers if ca in rest)], key_beside(path), key)

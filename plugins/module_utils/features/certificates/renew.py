@@ -6,12 +6,15 @@ import difflib
 import glob
 import os
 import time
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Collection, Sequence
+from typing import Any, Collection, Mapping, Sequence
 
 from ...config.components import KUBELET
 from ...config.durations import duration, utc_now
 from ...engine import staging
+from ...engine.call import Call
+from ...engine.change import Change, writes_of
 from ...errors import Day2Error
 from ...node import staleness
 from ...node.consumers import unmanaged_users
@@ -21,20 +24,35 @@ from ...node.host import Host
 from ...node.inventory import CA, KUBEADM_NAMES, KUBESPRAY_NAME, Slot, slots
 from ...node.journal import Journal, install, pending
 from ...node.staleness import pending_restarts
-from ...node.state import plain_name
 from ...pki.certificates import Certificate
 from ...pki.status import EXPIRED, INVALID, MISSING
+from ...records import Json
 from . import copies
 from .check import wanted_sans
+from .feature import Certificates
 from .reissue import Outcome, Policy, Reissue
 
 _SHOWN = ("subject", "issuer", "sans", "usages", "not_after")
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host, now = Host.from_options(options), utc_now()
-    stage = plain_name(options.get("stage_id") or staging.SHARED, "stage_id")
-    batch = staging.load(host.state, stage) if options.get("stage") else {}
+@dataclass(frozen=True)
+class Options(Call):
+    renew_before: str = "30d"
+    validity: str = ""
+    sans: Any = None
+    names: Sequence[str] = ()
+    cas: Sequence[str] | None = None
+    force: bool = False
+    rotate_keys: bool = False
+    kubelet_serving: bool = False
+    stage: bool = False
+    signed: Mapping[str, str] = field(default_factory=dict)
+
+
+def run(options: Options) -> Json:
+    host, now = options.host, utc_now()
+    stage = options.stage_name
+    batch = staging.load(host.state, stage) if options.stage else {}
     due, backup = _Due(host, options, batch, now), ""
 
     def anew() -> list[Write]:
@@ -43,13 +61,13 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         due = _Due(host, options, {}, now)
         due.keep_keys()
         staleness.record(host, host.components.values())
-        return staging.writes_of(due.batch)
+        return writes_of(due.batch.values())
 
-    if due and not check_mode and options.get("stage"):
+    if due and not options.check_mode and options.stage:
         due.keep_keys()
-        staging.save(host.state, stage, due.batch)
-    elif (due or pending(Journal.unfinished(host.state))) and not check_mode and not options.get("stage"):
-        backup = install(host.state, options.get("run_id"), anew)
+        staging.save(host.state, stage, due.batch.values())
+    elif (due or pending(Journal.unfinished(host.state))) and not options.check_mode and not options.stage:
+        backup = install(host.state, options.run_id, anew)
     decided, batch = due.decided, due.batch
 
     requests = [outcome.request for _, outcome in decided.values() if outcome.request]
@@ -58,21 +76,24 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "renewed": due.renewed,
         "csrs": requests,
         "reasons": {name: outcome.reason for name, (_, outcome) in decided.items()},
-        "staged": list(batch) if options.get("stage") else [],
+        "staged": list(batch) if options.stage else [],
         "paths": [
-            write.path for write in staging.writes_of(batch) if not write.path.startswith(host.state.folder + "/")
+            write.path for write in writes_of(batch.values()) if not write.path.startswith(host.state.folder + "/")
         ],
         "backup": backup,
         "pending_restarts": list(pending_restarts(host)),
         "interrupted": bool(Journal.unfinished(host.state)),
         "node_name": host.node_name,
+        "components": {
+            name: {"is_pod": each.is_pod, "is_amiss": each.is_amiss} for name, each in host.components.items()
+        },
         "etcd_files": copies.describe(due.inspector.host),
         "clock": time.time(),
         "warnings": [
             *(outcome.warning for _, outcome in decided.values() if outcome.warning),
             *_others_to_restart(host, decided),
             *_kubespray_timer(host),
-            *_unused_answers(host, options.get("signed") or {}),
+            *_unused_answers(host, options.signed),
         ],
         "diff": [
             _diff(finding, outcome, now) for finding, outcome in decided.values() if outcome.writes or outcome.request
@@ -83,17 +104,16 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 class _Due:
     """What is to be written, on top of what is staged already."""
 
-    def __init__(self, host: Host, options: dict[str, Any], staged: staging.Batch, now: datetime) -> None:
-        policy, view = policy_of(options), host.in_prospect(staging.writes_of(staged))
-        sans = wanted_sans(options.get("sans"), options.get("names") or [])
+    def __init__(self, host: Host, options: Options, staged: Mapping[str, Change], now: datetime) -> None:
+        policy, view = policy_of(options), host.in_prospect(writes_of(staged.values()))
+        sans = wanted_sans(options.sans, options.names)
         self._state, self.inspector = host.state, Inspector(view, now, policy.renew_before, sans)
         self.decided = _decide(self.inspector, _selected(view, options), policy)
-        writes = {name: outcome.writes for name, (_, outcome) in self.decided.items() if outcome.writes}
-        self.renewed = list(writes)
-        self.batch = {
-            **staged,
-            **{name: staging.writes_of({"old": staged.get(name, []), "new": new}) for name, new in writes.items()},
-        }
+        due = {name: outcome for name, (_, outcome) in self.decided.items() if outcome.writes}
+        self.renewed, self.batch = list(due), dict(staged)
+        for name, outcome in due.items():
+            change = Change(name, Certificates.name, outcome.reason, outcome.writes)
+            self.batch[name] = replace(change, writes=writes_of([staged.get(name, change), change]))
         self._keys = [outcome.waiting_key for _, outcome in self.decided.values() if outcome.waiting_key]
 
     def __bool__(self) -> bool:
@@ -104,34 +124,34 @@ class _Due:
             self._state.put(key)
 
 
-def policy_of(options: dict[str, Any]) -> Policy:
+def policy_of(options: Options) -> Policy:
     policy = Policy(
-        duration(options["renew_before"], "renew_before"),
-        duration(options["validity"], "validity") if options.get("validity") else None,
-        bool(options.get("force")),
-        bool(options.get("rotate_keys")),
-        bool(options.get("kubelet_serving")),
-        options.get("signed") or {},
-        options.get("challenge") or "",
+        duration(options.renew_before, "renew_before"),
+        duration(options.validity, "validity") if options.validity else None,
+        options.force,
+        options.rotate_keys,
+        options.kubelet_serving,
+        options.signed,
+        options.challenge,
     )
     if policy.validity is not None and policy.validity <= policy.renew_before:
         raise Day2Error(
-            f"validity ({options['validity']}) must be longer than renew_before ({options['renew_before']}), "
+            f"validity ({options.validity}) must be longer than renew_before ({options.renew_before}), "
             "or every new certificate would be due at once. Nothing was changed."
         )
     return policy
 
 
-def _selected(host: Host, options: dict[str, Any]) -> list[Slot]:
+def _selected(host: Host, options: Options) -> list[Slot]:
     """A name may belong to another kind of host, but it must be some host's."""
-    found, names = slots(host), options.get("names")
+    found, names = slots(host), options.names
     known = [*KUBEADM_NAMES, *(slot.name for slot in found)]
     for name in names or []:
         if name not in known and not KUBESPRAY_NAME.fullmatch(name):
             close = difflib.get_close_matches(name, known, 1)
             hint = f"Did you mean {close[0]}?" if close else f"The names are {', '.join(dict.fromkeys(known))}."
             raise Day2Error(f"No certificate is named {name}. {hint} Nothing was changed.")
-    families = options.get("cas")
+    families = options.cas
     return [
         slot
         for slot in found

@@ -2,31 +2,46 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Sequence
 
 from ...config.durations import duration, utc_now
 from ...config.urls import is_loopback
 from ...engine import staging
+from ...engine.call import Call
+from ...engine.change import writes_of
 from ...errors import Day2Error, FormatError
 from ...node.authorities import authority, trusted_in
 from ...node.findings import Inspector
 from ...node.host import Host
 from ...node.inventory import CA, Slot, slots
-from ...node.state import plain_name
 from ...pki.certificates import Certificate, Identity, bundle, certificates_in, chain_to
 from ...pki.issue import YEAR, lifetime_of
 from ...pki.requests import Request
 from ...pki.workers import Worker, granted, proved_earlier
+from ...records import Json
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host = Host.from_options(options)
-    if options.get("stage_id"):
-        host = host.after(staging.writes_of(staging.load(host.state, plain_name(options["stage_id"], "stage_id"))))
+@dataclass(frozen=True)
+class Options(Call):
+    requests: Sequence[Json] = ()
+    validity: str = ""
+    # For a worker's requests: its own names, those of other hosts, whose master copy may stand in for a lost
+    # certificate, and whether one that has expired still counts.
+    only_for: Sequence[str] | None = None
+    others: Sequence[str] = ()
+    master_copy_of: str = ""
+    after_expiry: bool = False
+
+
+def run(options: Options) -> Json:
+    host = options.host
+    if options.stage_id:
+        host = host.after(writes_of(staging.load(host.state, options.stage_name).values()))
     signer = _Signer(host, options, utc_now())
     certificates, unsigned = {}, []
-    for entry in options["requests"]:
+    for entry in options.requests:
         name = entry.get("name")
         try:
             if not _is_request(entry):
@@ -35,7 +50,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         except Day2Error as error:
             raise Day2Error(f"Not signing {name} on {host.name}: {error}. Nothing was signed.") from None
         if signed:
-            certificates[name] = "" if check_mode else bundle([signed]).decode()
+            certificates[name] = "" if options.check_mode else bundle([signed]).decode()
         else:
             unsigned.append(name)
     return {"changed": bool(certificates), "certificates": certificates, "unsigned": unsigned, "vetted": signer.vetted}
@@ -48,10 +63,10 @@ def _is_request(entry: dict[str, Any]) -> bool:
 
 
 class _Signer:
-    def __init__(self, host: Host, options: dict[str, Any], now: datetime) -> None:
+    def __init__(self, host: Host, options: Options, now: datetime) -> None:
         self.host, self.options, self.now = host, options, now
         self.cas = [slot for slot in slots(host) if slot.kind == CA]
-        self.worker = None if options.get("only_for") is None else self._worker()
+        self.worker = None if options.only_for is None else self._worker()
         # The digests of a worker's requests that ask for nothing but its own, so that an outside CA may have them.
         self.vetted: list[str] = []
 
@@ -94,14 +109,14 @@ class _Signer:
         )
         identity = granted(request, worker, ca.family, earlier, self._master_copy(trusted), self.now)
         self.vetted.append(request.digest)
-        if self.options.get("validity"):
-            return identity, duration(self.options["validity"], "validity")
+        if self.options.validity:
+            return identity, duration(self.options.validity, "validity")
         had = lifetime_of(identity) if isinstance(identity, Certificate) else YEAR
         is_master = isinstance(identity, Certificate) and identity is not earlier
         return identity, had if is_master else min(asked, max(had, YEAR))
 
     def _master_copy(self, trusted: list[Certificate]) -> Certificate | None:
-        owner = self.options.get("master_copy_of")
+        owner = self.options.master_copy_of
         held = trusted_in(self.host, f"{self.host.etcd_cert_dir}/node-{owner}.pem") if owner else []
         return held[0] if held and chain_to(held[0], held[1:], trusted) else None
 
@@ -109,9 +124,9 @@ class _Signer:
         found = [each for each in Inspector(self.host, self.now).all() if each.leaf and each.slot.kind != CA]
         served = [name for each in found if each.leaf and each.slot.job == "apiserver" for name in each.leaf.sans]
         return Worker(
-            self.options["only_for"],
-            [name for name in (*(self.options.get("others") or []), *served) if not is_loopback(name)],
+            self.options.only_for or [],
+            [name for name in (*(self.options.others), *served) if not is_loopback(name)],
             [each.leaf for each in found if each.leaf],
-            self.options.get("challenge") or "",
-            bool(self.options.get("after_expiry")),
+            self.options.challenge,
+            self.options.after_expiry,
         )

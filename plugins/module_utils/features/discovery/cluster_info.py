@@ -7,14 +7,15 @@ from typing import Any
 
 from ...clients.kube import CLUSTER_INFO
 from ...engine.access import Access
+from ...engine.call import Call
 from ...errors import Day2Error
-from ...node.host import Host
 from ...pki.certificates import bundle, load_certificates
 from ...pki.kubeconfig import CA, Kubeconfig
+from ...records import Json
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    access = Access(Host.from_options(options))
+def run(options: Call) -> Json:
+    access = Access(options.host)
     api = access.api()
     port = api.server.port if api else 6443
     with contextlib.suppress(Day2Error):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import os
+from dataclasses import dataclass, replace
 from typing import Any, Sequence
 
 from ...clients import http
@@ -17,28 +18,47 @@ from ...node.state import DEFAULT_DIR, State
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import load_key
 from ...pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig
+from ...records import Json
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Options:
+    check_mode: bool = False
+    run_id: str = ""
+    state_dir: str = ""
+    path: str = ""
+    state: str = "present"
+    server: str = ""
+    ca_file: str = ""
+    ca_data: str = ""
+    token: str = ""
+    client_cert_file: str = ""
+    client_key_file: str = ""
+    api_servers: Sequence[str] = ()
+    api_port: int = 6443
+    verify: bool = True
+
+
+def run(options: Options) -> Json:
     result, write = _decide(options)
-    if write and not check_mode and os.geteuid() and not options.get("state_dir"):
+    if write and not options.check_mode and os.geteuid() and not options.state_dir:
         files.place(write)
-    elif write and not check_mode:
+    elif write and not options.check_mode:
         # It keeps the credentials that the file has, so those are read again under the lock.
-        state = State(options.get("state_dir") or DEFAULT_DIR)
-        install(state, options.get("run_id"), lambda: filter(None, [_decide({**options, "verify": False})[1]]))
+        state = State(options.state_dir or DEFAULT_DIR)
+        install(state, options.run_id, lambda: filter(None, [_decide(replace(options, verify=False))[1]]))
     return result
 
 
-def _decide(options: dict[str, Any]) -> tuple[dict[str, Any], Write | None]:
-    path = options["path"]
+def _decide(options: Options) -> tuple[dict[str, Any], Write | None]:
+    path = options.path
     old = _existing(path)
     result: dict[str, Any] = {"changed": False, "path": path, "server": None, "ca_cert_hashes": [], "warnings": []}
     new = None
-    if options["state"] == "absent":
+    if options.state == "absent":
         write = Write(path, None) if os.path.lexists(path) else None
     else:
-        server, cas = _server(options["server"]), _cas(options)
+        server, cas = _server(options.server), _cas(options)
         new = _wanted(options, server, cas, old)
         result.update(server=server, ca_cert_hashes=list(dict.fromkeys(ca.pin for ca in cas)))
         secret = bool(new.user)
@@ -46,8 +66,8 @@ def _decide(options: dict[str, Any]) -> tuple[dict[str, Any], Write | None]:
         if old and _meaning(old) == _meaning(new):
             exposed = secret and os.stat(path).st_mode & 0o077
             write = write_to(path, files.read(path), 0o600, force_mode=True) if exposed else None
-        elif options["verify"]:
-            others = [like(Endpoint("https", "", options["api_port"]), each) for each in options["api_servers"] or []]
+        elif options.verify:
+            others = [like(Endpoint("https", "", options.api_port), each) for each in options.api_servers]
             result["warnings"] = _verify(endpoint(server), cas, others)
     if write:
         result.update(
@@ -63,8 +83,8 @@ def _existing(path: str) -> Kubeconfig | None:
     return None
 
 
-def _server(given: str | None) -> str:
-    text = (given or "").strip().rstrip("/")
+def _server(given: str) -> str:
+    text = given.strip().rstrip("/")
     if not text or endpoint(text).scheme != "https" or not endpoint(text).host:
         raise Day2Error(
             f"server is {given!r}. Give the API's address, such as https://192.0.2.10:6443. Nothing was changed."
@@ -72,11 +92,11 @@ def _server(given: str | None) -> str:
     return as_url(text)
 
 
-def _cas(options: dict[str, Any]) -> list[Certificate]:
-    label, data = "ca_data", (options.get("ca_data") or "").encode()
+def _cas(options: Options) -> list[Certificate]:
+    label, data = "ca_data", (options.ca_data).encode()
     try:
         if not data:
-            label = options.get("ca_file") or "/etc/kubernetes/pki/ca.crt"
+            label = options.ca_file or "/etc/kubernetes/pki/ca.crt"
             data = _read(label)
         elif b"-----" not in data:
             with contextlib.suppress(ValueError):
@@ -95,9 +115,9 @@ def _read(path: str) -> bytes:
     return data
 
 
-def _wanted(options: dict[str, Any], server: str, cas: Sequence[Certificate], old: Kubeconfig | None) -> Kubeconfig:
+def _wanted(options: Options, server: str, cas: Sequence[Certificate], old: Kubeconfig | None) -> Kubeconfig:
     """Credentials that the file has stay, unless others are given."""
-    token, cert, key = options.get("token"), options.get("client_cert_file"), options.get("client_key_file")
+    token, cert, key = options.token, options.client_cert_file, options.client_key_file
     kept = old.user if old and not (token or cert) else {}
     config = new_kubeconfig(server, bundle(cas), "discovery" if token or cert or kept else "", token or "")
     config.user.update(kept)

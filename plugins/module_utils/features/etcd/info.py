@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
 from ...clients import http
 from ...engine.access import Access
+from ...engine.call import Call
 from ...errors import Day2Error
-from ...node.host import Host
+from ...records import Json
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host, name = Host.from_options(options), options["cluster"]
+@dataclass(frozen=True)
+class Options(Call):
+    cluster: str = "etcd"
+
+
+def run(options: Options) -> Json:
+    host, name = options.host, options.cluster
     etcd = Access(host).etcd(name)
     if not etcd:
         raise Day2Error(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
-from typing import Any, Collection
+from dataclasses import dataclass, field
+from typing import Any, Collection, Mapping, Sequence
 
 from ...clients import http
 from ...clients.kube import CONFIG_MAP, Api
@@ -14,14 +14,15 @@ from ...config.args import as_list, parse_argv, same, wanted_flags, without_url_
 from ...config.components import APISERVER, ETCD
 from ...config.flag_tables import kubeadm_default
 from ...config.lasting import loss
-from ...config.secrets import Secrets
 from ...engine.access import Access
+from ...engine.call import Call
 from ...errors import Day2Error, FormatError
 from ...node import secret_flags
 from ...node.host import Host
-from ...node.journal import KEEP_RUNS, new_run_id
-from ...node.state import plain_name, plain_names
+from ...node.journal import KEEP_RUNS
+from ...node.state import plain_names
 from ...pki.certificates import Certificate
+from ...records import Json
 
 PATH = CONFIG_MAP.format("kube-system", "kubeadm-config")
 KEY = "ClusterConfiguration"
@@ -29,11 +30,18 @@ KEY = "ClusterConfiguration"
 REPLACED = "day2.kubeadm/replaced"
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host = Host.from_options(options)
+@dataclass(frozen=True)
+class Options(Call):
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    confirmed_nodes: Sequence[str] | None = None
+    undo_run: str = ""
+
+
+def run(options: Options) -> Json:
+    host = options.host
     api = Access(host).ready_api()
     result: dict[str, Any] = {"changed": False, "warnings": [], "config": {}}
-    runs = plain_names(options["undo_run"], "undo_run") if options.get("undo_run") else []
+    runs = plain_names(options.undo_run, "undo_run") if options.undo_run else []
     settings = {} if runs else _settings(api, options, result["warnings"])
 
     def change(config_map: dict[str, Any]) -> bool:
@@ -49,12 +57,13 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             if after != before
             else []
         )
-        result["diff"] = _without_secrets(result["diff"], host, options)
-        if after == before or check_mode:
+        # The old side may hold secrets that stand nowhere else any more.
+        options.hidden.learn(documents.load_all(before))
+        if after == before or options.check_mode:
             return False
         if not runs:
-            _remember(host, options.get("run_id") or new_run_id(), before, after)
-            secret_flags.remember(host.state, options.get("secret_flags") or [])
+            _remember(host, options.run, before, after)
+            secret_flags.remember(host.state, options.secret_flags)
         config_map["data"][KEY] = after
         return True
 
@@ -66,7 +75,7 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             f"The kubeadm-config ConfigMap was not changed: {cause}. Repair it, or set day2_persist_config=false."
         ) from None
     result["warnings"] += result.pop("remarks", [])
-    has_envs = any(given.get("envs") for given in (options.get("settings") or {}).values())
+    has_envs = any(given.get("envs") for given in (options.settings).values())
     if has_envs and result["config"].get("apiVersion") in kubeadm.VERSIONS[:-1]:
         result["warnings"].append(
             "kubeadm-config is older than v1beta4 and cannot hold extraEnvs, so an upgrade drops them."
@@ -74,14 +83,6 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not result["config"]:
         result["warnings"].append("This cluster has no kubeadm-config ConfigMap, so nothing was recorded for upgrades.")
     return result
-
-
-def _without_secrets(diff: Any, host: Host, options: dict[str, Any]) -> Any:
-    """The old side may hold secrets that stand nowhere else any more."""
-    secrets = Secrets(options.get("secret_flags") or [])
-    secret_flags.learn(host, secrets)
-    secrets.learn(documents.load_all(diff["before"]) if diff else [])
-    return secrets.masked({"diff": diff})["diff"]
 
 
 def _recorded(config_map: dict[str, Any], settings: dict[str, dict[str, Any]], warnings: list[str]) -> str:
@@ -123,9 +124,9 @@ def _loss(config: dict[str, Any], component: str, name: str, values: list[str]) 
     return loss(component, name, values)
 
 
-def _settings(api: Api, options: dict[str, Any], warnings: list[str]) -> dict[str, dict[str, Any]]:
+def _settings(api: Api, options: Options, warnings: list[str]) -> dict[str, dict[str, Any]]:
     settings = {}
-    for component, given in (options.get("settings") or {}).items():
+    for component, given in (options.settings).items():
         if component not in kubeadm.SECTIONS or not isinstance(given, dict):
             raise Day2Error(
                 f"settings must map some of {', '.join(kubeadm.SECTIONS)} to their args, envs, volumes and sans."
@@ -138,7 +139,7 @@ def _settings(api: Api, options: dict[str, Any], warnings: list[str]) -> dict[st
             "sans": given.get("sans") or [],
             "standing": wanted_flags(given.get("standing")),
         }
-    confirmed = options.get("confirmed_nodes")
+    confirmed = options.confirmed_nodes
     behind = (
         []
         if confirmed is None
@@ -189,12 +190,10 @@ def _lacking_sans(api: Api, address: str, port: int, sans: list[str]) -> list[st
 
 
 def _remember(host: Host, run_id: str, before: str, after: str) -> None:
-    name = f"{plain_name(run_id, 'run_id')}.json"
+    name = f"{run_id}.json"
     note = {"before": host.state.load("configmap", name).get("before", before), "after": after}
     host.state.save(note, "configmap", name)
-    ours = (each for each in host.state.names("configmap") if each.endswith(".json"))
-    for old in sorted(ours, key=lambda each: os.path.getmtime(host.state.path("configmap", each)))[:-KEEP_RUNS]:
-        host.state.save(None, "configmap", old)
+    host.state.prune("configmap", KEEP_RUNS)
 
 
 def _undone(text: str, note: dict[str, Any], warnings: list[str]) -> str:

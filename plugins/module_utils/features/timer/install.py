@@ -6,14 +6,15 @@ import base64
 import json
 import os
 import sys
-from typing import Any
+from dataclasses import dataclass, field
 
+from ...engine.call import Call
 from ...errors import Day2Error
 from ...node import files, systemd
 from ...node.files import Write
 from ...node.host import Host
 from ...node.processes import output
-from ..certificates.renew import policy_of
+from ...records import Json
 
 UNIT = "day2-renew"
 THEIRS = "k8s-certs-renew.timer"
@@ -38,16 +39,27 @@ WantedBy=timers.target
 """
 
 
-def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host, present = Host.from_options(options), options["state"] == "present"
+@dataclass(frozen=True)
+class Options(Call):
+    state: str = "present"
+    calendar: str = ""
+    random_delay: str = ""
+    take_over: bool = False
+    # The options of its renewal and its turn.
+    settings: Json = field(default_factory=dict)
+    program: str = ""
+
+
+def run(options: Options) -> Json:
+    host, present = options.host, options.state == "present"
     took_over = bool(host.state.load("timer", "state.json").get("took_over"))
     theirs = _is(THEIRS, "enabled") or _is(THEIRS, "active")
-    take_over = present and options["take_over"] and theirs
+    take_over = present and options.take_over and theirs
     wanted = _files(host, options, took_over or take_over) if present else _no_files(host)
     writes = [write for write in wanted if files.content_at(write.path) != write.content]
     running = _is(f"{UNIT}.timer", "enabled") and _is(f"{UNIT}.timer", "active")
     changed = bool(writes or take_over or running != present)
-    if changed and not check_mode:
+    if changed and not options.check_mode:
         host.state.make(host.state.path("timer"))
         if not present and os.path.exists(f"/etc/systemd/system/{UNIT}.timer"):
             systemd.control("disable", "--now", f"{UNIT}.timer")
@@ -78,13 +90,14 @@ def run(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     return {"changed": changed, "warnings": warnings, "diff": diff}
 
 
-def _files(host: Host, options: dict[str, Any], took_over: bool) -> list[Write]:
-    settings = {**options["settings"], "host_name": host.name, "etcd_cert_dir": host.etcd_cert_dir}
-    settings.update({name: options[name] for name in ("kubernetes_dir", "state_dir") if options.get(name)})
-    policy_of(settings)
+def _files(host: Host, options: Options, took_over: bool) -> list[Write]:
+    settings = {**options.settings, "host_name": host.name, "etcd_cert_dir": host.etcd_cert_dir}
+    settings.update(
+        {name: getattr(options, name) for name in ("kubernetes_dir", "state_dir") if getattr(options, name)}
+    )
     for kind, name, value in (
-        ("calendar", "day2_timer_calendar", options["calendar"]),
-        ("timespan", "day2_timer_random_delay", options["random_delay"]),
+        ("calendar", "day2_timer_calendar", options.calendar),
+        ("timespan", "day2_timer_random_delay", options.random_delay),
     ):
         if "\n" in value or output(["systemd-analyze", kind, "--", value])[0]:
             raise Day2Error(
@@ -94,12 +107,12 @@ def _files(host: Host, options: dict[str, Any], took_over: bool) -> list[Write]:
     command = systemd.command([sys.executable, "-Bu", f"{folder}/day2.pyz", f"{folder}/options.json"])
     return [
         host.state.write({"took_over": took_over}, "timer", "state.json"),
-        Write(f"{folder}/day2.pyz", base64.b64decode(options["program"])),
+        Write(f"{folder}/day2.pyz", base64.b64decode(options.program)),
         Write(f"{folder}/options.json", json.dumps({"format": 1, **settings}, indent=1, sort_keys=True).encode()),
         Write(f"/etc/systemd/system/{UNIT}.service", _SERVICE.format(command=command).encode(), 0o644),
         Write(
             f"/etc/systemd/system/{UNIT}.timer",
-            _TIMER.format(calendar=options["calendar"], delay=options["random_delay"]).encode(),
+            _TIMER.format(calendar=options.calendar, delay=options.random_delay).encode(),
             0o644,
         ),
     ]

@@ -1,75 +1,90 @@
-"""Plan the change of one component's flags."""
+"""From a wish for one component's flags to its new manifest or env file."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Mapping
+from typing import Any, Sequence
 
 from ...config import flag_tables, kubeadm, kubespray_env
 from ...config.args import Flags, Wanted, as_list, env_name, parse_argv, wanted_flags, without_url_slashes
 from ...config.components import ETCDS
 from ...config.envfile import EnvFile, flags_of
-from ...config.flag_changes import Resolved, applied, differences, report, resolve
+from ...config.flag_changes import Edit, Resolved, applied, differences, report, resolve
 from ...config.kubespray_flags import differences_from
 from ...config.listeners import probe_endpoint, urls
 from ...config.manifest import Manifest
+from ...engine.change import Change, Feature, Wish
 from ...errors import Day2Error, FormatError
 from ...node.component import Component
 from ...node.files import Write, write_to
 from ...node.host import Host
 from ...node.units import EtcdUnit
+from ...records import Json, record
 from .checks import refusals
 
 # The flags that we set and the values that they replaced, a file for each component.
 MEMORY = "flags"
 
 
-@dataclass
-class FlagPlan:
-    writes: list[Write] = field(default_factory=list)
-    changes: list[dict[str, Any]] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    # What kubeadm's configuration must say for an upgrade to keep this.
-    lasting: dict[str, Any] = field(default_factory=dict)
+@dataclass(frozen=True)
+class WantedFlags:
+    """What a wish holds. The first three are in any form that users may give."""
+
+    args: Any = None
+    envs: Any = None
+    volumes: Any = None
+    required: bool = False
+    insist: Sequence[str] = ()
+    # From Kubespray's variables: flags that are only compared, and etcd's own.
+    expected: Sequence[Json] = ()
+    inventory: Json = field(default_factory=dict)
 
 
-def plan_flags(host: Host, name: str, wanted: Mapping[str, Any]) -> FlagPlan:
-    """`wanted` has args, envs, volumes, required, insist, what Kubespray `expected`, and for etcd its `inventory`."""
-    component = host.components[name]
-    try:
-        if component.problem:
-            raise Day2Error(component.problem)
-        plan = _Planner(host, component, wanted).plan()
-        after = host.after(plan.writes)
-        plan.warnings += differences_from(wanted.get("expected") or [], name, after.components[name].flags)
-        reasons = list(refusals(host, after, name, wanted.get("insist") or [])) if plan.changes else []
-    except FormatError as error:
-        reasons = [f"{component.source}: {error}"]
-    except Day2Error as error:
-        reasons = [str(error).rstrip(".")]
-    if reasons:
-        raise Day2Error(f"Not changing {name} on {host.name}: {'. '.join(reasons)}")
-    return plan
+class FlagChanges(Feature):
+    name = "flags"
+
+    def grant(self, host: Host, wish: Wish) -> Change:
+        name, wanted = wish.component, record(WantedFlags, wish.wanted)
+        editor = _Editor(host, host.components[name], wanted)
+        try:
+            editor.edit()
+            after = host.after(editor.writes)
+            editor.warnings += differences_from(wanted.expected, name, after.components[name].flags)
+            reasons = list(refusals(host, after, name, list(wanted.insist))) if editor.edits else []
+        except FormatError as error:
+            reasons = [f"{editor.component.source}: {error}"]
+        except Day2Error as error:
+            reasons = [str(error).rstrip(".")]
+        if reasons:
+            raise Day2Error(f"Not changing {name} on {host.name}: {'. '.join(reasons)}")
+        return Change(
+            name, name, "its flags change", editor.writes, name, editor.edits, editor.warnings, editor.lasting
+        )
 
 
-class _Planner:
-    def __init__(self, host: Host, component: Component, wanted: Mapping[str, Any]) -> None:
+class _Editor:
+    def __init__(self, host: Host, component: Component, wanted: WantedFlags) -> None:
         self.host, self.component, self.wanted, self.name = host, component, wanted, component.name
-        self.inventory = wanted.get("inventory") or {}
-        self.result = FlagPlan()
-        self.memory = host.note(MEMORY, f"{self.name}.json")
-        self.data = host.read(component.source) or b""
+        self.inventory = wanted.inventory
+        self.writes: list[Write] = []
+        self.edits: list[Edit] = []
+        self.warnings: list[str] = []
+        # What kubeadm's configuration must say for an upgrade to keep this.
+        self.lasting: Json = {}
 
-    def plan(self) -> FlagPlan:
+    def edit(self) -> None:
+        if self.component.problem:
+            raise Day2Error(self.component.problem)
+        self.memory = self.host.note(MEMORY, f"{self.name}.json")
+        self.data = self.host.read(self.component.source) or b""
         resolved = self._unit(self.component) if isinstance(self.component, EtcdUnit) else self._pod()
-        if self.result.writes and resolved.memory != self.memory:
-            self.result.writes.insert(0, self.host.state.write(resolved.memory, MEMORY, f"{self.name}.json"))
-        return self.result
+        if self.writes and resolved.memory != self.memory:
+            self.writes.insert(0, self.host.state.write(resolved.memory, MEMORY, f"{self.name}.json"))
 
     def _args(self, inherited: Wanted) -> Wanted:
-        args = {**inherited, **wanted_flags(self.wanted.get("args"))}
+        args = {**inherited, **wanted_flags(self.wanted.args)}
         if self.name in ETCDS:
-            args, self.result.warnings = without_url_slashes(args)
+            args, self.warnings = without_url_slashes(args)
         return args
 
     def _pod(self) -> Resolved:
@@ -91,10 +106,10 @@ class _Planner:
             lambda name: flag_tables.kubeadm_default(self.name, name, before, version),
         )
         changes = resolved.changes
-        if self.wanted.get("required"):
+        if self.wanted.required:
             changes.update(flag_tables.required(self.name, version, applied(before, changes)))
         after = applied(before, changes)
-        self.result.warnings += [
+        self.warnings += [
             f"{self.name} has had no --{name} since {gone[name]}. Set it to null." for name in after if name in gone
         ]
 
@@ -102,22 +117,22 @@ class _Planner:
             raise Day2Error(f"with --config-file, etcd ignores its flags. Set {next(iter(changes))} in that file")
         manifest.set_flags(changes)
         self._move_probes(manifest, before, after)
-        self.result.changes = report(before, changes)
-        envs = kubeadm.envs(self.wanted.get("envs"), "extra_envs")
-        volumes = kubeadm.volumes(self.wanted.get("volumes"), "extra_volumes")
+        self.edits = report(before, changes)
+        envs = kubeadm.envs(self.wanted.envs, "extra_envs")
+        volumes = kubeadm.volumes(self.wanted.volumes, "extra_volumes")
         for kind, entries, put in (("env", envs, manifest.set_env), ("volume", volumes, manifest.set_volume)):
             for entry in entries:
                 was = repr(manifest.pod)
                 put(entry)
                 if repr(manifest.pod) != was and manifest.edited:
-                    self.result.changes.append(
+                    self.edits.append(
                         {"name": f"{kind} {entry['name']}", "before": None, "after": entry.get("hostPath", "set")}
                     )
         if manifest.edited:
-            self.result.writes.append(write_to(self.component.source, manifest.render()))
+            self.writes.append(write_to(self.component.source, manifest.render()))
         standing = {name: after[name] for name, values in resolved.extra_args.items() if not values and name in after}
-        self.result.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": volumes}
-        self.result.lasting.update({"standing": standing} if standing else {})
+        self.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": volumes}
+        self.lasting.update({"standing": standing} if standing else {})
         return resolved
 
     def _move_probes(self, manifest: Manifest, before: Flags, after: Flags) -> None:
@@ -129,9 +144,9 @@ class _Planner:
     def _unit(self, unit: EtcdUnit) -> Resolved:
         env, args = EnvFile(self.data), self._args({})
         original = env.values
-        self.result.warnings += [f"{unit.source}: {warning}" for warning in env.warnings]
-        if self.wanted.get("envs"):
-            self.result.warnings.append(f"extraEnvs are not applied to {self.name}: it is a systemd unit, not a pod.")
+        self.warnings += [f"{unit.source}: {warning}" for warning in env.warnings]
+        if self.wanted.envs:
+            self.warnings.append(f"extraEnvs are not applied to {self.name}: it is a systemd unit, not a pod.")
         self._apply_inventory(env, {env_name(name) for name in args})
         current = flags_of(env.values)
 
@@ -151,10 +166,10 @@ class _Planner:
                 f"its unit does not take --{(clashing or list(changes))[0]} from an env file. Change it where the unit"
                 " sets it"
             )
-        self.result.changes = report(flags_of(original), changes)
+        self.edits = report(flags_of(original), changes)
         if env.lines != EnvFile(self.data).lines:
-            self.result.writes.append(write_to(unit.source, env.render(), 0o640))
-        self.result.lasting = {"args": as_list(resolved.extra_args)}
+            self.writes.append(write_to(unit.source, env.render(), 0o640))
+        self.lasting = {"args": as_list(resolved.extra_args)}
         return resolved
 
     def _apply_inventory(self, env: EnvFile, overridden: set[str]) -> None:
@@ -172,7 +187,7 @@ class _Planner:
         ignored = [
             key for key, value in variables.items() if env.values.get(key) != EnvFile(f"{key}={value}").values.get(key)
         ]
-        self.result.warnings += [
+        self.warnings += [
             f"{key} in etcd_extra_vars has no effect: {self.component.source} sets it again further down."
             for key in ignored
         ]

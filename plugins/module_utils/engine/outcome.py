@@ -1,0 +1,44 @@
+"""What a turn says of itself: before it is taken, and after."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..config.flag_changes import Edit
+from ..records import Json
+
+
+@dataclass
+class Survey:
+    """What one host has staged, what is stale there and what is down. The plan is made from these alone."""
+
+    changed: bool = False
+    # The staged files' names, each component's edits, and the files that a rollback puts back.
+    installed: list[str] = field(default_factory=list)
+    changes: dict[str, list[Edit]] = field(default_factory=dict)
+    put_back: list[str] = field(default_factory=list)
+    topics: list[str] = field(default_factory=list)
+    restarted: list[str] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)
+    down: list[str] = field(default_factory=list)
+    # Whether an earlier turn was cut short, and whether a certificate that a component needs has run out.
+    interrupted: bool = False
+    expired: bool = False
+    # False only if this host has asked, and found no healthy voter.
+    quorum: bool = True
+
+
+@dataclass
+class Outcome(Survey):
+    """The result of component_restart, which documents it."""
+
+    msg: str = ""
+    seconds: dict[str, float] = field(default_factory=dict)
+    lasting: dict[str, Json] = field(default_factory=dict)
+    node_name: str = ""
+    backup: str = ""
+    snapshots: list[str] = field(default_factory=list)
+    lock: str = "none"
+    rolled_back: bool = False
+    warnings: list[str] = field(default_factory=list)
+    diff: list[dict[str, str]] = field(default_factory=list)

@@ -1,0 +1,42 @@
+"""An undo never puts back a certificate that does not work in place of one that does."""
+
+from __future__ import annotations
+
+import os
+from typing import Sequence
+
+from ...config.durations import utc_now
+from ...engine.change import Feature
+from ...node.authorities import trusted_in
+from ...node.files import Write
+from ...node.findings import Inspector
+from ...node.host import Host
+from ...node.inventory import key_beside
+from ...pki.status import DUE, OK
+
+
+class Certificates(Feature):
+    name = "certificates"
+
+    def keeps(self, host: Host, undo: Sequence[Write]) -> dict[str, str]:
+        now, paths = utc_now(), {write.path for write in undo}
+        current = {each.slot.path: each for each in Inspector(host, now).all()}
+        kept: dict[str, str] = {}
+        before = host.after(undo)
+        for old in Inspector(before, now).all() if undo else ():
+            new = current.get(old.slot.path)
+            if new and old.verdict.status not in (OK, DUE) and new.verdict.status in (OK, DUE):
+                own = {each for path in new.paths for each in (path, os.path.realpath(path))}
+                copies = (
+                    {path for path in paths if path.endswith("/.kube/config")}
+                    if old.slot.name == "admin.conf"
+                    else set()
+                )
+                kept.update(dict.fromkeys((own | copies) & paths, ""))
+                kept[os.path.realpath(old.slot.path)] = f"its old certificate is {old.verdict.status.replace('_', ' ')}"
+        # Kubespray's master copies are not in this host's use, but its next run hands them out.
+        for path in paths.intersection(host.listing(host.etcd_cert_dir)).difference(kept):
+            was, present = trusted_in(before, path), trusted_in(host, path)
+            if was and present and present[0].valid_at(now) and was[0].not_after <= now:
+                kept.update({key_beside(path): "", path: "its old certificate is expired"})
+        return kept

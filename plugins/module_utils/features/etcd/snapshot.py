@@ -1,0 +1,50 @@
+"""A snapshot on request."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from ...config.durations import span
+from ...engine.access import Access
+from ...engine.call import Call
+from ...engine.snapshots import default_path, take, verify
+from ...records import Json
+
+
+@dataclass(frozen=True)
+class Options(Call):
+    cluster: str = "etcd"
+    path: str = ""
+    overwrite: bool = False
+
+
+def run(options: Options) -> Json:
+    host = options.host
+    path = options.path or default_path(host, options.cluster)
+    if options.path and os.path.exists(path) and not options.overwrite:
+        found = _described(path)
+        kept = (
+            f"{path} exists, so no snapshot was taken. It is {span(timedelta(seconds=found['age_seconds']))} old. Set"
+            " overwrite to replace it."
+        )
+        return {**found, "changed": False, "kept": True, "msg": kept, "warnings": [kept]}
+    if options.check_mode:
+        unknown = dict.fromkeys(("size_bytes", "sha256", "file_sha256", "age_seconds"))
+        return {**unknown, "changed": True, "kept": False, "path": path}
+    take(Access(host), options.cluster, path)
+    return {**_described(path), "changed": True, "kept": False}
+
+
+def _described(path: str) -> dict[str, Any]:
+    database, whole = verify(path)
+    return {
+        "path": path,
+        "size_bytes": os.path.getsize(path),
+        "sha256": database,
+        "file_sha256": whole,
+        "age_seconds": max(0, round(time.time() - os.path.getmtime(path))),
+    }

@@ -1,0 +1,56 @@
+"""Where the features meet the engine."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Mapping, Sequence
+
+from .config.components import ALL, KUBELET
+from .engine import staging
+from .engine.agenda import Order
+from .engine.change import Wish
+from .engine.turn import Terms, Turn
+from .errors import Day2Error
+from .features.ca_rotation.feature import CaRotation
+from .features.certificates.feature import Certificates
+from .features.flags.feature import FlagChanges
+from .records import Json
+
+FEATURES = (Certificates(), FlagChanges(), CaRotation())
+
+
+@dataclass(frozen=True)
+class Options(Terms):
+    components: Sequence[str] = ALL
+    dependents: Sequence[str] = ()
+    force: bool = False
+    flags: Mapping[str, Json] = field(default_factory=dict)
+    undo_run: str = ""
+    assume_changed: Sequence[str] = ()
+
+
+def run(options: Options) -> Json:
+    state, components = options.host.state, [*options.components, *options.dependents]
+    stages = [] if options.undo_run else list(dict.fromkeys((staging.SHARED, options.stage_name)))
+    waiting = {
+        stage: [each for each in staging.wishes(state, stage) if each.component in components] for stage in stages
+    }
+    given = [Wish(FlagChanges.name, name, wanted) for name, wanted in options.flags.items() if name != KUBELET]
+    order = Order(
+        components,
+        forced=options.components if options.force else (),
+        stages=stages,
+        wishes=[*(wish for wishes in waiting.values() for wish in wishes), *given],
+        undo_run=options.undo_run,
+        assumed=options.assume_changed,
+    )
+    try:
+        outcome = Turn(options, order, FEATURES).run()
+    except Day2Error as error:
+        if waiting.get(staging.SHARED):
+            raise Day2Error(f"{error} {staging.how_to_drop_wishes(state, staging.SHARED)}", **error.result) from None
+        raise
+    for stage, wishes in waiting.items():
+        if wishes and not options.check_mode:
+            staging.save_wishes(state, stage, [each for each in staging.wishes(state, stage) if each not in wishes])
+    return asdict(outcome)

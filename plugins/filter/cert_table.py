@@ -6,7 +6,7 @@ from typing import Any
 
 from ..plugin_utils.report.filtering import exported
 from ..plugin_utils.report.inputs import as_hosts
-from ..plugin_utils.report.table import table
+from ..plugin_utils.report.table import full_table
 
 DOCUMENTATION = r"""
 name: cert_table
@@ -14,7 +14,7 @@ short_description: Show certificates as a plain-text table
 version_added: 1.0.0
 author: The day2.kubeadm contributors
 description:
-  - Gives the table that the C(check) playbook prints, with the soonest expiry first.
+  - Gives a row for each certificate, with the soonest expiry first. Unlike the C(check) playbook, it folds no rows.
   - Pending restarts, CA rotations, notes and the commands to run follow it.
 options:
   _input:
@@ -52,7 +52,7 @@ _value:
 
 
 def cert_table(results: Any, *, host: str = "") -> str:
-    return "\n".join(table(as_hosts(results, host)))
+    return "\n".join(full_table(as_hosts(results, host)))
 
 
 class FilterModule:

@@ -43,7 +43,7 @@ class Finding(NamedTuple):
 
 
 def findings(hosts: Hosts) -> list[Finding]:
-    return sorted((each for host, results in hosts.items() for each in _of_host(host, results)), key=_urgency)
+    return sorted((each for host, results in hosts.items() for each in _of_host(host, results)), key=urgency)
 
 
 def tally(found: Iterable[Finding]) -> dict[str, int]:
@@ -83,6 +83,6 @@ def _outlives_issuer(entry: Entry) -> bool:
     return entry.get("expires") not in (None, entry.get("not_after"))
 
 
-def _urgency(finding: Finding) -> tuple[int, datetime, str, str]:
+def urgency(finding: Finding) -> tuple[int, datetime, str, str]:
     rank = UNDATED.index(finding.status) if finding.status in UNDATED else len(UNDATED)
     return rank, finding.expires or _NO_DATE, finding.host, finding.text("name")

@@ -10,6 +10,7 @@ from ...module_utils.config.durations import span
 from . import timeline
 from .findings import UNDATED, UNKNOWN, Entry, Finding, Hosts, findings, notes, restarts, rotations, tally
 from .fixes import Fix, plan
+from .folding import grouped
 from .markup import Markup, tag
 from .words import counted, some
 
@@ -59,10 +60,8 @@ def page(hosts: Hosts, now: datetime) -> str:
 
 
 def _by_urgency(hosts: Hosts, found: Sequence[Finding]) -> list[_Host]:
-    grouped: dict[str, list[Finding]] = {}
-    for each in found:
-        grouped.setdefault(each.host, []).append(each)
-    return [_Host(name, hosts[name], grouped.get(name, [])) for name in dict.fromkeys([*grouped, *sorted(hosts)])]
+    own = {group[0].host: group for group in grouped(found, lambda each: each.host)}
+    return [_Host(name, hosts[name], own.get(name, [])) for name in dict.fromkeys([*own, *sorted(hosts)])]
 
 
 def _totals(hosts: Hosts, found: Sequence[Finding]) -> Markup:

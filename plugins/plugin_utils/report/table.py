@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from typing import Callable, Sequence
 
-from .findings import UNKNOWN, Entry, Finding, Hosts, findings, notes, restarts, rotations, tally
+from .findings import UNKNOWN, Finding, Hosts, findings, notes, restarts, rotations, tally, urgency
 from .fixes import plan
+from .folding import Said, alike, grouped, shared
 from .words import counted, printable, some
 
 WIDTH = 120
@@ -14,20 +16,39 @@ _HEADINGS = ("HOST", "CERTIFICATE", "STATUS", "EXPIRES", "DAYS", "REASON")
 # A longer name pushes its own row to the right, not the whole column.
 _WIDEST_COLUMN = 44
 _NARROWEST_REASON = 30
+# Characters of host names: in a cell, and in a list of its own.
+_NAMES_IN_CELL, _NAMES_IN_LIST = 24, 5 * WIDTH
+_HEALTHY_ROWS = 40
+_REMARKS = {"Pending restarts:": restarts, "Rotations under way:": rotations, "Notes:": notes}
+# A host may also hold the certificates that Kubespray named after other hosts.
+_KUBESPRAY_NAME = re.compile("^(node|member|admin)-.+")
 
 
 def table(hosts: Hosts) -> list[str]:
+    """Problems first, each once with its hosts. Then a row for each kind of healthy certificate."""
     found = findings(hosts)
-    sections = [
+    return _joined(
         [_summary(hosts, found)],
-        _grid([_HEADINGS, *map(_row, found)]) if found else [],
-        _remarks("Pending restarts:", hosts, restarts),
-        _remarks("Rotations under way:", hosts, rotations),
-        _remarks("Notes:", hosts, notes),
+        _problems([each for each in found if each.status != "ok"]),
+        *_remarks(hosts, _folded_remarks),
+        _healthy([each for each in found if each.status == "ok"]),
         _to_do(hosts, found),
-    ]
-    # The debug module prints lines as JSON, which would escape every double quote.
-    return [line.replace('"', "'") for section in sections if section for line in ("", *section)][1:]
+    )
+
+
+def full_table(hosts: Hosts) -> list[str]:
+    """A row for each certificate, and every host by name."""
+    found = findings(hosts)
+    return _joined(
+        [_summary(hosts, found)],
+        _grid([[each] for each in found]),
+        *_remarks(hosts, _full_remarks),
+        _to_do(hosts, found),
+    )
+
+
+def _joined(*sections: list[str]) -> list[str]:
+    return [line for section in sections if section for line in ("", *section)][1:]
 
 
 def _summary(hosts: Hosts, found: Sequence[Finding]) -> str:
@@ -42,38 +63,109 @@ def _summary(hosts: Hosts, found: Sequence[Finding]) -> str:
     )
 
 
-def _row(finding: Finding) -> list[str]:
-    date = f"{finding.expires:%Y-%m-%d}" if finding.expires else ""
-    days = "" if finding.days_left is None else str(finding.days_left)
-    reason = finding.text("reason")
-    if finding.status in ("missing", "invalid") and finding.text("path") not in reason:
-        reason = f"{finding.text('path')}: {reason}"
-    cells = [printable(cell) or "-" for cell in (finding.host, finding.text("name"), finding.status, date, days)]
-    return [*cells, "" if reason == f"expires on {date}" else printable(reason)]
+def _problems(found: Sequence[Finding]) -> list[str]:
+    kinds = grouped(found, lambda each: (each.status, _name(each).general))
+    groups = [group for kind in kinds for group in alike(kind, _reason)]
+    return _grid(sorted(groups, key=lambda group: urgency(group[0])))
 
 
-def _grid(rows: Sequence[Sequence[str]]) -> list[str]:
-    *widths, days_width, _ = (min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows))
-    lines = []
-    for *cells, days, reason in rows:
-        start = "  ".join([*(cell.ljust(width) for cell, width in zip(cells, widths)), days.rjust(days_width), ""])
+def _grid(groups: Sequence[Sequence[Finding]]) -> list[str]:
+    rows = [_row(group) for group in groups]
+    heading, *starts = _aligned([_HEADINGS, *rows])
+    lines = [heading + _HEADINGS[-1]] if rows else []
+    for group, start, (hosts, *_, reason) in zip(groups, starts, rows):
         if not reason or len(start) + len(reason) <= WIDTH:
             lines.append((start + reason).rstrip())
         elif WIDTH - len(start) >= _NARROWEST_REASON:
             lines += _wrapped(reason, start, " " * len(start))
         else:
             lines += [start.rstrip(), *_wrapped(reason, "    ", "    ")]
+        if hosts == counted(len(group), "host"):
+            lines += _wrapped(_listed([each.host for each in group]), "    on ", "       ")
     return lines
 
 
-def _remarks(heading: str, hosts: Hosts, read: Callable[[Entry], list[str]]) -> list[str]:
-    """Each remark once, with all the hosts that it is about."""
-    about: dict[str, list[str]] = {}
-    for host in sorted(hosts):
-        for remark in read(hosts[host]):
-            about.setdefault(remark, []).append(host)
-    lines = [line for remark, names in about.items() for line in _wrapped(f"{', '.join(names)}: {remark}")]
-    return [heading, *lines] if lines else []
+def _row(group: Sequence[Finding]) -> list[str]:
+    first, hosts = group[0], ", ".join(each.host for each in group)
+    if len(group) > 1 and len(hosts) > _NAMES_IN_CELL:
+        hosts = counted(len(group), "host")
+    date, days = _expiry(first)
+    name, reason = shared([_name(each) for each in group]), shared([_reason(each) for each in group])
+    cells = [printable(cell) or "-" for cell in (hosts, name, first.status, date, days)]
+    return [*cells, "" if reason == f"expires on {date}" else printable(reason)]
+
+
+def _healthy(found: Sequence[Finding]) -> list[str]:
+    kinds = sorted(grouped(found, _kind), key=len, reverse=True)
+    common = sorted(kinds[:_HEALTHY_ROWS], key=lambda group: urgency(group[0]))
+    rows = [_healthy_row(_kind_name(group), group) for group in common]
+    rest = kinds[_HEALTHY_ROWS:]
+    if rest:
+        others = sorted((each for group in rest for each in group), key=urgency)
+        rows.append(_healthy_row(counted(len(rest), "other name"), others))
+    rows.insert(0, ["HEALTHY", "HOSTS", "SOONEST", "DAYS", "ON"])
+    return [start + row[-1] for start, row in zip(_aligned(rows), rows)] if found else []
+
+
+def _healthy_row(name: str, group: Sequence[Finding]) -> list[str]:
+    hosts = {each.host for each in group}
+    return [printable(cell) or "-" for cell in (name, f"{len(hosts):,}", *_expiry(group[0]), group[0].host)]
+
+
+def _kind(finding: Finding) -> str:
+    return _KUBESPRAY_NAME.sub(r"\1-HOST", _name(finding).general)
+
+
+def _kind_name(group: Sequence[Finding]) -> str:
+    names = {each.text("name") for each in group}
+    return names.pop() if len(names) == 1 else _kind(group[0])
+
+
+def _name(finding: Finding) -> Said:
+    return Said(finding.host, finding.text("name"))
+
+
+def _reason(finding: Finding) -> Said:
+    reason = finding.text("reason")
+    if finding.status in ("missing", "invalid") and finding.text("path") not in reason:
+        reason = f"{finding.text('path')}: {reason}"
+    return Said(finding.host, reason)
+
+
+def _expiry(finding: Finding) -> tuple[str, str]:
+    date = f"{finding.expires:%Y-%m-%d}" if finding.expires else ""
+    return date, "" if finding.days_left is None else str(finding.days_left)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Each row up to its last cell, which is free text. The cell before that is a number."""
+    *widths, days_width, _ = (min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows))
+    return [
+        "  ".join([*(cell.ljust(width) for cell, width in zip(cells, widths)), days.rjust(days_width), ""])
+        for *cells, days, _ in rows
+    ]
+
+
+def _remarks(hosts: Hosts, fold: Callable[[list[Said]], list[str]]) -> list[list[str]]:
+    sections = []
+    for heading, read in _REMARKS.items():
+        said = [Said(host, remark) for host in sorted(hosts) for remark in read(hosts[host])]
+        if said:
+            sections.append([heading, *(line for text in fold(said) for line in _wrapped(text))])
+    return sections
+
+
+def _folded_remarks(said: list[Said]) -> list[str]:
+    return [f"{_listed([each.host for each in group])}: {shared(group)}" for group in alike(said, lambda each: each)]
+
+
+def _full_remarks(said: list[Said]) -> list[str]:
+    groups = grouped(said, lambda each: each.text)
+    return [f"{', '.join(each.host for each in group)}: {group[0].text}" for group in groups]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return some(names, max(1, _NAMES_IN_LIST // (max(map(len, names)) + len(", "))))
 
 
 def _to_do(hosts: Hosts, found: Sequence[Finding]) -> list[str]:

@@ -58,6 +58,10 @@ _value:
     sans: [kubernetes.default, 192.0.2.10]
     usages: [serverAuth]
     serial: 5F3A9C01
+    key_type: RSA
+    key_size: 2048
+    signature_algorithm: sha256WithRSAEncryption
+    fingerprint_sha256: 3b1f6c0e9a7d4528b6e0c1f2a39d8e7745c0b19a2f6d3e8c7a5b4091d2e3f6a8
     is_ca: false
     not_before: "2030-01-01T00:00:00Z"
     not_after: "2031-01-01T00:00:00Z"

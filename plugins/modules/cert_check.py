@@ -74,6 +74,23 @@ certificates:
     serial:
       description: The serial number, in hexadecimal.
       type: str
+    key_type:
+      description: One of V(RSA), V(EC), V(Ed25519), V(Ed448) and V(other).
+      type: str
+      version_added: 1.1.0
+    key_size:
+      description: The public key's size in bits. For V(EC), that of its curve.
+      type: int
+      version_added: 1.1.0
+    signature_algorithm:
+      description: How its issuer signed it, as OpenSSL names it. A rare algorithm is given as its OID.
+      type: str
+      sample: sha256WithRSAEncryption
+      version_added: 1.1.0
+    fingerprint_sha256:
+      description: The SHA-256 digest of the certificate, in lower-case hexadecimal without colons.
+      type: str
+      version_added: 1.1.0
     is_ca:
       description: Whether it is a CA.
       type: bool

@@ -20,7 +20,21 @@ from .authorities import rotation_signer, trusted_in
 
 # Who renews a certificate.
 RENEW, KUBELET, OPT_IN, ROTATE_CA, OWNER = "renew", "kubelet", "opt_in", "rotate_ca", "owner"
-_NO_FIELDS = dict.fromkeys(("subject", "issuer", "serial", "not_before", "not_after", "days_left", "expires"))
+_NO_FIELDS = dict.fromkeys(
+    (
+        "subject",
+        "issuer",
+        "serial",
+        "not_before",
+        "not_after",
+        "days_left",
+        "expires",
+        "key_type",
+        "key_size",
+        "signature_algorithm",
+        "fingerprint_sha256",
+    )
+)
 
 
 @dataclass

@@ -13,7 +13,7 @@ from typing import Any, Callable, Iterable, Sequence
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, padding, rsa
 from cryptography.hazmat.primitives.serialization import pkcs7
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID, SignatureAlgorithmOID
 
@@ -31,6 +31,29 @@ POLICIES = x509.CertificatePolicies.oid
 # The identifier of that extension in DER, and one of the same length that names nothing.
 _POLICIES_DER, _UNASSIGNED_DER = bytes.fromhex("0603551d20"), bytes.fromhex("0603551d7f")
 _UNASSIGNED = x509.ObjectIdentifier("2.5.29.127")
+
+_KEY_TYPES = {
+    rsa.RSAPublicKey: "RSA",
+    ec.EllipticCurvePublicKey: "EC",
+    ed25519.Ed25519PublicKey: "Ed25519",
+    ed448.Ed448PublicKey: "Ed448",
+}
+_FIXED_KEY_SIZES = {"Ed25519": 256, "Ed448": 456}
+# OpenSSL's names. Those of cryptography are private.
+_SIGNATURES = {
+    SignatureAlgorithmOID.RSA_WITH_MD5: "md5WithRSAEncryption",
+    SignatureAlgorithmOID.RSA_WITH_SHA1: "sha1WithRSAEncryption",
+    SignatureAlgorithmOID.RSA_WITH_SHA256: "sha256WithRSAEncryption",
+    SignatureAlgorithmOID.RSA_WITH_SHA384: "sha384WithRSAEncryption",
+    SignatureAlgorithmOID.RSA_WITH_SHA512: "sha512WithRSAEncryption",
+    SignatureAlgorithmOID.RSASSA_PSS: "rsassaPss",
+    SignatureAlgorithmOID.ECDSA_WITH_SHA1: "ecdsa-with-SHA1",
+    SignatureAlgorithmOID.ECDSA_WITH_SHA256: "ecdsa-with-SHA256",
+    SignatureAlgorithmOID.ECDSA_WITH_SHA384: "ecdsa-with-SHA384",
+    SignatureAlgorithmOID.ECDSA_WITH_SHA512: "ecdsa-with-SHA512",
+    SignatureAlgorithmOID.ED25519: "ED25519",
+    SignatureAlgorithmOID.ED448: "ED448",
+}
 
 
 def extensions_in(der: bytes, load: Callable[[bytes], Any]) -> list[Any]:
@@ -136,6 +159,8 @@ class Certificate(Identity):
         return is_ca and (not usage or usage.key_cert_sign) and (limit is None or cas_below <= limit)
 
     def fields(self, now: datetime) -> dict[str, Any]:
+        key_type = next((name for kind, name in _KEY_TYPES.items() if isinstance(self.public_key, kind)), "other")
+        signature = self.x509.signature_algorithm_oid
         return {
             "subject": self.subject,
             "issuer": self.issuer,
@@ -146,6 +171,10 @@ class Certificate(Identity):
             "not_before": iso(self.not_before),
             "not_after": iso(self.not_after),
             "days_left": (self.not_after - now).days,
+            "key_type": key_type,
+            "key_size": getattr(self.public_key, "key_size", _FIXED_KEY_SIZES.get(key_type)),
+            "signature_algorithm": _SIGNATURES.get(signature, signature.dotted_string),
+            "fingerprint_sha256": self.fingerprint,
         }
 
     def _schemes(self, key: Any) -> list[tuple[Any, ...]]:

@@ -20,6 +20,7 @@ _HEAD = Markup("""
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Cluster certificates</title>
 """)
+_COLUMNS = ("Certificate", "Status", "Reason", "File", "Subject", "Key and signature", "SHA-256")
 # Longer lists are folded.
 _HOSTS_SHOWN = 25
 _PROBLEMS_SHOWN = 3
@@ -114,7 +115,7 @@ def _host(host: _Host, now: datetime) -> Markup:
         *(f"Note: {text}" for text in notes(host.results)),
     ]
     certificates = [_certificate(each) for each in host.found if each.status != UNKNOWN]
-    headings = tag("tr", *(tag("th", text) for text in ("Certificate", "Status", "Reason", "File", "Subject")))
+    headings = tag("tr", *(tag("th", text) for text in _COLUMNS))
     listing = tag("table", headings, *certificates) if certificates else ""
     return tag("details", row, tag("div", *(tag("p", text) for text in remarks), listing), class_="host")
 
@@ -133,7 +134,14 @@ def _headline(host: _Host, now: datetime) -> str:
 def _certificate(finding: Finding) -> Markup:
     cells = (finding.text("name"), _badge(finding.status, finding.status), *map(finding.text, ("reason", "path")))
     issuer = f"Issued by {finding.text('issuer')}" if finding.text("issuer") else ""
-    return tag("tr", *(tag("td", cell) for cell in cells), tag("td", finding.text("subject"), title=issuer))
+    key = f"{finding.text('key_type')} {finding.text('key_size')}".strip()
+    return tag(
+        "tr",
+        *(tag("td", cell) for cell in cells),
+        tag("td", finding.text("subject"), title=issuer),
+        tag("td", tag("div", key), tag("div", finding.text("signature_algorithm"))),
+        tag("td", finding.text("fingerprint_sha256"), class_="digest"),
+    )
 
 
 def _badge(state: str, text: str) -> Markup:

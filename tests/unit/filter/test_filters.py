@@ -1,5 +1,8 @@
+import json
+import re
 from datetime import UTC, datetime
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 from ansible.errors import AnsibleFilterError
@@ -23,6 +26,53 @@ def test_cert_info_agrees_with_openssl(openssl):
     assert int(info["serial"], 16) == int(serial, 16)
     assert info["not_after"] == info["expires"] == ends.replace(" ", "T")
     assert (info["name"], info["issuer"], info["status"]) == ("kube-apiserver", "CN=old", "ok")
+
+
+@pytest.mark.parametrize(
+    ("options", "key_type"),
+    [
+        ("rsa:2048", "RSA"),
+        ("rsa:2048 -md5", "RSA"),
+        ("rsa:2048 -sha1", "RSA"),
+        ("rsa:2048 -sha384", "RSA"),
+        ("rsa:3072 -sha512", "RSA"),
+        ("rsa:2048 -sigopt rsa_padding_mode:pss", "RSA"),
+        ("rsa-pss -pkeyopt rsa_keygen_bits:2048", "RSA"),
+        ("ec -pkeyopt ec_paramgen_curve:P-256", "EC"),
+        ("ec -pkeyopt ec_paramgen_curve:P-256 -sha1", "EC"),
+        ("ec -pkeyopt ec_paramgen_curve:P-384 -sha384", "EC"),
+        ("ec -pkeyopt ec_paramgen_curve:P-521 -sha512", "EC"),
+        ("ed25519", "Ed25519"),
+        ("ed448", "Ed448"),
+        ("ed25519 -CA old.crt -CAkey old.key", "Ed25519"),
+    ],
+)
+def test_key_signature_and_fingerprint_agree_with_openssl(openssl, options, key_type):
+    pem = openssl(f"req -x509 -nodes -keyout any.key -subj /CN=any -newkey {options}")
+    printed = openssl("x509 -noout -text -fingerprint -sha256", pem).decode()
+    bits = re.search(r"Public-Key: \((\d+) bit", printed)
+    # For an Edwards key, openssl prints the bytes and not their number.
+    size = int(bits[1]) if bits else 8 * len(re.search(r"pub:([\s0-9a-f:]+)", printed)[1].split(":"))
+    info = apply("cert_info", pem.decode())
+    assert (info["key_type"], info["key_size"]) == (key_type, size)
+    assert info["signature_algorithm"] == re.search(r"Signature Algorithm: (\S+)", printed)[1]
+    assert info["fingerprint_sha256"] == re.search(r"Fingerprint=(\S+)", printed)[1].replace(":", "").lower()
+
+
+def test_a_rare_signature_is_given_as_its_oid(openssl):
+    pem = openssl("req -x509 -key old.key -subj /CN=any -sha224")
+    assert apply("cert_info", pem.decode())["signature_algorithm"] == "1.2.840.10045.4.3.1"
+
+
+def test_a_report_of_the_first_release_suits_the_filters():
+    report = json.loads(Path(__file__).with_name("report-1.0.0.json").read_text())
+    assert [line.split()[:3] for line in apply("cert_table", report).splitlines()[3:6]] == [
+        ["cp2", "-", "unknown"],
+        ["cp1", "etcd-peer", "missing"],
+        ["cp1", "apiserver", "ok"],
+    ]
+    assert [each.get("name") for each in apply("expiring", report, "9999d")] == ["", "etcd-peer", "apiserver"]
+    assert 'day2_certificate_expiry_timestamp_seconds{host="cp1",name="apiserver"' in apply("cert_metrics", report)
 
 
 def test_cert_info_finds_the_leaf_and_judges_it_by_its_issuer(openssl):

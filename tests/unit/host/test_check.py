@@ -17,6 +17,15 @@ def test_it_lists_cas_leaves_and_kubeconfigs_and_no_optional_file_as_missing(tmp
     assert (found["apiserver"]["sans"], found["apiserver"]["days_left"]) == (["node1", "192.0.2.11"], 300)
 
 
+def test_a_missing_certificate_has_the_same_keys_as_one_that_was_read(tmp_path):
+    folder = Folder(tmp_path)
+    (folder.pki / "etcd/peer.crt").unlink()
+    found = folder.check()
+    assert set(found["etcd-peer"]) == set(found["apiserver"])
+    digest = folder.openssl("x509 -in apiserver.crt -outform der | sha256sum").split()[0]
+    assert (found["apiserver"]["fingerprint_sha256"], found["etcd-peer"]["fingerprint_sha256"]) == (digest, None)
+
+
 def test_with_external_etcd_leftovers_are_not_judged(tmp_path):
     folder = Folder(tmp_path)
     (folder.root / "manifests/etcd.yaml").unlink()

@@ -70,9 +70,16 @@ def test_marks_line_up_with_the_axis():
     assert 0 < first < marks[0] and marks[-1] < last < 100
 
 
+def test_the_page_shows_key_signature_and_fingerprint_where_there_are_any():
+    fields = {"key_type": "EC", "key_size": 256, "signature_algorithm": "rsassaPss", "fingerprint_sha256": "ab" * 32}
+    page = Page({"a": host(cert(**fields), cert("older"), cert("lost", None, **dict.fromkeys(fields)))})
+    assert page.under("td div$") == ["EC 256", "rsassaPss"]
+    assert page.under("td.digest$") == ["ab" * 32]
+
+
 def test_users_text_stays_text():
     def fleet(text):
-        fields = dict.fromkeys(("path", "subject", "issuer", "reason"), text)
+        fields = dict.fromkeys(("path", "subject", "issuer", "reason", "key_type", "fingerprint_sha256"), text)
         results = host(cert(text, 3, **fields), notes=[text], pending_restarts=[text], restart_reasons={text: text})
         return {text: results, "other": {**UNREAD, "unknown": text}}
 

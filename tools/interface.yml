@@ -81,7 +81,7 @@ variables:
       - A kubeadm config (v1beta1 to v1beta4) on the controller, for its extraArgs, extraEnvs, extraVolumes and SANs.
     day2_renew_kubelet_serving: [bool, Remake a kubelet's self-signed serving certificate. Otherwise it only warns.]
   report:
-    day2_report_dir: [path, "A controller folder for report.json, report.html and report.prom."]
+    day2_report_dir: [path, "A controller folder for report.json, report.html, report.csv and report.prom."]
     day2_fail_on: [list, The statuses that fail the run after it has reported. A host that cannot be read always does.]
   renewal:
     day2_validity: [str, "A new certificate's lifetime, capped at its CA's end. By default, as first issued."]

@@ -9,6 +9,7 @@ from ...module_utils.config.durations import iso
 from ...module_utils.config.metrics import metrics
 from .findings import Hosts
 from .page import page
+from .sheet import sheet
 
 FORMAT = 1
 
@@ -19,4 +20,5 @@ def render(hosts: Hosts, now: datetime) -> dict[str, str]:
         "report.json": json.dumps({"format": FORMAT, "generated": iso(now), "hosts": hosts}, indent=2) + "\n",
         "report.prom": metrics(hosts, now),
         "report.html": page(hosts, now),
+        "report.csv": sheet(hosts),
     }

@@ -34,7 +34,7 @@ argument_specs:
         type: bool
         default: false
       day2_report_dir:
-        description: A controller folder for report.json, report.html and report.prom.
+        description: A controller folder for report.json, report.html, report.csv and report.prom.
         type: path
       day2_fail_on:
         description: The statuses that fail the run after it has reported. A host that cannot be read always does.

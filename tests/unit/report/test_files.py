@@ -34,7 +34,7 @@ class Page(HTMLParser):
 
 def test_json_holds_the_results_unchanged():
     files = render(mixed_fleet(), NOW)
-    assert sorted(files) == ["report.html", "report.json", "report.prom"]
+    assert sorted(files) == ["report.csv", "report.html", "report.json", "report.prom"]
     assert json.loads(files["report.json"]) == {
         "format": 1,
         "generated": "2030-03-01T00:00:00Z",

@@ -115,6 +115,7 @@ variables:
       - str
       - When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
       - choices: [auto, never, always]
+    day2_plan_file: [path, "A controller file for the roll's plan as JSON, also under --check."]
     day2_worker_batch: [int, How many workers restart their kubelet at a time.]
   defer:
     day2_defer_restart: [bool, "Notify the handler topic `day2 restart` instead of rolling, to share one roll."]

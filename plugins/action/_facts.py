@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ansible.errors import AnsibleConnectionFailure
 
+from ..module_utils.records import Json
 from ..plugin_utils.actions import Action
 from ..plugin_utils.origins import plain
 from ..plugin_utils.run_folder import shared_note
@@ -15,13 +14,13 @@ _SUBSETS = ["!all", "!env", "network", "hardware", "virtual"]
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+    def act(self, args: Json) -> Json:
         with shared_note("facts", self._task.delegate_to) as note:
             if not note:
                 note["facts"] = self._gather()
             return {"changed": False, "ansible_facts": note["facts"]}
 
-    def _gather(self) -> dict[str, Any]:
+    def _gather(self) -> Json:
         try:
             result = self._execute_module("ansible.legacy.setup", {"gather_subset": _SUBSETS}, task_vars=self.vars)
         except AnsibleConnectionFailure as error:

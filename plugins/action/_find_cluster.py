@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils.errors import Day2Error
+from ..module_utils.records import Json
 from ..plugin_utils.host_actions import AskAction
 from ..plugin_utils.run_folder import shared_note
 
 
 class ActionModule(AskAction):
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+    def act(self, args: Json) -> Json:
         candidate = self._task.delegate_to
         with shared_note("cluster", self._task._uuid) as note:
             best = note.get("best", {})

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils.errors import Day2Error
+from ..module_utils.records import Json
 from ..plugin_utils import roster
 from ..plugin_utils.actions import Action
 from ..plugin_utils.roll import runs
@@ -14,18 +13,20 @@ from ..plugin_utils.run_folder import shared_note
 class ActionModule(Action):
     _requires_connection = False
 
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
-        with shared_note("undo", self._task.get_play()._uuid, args["wanted"]) as note:
+    def act(self, args: Json) -> Json:
+        with shared_note("undo", self.play, args["wanted"]) as note:
             if not note:
-                note.update(self._pick(args["wanted"]))
+                note["runs"], lines = self._pick(args["wanted"])
+                self.say(lines)
             own = roster.histories([self.host]).get(self.host)
             if own is None and roster.said_by(self.host):
                 raise Day2Error(
                     f"The journals of {self.host} cannot be read. Run day2.kubeadm.renew --check to see why."
                 )
-            return {"run": ",".join(run for run in note["runs"] if run in (own or {})), "summary": note["summary"]}
+            return {"run": ",".join(run for run in note["runs"] if run in (own or {}))}
 
-    def _pick(self, wanted: str) -> dict[str, Any]:
+    def _pick(self, wanted: str) -> tuple[list[str], list[str]]:
+        """The runs, and what to say of them."""
         histories = roster.histories(self.vars["ansible_play_hosts_all"])
         known = runs.all_runs(histories)
         if wanted and wanted not in known:
@@ -33,7 +34,7 @@ class ActionModule(Action):
                 f"No host has backups of run {wanted}. Nothing was changed. The runs are: {', '.join(known) or 'none'}."
             )
         if not known:
-            return {"runs": [], "summary": ["No run has left backups, so there is nothing to undo."]}
+            return [], ["No run has left backups, so there is nothing to undo."]
         group = runs.together(histories, wanted or known[-1])
         names = f"run {group[0]}" + (f", with {', '.join(group[1:])}, which went on with it" if group[1:] else "")
         hosts = runs.keepers(histories, group)
@@ -43,4 +44,4 @@ class ActionModule(Action):
             summary = [f"No host has a file of {names}: it was already undone, or overtaken. No file is put back."]
         else:
             summary = [f"Undoing {names}. It changed only kubeadm-config."]
-        return {"runs": group, "summary": summary}
+        return group, summary

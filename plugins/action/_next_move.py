@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils.errors import Day2Error
+from ..module_utils.records import Json
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
 from ..plugin_utils.ca_stages import ISSUE, RETIRE, TRUST, next_move
@@ -19,10 +18,10 @@ _NEXT = {
 class ActionModule(Action):
     _requires_connection = False
 
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+    def act(self, args: Json) -> Json:
         stage, known = args["stage"], self.vars["groups"]
         everyone, trusted = groups.cluster(known), groups.key_holders(known, args["family"])
-        looks = self.registered("__day2_look", [host for host in everyone if host in self.vars["ansible_play_batch"]])
+        looks = {host: args["looks"][host] for host in everyone if host in args["looks"]}
         try:
             absent = [host for host in everyone if "uses_ca" not in looks.get(host, {})]
             if absent:

@@ -1,110 +1,91 @@
-"""Sums up what a host's turn must do, with what earlier roles deferred, and hands out the unsigned requests."""
+"""Sums up what a host owes, with what earlier roles deferred: a turn, and the records that follow the roll."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Mapping
 
 from ..module_utils.config.components import ALL
 from ..module_utils.errors import Day2Error
-from ..module_utils.pki.requests import Request
+from ..module_utils.pki.copies import supersedes
+from ..module_utils.records import Json
+from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
-from ..plugin_utils.csr_folder import hand_out
+from ..plugin_utils.roll import ledger
+from ..plugin_utils.roll.ledger import Ledger
 
-_NOTHING: dict[str, Any] = {
-    "components": [],
-    "dependents": [],
-    "force": False,
-    "flags": {},
-    "sans": {},
-    "staged": [],
-    "paths": [],
-    "copies": {},
-    "undo_run": None,
-    "work": False,
-}
+# New certificates are backdated by five minutes.
+MAX_SKEW = 240
 
 
 class ActionModule(Action):
     _requires_connection = False
+    prepares = True
 
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
-        settings, before = self.vars["__day2"], self.vars.get("__day2_owed") or {}
-        earlier = {key: before[key] if before.get("deferred") else value for key, value in _NOTHING.items()}
-        if args.get("notified"):
-            # Whoever notified may have changed any file.
-            return {
-                **earlier,
-                "components": list(ALL) if not earlier["force"] else earlier["components"],
-                "dependents": list(ALL),
-                "work": True,
-                "deferred": False,
-            }
-        own = {**_NOTHING, **settings["turn"], "undo_run": args.get("undo_run") or None}
-        own["flags"] = {**own["flags"], **args["flags"]}
-        handed_out = self._add_certificates(own, settings, args) if settings["renews"] else False
-        own["work"] = bool(
-            own["work"]
-            or own["undo_run"]
-            or own["flags"]
-            or (own["components"] and (own["force"] or not settings["renews"]))
-        )
+    def act(self, args: Json) -> Json:
+        asked, check_mode = args["turn"], self._task.check_mode
+        with self.ledger() as own:
+            if args.get("notified"):
+                _after_any_change(own)
+            else:
+                _add(own, asked, args["undo_run"])
+        takers = {host: ledger.read(self.play, host) for host in groups.turn_takers(self.vars["groups"])}
+        if own.staged or asked["recovers"]:
+            _require_clocks({**takers, self.host: own}, asked["recovers"])
+        self._warn_of_kubespray(own, args["inventory"])
+        lasting = (each for other in takers.values() for each in other.lasting.values())
+        lasts = own.undo_run or own.sans or any(any(each.values()) for each in lasting)
+        master = args["first_etcd"]
         return {
-            **{key: _merged(earlier[key], own[key]) for key in _NOTHING},
-            "deferred": settings["defer"],
-            "changed": handed_out,
+            **{key: getattr(own, key) for key in ("components", "dependents", "force", "undo_run", "work")},
+            "staged": list(own.staged),
+            # In check mode nothing is really staged, so the turn is told what would have been.
+            "paths": own.paths if check_mode else [],
+            "flags": own.flags if check_mode else {},
+            "persists": bool(asked["persist"] and lasts),
+            "copies": _copies(own, takers[master]) if master and master != self.host else {},
         }
 
-    def _add_certificates(self, own: dict[str, Any], settings: dict[str, Any], args: dict[str, Any]) -> bool:
-        result = self.vars["__day2_staged"]
-        if result.get("failed"):
-            raise Day2Error(result["msg"])
-        answer = self.vars["__day2_signed"]["results"][-1] if result["csrs"] and settings["signers"] else {}
-        signed = answer.get("certificates", {})
-        if signed and not self._task.check_mode:
-            result = self.vars["__day2_accepted"]
-        if result.get("failed"):
-            raise Day2Error(result["msg"])
-        predicted = [request for request in result["csrs"] if request["name"] in signed]
-        own.update(
-            staged=[*result["staged"], *(request["name"] for request in predicted)],
-            paths=[*result["paths"], *(request["path"] for request in predicted)],
-            copies=result["etcd_files"]["own"],
-        )
-        stale = set(result["pending_restarts"]) & {*own["components"], *own["dependents"]}
-        down = "recover" in settings["parts"]
-        own["work"] = bool(own["staged"] or stale or result["interrupted"] or down)
-        if own["copies"] and settings["refreshes_etcd_certs"]:
+    def _warn_of_kubespray(self, own: Ledger, kubespray: Json) -> None:
+        lines, changed = kubespray["lines"], [*own.flags, *(["SANs"] if own.staged else [])]
+        about = [name for name in lines.get("about", []) if name in changed]
+        if about:
+            self.warn(f"Kubespray will undo the change to {', '.join(about)}, unless its inventory has:", lines["text"])
+        if own.etcd_files.get("own") and kubespray["refreshes_etcd_certs"]:
             self.warn(
                 "Kubespray's next cluster.yml will replace all of etcd's certificates, and not restart etcd. Set"
                 " `force_etcd_cert_refresh: false` in the inventory."
             )
-        unsigned = [request for request in result["csrs"] if request["name"] not in signed]
-        for request in unsigned if settings["csr_dir"] and not settings["takes_turn"] else ():
-            if Request(request["csr"]).digest not in answer.get("vetted", []):
-                raise Day2Error(
-                    f"No etcd or control-plane host knows the CA of {request['name']}, so none can tell that this"
-                    " worker asks only for its own. Its request was not handed out. Restore the cluster's CA on it."
-                )
-        return self._hand_out(unsigned, settings["csr_dir"])
-
-    def _hand_out(self, requests: list[dict[str, Any]], folder: str) -> bool:
-        if requests and not folder:
-            names = ", ".join(f"{request['name']} ({request['path']})" for request in requests)
-            cas = " or ".join(dict.fromkeys(request["ca_path"] for request in requests))
-            raise Day2Error(
-                f"No reachable host has the key of {cas}, so these cannot be signed: {names}. Nothing was changed. "
-                "Restore the key, or set day2_csr_dir to get requests for an outside CA."
-            )
-        written = [hand_out(folder, self.host, request, self._task.check_mode) for request in requests]
-        if written:
-            self.warn(
-                "Have these signed, put each answer beside its request as NAME.crt, and run again:"
-                f" {', '.join(path for path, _ in written)}"
-            )
-        return any(new for _, new in written)
 
 
-def _merged(earlier: Any, own: Any) -> Any:
-    if isinstance(own, dict):
-        return {**earlier, **own}
-    return list(dict.fromkeys([*earlier, *own])) if isinstance(own, list) else own or earlier
+def _add(own: Ledger, asked: Json, undo_run: str) -> None:
+    own.components = list(dict.fromkeys([*own.components, *asked["components"]]))
+    own.dependents = list(dict.fromkeys([*own.dependents, *asked["dependents"]]))
+    own.force, own.undo_run, own.sans = own.force or asked["force"], undo_run, {**own.sans, **asked["sans"]}
+    own.deferred, own.survey = asked["defer"], None
+    # If no call has said what is stale, only a survey can.
+    stale = set(ALL if own.pending_restarts is None else own.pending_restarts) & {*own.components, *own.dependents}
+    forced = own.components and (own.force or asked["recovers"])
+    own.work = bool(own.staged or own.flags or own.interrupted or undo_run or stale or forced)
+
+
+def _after_any_change(own: Ledger) -> None:
+    """Whoever notified the handler may have changed any file."""
+    own.components, own.dependents = own.components if own.force else list(ALL), list(ALL)
+    own.deferred, own.survey, own.work = False, None, True
+
+
+def _require_clocks(ledgers: Mapping[str, Ledger], against_controller: bool) -> None:
+    known = {host: each.clock_skew for host, each in ledgers.items() if each.clock_skew is not None}
+    spread = [*known.values(), *([0] if against_controller or not known else [])]
+    if max(spread) - min(spread) > MAX_SKEW:
+        off = ", ".join(f"{host} by {skew:+d}s" for host, skew in known.items() if abs(skew) > MAX_SKEW / 2)
+        raise Day2Error(
+            f"Clocks differ from the controller's ({off}), so new certificates would be refused. Nothing was"
+            " changed. Set the clocks, then run again."
+        )
+
+
+def _copies(own: Ledger, master: Ledger) -> dict[str, str]:
+    """This host's etcd certificates that the first etcd host may lack."""
+    held, mine = master.etcd_files.get("held", {}), own.etcd_files.get("own", {})
+    return {name: each["pem"] for name, each in mine.items() if supersedes(each, held.get(name))}

@@ -11,6 +11,7 @@ from ..module_utils.config.secrets import rewritten
 from ..module_utils.errors import Day2Error
 from ..module_utils.node import files
 from ..module_utils.pki.copies import supersedes
+from ..module_utils.records import Json
 from ..plugin_utils.actions import Action
 from ..plugin_utils.report.files import render
 from ..plugin_utils.report.inputs import as_hosts
@@ -23,8 +24,8 @@ _KEYS = ("certificates", "pending_restarts", "restart_reasons", "rotations", "ru
 class ActionModule(Action):
     _requires_connection = False
 
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
-        results = self.registered("__day2_checked", self.vars["ansible_play_hosts_all"])
+    def act(self, args: Json) -> Json:
+        results = {host: found for host, found in args["results"].items() if found and not found.get("skipped")}
         hosts = {name: _entry(name, found) for name, found in results.items()}
         for host, note in _stale_master_copies(results, args["first_etcd"]):
             hosts[host].setdefault("notes", []).append(note)
@@ -32,13 +33,12 @@ class ActionModule(Action):
         for name, text in render(hosts, utc_now()).items() if folder and hosts and not self._task.check_mode else ():
             files.place(files.write_to(os.path.join(folder, name), text.encode(), 0o644))
         failures = {name: _failure(found, args["fail_on"], args["kubelet_serving"]) for name, found in hosts.items()}
-        return {
-            "table": table(hosts) if hosts else [],
-            "failures": {name: text for name, text in failures.items() if text},
-        }
+        if hosts:
+            self.say(table(hosts))
+        return {"failures": {name: text for name, text in failures.items() if text}}
 
 
-def _entry(name: str, result: Any) -> dict[str, Any]:
+def _entry(name: str, result: Any) -> Json:
     """One host's answer, however odd, must not cost the others their report."""
     try:
         found = as_hosts({name: rewritten(result, {}, without_sealed)})[name]
@@ -47,7 +47,7 @@ def _entry(name: str, result: Any) -> dict[str, Any]:
     return {key: found[key] for key in _KEYS if key in found}
 
 
-def _stale_master_copies(results: dict[str, Any], master: str) -> Iterator[tuple[str, str]]:
+def _stale_master_copies(results: Json, master: str) -> Iterator[tuple[str, str]]:
     held = results.get(master, {}).get("etcd_files", {}).get("held", {})
     for host, found in results.items() if held else ():
         with contextlib.suppress(LookupError, TypeError, AttributeError):
@@ -61,7 +61,7 @@ def _stale_master_copies(results: dict[str, Any], master: str) -> Iterator[tuple
                 )
 
 
-def _failure(found: dict[str, Any], fail_on: list[str], kubelet_serving: bool) -> str:
+def _failure(found: Json, fail_on: list[str], kubelet_serving: bool) -> str:
     if "unknown" in found:
         return f"Its state is unknown: {found['unknown']}"
     bad = [

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils.errors import Day2Error
+from ..module_utils.records import Json
 from ..plugin_utils import addresses, groups
 from ..plugin_utils.actions import Action
 from ..plugin_utils.report.words import some
+from ..plugin_utils.roll import ledger
 from ..plugin_utils.run_folder import run_id, shared_note
 from ..plugin_utils.settings.evaluation import Evaluator
 from ..plugin_utils.settings.parts import settings_for
@@ -18,15 +18,19 @@ from ..plugin_utils.settings.variables import Variables
 
 class ActionModule(Action):
     _requires_connection = False
+    prepares = True
 
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+    def act(self, args: Json) -> Json:
         known, final = self.vars["groups"], bool(args.get("has_facts"))
+        ledger.forget_refusal(self.play, self.host)
+        with self.role_note() as role:
+            has_handler = bool(role.get("has_handler"))
         parts = self._reconciled_parts() if args["parts"] == ["reconcile"] else args["parts"]
         trusted = self.host in groups.turn_takers(known)
         evaluator = Evaluator(self._templar, self.vars, self.veil, trusted)
         variables = Variables(evaluator.value, evaluator.source)
         try:
-            settings = settings_for(self.host, known, variables, parts, self.veil)
+            settings = settings_for(self.host, known, variables, parts, self.veil, has_handler)
         except Day2Error:
             if final or not evaluator.needs_own_facts:
                 raise
@@ -41,6 +45,8 @@ class ActionModule(Action):
         skipped = evaluator.warnings if trusted or not evaluator.needs_all_facts else []
         for warning in (*skipped, *variables.warnings, *self._not_acted_on()):
             self.warn(warning)
+        with self.role_note() as role:
+            role.update(settings.pop("role"))
         return {
             **settings,
             "run_id": run_id(),

@@ -6,8 +6,9 @@ import base64
 import io
 import zipfile
 from pathlib import Path
-from typing import Any
 
+from ..module_utils.features.certificates import renew
+from ..module_utils.records import Json, record
 from ..plugin_utils.host_actions import HostAction
 
 _LIBRARY = Path(__file__).resolve().parent.parent / "module_utils"
@@ -25,17 +26,12 @@ sys.exit(main(sys.argv[1]))
 
 
 class ActionModule(HostAction):
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
-        settings = self.vars["__day2"]
+    def act(self, args: Json) -> Json:
         # A timer renews only what is due, whatever this run was asked to force.
-        certificates = {key: value for key, value in settings["certificates"].items() if key not in ("force", "signed")}
-        args["settings"] = {
-            **certificates,
-            **settings["restart"],
-            "api_servers": settings["api_servers"],
-            "first_etcd": settings["first_etcd"],
-            "textfile": args.pop("textfile", ""),
-        }
+        renewal = {key: value for key, value in args.pop("renewal").items() if key not in ("force", "signed")}
+        renew.policy_of(record(renew.Options, renewal))
+        more = {key: args.pop(key) for key in ("api_servers", "first_etcd", "textfile")}
+        args["settings"] = {**renewal, **args.pop("restart"), **more}
         return self.call("_timer", {**args, "program": base64.b64encode(_program()).decode()})
 
 

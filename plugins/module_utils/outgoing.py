@@ -19,5 +19,8 @@ def outgoing(call: Call, result: Json) -> Json:
             secret_flags.learn(call.host, secrets)
         if call.census:
             more["census"] = census(call.host, call.census == "peers")
+        diffs = result.get("diff") or []
+        for diff in diffs if isinstance(diffs, list) else [diffs]:
+            diff["after_header"] += f" on {call.host.name}"
     secrets.learn(result)
     return {**secrets.masked(result), **more, **({"secret_flags": sorted(secrets.flags)} if secrets.flags else {})}

@@ -63,6 +63,10 @@ options:
     description: Whether the new CA has the old one's key.
     type: bool
     default: false
+  stage:
+    description: Set for the step V(move), so that the roll's plan knows of its files.
+    type: bool
+    default: false
   stage_id:
     description: Where to stage.
     type: str
@@ -96,6 +100,7 @@ def main() -> None:
         "target": {"type": "dict"},
         "sealed": {"type": "str"},
         "extending": {"type": "bool", "default": False},
+        "stage": {"type": "bool", "default": False},
         "stage_id": {"type": "str"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import time
 from typing import Any, Mapping
@@ -13,6 +14,7 @@ from ansible.utils.display import Display
 from ..module_utils import libraries
 from ..module_utils.errors import Day2Error
 from ..module_utils.node.journal import UNDO_SUFFIX
+from ..module_utils.records import Json
 from . import addresses, groups, roster
 from .actions import Action
 from .origins import require_exact_numbers
@@ -26,14 +28,25 @@ _WITHOUT_BACKUPS = ("cert_check", "cert_sign", "etcd_info", "etcd_snapshot", "_c
 class HostAction(Action):
     """Runs a module. If the host lacks a library, it provides that as `preflight` allowed, and tries again."""
 
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
+    def act(self, args: Json) -> Json:
         roll = args.pop("roll", None)
         if self.halted(roll):
             return {"skipped": True, "msg": "The roll has failed."}
+        stages = args.get("stage") and args.get("stage_id") == run_id()
+        self.prepares |= bool(stages)
         for option in ("extra_args", "extra_envs", "flags", "settings"):
             require_exact_numbers(self._task.args.get(option), option)
         result = self.call(self._task.action.rpartition(".")[2], args)
+        if stages and not result.get("failed"):
+            result = self.veil.drawn_over(result)
+            with self.ledger() as own:
+                own.note_staged(result)
         return self.with_states(result, args) if roll else result
+
+    @functools.cached_property
+    def role(self) -> Json:
+        with self.role_note() as note:
+            return dict(note)
 
     def halted(self, roll: str | None) -> bool:
         if not roll:
@@ -41,7 +54,7 @@ class HostAction(Action):
         with self.roll_note(roll) as note:
             return bool(note.get("failed"))
 
-    def call(self, module: str, args: dict[str, Any]) -> dict[str, Any]:
+    def call(self, module: str, args: Json) -> Json:
         args = self.veil.opened({key: value for key, value in args.items() if value is not None})
         if module not in _WITHOUT_BACKUPS:
             args.setdefault("run_id", run_id())
@@ -49,14 +62,14 @@ class HostAction(Action):
             args.setdefault("host_name", self._task.delegate_to or self.host)
             args["controller"] = {**self._about_the_run(args), **args.get("controller", {})}
         result = self._module(module, args)
-        allowed = self.vars.get("__day2", {}).get("libraries")
+        allowed = self.role.get("libraries")
         if result.get("missing_libraries") and allowed:
             result = self._with_libraries(module, args, result, allowed)
         if "census" in result:
             self._take_census(result.pop("census"), args["controller"]["census"] == "peers")
         return result
 
-    def with_states(self, result: dict[str, Any], args: Mapping[str, Any]) -> dict[str, Any]:
+    def with_states(self, result: Json, args: Mapping[str, Any]) -> Json:
         """A failure ends with what every host's journal says."""
         if not result.get("failed") and not result.get("unreachable"):
             return result
@@ -69,14 +82,14 @@ class HostAction(Action):
         untouched = [host for host in named if host not in histories and host != self.host]
         lines = runs.states(histories, [host for host in named if host not in untouched], ours)
         lines += [f"{', '.join(untouched)}: not reached in this run."] if untouched else []
-        if kept and not {"rotate_ca", "recover", "rollback"} & set(self.vars.get("__day2", {}).get("parts", [])):
+        if kept and self.role.get("offers_rollback", True):
             lines.append("Run again to finish, or run day2.kubeadm.rollback to put all of it back.")
         return {**result, "msg": "\n".join([str(result.get("msg")).rstrip(), "The hosts' journals say:", *lines])}
 
-    def _about_the_run(self, args: Mapping[str, Any]) -> dict[str, Any]:
+    def _about_the_run(self, args: Mapping[str, Any]) -> Json:
         """A role's first call on a host also asks whom else the cluster has."""
-        is_first = "__day2" in self.vars and not roster.said_by(self.host)
-        about: dict[str, Any] = {
+        is_first = self.role and not roster.said_by(self.host)
+        about: Json = {
             "census": "" if self._task.delegate_to else "peers" if is_first else "own",
             "challenge": challenge(),
             "secrets": self.veil.given,
@@ -84,7 +97,7 @@ class HostAction(Action):
         }
         if args.get("only_for") is not None:
             own = [*args["only_for"], *([self.host] if self._task.delegate_to else [])]
-            about["others"] = addresses.of_others(self.vars, own[-1:] if "__day2" in self.vars else own)
+            about["others"] = addresses.of_others(self.vars, own[-1:] if self.role else own)
         return about
 
     def _take_census(self, census: Any, is_first: bool) -> None:
@@ -97,7 +110,7 @@ class HostAction(Action):
             ):
                 self.warn(warning)
 
-    def _module(self, module: str, args: dict[str, Any]) -> dict[str, Any]:
+    def _module(self, module: str, args: Json) -> Json:
         if self.veil and (constants.DEFAULT_DEBUG or constants.DEFAULT_KEEP_REMOTE_FILES):
             self.warn("ANSIBLE_DEBUG and ANSIBLE_KEEP_REMOTE_FILES expose the secrets in modules' options.")
         began, context = time.time(), self._connection._play_context
@@ -117,9 +130,7 @@ class HostAction(Action):
             result["clock_skew"] = round(result["clock"] - min(max(result["clock"], began), time.time()))
         return result
 
-    def _with_libraries(
-        self, module: str, args: dict[str, Any], failure: dict[str, Any], allowed: dict[str, Any]
-    ) -> dict[str, Any]:
+    def _with_libraries(self, module: str, args: Json, failure: Json, allowed: Json) -> Json:
         lasting = allowed["lasting"] and not self.vars["ansible_check_mode"]
         manager, command = failure["interpreter"]["package_manager"], install_command(failure["interpreter"])
         environment = {}
@@ -145,7 +156,7 @@ class HostAction(Action):
         result = self._module(module, args)
         return {**result, "changed": True} if lasting and not result.get("missing_libraries") else result
 
-    def _upload(self, wheelhouse: str, failure: dict[str, Any]) -> str:
+    def _upload(self, wheelhouse: str, failure: Json) -> str:
         from .wheels import choose  # few runs need it
 
         shell = self._connection._shell
@@ -158,50 +169,10 @@ class HostAction(Action):
         return ":".join(paths)
 
 
-class TurnAction(HostAction):
-    """One host at a time, and none after a failure, whatever the play's strategy and ignore_errors say."""
-
-    def act(self, args: dict[str, Any]) -> dict[str, Any]:
-        roll = args.pop("roll", None) or self._task._uuid
-        if self._task.check_mode:
-            return super().act(args)
-        with self.roll_note(roll) as note:
-            if note.get("failed"):
-                return {
-                    "failed": True,
-                    "restarted": [],
-                    "msg": f"Halted: the roll failed on {note['failed']}, so {self.host} was not touched.",
-                }
-            if not args.get("parallel"):
-                note["failed"] = self.host
-                result = self._turn(args)
-                note["failed"] = self.host if result.get("failed") or result.get("unreachable") else None
-                return result
-        result = self._turn(args)
-        if result.get("failed") and result.get("changed"):
-            with self.roll_note(roll) as note:
-                note["failed"] = self.host
-        return result
-
-    def _turn(self, args: dict[str, Any]) -> dict[str, Any]:
-        """Its journal notes who else is to get a turn, so that a later run can tell if this one was finished."""
-        hosts = self.vars["ansible_play_hosts_all"]
-        with self.planned_note() as known:
-            unheard = [runs.PERHAPS + host for host in hosts if host not in known]
-            planned = [*(host for host in known if known[host]), *unheard] if not args.get("parallel") else []
-        try:
-            return self.with_states(super().act({**args, "controller": {"planned": planned}}), args)
-        except AnsibleConnectionFailure as error:
-            self._connection._shell.tmpdir = None
-            roster.note(self.host, {})
-            lost = f"{error} A turn that has begun goes on by itself, and the next run finishes or undoes it."
-            return self.with_states({"unreachable": True, "msg": lost}, args)
-
-
 class AskAction(HostAction):
     """For a loop over hosts that could answer. It skips those that are gone, and all once it has its answer."""
 
-    def ask(self, module: str, args: dict[str, Any]) -> dict[str, Any] | None:
+    def ask(self, module: str, args: Json) -> Json | None:
         with shared_note("gone", self._task._uuid, self._task.delegate_to) as note:
             if note:
                 return None

@@ -13,8 +13,8 @@ class Survey:
     """What one host has staged, what is stale there and what is down. The plan is made from these alone."""
 
     changed: bool = False
-    # The staged files' names, each component's edits, and the files that a rollback puts back.
-    installed: list[str] = field(default_factory=list)
+    # The staged changes with their reasons, each component's edits, and the files that a rollback puts back.
+    why: dict[str, str] = field(default_factory=dict)
     changes: dict[str, list[Edit]] = field(default_factory=dict)
     put_back: list[str] = field(default_factory=list)
     topics: list[str] = field(default_factory=list)
@@ -33,6 +33,7 @@ class Outcome(Survey):
     """The result of component_restart, which documents it."""
 
     msg: str = ""
+    installed: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
     lasting: dict[str, Json] = field(default_factory=dict)
     node_name: str = ""

@@ -38,6 +38,8 @@ class Terms(Call):
     api_servers: Sequence[str] = ()
     # In check mode: a real turn follows, and the gate is left to that.
     survey: bool = False
+    # A worker's turn. It follows the control plane's, so what that accepts at the survey says nothing.
+    parallel: bool = False
     # With nobody watching, a lock on this host alone is not enough.
     require_lock: bool = False
     # Who else is to get a turn. The journal notes it, so that a later run can tell if this one was finished.
@@ -108,9 +110,8 @@ class Turn:
         if self.host.live and (names or agenda.awaited):
             survey.note_standing(outcome, restarter.access)
         if not self.order.assumed:
-            require_fit(
-                restarter.access, self.host.in_prospect(agenda.writes), agenda.restarts, live_peers=outcome.quorum
-            )
+            live_peers = outcome.quorum and not (self.terms.survey and self.terms.parallel)
+            require_fit(restarter.access, self.host.in_prospect(agenda.writes), agenda.restarts, live_peers=live_peers)
         if not self.terms.survey and not outcome.down:
             for name in names:
                 restarter.gate.require(name)
@@ -141,7 +142,8 @@ class Turn:
         return agenda
 
     def _note_files(self, agenda: Agenda) -> None:
-        self.outcome.installed = [change.name for change in agenda.changes if not change.component]
+        self.outcome.why = {change.name: change.reason for change in agenda.changes if not change.component}
+        self.outcome.installed = list(self.outcome.why)
         paths = (write.path for write in agenda.files if self.order.undo_run)
         self.outcome.put_back = [path for path in paths if not path.startswith(self.host.state.folder + "/")]
 

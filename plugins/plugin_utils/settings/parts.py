@@ -25,6 +25,14 @@ _RESTARTS = {
     "etcd": ETCDS,
     "control_plane": (APISERVER, *LEASE_HOLDERS),
 }
+_WITH_FLAGS = ("etcd", "control_plane")
+_ROLLBACK = "To undo it: ansible-playbook -i INVENTORY day2.kubeadm.rollback -e day2_rollback_run=RUN"
+# The parts that rollback is not for.
+_UNDO = {
+    "rollback": "To do it again, run the original playbook.",
+    "recover": "What had expired cannot be put back.",
+    "rotate_ca": "Until the stage retire, day2_ca_stage=abort goes back to the old CA.",
+}
 _STATUSES = ("due", "expired", "not_yet_valid", "missing", "invalid")
 _KUBESPRAY_MARKS = (
     "etcd_deployment_type",
@@ -41,6 +49,7 @@ def settings_for(
     variables: Variables,
     parts: Sequence[str],
     secrets: Secrets,
+    has_handler: bool = False,
 ) -> dict[str, Any]:
     """A variable is read only if these parts use it, so that a fault in it stops no other work."""
     control_plane, etcd = inventory.members(groups, "kube_control_plane"), inventory.members(groups, "etcd")
@@ -59,11 +68,11 @@ def settings_for(
     renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
     renews = renews_all or "etcd" in parts
     # The handler of an earlier role rolls with the latest role's settings.
-    rolls = bool(asked & {*_RESTARTS, "timer"}) or variables.source("__day2_owed") is not None
+    rolls = bool(asked & {*_RESTARTS, "timer"}) or has_handler
     wanted = Wanted(variables)
     judged = (APISERVER, ETCD) if renews_all or {"check", "timer"} & set(parts) else (ETCD,) if renews else ()
     sans = {name: wanted.sans(name) for name in judged}
-    flagged = [name for part in ("etcd", "control_plane") if part in parts and takes_turn for name in _RESTARTS[part]]
+    flagged = [name for part in _WITH_FLAGS if part in parts and takes_turn for name in _RESTARTS[part]]
     flags = {name: wanted.flags(name) for name in flagged}
     secrets.learn(flags)
     csr_dir = variables.local_path("day2_csr_dir") if renews else ""
@@ -77,10 +86,14 @@ def settings_for(
         # The first etcd host goes first, since it alone can speak for a worker's lost etcd certificate.
         "signers": [each for each in dict.fromkeys((*etcd[:1], *control_plane, *etcd)) if each != host],
         "first_etcd": etcd[0] if etcd else "",
-        "libraries": {
-            "install": variables.flag("day2_install_requirements", True),
-            "wheelhouse": variables.local_path("day2_wheelhouse"),
-            "lasting": "check" not in parts,
+        "role": {
+            "libraries": {
+                "install": variables.flag("day2_install_requirements", True),
+                "wheelhouse": variables.local_path("day2_wheelhouse"),
+                "lasting": "check" not in parts,
+            },
+            "offers_rollback": not asked & set(_UNDO),
+            "has_handler": has_handler or bool(asked & set(_RESTARTS)),
         },
         "etcd_cert_dir": _etcd_cert_dir(variables),
         "renews": renews,
@@ -94,19 +107,29 @@ def settings_for(
         "csr_dir": csr_dir,
         "restart": _restart(variables) if rolls else {},
         "worker_batch": variables.count("day2_worker_batch") if rolls else 0,
+        "flags": {name: each for name, each in flags.items() if each},
+        "flagged": {part: [name for name in _RESTARTS[part] if flags.get(name)] for part in _WITH_FLAGS},
         "turn": {
             "components": [name for name in ALL if any(name in _RESTARTS.get(part, ()) for part in parts)],
             "dependents": [APISERVER] if "etcd" in parts else [],
             "force": rolls and variables.flag("day2_force_restart") and "rotate_ca" not in parts,
-            "flags": {name: each for name, each in flags.items() if each},
             "sans": {name: each for name, each in sans.items() if each and renews},
+            "recovers": "recover" in parts,
+            "defer": rolls and not asked & set(_UNDO) and variables.flag("day2_defer_restart"),
+            # The flag that a rotation sets for a while is not for kubeadm to keep.
+            "persist": rolls
+            and host in control_plane
+            and "rotate_ca" not in asked
+            and variables.flag("day2_persist_config", True),
         },
-        "defer": rolls and not {"recover", "rotate_ca", "rollback"} & asked and variables.flag("day2_defer_restart"),
-        "persist": rolls and host in control_plane and variables.flag("day2_persist_config", True),
-        "inventory_lines": inventory_lines(wanted, flagged, judged if renews else (), secrets.mask)
-        if is_kubespray and takes_turn and not {"recover", "rotate_ca"} & asked
-        else {},
-        "refreshes_etcd_certs": renews and variables.flag("force_etcd_cert_refresh", True),
+        "plan_file": variables.local_path("day2_plan_file") if rolls else "",
+        "undo": next((_UNDO[part] for part in parts if part in _UNDO), _ROLLBACK),
+        "inventory": {
+            "lines": inventory_lines(wanted, flagged, judged if renews else (), secrets.mask)
+            if is_kubespray and takes_turn and not {"recover", "rotate_ca"} & asked
+            else {},
+            "refreshes_etcd_certs": renews and variables.flag("force_etcd_cert_refresh", True),
+        },
         "discovery": _discovery(variables) if "discovery" in parts and in_cluster else {"wanted": False},
         "report": _report(variables) if "check" in asked else {},
         "timer": _timer(variables) if "timer" in asked else {},
@@ -117,7 +140,7 @@ def settings_for(
 
 
 def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, Any]:
-    """A stage reissues only what it must, and the flag that it sets for a while is not for kubeadm to keep."""
+    """A stage reissues only what it must."""
     stage = variables.choice("day2_ca_stage", ("trust", "issue", "retire", "abort", "extend"))
     ca = variables.choice("day2_ca", (*CA_NAMES, "all") if stage == "extend" else tuple(CA_NAMES))
     cas = list(CA_NAMES.values()) if ca == "all" else [CA_NAMES[ca]]
@@ -130,7 +153,7 @@ def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, A
             "key_file": variables.text("day2_new_ca_key"),
             "validity": variables.duration("day2_ca_validity"),
         },
-        "persist": False,
+        "undo": settings["undo"] if stage in ("trust", "issue") else _ROLLBACK if stage == "extend" else "",
         # A CA that has run out has taken the cluster down with it.
         "revives": stage == "extend",
     }

@@ -17,6 +17,7 @@ from ...module_utils.config.secrets import rewritten
 from ...module_utils.errors import Day2Error, FormatError
 from ...module_utils.node import files
 from ...module_utils.pki.certificates import san
+from ...module_utils.records import Json
 from .variables import Variables
 
 
@@ -93,25 +94,28 @@ class Wanted:
     def envs(self, component: str) -> list[dict[str, Any]]:
         return list(self._file.get(component, {}).get("envs", []))
 
-    def flags(self, component: str) -> dict[str, Any] | None:
-        """What component_restart takes for a component, or None if nothing is asked."""
-        args = self.own_args(component)
-        wanted: dict[str, Any] = {
-            "envs": self.envs(component),
-            "insist": self.variables.names("day2_allow_unsafe_flags"),
-        }
+    def flags(self, component: str) -> Json | None:
+        """The options of static_pod_reconcile or etcd_env_reconcile, or None if there is nothing to call them for."""
+        args, volumes, inventory = self.own_args(component), [], {}
         if component in ETCDS:
-            wanted["inventory"] = self._etcd_inventory(component)
-            named = {*args, *(flag_name(key, "etcd_extra_vars") for key in wanted["inventory"].get("extra_vars", {}))}
+            inventory = self._etcd_inventory(component)
+            named = {*args, *(flag_name(key, "etcd_extra_vars") for key in inventory.get("extra_vars", {}))}
         else:
             args = {**self.their_args(component), **args}
             volumes = [*self.their_volumes(component), *self.own_volumes(component)]
-            wanted["volumes"] = list({volume["name"]: volume for volume in volumes}.values())
-            wanted["required"] = self.variables.flag("day2_required_flags", True)
             named = set(args)
-        wanted["expected"] = [each for each in self._expected(component) if each["name"] not in named]
-        wanted = {key: value for key, value in {**wanted, "args": as_list(args)}.items() if value}
-        return wanted if set(wanted) - {"insist"} else None
+        expected = [each for each in self._expected(component) if each["name"] not in named]
+        asked = bool(args or volumes or inventory or expected or self.envs(component))
+        required = component not in ETCDS and self.variables.flag("day2_required_flags", True)
+        options = {
+            "extra_args": as_list(args),
+            "extra_envs": self.envs(component),
+            "extra_volumes": list({volume["name"]: volume for volume in volumes}.values()),
+            "required_flags": required,
+            "allow_unsafe_flags": self.variables.names("day2_allow_unsafe_flags"),
+            "kubespray": {"inventory": inventory, "expected": expected},
+        }
+        return {**options, "asked": asked} if asked or required else None
 
     def _expected(self, component: str) -> list[dict[str, Any]]:
         """These are only compared, so one that cannot be read is Kubespray's to refuse."""

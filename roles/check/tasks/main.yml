@@ -20,19 +20,17 @@
       register: __day2_checked
       when: __day2.parts | length > 0
 
-    - name: Write the report  # noqa: run-once[task] under strategy free, each host adds to it
+    - name: Show and write the report  # noqa: run-once[task] under strategy free, each host adds to it
       day2.kubeadm._report:
+        results: "{{ dict(ansible_play_hosts_all | zip(__day2_results)) }}"
         dir: "{{ __day2.report.dir }}"
         fail_on: "{{ __day2.report.fail_on }}"
         first_etcd: "{{ __day2.first_etcd }}"
         kubelet_serving: "{{ __day2.certificates.kubelet_serving }}"
+      vars:
+        __day2_results: "{{ ansible_play_hosts_all | map('extract', hostvars, '__day2_checked') | map('default', {}) }}"
       run_once: true
       register: __day2_report
-
-    - name: Show the fleet, soonest expiry first  # noqa: run-once[task]
-      ansible.builtin.debug:
-        msg: "{{ __day2_report.table }}"
-      run_once: true
 
     - name: Fail where something is wrong
       ansible.builtin.fail:

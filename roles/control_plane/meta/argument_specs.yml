@@ -59,6 +59,9 @@ argument_specs:
           - auto
           - never
           - always
+      day2_plan_file:
+        description: A controller file for the roll's plan as JSON, also under --check.
+        type: path
       day2_worker_batch:
         description: How many workers restart their kubelet at a time.
         type: int

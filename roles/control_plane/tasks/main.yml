@@ -9,7 +9,10 @@
       vars:
         __day2_parts: [control_plane]
 
-    - name: Plan, then roll
+    - name: Stage the flags
+      ansible.builtin.import_tasks: flags.yml
+
+    - name: Roll, one host at a time
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

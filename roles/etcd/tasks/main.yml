@@ -9,7 +9,15 @@
       vars:
         __day2_parts: [etcd]
 
-    - name: Stage, then roll
+    - name: Stage etcd's certificates that are due
+      ansible.builtin.import_role:
+        name: day2.kubeadm.renew
+        tasks_from: stage
+
+    - name: Stage etcd's flags
+      ansible.builtin.import_tasks: flags.yml
+
+    - name: Roll, one host at a time
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

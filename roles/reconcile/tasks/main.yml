@@ -14,7 +14,24 @@
       vars:
         __day2_parts: [reconcile]
 
-    - name: Stage, then roll
+    - name: Stage the certificates that are due
+      ansible.builtin.import_role:
+        name: day2.kubeadm.renew
+        tasks_from: stage
+
+    - name: Stage etcd's flags
+      ansible.builtin.import_role:
+        name: day2.kubeadm.etcd
+        tasks_from: flags
+
+    - name: Stage the control plane's flags
+      ansible.builtin.import_role:
+        name: day2.kubeadm.control_plane
+        tasks_from: flags
+      vars:
+        __day2_components: "{{ __day2_staged.components }}"
+
+    - name: Roll, one host at a time
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

@@ -9,7 +9,12 @@
       vars:
         __day2_parts: [recover]
 
-    - name: Stage, start what is down, then roll the rest
+    - name: Stage the certificates that are due or have expired
+      ansible.builtin.import_role:
+        name: day2.kubeadm.renew
+        tasks_from: stage
+
+    - name: Start what is down, then roll the rest
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

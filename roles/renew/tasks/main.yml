@@ -9,7 +9,10 @@
       vars:
         __day2_parts: [renew]
 
-    - name: Stage, then roll
+    - name: Stage the certificates that are due
+      ansible.builtin.import_tasks: stage.yml
+
+    - name: Roll, one host at a time
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

@@ -19,11 +19,6 @@
         wanted: "{{ __day2.rollback_run }}"
       register: __day2_undo
 
-    - name: Say what is undone  # noqa: run-once[task]
-      ansible.builtin.debug:
-        msg: "{{ __day2_undo.summary }}"
-      run_once: true
-
     - name: Undo it, with the same gates
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout

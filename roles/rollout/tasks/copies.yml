@@ -3,7 +3,7 @@
   day2.kubeadm._etcd_copies:
     owner: "{{ inventory_hostname }}"
     owner_is_worker: "{{ not __day2.takes_turn }}"
-    certificates: "{{ __day2_plan.copies }}"
+    certificates: "{{ __day2_owed.copies }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     roll: "{{ __day2.roll }}"
   delegate_to: "{{ __day2.first_etcd }}"
@@ -23,7 +23,7 @@
       day2.kubeadm._etcd_copies:
         owner: "{{ inventory_hostname }}"
         owner_is_worker: "{{ not __day2.takes_turn }}"
-        certificates: "{{ __day2_plan.copies }}"
+        certificates: "{{ __day2_owed.copies }}"
         sealed: "{{ __day2_sealed.sealed }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       delegate_to: "{{ __day2.first_etcd }}"

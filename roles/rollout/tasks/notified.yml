@@ -2,6 +2,9 @@
 - name: notified | Sum up what this host owes
   day2.kubeadm._owed:
     notified: true
+    turn: "{{ __day2.turn }}"
+    first_etcd: "{{ __day2.first_etcd }}"
+    inventory: "{{ __day2.inventory }}"
   register: __day2_owed
 
 - name: notified | Find what the turn would do

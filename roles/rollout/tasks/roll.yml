@@ -1,6 +1,11 @@
 ---
-- name: roll | Put the turns in order, or defer them
+- name: roll | Make the plan, or defer it
   day2.kubeadm._plan:
+    file: "{{ __day2.plan_file }}"
+    revives: "{{ __day2.revives }}"
+    recovers: "{{ __day2.turn.recovers }}"
+    persists: "{{ __day2_owed.persists }}"
+    copies: "{{ __day2_owed.copies != {} }}"
   notify: day2 restart
   register: __day2_plan
 
@@ -9,4 +14,4 @@
     file: turns.yml
     apply:
       tags: [always]
-  when: __day2_plan.acts | default(false)
+  when: __day2_plan.acts is defined and __day2_plan.acts

@@ -1,12 +1,11 @@
 ---
-# First all hosts decide and stage, in parallel. Then each gets its turn.
-- name: run | Stage the certificates that are due
-  ansible.builtin.import_tasks: stage.yml
-
+# Every host has staged by now, in parallel.
 - name: run | Sum up what this host owes
   day2.kubeadm._owed:
     undo_run: "{{ __day2_undo_run | default('') }}"
-    flags: "{{ __day2_more_flags | default({}) }}"
+    turn: "{{ __day2.turn }}"
+    first_etcd: "{{ __day2.first_etcd }}"
+    inventory: "{{ __day2.inventory }}"
   register: __day2_owed
 
 - name: run | Publish what is renewed

@@ -5,19 +5,17 @@
     dependents: "{{ __day2_owed.dependents }}"
     force: "{{ __day2_owed.force }}"
     flags: "{{ __day2_owed.flags }}"
-    undo_run: "{{ __day2_owed.undo_run or omit }}"
+    undo_run: "{{ __day2_owed.undo_run }}"
     stage_id: "{{ __day2.run_id }}"
-    assume_changed: "{{ __day2_owed.paths if ansible_check_mode else omit }}"
+    assume_changed: "{{ __day2_owed.paths }}"
     timeout: "{{ __day2.restart.timeout }}"
     drain_grace: "{{ __day2.restart.drain_grace }}"
     allow_downtime: "{{ __day2.restart.allow_downtime }}"
     api_servers: "{{ __day2.api_servers }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+    parallel: "{{ not __day2.takes_turn }}"
     survey: true
   check_mode: true
   diff: false
   changed_when: false
-  register: __day2_survey
-  when:
-    - __day2.takes_turn
-    - __day2_owed.work | default(false)
+  when: __day2_owed.work is defined and __day2_owed.work

@@ -5,15 +5,17 @@
     dependents: "{{ __day2_owed.dependents }}"
     force: "{{ __day2_owed.force }}"
     flags: "{{ __day2_owed.flags }}"
-    undo_run: "{{ __day2_owed.undo_run or omit }}"
+    undo_run: "{{ __day2_owed.undo_run }}"
     stage_id: "{{ __day2.run_id }}"
-    assume_changed: "{{ __day2_owed.paths if ansible_check_mode else omit }}"
+    assume_changed: "{{ __day2_owed.paths }}"
     timeout: "{{ __day2.restart.timeout }}"
     drain_grace: "{{ __day2.restart.drain_grace }}"
     allow_downtime: "{{ __day2.restart.allow_downtime }}"
     api_servers: "{{ __day2.api_servers }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     roll: "{{ __day2.roll }}"
+  # Any other diff was shown when it was staged.
+  diff: "{{ ansible_diff_mode and __day2_owed.undo_run != '' }}"
   any_errors_fatal: true
   register: __day2_turn
   when: inventory_hostname == __day2_turn_of
@@ -21,8 +23,4 @@
 - name: turn | Publish what was restarted on {{ __day2_turn_of }}
   ansible.builtin.set_fact:
     day2_restarted: "{{ (day2_restarted | default([]) + __day2_turn.restarted | default([])) | unique }}"
-  # The loop is there for its label, which shows the operator what took how long.
-  loop: ["{{ __day2_turn.msg | default('') }}"]
-  loop_control:
-    loop_var: __day2_summary
   when: inventory_hostname == __day2_turn_of

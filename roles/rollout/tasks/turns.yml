@@ -22,9 +22,9 @@
     dependents: "{{ __day2_owed.dependents }}"
     force: "{{ __day2_owed.force }}"
     flags: "{{ __day2_owed.flags }}"
-    undo_run: "{{ __day2_owed.undo_run or omit }}"
+    undo_run: "{{ __day2_owed.undo_run }}"
     stage_id: "{{ __day2.run_id }}"
-    assume_changed: "{{ __day2_owed.paths if ansible_check_mode else omit }}"
+    assume_changed: "{{ __day2_owed.paths }}"
     timeout: "{{ __day2.restart.timeout }}"
     drain_grace: "{{ __day2.restart.drain_grace }}"
     allow_downtime: "{{ __day2.restart.allow_downtime }}"
@@ -45,20 +45,27 @@
   day2.kubeadm._prove:
     timeout: "{{ __day2.restart.timeout }}"
     ignore: "{{ __day2_plan.not_ours }}"
-    node_lease: "{{ 'recover' in __day2.parts or 'kubelet' in day2_restarted }}"
+    node_lease: "{{ __day2.turn.recovers or 'kubelet' in day2_restarted }}"
     roll: "{{ __day2.roll }}"
   when:
     - not ansible_check_mode
-    - day2_restarted | length > 0 or 'recover' in __day2.parts
+    - day2_restarted | length > 0 or __day2.turn.recovers
 
 - name: turns | Keep Kubespray's master copies in step
   ansible.builtin.include_tasks:
     file: copies.yml
     apply:
       tags: [always]
-  when: __day2_plan.copies | length > 0
+  when: __day2_owed.copies | length > 0
 
 - name: turns | Record flags and SANs for upgrades
   day2.kubeadm._persist:
     roll: "{{ __day2.roll }}"
-  when: __day2_plan.persists
+  when: __day2_owed.persists
+
+- name: turns | Say what was done
+  day2.kubeadm._summary:
+    undo: "{{ __day2.undo }}"
+  when:
+    - __day2_plan.has_turn
+    - not ansible_check_mode

@@ -16,12 +16,16 @@
 - name: move | Carry it out
   when: not ansible_check_mode
   block:
-    - name: move | Reissue what must be, then roll
+    - name: move | Stage the leaves that must be reissued
+      ansible.builtin.import_role:
+        name: day2.kubeadm.renew
+        tasks_from: stage
+      when: __day2_move.hosts | length > 0
+
+    - name: move | Roll, one host at a time
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run
-      vars:
-        __day2_more_flags: "{{ __day2_moved.flags | default({}) }}"
       when: __day2_move.hosts | length > 0
 
     - name: move | Bring the cluster's own copies in step

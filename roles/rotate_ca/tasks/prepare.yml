@@ -11,6 +11,7 @@
   day2.kubeadm._next_move:
     stage: "{{ __day2_stage }}"
     family: "{{ __day2_family }}"
+    looks: "{{ dict(ansible_play_batch | zip(ansible_play_batch | map('extract', hostvars, '__day2_look'))) }}"
   run_once: true
   register: __day2_move
 
@@ -47,7 +48,18 @@
         target: "{{ __day2_moves[-1].target }}"
         sealed: "{{ __day2_made.sealed[inventory_hostname] | default(omit) }}"
         extending: "{{ __day2_stage == 'extend' }}"
+        stage: true
         stage_id: "{{ __day2.run_id }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       register: __day2_moved
       when: inventory_hostname in __day2_move.hosts
+
+    - name: prepare | Stage the controller-manager's signer
+      day2.kubeadm.static_pod_reconcile:
+        component: kube-controller-manager
+        extra_args: "{{ __day2_moved.manager_args }}"
+        required_flags: false
+        etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+        stage: true
+        stage_id: "{{ __day2.run_id }}"
+      when: __day2_moved.manager_args | default({}) | length > 0

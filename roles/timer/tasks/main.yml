@@ -16,5 +16,9 @@
         random_delay: "{{ __day2.timer.random_delay or omit }}"
         take_over: "{{ __day2.timer.take_over }}"
         textfile: "{{ __day2.timer.textfile }}"
+        renewal: "{{ __day2.certificates }}"
+        restart: "{{ __day2.restart }}"
+        api_servers: "{{ __day2.api_servers }}"
+        first_etcd: "{{ __day2.first_etcd }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       when: __day2.parts | length > 0

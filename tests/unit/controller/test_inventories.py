@@ -15,7 +15,7 @@ IP = f"192.0.2.{len(platform.machine())}"
 
 
 def args_of(settings, component="kube-apiserver"):
-    return {each["name"]: each["value"] for each in settings["turn"]["flags"][component]["args"]}
+    return {each["name"]: each["value"] for each in settings["flags"][component]["extra_args"]}
 
 
 def test_facts_and_kubesprays_own_defaults(plays):
@@ -48,7 +48,7 @@ kube_kubeadm_apiserver_extra_args:
         "bind-address": IP,
         "audit-log-path": "/var/log/audit/kube-apiserver-audit.log",
     }
-    assert found["turn"]["flags"]["kube-apiserver"]["volumes"] == [
+    assert found["flags"]["kube-apiserver"]["extra_volumes"] == [
         {"name": "logs", "hostPath": "/var/log/kubernetes/audit", "mountPath": "/var/log/audit"},
         {"name": "other", "hostPath": "/a", "mountPath": "/a", "readOnly": True},
     ]

@@ -14,8 +14,8 @@ GROUPS = {"kube-master": ["cp1", "cp2"], "kube_node": ["w1"], "etcd": ["e1"], "b
 ALL = ["renew", "etcd", "control_plane", "discovery"]
 
 
-def settings(host="cp1", parts=ALL, **variables):
-    return settings_for(host, GROUPS, Variables({**DEFAULTS, **variables}.get), parts, Secrets())
+def settings(host="cp1", parts=ALL, has_handler=False, **variables):
+    return settings_for(host, GROUPS, Variables({**DEFAULTS, **variables}.get), parts, Secrets(), has_handler)
 
 
 def test_kubesprays_flags_are_defaults_key_by_key():
@@ -24,18 +24,18 @@ def test_kubesprays_flags_are_defaults_key_by_key():
         day2_apiserver_extra_args={"profiling": False},
         kube_cert_dir="/x",
     )
-    assert found["turn"]["flags"]["kube-apiserver"]["args"] == [
+    assert found["flags"]["kube-apiserver"]["extra_args"] == [
         {"name": "v", "value": "2"},
         {"name": "profiling", "value": "false"},
     ]
-    assert yaml.safe_load(found["inventory_lines"]["text"]) == {
+    assert yaml.safe_load(found["inventory"]["lines"]["text"]) == {
         "kube_kubeadm_apiserver_extra_args": {"v": "2", "profiling": "false"}
     }
 
 
 def test_renew_never_applies_flags_and_kubespray_never_forces():
     found = settings(parts=["renew"], day2_etcd_extra_args={"log-level": "warn"}, force_etcd_cert_refresh=True)
-    assert (found["turn"]["flags"], found["turn"]["force"], found["certificates"]["force"]) == ({}, False, False)
+    assert (found["flags"], found["turn"]["force"], found["certificates"]["force"]) == ({}, False, False)
 
 
 def test_a_host_outside_the_cluster_has_nothing_to_do():
@@ -101,4 +101,4 @@ def test_only_the_etcd_role_leaves_certificates_out(parts, cas):
 
 def test_a_role_that_does_not_roll_leaves_the_handler_its_settings():
     assert settings(parts=["discovery"], day2_restart_timeout="never")["restart"] == {}
-    assert settings(parts=["discovery"], __day2_owed={})["restart"]["timeout"] == "300s"
+    assert settings(parts=["discovery"], has_handler=True)["restart"]["timeout"] == "300s"

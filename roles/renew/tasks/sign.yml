@@ -4,6 +4,10 @@
     requests: "{{ __day2_staged.csrs }}"
     stage_id: "{{ __day2.run_id }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+    worker:
+      node_name: "{{ __day2.node_name }}"
+      validity: "{{ __day2.certificates.validity }}"
+      after_expiry: "{{ __day2.revives }}"
   delegate_to: "{{ __day2_signer }}"
   loop: "{{ __day2.signers }}"
   loop_control:
@@ -24,7 +28,13 @@
     stage: true
     stage_id: "{{ __day2.run_id }}"
     signed: "{{ __day2_signed.results[-1].certificates }}"
-  register: __day2_accepted
   when:
     - __day2_signed.results[-1].certificates | default({}) | length > 0
     - not ansible_check_mode
+
+- name: sign | Hand the rest to an outside CA
+  day2.kubeadm._hand_out:
+    requests: "{{ __day2_staged.csrs }}"
+    reasons: "{{ __day2_staged.reasons }}"
+    answer: "{{ __day2_signed.results[-1] | default({}) }}"
+    dir: "{{ __day2.csr_dir }}"

@@ -21,6 +21,4 @@
     file: sign.yml
     apply:
       tags: [always]
-  when:
-    - __day2_staged.csrs | default([]) | length > 0
-    - __day2.signers | length > 0
+  when: __day2_staged.csrs is defined and __day2_staged.csrs != []

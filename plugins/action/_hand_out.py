@@ -1,0 +1,45 @@
+"""Hands the requests that no host could sign to an outside CA, or refuses."""
+
+from __future__ import annotations
+
+from ..module_utils.errors import Day2Error
+from ..module_utils.pki.requests import Request
+from ..module_utils.records import Json
+from ..plugin_utils import groups
+from ..plugin_utils.actions import Action
+from ..plugin_utils.csr_folder import hand_out
+
+
+class ActionModule(Action):
+    _requires_connection = False
+    prepares = True
+
+    def act(self, args: Json) -> Json:
+        folder, signed = args["dir"], args["answer"].get("certificates", {})
+        unsigned = [request for request in args["requests"] if request["name"] not in signed]
+        if self._task.check_mode:
+            # The answers were not staged, so no module has told of them.
+            answered = [request for request in args["requests"] if request["name"] in signed]
+            names, paths = ([request[key] for request in answered] for key in ("name", "path"))
+            with self.ledger() as own:
+                own.note_staged({"staged": names, "paths": paths, "reasons": args["reasons"]})
+        if unsigned and not folder:
+            listed = ", ".join(f"{request['name']} ({request['path']})" for request in unsigned)
+            cas = " or ".join(dict.fromkeys(request["ca_path"] for request in unsigned))
+            raise Day2Error(
+                f"No reachable host has the key of {cas}, so these cannot be signed: {listed}. Nothing was changed. "
+                "Restore the key, or set day2_csr_dir to get requests for an outside CA."
+            )
+        for request in () if self.host in groups.turn_takers(self.vars["groups"]) else unsigned:
+            if Request(request["csr"]).digest not in args["answer"].get("vetted", []):
+                raise Day2Error(
+                    f"No etcd or control-plane host knows the CA of {request['name']}, so none can tell that this"
+                    " worker asks only for its own. Its request was not handed out. Restore the cluster's CA on it."
+                )
+        written = [hand_out(folder, self.host, request, self._task.check_mode) for request in unsigned]
+        if written:
+            self.warn(
+                "Have these signed, put each answer beside its request as NAME.crt, and run again:"
+                f" {', '.join(path for path, _ in written)}"
+            )
+        return {"changed": any(new for _, new in written)}

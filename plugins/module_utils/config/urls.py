@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -32,6 +33,7 @@ def as_url(text: str) -> str:
     return f"https://[{text}]" if ":" in text and ip_or_none(text) else f"https://{text}"
 
 
+@functools.lru_cache(maxsize=256)
 def endpoint(url: str) -> Endpoint:
     try:
         parts = urlsplit(as_url(url.strip()))

@@ -12,7 +12,7 @@ from ..errors import Day2Error
 from ..node import staleness
 from ..node.files import Write
 from ..node.host import Host
-from ..node.journal import UNDONE, Journal, pending, reversal
+from ..node.journal import UNDONE, Journal, is_undoing, pending, reversal
 from ..node.state import plain_names
 from . import staging
 from .change import Change, Feature, Wish, writes_of
@@ -62,14 +62,17 @@ class Agenda:
 
 
 def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
-    unfinished, view = Journal.unfinished(host.state), host.in_prospect()
+    unfinished = Journal.unfinished(host.state)
+    left = pending(unfinished)
+    view = host.after(left)
     if order.undo_run:
-        steps = _steps_of(host, order.undo_run, features)
-        agenda = undoing(view, *reversal(steps, pending(unfinished)), features)
+        agenda = undoing(view, *reversal(_steps_of(host, order.undo_run, features), left), features)
     else:
         agenda = _forward(view, order, features)
     agenda.unfinished = unfinished
-    touched = _users_of(view, agenda.files, order.assumed)
+    if not is_undoing(unfinished):
+        _resume_settings(host, agenda, left)
+    touched = _users_of(view, [*left, *agenda.files], order.assumed)
     for name, component in host.components.items():
         stale = staleness.reason(host, component) if name in order.components else None
         forced = "forced" if name in order.forced else None
@@ -127,6 +130,15 @@ def _forward(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
         writes = writes_of(change for change in agenda.changes if change.component == name)
         agenda.settings.update({name: writes} if writes else {})
     return _with_quiet_settings_as_files(host, agenda)
+
+
+def _resume_settings(host: Host, agenda: Agenda, left: Sequence[Write]) -> None:
+    """Settings that an interrupted turn had noted, but not written, still come with a restart."""
+    for name in filter(None, dict.fromkeys(_whose_settings(host, write.path) for write in left)):
+        own = (write for write in (*left, *agenda.writes) if _whose_settings(host, write.path) == name)
+        agenda.settings[name] = list({write.path: write for write in own}.values())
+        agenda.files = [write for write in agenda.files if _whose_settings(host, write.path) != name]
+        _with_quiet_settings_as_files(host, agenda)
 
 
 def _with_quiet_settings_as_files(host: Host, agenda: Agenda) -> Agenda:

@@ -46,11 +46,11 @@ def _install(host: Host, options: Options) -> Json:
     finish_writing(agenda.unfinished)
     for each in agenda.unfinished:
         each.close(outcome)
-    journal.apply(agenda.files)
+    journal.apply(agenda.writes)
     # What was there before did not work, so there is nothing to go back to.
     journal.close(DONE)
     staging.sweep(host.state)
-    return {"changed": bool(agenda.files or agenda.unfinished), "restarted": []}
+    return {"changed": bool(agenda.writes or agenda.unfinished), "restarted": []}
 
 
 def _start(host: Host) -> Json:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from dataclasses import asdict, dataclass
 from typing import Sequence
@@ -14,7 +15,7 @@ from ..config.durations import duration
 from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
-from ..node.journal import DONE, UNDO_SUFFIX, Journal, digest_at, finish_writing, is_undoing, pending
+from ..node.journal import DONE, UNDO_SUFFIX, Journal, digest_at, finish_writing, is_undoing
 from . import health, snapshots, staging, survey
 from .access import Access
 from .agenda import Agenda, Order, agenda_for
@@ -58,13 +59,17 @@ class Turn:
         self._seen: dict[str, str] = {}
 
     def run(self) -> Outcome:
-        began, outcome, check_mode = clock.now(), self.outcome, self.terms.check_mode
+        began, outcome, check_mode, state = clock.now(), self.outcome, self.terms.check_mode, self.host.state
         try:
-            agenda = self._decide()
-            if agenda and check_mode:
-                self._predict(agenda)
-            elif agenda:
-                with self.host.state.locked(4 * self.timeout), contextlib.ExitStack() as held:
+            with contextlib.ExitStack() as held:
+                # In the middle of another run's turn, this host would look broken.
+                if check_mode and self.terms.survey and os.path.isdir(state.folder):
+                    held.enter_context(state.locked(4 * self.timeout))
+                agenda = self._decide()
+                if agenda and check_mode:
+                    self._predict(agenda)
+                elif agenda:
+                    held.enter_context(state.locked(4 * self.timeout))
                     agenda = self._act(held)
         except (Day2Error, OSError) as error:
             untouched = "" if outcome.changed else f". Nothing was changed on {self.host.name} in this turn"
@@ -82,7 +87,6 @@ class Turn:
         host.observe()
         agenda = agenda_for(host, self.order, self.features)
         self._seen = {**{write.path: digest_at(write.path) for write in agenda.writes}, **self._seen}
-        self._seen.update(files.digests(pending(agenda.unfinished)))
         outcome.changes = {}
         for change in (change for change in agenda.changes if change.component):
             outcome.changes.setdefault(change.component, []).extend(change.edits)
@@ -197,14 +201,13 @@ class Turn:
         journals, changed_before = [*agenda.unfinished, journal], self.outcome.changed
         self.outcome.changed, self.outcome.down = True, down
         try:
-            finish_writing(agenda.unfinished)
+            self._seen.update(files.digests(finish_writing(agenda.unfinished)))
             self._write(journal, agenda.files)
             host.observe()
             if agenda.restarts:
                 hopeless = [name for name in down if name not in agenda.restarts]
-                restarter.restart(
-                    agenda.restarts, agenda.settings, lambda writes: self._write(journal, writes), hopeless
-                )
+                write = functools.partial(self._write, journal, restart=True)
+                restarter.restart(agenda.restarts, agenda.settings, write, hopeless)
             prove([Proof(access, name, must_be_new=False, may_be_stale=True) for name in awaited], self.timeout)
         except (Day2Error, OSError) as error:
             self.outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
@@ -221,12 +224,12 @@ class Turn:
         staging.sweep(host.state)
         self._note_files(agenda)
 
-    def _write(self, journal: Journal, writes: Sequence[Write]) -> None:
+    def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:
         """Our locks do not bind a person with an editor, and a turn takes a minute."""
         edited = [write.path for write in writes if digest_at(write.path) != self._seen[write.path]]
         if edited:
             raise Day2Error(f"Someone changed {', '.join(edited)} during this turn, and that stays. Run again")
-        journal.apply(writes)
+        journal.apply(writes, restart)
         self._seen.update(files.digests(writes))
 
     def _undo(self, journals: list[Journal], restarter: Restarter, hopeless: list[str], awaited: list[str]) -> str:

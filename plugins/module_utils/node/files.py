@@ -60,6 +60,10 @@ def read(path: str) -> bytes | None:
     return data
 
 
+def changed_at(path: str) -> float:
+    return os.stat(path).st_ctime if os.path.exists(path) else 0
+
+
 def content_at(path: str) -> Content:
     return Link(os.readlink(path)) if os.path.islink(path) else read(path)
 

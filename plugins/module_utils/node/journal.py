@@ -48,14 +48,14 @@ class Journal:
     def folder(self) -> str:
         return self.state.path(*self._place)
 
-    def apply(self, writes: Iterable[Write]) -> None:
-        """Make writes that belong together. If this is cut short, `pending` gives the rest."""
+    def apply(self, writes: Iterable[Write], restart: bool = False) -> None:
+        """Make writes that belong together, and may be a `restart`. If this is cut short, `pending` gives the rest."""
         wanted = [write for write in writes if _differs(write)]
         entries = self.index["entries"]
         noted = [self._note(len(entries) + offset, write) for offset, write in enumerate(wanted)]
         if wanted:
             entries += noted
-            self.index["writing"] = len(noted)
+            self.index.update(writing=len(noted), restarting=restart)
             self._save()
             files.place_all(wanted)
             self.settle()
@@ -116,7 +116,7 @@ class Journal:
     def _drop_new_copies(self) -> None:
         for name in self.state.names(*self._place):
             if name.endswith(".new"):
-                os.unlink(os.path.join(self.folder, name))
+                files.place(Write(os.path.join(self.folder, name), None))
 
     def _save(self) -> None:
         self.index["time"] = iso(utc_now())
@@ -166,12 +166,18 @@ def pending(unfinished: Sequence[Journal]) -> list[Write]:
     return [write for write in writes if not noted or write.path in noted[-1]]
 
 
-def finish_writing(unfinished: Sequence[Journal]) -> None:
-    """Make the files whole. The steps stay open until a turn has proved what loads them."""
+def finish_writing(unfinished: Sequence[Journal]) -> list[Write]:
+    """Make the files whole. The steps stay open until a turn has proved what loads them.
+
+    Writes that are a restart are left to that turn, since they need its gate.
+    """
     notes: dict[str, Any] = {"undo": []} if is_undoing(unfinished) else {}
-    files.place_all(pending(unfinished))
-    for journal in unfinished:
+    journals = [journal for journal in unfinished if notes or not journal.index.get("restarting")]
+    writes = pending(journals) if notes else [write for journal in journals for write in journal.unwritten()]
+    files.place_all(writes)
+    for journal in journals:
         journal.settle(**notes)
+    return writes
 
 
 def reversal(

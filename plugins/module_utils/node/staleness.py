@@ -65,7 +65,7 @@ def _changed_files(host: Host, component: Component, process: Process) -> list[s
     def changed(path: str) -> bool:
         if path in known:
             return known[path] != _digest(path)
-        return os.path.exists(path) and os.stat(path).st_ctime > since + (_KUBELET_SETTLES if path in its_own else 0)
+        return files.changed_at(path) > since + (_KUBELET_SETTLES if path in its_own else 0)
 
     return [path for path in component.loads() if changed(path)]
 

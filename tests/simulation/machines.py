@@ -1,0 +1,176 @@
+"""Simulated machines: their files, their processes, and the kubelet or systemd that keeps those running."""
+
+import functools
+import os
+import signal
+
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
+
+# A component with this flag exits at once.
+FATAL = "fatal"
+
+
+@functools.cache
+def parse(data):
+    """A manifest or an env file is a line for each flag."""
+    return {name: [value] for name, value in (line.split("=", 1) for line in data.decode().splitlines())}
+
+
+def render(flags):
+    return "".join(f"{name}={values[0]}\n" for name, values in flags.items()).encode()
+
+
+class Process:
+    """What the engine knows as a Process, and what the simulation knows of it."""
+
+    open_files = ()
+
+    def __init__(self, service):
+        world = service.world
+        self.service, self.pid, self.started = service, next(world.pids), world.time.now
+        self.identity, self.flags, self.loaded = str(self.pid), service.flags_on_disk(), service.pair_on_disk()
+        self.ready_at = self.started + service.machine.start_takes
+        self.alive, self.closing, self.frozen = True, False, False
+        # Set once its end is certain, which may be before it shows.
+        self.doomed = False
+
+    def signal(self, number):
+        world = self.service.world
+        world.effect(f"{signal.Signals(number).name} to {self.service.name}")
+        if not self.alive:
+            return
+        world.we_end(self)
+        if number == signal.SIGSTOP:
+            self.frozen = True
+            world.time.after(80, self.exit)  # its liveness probe fails
+        elif number == signal.SIGTERM:
+            self.close()
+        else:
+            self.exit()
+
+    def close(self):
+        """Open watches hold an API server for a minute."""
+        self.closing = True
+        takes = 60 if self.service.name == APISERVER else self.service.machine.stop_takes
+        self.service.world.time.after(takes, self.exit)
+
+    def exit(self):
+        if self.alive:
+            self.alive = False
+            self.service.world.time.after(0.5, self.service.start)
+
+
+class Service:
+    """One component on one machine."""
+
+    def __init__(self, machine, name, is_pod, flags):
+        self.machine, self.world, self.name, self.is_pod = machine, machine.world, name, is_pod
+        self.source, *self.pair = (f"{machine.folder}/{name}.{kind}" for kind in ("flags", "key", "crt"))
+        flags = {**flags, "key-file": self.pair[0], "cert-file": self.pair[1]}
+        machine.put(self.source, render({flag: [value] for flag, value in flags.items()}))
+        for path in self.pair:
+            machine.put(path, b"0")
+        # The journal notes a file's mode and owner, which it reads from the real disk.
+        for path in (self.source, *self.pair):
+            os.close(os.open(path, os.O_CREAT))
+        self.attempts, self.back_off, self.broken = set(), 1, False
+        self.process = Process(self)
+        self.process.ready_at = 0
+        # When a fault last hit it. What we stop ourselves is no fault.
+        self.hit_at = float("-inf")
+
+    def __str__(self):
+        return f"{self.name} on {self.machine.name}"
+
+    def flags_on_disk(self):
+        return parse(self.machine.disk[self.source])
+
+    def pair_on_disk(self):
+        """A key fits the certificate that has the same content."""
+        return [self.machine.disk[path] for path in self.pair]
+
+    @property
+    def listens(self):
+        process = self.process
+        return process.alive and not process.closing and process.ready_at <= self.world.time.now
+
+    @property
+    def is_current(self):
+        return (self.process.flags, self.process.loaded) == (self.flags_on_disk(), self.pair_on_disk())
+
+    def start(self):
+        if self.process.alive or not self.machine.up:
+            return
+        self.attempts.add(len(self.attempts))
+        key, certificate = self.pair_on_disk()
+        if self.broken or FATAL in self.flags_on_disk() or key != certificate:
+            self.back_off = min(2 * self.back_off, 300)
+            self.world.time.after(self.back_off, self.start)
+        else:
+            self.process, self.back_off = Process(self), 1
+
+    def replace(self):
+        """As the kubelet does for a new manifest, and systemd for a restart."""
+        self.back_off = 1
+        if self.process.alive:
+            self.process.close()
+        self.start()
+
+    def follow_manifest(self):
+        if not self.process.alive or self.process.flags != self.flags_on_disk():
+            self.replace()
+
+    def fail(self):
+        self.hit_at = self.world.time.now
+        self.process.exit()
+
+
+class Machine:
+    def __init__(self, world, name, address):
+        self.world, self.name, self.address, self.folder = world, name, address, f"{world.folder}/{name}"
+        self.services, self.disk, self.changed_at = {}, {}, {}
+        self.up, self.start_takes, self.stop_takes = True, 0.5, 0.2
+        # Cut off from all others; out of room; unable to ask its own member, which works nevertheless.
+        self.cut_off = self.full = self.distrusted = False
+        os.makedirs(f"{self.folder}/state")
+
+    def run_etcd(self, members, is_pod):
+        flags = {
+            "name": self.name,
+            "listen-client-urls": f"http://127.0.0.1:2379,http://{self.address}:2379",
+            "advertise-client-urls": f"http://{self.address}:2379",
+            "listen-peer-urls": f"http://{self.address}:2380",
+            "initial-advertise-peer-urls": f"http://{self.address}:2380",
+            "initial-cluster": ",".join(f"{each.name}=http://{each.address}:2380" for each in members),
+        }
+        self.services[ETCD] = Service(self, ETCD, is_pod, flags)
+
+    def run_control_plane(self, members):
+        addresses = ["127.0.0.1"] if ETCD in self.services else [each.address for each in members]
+        servers = ",".join(f"http://{address}:2379" for address in addresses)
+        flags = {"advertise-address": self.address, "etcd-servers": servers}
+        self.services[APISERVER] = Service(self, APISERVER, True, flags)
+        self.services[SCHEDULER] = Service(self, SCHEDULER, True, {})
+
+    def put(self, path, data):
+        self.disk[path], self.changed_at[path] = data, self.world.time.now
+        if data is None:
+            del self.disk[path]
+
+    def notice(self, path):
+        """The kubelet watches the manifests."""
+        for service in self.services.values():
+            if service.is_pod and path == service.source:
+                if service.process.alive and service.process.flags != service.flags_on_disk():
+                    self.world.we_end(service.process)
+                self.world.time.after(1, service.follow_manifest)
+
+    def lose(self):
+        self.up = False
+        for service in self.services.values():
+            service.fail()
+
+    def restart_kubelet(self):
+        for service in self.services.values():
+            service.back_off = 1
+            service.start()

@@ -1,0 +1,140 @@
+"""What etcd, the API servers and the schedulers answer."""
+
+import base64
+import hashlib
+import json
+
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
+
+PORTS = {2379: ETCD, 2380: ETCD, 6443: APISERVER, 10259: SCHEDULER}
+DATABASE = bytes(16) + bytes.fromhex("edda0ced")
+NO_LEADER = 503, {"health": "false", "reason": "RAFT NO LEADER", "message": "etcdserver: no leader"}
+
+
+class Response(list):
+    def __init__(self, status, document):
+        super().__init__([json.dumps(document).encode()])
+        self.status = status
+
+    def read(self):
+        return self[0]
+
+
+class Network:
+    def __init__(self, world):
+        self.world, self.leader = world, world.members[0]
+        self.lease_holder = world.control_plane[0].services[SCHEDULER].process
+        # etcd's leases with their ends, and the lock: its value, its lease, the call that took it and when.
+        self.leases, self._lock = {}, None
+
+    @property
+    def lock(self):
+        return self._lock if self._lock and self.leases.get(self._lock[1], 0) > self.world.time.now else None
+
+    def votes(self, member):
+        return member.services[ETCD].listens and not (member.cut_off and len(self.world.members) > 1)
+
+    def has_quorum(self, member):
+        return self.votes(member) and 2 * sum(map(self.votes, self.world.members)) > len(self.world.members)
+
+    def serves(self, machine):
+        """Whether its API server is ready."""
+        own = (
+            [machine]
+            if ETCD in machine.services
+            else [each for each in self.world.members if self.joins(machine, each)]
+        )
+        return machine.services[APISERVER].listens and any(map(self.has_quorum, own))
+
+    def joins(self, one, other):
+        return one is other or (other.up and not one.cut_off and not other.cut_off)
+
+    def service_at(self, asker, target):
+        """None if packets are lost on the way."""
+        machine = asker if target.host == "127.0.0.1" else self.world.by_address[target.host]
+        return machine.services[PORTS[target.port]] if self.joins(asker, machine) else None
+
+    def ask(self, asker, target, method, path, body, timeout):
+        service = self.service_at(asker, target)
+        if not service or (service.process.frozen and service.listens):
+            self.world.sleep(timeout)
+            raise http.Silent(f"{target} timed out")
+        self.world.sleep(0.005)
+        if not service.listens:
+            raise http.Closed(f"{target}: connection refused")
+        if service.name == ETCD and service.machine is asker and asker.distrusted:
+            raise http.Distrusted(f"{target}: TLS failed")
+        if service.name == ETCD:
+            return Response(*self._etcd(service.machine, path.removeprefix("/v3/").partition("?")[0], body))
+        return Response(*self._api(service.machine, method, path)) if service.name == APISERVER else Response(200, {})
+
+    def _etcd(self, member, path, body):
+        members = self.world.members
+        if not self.votes(self.leader):
+            self.leader = next(filter(self.votes, members), self.leader)
+        if path in ("cluster/member/list", "/members"):
+            listed = [
+                {
+                    "ID": each.name,
+                    "name": each.name,
+                    "peerURLs": [f"http://{each.address}:2380"],
+                    "clientURLs": [f"http://{each.address}:2379"],
+                }
+                for each in members
+            ]
+            return 200, listed if path == "/members" else {"members": listed}
+        if path == "maintenance/status":
+            leader = self.leader.name if self.has_quorum(member) else "0"
+            return 200, {"header": {"member_id": member.name, "revision": 1}, "leader": leader}
+        if not self.has_quorum(member):
+            return NO_LEADER
+        if path == "maintenance/snapshot":
+            return 200, {"result": {"blob": base64.b64encode(DATABASE + hashlib.sha256(DATABASE).digest()).decode()}}
+        if path == "maintenance/transfer-leadership":
+            self.world.effect("etcd's leader hands over")
+            self.leader = next(each for each in members if each.name == body["targetID"])
+        return 200, self._store(path, body) if path.startswith(("kv/", "lease/")) else {"health": "true"}
+
+    def _store(self, path, body):
+        world = self.world
+        if path == "kv/range":
+            return {"kvs": [{"value": self.lock[0], "lease": self.lock[1]}]} if self.lock else {}
+        if path == "lease/keepalive":
+            if self.leases.get(body["ID"], 0) > world.time.now:
+                self.leases[body["ID"]] = world.time.now + 30
+            return {}
+        world.effect(f"etcd: {path}")
+        if path == "lease/grant":
+            self.leases[str(len(self.leases) + 1)] = world.time.now + body["TTL"]
+            return {"ID": str(len(self.leases))}
+        if path == "lease/revoke":
+            self.leases[body["ID"]] = 0
+        elif not self.lock:
+            put = body["success"][0]["request_put"]
+            self._lock = put["value"], put["lease"], world.call, world.time.now
+            return {"succeeded": True}
+        return {}
+
+    def _api(self, machine, method, path):
+        if not self.serves(machine):
+            return 500, {"message": "[-]etcd failed"}
+        hosts = self.world.control_plane
+        if "/nodes" in path:
+            addresses = ({"addresses": [{"type": "InternalIP", "address": each.address}]} for each in hosts)
+            return 200, {
+                "items": [
+                    {"metadata": {"name": each.name}, "status": at} for each, at in zip(hosts, addresses, strict=True)
+                ]
+            }
+        if "/leases/" not in path:
+            return 200, {}
+        if method == "PUT":
+            self.world.effect("the scheduler's lease is freed")
+        if method == "PUT" or not (self.lease_holder and self.lease_holder.alive):
+            running = (each.services[SCHEDULER] for each in hosts if self.serves(each))
+            self.lease_holder = next(
+                (each.process for each in running if each.listens and not each.process.frozen), None
+            )
+        holder = f"{self.lease_holder.service.machine.name}_1" if self.lease_holder else ""
+        return 200, {"spec": {"holderIdentity": holder}}

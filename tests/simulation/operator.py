@@ -1,0 +1,106 @@
+"""One playbook run: stage, survey, plan, and the turns. The feature here is one that the engine has never heard of."""
+
+import functools
+from dataclasses import dataclass, field
+
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import ALL
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import staging
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.agenda import Order
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Change, Feature, Wish
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.turn import Terms, Turn
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.plan import plan_for
+from greenlet import getcurrent
+
+from . import promises
+from .machines import FATAL, render
+from .seams import SimulatedHost
+from .world import Call, Killed
+
+
+class Settings(Feature):
+    name = "settings"
+
+    def grant(self, host, wish):
+        component = host.components[wish.component]
+        flags = {**component.flags, **{name: [value] for name, value in wish.wanted.items()}}
+        writes = [Write(component.source, render(flags))] if flags != component.flags else []
+        return Change(wish.component, self.name, "wanted", writes, wish.component)
+
+
+@dataclass(frozen=True)
+class SimulatedTerms(Terms):
+    machine: object = None
+
+    @functools.cached_property
+    def host(self):
+        return SimulatedHost(self.machine)
+
+
+@dataclass(frozen=True)
+class Work:
+    # The components whose pair is due, and the flags that each is to get.
+    renew: tuple = ()
+    flags: dict = field(default_factory=dict)
+    # The host and the component that also get a fatal flag. No host means all.
+    fatal: tuple = ()
+    undo_run: str = ""
+
+
+class Run:
+    def __init__(self, world, name, work):
+        self.world, self.name, self.work = world, name, work
+        self.failure = None
+
+    def __call__(self):
+        """As in a play, a host that is gone drops out, but a refusal or a failed turn stops all."""
+        try:
+            surveys = {}
+            for machine in self.world.machines:
+                if machine.up:
+                    surveys[machine.name] = self._on(machine, self._stage_and_survey)
+            for turn in plan_for(surveys, [], may_revive=False).turns:
+                self._on(next(each for each in self.world.machines if each.name == turn.host), self._turn)
+        except (Day2Error, OSError, Killed) as error:
+            self.failure = str(error) or "its module died"
+        self.world.note(f"{self.name} ends: {self.failure or 'ok'}")
+
+    def _on(self, machine, module):
+        call = getcurrent().call = Call(self.name, machine, dead=not machine.up)
+        self.world.calls.append(call)
+        try:
+            self.world.sleep(0.1)
+            return module(call)
+        finally:
+            call.dead = True
+            self.world.calls.remove(call)
+
+    def _stage_and_survey(self, call):
+        host = SimulatedHost(call.machine).in_prospect()
+        pairs = {name: each.pair for name, each in call.machine.services.items() if name in self.work.renew}
+        due = {name: pair for name, pair in pairs.items() if host.read(pair[1]) != b"1"}
+        if due:
+            changes = [Change(name, "pairs", "due", [Write(path, b"1") for path in pair]) for name, pair in due.items()]
+            staging.save(host.state, self.name, changes)
+        return self._engine(call.machine, check_mode=True, survey=True).run()
+
+    def _turn(self, call):
+        services, turn = call.machine.services.values(), self._engine(call.machine)
+        before = {each: (each.flags_on_disk(), each.pair_on_disk()) for each in services}
+        alone = len(self.world.calls) == 1 and not any(b'"open"' in data for data in call.machine.disk.values())
+        try:
+            turn.run()
+        except Day2Error as error:
+            if error.result["rolled_back"] and alone:
+                promises.after_undo(call, before)
+            raise
+        promises.after_good_turn(self.world, call, resumed=not alone)
+
+    def _engine(self, machine, **terms):
+        wishes = [Wish(Settings.name, name, wanted) for name, wanted in self.work.flags.items()]
+        if self.work.fatal and self.work.fatal[0] in (machine.name, None):
+            wishes.append(Wish(Settings.name, self.work.fatal[1], {FATAL: "yes"}))
+        others = [each.address for each in self.world.control_plane if each is not machine]
+        terms = SimulatedTerms(run_id=self.name, timeout="40s", api_servers=others, machine=machine, **terms)
+        return Turn(terms, Order(ALL, stages=[self.name], wishes=wishes, undo_run=self.work.undo_run), [Settings()])

@@ -1,0 +1,194 @@
+"""Puts the simulation behind the engine's interfaces to clocks, processes, the network and the disk."""
+
+import contextlib
+import errno
+import json
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils import clock
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import KUBELET
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, findings, processes, systemd
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.component import Component
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
+
+from . import promises
+from .machines import parse
+from .world import Killed
+
+
+class SimulatedComponent(Component):
+    def __init__(self, service, read):
+        super().__init__(service.name, read)
+        self.service, self.source, self.is_pod = service, service.source, service.is_pod
+        self.flags = parse(read(service.source))
+
+    def process(self):
+        return self.service.process if self.service.process.alive else None
+
+    def running_flags(self, process):
+        return process.flags
+
+    def drift(self, process):
+        names = {**process.flags, **self.flags} if process.flags != self.flags else {}
+        return [f"--{name}" for name in names if process.flags.get(name) != self.flags.get(name)]
+
+    def runs_like(self, other):
+        return self.flags == other.flags
+
+    def loads(self):
+        return list(self.service.pair)
+
+    def starts(self):
+        return set(self.service.attempts)
+
+    def log(self):
+        return []
+
+
+class SimulatedState(State):
+    """Its lock is the real one."""
+
+    def __init__(self, machine):
+        self.machine, self.folder = machine, f"{machine.folder}/state"
+
+    def path(self, *parts):
+        return "/".join((self.folder, *parts))
+
+    def names(self, *parts):
+        start = self.path(*parts, "")
+        return sorted({path[len(start) :].partition("/")[0] for path in self.machine.disk if path.startswith(start)})
+
+    def make(self, folder):
+        pass
+
+    def write(self, document, *parts):
+        return files.Write(self.path(*parts), document and json.dumps(document).encode())
+
+    def decode(self, data, *parts):
+        return json.loads(data.decode()) if data else {}
+
+
+class SimulatedHost(Host):
+    def __init__(self, machine):
+        self.machine, self.name, self.live, self._overlay = machine, machine.name, True, {}
+        self.state = SimulatedState(machine)
+        self.observe()
+
+    def observe(self):
+        self.components = {name: SimulatedComponent(each, self.read) for name, each in self.machine.services.items()}
+
+    def read(self, path):
+        return self._overlay[path] if path in self._overlay else self.machine.disk.get(path)
+
+
+class Seams:
+    """Each method stands in for the function of that name."""
+
+    def __init__(self, world):
+        self.world = world
+
+    @contextlib.contextmanager
+    def every(self, seconds, action):
+        def repeat():
+            with contextlib.suppress(Killed):
+                while running:
+                    action()
+                    self.world.sleep(seconds)
+
+        running = True
+        self.world.time.start(repeat, self.world.call, seconds)
+        try:
+            yield
+        finally:
+            running = False
+
+    def in_parallel(self, work, things):
+        """Only timeouts take long enough for the overlap to matter."""
+        world, results = self.world, {}
+        if not world.had_silence:
+            return [work(each) for each in things]
+
+        def one(index):
+            with contextlib.suppress(Killed):
+                results[index] = work(things[index])
+
+        tasks = [world.time.start(lambda index=index: one(index), world.call) for index in range(len(things))]
+        pause = 0.02
+        while not all(task.dead for task in tasks):
+            world.sleep(pause)
+            pause = 0.5
+        return [results[index] for index in range(len(things))]
+
+    def stream(self, target, method, path, context, body=None, timeout=http.TIMEOUT, token=""):
+        return contextlib.nullcontext(
+            self.world.network.ask(self.world.call.machine, target, method, path, body, timeout)
+        )
+
+    def listening(self, target):
+        service = self.world.network.service_at(self.world.call.machine, target)
+        return bool(service and service.listens)
+
+    def place(self, write):
+        machine = self.world.call.machine
+        self.world.effect(f"{'write' if write.content else 'remove'} {write.path[len(machine.folder) + 1 :]}")
+        if machine.full and write.content:
+            raise OSError(errno.ENOSPC, "No space left on device", write.path)
+        machine.put(write.path, write.content)
+        if write.path.endswith(".flags") and "/state/" not in write.path:
+            machine.notice(write.path)
+            promises.after_write(self.world)
+
+    def restart(self, unit):
+        machine = self.world.call.machine
+        self.world.effect(f"systemctl restart {unit}")
+        if unit == KUBELET:
+            machine.restart_kubelet()
+            return
+        if machine.services[unit].process.alive:
+            self.world.we_end(machine.services[unit].process)
+        machine.services[unit].replace()
+
+
+@contextlib.contextmanager
+def simulated(world):
+    seams, kubelet = Seams(world), SimpleNamespace(is_native=True, argv=[KUBELET], ticks=0)
+    stand_ins = {
+        clock: {"now": lambda: world.time.now, "sleep": world.sleep, "every": seams.every},
+        http: {
+            "stream": seams.stream,
+            "listening": seams.listening,
+            "in_parallel": seams.in_parallel,
+            "tls": lambda *_: None,
+        },
+        processes: {
+            "running": lambda programs: [kubelet],
+            "output": lambda argv: (0, "etcd Version: 3.5.16"),
+            "hostname": lambda: world.call.machine.name,
+        },
+        systemd: {"restart": seams.restart, "installed": lambda unit: True},
+        files: {
+            "place": seams.place,
+            "read": lambda path: world.call.machine.disk.get(path),
+            "content_at": lambda path: world.call.machine.disk.get(path),
+            "changed_at": lambda path: world.call.machine.changed_at[path],
+        },
+        shutil: {"disk_usage": lambda _: SimpleNamespace(free=0 if world.call.machine.full else 1 << 40)},
+        # The pairs are no real certificates, no path has a link in it, and no backup is old enough to go.
+        findings: {"slots": lambda host: []},
+        os.path: {"realpath": lambda path: path, "getmtime": lambda path: 0},
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for module, functions in stand_ins.items():
+            for name, function in functions.items():
+                patch.setattr(module, name, function)
+        try:
+            yield
+        finally:
+            for call in world.calls:
+                call.dead = True
+            world.time.close()

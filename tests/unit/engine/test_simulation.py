@@ -1,0 +1,103 @@
+"""The real engine and planner in a simulated cluster. tests/simulation has the cluster, its faults and the promises."""
+
+import contextlib
+import multiprocessing
+import os
+from dataclasses import replace
+
+import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import agenda, gate, health, restart, turn, undo
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import journal
+from simulation.operator import Work
+from simulation.schedules import EVERYTHING, Schedule, drawn, play
+
+SEEDS = range(2000)
+FATAL = replace(EVERYTHING, fatal=("cp1", "kube-apiserver"))
+RUNS = {
+    "one host": Schedule(1, 0, EVERYTHING),
+    "three stacked": Schedule(3, 0, EVERYTHING),
+    "three apart": Schedule(3, 2, EVERYTHING),
+    "an undo": Schedule(3, 0, FATAL),
+    "an undo under systemd": Schedule(3, 1, Work(("etcd",), fatal=("e1", "etcd"))),
+    "a rollback": Schedule(2, 0, EVERYTHING, rollback=True),
+}
+
+
+def account_of(schedule):
+    return play(schedule)[1]
+
+
+def first_failure(schedules):
+    with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
+        return next(filter(None, pool.imap(account_of, schedules, 5)), None)
+
+
+def with_every_crash(schedule):
+    effects, account = play(schedule)
+    assert not account, account
+    assert effects > 25
+    return [replace(schedule, crash_at=number) for number in range(1, effects + 1)]
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_crash_before_every_side_effect(name):
+    account = first_failure(with_every_crash(RUNS[name]))
+    assert not account, account
+
+
+def test_seeded_schedules():
+    account = first_failure(map(drawn, SEEDS))
+    assert not account, account
+
+
+def no_quorum_check(patch):
+    patch.setattr(gate, "etcd_objection", lambda *_: None)
+
+
+def unknown_taken_for_down(patch):
+    patch.setattr(gate.Gate, "_is_down", lambda self, each, or_silent=False: bool(health.trouble(self.access, each)))
+
+
+def an_unjournaled_undo(patch):
+    patch.setattr(undo, "begin_undo", lambda *_: None)
+    for module in (journal, agenda, turn):
+        patch.setattr(module, "is_undoing", lambda _: False)
+
+
+def a_plan_made_before_the_lock(patch):
+    def decide(self, real=turn.Turn._decide):
+        self.first = self.first if hasattr(self, "first") else real(self)
+        return self.first
+
+    patch.setattr(turn.Turn, "_decide", decide)
+
+
+def going_on_after_a_failed_proof(patch):
+    def prove(*args, real=restart.prove, **options):
+        with contextlib.suppress(Day2Error):
+            real(*args, **options)
+
+    patch.setattr(restart, "prove", prove)
+
+
+def a_lost_lock_ignored(patch):
+    patch.setattr(gate.Gate, "_take_lock", lambda self: True)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "schedules", "says"),
+    [
+        (no_quorum_check, lambda: map(drawn, SEEDS), "voters"),
+        (unknown_taken_for_down, lambda: map(drawn, SEEDS), "voters"),
+        (an_unjournaled_undo, lambda: with_every_crash(RUNS["an undo under systemd"]), ""),
+        (a_plan_made_before_the_lock, lambda: map(drawn, SEEDS), ""),
+        (going_on_after_a_failed_proof, lambda: map(drawn, SEEDS), "fatal flag"),
+        (a_lost_lock_ignored, lambda: map(drawn, SEEDS), "has the lock"),
+    ],
+)
+def test_it_catches_a_mistake(monkeypatch, mistake, schedules, says):
+    mistake(monkeypatch)
+    account = first_failure(schedules())
+    print(account)
+    assert account and says in account.partition("\n")[0]

@@ -18,6 +18,7 @@ def may_end(world, process):
     """One member at a time, never below quorum, and under the lock. Checked before each restart."""
     service, network, now = process.service, world.network, world.time.now
     machine = service.machine
+    require(len(set(service.pair_on_disk())) == 1, f"{service} is restarted with half a pair")
     # A gate cannot know of a fault that comes between its question and the restart.
     unseen = now - (30 if world.had_silence else 3)
 

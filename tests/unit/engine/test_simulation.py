@@ -9,6 +9,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import agenda, gate, health, restart, turn, undo
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import journal
+from simulation import faults
 from simulation.operator import Work
 from simulation.schedules import EVERYTHING, Schedule, drawn, play
 
@@ -85,19 +86,27 @@ def a_lost_lock_ignored(patch):
     patch.setattr(gate.Gate, "_take_lock", lambda self: True)
 
 
+def with_fault(fault):
+    return (each for each in map(drawn, SEEDS) if fault in (kind for _, _, kind, _ in each.faults))
+
+
+def with_only_a_second_operator():
+    return (each for each in map(drawn, SEEDS) if each.second and not (each.faults or each.crash_at or each.work.fatal))
+
+
 @pytest.mark.parametrize(
     ("mistake", "schedules", "says"),
     [
-        (no_quorum_check, lambda: map(drawn, SEEDS), "voters"),
-        (unknown_taken_for_down, lambda: map(drawn, SEEDS), "voters"),
-        (an_unjournaled_undo, lambda: with_every_crash(RUNS["an undo under systemd"]), ""),
-        (a_plan_made_before_the_lock, lambda: map(drawn, SEEDS), ""),
-        (going_on_after_a_failed_proof, lambda: map(drawn, SEEDS), "fatal flag"),
-        (a_lost_lock_ignored, lambda: map(drawn, SEEDS), "has the lock"),
+        (no_quorum_check, lambda: with_fault(faults.broken_member), "voters"),
+        (unknown_taken_for_down, lambda: with_fault(faults.member_that_cannot_be_asked), "voters"),
+        (an_unjournaled_undo, lambda: with_every_crash(RUNS["an undo"])[::-1], "half a pair"),
+        (a_plan_made_before_the_lock, with_only_a_second_operator, "with nothing wrong"),
+        (going_on_after_a_failed_proof, lambda: (each for each in map(drawn, SEEDS) if each.work.fatal), "fatal flag"),
+        (a_lost_lock_ignored, lambda: (each for each in with_fault(faults.lost_lock) if each.second), "has the lock"),
     ],
 )
 def test_it_catches_a_mistake(monkeypatch, mistake, schedules, says):
+    """Each of these schedules is among those above, which pass without the mistake."""
     mistake(monkeypatch)
     account = first_failure(schedules())
-    print(account)
-    assert account and says in account.partition("\n")[0]
+    assert account and says in account.partition("\n")[0], account

@@ -7,23 +7,17 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils import turns
 from cluster import examples
 
 from tools.reference import generated
 
 ROOT = Path(__file__).parents[3]
 LIBRARY = ROOT / "plugins/module_utils"
-LEVELS = {
-    "errors": 0,
-    "waiting": 0,
-    "libraries": 0,
-    "config": 1,
-    "pki": 2,
-    "clients": 3,
-    "node": 4,
-    "operations": 5,
-    "entry": 6,
-}
+# Lowest first.
+LAYERS = "errors libraries clock records config pki clients node engine features turns outgoing unattended entry"
+LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}
+FEATURES = sorted(path.parent.name for path in LIBRARY.glob("features/*/__init__.py"))
 PURE = {"os", "socket", "ssl", "subprocess", "http", "shutil", "glob", "tempfile"}
 
 
@@ -49,6 +43,32 @@ def test_imports_point_down_and_never_at_ansible(layer):
             else:
                 assert not rest[0].startswith("ansible"), path
                 assert layer not in ("config", "pki") or rest[0] not in PURE, f"{path} imports {rest[0]}"
+
+
+def test_every_layer_has_its_place():
+    assert {path.stem for path in LIBRARY.glob("[!_]*")} == set(LEVELS)
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_no_feature_imports_another(feature):
+    for path in LIBRARY.glob(f"features/{feature}/*.py"):
+        assert {each[1] for each in imports(path) if each[0] == "features"} <= {feature}, path
+
+
+@pytest.mark.parametrize("path", sorted(LIBRARY.glob("engine/*.py")), ids=lambda path: path.name)
+def test_the_engine_names_no_feature_and_can_be_simulated(path):
+    texts = {node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)}
+    assert not texts & {*FEATURES, *(feature.name for feature in turns.FEATURES)}
+    assert not {each[1] for each in imports(path) if not each[0]} & {"time", "socket", "subprocess", "threading"}
+
+
+def test_no_untyped_dictionary_crosses_a_package():
+    """Parsed YAML or JSON says so, with the alias `Json`."""
+    for path in ROOT.glob("plugins/*_utils/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
+                signature = ast.unparse(node.args) + ast.unparse(node.returns)
+                assert not re.search(r"(?i)(dict|mapping)\[str, Any\]", signature), f"{path}: {node.name}"
 
 
 def test_what_is_generated_is_current():

@@ -43,7 +43,7 @@ lint: collection
 	antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck . </dev/null
 
 test-unit: tools ## Needs no root
-	pytest -q
+	pytest -q --numprocesses auto --dist worksteal
 
 test: setup ## Linters, types, unit tests and the main scenarios (root)
 	python -m lab doctor

@@ -24,13 +24,13 @@ def report(what, value, limit=None, unit="x"):
     print(f"{what:<62}{value:7.2f} {unit:<3}{f'(limit {limit})' if limit else ''}{'  MISSED' * missed}", flush=True)
 
 
-def against_ping(cluster, playbooks, *arguments, rounds=3):
+def against_ping(cluster, playbooks, *arguments, rounds=3, pipelining=False):
     """Medians of alternating runs, after one of each to open the connections and write what is due."""
     plays = {"ping": PING, **{name: name for name in playbooks}}
-    times = {name: [] for name in plays}
+    times, env = {name: [] for name in plays}, {**DEFAULTS, "ANSIBLE_PIPELINING": str(pipelining)}
     for _ in range(rounds + 1):
         for name, play in plays.items():
-            times[name].append(cluster.play(play, *arguments, env=DEFAULTS).succeeds().seconds)
+            times[name].append(cluster.play(play, *arguments, env=env).succeeds().seconds)
     medians = {name: statistics.median(each[1:]) for name, each in times.items()}
     report("ping play", medians["ping"], unit="s")
     return {name: medians[name] / medians["ping"] for name in playbooks}
@@ -38,9 +38,10 @@ def against_ping(cluster, playbooks, *arguments, rounds=3):
 
 def idle(layout):
     lifecycle.up(layout)
-    ratios = against_ping(Cluster(), ["check", "reconcile"])
-    report(f"{layout}: check / ping", ratios["check"], 3)
-    report(f"{layout}: reconcile with nothing to do / ping", ratios["reconcile"], 5)
+    for pipelining, limits in ((False, (1.5, 2.5)), (True, (None, None))):
+        ratios = against_ping(Cluster(), ["check", "reconcile"], pipelining=pipelining)
+        for (name, ratio), limit in zip(ratios.items(), limits, strict=True):
+            report(f"{layout}: idle {name} / ping{', with pipelining' * pipelining}", ratio, limit)
 
 
 def roll(rounds=3):

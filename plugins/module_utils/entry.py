@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 from typing import Any, Callable
@@ -38,6 +39,8 @@ FLAGS = {
 def require_libraries(module: Any) -> None:
     # A private folder gets no byte code either: a run with nothing to do writes no file.
     sys.dont_write_bytecode = True
+    # Most of a short call is imports, which make many objects and no garbage.
+    gc.set_threshold(100_000)
     try:
         missing = libraries.missing()
     except Exception as error:  # a damaged wheel can raise nearly anything

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Any, ContextManager, Iterable
 
 from ansible.plugins.action import ActionBase
@@ -24,6 +25,8 @@ class Action(ActionBase):
     prepares = False
 
     def run(self, tmp: Any = None, task_vars: Json | None = None) -> Json:
+        # This fork ends with its task. A collection would walk, and so copy, all the memory that it has inherited.
+        gc.disable()
         result = super().run(tmp, task_vars)
         self.vars = task_vars or {}
         self.host, self.play = self.vars["inventory_hostname"], self._task.get_play()._uuid

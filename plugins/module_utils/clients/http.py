@@ -9,7 +9,7 @@ import os
 import socket
 import ssl
 import tempfile
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, Callable, Iterator, NamedTuple, Sequence, TypeVar
 
 from ..config.urls import Endpoint
@@ -159,23 +159,8 @@ def addresses_of(name: str) -> set[str]:
 
 def in_parallel(work: Callable[[T], R], things: Sequence[T]) -> list[R]:
     """Ask several servers at once, so that one timeout is the longest wait."""
-    results: dict[int, Any] = {}
-    errors: list[Exception] = []
-
-    def one(index: int) -> None:
-        try:
-            results[index] = work(things[index])
-        except Exception as error:
-            errors.append(error)
-
-    threads = [threading.Thread(target=one, args=(index,)) for index in range(len(things))]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[0]
-    return [results[index] for index in range(len(things))]
+    with ThreadPoolExecutor(len(things) or 1) as pool:
+        return list(pool.map(work, things))
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 from ..errors import Day2Error, FormatError
 from . import documents
@@ -30,11 +30,19 @@ _KEYS = {
 }
 
 
-def read(data: bytes | str, *, only_sans: bool = False) -> dict[str, dict[str, Any]]:
-    """For each component: its args, envs, volumes and sans."""
+class Section(TypedDict, total=False):
+    """What a configuration asks for one component."""
+
+    args: Wanted
+    envs: list[dict[str, Any]]
+    volumes: list[dict[str, Any]]
+    sans: list[str]
+
+
+def read(data: bytes | str, *, only_sans: bool = False) -> dict[str, Section]:
     config = _cluster_configuration(documents.load_all(data, as_written=True))
     _refuse_strays(config)
-    found = {}
+    found: dict[str, Section] = {}
     for component, path in SECTIONS.items():
         section, where = config, ".".join(path)
         for key in path:

@@ -153,11 +153,11 @@ class Wanted:
         return {key: value for key, value in found.items() if value}
 
     @functools.cached_property
-    def _file(self) -> dict[str, dict[str, Any]]:
+    def _file(self) -> dict[str, kubeadm.Section]:
         return _read_config(self.variables.local_path("day2_kubeadm_config_file"), only_sans=False)
 
     @functools.cached_property
-    def _file_sans(self) -> dict[str, dict[str, Any]]:
+    def _file_sans(self) -> dict[str, kubeadm.Section]:
         return _read_config(self.variables.local_path("day2_kubeadm_config_file"), only_sans=True)
 
 
@@ -167,7 +167,7 @@ def _unescaped(text: str) -> str:
     return text
 
 
-def _read_config(path: str, only_sans: bool) -> dict[str, dict[str, Any]]:
+def _read_config(path: str, only_sans: bool) -> dict[str, kubeadm.Section]:
     try:
         data = files.read(path) if path else None
         if path and data is None:

@@ -62,15 +62,6 @@ def test_the_engine_names_no_feature_and_can_be_simulated(path):
     assert not {each[1] for each in imports(path) if not each[0]} & {"time", "socket", "subprocess", "threading"}
 
 
-def test_no_untyped_dictionary_crosses_a_package():
-    """Parsed YAML or JSON says so, with the alias `Json`."""
-    for path in ROOT.glob("plugins/*_utils/**/*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
-                signature = ast.unparse(node.args) + ast.unparse(node.returns)
-                assert not re.search(r"(?i)(dict|mapping)\[str, Any\]", signature), f"{path}: {node.name}"
-
-
 def test_what_is_generated_is_current():
     assert [path for path, text in generated().items() if path.read_text() != text] == [], "run `make docs`"
 

@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import KUBELET
-from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, findings, processes, systemd
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, processes, readings, systemd
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.component import Component
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
@@ -179,7 +179,7 @@ def simulated(world):
         },
         shutil: {"disk_usage": lambda _: SimpleNamespace(free=0 if world.call.machine.full else 1 << 40)},
         # The pairs are no real certificates, no path has a link in it, and no backup is old enough to go.
-        findings: {"slots": lambda host: []},
+        readings: {"slots": lambda host: []},
         os.path: {"realpath": lambda path: path, "getmtime": lambda path: 0},
     }
     with pytest.MonkeyPatch.context() as patch:

@@ -15,8 +15,8 @@ from ..config.durations import utc_now
 from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint, endpoint, like
 from ..errors import Day2Error
-from ..node.findings import Finding, Inspector
 from ..node.host import Host
+from ..node.readings import Inspector, Reading
 from ..pki.certificates import bundle
 
 _FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
@@ -31,7 +31,7 @@ class Access:
         `hints` are the other control-plane hosts, for when the cluster cannot name them.
         """
         self.host, self._hints = host, hints
-        self.findings = [finding for view in (host, *later) for finding in Inspector(view, utc_now()).all()]
+        self.readings = [reading for view in (host, *later) for reading in Inspector(view, utc_now()).all()]
         self._contexts: dict[tuple[str, ...], ssl.SSLContext | None] = {}
 
     def api(self, server: Endpoint | None = None) -> Api | None:
@@ -107,14 +107,14 @@ class Access:
 
     def _context(self, family: str, jobs: tuple[str, ...], user: str = "") -> ssl.SSLContext | None:
         if (family, user, *jobs) not in self._contexts:
-            fitting = [each for job in jobs for each in self.findings if each.slot.job == job and each.identity]
+            fitting = [each for job in jobs for each in self.readings if each.slot.job == job and each.identity]
             fitting.sort(key=lambda each: bool(user and each.slot.used_by) and user not in each.slot.used_by)
             self._contexts[(family, user, *jobs)] = self._context_of(fitting[0]) if fitting else None
         return self._contexts[(family, user, *jobs)]
 
-    def _context_of(self, finding: Finding) -> ssl.SSLContext:
-        trusted = [ca for each in self.findings if each.slot.path == finding.slot.path for ca in each.trusted]
-        return http.tls(bundle(dict.fromkeys(trusted)), finding.identity)
+    def _context_of(self, reading: Reading) -> ssl.SSLContext:
+        trusted = [ca for each in self.readings if each.slot.path == reading.slot.path for ca in each.trusted]
+        return http.tls(bundle(dict.fromkeys(trusted)), reading.identity)
 
 
 def _address(node: dict) -> str:

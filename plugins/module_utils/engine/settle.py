@@ -61,11 +61,11 @@ def _lease_trouble(access: Access) -> str | None:
     """A kubelet that renews its node's Lease has been let in by the API."""
     kubelet = access.host.kubelet
     process = kubelet.process() if kubelet else None
-    finding = next((each for each in access.findings if each.slot.name == KUBELET_CLIENT), None)
-    if not (process and finding and finding.config and finding.leaf):
+    reading = next((each for each in access.readings if each.slot.name == KUBELET_CLIENT), None)
+    if not (process and reading and reading.config and reading.leaf):
         return None if process else "the kubelet is not running"
-    node = finding.leaf.common_name[len("system:node:") :]
-    api = Api(endpoint(finding.config.server), http.tls(bundle(finding.trusted), finding.identity))
+    node = reading.leaf.common_name[len("system:node:") :]
+    api = Api(endpoint(reading.config.server), http.tls(bundle(reading.trusted), reading.identity))
     try:
         renewed = (api.get(LEASE.format("kube-node-lease", node)) or {}).get("spec", {}).get("renewTime")
     except Day2Error as error:

@@ -11,8 +11,8 @@ from ..config.components import APISERVER, ETCDS
 from ..config.flag_changes import Edit
 from ..config.urls import endpoint
 from ..errors import Day2Error
-from ..node.findings import RENEW
 from ..node.host import Host
+from ..node.readings import RENEW
 from ..pki.status import EXPIRED
 from . import health
 from .access import Access
@@ -25,7 +25,7 @@ def note_standing(survey: Survey, access: Access) -> None:
     """Which components are down, and whether etcd has a quorum as far as this host can tell."""
     survey.down = [name for name, each in access.host.components.items() if health.trouble(access, each)]
     survey.expired = any(
-        each.verdict.status == EXPIRED and each.slot.used_by and each.renewed_by == RENEW for each in access.findings
+        each.verdict.status == EXPIRED and each.slot.used_by and each.renewed_by == RENEW for each in access.readings
     )
     if {ETCDS[0], APISERVER} & set(survey.down):
         etcd = access.etcd()
@@ -36,7 +36,7 @@ def note_standing(survey: Survey, access: Access) -> None:
 
 def endpoint_warnings(gate: Gate, restarting: Collection[str]) -> list[str]:
     host = gate.access.host
-    admin = next((each.config for each in gate.access.findings if each.slot.name == "admin.conf"), None)
+    admin = next((each.config for each in gate.access.readings if each.slot.name == "admin.conf"), None)
     if APISERVER not in restarting or not admin or not gate.spare_api_servers():
         return []
     with contextlib.suppress(Day2Error):

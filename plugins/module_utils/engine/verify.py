@@ -19,9 +19,9 @@ from ..config.listeners import urls
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error, FormatError
 from ..node.component import Component
-from ..node.findings import Finding, Inspector
 from ..node.host import Host
 from ..node.inventory import KUBELET_SERVING
+from ..node.readings import Inspector, Reading
 from ..node.units import kubelet_process
 from ..pki import kubeconfig
 from ..pki.certificates import bundle, load_certificates
@@ -32,9 +32,9 @@ from .access import Access
 
 
 def require_fit(access: Access, view: Host, names: Collection[str], *, live_peers: bool = True) -> None:
-    findings = Inspector(view, utc_now()).all()
+    readings = Inspector(view, utc_now()).all()
     for name in names:
-        component, own = view.components[name], [each for each in findings if name in each.slot.used_by]
+        component, own = view.components[name], [each for each in readings if name in each.slot.used_by]
         problem = next(_on_disk(view, component, own), None)
         if not problem and live_peers:
             problem = next(_against_peers(access, view, component, own), None) or _lacks_support(
@@ -50,15 +50,15 @@ def kubelet_would_start(host: Host) -> bool:
     return not host.kubelet or not (any(each.repoint for each in own) or any(_on_disk(host, host.kubelet, own)))
 
 
-def _on_disk(view: Host, component: Component, findings: list[Finding]) -> Iterator[str]:
+def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Iterator[str]:
     if component.problem:
         yield component.problem
-    for finding in findings:
-        status, reason, _ = finding.verdict
-        if status not in (OK, DUE) and not (status == EXPIRED and finding.slot.name == KUBELET_SERVING):
+    for reading in readings:
+        status, reason, _ = reading.verdict
+        if status not in (OK, DUE) and not (status == EXPIRED and reading.slot.name == KUBELET_SERVING):
             remedy = "Run day2.kubeadm.renew for it too" if status == EXPIRED else "Restore the right file"
-            yield f"{finding.slot.name} is {status.replace('_', ' ')}: {reason}. {remedy}"
-        for path in (finding.cert_path, finding.key_path, "" if finding.config else finding.slot.path):
+            yield f"{reading.slot.name} is {status.replace('_', ' ')}: {reason}. {remedy}"
+        for path in (reading.cert_path, reading.key_path, "" if reading.config else reading.slot.path):
             if path and not go_can_read(view.read(path) or b""):
                 yield f"it would not find the data in {path}. Save that as plain PEM: no byte order mark, no indenting"
     for path in component.loads():
@@ -83,37 +83,37 @@ def _on_disk(view: Host, component: Component, findings: list[Finding]) -> Itera
         )
 
 
-def _against_peers(access: Access, view: Host, component: Component, findings: list[Finding]) -> Iterator[str]:
+def _against_peers(access: Access, view: Host, component: Component, readings: list[Reading]) -> Iterator[str]:
     """The CA on disk proves nothing: the peers trust what they loaded when they started."""
-    for finding in findings:
-        targets, needed = _counterparts(access, component, finding)
-        if not targets or not finding.identity:
+    for reading in readings:
+        targets, needed = _counterparts(access, component, reading)
+        if not targets or not reading.identity:
             continue
-        context = http.tls(_trust_of(view, finding), finding.identity)
+        context = http.tls(_trust_of(view, reading), reading.identity)
         answers = http.in_parallel(partial(_refusal, context), targets)
         refusals = [answer for answer in answers if answer]
         if refusals and answers.count(None) < needed:
             yield (
-                f"the running cluster does not accept {finding.slot.path} with {finding.slot.ca_path}"
+                f"the running cluster does not accept {reading.slot.path} with {reading.slot.ca_path}"
                 f" ({'; '.join(refusals)}). Put back the files that it trusts, or replace the CA in stages with"
                 " day2.kubeadm.rotate_ca"
             )
         own = (
             [url.host for url in urls(component.flags, "initial-advertise-peer-urls")]
-            if component.path("peer-cert-file") == finding.slot.path
+            if component.path("peer-cert-file") == reading.slot.path
             else []
         )
-        if finding.leaf and own and not any(map(finding.leaf.covers, own)):
-            yield f"{finding.slot.path} lacks the SAN {own[0]}, by which its peers know it. Add it to day2_etcd_sans"
+        if reading.leaf and own and not any(map(reading.leaf.covers, own)):
+            yield f"{reading.slot.path} lacks the SAN {own[0]}, by which its peers know it. Add it to day2_etcd_sans"
 
 
-def _counterparts(access: Access, component: Component, finding: Finding) -> tuple[list[Endpoint], int]:
+def _counterparts(access: Access, component: Component, reading: Reading) -> tuple[list[Endpoint], int]:
     """Whom the component shows this certificate to, and how many of them must take it."""
-    if finding.config:
-        return [endpoint(finding.config.server)], 1
-    if component.name == APISERVER and finding.slot.path == component.path("etcd-certfile"):
+    if reading.config:
+        return [endpoint(reading.config.server)], 1
+    if component.name == APISERVER and reading.slot.path == component.path("etcd-certfile"):
         return [endpoint(url) for url in items(component.flags, "etcd-servers")], 1
-    if component.name not in ETCDS or finding.slot.path != component.path("peer-cert-file"):
+    if component.name not in ETCDS or reading.slot.path != component.path("peer-cert-file"):
         return [], 0
     peers = [each.partition("=")[2] for each in items(component.flags, "initial-cluster")]
     etcd = access.etcd(component.name)
@@ -123,12 +123,12 @@ def _counterparts(access: Access, component: Component, finding: Finding) -> tup
     return [endpoint(url) for url in peers if url not in own], len(peers) // 2
 
 
-def _trust_of(view: Host, finding: Finding) -> bytes:
-    if not finding.config:
-        return bundle(finding.trusted)
-    named = finding.config.referenced(kubeconfig.CA)
-    data = finding.config.embedded(kubeconfig.CA) or (
-        view.read(os.path.join(os.path.dirname(finding.slot.path), named)) if named else None
+def _trust_of(view: Host, reading: Reading) -> bytes:
+    if not reading.config:
+        return bundle(reading.trusted)
+    named = reading.config.referenced(kubeconfig.CA)
+    data = reading.config.embedded(kubeconfig.CA) or (
+        view.read(os.path.join(os.path.dirname(reading.slot.path), named)) if named else None
     )
     return bundle(load_certificates(data)) if data else b""
 

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from ...module_utils.config.durations import iso
 from ...module_utils.config.metrics import metrics
-from .findings import Hosts
 from .page import page
+from .readings import Hosts
 from .sheet import sheet
 
 FORMAT = 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterable, Mapping, NamedTuple
 
 from ...module_utils.config.components import APISERVER, ETCDS, KUBELET
-from .findings import UNKNOWN, Entry, Finding, Hosts
+from .readings import UNKNOWN, Entry, Hosts, Reading
 
 _PLAY = "ansible-playbook -i INVENTORY day2.kubeadm."
 _CAS = {"ca": "kubernetes", "etcd-ca": "etcd", "front-proxy-ca": "front-proxy"}
@@ -29,8 +29,8 @@ WAIT = Fix("The kubelet rotates this itself. If it stays due, read the kubelet's
 OWNER = Fix("Ask whoever issued it for a new one. This collection does not renew it.")
 
 
-def plan(hosts: Hosts, found: Iterable[Finding]) -> dict[Fix, dict[str, list[str]]]:
-    """Each fix once, in the order of the findings, with what it cures and on which hosts."""
+def plan(hosts: Hosts, found: Iterable[Reading]) -> dict[Fix, dict[str, list[str]]]:
+    """Each fix once, in the order of the readings, with what it cures and on which hosts."""
     rotating = _rotation_steps(hosts)
     cures = [(_fix(each, rotating), _problem(each), each.host) for each in found if each.status != "ok"]
     for host, results in sorted(hosts.items()):
@@ -42,20 +42,20 @@ def plan(hosts: Hosts, found: Iterable[Finding]) -> dict[Fix, dict[str, list[str
     return steps
 
 
-def _problem(finding: Finding) -> str:
-    return f"{finding.text('name') or 'state'} is {finding.status.replace('_', ' ')}"
+def _problem(reading: Reading) -> str:
+    return f"{reading.text('name') or 'state'} is {reading.status.replace('_', ' ')}"
 
 
-def _fix(finding: Finding, rotating: Mapping[str, Fix]) -> Fix:
-    if finding.status == UNKNOWN:
+def _fix(reading: Reading, rotating: Mapping[str, Fix]) -> Fix:
+    if reading.status == UNKNOWN:
         return RECHECK
-    if finding.status == "not_yet_valid":
+    if reading.status == "not_yet_valid":
         return CLOCK
-    ca = finding.ends_with
+    ca = reading.ends_with
     # A new certificate gains no time while its CA is what runs out.
-    if ca and ca["status"] == finding.status and finding.status in ("due", "expired"):
+    if ca and ca["status"] == reading.status and reading.status in ("due", "expired"):
         return _certificate_fix(ca, rotating)
-    return _certificate_fix(finding.entry, rotating)
+    return _certificate_fix(reading.entry, rotating)
 
 
 def _certificate_fix(entry: Entry, rotating: Mapping[str, Fix]) -> Fix:

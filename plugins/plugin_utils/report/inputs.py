@@ -6,7 +6,7 @@ from typing import Any, Iterable, Mapping
 
 from ...module_utils.config.metrics import expiry
 from ...module_utils.errors import Day2Error
-from .findings import STATUSES, UNKNOWN, Entry, Hosts
+from .readings import STATUSES, UNKNOWN, Entry, Hosts
 
 _ACCEPTED = "Give cert_check's results, a map of host names to them, or a list of certificates."
 _NOT_READ = ("unreachable", "failed", "skipped")

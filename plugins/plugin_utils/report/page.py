@@ -8,10 +8,10 @@ from typing import Mapping, NamedTuple, Sequence
 
 from ...module_utils.config.durations import span
 from . import timeline
-from .findings import UNDATED, UNKNOWN, Entry, Finding, Hosts, findings, notes, restarts, rotations, tally
 from .fixes import Fix, plan
 from .folding import grouped
 from .markup import Markup, tag
+from .readings import UNDATED, UNKNOWN, Entry, Hosts, Reading, notes, readings, restarts, rotations, tally
 from .words import counted, some
 
 _HEAD = Markup("""
@@ -30,7 +30,7 @@ class _Host(NamedTuple):
     name: str
     results: Entry
     # Problems first.
-    found: list[Finding]
+    found: list[Reading]
 
     @property
     def state(self) -> str:
@@ -44,7 +44,7 @@ class _Host(NamedTuple):
 
 
 def page(hosts: Hosts, now: datetime) -> str:
-    found = sorted(findings(hosts), key=lambda each: each.status == "ok")
+    found = sorted(readings(hosts), key=lambda each: each.status == "ok")
     steps = [_step(fix, problems) for fix, problems in plan(hosts, found).items()]
     body = tag(
         "body",
@@ -60,12 +60,12 @@ def page(hosts: Hosts, now: datetime) -> str:
     return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD, tag('style', style)), body, lang='en')}\n"
 
 
-def _by_urgency(hosts: Hosts, found: Sequence[Finding]) -> list[_Host]:
+def _by_urgency(hosts: Hosts, found: Sequence[Reading]) -> list[_Host]:
     own = {group[0].host: group for group in grouped(found, lambda each: each.host)}
     return [_Host(name, hosts[name], own.get(name, [])) for name in dict.fromkeys([*own, *sorted(hosts)])]
 
 
-def _totals(hosts: Hosts, found: Sequence[Finding]) -> Markup:
+def _totals(hosts: Hosts, found: Sequence[Reading]) -> Markup:
     badges = [
         _badge(status, counted(number, "unknown host") if status == UNKNOWN else f"{number:,} {status}")
         for status, number in tally(found).items()
@@ -131,16 +131,16 @@ def _headline(host: _Host, now: datetime) -> str:
     return f"{first.text('name')}: {left} {'left' if first.expires > now else 'ago'}"
 
 
-def _certificate(finding: Finding) -> Markup:
-    cells = (finding.text("name"), _badge(finding.status, finding.status), *map(finding.text, ("reason", "path")))
-    issuer = f"Issued by {finding.text('issuer')}" if finding.text("issuer") else ""
-    key = f"{finding.text('key_type')} {finding.text('key_size')}".strip()
+def _certificate(reading: Reading) -> Markup:
+    cells = (reading.text("name"), _badge(reading.status, reading.status), *map(reading.text, ("reason", "path")))
+    issuer = f"Issued by {reading.text('issuer')}" if reading.text("issuer") else ""
+    key = f"{reading.text('key_type')} {reading.text('key_size')}".strip()
     return tag(
         "tr",
         *(tag("td", cell) for cell in cells),
-        tag("td", finding.text("subject"), title=issuer),
-        tag("td", tag("div", key), tag("div", finding.text("signature_algorithm"))),
-        tag("td", finding.text("fingerprint_sha256"), class_="digest"),
+        tag("td", reading.text("subject"), title=issuer),
+        tag("td", tag("div", key), tag("div", reading.text("signature_algorithm"))),
+        tag("td", reading.text("fingerprint_sha256"), class_="digest"),
     )
 
 

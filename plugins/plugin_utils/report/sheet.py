@@ -6,7 +6,7 @@ import csv
 import io
 import re
 
-from .findings import Hosts, findings
+from .readings import Hosts, readings
 from .words import printable
 
 _COLUMNS = (
@@ -43,7 +43,7 @@ def sheet(hosts: Hosts) -> str:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
-    for each in findings(hosts):
+    for each in readings(hosts):
         row = {**each.entry, "host": each.host}
         writer.writerow(_cell(column, row.get(column)) for column in _COLUMNS)
     return text.getvalue()

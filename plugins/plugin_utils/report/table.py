@@ -6,9 +6,9 @@ import re
 import textwrap
 from typing import Callable, Sequence
 
-from .findings import UNKNOWN, Finding, Hosts, findings, notes, restarts, rotations, tally, urgency
 from .fixes import plan
 from .folding import Said, alike, grouped, shared
+from .readings import UNKNOWN, Hosts, Reading, notes, readings, restarts, rotations, tally, urgency
 from .words import counted, printable, some
 
 WIDTH = 120
@@ -26,7 +26,7 @@ _KUBESPRAY_NAME = re.compile("^(node|member|admin)-.+")
 
 def table(hosts: Hosts) -> list[str]:
     """Problems first, each once with its hosts. Then a row for each kind of healthy certificate."""
-    found = findings(hosts)
+    found = readings(hosts)
     return _joined(
         [_summary(hosts, found)],
         _problems([each for each in found if each.status != "ok"]),
@@ -38,7 +38,7 @@ def table(hosts: Hosts) -> list[str]:
 
 def full_table(hosts: Hosts) -> list[str]:
     """A row for each certificate, and every host by name."""
-    found = findings(hosts)
+    found = readings(hosts)
     return _joined(
         [_summary(hosts, found)],
         _grid([[each] for each in found]),
@@ -51,7 +51,7 @@ def _joined(*sections: list[str]) -> list[str]:
     return [line for section in sections if section for line in ("", *section)][1:]
 
 
-def _summary(hosts: Hosts, found: Sequence[Finding]) -> str:
+def _summary(hosts: Hosts, found: Sequence[Reading]) -> str:
     counts = tally(found)
     unknown = counts.pop(UNKNOWN, 0)
     statuses = ", ".join(f"{number:,} {status}" for status, number in counts.items())
@@ -63,13 +63,13 @@ def _summary(hosts: Hosts, found: Sequence[Finding]) -> str:
     )
 
 
-def _problems(found: Sequence[Finding]) -> list[str]:
+def _problems(found: Sequence[Reading]) -> list[str]:
     kinds = grouped(found, lambda each: (each.status, _name(each).general))
     groups = [group for kind in kinds for group in alike(kind, _reason)]
     return _grid(sorted(groups, key=lambda group: urgency(group[0])))
 
 
-def _grid(groups: Sequence[Sequence[Finding]]) -> list[str]:
+def _grid(groups: Sequence[Sequence[Reading]]) -> list[str]:
     rows = [_row(group) for group in groups]
     heading, *starts = _aligned([_HEADINGS, *rows])
     lines = [heading + _HEADINGS[-1]] if rows else []
@@ -85,7 +85,7 @@ def _grid(groups: Sequence[Sequence[Finding]]) -> list[str]:
     return lines
 
 
-def _row(group: Sequence[Finding]) -> list[str]:
+def _row(group: Sequence[Reading]) -> list[str]:
     first, hosts = group[0], ", ".join(each.host for each in group)
     if len(group) > 1 and len(hosts) > _NAMES_IN_CELL:
         hosts = counted(len(group), "host")
@@ -95,7 +95,7 @@ def _row(group: Sequence[Finding]) -> list[str]:
     return [*cells, "" if reason == f"expires on {date}" else printable(reason)]
 
 
-def _healthy(found: Sequence[Finding]) -> list[str]:
+def _healthy(found: Sequence[Reading]) -> list[str]:
     kinds = sorted(grouped(found, _kind), key=len, reverse=True)
     common = sorted(kinds[:_HEALTHY_ROWS], key=lambda group: urgency(group[0]))
     rows = [_healthy_row(_kind_name(group), group) for group in common]
@@ -107,34 +107,34 @@ def _healthy(found: Sequence[Finding]) -> list[str]:
     return [start + row[-1] for start, row in zip(_aligned(rows), rows)] if found else []
 
 
-def _healthy_row(name: str, group: Sequence[Finding]) -> list[str]:
+def _healthy_row(name: str, group: Sequence[Reading]) -> list[str]:
     hosts = {each.host for each in group}
     return [printable(cell) or "-" for cell in (name, f"{len(hosts):,}", *_expiry(group[0]), group[0].host)]
 
 
-def _kind(finding: Finding) -> str:
-    return _KUBESPRAY_NAME.sub(r"\1-HOST", _name(finding).general)
+def _kind(reading: Reading) -> str:
+    return _KUBESPRAY_NAME.sub(r"\1-HOST", _name(reading).general)
 
 
-def _kind_name(group: Sequence[Finding]) -> str:
+def _kind_name(group: Sequence[Reading]) -> str:
     names = {each.text("name") for each in group}
     return names.pop() if len(names) == 1 else _kind(group[0])
 
 
-def _name(finding: Finding) -> Said:
-    return Said(finding.host, finding.text("name"))
+def _name(reading: Reading) -> Said:
+    return Said(reading.host, reading.text("name"))
 
 
-def _reason(finding: Finding) -> Said:
-    reason = finding.text("reason")
-    if finding.status in ("missing", "invalid") and finding.text("path") not in reason:
-        reason = f"{finding.text('path')}: {reason}"
-    return Said(finding.host, reason)
+def _reason(reading: Reading) -> Said:
+    reason = reading.text("reason")
+    if reading.status in ("missing", "invalid") and reading.text("path") not in reason:
+        reason = f"{reading.text('path')}: {reason}"
+    return Said(reading.host, reason)
 
 
-def _expiry(finding: Finding) -> tuple[str, str]:
-    date = f"{finding.expires:%Y-%m-%d}" if finding.expires else ""
-    return date, "" if finding.days_left is None else str(finding.days_left)
+def _expiry(reading: Reading) -> tuple[str, str]:
+    date = f"{reading.expires:%Y-%m-%d}" if reading.expires else ""
+    return date, "" if reading.days_left is None else str(reading.days_left)
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -168,7 +168,7 @@ def _listed(names: Sequence[str]) -> str:
     return some(names, max(1, _NAMES_IN_LIST // (max(map(len, names)) + len(", "))))
 
 
-def _to_do(hosts: Hosts, found: Sequence[Finding]) -> list[str]:
+def _to_do(hosts: Hosts, found: Sequence[Reading]) -> list[str]:
     lines = []
     for fix, problems in plan(hosts, found).items():
         names = list(dict.fromkeys(host for each in problems.values() for host in each))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Iterable
 
-from .findings import Finding
 from .markup import Markup, tag
+from .readings import Reading
 
 # Days from now, the position in percent, and the label. The scale is linear between two stops.
 _STOPS = (
@@ -26,7 +26,7 @@ def axis() -> Markup:
     return tag("span", *labels, class_="axis")
 
 
-def track(found: Iterable[Finding], now: datetime) -> Markup:
+def track(found: Iterable[Reading], now: datetime) -> Markup:
     """One mark for each certificate with a date. The most urgent is drawn last, on top."""
     marks = [
         tag(

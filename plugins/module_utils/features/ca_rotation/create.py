@@ -10,22 +10,22 @@ from ...config.durations import duration, utc_now
 from ...errors import Day2Error, FormatError
 from ...node.authorities import rotation_key_path, trusted_in
 from ...node.files import Write
-from ...node.findings import Finding
 from ...node.host import Host
+from ...node.readings import Reading
 from ...pki import issue
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.envelope import seal
 from ...pki.keys import key_pem, load_key, new_key_like
 from ...pki.requests import proves
 from ...records import Json
-from .look import family_findings, present_ca
+from .look import family_readings, present_ca
 from .options import Options
 
 
 def create(host: Host, options: Options) -> Json:
     """A CA made for an interrupted run is used again. Its key leaves only encrypted, once for each receiver."""
     family, now = options.family, utc_now()
-    old = present_ca(family_findings(host, family))
+    old = present_ca(family_readings(host, family))
     for name, offer in options.receivers.items():
         if not proves(offer["proof"], old.chain[0], offer["address"], options.challenge):
             raise Day2Error(
@@ -48,7 +48,7 @@ def create(host: Host, options: Options) -> Json:
 
 def extend(host: Host, options: Options) -> Json:
     """The same key and subject with new dates, so that every leaf stays valid."""
-    old, now = present_ca(family_findings(host, options.family)), utc_now()
+    old, now = present_ca(family_readings(host, options.family)), utc_now()
     ca = old.chain[0]
     if options.cert_file:
         chain = _read(host, options.cert_file, load_certificates)
@@ -68,7 +68,7 @@ def extend(host: Host, options: Options) -> Json:
     return {"changed": False, "new": (issue.self_sign(ca, old.key, lifetime, now) if gains else ca).pem.decode()}
 
 
-def _new(old: Finding, options: Options, now: datetime) -> tuple[list[Certificate], Any]:
+def _new(old: Reading, options: Options, now: datetime) -> tuple[list[Certificate], Any]:
     if not old.key:
         raise Day2Error(
             f"No host has the key of {old.slot.path}, so its successor must come from outside too. Give it as"
@@ -82,7 +82,7 @@ def _new(old: Finding, options: Options, now: datetime) -> tuple[list[Certificat
     ], key
 
 
-def _users(host: Host, options: Options, old: Finding, now: datetime) -> tuple[list[Certificate], Any]:
+def _users(host: Host, options: Options, old: Reading, now: datetime) -> tuple[list[Certificate], Any]:
     path, chain = options.cert_file, _read(host, options.cert_file, load_certificates)
     key = _read(host, options.key_file, load_key) if options.key_file else None
     problems = (

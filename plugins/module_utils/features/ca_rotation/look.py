@@ -10,10 +10,10 @@ from ...engine.access import Access
 from ...errors import Day2Error
 from ...node import keyring
 from ...node.authorities import ROTATION, rotation_key_path, trusted_in
-from ...node.findings import KUBELET, Finding, Inspector
 from ...node.host import Host
 from ...node.inventory import CA
 from ...node.journal import Journal
+from ...node.readings import KUBELET, Inspector, Reading
 from ...node.staleness import pending_restarts
 from ...pki.certificates import Certificate, bundle, chain_to
 from ...pki.keys import load_key, pin
@@ -29,8 +29,8 @@ ENDED = "rotated.json"
 
 def look(host: Host, options: Options) -> Json:
     family = options.family
-    findings = family_findings(host.in_prospect(), family)
-    ca = main_ca(findings)
+    readings = family_readings(host.in_prospect(), family)
+    ca = main_ca(readings)
     if not ca:
         return {"changed": False, "uses_ca": False, "node_name": host.node_name}
     new_key = host.read(rotation_key_path(host, family, "new"))
@@ -48,26 +48,26 @@ def look(host: Host, options: Options) -> Json:
         "proof": make_proof(ca.key, address, options.challenge) if address else "",
         "rotation": host.note(ROTATION).get(family),
         "ended": host.note(ENDED).get(family),
-        "unfinished": _unfinished(host, findings),
+        "unfinished": _unfinished(host, readings),
         "etcd_members": _etcd_members(access) if family == "etcd-ca" else 0,
         "is_etcd_member": ETCDS[0] in host.components,
         **(publish.seen_in_cluster(access, host.note(ROTATION).get(family)) if family == "ca" else {}),
     }
 
 
-def family_findings(host: Host, family: str) -> list[Finding]:
+def family_readings(host: Host, family: str) -> list[Reading]:
     return [each for each in Inspector(host, utc_now()).all() if each.slot.family == family]
 
 
-def main_ca(findings: list[Finding]) -> Finding | None:
-    ca = next((each for each in findings if each.slot.kind == CA), None)
+def main_ca(readings: list[Reading]) -> Reading | None:
+    ca = next((each for each in readings if each.slot.kind == CA), None)
     if ca and ca.verdict.status in (INVALID, MISSING):
         raise Day2Error(f"{ca.verdict.reason}. Nothing was changed. Restore it, then run again.")
     return ca
 
 
-def present_ca(findings: list[Finding]) -> Finding:
-    ca = main_ca(findings)
+def present_ca(readings: list[Reading]) -> Reading:
+    ca = main_ca(readings)
     if not ca:
         raise Day2Error("This host no longer uses that CA. Nothing was changed. Run the stage again.")
     return ca
@@ -78,9 +78,9 @@ def with_issuers(ca: Certificate, others: list[Certificate]) -> list[Certificate
     return [ca, *(chain_to(ca, others, roots) or [])]
 
 
-def _unfinished(host: Host, findings: list[Finding]) -> list[str]:
+def _unfinished(host: Host, readings: list[Reading]) -> list[str]:
     faults = [
-        each for each in findings if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
+        each for each in readings if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
     ]
     return [
         *(f"{each.slot.name}: {each.verdict.reason}{_advice(each)}" for each in faults),
@@ -89,9 +89,9 @@ def _unfinished(host: Host, findings: list[Finding]) -> list[str]:
     ]
 
 
-def _advice(finding: Finding) -> str:
-    by_request = finding.renewed_by == KUBELET and not finding.config
-    return f", so delete {finding.slot.path}, restart the kubelet and approve its request" if by_request else ""
+def _advice(reading: Reading) -> str:
+    by_request = reading.renewed_by == KUBELET and not reading.config
+    return f", so delete {reading.slot.path}, restart the kubelet and approve its request" if by_request else ""
 
 
 def _etcd_members(access: Access) -> int:

@@ -16,17 +16,17 @@ from ...node import files, keyring
 from ...node.authorities import ROTATION, authority, rotation_key_path, trusted_in
 from ...node.consumers import kubeconfig_writes
 from ...node.files import Write, write_to
-from ...node.findings import Finding
 from ...node.host import Host
 from ...node.inventory import CA, KUBESPRAY_NAME
 from ...node.pairs import write_pair
+from ...node.readings import Reading
 from ...pki import issue, kubeconfig
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key
 from ...pki.rotation import trusted_at
 from ...records import Json
 from .feature import CaRotation
-from .look import ENDED, family_findings, main_ca, present_ca
+from .look import ENDED, family_readings, main_ca, present_ca
 from .options import Options
 
 _SIGNING_FLAG = "cluster-signing-cert-file"
@@ -37,16 +37,16 @@ def move(host: Host, options: Options) -> Json:
     family, target = options.family, options.target
     batch = staging.load(host.state, options.stage_name)
     view = host.in_prospect(writes_of(batch.values()))
-    findings = family_findings(view, family)
-    ca = present_ca(findings)
+    readings = family_readings(view, family)
+    ca = present_ca(readings)
     if options.sealed:
         _receive(host, family, options.sealed, target["new"])
     signing = load_certificates(target[target["signer"]])
-    writes = list(_trust(view, findings, target))
+    writes = list(_trust(view, readings, target))
     flags: dict[str, str] = {}
     if not options.extending:
         writes += [host.state.write({**view.note(ROTATION), family: target}, ROTATION), *_keys(view, ca, signing[0])]
-        writes += _unused_copies(view.after(writes), ca, findings, signing[0])
+        writes += _unused_copies(view.after(writes), ca, readings, signing[0])
         flags = _signer_of_the_manager(view, ca, signing[0], target["only"], writes)
     writes = [write for write in writes if view.read(write.path) != write.content]
     if writes:
@@ -60,7 +60,7 @@ def move(host: Host, options: Options) -> Json:
 def clean(host: Host, options: Options) -> Json:
     """Forget a rotation that has ended, and the keys that were kept for it."""
     family, rotations = options.family, host.note(ROTATION)
-    ca, ended = main_ca(family_findings(host, family)), rotations.pop(family, None)
+    ca, ended = main_ca(family_readings(host, family)), rotations.pop(family, None)
     paths = glob.glob(f"{glob.escape(host.state.path('rotation'))}/{family}-*")
     if (
         ca
@@ -83,12 +83,12 @@ def _receive(host: Host, family: str, sealed: str, new: str) -> None:
     host.state.put(Write(path.replace(".key", ".crt"), new.encode()))
 
 
-def _trust(host: Host, findings: list[Finding], target: dict[str, Any]) -> Iterator[Write]:
-    for finding in findings:
-        present = trusted_in(host, finding.slot.path) if finding.slot.kind == CA else []
+def _trust(host: Host, readings: list[Reading], target: dict[str, Any]) -> Iterator[Write]:
+    for reading in readings:
+        present = trusted_in(host, reading.slot.path) if reading.slot.kind == CA else []
         if present and present != trusted_at(target, present):
-            yield from write_pair(host, finding.slot.path, trusted_at(target, present), "", None)
-    configs = [each.slot.path for each in findings if each.config]
+            yield from write_pair(host, reading.slot.path, trusted_at(target, present), "", None)
+    configs = [each.slot.path for each in readings if each.config]
     for path in (*configs, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml") if configs else ():
         with contextlib.suppress(FormatError):
             config = kubeconfig.Kubeconfig(host.read(path) or b"")
@@ -98,7 +98,7 @@ def _trust(host: Host, findings: list[Finding], target: dict[str, Any]) -> Itera
                 yield from kubeconfig_writes(host, path, config)
 
 
-def _keys(host: Host, ca: Finding, signer: Certificate) -> Iterator[Write]:
+def _keys(host: Host, ca: Reading, signer: Certificate) -> Iterator[Write]:
     """The old key is kept until the end, for an abort."""
     old_path = rotation_key_path(host, ca.slot.family, "old")
     if ca.key and not host.exists(old_path):
@@ -114,9 +114,9 @@ def _keys(host: Host, ca: Finding, signer: Certificate) -> Iterator[Write]:
         yield write_to(ca.slot.key_path, key_pem(found.key))
 
 
-def _unused_copies(host: Host, ca: Finding, findings: list[Finding], signer: Certificate) -> Iterator[Write]:
+def _unused_copies(host: Host, ca: Reading, readings: list[Reading], signer: Certificate) -> Iterator[Write]:
     """Kubespray's etcd hosts store other hosts' certificates too, and it may hand those out again."""
-    used = {os.path.realpath(each.slot.path) for each in findings}
+    used = {os.path.realpath(each.slot.path) for each in readings}
     paths = [
         path
         for path in glob.glob(f"{glob.escape(os.path.dirname(ca.slot.path))}/*.pem")
@@ -131,7 +131,7 @@ def _unused_copies(host: Host, ca: Finding, findings: list[Finding], signer: Cer
 
 
 def _signer_of_the_manager(
-    host: Host, ca: Finding, signer: Certificate, only: bool, writes: list[Write]
+    host: Host, ca: Reading, signer: Certificate, only: bool, writes: list[Write]
 ) -> dict[str, str]:
     """The controller-manager cannot sign with a file that holds two CAs, so meanwhile it gets one of its own."""
     manager, path = host.components.get(CONTROLLER_MANAGER), _signer_path(ca)
@@ -145,5 +145,5 @@ def _signer_of_the_manager(
     return {_SIGNING_FLAG: inside}
 
 
-def _signer_path(ca: Finding) -> str:
+def _signer_path(ca: Reading) -> str:
     return os.path.join(os.path.dirname(ca.slot.path), "ca-signer.pem")

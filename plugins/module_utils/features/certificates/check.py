@@ -13,9 +13,9 @@ from ...engine.call import Call
 from ...errors import Day2Error, FormatError
 from ...node import history, staleness
 from ...node.authorities import ROTATION
-from ...node.findings import OWNER, Finding, Inspector
 from ...node.host import Host
 from ...node.inventory import KUBECONFIG, PAIR, Slot, slots
+from ...node.readings import OWNER, Inspector, Reading
 from ...node.static_pod import StaticPod
 from ...pki.certificates import load_certificates, san
 from ...records import Json
@@ -33,12 +33,12 @@ def run(options: Options) -> Json:
     host, now = options.host, utc_now()
     inspector = Inspector(host, now, duration(options.renew_before, "renew_before"), wanted_sans(options.sans, []))
     only = options.paths
-    findings = inspector.all() if only is None else _of_paths(inspector, only)
+    readings = inspector.all() if only is None else _of_paths(inspector, only)
     reasons = staleness.pending_restarts(host) if only is None else {}
     rotations = host.note(ROTATION)
     return {
         "changed": False,
-        "certificates": [finding.report(now) for finding in findings],
+        "certificates": [reading.report(now) for reading in readings],
         "pending_restarts": list(reasons),
         "restart_reasons": reasons,
         "rotations": {
@@ -80,16 +80,16 @@ def _loopback_notes(host: Host, now: datetime) -> list[str]:
     return [note] if note else []
 
 
-def _of_paths(inspector: Inspector, paths: Sequence[str]) -> list[Finding]:
+def _of_paths(inspector: Inspector, paths: Sequence[str]) -> list[Reading]:
     known = {os.path.realpath(slot.path): slot for slot in slots(inspector.host)}
-    findings = []
+    readings = []
     for path in dict.fromkeys(paths):
         slot = known.get(os.path.realpath(path))
-        finding = inspector.one(slot or _loose_slot(inspector.host, path))
-        if finding:
-            finding.renewed_by = finding.renewed_by if slot else OWNER
-            findings.append(finding)
-    return findings
+        reading = inspector.one(slot or _loose_slot(inspector.host, path))
+        if reading:
+            reading.renewed_by = reading.renewed_by if slot else OWNER
+            readings.append(reading)
+    return readings
 
 
 def _loose_slot(host: Host, path: str) -> Slot:

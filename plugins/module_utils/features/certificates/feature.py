@@ -9,9 +9,9 @@ from ...config.durations import utc_now
 from ...engine.change import Feature
 from ...node.authorities import trusted_in
 from ...node.files import Write
-from ...node.findings import Inspector
 from ...node.host import Host
 from ...node.inventory import key_beside
+from ...node.readings import Inspector
 from ...pki.status import DUE, OK
 
 

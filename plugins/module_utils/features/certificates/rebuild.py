@@ -15,9 +15,9 @@ from ...config.components import APISERVER, ETCD
 from ...config.listeners import secure_endpoint, urls
 from ...config.urls import WILDCARDS, endpoint
 from ...errors import Day2Error, FormatError
-from ...node.findings import Finding
 from ...node.host import Host
 from ...node.inventory import KUBELET_CLIENT, KUBESPRAY_NAME
+from ...node.readings import Reading
 from ...node.static_pod import StaticPod
 from ...pki.certificates import Certificate, Identity, chain_to, load_certificates
 from ...pki.issue import YEAR, leaf_identity, lifetime_of, renamed
@@ -37,16 +37,16 @@ _CLIENTS = {
 }
 
 
-def template(host: Host, finding: Finding) -> tuple[Identity, timedelta]:
+def template(host: Host, reading: Reading) -> tuple[Identity, timedelta]:
     """Best is the certificate itself, if a process still serves it; then its peers; then kubeadm's profile."""
-    slot = finding.slot
+    slot = reading.slot
     served = _served(host) if slot.job == "apiserver" else None
-    if served and chain_to(served, [], finding.trusted):
-        return served, lifetime_of(served, finding.trusted[0])
+    if served and chain_to(served, [], reading.trusted):
+        return served, lifetime_of(served, reading.trusted[0])
     kubespray = KUBESPRAY_NAME.fullmatch(slot.name)
     if kubespray:
         common_name = f"etcd-{kubespray[1]}-{kubespray[2].partition('.')[0]}"
-        peer = next(_siblings(host, finding), None)
+        peer = next(_siblings(host, reading), None)
         if peer:
             return renamed(peer, common_name), lifetime_of(peer)
         return leaf_identity(common_name, [], _etcd_sans(host) if ETCD in host.components else [], slot.usages), YEAR
@@ -61,17 +61,17 @@ def template(host: Host, finding: Finding) -> tuple[Identity, timedelta]:
     return leaf_identity(host.node_name, [], _etcd_sans(host), slot.usages), YEAR
 
 
-def server_for(host: Host, finding: Finding) -> str:
+def server_for(host: Host, reading: Reading) -> str:
     """Where a deleted kubeconfig pointed."""
     api = host.components.get(APISERVER)
     known = _server_in(host, "admin.conf") or _server_in(host, "super-admin.conf")
-    if api and not (known and "admin" in finding.slot.name):
+    if api and not (known and "admin" in reading.slot.name):
         local = secure_endpoint(APISERVER, api.flags)
         return str(local._replace(host=last(api.flags, "advertise-address") or local.dialable.host))
     known = known or _server_in(host, "cluster-info-discovery-kubeconfig.yaml")
     if not known:
         raise Day2Error(
-            f"{finding.slot.path} does not exist, and nothing on this host names the API server. Restore it"
+            f"{reading.slot.path} does not exist, and nothing on this host names the API server. Restore it"
         )
     return known
 
@@ -84,13 +84,13 @@ def _served(host: Host) -> Certificate | None:
     return None
 
 
-def _siblings(host: Host, finding: Finding) -> Iterator[Certificate]:
+def _siblings(host: Host, reading: Reading) -> Iterator[Certificate]:
     """Kubespray gives all of its etcd leaves the same SANs and usages."""
-    folder = glob.escape(os.path.dirname(finding.slot.path))
+    folder = glob.escape(os.path.dirname(reading.slot.path))
     for path in (path for kind in ("member", "admin", "node") for path in sorted(glob.glob(f"{folder}/{kind}-*.pem"))):
         with contextlib.suppress(FormatError):
             leaf = load_certificates(host.read(path) or b"")[0]
-            if chain_to(leaf, [], finding.trusted):
+            if chain_to(leaf, [], reading.trusted):
                 yield leaf
 
 

@@ -11,8 +11,8 @@ from ...config.durations import span
 from ...errors import Day2Error, FormatError
 from ...node.authorities import authority, rotation_signer
 from ...node.files import Write
-from ...node.findings import KUBELET, OPT_IN, OWNER, Finding
 from ...node.host import Host
+from ...node.readings import KUBELET, OPT_IN, OWNER, Reading
 from ...pki import issue
 from ...pki.certificates import Certificate, Identity, bundle, chain_to, leaf_first, load_certificates
 from ...pki.keys import key_pem, load_key, new_key_like, pin
@@ -49,77 +49,77 @@ class Outcome:
     warning: str = ""
 
 
-def renewal_reason(finding: Finding, policy: Policy) -> str | None:
+def renewal_reason(reading: Reading, policy: Policy) -> str | None:
     """Say why this needs a new certificate, or return None. Raise if it needs something else first."""
-    status, reason, faulty = finding.own_verdict or finding.verdict
-    if finding.renewed_by == OWNER and status == INVALID and finding.config:
+    status, reason, faulty = reading.own_verdict or reading.verdict
+    if reading.renewed_by == OWNER and status == INVALID and reading.config:
         raise Day2Error(
             f"{reason}. Give the kubelet its own credentials: move that file away and run again, or join the node anew"
         )
-    if finding.renewed_by == OWNER or (finding.renewed_by == OPT_IN and not policy.kubelet_serving):
+    if reading.renewed_by == OWNER or (reading.renewed_by == OPT_IN and not policy.kubelet_serving):
         return None
-    if finding.renewed_by == KUBELET and not finding.config:
+    if reading.renewed_by == KUBELET and not reading.config:
         return None
     if status == INVALID:
-        whole = finding.leaf and finding.key and finding.leaf.matches(finding.key)
-        if whole and (policy.force or finding.old_ca):
+        whole = reading.leaf and reading.key and reading.leaf.matches(reading.key)
+        if whole and (policy.force or reading.old_ca):
             return reason
         remedy = "force its renewal to have this host's CA sign it" if whole else "delete it to have it rebuilt"
         raise Day2Error(f"{reason}. Restore the right file, or {remedy}")
     if status == NOT_YET_VALID and not policy.force:
-        raise Day2Error(f"{finding.slot.path} is {reason}. If the clock is right, force its renewal")
-    if finding.renewed_by == KUBELET:
+        raise Day2Error(f"{reading.slot.path} is {reason}. If the clock is right, force its renewal")
+    if reading.renewed_by == KUBELET:
         return reason if faulty else None
     return reason if status in (DUE, EXPIRED, MISSING) else "forced" if policy.force else None
 
 
 class Reissue:
-    def __init__(self, host: Host, finding: Finding, policy: Policy, now: datetime) -> None:
-        self.host, self.finding, self.policy, self.now = host, finding, policy, now
-        self.name = finding.slot.name
+    def __init__(self, host: Host, reading: Reading, policy: Policy, now: datetime) -> None:
+        self.host, self.reading, self.policy, self.now = host, reading, policy, now
+        self.name = reading.slot.name
         self._waiting_path = host.state.path("requests", f"{self.name}.key")
 
     def outcome(self) -> Outcome:
         outcome = self._outcome()
         if self.policy.rotate_keys and (outcome.new or outcome.request) and self._key_stays:
-            kept = f"The key of {self.finding.slot.path} is not replaced: {self._key_stays}."
+            kept = f"The key of {self.reading.slot.path} is not replaced: {self._key_stays}."
             outcome.warning = f"{outcome.warning} {kept}".strip()
             outcome.reason += f"; its key stays: {self._key_stays}"
         return outcome
 
     @functools.cached_property
     def _key_stays(self) -> str | None:
-        return other_job(self.host, self.finding)
+        return other_job(self.host, self.reading)
 
     @property
     def _wants_new_key(self) -> bool:
-        if not self.finding.key and self._key_stays:
-            raise Day2Error(f"{self.finding.key_path} cannot be made anew: {self._key_stays}. Restore it")
-        return not self.finding.key or (self.policy.rotate_keys and not self._key_stays)
+        if not self.reading.key and self._key_stays:
+            raise Day2Error(f"{self.reading.key_path} cannot be made anew: {self._key_stays}. Restore it")
+        return not self.reading.key or (self.policy.rotate_keys and not self._key_stays)
 
     def _outcome(self) -> Outcome:
-        finding = self.finding
-        reason, answer = renewal_reason(finding, self.policy), self._answer()
+        reading = self.reading
+        reason, answer = renewal_reason(reading, self.policy), self._answer()
         if not reason and not answer:
-            left_alone = finding.verdict.status != OK and finding.renewed_by in (OPT_IN, OWNER)
+            left_alone = reading.verdict.status != OK and reading.renewed_by in (OPT_IN, OWNER)
             advice = (
                 "Set day2_renew_kubelet_serving to remake it."
-                if finding.renewed_by == OPT_IN
+                if reading.renewed_by == OPT_IN
                 else "It is not ours to renew."
             )
             return self._only_mend(
-                finding.verdict.reason, f"{finding.slot.path}: {finding.verdict.reason}. {advice}" if left_alone else ""
+                reading.verdict.reason, f"{reading.slot.path}: {reading.verdict.reason}. {advice}" if left_alone else ""
             )
         identity, lifetime = self._template()
         reason = reason or "signed on request"
         if answer:
             return self._accept(answer, identity, reason)
-        if finding.renewed_by == OPT_IN:
+        if reading.renewed_by == OPT_IN:
             return self._self_sign(identity, lifetime, reason)
         return self._renew(identity, lifetime, reason)
 
     def _renew(self, identity: Identity, lifetime: timedelta, reason: str) -> Outcome:
-        slot = self.finding.slot
+        slot = self.reading.slot
         acceptable = self._acceptable_issuers()
         if not acceptable:
             raise Day2Error(
@@ -143,15 +143,15 @@ class Reissue:
 
     def _acceptable_issuers(self) -> list[Certificate]:
         """A leaf under an intermediate stays under it."""
-        finding = self.finding
-        signer = rotation_signer(self.host, finding.slot.family)
+        reading = self.reading
+        signer = rotation_signer(self.host, reading.slot.family)
         if signer:
             return [signer]
-        return finding.issuers[:1] if finding.issuers and finding.issuers[0] not in finding.trusted else finding.trusted
+        return reading.issuers[:1] if reading.issuers and reading.issuers[0] not in reading.trusted else reading.trusted
 
     def _gains_nothing(self, lifetime: timedelta, ca_ends: datetime) -> str | None:
-        leaf = self.finding.leaf
-        if not leaf or self.policy.force or (self.finding.own_verdict or self.finding.verdict).faulty:
+        leaf = self.reading.leaf
+        if not leaf or self.policy.force or (self.reading.own_verdict or self.reading.verdict).faulty:
             return None
         if ca_ends <= leaf.not_after:
             return (
@@ -166,10 +166,10 @@ class Reissue:
         return None
 
     def _template(self) -> tuple[Identity, timedelta]:
-        leaf, needs = self.finding.leaf, self.finding.needs
-        issuer = next(iter(self.finding.issuers or []), None)
+        leaf, needs = self.reading.leaf, self.reading.needs
+        issuer = next(iter(self.reading.issuers or []), None)
         identity, lifetime = (
-            (leaf, issue.lifetime_of(leaf, issuer)) if leaf else rebuild.template(self.host, self.finding)
+            (leaf, issue.lifetime_of(leaf, issuer)) if leaf else rebuild.template(self.host, self.reading)
         )
         note = self.host.note(LIFETIMES).get(self.name, {})
         if leaf and note.get("serial") == leaf.serial:
@@ -177,24 +177,24 @@ class Reissue:
         return issue.amended(identity, needs.sans, needs.usages), self.policy.validity or lifetime
 
     def _key(self) -> Any:
-        finding = self.finding
+        reading = self.reading
         if not self._wants_new_key:
-            return finding.key
-        model = finding.leaf or next(iter(finding.trusted), None)
+            return reading.key
+        model = reading.leaf or next(iter(reading.trusted), None)
         return new_key_like(model.public_key if model else None)
 
     def _carried_over(self, new: Certificate) -> list[Certificate]:
-        rest = self.finding.chain[1:]
+        rest = self.reading.chain[1:]
         return rest if any(new.issued_by(each) for each in rest) else []
 
     def _done(self, chain: Sequence[Certificate], key: Any, lifetime: timedelta | None, reason: str) -> Outcome:
         new = chain[0]
-        outcome = Outcome(reason, writes_for(self.host, self.finding, chain, key, self.now), new)
-        capped = any(new.not_after == ca.not_after for ca in self.finding.trusted)
+        outcome = Outcome(reason, writes_for(self.host, self.reading, chain, key, self.now), new)
+        capped = any(new.not_after == ca.not_after for ca in self.reading.trusted)
         # Kubespray's etcd leaves last a century, like their CA, so each renewal is cut a little. That is no news.
         if lifetime and capped and new.not_after - self.now < min(lifetime, 10 * issue.YEAR):
             outcome.warning = (
-                f"{self.finding.slot.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run"
+                f"{self.reading.slot.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run"
                 " day2.kubeadm.rotate_ca before then."
             )
             note = {"serial": new.serial, "seconds": lifetime.total_seconds()}
@@ -204,8 +204,8 @@ class Reissue:
         return outcome
 
     def _only_mend(self, reason: str, warning: str) -> Outcome:
-        mend = self.finding.old_ca or self.finding.repoint
-        return Outcome(reason, writes_for(self.host, self.finding, [], None, self.now) if mend else [], warning=warning)
+        mend = self.reading.old_ca or self.reading.repoint
+        return Outcome(reason, writes_for(self.host, self.reading, [], None, self.now) if mend else [], warning=warning)
 
     def _self_sign(self, identity: Identity, lifetime: timedelta, reason: str) -> Outcome:
         """As the kubelet does it: under a CA whose key is thrown away."""
@@ -221,21 +221,21 @@ class Reissue:
         return self._done([new, ca], key, None, reason)
 
     def _request(self, identity: Identity, lifetime: timedelta, issuers: Sequence[Certificate], reason: str) -> Outcome:
-        finding = self.finding
+        reading = self.reading
         waiting = self._waiting_key()
         key = waiting if waiting and self._wants_new_key else self._key()
         request = {
             "name": self.name,
-            "path": finding.slot.path,
+            "path": reading.slot.path,
             "csr": make_request(identity, key),
             "validity": f"{lifetime.total_seconds():.0f}s",
-            "ca_path": finding.slot.ca_path,
+            "ca_path": reading.slot.ca_path,
             "ca_pins": [ca.pin for ca in issuers],
             # These show a signer that the host had this identity before.
-            "previous": bundle(finding.chain).decode(),
-            "proof": make_proof(finding.key, pin(key.public_key()), self.policy.challenge) if finding.key else "",
+            "previous": bundle(reading.chain).decode(),
+            "proof": make_proof(reading.key, pin(key.public_key()), self.policy.challenge) if reading.key else "",
         }
-        fresh = key is not finding.key and key is not waiting
+        fresh = key is not reading.key and key is not waiting
         return Outcome(reason, request=request, waiting_key=Write(self._waiting_path, key_pem(key)) if fresh else None)
 
     def _waiting_key(self) -> Any:
@@ -250,26 +250,26 @@ class Reissue:
             answer = leaf_first(load_certificates(self.policy.signed[self.name]))
         except FormatError as error:
             raise Day2Error(f"The certificate handed in for {self.name} cannot be read: {error}. Replace it") from None
-        new, old = answer[0], self.finding.leaf
+        new, old = answer[0], self.reading.leaf
         same_name = (
             old and new.subject == old.subject and new.not_before < old.not_before and new.not_after < old.not_after
         )
         return [] if new == old or same_name else answer
 
     def _accept(self, answer: list[Certificate], identity: Identity, reason: str) -> Outcome:
-        finding, waiting = self.finding, self._waiting_key()
-        key = waiting if waiting and (answer[0].matches(waiting) or not finding.key) else finding.key
-        offered = [*answer, *finding.chain[1:]]
+        reading, waiting = self.reading, self._waiting_key()
+        key = waiting if waiting and (answer[0].matches(waiting) or not reading.key) else reading.key
+        offered = [*answer, *reading.chain[1:]]
         objection = (
-            answer_objection(offered, identity, key, finding.trusted, self.now) if key else "no request was made for it"
+            answer_objection(offered, identity, key, reading.trusted, self.now) if key else "no request was made for it"
         )
         if objection:
             raise Day2Error(
                 f"The certificate handed in for {self.name} is refused: {objection}. Have its request signed again"
             )
-        issuers = chain_to(answer[0], offered[1:], finding.trusted) or []
+        issuers = chain_to(answer[0], offered[1:], reading.trusted) or []
         return self._done(
-            [answer[0], *(ca for ca in issuers if ca not in finding.trusted or ca in finding.chain)],
+            [answer[0], *(ca for ca in issuers if ca not in reading.trusted or ca in reading.chain)],
             key,
             self._template()[1],
             reason,

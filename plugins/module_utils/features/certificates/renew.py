@@ -19,10 +19,10 @@ from ...errors import Day2Error
 from ...node import staleness
 from ...node.consumers import unmanaged_users
 from ...node.files import Write
-from ...node.findings import Finding, Inspector
 from ...node.host import Host
 from ...node.inventory import CA, KUBEADM_NAMES, KUBESPRAY_NAME, Slot, slots
 from ...node.journal import Journal, install, pending
+from ...node.readings import Inspector, Reading
 from ...node.staleness import pending_restarts
 from ...pki.certificates import Certificate
 from ...pki.status import EXPIRED, INVALID, MISSING
@@ -96,7 +96,7 @@ def run(options: Options) -> Json:
             *_unused_answers(host, options.signed),
         ],
         "diff": [
-            _diff(finding, outcome, now) for finding, outcome in decided.values() if outcome.writes or outcome.request
+            _diff(reading, outcome, now) for reading, outcome in decided.values() if outcome.writes or outcome.request
         ],
     }
 
@@ -161,21 +161,21 @@ def _selected(host: Host, options: Options) -> list[Slot]:
     ]
 
 
-def _decide(inspector: Inspector, selected: Sequence[Slot], policy: Policy) -> dict[str, tuple[Finding, Outcome]]:
+def _decide(inspector: Inspector, selected: Sequence[Slot], policy: Policy) -> dict[str, tuple[Reading, Outcome]]:
     """All or nothing: every problem is named, and one is enough to stop the writing."""
     problems = _broken_cas(inspector, selected)
     decided = {}
     for slot in selected if not problems else ():
-        finding = inspector.one(slot)
-        if not finding or not all(map(inspector.host.may_write, finding.paths)):
+        reading = inspector.one(slot)
+        if not reading or not all(map(inspector.host.may_write, reading.paths)):
             continue
         try:
-            outcome = Reissue(inspector.host, finding, policy, inspector.now).outcome()
+            outcome = Reissue(inspector.host, reading, policy, inspector.now).outcome()
         except Day2Error as error:
             problems.append(str(error))
             continue
         outcome.writes = [write for write in outcome.writes if inspector.host.may_write(write.path)]
-        decided[slot.name] = finding, outcome
+        decided[slot.name] = reading, outcome
         inspector.host = inspector.host.after(outcome.writes)
     if problems:
         raise Day2Error(f"{'. '.join(dict.fromkeys(problems))}. Nothing was changed.")
@@ -186,20 +186,20 @@ def _broken_cas(inspector: Inspector, selected: Sequence[Slot]) -> list[str]:
     needed = {os.path.realpath(slot.ca_path) for slot in selected if slot.ca_path}
     problems = []
     for slot in slots(inspector.host):
-        finding = inspector.one(slot) if slot.kind == CA and os.path.realpath(slot.path) in needed else None
-        if finding and finding.verdict.status in (INVALID, MISSING):
-            problems.append(f"{finding.verdict.reason}. Restore it from a backup or from another host of the cluster")
-        elif finding and finding.verdict.status == EXPIRED:
+        reading = inspector.one(slot) if slot.kind == CA and os.path.realpath(slot.path) in needed else None
+        if reading and reading.verdict.status in (INVALID, MISSING):
+            problems.append(f"{reading.verdict.reason}. Restore it from a backup or from another host of the cluster")
+        elif reading and reading.verdict.status == EXPIRED:
             problems.append(
-                f"The CA {slot.path} {finding.verdict.reason}. Run day2.kubeadm.rotate_ca with day2_ca_stage=extend"
+                f"The CA {slot.path} {reading.verdict.reason}. Run day2.kubeadm.rotate_ca with day2_ca_stage=extend"
             )
     return problems
 
 
-def _others_to_restart(host: Host, decided: dict[str, tuple[Finding, Outcome]]) -> list[str]:
+def _others_to_restart(host: Host, decided: dict[str, tuple[Reading, Outcome]]) -> list[str]:
     warnings = []
-    for finding, outcome in decided.values():
-        slot = finding.slot
+    for reading, outcome in decided.values():
+        slot = reading.slot
         users = unmanaged_users(slot.path) if outcome.writes and host.live else []
         if outcome.writes and not users and slot.job == "apiserver-etcd-client" and list(host.components) == [KUBELET]:
             users = ["the CNI, or whatever else here talks to etcd"]
@@ -229,7 +229,7 @@ def _kubespray_timer(host: Host) -> list[str]:
     ]
 
 
-def _diff(finding: Finding, outcome: Outcome, now: datetime) -> dict[str, str]:
+def _diff(reading: Reading, outcome: Outcome, now: datetime) -> dict[str, str]:
     def shown(certificate: Certificate | None) -> str:
         fields = certificate.fields(now) if certificate else {}
         return "".join(
@@ -240,8 +240,8 @@ def _diff(finding: Finding, outcome: Outcome, now: datetime) -> dict[str, str]:
 
     note = "to be signed on another host" if outcome.request else "renewed" if outcome.new else "mended"
     return {
-        "before_header": finding.slot.path,
-        "after_header": finding.slot.path,
-        "before": shown(finding.leaf),
-        "after": shown(outcome.new or finding.leaf) + f"# {note}: {outcome.reason}\n",
+        "before_header": reading.slot.path,
+        "after_header": reading.slot.path,
+        "before": shown(reading.leaf),
+        "after": shown(outcome.new or reading.leaf) + f"# {note}: {outcome.reason}\n",
     }

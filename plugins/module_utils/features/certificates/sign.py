@@ -13,9 +13,9 @@ from ...engine.call import Call
 from ...engine.change import writes_of
 from ...errors import Day2Error, FormatError
 from ...node.authorities import authority, trusted_in
-from ...node.findings import Inspector
 from ...node.host import Host
 from ...node.inventory import CA, Slot, slots
+from ...node.readings import Inspector
 from ...pki.certificates import Certificate, Identity, bundle, certificates_in, chain_to
 from ...pki.issue import YEAR, lifetime_of
 from ...pki.requests import Request

@@ -24,7 +24,7 @@ def run(options: Call) -> Json:
             config = Kubeconfig(published.get("data", {}).get("kubeconfig", ""))
             return _found("cluster-info", port, config.server, bundle(load_certificates(config.embedded(CA) or b"")))
     admin = next(
-        (each for each in access.findings if each.slot.name == "admin.conf" and each.config and each.trusted), None
+        (each for each in access.readings if each.slot.name == "admin.conf" and each.config and each.trusted), None
     )
     if not admin or not admin.config:
         raise Day2Error(

@@ -1,4 +1,4 @@
-"""The fleet as one list of findings, the most urgent first."""
+"""The fleet as one list of readings, the most urgent first."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ STATUSES = (*UNDATED, "expired", "due", "ok")
 _NO_DATE = datetime.min.replace(tzinfo=timezone.utc)
 
 
-class Finding(NamedTuple):
+class Reading(NamedTuple):
     """A certificate, or a host that could not be read."""
 
     host: str
@@ -42,11 +42,11 @@ class Finding(NamedTuple):
         return str(self.entry.get(field) or "")
 
 
-def findings(hosts: Hosts) -> list[Finding]:
+def readings(hosts: Hosts) -> list[Reading]:
     return sorted((each for host, results in hosts.items() for each in _of_host(host, results)), key=urgency)
 
 
-def tally(found: Iterable[Finding]) -> dict[str, int]:
+def tally(found: Iterable[Reading]) -> dict[str, int]:
     counts = Counter(each.status for each in found)
     return {status: counts[status] for status in STATUSES if counts[status]}
 
@@ -65,9 +65,9 @@ def notes(results: Entry) -> list[str]:
     return [*results.get("notes", []), *(["no certificates were found"] if empty else [])]
 
 
-def _of_host(host: str, results: Entry) -> Iterator[Finding]:
+def _of_host(host: str, results: Entry) -> Iterator[Reading]:
     if UNKNOWN in results:
-        yield Finding(host, {"status": UNKNOWN, "reason": results[UNKNOWN]})
+        yield Reading(host, {"status": UNKNOWN, "reason": results[UNKNOWN]})
     certificates = results.get("certificates", [])
     cas = {each.get("not_after"): each for each in certificates if each.get("is_ca")}
     for each in certificates:
@@ -76,13 +76,13 @@ def _of_host(host: str, results: Entry) -> Iterator[Finding]:
             # A cluster's CAs are often made in the same second, so the date alone may not tell them apart.
             issuers = (ca for ca in certificates if ca.get("subject") == each.get("issuer") and ca is not each)
             ends_with = next((ca for ca in issuers if expiry(ca) == expiry(each)), cas.get(each["expires"]))
-        yield Finding(host, each, expiry(each), ends_with)
+        yield Reading(host, each, expiry(each), ends_with)
 
 
 def _outlives_issuer(entry: Entry) -> bool:
     return entry.get("expires") not in (None, entry.get("not_after"))
 
 
-def urgency(finding: Finding) -> tuple[int, datetime, str, str]:
-    rank = UNDATED.index(finding.status) if finding.status in UNDATED else len(UNDATED)
-    return rank, finding.expires or _NO_DATE, finding.host, finding.text("name")
+def urgency(reading: Reading) -> tuple[int, datetime, str, str]:
+    rank = UNDATED.index(reading.status) if reading.status in UNDATED else len(UNDATED)
+    return rank, reading.expires or _NO_DATE, reading.host, reading.text("name")

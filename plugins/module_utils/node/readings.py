@@ -38,7 +38,7 @@ _NO_FIELDS = dict.fromkeys(
 
 
 @dataclass
-class Finding:
+class Reading:
     slot: Slot
     needs: Needs
     verdict: Verdict = field(default_factory=lambda: Verdict(OK, ""))
@@ -103,90 +103,90 @@ class Inspector:
     ) -> None:
         self.host, self.now, self.renew_before, self.sans = host, now, renew_before, sans or {}
 
-    def all(self) -> list[Finding]:
+    def all(self) -> list[Reading]:
         found = (self.one(slot) for slot in slots(self.host))
         return [each for each in found if each]
 
-    def one(self, slot: Slot) -> Finding | None:
+    def one(self, slot: Slot) -> Reading | None:
         """None for a kubeconfig that does without a certificate."""
         keys = {slot.name, slot.job, "etcd" if slot.job in ("etcd-server", "etcd-peer") else ""}
-        finding = Finding(slot, Needs([name for key in sorted(keys) for name in self.sans.get(key, [])], slot.usages))
-        finding.trusted = trusted_in(self.host, slot.ca_path)
+        reading = Reading(slot, Needs([name for key in sorted(keys) for name in self.sans.get(key, [])], slot.usages))
+        reading.trusted = trusted_in(self.host, slot.ca_path)
         try:
             if slot.kind == CA:
-                self._ca(finding)
+                self._ca(reading)
             elif slot.kind != KUBECONFIG:
-                self._pair(finding)
-            elif not self._kubeconfig(finding):
+                self._pair(reading)
+            elif not self._kubeconfig(reading):
                 return None
         except _Fault as fault:
-            finding.verdict, finding.own_verdict = Verdict(fault.args[0], fault.args[1], True), None
-        return finding
+            reading.verdict, reading.own_verdict = Verdict(fault.args[0], fault.args[1], True), None
+        return reading
 
-    def _ca(self, finding: Finding) -> None:
-        slot = finding.slot
-        finding.renewed_by = ROTATE_CA
-        finding.chain = everything = sorted(
+    def _ca(self, reading: Reading) -> None:
+        slot = reading.slot
+        reading.renewed_by = ROTATE_CA
+        reading.chain = everything = sorted(
             self._load(slot.path, load_certificates), key=lambda ca: ca.not_after, reverse=True
         )
         if slot.key_path and self.host.exists(slot.key_path):
-            finding.key = self._load(slot.key_path, load_key)
-            finding.chain = [ca for ca in everything if ca.matches(finding.key)] or everything
-            if not finding.chain[0].matches(finding.key):
+            reading.key = self._load(slot.key_path, load_key)
+            reading.chain = [ca for ca in everything if ca.matches(reading.key)] or everything
+            if not reading.chain[0].matches(reading.key):
                 raise _Fault(INVALID, f"{slot.key_path} is not the key of {slot.path}")
-        ca = finding.chain[0]
-        finding.issuers = [other for other in everything if other.pin != ca.pin and ca.issued_by(other)][:1]
-        finding.verdict = judge(ca, finding.issuers, Needs(), self.renew_before, self.now)
+        ca = reading.chain[0]
+        reading.issuers = [other for other in everything if other.pin != ca.pin and ca.issued_by(other)][:1]
+        reading.verdict = judge(ca, reading.issuers, Needs(), self.renew_before, self.now)
 
-    def _pair(self, finding: Finding) -> None:
-        finding.cert_path, finding.key_path = finding.slot.path, finding.slot.key_path
-        if finding.slot.name == KUBELET_SERVING:
-            own = os.path.basename(finding.cert_path)
-            finding.renewed_by = {"kubelet.crt": OPT_IN, "kubelet-server-current.pem": KUBELET}.get(own, OWNER)
-        self._read_pair(finding)
-        if finding.slot.name == KUBELET_SERVING:
-            if chain_to(finding.chain[0], finding.chain[1:], finding.trusted) is not None:
-                finding.renewed_by = KUBELET if finding.renewed_by == KUBELET else RENEW
+    def _pair(self, reading: Reading) -> None:
+        reading.cert_path, reading.key_path = reading.slot.path, reading.slot.key_path
+        if reading.slot.name == KUBELET_SERVING:
+            own = os.path.basename(reading.cert_path)
+            reading.renewed_by = {"kubelet.crt": OPT_IN, "kubelet-server-current.pem": KUBELET}.get(own, OWNER)
+        self._read_pair(reading)
+        if reading.slot.name == KUBELET_SERVING:
+            if chain_to(reading.chain[0], reading.chain[1:], reading.trusted) is not None:
+                reading.renewed_by = KUBELET if reading.renewed_by == KUBELET else RENEW
             else:
-                finding.trusted = []
-                if finding.renewed_by == OPT_IN and "-ca@" not in finding.chain[0].issuer:
-                    finding.renewed_by = OWNER
-        self._judge(finding)
-        if finding.renewed_by == OPT_IN:
-            finding.verdict = finding.verdict._replace(reason=f"self-signed; {finding.verdict.reason}")
+                reading.trusted = []
+                if reading.renewed_by == OPT_IN and "-ca@" not in reading.chain[0].issuer:
+                    reading.renewed_by = OWNER
+        self._judge(reading)
+        if reading.renewed_by == OPT_IN:
+            reading.verdict = reading.verdict._replace(reason=f"self-signed; {reading.verdict.reason}")
 
-    def _kubeconfig(self, finding: Finding) -> bool:
-        slot, kubelet = finding.slot, self.host.kubelet if finding.slot.name == KUBELET_CLIENT else None
+    def _kubeconfig(self, reading: Reading) -> bool:
+        slot, kubelet = reading.slot, self.host.kubelet if reading.slot.name == KUBELET_CLIENT else None
         if kubelet and kubelet.rotates:
-            finding.renewed_by = KUBELET
-        config = finding.config = self._load(slot.path, Kubeconfig)
+            reading.renewed_by = KUBELET
+        config = reading.config = self._load(slot.path, Kubeconfig)
         named = [config.referenced(each) for each in (kubeconfig.CERT, kubeconfig.KEY)]
-        finding.cert_path, finding.key_path = (
+        reading.cert_path, reading.key_path = (
             os.path.join(os.path.dirname(slot.path), path) if path else "" for path in named
         )
-        if not (finding.cert_path or config.user.get(f"{kubeconfig.CERT}-data")):
+        if not (reading.cert_path or config.user.get(f"{kubeconfig.CERT}-data")):
             return False
-        self._judge_embedded_ca(finding, config)
-        if kubelet and finding.cert_path != kubelet.client_store:
-            finding.renewed_by = RENEW
-            if kubelet.rotates and self._store_wins(finding, kubelet.client_store):
+        self._judge_embedded_ca(reading, config)
+        if kubelet and reading.cert_path != kubelet.client_store:
+            reading.renewed_by = RENEW
+            if kubelet.rotates and self._store_wins(reading, kubelet.client_store):
                 return True
-        self._read_pair(finding)
-        self._judge(finding)
+        self._read_pair(reading)
+        self._judge(reading)
         return True
 
-    def _judge_embedded_ca(self, finding: Finding, config: Kubeconfig) -> None:
-        path = finding.slot.path
+    def _judge_embedded_ca(self, reading: Reading, config: Kubeconfig) -> None:
+        path = reading.slot.path
         data = self._parse(f"{path}", lambda _: config.embedded(kubeconfig.CA), b"")
         embedded = self._parse(f"the CA in {path}", load_certificates, data) if data else []
-        finding.trusted = finding.trusted or embedded
-        shared = set(embedded) & set(finding.trusted)
-        rotating = rotation_signer(self.host, finding.slot.family)
-        finding.old_ca = bool(embedded) and (not shared or (bool(rotating) and shared != set(finding.trusted)))
+        reading.trusted = reading.trusted or embedded
+        shared = set(embedded) & set(reading.trusted)
+        rotating = rotation_signer(self.host, reading.slot.family)
+        reading.old_ca = bool(embedded) and (not shared or (bool(rotating) and shared != set(reading.trusted)))
 
-    def _store_wins(self, finding: Finding, store: str) -> bool:
+    def _store_wins(self, reading: Reading, store: str) -> bool:
         """The kubelet uses its store. But it will not start once the copy in its kubeconfig has expired."""
-        stored = Finding(finding.slot, finding.needs, trusted=finding.trusted, cert_path=store, key_path=store)
+        stored = Reading(reading.slot, reading.needs, trusted=reading.trusted, cert_path=store, key_path=store)
         try:
             self._read_pair(stored)
             self._judge(stored)
@@ -194,73 +194,73 @@ class Inspector:
             return False
         if stored.verdict.status == EXPIRED and stored.verdict.faulty:
             return False
-        self._read_pair(finding)
-        own = finding.chain[0]
-        self._check_node_identity(finding)
-        finding.repoint = (
+        self._read_pair(reading)
+        own = reading.chain[0]
+        self._check_node_identity(reading)
+        reading.repoint = (
             own.not_after - self.now <= self.renew_before
             or stored.verdict.faulty
             or own.issuer != stored.chain[0].issuer
         )
-        finding.chain, finding.key, finding.cert_path, finding.key_path = stored.chain, stored.key, store, store
-        finding.renewed_by = RENEW if finding.repoint else KUBELET
-        self._judge(finding)
-        if finding.repoint and finding.verdict.status == OK:
+        reading.chain, reading.key, reading.cert_path, reading.key_path = stored.chain, stored.key, store, store
+        reading.renewed_by = RENEW if reading.repoint else KUBELET
+        self._judge(reading)
+        if reading.repoint and reading.verdict.status == OK:
             reason = (
                 f"the kubelet uses {store}, but cannot start after the copy in its kubeconfig ends on"
                 f" {own.not_after:%Y-%m-%d}"
             )
-            finding.verdict = Verdict(DUE, reason, True)
+            reading.verdict = Verdict(DUE, reason, True)
         return True
 
-    def _read_pair(self, finding: Finding) -> None:
+    def _read_pair(self, reading: Reading) -> None:
         """Read both halves, so that either can help to rebuild the other."""
         faults = []
         for path, what, parse, attribute in (
-            (finding.cert_path, kubeconfig.CERT, lambda data: leaf_first(load_certificates(data)), "chain"),
-            (finding.key_path, kubeconfig.KEY, load_key, "key"),
+            (reading.cert_path, kubeconfig.CERT, lambda data: leaf_first(load_certificates(data)), "chain"),
+            (reading.key_path, kubeconfig.KEY, load_key, "key"),
         ):
             try:
                 if path:
-                    setattr(finding, attribute, self._load(path, parse))
-                elif finding.config:
-                    label = f"the {what} in {finding.slot.path}"
+                    setattr(reading, attribute, self._load(path, parse))
+                elif reading.config:
+                    label = f"the {what} in {reading.slot.path}"
                     setattr(
-                        finding,
+                        reading,
                         attribute,
-                        self._parse(label, parse, self._parse(label, finding.config.embedded, what) or b""),
+                        self._parse(label, parse, self._parse(label, reading.config.embedded, what) or b""),
                     )
             except _Fault as fault:
                 faults.append(fault)
         if faults:
             raise min(faults, key=lambda fault: fault.args[0] != INVALID)
-        if finding.key and not finding.chain[0].matches(finding.key):
+        if reading.key and not reading.chain[0].matches(reading.key):
             raise _Fault(
-                INVALID, f"{finding.key_path or 'its key'} is not the key of {finding.cert_path or finding.slot.path}"
+                INVALID, f"{reading.key_path or 'its key'} is not the key of {reading.cert_path or reading.slot.path}"
             )
 
-    def _judge(self, finding: Finding) -> None:
-        leaf, slot = finding.chain[0], finding.slot
+    def _judge(self, reading: Reading) -> None:
+        leaf, slot = reading.chain[0], reading.slot
         if slot.name == KUBELET_CLIENT:
-            self._check_node_identity(finding)
-        finding.issuers = chain_to(leaf, finding.chain[1:], finding.trusted) if finding.trusted else []
-        if finding.issuers is None:
+            self._check_node_identity(reading)
+        reading.issuers = chain_to(leaf, reading.chain[1:], reading.trusted) if reading.trusted else []
+        if reading.issuers is None:
             raise _Fault(
                 INVALID, f"{slot.path} is not signed by the CA in {slot.ca_path} (its issuer is {leaf.issuer})"
             )
-        verdict = judge(leaf, finding.issuers, finding.needs, self.renew_before, self.now)
-        signer = rotation_signer(self.host, slot.family) if finding.issuers else None
-        if signer and verdict.status in (OK, DUE) and signer.pin not in [ca.pin for ca in finding.issuers]:
+        verdict = judge(leaf, reading.issuers, reading.needs, self.renew_before, self.now)
+        signer = rotation_signer(self.host, slot.family) if reading.issuers else None
+        if signer and verdict.status in (OK, DUE) and signer.pin not in [ca.pin for ca in reading.issuers]:
             verdict = Verdict(DUE, "signed by the CA that is being replaced", True)
-        finding.verdict = finding.own_verdict = verdict
-        if finding.old_ca and verdict.status == OK:
-            finding.verdict = Verdict(DUE, f"embeds another CA than {slot.ca_path}", True)
+        reading.verdict = reading.own_verdict = verdict
+        if reading.old_ca and verdict.status == OK:
+            reading.verdict = Verdict(DUE, f"embeds another CA than {slot.ca_path}", True)
 
-    def _check_node_identity(self, finding: Finding) -> None:
-        leaf = finding.chain[0]
+    def _check_node_identity(self, reading: Reading) -> None:
+        leaf = reading.chain[0]
         if not leaf.common_name.startswith("system:node:") or leaf.groups != ["system:nodes"]:
-            finding.renewed_by = OWNER
-            raise _Fault(INVALID, f"{finding.slot.path} holds {leaf.subject}, which is not a node's identity")
+            reading.renewed_by = OWNER
+            raise _Fault(INVALID, f"{reading.slot.path} holds {leaf.subject}, which is not a node's identity")
 
     def _load(self, path: str, parse: Any) -> Any:
         data = self._parse(path, self.host.read, path)

@@ -25,7 +25,7 @@ class ActionModule(Action):
                 own.note_staged({"staged": names, "paths": paths, "reasons": args["reasons"]})
         if unsigned and not folder:
             listed = ", ".join(f"{request['name']} ({request['path']})" for request in unsigned)
-            cas = " or ".join(dict.fromkeys(request["ca_path"] for request in unsigned))
+            cas = " or ".join(dict.fromkeys(f"{request['ca_path']} ({request.get('issuer')})" for request in unsigned))
             raise Day2Error(
                 f"No reachable host has the key of {cas}, so these cannot be signed: {listed}. Nothing was changed. "
                 "Restore the key, or set day2_csr_dir to get requests for an outside CA."

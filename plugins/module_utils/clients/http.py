@@ -136,6 +136,17 @@ def trouble(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float
     return Trouble.of(f"{target}{path} answers {reply.summary}", certain=reply.status >= 500)
 
 
+def refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
+    """None if it takes the certificate. Empty if it cannot tell us: it is down, or its own certificate has run out."""
+    try:
+        reply = request(target, "GET", "/version", context)
+    except Distrusted as error:
+        return "" if "certificate has expired" in str(error) or "internal error" in str(error) else str(error)
+    except Unreachable:
+        return ""
+    return f"{target} answers {reply.summary}" if reply.status == 401 else None
+
+
 def served(target: Endpoint, context: ssl.SSLContext) -> bytes:
     """The DER certificate that a fresh connection gets."""
     address = target.host, target.port

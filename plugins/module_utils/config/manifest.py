@@ -6,7 +6,7 @@ import copy
 import posixpath
 import re
 import shlex
-from typing import Any
+from typing import Any, Iterator
 
 from ..errors import FormatError
 from . import documents
@@ -34,6 +34,17 @@ class Manifest:
         self.name = str(self.metadata.get("name", ""))
         self.container = next((each for each in containers if each.get("name") == self.name), containers[0])
         self._check_types()
+
+    def of_each_container(self) -> Iterator[Manifest]:
+        for container in self.spec["containers"]:
+            view = copy.copy(self)
+            view.container = container
+            view._check_types()
+            yield view
+
+    @property
+    def mount_paths(self) -> list[str]:
+        return [str(each.get("mountPath")) for each in self._mounts]
 
     @property
     def argv(self) -> list[str]:

@@ -15,9 +15,12 @@ from ..config.durations import utc_now
 from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint, endpoint, like
 from ..errors import Day2Error
+from ..node.authorities import trusted_in
+from ..node.component import Component
 from ..node.host import Host
 from ..node.readings import Inspector, Reading
-from ..pki.certificates import bundle
+from ..node.slot import CA
+from ..pki.certificates import bundle, chain_to
 
 _FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
 _FOR_ETCD = ("etcd-healthcheck-client", "etcd-peer", "etcd-server", "apiserver-etcd-client")
@@ -31,7 +34,9 @@ class Access:
         `hints` are the other control-plane hosts, for when the cluster cannot name them.
         """
         self.host, self._hints = host, hints
-        self.readings = [reading for view in (host, *later) for reading in Inspector(view, utc_now()).all()]
+        self.on_disk = Inspector(host, utc_now()).all()
+        others = (view for view in later if view is not host)
+        self.readings = [*self.on_disk, *(each for view in others for each in Inspector(view, utc_now()).all())]
         self._contexts: dict[tuple[str, ...], ssl.SSLContext | None] = {}
 
     def api(self, server: Endpoint | None = None) -> Api | None:
@@ -91,30 +96,33 @@ class Access:
             ]
         else:
             targets = [endpoint(url) for url in items(api.flags, "etcd-servers")] if api and name == ETCD else []
-        context = self._context("etcd-ca", _FOR_ETCD, name)
+        context = self._context(_FOR_ETCD, member, "trusted-ca-file")
         if not targets or (targets[0].scheme == "https" and not context):
             return None
-        return Etcd(
-            list(dict.fromkeys(targets)),
-            context or http.tls(),
-            peers,
-            self._context("etcd-ca", ("etcd-peer", "etcd-server"), name),
-            door,
-        )
+        peer_context = self._context(("etcd-peer", "etcd-server"), member, "peer-trusted-ca-file")
+        return Etcd(list(dict.fromkeys(targets)), context or http.tls(), peers, peer_context, door)
 
     def _api_at(self, server: Endpoint) -> Api:
-        return Api(server, self._context("ca", _FOR_API) or http.tls())
+        return Api(server, self._context(_FOR_API) or http.tls())
 
-    def _context(self, family: str, jobs: tuple[str, ...], user: str = "") -> ssl.SSLContext | None:
-        if (family, user, *jobs) not in self._contexts:
+    def _context(self, jobs: tuple[str, ...], server: Component | None = None, flag: str = "") -> ssl.SSLContext | None:
+        """With the first fit certificate for these jobs. One that the `server`'s CAs in `flag` accept is preferred."""
+        key = (*jobs, server.name if server else "")
+        if key not in self._contexts:
+            cas = trusted_in(self.host, server.path(flag)) if server else []
             fitting = [each for job in jobs for each in self.readings if each.slot.job == job and each.identity]
-            fitting.sort(key=lambda each: bool(user and each.slot.used_by) and user not in each.slot.used_by)
-            self._contexts[(family, user, *jobs)] = self._context_of(fitting[0]) if fitting else None
-        return self._contexts[(family, user, *jobs)]
+            fitting.sort(key=lambda each: bool(server and each.slot.used_by and server.name not in each.slot.used_by))
+            fitting.sort(key=lambda each: bool(cas) and chain_to(each.chain[0], each.chain[1:], cas) is None)
+            self._contexts[key] = self._context_of(fitting[0]) if fitting else None
+        return self._contexts[key]
 
-    def _context_of(self, reading: Reading) -> ssl.SSLContext:
-        trusted = [ca for each in self.readings if each.slot.path == reading.slot.path for ca in each.trusted]
-        return http.tls(bundle(dict.fromkeys(trusted)), reading.identity)
+    def _context_of(self, client: Reading) -> ssl.SSLContext:
+        """A server may have another CA than its clients, so all of their family are trusted."""
+        kin = [each for each in self.readings if set(each.families) & set(client.families)]
+        cas = [ca for each in kin for ca in (each.chain if each.slot.kind == CA else each.trusted + each.server_cas)]
+        # A server whose CA is nowhere on this host stands for itself.
+        cas += [each.chain[0] for each in kin if each.issuers == [] and each.slot.job in ("apiserver", "etcd-server")]
+        return http.tls(bundle(dict.fromkeys(cas)), client.identity)
 
 
 def _address(node: dict) -> str:

@@ -13,7 +13,7 @@ from ..config.components import ETCDS, KUBELET
 from ..config.durations import duration, utc_now
 from ..config.urls import endpoint
 from ..errors import Day2Error
-from ..node.inventory import KUBELET_CLIENT
+from ..node.slot import KUBELET_CLIENT
 from ..pki.certificates import bundle
 from ..records import Json
 from .access import Access
@@ -65,7 +65,7 @@ def _lease_trouble(access: Access) -> str | None:
     if not (process and reading and reading.config and reading.leaf):
         return None if process else "the kubelet is not running"
     node = reading.leaf.common_name[len("system:node:") :]
-    api = Api(endpoint(reading.config.server), http.tls(bundle(reading.trusted), reading.identity))
+    api = Api(endpoint(reading.config.server), http.tls(bundle(reading.server_cas), reading.identity))
     try:
         renewed = (api.get(LEASE.format("kube-node-lease", node)) or {}).get("spec", {}).get("renewTime")
     except Day2Error as error:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import ssl
 from functools import partial
-from typing import Collection, Iterator
+from typing import Collection, Iterable, Iterator
 
 from ..clients import http
 from ..config import documents
@@ -14,25 +12,30 @@ from ..config.args import items
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.durations import utc_now
 from ..config.flag_changes import differences
-from ..config.flag_rules import objections
+from ..config.flag_rules import insisting, objections
 from ..config.listeners import urls
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error, FormatError
+from ..node.authorities import trusted_in
 from ..node.component import Component
 from ..node.host import Host
-from ..node.inventory import KUBELET_SERVING
 from ..node.readings import Inspector, Reading
+from ..node.slot import KUBELET_SERVING
 from ..node.units import kubelet_process
-from ..pki import kubeconfig
-from ..pki.certificates import bundle, load_certificates
+from ..pki.certificates import bundle
 from ..pki.pem import go_can_read
 from ..pki.status import DUE, EXPIRED, OK
+from ..pki.trust import broken
 from . import health
 from .access import Access
 
 
-def require_fit(access: Access, view: Host, names: Collection[str], *, live_peers: bool = True) -> None:
+def require_fit(
+    access: Access, view: Host, names: Collection[str], *, live_peers: bool = True, waived: Collection[str] = ()
+) -> None:
+    """`waived` are the flags that the operator insists on."""
     readings = Inspector(view, utc_now()).all()
+    require_trust(view, access.on_disk, readings, waived)
     for name in names:
         component, own = view.components[name], [each for each in readings if name in each.slot.used_by]
         problem = next(_on_disk(view, component, own), None)
@@ -42,6 +45,20 @@ def require_fit(access: Access, view: Host, names: Collection[str], *, live_peer
             )
         if problem:
             raise Day2Error(f"Not restarting {name} on {view.name}: {problem}")
+
+
+def require_trust(
+    view: Host, before: Iterable[Reading], after: Iterable[Reading], waived: Collection[str] = ()
+) -> None:
+    """No write may break an edge of the trust graph."""
+    for link in broken(*([link for each in readings for link in each.links] for readings in (before, after))):
+        edge = link.edge
+        if edge.flag not in waived:
+            raise Day2Error(
+                f"Not changing {view.name}: {edge.verifier} would not accept {link.presenter}, since {edge.bundle}"
+                f" lacks its CA ({link.chain[0].issuer}). Add that CA, or first give it a certificate from one that is"
+                " there" + (f". {insisting(edge.flag)}" if edge.flag else "")
+            )
 
 
 def kubelet_would_start(host: Host) -> bool:
@@ -55,10 +72,13 @@ def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Itera
         yield component.problem
     for reading in readings:
         status, reason, _ = reading.verdict
-        if status not in (OK, DUE) and not (status == EXPIRED and reading.slot.name == KUBELET_SERVING):
+        # A component starts with these even if nobody takes them.
+        is_spare = reading.slot.name == KUBELET_SERVING or not reading.slot.families
+        if status not in (OK, DUE) and not (is_spare and reading.is_whole):
             remedy = "Run day2.kubeadm.renew for it too" if status == EXPIRED else "Restore the right file"
             yield f"{reading.slot.name} is {status.replace('_', ' ')}: {reason}. {remedy}"
-        for path in (reading.cert_path, reading.key_path, "" if reading.config else reading.slot.path):
+        own = "" if reading.config or reading.slot.inline else reading.slot.path
+        for path in (reading.cert_path, reading.key_path, own):
             if path and not go_can_read(view.read(path) or b""):
                 yield f"it would not find the data in {path}. Save that as plain PEM: no byte order mark, no indenting"
     for path in component.loads():
@@ -69,6 +89,7 @@ def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Itera
                 documents.load_all(view.read(path) or b"")
         except FormatError as error:
             yield f"{path} cannot be read: {error}. Repair it"
+    yield from signer_trouble(view, component)
     process = component.process()
     if process and component.name in ETCDS:
         running = component.running_flags(process)
@@ -83,14 +104,25 @@ def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Itera
         )
 
 
+def signer_trouble(host: Host, component: Component) -> Iterator[str]:
+    flags = (flag for flag in component.flags if flag.startswith("cluster-signing-") and flag.endswith("cert-file"))
+    for flag in flags:
+        count = len(trusted_in(host, component.path(flag)))
+        if count > 1:
+            yield (
+                f"{component.path(flag)} holds {count} certificates, and with more than one in --{flag}, it signs"
+                " nothing and exits at its next start. Point that flag at a file with the signing CA alone"
+            )
+
+
 def _against_peers(access: Access, view: Host, component: Component, readings: list[Reading]) -> Iterator[str]:
     """The CA on disk proves nothing: the peers trust what they loaded when they started."""
     for reading in readings:
         targets, needed = _counterparts(access, component, reading)
         if not targets or not reading.identity:
             continue
-        context = http.tls(_trust_of(view, reading), reading.identity)
-        answers = http.in_parallel(partial(_refusal, context), targets)
+        context = http.tls(_servers_cas(view, component, reading), reading.identity)
+        answers = http.in_parallel(partial(http.refusal, context), targets)
         refusals = [answer for answer in answers if answer]
         if refusals and answers.count(None) < needed:
             yield (
@@ -123,25 +155,10 @@ def _counterparts(access: Access, component: Component, reading: Reading) -> tup
     return [endpoint(url) for url in peers if url not in own], len(peers) // 2
 
 
-def _trust_of(view: Host, reading: Reading) -> bytes:
-    if not reading.config:
-        return bundle(reading.trusted)
-    named = reading.config.referenced(kubeconfig.CA)
-    data = reading.config.embedded(kubeconfig.CA) or (
-        view.read(os.path.join(os.path.dirname(reading.slot.path), named)) if named else None
-    )
-    return bundle(load_certificates(data)) if data else b""
-
-
-def _refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
-    """None if it takes the certificate. Empty if it cannot tell us: it is down, or its own certificate has run out."""
-    try:
-        reply = http.request(target, "GET", "/version", context)
-    except http.Distrusted as error:
-        return "" if "certificate has expired" in str(error) or "internal error" in str(error) else str(error)
-    except http.Unreachable:
-        return ""
-    return f"{target} answers {reply.summary}" if reply.status == 401 else None
+def _servers_cas(view: Host, component: Component, reading: Reading) -> bytes:
+    """What the component will check the other side against."""
+    flag = "etcd-cafile" if component.name == APISERVER else "peer-trusted-ca-file"
+    return bundle(trusted_in(view, reading.slot.path if reading.config else component.path(flag)))
 
 
 def _lacks_support(access: Access, component: Component, restarting: Collection[str]) -> str | None:

@@ -2,30 +2,68 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from typing import Any, Iterator, Sequence
+import os
+from typing import Any, Collection, Iterable, Iterator, Sequence
 
+from ..config.components import CONTROLLER_MANAGER
 from ..errors import FormatError
-from ..pki.certificates import Certificate, load_certificates
+from ..pki import kubeconfig
+from ..pki.certificates import Certificate, certificates_in, load_certificates
 from ..pki.issue import Authority
-from ..pki.keys import load_key
+from ..pki.keys import load_key, pins_in
+from ..pki.rotation import reaches
+from ..pki.trust import lineage
+from ..records import Json
 from .host import Host
-from .inventory import key_beside
+from .inventory import slots
+from .slot import CA, KUBECONFIG, KUBELET_SERVING, KUBESPRAY_NAME, key_beside
 
 # While a CA is being replaced: {family: {"old": PEM, "new": PEM, "signer": "old" or "new", "only": bool}}.
 ROTATION = "rotation.json"
 
 
 def trusted_in(host: Host, path: str) -> list[Certificate]:
-    """Nothing if the file cannot be read: the CA's own entry reports that."""
-    try:
-        return load_certificates(host.read(path) or b"") if path else []
-    except FormatError:
-        return []
+    """The certificates in a file, or a kubeconfig's CAs. Nothing if it cannot be read: its own entry reports that."""
+    with contextlib.suppress(FormatError):
+        data = (host.read(path) if path else None) or b""
+        if b"clusters" not in data.replace(b"\0", b"") or certificates_in(data):
+            return load_certificates(data)
+        config = kubeconfig.Kubeconfig(data)
+        named = config.referenced(kubeconfig.CA)
+        named = host.reroot(os.path.join(os.path.dirname(path), named)) if named else ""
+        return load_certificates((host.read(named) if named else config.embedded(kubeconfig.CA)) or b"")
+    return []
 
 
-def rotation_signer(host: Host, family: str) -> Certificate | None:
-    rotation = host.note(ROTATION).get(family)
+def cas_on(host: Host, families: Collection[str] = ()) -> list[Certificate]:
+    """All that lie beside this host's certificates. With `families`, not those that other families trust."""
+    found = [ca for path in _neighbours(host) for ca in trusted_in(host, path) if ca.may_sign()]
+    others = of_other_families(host, families) if families else set()
+    return [ca for ca in dict.fromkeys(found) if ca not in others]
+
+
+def of_other_families(host: Host, families: Collection[str]) -> set[Certificate]:
+    others = (slot for slot in slots(host) if slot.kind == CA and slot.families and not {*families} & {*slot.families})
+    return {ca for slot in others for ca in trusted_in(host, slot.path)}
+
+
+def families_of(host: Host, cas: Iterable[Certificate]) -> list[str]:
+    """Those that trust one of these CAs."""
+    given = set(cas)
+    trusting = (slot for slot in slots(host) if slot.kind == CA and given.intersection(trusted_in(host, slot.path)))
+    return list(dict.fromkeys(family for slot in trusting for family in slot.families))
+
+
+def rotation_of(host: Host, families: Collection[str], cas: Sequence[Certificate]) -> Json | None:
+    """The rotation under way that replaces one of these CAs."""
+    rotations = host.note(ROTATION).items()
+    return next((each for family, each in rotations if family in families and reaches(each, cas)), None)
+
+
+def rotation_signer(host: Host, families: Collection[str], cas: Sequence[Certificate]) -> Certificate | None:
+    rotation = rotation_of(host, families, cas)
     return load_certificates(rotation[rotation["signer"]])[0] if rotation else None
 
 
@@ -33,15 +71,15 @@ def rotation_key_path(host: Host, family: str, side: str) -> str:
     return host.state.path("rotation", f"{family}-{side}.key")
 
 
-def authority(host: Host, ca_path: str, family: str, acceptable: Sequence[Certificate]) -> Authority | None:
-    """One of these CAs for which this host has the key."""
-    trusted = trusted_in(host, ca_path)
-    for key in _keys(host, ca_path, family):
+def authority(
+    host: Host, ca_path: str, acceptable: Sequence[Certificate], known: Sequence[Certificate] = ()
+) -> Authority | None:
+    """One of these CAs for which this host has the key. Those above it are in `ca_path`, or `known`."""
+    for key in _keys(host, ca_path, {ca.pin for ca in acceptable}):
         matching = [ca for ca in acceptable if ca.matches(key)]
         if matching:
-            ca = max(matching, key=lambda each: each.not_after)
-            above = [other.not_after for other in trusted if other.pin != ca.pin and ca.issued_by(other)]
-            return Authority(ca, key, min(ca.not_after, max(above, default=ca.not_after)))
+            line = lineage(max(matching, key=lambda each: each.not_after), [*trusted_in(host, ca_path), *known])
+            return Authority(line[0], key, min(each.not_after for each in line), line[1:])
     return None
 
 
@@ -51,8 +89,26 @@ def _signing_key(data: bytes) -> Any:
     return load_key(data, signing=True)
 
 
-def _keys(host: Host, ca_path: str, family: str) -> Iterator[Any]:
-    for path in (key_beside(ca_path), *(rotation_key_path(host, family, side) for side in ("old", "new"))):
-        data = host.read(path)
-        if data is not None:
-            yield _signing_key(data)
+def _keys(host: Host, ca_path: str, pins: set[str]) -> Iterator[Any]:
+    """A key is known by its content. Its usual place comes first, and there a damaged one is an error."""
+    data = host.read(key_beside(ca_path)) if ca_path else None
+    if data is not None:
+        yield _signing_key(data)
+    for path in (*host.listing(host.state.path("rotation")), *_neighbours(host)):
+        with contextlib.suppress(FormatError):
+            data = host.read(path) or b""
+            if b"PRIVATE KEY" in data and pins & pins_in(data, only_private=True):
+                yield _signing_key(data)
+
+
+def _neighbours(host: Host) -> list[str]:
+    own = (slot for slot in slots(host) if slot.kind != KUBECONFIG and not slot.inline and slot.name != KUBELET_SERVING)
+    paths = [slot.path for slot in own]
+    manager = host.components.get(CONTROLLER_MANAGER)
+    paths += [manager.path(flag) for flag in manager.flags if flag.startswith("cluster-signing-")] if manager else []
+    return [
+        path
+        for folder in dict.fromkeys(os.path.dirname(path) for path in paths if path)
+        for path in host.listing(folder)
+        if path.endswith((".crt", ".pem", ".key")) and not KUBESPRAY_NAME.fullmatch(os.path.basename(path))
+    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Callable
+from typing import Any
 
 from ..config import etcd_file
 from ..config.args import Flags, last
@@ -13,8 +13,7 @@ from ..config.urls import Endpoint
 from ..errors import FormatError
 from ..pki import kubeconfig
 from .processes import Process
-
-Reader = Callable[[str], "bytes | None"]
+from .references import Reader, Reference, follow
 
 
 class Component:
@@ -69,9 +68,14 @@ class Component:
         value = last(self.flags, flag)
         return self.host_path(value) if value.startswith("/") else ""
 
+    def references(self) -> list[Reference]:
+        """The certificates, keys and config files that its flags lead to."""
+        paths = (path for name, path in named_paths(self.flags) if name not in OUTPUTS)
+        return follow(paths, self.host_path, self._read)
+
     def loads(self) -> list[str]:
         """The files that it reads when it starts."""
-        paths = []
+        paths = [each.path for each in self.references()]
         for name, path in named_paths(self.flags):
             if name not in OUTPUTS:
                 paths += [self.host_path(path), *(self._named_in(path) if name.endswith("kubeconfig") else [])]

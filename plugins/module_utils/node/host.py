@@ -59,9 +59,7 @@ class Host:
         if kubelet and kubelet.has_joined:
             found[KUBELET] = kubelet
         for name, paths in manifests_in(self.manifest_dir, self.read).items():
-            found[name] = pod = StaticPod(
-                name, paths[0], self.read, kubelet.root_dir if kubelet else None, self._reroot
-            )
+            found[name] = pod = StaticPod(name, paths[0], self.read, kubelet.root_dir if kubelet else None, self.reroot)
             if len(paths) > 1:
                 pod.problem = (
                     f"{paths[1]} defines the same pod as {paths[0]}, and the kubelet may run either. "
@@ -119,7 +117,7 @@ class Host:
     def node_name(self) -> str:
         return last(self.kubelet.flags if self.kubelet else {}, "hostname-override", socket.gethostname()).lower()
 
-    def _reroot(self, path: str) -> str:
+    def reroot(self, path: str) -> str:
         """A copy of /etc/kubernetes still names the original's files."""
         moved = not self.live and path.startswith(KUBERNETES_DIR + "/") and not path.startswith(self.dir + "/")
         return self.dir + path[len(KUBERNETES_DIR) :] if moved else path

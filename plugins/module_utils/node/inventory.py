@@ -1,23 +1,25 @@
-"""Which certificates this host uses, and where they are."""
+"""Which certificates this host uses, where they are, and who checks them."""
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
-import re
-from dataclasses import dataclass, field
 
+from ..config.args import items
 from ..config.components import APISERVER, CONTROLLER_MANAGER, ETCD, ETCDS, KUBELET, SCHEDULER
+from ..config.flag_rules import serves
 from ..config.listeners import urls
-from ..config.urls import is_loopback
-from ..pki.certificates import CLIENT, SERVER
+from ..config.urls import endpoint, ip_or_none, is_loopback
+from ..errors import FormatError
+from ..pki.certificates import CLIENT, SERVER, certificates_in
+from ..pki.kubeconfig import Kubeconfig
+from ..pki.trust import NEEDED, OPTIONAL, PRESUMED, Edge
 from .component import Component
+from .extras import extras
 from .host import Host
+from .slot import CA, KUBECONFIG, KUBELET_CLIENT, KUBELET_SERVING, KUBESPRAY_NAME, PAIR, Slot, key_beside
 from .units import EtcdUnit
-
-CA, PAIR, KUBECONFIG = "ca", "pair", "kubeconfig"
-KUBELET_CLIENT, KUBELET_SERVING = "kubelet.conf", "kubelet-serving"
-KUBESPRAY_NAME = re.compile(r"(member|admin|node)-(.+)")
 
 # name: (flag, kubeadm's file)
 _CAS = {
@@ -25,7 +27,7 @@ _CAS = {
     "front-proxy-ca": ("requestheader-client-ca-file", "front-proxy-ca.crt"),
     "etcd-ca": ("etcd-cafile", "etcd/ca.crt"),
 }
-# name: (certificate's flag, key's flag, CA, usage). kubeadm's file is NAME.crt.
+# name: (certificate's flag, key's flag, family, usage). kubeadm's file is NAME.crt.
 _APISERVER_PAIRS = {
     "apiserver": ("tls-cert-file", "tls-private-key-file", "ca", SERVER),
     "apiserver-kubelet-client": ("kubelet-client-certificate", "kubelet-client-key", "ca", CLIENT),
@@ -39,52 +41,44 @@ KUBEADM_NAMES = (
 )  # fmt: skip
 
 
-@dataclass
-class Slot:
-    """A place where a certificate belongs."""
-
-    name: str
-    kind: str
-    path: str
-    key_path: str = ""
-    ca_path: str = ""
-    usages: list[str] = field(default_factory=list)
-    used_by: list[str] = field(default_factory=list)
-    # Which CA it hangs from (ca, etcd-ca or front-proxy-ca), and kubeadm's name for its job.
-    family: str = ""
-    job: str = ""
-
-
 def slots(host: Host) -> list[Slot]:
     return _Survey(host).found
 
 
-def key_beside(path: str) -> str:
-    stem, extension = os.path.splitext(path)
-    return f"{stem}-key.pem" if extension == ".pem" else f"{stem}.key"
+def _checked_by(component: Component | None, flag: str, weight: str = NEEDED) -> list[Edge]:
+    path = component.path(flag) if component else ""
+    return [Edge(f"{component.name}'s --{flag}", path, weight, flag)] if component and path else []
+
+
+def _presumed(verifier: str, path: str) -> list[Edge]:
+    return [Edge(verifier, path, PRESUMED)] if path else []
 
 
 class _Survey:
     def __init__(self, host: Host) -> None:
         self.host = host
         self.found: list[Slot] = []
+        self._by_path: dict[str, Slot] = {}
         api = host.components.get(APISERVER)
         self.api = api if api and api.flags else None
-        known = (self.api.path("client-ca-file") if self.api else "") or (
-            host.kubelet.client_ca if host.kubelet else ""
-        )
+        self.kubelets_ca = host.kubelet.client_ca if host.kubelet else ""
+        known = (self.api.path("client-ca-file") if self.api else "") or self.kubelets_ca
         folders = [os.path.dirname(known), f"{host.dir}/pki", f"{host.dir}/ssl", host.dir]
         self.pki = next(
             (each for each in folders if each and (known or glob.glob(f"{glob.escape(each)}/*.crt"))), folders[1]
         )
         self.cas = {name: self._api_path(flag, default) for name, (flag, default) in _CAS.items()}
         self.cas["ca"] = known or self.cas["ca"]
+        self.to_api = _checked_by(self.api, "client-ca-file") or _presumed("the API server", self.cas["ca"])
         self._control_plane()
         for name in ETCDS:
             if name in host.components and host.components[name].flags:
                 self._etcd(host.components[name])
         self._etcd_by_convention()
         self._kubelet()
+        self._join_families()
+        self._extras()
+        self._servers_of_kubeconfigs()
         self.found.sort(key=lambda slot: slot.kind != CA)
 
     def _api_path(self, flag: str, default: str) -> str:
@@ -93,10 +87,15 @@ class _Survey:
     def _control_plane(self) -> None:
         users = [APISERVER] if self.api else []
         for name, path in self.cas.items():
-            self._add(Slot(name, CA, path, key_beside(path), used_by=users, family=name), needed=bool(users))
-        for name, (cert, key, ca, usage) in _APISERVER_PAIRS.items():
+            self._ca(name, path, users, needed=bool(users))
+        for name, (cert, key, family, usage) in _APISERVER_PAIRS.items():
             paths = self._api_path(cert, f"{name}.crt"), self._api_path(key, f"{name}.key")
-            self._add(Slot(name, PAIR, *paths, self.cas[ca], [usage], users, ca), needed=bool(users))
+            # The kubeconfigs check the serving certificate. Their edges are added last.
+            usual = Edge(f"whoever checks {name}", self.cas[family], OPTIONAL if usage == SERVER else PRESUMED)
+            edges = self._verifiers_of(name) or ([usual] if usual.bundle else [])
+            self._add(Slot(name, PAIR, *paths, edges, [usage], users, [family]), needed=bool(users))
+        for edge in _checked_by(self.host.components.get(CONTROLLER_MANAGER), "root-ca-file"):
+            self._ca("ca", edge.bundle, [CONTROLLER_MANAGER])
         self._kubeconfig("admin.conf", f"{self.host.dir}/admin.conf", [], needed=bool(users) and self.host.live)
         self._kubeconfig("super-admin.conf", f"{self.host.dir}/super-admin.conf", [], needed=False)
         for name, owner in _KUBECONFIGS.items():
@@ -104,17 +103,48 @@ class _Survey:
             path = component.path("kubeconfig") if component else ""
             self._kubeconfig(name, path or f"{self.host.dir}/{name}", [owner] if component else [], needed=bool(path))
 
+    def _verifiers_of(self, name: str) -> list[Edge]:
+        """Those on this host. Its kubelet stands for all, and every pod gets the controller-manager's root CA."""
+        components = self.host.components
+        return {
+            "apiserver": _checked_by(components.get(CONTROLLER_MANAGER), "root-ca-file"),
+            "apiserver-kubelet-client": [Edge("the kubelet", self.kubelets_ca)] if self.kubelets_ca else [],
+            "front-proxy-client": _checked_by(self.api, "requestheader-client-ca-file"),
+            "apiserver-etcd-client": [
+                edge
+                for member in map(components.get, ETCDS)
+                if member and self._is_dialled(member)
+                for edge in _checked_by(member, "trusted-ca-file")
+            ],
+        }[name]
+
+    def _is_dialled(self, member: Component) -> bool:
+        """Whether this host's API server is its client."""
+        servers = urls(self.api.flags, "etcd-servers") if self.api else []
+        own = [*urls(member.flags, "advertise-client-urls"), *urls(member.flags, "listen-client-urls")]
+        return any(url in own or (is_loopback(url.host) and serves(own, url)) for url in servers)
+
     def _etcd(self, member: Component) -> None:
-        users = [member.name]
+        users, ca = [member.name], member.path("trusted-ca-file")
+        tools_ca = member.environment.get("ETCDCTL_CACERT", "") if isinstance(member, EtcdUnit) else ""
+        by_clients = _checked_by(self.api, "etcd-cafile") if self._is_dialled(member) else []
+        verifiers = {
+            # etcd's gateway dials the member itself with the serving certificate, so that needs both usages too.
+            "etcd-server": [
+                *(by_clients or _presumed("etcdctl", tools_ca)),
+                *_checked_by(member, "trusted-ca-file", OPTIONAL),
+            ],
+            "etcd-peer": _checked_by(member, "peer-trusted-ca-file"),
+        }
         for job, prefix in (("etcd-server", ""), ("etcd-peer", "peer-")):
-            ca = member.path(f"{prefix}trusted-ca-file")
-            self._add(Slot("etcd-ca", CA, ca, key_beside(ca), used_by=users, family="etcd-ca"))
-            # etcd's gateway dials the member itself with the serving certificate, so both usages are needed.
+            trusted = member.path(f"{prefix}trusted-ca-file")
+            self._ca("etcd-ca", trusted, users)
             pair = member.path(f"{prefix}cert-file"), member.path(f"{prefix}key-file")
-            self._add(Slot(job, PAIR, *pair, ca, [SERVER, CLIENT] if ca else [SERVER], users, "etcd-ca"))
-        ca = member.path("trusted-ca-file")
+            usages = [SERVER, CLIENT] if trusted else [SERVER]
+            self._add(Slot(job, PAIR, *pair, verifiers[job], usages, users, ["etcd-ca"]))
+        self._ca("etcd-ca", tools_ca, [], needed=False)
         admin = member.environment.get("ETCDCTL_CERT", "") if isinstance(member, EtcdUnit) else ""
-        checker = admin or os.path.join(os.path.dirname(ca), "healthcheck-client.crt")
+        checker = admin or os.path.join(os.path.dirname(member.path("cert-file") or ca), "healthcheck-client.crt")
         self._etcd_client("etcd-healthcheck-client", checker, ca, needed=bool(admin))
 
     def _etcd_by_convention(self) -> None:
@@ -122,14 +152,10 @@ class _Survey:
         member = self.host.components.get(ETCD)
         stacked = not self.api or any(is_loopback(url.host) for url in urls(self.api.flags, "etcd-servers"))
         if stacked and not (member and member.flags):
-            ca = f"{self.pki}/etcd/ca.crt"
-            for job, usages in (
-                ("server", [SERVER, CLIENT]),
-                ("peer", [SERVER, CLIENT]),
-                ("healthcheck-client", [CLIENT]),
-            ):
-                path = f"{self.pki}/etcd/{job}.crt"
-                self._add(Slot(f"etcd-{job}", PAIR, path, key_beside(path), ca, usages, [], "etcd-ca"), needed=False)
+            for job in ("server", "peer", "healthcheck-client"):
+                path, edges = f"{self.pki}/etcd/{job}.crt", _presumed(ETCD, f"{self.pki}/etcd/ca.crt")
+                usages = [CLIENT] if job.endswith("client") else [SERVER, CLIENT]
+                self._add(Slot(f"etcd-{job}", PAIR, path, key_beside(path), edges, usages, [], ["etcd-ca"]), False)
         if self.host.live:
             folder = self.host.etcd_cert_dir
             keys = [] if member else glob.glob(f"{glob.escape(folder)}/node-*-key.pem")
@@ -140,39 +166,90 @@ class _Survey:
                 self._etcd_client("apiserver-etcd-client", path, f"{folder}/ca.pem", needed=False)
 
     def _etcd_client(self, job: str, path: str, ca: str, needed: bool) -> None:
-        if self._add(Slot(job, PAIR, path, key_beside(path), ca, [CLIENT], [], "etcd-ca"), needed):
-            self._add(Slot("etcd-ca", CA, ca, key_beside(ca), family="etcd-ca"))
+        if self._add(Slot(job, PAIR, path, key_beside(path), _presumed(ETCD, ca), [CLIENT], [], ["etcd-ca"]), needed):
+            self._ca("etcd-ca", ca, [])
 
     def _kubelet(self) -> None:
         kubelet = self.host.kubelet
         if not kubelet:
             self._kubeconfig(KUBELET_CLIENT, f"{self.host.dir}/kubelet.conf", [], needed=False)
             return
-        ca = kubelet.client_ca
-        self._add(Slot("ca", CA, ca, key_beside(ca), used_by=[KUBELET], family="ca"))
+        self._ca("ca", kubelet.client_ca, [KUBELET])
         self._kubeconfig(KUBELET_CLIENT, kubelet.kubeconfig, [KUBELET], needed=True)
         cert, key = kubelet.serving_pair
         if self.host.exists(cert) or kubelet.setting("tls-cert-file", "tlsCertFile"):
-            self._add(Slot(KUBELET_SERVING, PAIR, cert, key, self.cas["ca"], [SERVER], [KUBELET], "ca"))
+            by_api = _checked_by(self.api, "kubelet-certificate-authority")
+            for edge in by_api:
+                self._ca("ca", edge.bundle, [APISERVER])
+            edges = [Edge("whoever trusts the cluster's CA", self.cas["ca"], OPTIONAL), *by_api]
+            self._add(Slot(KUBELET_SERVING, PAIR, cert, key, edges, [SERVER], [KUBELET], ["ca"]))
+
+    def _join_families(self) -> None:
+        """Where one file of CAs serves two families, what hangs from it belongs to both."""
+        for slot in self.found:
+            for edge in (edge for edge in slot.edges if edge.weight != OPTIONAL):
+                ca = self._by_path.get(os.path.realpath(edge.bundle), slot)
+                slot.families, ca.families = _union(slot.families, ca.families), _union(ca.families, slot.families)
+
+    def _extras(self) -> None:
+        for slot in list(extras(self.host, set(self._by_path))):
+            if slot.kind == KUBECONFIG and os.path.realpath(slot.path) not in self._by_path:
+                slot.edges = [Edge(edge.verifier, edge.bundle, OPTIONAL, edge.flag) for edge in self.to_api]
+            if not slot.inline or not any(self._holds(each, slot.inline) for each in self.found if each.kind == CA):
+                self._add(slot)
+
+    def _holds(self, ca: Slot, data: bytes) -> bool:
+        with contextlib.suppress(FormatError):
+            return set(certificates_in(data)) <= set(certificates_in(ca.inline or self.host.read(ca.path)))
+        return False
+
+    def _servers_of_kubeconfigs(self) -> None:
+        """Each checks the certificate that the API server shows for its address."""
+        usual = next((slot for slot in self.found if slot.job == "apiserver"), None)
+        for slot in (slot for slot in self.found if slot.kind == KUBECONFIG and usual):
+            server = self._by_sni(slot) or usual
+            if server:
+                server.edges = [*server.edges, Edge(slot.name, slot.path, PRESUMED if slot.families else OPTIONAL)]
+                slot.server = server if slot.families else None
+
+    def _by_sni(self, config: Slot) -> Slot | None:
+        for given in self.api.flags.get("tls-sni-cert-key", []) if self.api else ():
+            paths, _, names = given.partition(":")
+            path = self.api.host_path(paths.partition(",")[0].strip()) if self.api else ""
+            with contextlib.suppress(FormatError):
+                parsed = Kubeconfig(self.host.read(config.path) or b"")
+                name = str(parsed.cluster.get("tls-server-name") or endpoint(parsed.server).host)
+                listed = items({"": [names]}, "")
+                own = [] if listed or ip_or_none(name) else certificates_in(self.host.read(path))[:1]
+                if {name, f"*.{name.partition('.')[2]}"} & set(listed) or any(each.covers(name) for each in own):
+                    return self._by_path.get(os.path.realpath(path))
+        return None
+
+    def _ca(self, family: str, path: str, users: list[str], needed: bool = True) -> None:
+        self._add(Slot(family, CA, path, key_beside(path), used_by=users, families=[family]), needed)
 
     def _kubeconfig(self, name: str, path: str, users: list[str], needed: bool) -> None:
-        self._add(Slot(name, KUBECONFIG, path, "", self.cas["ca"], [CLIENT], users, "ca"), needed)
+        self._add(Slot(name, KUBECONFIG, path, "", self.to_api, [CLIENT], users, ["ca"]), needed)
 
     def _add(self, slot: Slot, needed: bool = True) -> bool:
         """A file that nothing needs is listed only if it, or its key, is there."""
         if not slot.path or not (needed or any(path and self.host.exists(path) for path in (slot.path, slot.key_path))):
             return False
         real = os.path.realpath(slot.path)
-        twin = next((each for each in self.found if os.path.realpath(each.path) == real), None)
-        if twin:
-            twin.usages = list(dict.fromkeys(twin.usages + slot.usages))
-            twin.used_by = list(dict.fromkeys(twin.used_by + slot.used_by))
+        twin = slot if slot.inline else self._by_path.setdefault(real, slot)
+        if twin is not slot:
+            for name in ("edges", "usages", "used_by", "families"):
+                setattr(twin, name, _union(getattr(twin, name), getattr(slot, name)))
             return True
-        slot.job = slot.name
+        slot.job = slot.name if slot.families else ""
         stem, extension = os.path.splitext(os.path.basename(real))
         if extension == ".pem" and KUBESPRAY_NAME.fullmatch(stem):
             slot.name = stem
-        twins = sum(each.name == slot.name or each.name.startswith(f"{slot.name}.") for each in self.found)
-        slot.name += f".{twins + 1}" if twins else ""
+        taken, base = {each.name for each in self.found}, slot.name
+        slot.name = next(name for name in (base, *(f"{base}.{n + 2}" for n in range(len(taken)))) if name not in taken)
         self.found.append(slot)
         return True
+
+
+def _union(one: list, other: list) -> list:
+    return list(dict.fromkeys([*one, *other]))

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, Mapping, Sequence
 
+from ..config.components import APISERVER
 from ..config.durations import iso
+from ..config.listeners import urls
+from ..config.urls import Endpoint, endpoint
 from ..errors import FormatError
 from ..pki import kubeconfig
-from ..pki.certificates import Certificate, bundle, chain_to, leaf_first, load_certificates
+from ..pki.certificates import Certificate, bundle, leaf_first, load_certificates
+from ..pki.constraints import outside
 from ..pki.keys import key_pem, load_key
 from ..pki.kubeconfig import Kubeconfig
 from ..pki.status import DUE, EXPIRED, INVALID, MISSING, OK, Needs, Verdict, judge
-from .authorities import rotation_signer, trusted_in
+from ..pki.trust import Link, signers
+from . import graph
+from .authorities import authority, families_of, rotation_signer
 from .host import Host
-from .inventory import CA, KUBECONFIG, KUBELET_CLIENT, KUBELET_SERVING, Slot, slots
+from .inventory import slots
+from .slot import CA, KUBECONFIG, KUBELET_CLIENT, KUBELET_SERVING, Slot
 
 # Who renews a certificate.
 RENEW, KUBELET, OPT_IN, ROTATE_CA, OWNER = "renew", "kubelet", "opt_in", "rotate_ca", "owner"
@@ -46,13 +54,18 @@ class Reading:
     # The file's certificates, its own first; then its issuers, up to one of those trusted.
     chain: list[Certificate] = field(default_factory=list)
     issuers: list[Certificate] | None = None
+    # The CAs at which those end. Without any, the CAs that its verifiers would accept.
     trusted: list[Certificate] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    # The slot's, or for an extra those of its CA.
+    families: list[str] = field(default_factory=list)
     key: Any = None
     # Empty where a kubeconfig embeds them.
     cert_path: str = ""
     key_path: str = ""
     config: Kubeconfig | None = None
-    # A kubeconfig may need mending though its certificate is fine.
+    # What a kubeconfig should check its server against. It may need mending though its certificate is fine.
+    server_cas: list[Certificate] = field(default_factory=list)
     old_ca: bool = False
     repoint: bool = False
     # What the certificate alone deserves.
@@ -61,6 +74,11 @@ class Reading:
     @property
     def leaf(self) -> Certificate | None:
         return self.chain[0] if self.chain else None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a process can load it, whoever will or will not accept it."""
+        return bool(self.leaf and (self.leaf.matches(self.key) if self.key else not self.key_path))
 
     @property
     def paths(self) -> list[str]:
@@ -111,7 +129,9 @@ class Inspector:
         """None for a kubeconfig that does without a certificate."""
         keys = {slot.name, slot.job, "etcd" if slot.job in ("etcd-server", "etcd-peer") else ""}
         reading = Reading(slot, Needs([name for key in sorted(keys) for name in self.sans.get(key, [])], slot.usages))
-        reading.trusted = trusted_in(self.host, slot.ca_path)
+        reading.links, reading.families = graph.links_of(self.host, slot, []), slot.families
+        reading.trusted = signers(reading.links)
+        reading.renewed_by = RENEW if slot.families else OWNER
         try:
             if slot.kind == CA:
                 self._ca(reading)
@@ -125,10 +145,9 @@ class Inspector:
 
     def _ca(self, reading: Reading) -> None:
         slot = reading.slot
-        reading.renewed_by = ROTATE_CA
-        reading.chain = everything = sorted(
-            self._load(slot.path, load_certificates), key=lambda ca: ca.not_after, reverse=True
-        )
+        reading.renewed_by = ROTATE_CA if slot.families else OWNER
+        listed = load_certificates(slot.inline) if slot.inline else self._load(slot.path, load_certificates)
+        reading.chain = everything = sorted(listed, key=lambda ca: ca.not_after, reverse=True)
         if slot.key_path and self.host.exists(slot.key_path):
             reading.key = self._load(slot.key_path, load_key)
             reading.chain = [ca for ca in everything if ca.matches(reading.key)] or everything
@@ -145,7 +164,7 @@ class Inspector:
             reading.renewed_by = {"kubelet.crt": OPT_IN, "kubelet-server-current.pem": KUBELET}.get(own, OWNER)
         self._read_pair(reading)
         if reading.slot.name == KUBELET_SERVING:
-            if chain_to(reading.chain[0], reading.chain[1:], reading.trusted) is not None:
+            if graph.links_of(self.host, reading.slot, reading.chain)[0].holds:
                 reading.renewed_by = KUBELET if reading.renewed_by == KUBELET else RENEW
             else:
                 reading.trusted = []
@@ -159,11 +178,10 @@ class Inspector:
         slot, kubelet = reading.slot, self.host.kubelet if reading.slot.name == KUBELET_CLIENT else None
         if kubelet and kubelet.rotates:
             reading.renewed_by = KUBELET
+        reading.server_cas = graph.server_cas(self.host, slot, [], None) if not self.host.exists(slot.path) else []
         config = reading.config = self._load(slot.path, Kubeconfig)
-        named = [config.referenced(each) for each in (kubeconfig.CERT, kubeconfig.KEY)]
-        reading.cert_path, reading.key_path = (
-            os.path.join(os.path.dirname(slot.path), path) if path else "" for path in named
-        )
+        named = (slot.named(config.referenced(each)) for each in (kubeconfig.CERT, kubeconfig.KEY))
+        reading.cert_path, reading.key_path = named
         if not (reading.cert_path or config.user.get(f"{kubeconfig.CERT}-data")):
             return False
         self._judge_embedded_ca(reading, config)
@@ -180,13 +198,22 @@ class Inspector:
         data = self._parse(f"{path}", lambda _: config.embedded(kubeconfig.CA), b"")
         embedded = self._parse(f"the CA in {path}", load_certificates, data) if data else []
         reading.trusted = reading.trusted or embedded
-        shared = set(embedded) & set(reading.trusted)
-        rotating = rotation_signer(self.host, reading.slot.family)
-        reading.old_ca = bool(embedded) and (not shared or (bool(rotating) and shared != set(reading.trusted)))
+        reading.server_cas = graph.server_cas(self.host, reading.slot, embedded, next(iter(self._peers(reading)), None))
+        reading.old_ca = bool(embedded) and set(embedded) != set(reading.server_cas)
+
+    def _peers(self, reading: Reading) -> tuple[Endpoint, ...]:
+        """The servers to which a client shows it, where they can be asked."""
+        api = self.host.components.get(APISERVER)
+        with contextlib.suppress(FormatError):
+            if self.host.live and reading.config:
+                return (endpoint(reading.config.server),)
+            if self.host.live and api and reading.slot.path == api.path("etcd-certfile"):
+                return tuple(urls(api.flags, "etcd-servers"))
+        return ()
 
     def _store_wins(self, reading: Reading, store: str) -> bool:
         """The kubelet uses its store. But it will not start once the copy in its kubeconfig has expired."""
-        stored = Reading(reading.slot, reading.needs, trusted=reading.trusted, cert_path=store, key_path=store)
+        stored = replace(reading, cert_path=store, key_path=store, old_ca=False)
         try:
             self._read_pair(stored)
             self._judge(stored)
@@ -243,18 +270,34 @@ class Inspector:
         leaf, slot = reading.chain[0], reading.slot
         if slot.name == KUBELET_CLIENT:
             self._check_node_identity(reading)
-        reading.issuers = chain_to(leaf, reading.chain[1:], reading.trusted) if reading.trusted else []
-        if reading.issuers is None:
-            raise _Fault(
-                INVALID, f"{slot.path} is not signed by the CA in {slot.ca_path} (its issuer is {leaf.issuer})"
-            )
-        verdict = judge(leaf, reading.issuers, reading.needs, self.renew_before, self.now)
-        signer = rotation_signer(self.host, slot.family) if reading.issuers else None
-        if signer and verdict.status in (OK, DUE) and signer.pin not in [ca.pin for ca in reading.issuers]:
+        self._follow_edges(reading)
+        issuers = reading.issuers or []
+        forbidden = outside(leaf, issuers)
+        if forbidden:
+            raise _Fault(INVALID, f"no client accepts {slot.path}: {forbidden}")
+        if not slot.families and issuers:
+            reading.families = families_of(self.host, issuers)
+            is_ours = reading.key and authority(self.host, "", issuers[:1])
+            reading.renewed_by = RENEW if is_ours else OWNER
+        verdict = judge(leaf, issuers, reading.needs, self.renew_before, self.now)
+        signer = rotation_signer(self.host, reading.families, issuers)
+        if signer and verdict.status in (OK, DUE) and signer.pin not in [ca.pin for ca in issuers]:
             verdict = Verdict(DUE, "signed by the CA that is being replaced", True)
         reading.verdict = reading.own_verdict = verdict
         if reading.old_ca and verdict.status == OK:
-            reading.verdict = Verdict(DUE, f"embeds another CA than {slot.ca_path}", True)
+            reading.verdict = Verdict(DUE, "embeds another CA than its server's", True)
+
+    def _follow_edges(self, reading: Reading) -> None:
+        def accepted() -> bool | None:
+            peers = self._peers(reading) if reading.key else ()
+            return graph.is_accepted(peers, bundle(reading.chain) + key_pem(reading.key)) if peers else None
+
+        reading.links = graph.links_of(self.host, reading.slot, reading.chain)
+        try:
+            reading.issuers, trusted = graph.issuers_of(self.host, reading.slot, reading.links, reading.chain, accepted)
+        except graph.Untrusted as error:
+            raise _Fault(INVALID, str(error)) from None
+        reading.trusted = trusted
 
     def _check_node_identity(self, reading: Reading) -> None:
         leaf = reading.chain[0]

@@ -17,8 +17,9 @@ from ..config.manifest import Manifest
 from ..config.urls import Endpoint
 from ..errors import FormatError
 from . import processes
-from .component import Component, Reader
+from .component import Component
 from .processes import Process
+from .references import Reader
 
 POD_LOGS = "/var/log/pods"
 

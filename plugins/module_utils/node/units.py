@@ -15,8 +15,9 @@ from ..config.envfile import EnvFile, flags_of
 from ..config.flag_changes import differences
 from ..errors import FormatError
 from . import processes, systemd
-from .component import Component, Reader
+from .component import Component
 from .processes import Process
+from .references import Reader
 
 # Tells a client certificate that we put in the kubelet's store, which needs a restart, from one that it got itself.
 OUR_STORE_SUFFIX = "-day2.pem"
@@ -98,7 +99,9 @@ class Kubelet(Unit):
         drop_ins = last(self.flags, "config-dir")
         paths = glob.glob(f"{glob.escape(drop_ins)}/**/*.conf", recursive=True) if drop_ins else []
         main = last(self.flags, "config", "/var/lib/kubelet/config.yaml")
-        for path in (main, *sorted(paths, key=lambda each: each.split("/"))):
+        paths.sort(key=lambda each: each.split("/"))
+        self._config_files = [*self.flags.get("config", [])[-1:], *paths]
+        for path in (main, *paths):
             with contextlib.suppress(FormatError):
                 self.config = documents.merged(self.config, documents.load(read(path) or b"", "a config"))
 
@@ -145,8 +148,9 @@ class Kubelet(Unit):
         return parse_argv(process.argv)
 
     def loads(self) -> list[str]:
-        """Its credentials, apart from those that it rotates or remakes itself."""
+        """Its configuration, and its credentials apart from those that it rotates or remakes itself."""
         paths = [self.kubeconfig, *self._named_in(self.kubeconfig), self.client_ca, *self.serving_pair]
+        paths += self._config_files
         own = [f"{self.cert_dir}/kubelet-server-current.pem"]
         if not self.setting("tls-cert-file", "tlsCertFile"):
             own += [path for path in self.serving_pair if not os.path.exists(path)]

@@ -13,6 +13,7 @@ from cryptography.x509.oid import ExtensionOID, NameOID
 from ..config.urls import ip_or_none
 from ..errors import Day2Error
 from .certificates import USAGES, Certificate, Identity
+from .constraints import outside
 from .keys import hash_for, pin
 
 # Hosts' clocks differ a little, and a certificate from the future is refused.
@@ -27,12 +28,16 @@ class Authority:
     key: Any
     # When the CA, or one above it, expires.
     ends: datetime
+    above: Sequence[Certificate] = ()
 
     def sign(self, identity: Identity, public_key: Any, lifetime: timedelta, now: datetime) -> Certificate:
         if not self.certificate.matches(self.key):
             raise Day2Error(f"The key does not belong to the CA {self.certificate.subject}. Restore the right key.")
         if self.ends <= now:
             raise Day2Error(f"The CA {self.certificate.subject} expired on {self.ends:%Y-%m-%d}. Replace it first.")
+        forbidden = outside(identity, [self.certificate, *self.above])
+        if forbidden:
+            raise Day2Error(f"No client would accept {identity.subject}: {forbidden}. Do without that SAN")
         builder = _builder(identity, public_key, now, min(now + lifetime, self.ends)).issuer_name(self.certificate.name)
         key_id = self.certificate.extension(x509.SubjectKeyIdentifier)
         if key_id:

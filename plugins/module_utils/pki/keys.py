@@ -49,10 +49,10 @@ def pin(public: Any) -> str:
     return "sha256:" + hashlib.sha256(der).hexdigest()
 
 
-def pins_in(data: bytes) -> set[str]:
+def pins_in(data: bytes, *, only_private: bool = False) -> set[str]:
     """The public keys that a file stands for, whether it holds them as such, as private keys or in certificates."""
     found = set()
-    for block in blocks(data):
+    for block in (block for block in blocks(data) if is_key(block) or not only_private):
         with contextlib.suppress(ValueError, UnsupportedAlgorithm):
             if is_key(block):
                 found.add(pin(load_key(block.pem).public_key()))

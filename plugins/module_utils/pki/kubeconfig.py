@@ -30,12 +30,7 @@ class Kubeconfig:
 
     def embedded(self, field: str) -> bytes | None:
         text = self._holder(field).get(f"{field}-data")
-        if not text:
-            return None
-        try:
-            return base64.b64decode("".join(str(text).split()), validate=True)
-        except (binascii.Error, ValueError):
-            raise FormatError(f"its {field}-data is not base64") from None
+        return decoded(str(text), f"{field}-data") if text else None
 
     def referenced(self, field: str) -> str:
         """The file that holds a field. Embedded data wins over one."""
@@ -73,6 +68,13 @@ class Kubeconfig:
             return {}
         entries[0][kind] = mapping(entries[0].get(kind), f"its {kind}")
         return entries[0][kind]
+
+
+def decoded(text: str, field: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except (binascii.Error, ValueError):
+        raise FormatError(f"its {field} is not base64") from None
 
 
 def _short_text(value: Any, what: str) -> str:

@@ -13,6 +13,7 @@ from cryptography.x509.oid import SignatureAlgorithmOID
 
 from ..errors import FormatError
 from .certificates import CLIENT, POLICIES, Certificate, Identity, chain_to, extensions_in
+from .constraints import outside
 from .issue import leaf_identity, own_extensions, signed
 from .keys import pin
 from .pem import Block, blocks
@@ -97,4 +98,4 @@ def answer_objection(
     for extension in leaf.extensions:
         if extension.critical and extension.oid != POLICIES and isinstance(extension.value, x509.UnrecognizedExtension):
             return f"it has the critical extension {extension.oid.dotted_string}, which Kubernetes does not know"
-    return None
+    return outside(leaf, chain)

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Iterable
 
 from .certificates import Certificate, load_certificates
+
+
+def reaches(target: dict[str, Any], cas: Iterable[Certificate]) -> bool:
+    """Whether the old or the new CA is among these."""
+    return bool({load_certificates(target[side])[0].pin for side in ("old", "new")} & {ca.pin for ca in cas})
 
 
 def trusted_at(target: dict[str, Any], present: list[Certificate]) -> list[Certificate]:

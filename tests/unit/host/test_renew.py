@@ -166,7 +166,9 @@ def test_deleted_files_are_rebuilt(tmp_path):
 
 def test_after_a_new_ca_a_kubeconfig_embeds_it(tmp_path):
     folder = Folder(tmp_path)
-    folder.put("ca", certificate("CN=new", None, 3000, 3650))
+    new = certificate("CN=new", None, 3000, 3650)
+    folder.put("ca", new)
+    folder.put("apiserver", certificate("CN=kube-apiserver", new, usages=[SERVER]))
     assert folder.check()["admin.conf"]["status"] == "invalid"
     folder.renew(names=["admin.conf"])
     cluster = yaml.safe_load((folder.root / "admin.conf").read_text())["clusters"][0]["cluster"]

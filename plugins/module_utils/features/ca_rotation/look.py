@@ -11,14 +11,15 @@ from ...errors import Day2Error
 from ...node import keyring
 from ...node.authorities import ROTATION, rotation_key_path, trusted_in
 from ...node.host import Host
-from ...node.inventory import CA
 from ...node.journal import Journal
 from ...node.readings import KUBELET, Inspector, Reading
+from ...node.slot import CA
 from ...node.staleness import pending_restarts
-from ...pki.certificates import Certificate, bundle, chain_to
+from ...pki.certificates import bundle
 from ...pki.keys import load_key, pin
 from ...pki.requests import make_proof
 from ...pki.status import DUE, INVALID, MISSING, OK
+from ...pki.trust import lineage
 from ...records import Json
 from . import publish
 from .options import Options
@@ -40,8 +41,8 @@ def look(host: Host, options: Options) -> Json:
         "changed": False,
         "uses_ca": True,
         "node_name": host.node_name,
-        "ca": bundle(with_issuers(ca.chain[0], trusted_in(host, ca.slot.path))).decode(),
-        "trusts": [each.pin for each in trusted_in(host, ca.slot.path)],
+        "ca": bundle(lineage(ca.chain[0], trusted_in(host, ca.slot.path))).decode(),
+        "trusts": [each.pin for file in readings if file.slot.kind == CA for each in trusted_in(host, file.slot.path)],
         "holds_key": bool(ca.key),
         "new_key": pin(load_key(new_key).public_key()) if new_key else "",
         "address": address,
@@ -56,11 +57,12 @@ def look(host: Host, options: Options) -> Json:
 
 
 def family_readings(host: Host, family: str) -> list[Reading]:
-    return [each for each in Inspector(host, utc_now()).all() if each.slot.family == family]
+    return [each for each in Inspector(host, utc_now()).all() if family in each.families]
 
 
 def main_ca(readings: list[Reading]) -> Reading | None:
-    ca = next((each for each in readings if each.slot.kind == CA), None)
+    """Of a family's files, the first that has its key beside it."""
+    ca = min((each for each in readings if each.slot.kind == CA), key=lambda each: not each.key, default=None)
     if ca and ca.verdict.status in (INVALID, MISSING):
         raise Day2Error(f"{ca.verdict.reason}. Nothing was changed. Restore it, then run again.")
     return ca
@@ -73,14 +75,12 @@ def present_ca(readings: list[Reading]) -> Reading:
     return ca
 
 
-def with_issuers(ca: Certificate, others: list[Certificate]) -> list[Certificate]:
-    roots = [each for each in others if each.pin != ca.pin and each.issued_by(each)]
-    return [ca, *(chain_to(ca, others, roots) or [])]
-
-
 def _unfinished(host: Host, readings: list[Reading]) -> list[str]:
     faults = [
-        each for each in readings if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
+        each
+        for each in readings
+        if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
+        if each.slot.families or each.verdict.status == DUE
     ]
     return [
         *(f"{each.slot.name}: {each.verdict.reason}{_advice(each)}" for each in faults),

@@ -17,13 +17,14 @@ from ...node.authorities import ROTATION, authority, rotation_key_path, trusted_
 from ...node.consumers import kubeconfig_writes
 from ...node.files import Write, write_to
 from ...node.host import Host
-from ...node.inventory import CA, KUBESPRAY_NAME
+from ...node.inventory import slots
 from ...node.pairs import write_pair
 from ...node.readings import Reading
+from ...node.slot import CA, KUBECONFIG, KUBESPRAY_NAME
 from ...pki import issue, kubeconfig
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key
-from ...pki.rotation import trusted_at
+from ...pki.rotation import reaches, trusted_at
 from ...records import Json
 from .feature import CaRotation
 from .look import ENDED, family_readings, main_ca, present_ca
@@ -42,11 +43,14 @@ def move(host: Host, options: Options) -> Json:
     if options.sealed:
         _receive(host, family, options.sealed, target["new"])
     signing = load_certificates(target[target["signer"]])
-    writes = list(_trust(view, readings, target))
+    writes = list(_trust(view, ca, readings, target))
     flags: dict[str, str] = {}
     if not options.extending:
-        writes += [host.state.write({**view.note(ROTATION), family: target}, ROTATION), *_keys(view, ca, signing[0])]
-        writes += _unused_copies(view.after(writes), ca, readings, signing[0])
+        writes += [
+            host.state.write({**view.note(ROTATION), family: target}, ROTATION),
+            *_keys(view, ca, readings, signing[0], family),
+        ]
+        writes += _unused_copies(view.after(writes), ca, readings, target)
         flags = _signer_of_the_manager(view, ca, signing[0], target["only"], writes)
     writes = [write for write in writes if view.read(write.path) != write.content]
     if writes:
@@ -83,49 +87,52 @@ def _receive(host: Host, family: str, sealed: str, new: str) -> None:
     host.state.put(Write(path.replace(".key", ".crt"), new.encode()))
 
 
-def _trust(host: Host, readings: list[Reading], target: dict[str, Any]) -> Iterator[Write]:
+def _trust(host: Host, ca: Reading, readings: list[Reading], target: dict[str, Any]) -> Iterator[Write]:
+    """Only where the old CA is trusted. A file with another CA of the same family is none of this rotation's."""
     for reading in readings:
         present = trusted_in(host, reading.slot.path) if reading.slot.kind == CA else []
-        if present and present != trusted_at(target, present):
+        if reaches(target, present) and present != trusted_at(target, present):
             yield from write_pair(host, reading.slot.path, trusted_at(target, present), "", None)
-    configs = [each.slot.path for each in readings if each.config]
-    for path in (*configs, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml") if configs else ():
+    configs = [slot.path for slot in slots(host) if slot.kind == KUBECONFIG and host.may_write(slot.path)]
+    for path in (*configs, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml") if "ca" in ca.families else ():
         with contextlib.suppress(FormatError):
             config = kubeconfig.Kubeconfig(host.read(path) or b"")
             present = load_certificates(config.embedded(kubeconfig.CA) or b"")
-            if set(present) != set(trusted_at(target, present)):
+            if reaches(target, present) and set(present) != set(trusted_at(target, present)):
                 config.embed(kubeconfig.CA, bundle(trusted_at(target, present)))
                 yield from kubeconfig_writes(host, path, config)
 
 
-def _keys(host: Host, ca: Reading, signer: Certificate) -> Iterator[Write]:
+def _keys(host: Host, ca: Reading, readings: list[Reading], signer: Certificate, family: str) -> Iterator[Write]:
     """The old key is kept until the end, for an abort."""
-    old_path = rotation_key_path(host, ca.slot.family, "old")
+    old_path = rotation_key_path(host, family, "old")
     if ca.key and not host.exists(old_path):
         host.state.make(os.path.dirname(old_path))
         yield Write(old_path, host.read(ca.slot.key_path))
     if ca.key and not signer.matches(ca.key):
-        found = authority(host, ca.slot.path, ca.slot.family, [signer])
+        found = authority(host, ca.slot.path, [signer])
         if not found:
             raise Day2Error(
                 f"{host.name} lacks the key of {signer.subject}. Nothing was changed. Abort the rotation, and start"
                 " again."
             )
-        yield write_to(ca.slot.key_path, key_pem(found.key))
+        copies = (each for each in readings if each.slot.kind == CA and each.key and ca.chain[0].matches(each.key))
+        yield from (write_to(each.slot.key_path, key_pem(found.key)) for each in copies)
 
 
-def _unused_copies(host: Host, ca: Reading, readings: list[Reading], signer: Certificate) -> Iterator[Write]:
+def _unused_copies(host: Host, ca: Reading, readings: list[Reading], target: dict[str, Any]) -> Iterator[Write]:
     """Kubespray's etcd hosts store other hosts' certificates too, and it may hand those out again."""
     used = {os.path.realpath(each.slot.path) for each in readings}
+    signer, *replaced = (load_certificates(target[side])[0] for side in (target["signer"], "old", "new"))
     paths = [
         path
         for path in glob.glob(f"{glob.escape(os.path.dirname(ca.slot.path))}/*.pem")
         if KUBESPRAY_NAME.fullmatch(os.path.basename(path))
     ]
-    signing = authority(host, ca.slot.path, ca.slot.family, [signer]) if paths and ca.key else None
+    signing = authority(host, ca.slot.path, [signer]) if paths and ca.key else None
     for path in (path for path in paths if os.path.realpath(path) not in used):
         for old in trusted_in(host, path)[:1]:
-            if signing and not old.issued_by(signer):
+            if signing and not old.issued_by(signer) and any(old.issued_by(each) for each in replaced):
                 new = signing.sign(old, old.public_key, issue.lifetime_of(old), utc_now())
                 yield from write_pair(host, path, [new], "", None)
 
@@ -135,7 +142,7 @@ def _signer_of_the_manager(
 ) -> dict[str, str]:
     """The controller-manager cannot sign with a file that holds two CAs, so meanwhile it gets one of its own."""
     manager, path = host.components.get(CONTROLLER_MANAGER), _signer_path(ca)
-    if not manager or ca.slot.family != "ca" or manager.path(_SIGNING_FLAG) not in (ca.slot.path, path):
+    if not manager or "ca" not in ca.families or manager.path(_SIGNING_FLAG) not in (ca.slot.path, path):
         return {}
     if not only:
         writes.append(write_to(path, signer.pem, 0o644))

@@ -14,8 +14,9 @@ from ...errors import Day2Error, FormatError
 from ...node import history, staleness
 from ...node.authorities import ROTATION
 from ...node.host import Host
-from ...node.inventory import KUBECONFIG, PAIR, Slot, slots
+from ...node.inventory import slots
 from ...node.readings import OWNER, Inspector, Reading
+from ...node.slot import KUBECONFIG, PAIR, Slot
 from ...node.static_pod import StaticPod
 from ...pki.certificates import load_certificates, san
 from ...records import Json

@@ -15,9 +15,10 @@ from ...node import keyring, staleness
 from ...node.authorities import authority, rotation_signer, trusted_in
 from ...node.files import Write
 from ...node.host import Host
-from ...node.inventory import KUBESPRAY_NAME, key_beside, slots
+from ...node.inventory import slots
 from ...node.journal import install
 from ...node.pairs import write_pair
+from ...node.slot import KUBESPRAY_NAME, key_beside
 from ...pki.certificates import Certificate, bundle, chain_to, load_certificates
 from ...pki.copies import summary, supersedes
 from ...pki.envelope import seal
@@ -71,13 +72,14 @@ def refresh(host: Host, renew_before: timedelta, now: datetime) -> list[Write]:
     ca_path = f"{host.etcd_cert_dir}/ca.pem"
     trusted, found = trusted_in(host, ca_path), describe(host)
     used = {os.path.realpath(slot.path) for slot in slots(host)}
-    signing = rotation_signer(host, "etcd-ca")
+    signing = rotation_signer(host, ["etcd-ca"], trusted)
     writes = []
     for path in (f"{host.etcd_cert_dir}/{name}.pem" for name in found["held"]):
         old = trusted_in(host, path)[0]
-        if os.path.realpath(path) in used or old.not_after - now > renew_before or not chain_to(old, [], trusted):
+        if os.path.realpath(path) in used or old.not_after - now > renew_before:
             continue
-        signer = authority(host, ca_path, "etcd-ca", [signing] if signing else trusted)
+        issuers = chain_to(old, [], trusted)
+        signer = authority(host, ca_path, [signing] if signing else issuers[:1]) if issuers else None
         if signer and min(signer.ends, now + lifetime_of(old)) - max(old.not_after, now) > timedelta(days=1):
             writes += write_pair(host, path, [signer.sign(old, old.public_key, lifetime_of(old), now)], "", None)
     return writes

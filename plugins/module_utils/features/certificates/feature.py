@@ -10,8 +10,8 @@ from ...engine.change import Feature
 from ...node.authorities import trusted_in
 from ...node.files import Write
 from ...node.host import Host
-from ...node.inventory import key_beside
 from ...node.readings import Inspector
+from ...node.slot import key_beside
 from ...pki.status import DUE, OK
 
 
@@ -20,12 +20,12 @@ class Certificates(Feature):
 
     def keeps(self, host: Host, undo: Sequence[Write]) -> dict[str, str]:
         now, paths = utc_now(), {write.path for write in undo}
-        current = {each.slot.path: each for each in Inspector(host, now).all()}
+        current = {each.slot.path: each for each in Inspector(host, now).all() if not each.slot.inline}
         kept: dict[str, str] = {}
         before = host.after(undo)
         for old in Inspector(before, now).all() if undo else ():
             new = current.get(old.slot.path)
-            if new and old.verdict.status not in (OK, DUE) and new.verdict.status in (OK, DUE):
+            if new and not old.slot.inline and old.verdict.status not in (OK, DUE) and new.verdict.status in (OK, DUE):
                 own = {each for path in new.paths for each in (path, os.path.realpath(path))}
                 copies = (
                     {path for path in paths if path.endswith("/.kube/config")}

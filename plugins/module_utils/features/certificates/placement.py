@@ -9,9 +9,9 @@ from typing import Any, Sequence
 from ...node.consumers import kubeconfig_writes
 from ...node.files import Link, Write
 from ...node.host import Host
-from ...node.inventory import KUBECONFIG
 from ...node.pairs import write_pair
 from ...node.readings import Reading
+from ...node.slot import KUBECONFIG
 from ...node.units import OUR_STORE_SUFFIX
 from ...pki.certificates import Certificate, bundle
 from ...pki.keys import key_pem
@@ -41,7 +41,7 @@ def _pair(
 
 
 def _kubeconfig(host: Host, reading: Reading, certs: bytes, new_key: bytes | None) -> list[Write]:
-    path, ca = reading.slot.path, bundle(reading.trusted)
+    path, ca = reading.slot.path, bundle(reading.server_cas)
     before = host.read(path)
     config = Kubeconfig(before) if before else new_kubeconfig(server_for(host, reading), ca, "default")
     if reading.old_ca:

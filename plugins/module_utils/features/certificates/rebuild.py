@@ -16,8 +16,8 @@ from ...config.listeners import secure_endpoint, urls
 from ...config.urls import WILDCARDS, endpoint
 from ...errors import Day2Error, FormatError
 from ...node.host import Host
-from ...node.inventory import KUBELET_CLIENT, KUBESPRAY_NAME
 from ...node.readings import Reading
+from ...node.slot import KUBELET_CLIENT, KUBESPRAY_NAME
 from ...node.static_pod import StaticPod
 from ...pki.certificates import Certificate, Identity, chain_to, load_certificates
 from ...pki.issue import YEAR, leaf_identity, lifetime_of, renamed

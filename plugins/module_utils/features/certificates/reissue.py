@@ -9,12 +9,14 @@ from typing import Any, Mapping, Sequence
 
 from ...config.durations import span
 from ...errors import Day2Error, FormatError
-from ...node.authorities import authority, rotation_signer
+from ...node.authorities import authority, of_other_families, rotation_signer
 from ...node.files import Write
 from ...node.host import Host
 from ...node.readings import KUBELET, OPT_IN, OWNER, Reading
+from ...node.slot import KUBELET_CLIENT
 from ...pki import issue
 from ...pki.certificates import Certificate, Identity, bundle, chain_to, leaf_first, load_certificates
+from ...pki.constraints import outside
 from ...pki.keys import key_pem, load_key, new_key_like, pin
 from ...pki.requests import answer_objection, make_proof, make_request
 from ...pki.status import DUE, EXPIRED, INVALID, MISSING, NOT_YET_VALID, OK
@@ -52,7 +54,7 @@ class Outcome:
 def renewal_reason(reading: Reading, policy: Policy) -> str | None:
     """Say why this needs a new certificate, or return None. Raise if it needs something else first."""
     status, reason, faulty = reading.own_verdict or reading.verdict
-    if reading.renewed_by == OWNER and status == INVALID and reading.config:
+    if reading.renewed_by == OWNER and status == INVALID and reading.slot.name == KUBELET_CLIENT:
         raise Day2Error(
             f"{reason}. Give the kubelet its own credentials: move that file away and run again, or join the node anew"
         )
@@ -61,10 +63,10 @@ def renewal_reason(reading: Reading, policy: Policy) -> str | None:
     if reading.renewed_by == KUBELET and not reading.config:
         return None
     if status == INVALID:
-        whole = reading.leaf and reading.key and reading.leaf.matches(reading.key)
+        whole = reading.key and reading.is_whole
         if whole and (policy.force or reading.old_ca):
             return reason
-        remedy = "force its renewal to have this host's CA sign it" if whole else "delete it to have it rebuilt"
+        remedy = "force its renewal to have an accepted CA sign it" if whole else "delete it to have it rebuilt"
         raise Day2Error(f"{reason}. Restore the right file, or {remedy}")
     if status == NOT_YET_VALID and not policy.force:
         raise Day2Error(f"{reading.slot.path} is {reason}. If the clock is right, force its renewal")
@@ -85,7 +87,19 @@ class Reissue:
             kept = f"The key of {self.reading.slot.path} is not replaced: {self._key_stays}."
             outcome.warning = f"{outcome.warning} {kept}".strip()
             outcome.reason += f"; its key stays: {self._key_stays}"
+        elif self.policy.rotate_keys and outcome.new and self.reading.config and not self.reading.slot.used_by:
+            outcome.warning = f"{outcome.warning} {self._old_one_still_works()}".strip()
         return outcome
+
+    def _old_one_still_works(self) -> str:
+        old = self.reading.leaf
+        if not old or not old.valid_at(self.now):
+            return ""
+        by_rbac = "" if "system:masters" in old.groups else ", or give its RBAC bindings to another user and group"
+        return (
+            f"The old certificate and key of {self.reading.slot.path} still work until {old.not_after:%Y-%m-%d}, since"
+            f" Kubernetes has no revocation. If they have leaked, replace the CA with day2.kubeadm.rotate_ca{by_rbac}."
+        )
 
     @functools.cached_property
     def _key_stays(self) -> str | None:
@@ -121,11 +135,13 @@ class Reissue:
     def _renew(self, identity: Identity, lifetime: timedelta, reason: str) -> Outcome:
         slot = self.reading.slot
         acceptable = self._acceptable_issuers()
+        if not acceptable and self.reading.issuers == [] and all(link.trusted for link in self.reading.links):
+            # Its CA is on another host, or outside. A signer knows it by the present certificate.
+            return self._request(identity, lifetime, [], reason)
         if not acceptable:
-            raise Day2Error(
-                f"{slot.path} needs a new certificate, but its CA {slot.ca_path} cannot be read. Restore it"
-            )
-        signer = authority(self.host, slot.ca_path, slot.family, acceptable)
+            bundles = " and ".join(dict.fromkeys(link.edge.bundle for link in self.reading.links))
+            raise Day2Error(f"{slot.path} needs a new certificate, but no CA for it is in {bundles}. Restore that")
+        signer = authority(self.host, slot.ca_path, acceptable, [*self.reading.trusted, *self.reading.chain[1:]])
         ends = signer.ends if signer else max(ca.not_after for ca in acceptable)
         if ends <= self.now:
             raise Day2Error(
@@ -142,12 +158,14 @@ class Reissue:
         return self._done([new, *self._carried_over(new)], key, lifetime, reason)
 
     def _acceptable_issuers(self) -> list[Certificate]:
-        """A leaf under an intermediate stays under it."""
-        reading = self.reading
-        signer = rotation_signer(self.host, reading.slot.family)
+        """The CA that issued it, unless that is being replaced. Failing one, those that its verifiers accept."""
+        reading, trusted = self.reading, self.reading.trusted
+        issuers = reading.issuers or (reading.leaf and chain_to(reading.leaf, reading.chain[1:], trusted)) or []
+        signer = rotation_signer(self.host, reading.families, issuers or trusted)
         if signer:
             return [signer]
-        return reading.issuers[:1] if reading.issuers and reading.issuers[0] not in reading.trusted else reading.trusted
+        others = set() if issuers else of_other_families(self.host, reading.families)
+        return issuers[:1] or [ca for ca in trusted if ca not in others] or trusted
 
     def _gains_nothing(self, lifetime: timedelta, ca_ends: datetime) -> str | None:
         leaf = self.reading.leaf
@@ -221,7 +239,9 @@ class Reissue:
         return self._done([new, ca], key, None, reason)
 
     def _request(self, identity: Identity, lifetime: timedelta, issuers: Sequence[Certificate], reason: str) -> Outcome:
-        reading = self.reading
+        reading, forbidden = self.reading, outside(identity, self.reading.issuers or issuers)
+        if forbidden:
+            raise Day2Error(f"No client would accept {identity.subject}: {forbidden}. Do without that SAN")
         waiting = self._waiting_key()
         key = waiting if waiting and self._wants_new_key else self._key()
         request = {
@@ -230,6 +250,7 @@ class Reissue:
             "csr": make_request(identity, key),
             "validity": f"{lifetime.total_seconds():.0f}s",
             "ca_path": reading.slot.ca_path,
+            "issuer": issuers[0].subject if issuers else reading.chain[0].issuer,
             "ca_pins": [ca.pin for ca in issuers],
             # These show a signer that the host had this identity before.
             "previous": bundle(reading.chain).decode(),
@@ -260,16 +281,15 @@ class Reissue:
         reading, waiting = self.reading, self._waiting_key()
         key = waiting if waiting and (answer[0].matches(waiting) or not reading.key) else reading.key
         offered = [*answer, *reading.chain[1:]]
-        objection = (
-            answer_objection(offered, identity, key, reading.trusted, self.now) if key else "no request was made for it"
-        )
+        trusted = reading.trusted or [ca for ca in answer[1:] if reading.leaf and reading.leaf.issued_by(ca)]
+        objection = answer_objection(offered, identity, key, trusted, self.now) if key else "no request was made for it"
         if objection:
             raise Day2Error(
                 f"The certificate handed in for {self.name} is refused: {objection}. Have its request signed again"
             )
-        issuers = chain_to(answer[0], offered[1:], reading.trusted) or []
+        issuers = chain_to(answer[0], offered[1:], trusted) or []
         return self._done(
-            [answer[0], *(ca for ca in issuers if ca not in reading.trusted or ca in reading.chain)],
+            [answer[0], *(ca for ca in issuers if ca not in trusted or ca in reading.chain)],
             key,
             self._template()[1],
             reason,

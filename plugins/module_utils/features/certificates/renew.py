@@ -10,19 +10,21 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Collection, Mapping, Sequence
 
-from ...config.components import KUBELET
+from ...config.components import ALL, KUBELET
 from ...config.durations import duration, utc_now
 from ...engine import staging
 from ...engine.call import Call
 from ...engine.change import Change, writes_of
+from ...engine.verify import require_trust
 from ...errors import Day2Error
 from ...node import staleness
 from ...node.consumers import unmanaged_users
 from ...node.files import Write
 from ...node.host import Host
-from ...node.inventory import CA, KUBEADM_NAMES, KUBESPRAY_NAME, Slot, slots
+from ...node.inventory import KUBEADM_NAMES, slots
 from ...node.journal import Journal, install, pending
 from ...node.readings import Inspector, Reading
+from ...node.slot import CA, KUBESPRAY_NAME, Slot
 from ...node.staleness import pending_restarts
 from ...pki.certificates import Certificate
 from ...pki.status import EXPIRED, INVALID, MISSING
@@ -108,8 +110,10 @@ class _Due:
         policy, view = policy_of(options), host.in_prospect(writes_of(staged.values()))
         sans = wanted_sans(options.sans, options.names)
         self._state, self.inspector = host.state, Inspector(view, now, policy.renew_before, sans)
-        self.decided = _decide(self.inspector, _selected(view, options), policy)
+        self.decided = _decide(self.inspector, _selected(view, options), policy, options.cas)
         due = {name: outcome for name, (_, outcome) in self.decided.items() if outcome.writes}
+        if due:
+            require_trust(view, Inspector(view, now).all(), self.inspector.all())
         self.renewed, self.batch = list(due), dict(staged)
         for name, outcome in due.items():
             change = Change(name, Certificates.name, outcome.reason, outcome.writes)
@@ -157,17 +161,21 @@ def _selected(host: Host, options: Options) -> list[Slot]:
         for slot in found
         if slot.kind != CA
         and (not names or {slot.name, slot.job} & set(names))
-        and (families is None or slot.family in families)
+        and (families is None or not slot.families or set(slot.families) & set(families))
     ]
 
 
-def _decide(inspector: Inspector, selected: Sequence[Slot], policy: Policy) -> dict[str, tuple[Reading, Outcome]]:
+def _decide(
+    inspector: Inspector, selected: Sequence[Slot], policy: Policy, families: Collection[str] | None
+) -> dict[str, tuple[Reading, Outcome]]:
     """All or nothing: every problem is named, and one is enough to stop the writing."""
     problems = _broken_cas(inspector, selected)
     decided = {}
     for slot in selected if not problems else ():
         reading = inspector.one(slot)
         if not reading or not all(map(inspector.host.may_write, reading.paths)):
+            continue
+        if families is not None and not set(families) & set(reading.families):
             continue
         try:
             outcome = Reissue(inspector.host, reading, policy, inspector.now).outcome()
@@ -183,7 +191,7 @@ def _decide(inspector: Inspector, selected: Sequence[Slot], policy: Policy) -> d
 
 
 def _broken_cas(inspector: Inspector, selected: Sequence[Slot]) -> list[str]:
-    needed = {os.path.realpath(slot.ca_path) for slot in selected if slot.ca_path}
+    needed = {os.path.realpath(slot.ca_path) for slot in selected if slot.ca_path and slot.families}
     problems = []
     for slot in slots(inspector.host):
         reading = inspector.one(slot) if slot.kind == CA and os.path.realpath(slot.path) in needed else None
@@ -201,6 +209,7 @@ def _others_to_restart(host: Host, decided: dict[str, tuple[Reading, Outcome]]) 
     for reading, outcome in decided.values():
         slot = reading.slot
         users = unmanaged_users(slot.path) if outcome.writes and host.live else []
+        users = users or [name for name in slot.used_by if outcome.writes and name not in ALL]
         if outcome.writes and not users and slot.job == "apiserver-etcd-client" and list(host.components) == [KUBELET]:
             users = ["the CNI, or whatever else here talks to etcd"]
         if users:

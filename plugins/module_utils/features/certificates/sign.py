@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Sequence
+from typing import Any, Iterator, Sequence
 
 from ...config.durations import duration, utc_now
 from ...config.urls import is_loopback
@@ -12,10 +12,11 @@ from ...engine import staging
 from ...engine.call import Call
 from ...engine.change import writes_of
 from ...errors import Day2Error, FormatError
-from ...node.authorities import authority, trusted_in
+from ...node.authorities import authority, cas_on, of_other_families, trusted_in
 from ...node.host import Host
-from ...node.inventory import CA, Slot, slots
+from ...node.inventory import slots
 from ...node.readings import Inspector
+from ...node.slot import CA, Slot
 from ...pki.certificates import Certificate, Identity, bundle, certificates_in, chain_to
 from ...pki.issue import YEAR, lifetime_of
 from ...pki.requests import Request
@@ -50,7 +51,7 @@ def run(options: Options) -> Json:
         except Day2Error as error:
             raise Day2Error(f"Not signing {name} on {host.name}: {error}. Nothing was signed.") from None
         if signed:
-            certificates[name] = "" if options.check_mode else bundle([signed]).decode()
+            certificates[name] = "" if options.check_mode else bundle(signed).decode()
         else:
             unsigned.append(name)
     return {"changed": bool(certificates), "certificates": certificates, "unsigned": unsigned, "vetted": signer.vetted}
@@ -58,26 +59,26 @@ def run(options: Options) -> Json:
 
 def _is_request(entry: dict[str, Any]) -> bool:
     texts = all(isinstance(entry.get(key) or "", str) for key in ("name", "csr", "previous", "proof"))
-    names_a_ca = entry.get("ca") or entry.get("ca_pins")
+    names_a_ca = entry.get("ca") or entry.get("ca_pins") or entry.get("previous")
     return bool(texts and entry.get("name") and entry.get("csr") and names_a_ca)
 
 
 class _Signer:
     def __init__(self, host: Host, options: Options, now: datetime) -> None:
         self.host, self.options, self.now = host, options, now
-        self.cas = [slot for slot in slots(host) if slot.kind == CA]
         self.worker = None if options.only_for is None else self._worker()
         # The digests of a worker's requests that ask for nothing but its own, so that an outside CA may have them.
         self.vetted: list[str] = []
 
-    def sign(self, entry: dict[str, Any]) -> Certificate | None:
-        request = Request(entry["csr"])
+    def sign(self, entry: dict[str, Any]) -> list[Certificate]:
+        """The certificate, and its CA if the host that asks lacks that. Nothing if that CA's key is not here."""
+        request, previous = Request(entry["csr"]), certificates_in(entry.get("previous"))[:1]
         if request.is_ca:
             raise Day2Error("it asks to be a CA")
-        pins = str(entry.get("ca_pins") or "")
-        for slot in self.cas:
-            trusted = trusted_in(self.host, slot.path)
-            wanted = [ca for ca in trusted if ca.pin in pins or slot.name == entry.get("ca")]
+        pins, by_name = str(entry.get("ca_pins") or ""), entry.get("ca")
+        for slot, cas in self._cas():
+            wanted = [ca for ca in cas if ca.pin in pins or slot.name == by_name]
+            wanted = wanted if pins or by_name else [ca for ca in cas if any(each.issued_by(ca) for each in previous)]
             if not wanted:
                 continue
             identity: Identity = request
@@ -85,7 +86,7 @@ class _Signer:
             if self.worker:
                 identity, lifetime = self._for_worker(self.worker, request, entry, slot, lifetime)
             try:
-                signer = authority(self.host, slot.path, slot.family, wanted)
+                signer = authority(self.host, slot.path, wanted)
             except FormatError as error:
                 raise Day2Error(f"{slot.key_path} cannot be read: {error}. Restore it") from None
             if signer and signer.ends <= self.now:
@@ -94,8 +95,18 @@ class _Signer:
                     " day2_ca_stage=extend"
                 )
             if signer:
-                return signer.sign(identity, request.public_key, lifetime, self.now)
-        return None
+                signed = signer.sign(identity, request.public_key, lifetime, self.now)
+                return [signed] if pins or by_name else [signed, signer.certificate]
+        return []
+
+    def _cas(self) -> Iterator[tuple[Slot, list[Certificate]]]:
+        """A bundle may also hold a CA that opens other doors, such as the front proxy's. That is not for workers."""
+        for slot in (slot for slot in slots(self.host) if slot.kind == CA and slot.families):
+            cas = trusted_in(self.host, slot.path)
+            others = of_other_families(self.host, slot.families) if self.worker else set()
+            yield slot, [ca for ca in cas if ca not in others] or cas
+        if not self.worker:
+            yield Slot("", CA, ""), cas_on(self.host)
 
     def _for_worker(
         self, worker: Worker, request: Request, entry: dict[str, Any], ca: Slot, asked: timedelta
@@ -107,7 +118,7 @@ class _Signer:
         earlier = proved_earlier(
             request, next(iter(previous), None), entry.get("proof") or "", [*trusted, *issuers], worker.challenge
         )
-        identity = granted(request, worker, ca.family, earlier, self._master_copy(trusted), self.now)
+        identity = granted(request, worker, ca.families[0], earlier, self._master_copy(trusted), self.now)
         self.vetted.append(request.digest)
         if self.options.validity:
             return identity, duration(self.options.validity, "validity")

@@ -24,13 +24,13 @@ def run(options: Call) -> Json:
             config = Kubeconfig(published.get("data", {}).get("kubeconfig", ""))
             return _found("cluster-info", port, config.server, bundle(load_certificates(config.embedded(CA) or b"")))
     admin = next(
-        (each for each in access.readings if each.slot.name == "admin.conf" and each.config and each.trusted), None
+        (each for each in access.readings if each.slot.name == "admin.conf" and each.config and each.server_cas), None
     )
     if not admin or not admin.config:
         raise Day2Error(
             f"{access.host.name} has neither a working API server nor a readable admin.conf.", unavailable=True
         )
-    return _found("disk", port, admin.config.server, bundle(admin.trusted))
+    return _found("disk", port, admin.config.server, bundle(admin.server_cas))
 
 
 def _found(source: str, port: int, server: str, ca: bytes) -> dict[str, Any]:

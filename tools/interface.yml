@@ -14,12 +14,12 @@ roles:
     restarts: Each process that has not loaded what is on disk, one host at a time.
   etcd:
     summary: Keep etcd's certificates and flags right
-    takes: [host, due, renewal, csr, etcd_flags, flags, roll, defer, persist]
+    takes: [host, due, renewal, csr, etcd_flags, roll, defer, persist]
     changes: The certificates under etcd's CA, and etcd's manifest or env files.
     restarts: Each stale member once, and an API server whose etcd client certificate or local etcd pod changed.
   control_plane:
     summary: Keep the flags of the API server, controller-manager and scheduler right
-    takes: [host, control_plane_flags, flags, roll, defer, persist]
+    takes: [host, control_plane_flags, roll, defer, persist]
     changes: The three manifests, and the kubeadm-config ConfigMap.
     restarts: Each of the three that has new flags or is stale, one host at a time.
   discovery:
@@ -29,7 +29,7 @@ roles:
     restarts: Nothing.
   reconcile:
     summary: Do renew, etcd, control_plane and discovery, with one roll
-    takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, flags, discovery, roll, defer, persist]
+    takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, discovery, roll, defer, persist]
     changes: All that those four change. Their tags select among them.
     restarts: Each stale process once, one host at a time.
   recover:
@@ -82,7 +82,10 @@ variables:
     day2_renew_kubelet_serving: [bool, Remake a kubelet's self-signed serving certificate. Otherwise it only warns.]
   report:
     day2_report_dir: [path, "A controller folder for report.json, report.html, report.csv and report.prom."]
-    day2_fail_on: [list, The statuses that fail the run after it has reported. A host that cannot be read always does.]
+    day2_fail_on:
+      - list
+      - The statuses, and the kinds of findings (unhealthy, drift), that fail the run after it has reported. A host that
+        cannot be read always does.
   renewal:
     day2_validity: [str, "A new certificate's lifetime, capped at its CA's end. By default, as first issued."]
     day2_force_renew: [bool, Renew even what is not due. The timer never does.]
@@ -101,8 +104,6 @@ variables:
     day2_controller_manager_extra_volumes: [raw, The same for the controller-manager.]
     day2_scheduler_extra_volumes: [raw, The same for the scheduler.]
     day2_required_flags: [bool, Add the flags that the running version cannot do without.]
-  flags:
-    day2_allow_unsafe_flags: [list, "Flags to apply even though they drop a safeguard, such as authorization-mode."]
   discovery:
     day2_discovery: [bool, "Keep the discovery file. By default as Kubespray's switches say; true in its own playbook."]
     day2_discovery_server: [str, "The API's address in that file. By default, the one in cluster-info."]
@@ -115,6 +116,9 @@ variables:
       - str
       - When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
       - choices: [auto, never, always]
+    day2_allow_unsafe_flags:
+      - list
+      - Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it. Or witnesses by name.
     day2_plan_file: [path, "A controller file for the roll's plan as JSON, also under --check."]
     day2_worker_batch: [int, How many workers restart their kubelet at a time.]
   defer:

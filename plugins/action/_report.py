@@ -3,22 +3,36 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from typing import Any, Iterator
 
 from ..module_utils.config.durations import utc_now
+from ..module_utils.config.findings import finding
 from ..module_utils.config.secrets import rewritten
 from ..module_utils.errors import Day2Error
 from ..module_utils.node import files
 from ..module_utils.pki.copies import supersedes
-from ..module_utils.records import Json
+from ..module_utils.records import Json, fits, record
+from ..plugin_utils import addresses, groups, roster
 from ..plugin_utils.actions import Action
+from ..plugin_utils.report.comparison import SHAPE, Inventory, Standing, compare
 from ..plugin_utils.report.files import render
 from ..plugin_utils.report.inputs import as_hosts
 from ..plugin_utils.report.table import table
 from ..plugin_utils.veil import without_sealed
 
-_KEYS = ("certificates", "pending_restarts", "restart_reasons", "rotations", "runs", "notes", "unknown")
+_KEYS = (
+    "certificates",
+    "pending_restarts",
+    "restart_reasons",
+    "rotations",
+    "runs",
+    "notes",
+    "findings",
+    "etcd",
+    "unknown",
+)
 
 
 class ActionModule(Action):
@@ -29,6 +43,10 @@ class ActionModule(Action):
         hosts = {name: _entry(name, found) for name, found in results.items()}
         for host, note in _stale_master_copies(results, args["first_etcd"]):
             hosts[host].setdefault("notes", []).append(note)
+        for each in compare(self._standings(results, hosts), self._inventory()):
+            # One that was left out of this run is named in the message, and another must carry it.
+            for host in [host for host in each["hosts"] if host in hosts] or list(hosts)[:1]:
+                hosts[host].setdefault("findings", []).append({**each, "hosts": [host]})
         folder = args["dir"]
         for name, text in render(hosts, utc_now()).items() if folder and hosts and not self._task.check_mode else ():
             files.place(files.write_to(os.path.join(folder, name), text.encode(), 0o644))
@@ -37,6 +55,21 @@ class ActionModule(Action):
             self.say(table(hosts))
         return {"failures": {name: text for name, text in failures.items() if text}}
 
+    def _standings(self, results: Json, hosts: Json) -> dict[str, Standing]:
+        trusted, found = groups.turn_takers(self.vars["groups"]), {}
+        for name, result in results.items():
+            if "unknown" not in hosts[name] and fits(result.get("to_compare"), SHAPE):
+                own = {"trusted": name in trusted, "node_name": str(roster.said_by(name).get("node_name"))}
+                found[name] = record(Standing, {**result["to_compare"], "etcd": hosts[name].get("etcd"), **own})
+        return found
+
+    def _inventory(self) -> Inventory:
+        known = self.vars["groups"]
+        control_plane = groups.members(known, "kube_control_plane")
+        nodes = list(dict.fromkeys(host for name in groups.CLUSTER for host in groups.members(known, name)))
+        names_of = functools.partial(addresses.names_by_host, self.vars)
+        return Inventory(control_plane, groups.members(known, "etcd") or control_plane, nodes, names_of)
+
 
 def _entry(name: str, result: Any) -> Json:
     """One host's answer, however odd, must not cost the others their report."""
@@ -44,7 +77,10 @@ def _entry(name: str, result: Any) -> Json:
         found = as_hosts({name: rewritten(result, {}, without_sealed)})[name]
     except Day2Error as error:
         return {"unknown": str(error)}
-    return {key: found[key] for key in _KEYS if key in found}
+    entry = {key: found[key] for key in _KEYS if key in found}
+    if "findings" in entry:
+        entry["findings"] = [finding(each["kind"], name, each["message"]) for each in entry["findings"]]
+    return entry
 
 
 def _stale_master_copies(results: Json, master: str) -> Iterator[tuple[str, str]]:
@@ -69,4 +105,5 @@ def _failure(found: Json, fail_on: list[str], kubelet_serving: bool) -> str:
         for each in found["certificates"]
         if each["status"] in fail_on and (kubelet_serving or each.get("renewed_by") != "opt_in")
     ]
-    return "; ".join(f"{each.get('name')} is {each['status']} ({each.get('reason')})" for each in bad)
+    said = [f"{each.get('name')} is {each['status']} ({each.get('reason')})" for each in bad]
+    return "; ".join([*said, *(each["message"] for each in found.get("findings", []) if each["kind"] in fail_on)])

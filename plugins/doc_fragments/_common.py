@@ -73,6 +73,13 @@ options:
     type: list
     elements: str
     default: []
+  allow_unsafe_flags:
+    description:
+      - Flags to apply even though they drop a safeguard, such as V(authorization-mode) without C(RBAC).
+      - The witness that goes with such a flag is given up too. A witness can also be named itself.
+    type: list
+    elements: str
+    default: []
 notes:
   - Safe to call on every host at once. The hosts take turns, and after one has failed the rest are not touched.
 """
@@ -85,11 +92,6 @@ options:
       - A list as a value repeats the flag. A flag that is not named is left alone.
       - Null takes a flag back to the value that this collection replaced, else to kubeadm's default, else removes it.
     type: raw
-  allow_unsafe_flags:
-    description: Flags to apply even though they drop a safeguard, such as V(authorization-mode) without C(RBAC).
-    type: list
-    elements: str
-    default: []
   extra_envs:
     description: Environment variables, as in kubeadm's C(extraEnvs). A systemd unit does not get them.
     type: list

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import gc
+import os
 import signal
 import sys
+import zipimport
 from typing import Any, Callable
 
 from . import libraries
@@ -25,10 +27,10 @@ RESTART = {
     "drain_grace": {"type": "str", "default": "2s"},
     "allow_downtime": {"type": "str", "default": "auto", "choices": ["auto", "never", "always"]},
     "api_servers": {"type": "list", "elements": "str", "default": []},
+    "allow_unsafe_flags": {"type": "list", "elements": "str", "default": []},
 }
 FLAGS = {
     "extra_args": {"type": "raw"},
-    "allow_unsafe_flags": {"type": "list", "elements": "str", "default": []},
     "extra_envs": {"type": "list", "elements": "dict"},
     "kubespray": {"type": "dict"},
     "stage": {"type": "bool", "default": False},
@@ -36,11 +38,20 @@ FLAGS = {
 }
 
 
+class _Payload(zipimport.zipimporter):
+    """For the archive that Ansible sends. zipimport would compile each file twice, once only to learn its name."""
+
+    def get_filename(self, fullname: str) -> str:
+        stem = os.path.join(self.archive, *fullname.split("."))
+        return f"{stem}/__init__.py" if self.is_package(fullname) else f"{stem}.py"
+
+
 def require_libraries(module: Any) -> None:
     # A private folder gets no byte code either: a run with nothing to do writes no file.
     sys.dont_write_bytecode = True
     # Most of a short call is imports, which make many objects and no garbage.
     gc.set_threshold(100_000)
+    sys.path_hooks.insert(0, _Payload)
     try:
         missing = libraries.missing()
     except Exception as error:  # a damaged wheel can raise nearly anything

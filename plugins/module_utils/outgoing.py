@@ -18,7 +18,7 @@ def outgoing(call: Call, result: Json) -> Json:
             call.host.observe()
             secret_flags.learn(call.host, secrets)
         if call.census:
-            more["census"] = census(call.host, call.census == "peers")
+            more["census"] = census(call)
         diffs = result.get("diff") or []
         for diff in diffs if isinstance(diffs, list) else [diffs]:
             diff["after_header"] += f" on {call.host.name}"

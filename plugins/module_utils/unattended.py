@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from . import checkup
 from .config.components import ALL
 from .config.durations import utc_now
 from .config.metrics import metrics
@@ -13,7 +14,7 @@ from .engine.agenda import Order
 from .engine.call import Call
 from .engine.turn import Terms, Turn
 from .errors import Day2Error, describe
-from .features.certificates import check, copies, renew
+from .features.certificates import copies, renew
 from .node import files
 from .node.journal import install
 from .node.state import State
@@ -81,5 +82,5 @@ def _refresh_copies(options: Json) -> None:
 
 def _write_textfile(options: Json) -> None:
     if options.get("textfile"):
-        text = metrics({options["host_name"]: check.run(record(check.Options, options))}, utc_now())
+        text = metrics({options["host_name"]: checkup.run(record(checkup.Options, options))}, utc_now())
         files.place(files.write_to(options["textfile"], text.encode(), 0o644))

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cert_check
-short_description: Report the certificates that a host uses, and its pending restarts
+short_description: Report the certificates that a host uses, its pending restarts, and what is wrong there
 version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
@@ -30,7 +30,7 @@ options:
         A plain list is for C(apiserver).
     type: raw
   paths:
-    description: Report only these files, which may be certificates or kubeconfigs, and no pending restarts.
+    description: Report only these files, which may be certificates or kubeconfigs, and no pending restarts or findings.
     type: list
     elements: path
 """
@@ -54,7 +54,7 @@ certificates:
   elements: dict
   contains:
     name:
-      description: kubeadm's name for it, or the file's name for Kubespray's etcd.
+      description: kubeadm's name for it, or else its file's.
       type: str
     path:
       description: The file.
@@ -113,7 +113,7 @@ certificates:
       description: Why it has that status.
       type: str
     used_by:
-      description: The components that load it.
+      description: The components that load it, and other static pods.
       type: list
     renewed_by:
       description: One of V(renew), V(kubelet), V(opt_in), V(rotate_ca) and V(owner).
@@ -140,6 +140,21 @@ runs:
   type: list
   elements: str
   sample: [20260301T101500Z-5d41a2]
+findings:
+  description:
+    - What is wrong on this host, apart from certificates. The role C(check) adds what differs between hosts.
+    - Each has a C(kind), V(unhealthy) or V(drift); its C(hosts); and a C(message) that ends with the next step.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
+etcd:
+  description:
+    - For each etcd cluster that this host is in or uses, its C(members). For this host's own C(member), also
+      C(cluster_id), C(leader), C(alarms), C(db_size_bytes) and C(quota_bytes), where its JSON gateway tells.
+  returned: success
+  type: dict
+  version_added: 1.1.0
 etcd_files:
   description: Kubespray's etcd certificates here, for comparing them with its master copies.
   returned: success
@@ -165,7 +180,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.certificates.check import Options, run
+    from ..module_utils.checkup import Options, run
 
     entry.finish(module, Options, run)
 

@@ -12,7 +12,9 @@ author: The day2.kubeadm contributors (!UNKNOWN)
 description:
   - Takes the cluster's lock, checks etcd's quorum and the other API servers, installs staged files and flags,
     restarts each component that has not loaded what is on disk, and proves the new process.
-  - If a component does not come up, it puts back what it changed, proves the old state, and fails.
+  - Requests that worked before the turn, such as one with a service-account token, must work after it.
+  - If a component does not come up, or such a witness fails, it
+    puts back what it changed, proves the old state, and fails.
 extends_documentation_fragment:
   - day2.kubeadm._common
   - day2.kubeadm._common.host
@@ -105,6 +107,14 @@ snapshots:
   returned: always
   type: list
   elements: str
+witnesses:
+  description:
+    - What became of each witness. One of V(passed), V(failed), V(failed before), V(fails elsewhere too), V(waived) and
+      V(skipped).
+  returned: always
+  type: dict
+  sample: {old-tokens: passed, kubelet-w1: failed before}
+  version_added: 1.1.0
 rolled_back:
   description: Whether a change failed and was undone.
   returned: always

@@ -76,6 +76,14 @@ snapshots:
   returned: always
   type: list
   elements: str
+witnesses:
+  description:
+    - What became of each witness. One of V(passed), V(failed), V(failed before), V(fails elsewhere too), V(waived) and
+      V(skipped).
+  returned: always
+  type: dict
+  sample: {old-tokens: passed, kubelet-w1: failed before}
+  version_added: 1.1.0
 rolled_back:
   description: Whether a change failed and was undone.
   returned: always

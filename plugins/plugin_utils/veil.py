@@ -26,7 +26,7 @@ CARRIED = (
 )
 _PRINTED = (*PROSE, "module_stdout", "module_stderr", "exception")
 # These quote what a host has, which may have come from a vault by way of another tool.
-_QUOTING = ("diff", "changes", "config", "sans")
+_QUOTING = ("diff", "changes", "config", "sans", "message")
 _SEALED = re.compile("day2-sealed:([A-Za-z0-9_=-]+)")
 
 

@@ -124,7 +124,7 @@ class Seams:
             pause = 0.5
         return [results[index] for index in range(len(things))]
 
-    def stream(self, target, method, path, context, body=None, timeout=http.TIMEOUT, token=""):
+    def stream(self, target, method, path, context, body=None, timeout=http.TIMEOUT, headers=None):
         return contextlib.nullcontext(
             self.world.network.ask(self.world.call.machine, target, method, path, body, timeout)
         )

@@ -147,6 +147,19 @@ class Etcd:
                     found[member.label] = str(answer.get("compact_revision")), str(answer.get("hash"))
         return found
 
+    def values(self, prefix: str) -> Iterator[tuple[str, bytes]]:
+        """The keys below a prefix that ends in a slash, with their values, a page at a time."""
+        start, end = prefix.encode(), base64.b64encode(prefix[:-1].encode() + b"0").decode()
+        while True:
+            asked = {"key": base64.b64encode(start).decode(), "range_end": end, "limit": 100}
+            page = self.call_any("kv/range", asked, 30)
+            for entry in page.get("kvs", []):
+                start = base64.b64decode(entry["key"])
+                yield start.decode(errors="replace"), base64.b64decode(entry.get("value", ""))
+            if not page.get("more"):
+                return
+            start += b"\0"
+
     def snapshot(self, target: Endpoint) -> Iterator[bytes]:
         with http.stream(target, "POST", "/v3/maintenance/snapshot", self.context, {}, 60) as response:
             for line in response:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import http.client
 import json
 import os
@@ -10,7 +11,7 @@ import socket
 import ssl
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from typing import IO, Any, Callable, Iterator, NamedTuple, Sequence, TypeVar
+from typing import IO, Any, Callable, Iterator, Mapping, NamedTuple, Sequence, TypeVar
 
 from ..config.urls import Endpoint
 from ..errors import Day2Error, describe
@@ -96,14 +97,14 @@ def stream(
     context: ssl.SSLContext,
     body: Any = None,
     timeout: float = TIMEOUT,
-    token: str = "",
+    headers: Mapping[str, str] | None = None,
 ) -> Iterator[http.client.HTTPResponse]:
     connection = (
         http.client.HTTPSConnection(target.host, target.port, timeout=timeout, context=context)
         if target.scheme == "https"
         else http.client.HTTPConnection(target.host, target.port, timeout=timeout)
     )
-    headers = {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
+    headers = {"Content-Type": "application/json", **(headers or {})}
     try:
         with _failures(target, timeout):
             connection.request(method, path, None if body is None else json.dumps(body), headers)
@@ -119,9 +120,9 @@ def request(
     context: ssl.SSLContext,
     body: Any = None,
     timeout: float = TIMEOUT,
-    token: str = "",
+    headers: Mapping[str, str] | None = None,
 ) -> Reply:
-    with stream(target, method, path, context, body, timeout, token) as response:
+    with stream(target, method, path, context, body, timeout, headers) as response:
         return Reply(response.status, response.read())
 
 
@@ -150,7 +151,8 @@ def refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
 def served(target: Endpoint, context: ssl.SSLContext) -> bytes:
     """The DER certificate that a fresh connection gets."""
     address = target.host, target.port
-    with _failures(target, TIMEOUT), context.wrap_socket(socket.create_connection(address, TIMEOUT)) as secured:
+    secure = functools.partial(context.wrap_socket, server_hostname=target.host if context.check_hostname else None)
+    with _failures(target, TIMEOUT), secure(socket.create_connection(address, TIMEOUT)) as secured:
         return secured.getpeercert(binary_form=True) or b""
 
 
@@ -170,7 +172,7 @@ def addresses_of(name: str) -> set[str]:
 
 def in_parallel(work: Callable[[T], R], things: Sequence[T]) -> list[R]:
     """Ask several servers at once, so that one timeout is the longest wait."""
-    with ThreadPoolExecutor(len(things) or 1) as pool:
+    with ThreadPoolExecutor(32) as pool:
         return list(pool.map(work, things))
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ssl
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Collection, Iterator, Mapping
 from urllib.parse import quote
 
+from ..config.args import Flags, parse_argv
 from ..config.urls import Endpoint
 from ..errors import Day2Error
 from . import http
@@ -13,6 +14,8 @@ from . import http
 CONFIG_MAP = "/api/v1/namespaces/{}/configmaps/{}"
 CLUSTER_INFO = CONFIG_MAP.format("kube-public", "cluster-info")
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}"
+KUBEADM_CONFIG = CONFIG_MAP.format("kube-system", "kubeadm-config")
+_METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 
 
 class Api:
@@ -22,20 +25,41 @@ class Api:
     def trouble(self) -> http.Trouble | None:
         return http.trouble(self.server, "/readyz", self.context)
 
-    def get(self, path: str) -> dict[str, Any] | None:
-        reply = http.request(self.server, "GET", path, self.context)
-        if reply.status not in (200, 404):
-            raise Day2Error(f"{self.server}{path} answers {reply.summary}")
-        return reply.json if reply.status == 200 else None
+    def get(self, path: str, headers: Mapping[str, str] | None = None) -> dict[str, Any] | None:
+        reply = self.ask("GET", path, headers=headers, also=(404,))
+        return None if reply.status == 404 else reply.json
+
+    def ask(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        timeout: float = http.TIMEOUT,
+        headers: Mapping[str, str] | None = None,
+        also: Collection[int] = (),
+    ) -> http.Reply:
+        """Any answer but a success, or one of those `also` allowed, is an error."""
+        reply = http.request(self.server, method, path, self.context, body, timeout, headers)
+        if not 200 <= reply.status < 300 and reply.status not in also:
+            raise Day2Error(f"{self.server}{path.partition('?')[0]} answers {reply.summary}")
+        return reply
+
+    def names(self, path: str) -> list[str]:
+        """Only metadata is fetched."""
+        return [each["metadata"]["name"] for each in self.pages(path, _METADATA)]
+
+    def mirror_pods(self, component: str) -> list[dict[str, Any]]:
+        selector = f"tier%3Dcontrol-plane,component%3D{component}"
+        return self.items(f"/api/v1/namespaces/kube-system/pods?labelSelector={selector}")
 
     def items(self, path: str) -> list[dict[str, Any]]:
         return list(self.pages(path))
 
-    def pages(self, path: str) -> Iterator[dict[str, Any]]:
+    def pages(self, path: str, headers: Mapping[str, str] | None = None) -> Iterator[dict[str, Any]]:
         """A list's items, fetched a few hundred at a time."""
         token = ""
         while True:
-            page = self.get(f"{path}{'&' if '?' in path else '?'}limit=250&continue={quote(token)}") or {}
+            page = self.get(f"{path}{'&' if '?' in path else '?'}limit=250&continue={quote(token)}", headers) or {}
             yield from page.get("items") or []
             token = page.get("metadata", {}).get("continue")
             if not token:
@@ -47,9 +71,16 @@ class Api:
             found = self.get(path)
             if found is None or not edit(found):
                 return False
-            reply = http.request(self.server, "PUT", path, self.context, found, 15)
-            if reply.status == 200:
+            if self.ask("PUT", path, found, 15, also=(409,)).status != 409:
                 return True
-            if reply.status != 409:
-                raise Day2Error(f"{self.server}{path} answers {reply.summary}")
         raise Day2Error(f"{path} keeps being changed by someone else")
+
+
+def flags_of(pod: Mapping[str, Any]) -> Flags:
+    container = pod["spec"]["containers"][0]
+    return parse_argv([*container.get("command", []), *container.get("args", [])])
+
+
+def address_of(node: Mapping[str, Any]) -> str:
+    addresses = node.get("status", {}).get("addresses") or []
+    return next((each["address"] for each in addresses if each["type"] == "InternalIP"), "")

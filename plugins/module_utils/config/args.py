@@ -105,18 +105,20 @@ def is_true(value: str) -> bool:
 
 def same(name: str, one: list[str] | None, other: list[str] | None) -> bool:
     """Whether two spellings of a flag mean the same."""
+    return meaning(name, one) == meaning(name, other)
 
-    def meaning(values: list[str] | None) -> Sequence[object]:
-        if name in _UNORDERED and values:
-            return sorted(items({name: values}, name)) or [""]
-        return [_meaning(value) for value in values or []]
 
-    return meaning(one) == meaning(other)
+def meaning(name: str, values: list[str] | None) -> Sequence[object]:
+    if name in _UNORDERED and values:
+        return sorted(items({name: values}, name)) or [""]
+    return [_meaning(value) for value in values or []]
 
 
 def _meaning(value: str) -> object:
     seconds = go_duration(value)
-    return seconds if seconds is not None else value.lower() if value.lower() in ("true", "false") else value
+    return (
+        seconds.normalize() if seconds is not None else value.lower() if value.lower() in ("true", "false") else value
+    )
 
 
 def without_url_slashes(wanted: Wanted) -> tuple[Wanted, list[str]]:

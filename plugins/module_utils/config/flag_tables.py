@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import Mapping
 
-from .args import Flags, last
+from .args import Flags, last, same
 from .components import APISERVER, CONTROLLER_MANAGER, ETCD, ETCDS, LEASE_HOLDERS, SCHEDULER
 
 _CONTROL_PLANE = (APISERVER, *LEASE_HOLDERS)
@@ -118,3 +118,10 @@ def kubeadm_default(
     if component == ETCD and name == "feature-gates" and "InitialCorruptCheck=true" in last(flags, name):
         return ["InitialCorruptCheck=true"]
     return flags.get(name) if name in _DERIVED[component].split() else None
+
+
+def is_kubeadms(component: str, name: str, flags: Mapping[str, list[str]]) -> bool:
+    """Whether kubeadm may have written a flag, as it stands, without being asked to."""
+    varies = name.endswith(("address", "-urls")) or name.startswith(("node-cidr-mask-size", "flex-volume-"))
+    is_old = name in ("port", "insecure-port")
+    return varies or is_old or same(name, flags.get(name), kubeadm_default(component, name, flags))

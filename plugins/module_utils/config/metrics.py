@@ -5,6 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, Iterator, Mapping
 
+from .findings import KINDS
+
 _HELP = {
     "day2_check_timestamp_seconds": "When the host was checked.",
     "day2_check_success": "1 if the host was read, 0 if its state is unknown.",
@@ -12,6 +14,9 @@ _HELP = {
     "day2_certificate_status": "1 for the status that the certificate had when it was checked.",
     "day2_restart_pending": "1 for a component that has not loaded what is on disk.",
     "day2_ca_rotation": "1 for the stage that an unfinished CA rotation has reached.",
+    "day2_findings": "How many findings of this kind name the host.",
+    "day2_etcd_db_size_bytes": "The size of this host's etcd member.",
+    "day2_etcd_quota_bytes": "The size at which that member refuses writes.",
 }
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
@@ -50,6 +55,11 @@ def _samples(results: Mapping[str, Any], now: datetime) -> Iterator[tuple[str, d
         yield "day2_restart_pending", {"component": component}, 1
     for ca, stage in results.get("rotations", {}).items():
         yield "day2_ca_rotation", {"ca": ca, "stage": stage}, 1
+    for kind in KINDS if "findings" in results else ():
+        yield "day2_findings", {"kind": kind}, sum(each["kind"] == kind for each in results["findings"])
+    for cluster, view in results.get("etcd", {}).items():
+        for key in ("db_size_bytes", "quota_bytes") if view.get("quota_bytes") else ():
+            yield f"day2_etcd_{key}", {"cluster": cluster}, view[key]
 
 
 def _escaped(value: object) -> str:

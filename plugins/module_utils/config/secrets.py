@@ -8,7 +8,7 @@ from typing import Any, Callable, Collection, Iterable, Iterator, Mapping
 
 MASK = "********"
 # Under these keys a result holds text for people.
-PROSE = ("msg", "warnings", "diff", "changes", "reason", "reasons", "why", "restart_reasons", "notes")
+PROSE = ("msg", "warnings", "diff", "changes", "reason", "reasons", "why", "restart_reasons", "notes", "message")
 _ENVS = ("envs", "extra_envs", "extraEnvs")
 _FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected")
 _SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)")

@@ -8,7 +8,7 @@ from typing import Sequence
 
 from ..clients import http
 from ..clients.etcd import Etcd
-from ..clients.kube import Api
+from ..clients.kube import Api, address_of
 from ..config.args import items, last
 from ..config.components import APISERVER, ETCD
 from ..config.durations import utc_now
@@ -28,13 +28,14 @@ _CONTROL_PLANE_NODES = "/api/v1/nodes?labelSelector=node-role.kubernetes.io%2F{}
 
 
 class Access:
-    def __init__(self, host: Host, *later: Host, hints: Sequence[str] = ()) -> None:
+    def __init__(self, host: Host, *later: Host, hints: Sequence[str] = (), on_disk: Sequence[Reading] = ()) -> None:
         """Credentials that are only staged help where those on disk have expired.
 
-        `hints` are the other control-plane hosts, for when the cluster cannot name them.
+        `hints` are the other control-plane hosts, for when the cluster cannot name them. `on_disk` saves reading
+        the certificates again.
         """
         self.host, self._hints = host, hints
-        self.on_disk = Inspector(host, utc_now()).all()
+        self.on_disk = on_disk or Inspector(host, utc_now()).all()
         others = (view for view in later if view is not host)
         self.readings = [*self.on_disk, *(each for view in others for each in Inspector(view, utc_now()).all())]
         self._contexts: dict[tuple[str, ...], ssl.SSLContext | None] = {}
@@ -68,7 +69,7 @@ class Access:
         api, addresses = self._api_at(own.dialable), []
         with contextlib.suppress(Day2Error):
             nodes = self.control_plane_nodes()
-            addresses = [_address(node) for node in nodes if node["metadata"]["name"] != self.host.node_name]
+            addresses = [address_of(node) for node in nodes if node["metadata"]["name"] != self.host.node_name]
             subsets = (api.get("/api/v1/namespaces/default/endpoints/kubernetes") or {}).get("subsets") or []
             addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
         mine = last(flags, "advertise-address")
@@ -123,8 +124,3 @@ class Access:
         # A server whose CA is nowhere on this host stands for itself.
         cas += [each.chain[0] for each in kin if each.issuers == [] and each.slot.job in ("apiserver", "etcd-server")]
         return http.tls(bundle(dict.fromkeys(cas)), client.identity)
-
-
-def _address(node: dict) -> str:
-    addresses = node.get("status", {}).get("addresses") or []
-    return next((each["address"] for each in addresses if each["type"] == "InternalIP"), "")

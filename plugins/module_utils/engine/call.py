@@ -14,6 +14,7 @@ from ..node.host import Host
 from ..node.journal import new_run_id
 from ..node.state import plain_name
 from . import staging
+from .access import Access
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Call:
     @functools.cached_property
     def host(self) -> Host:
         return Host(self.kubernetes_dir, self.manifest_dir, self.state_dir, self.etcd_cert_dir, self.host_name)
+
+    @functools.cached_property
+    def access(self) -> Access:
+        return Access(self.host)
 
     @functools.cached_property
     def run(self) -> str:

@@ -8,17 +8,18 @@ from ..config.components import APISERVER, ETCD
 from ..config.urls import endpoint
 from ..errors import Day2Error
 from ..node.history import history
-from ..node.host import Host
 from ..records import Json
 from .access import Access
+from .call import Call
 
 
-def census(host: Host, with_peers: bool) -> Json:
+def census(call: Call) -> Json:
+    host = call.host
     found: Json = {"components": list(host.components), "node_name": host.node_name}
     with contextlib.suppress(Day2Error, OSError):
         found["history"] = history(host.state)
-    if with_peers and host.live and {APISERVER, ETCD} & set(host.components):
-        found["peers"] = _peers(Access(host))
+    if call.census == "peers" and host.live and {APISERVER, ETCD} & set(host.components):
+        found["peers"] = _peers(call.access)
     return found
 
 

@@ -26,6 +26,8 @@ class Change:
     warnings: Sequence[str] = ()
     # What has to be recorded off the host for the change to last.
     lasting: Json = field(default_factory=dict)
+    # The flags that the operator insists on.
+    waived: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

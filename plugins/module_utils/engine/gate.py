@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Sequence
 
 from .. import clock
 from ..clients import http
-from ..clients.etcd import Member
+from ..clients.kube import Api
 from ..clients.lock import ClusterLock
-from ..config.args import items, last
+from ..config.args import items
 from ..config.components import APISERVER, ETCD, ETCDS
 from ..config.listeners import urls
 from ..config.urls import endpoint, is_loopback
@@ -49,6 +48,11 @@ class Gate:
         self._other_apis = self._other_apis or self.access.other_api_servers()
         clients = [api for api in map(self.access.api, self._other_apis) if api]
         return dict(zip(map(str, self._other_apis), http.in_parallel(lambda api: api.trouble(), clients)))
+
+    def ready_api_servers(self) -> list[Api]:
+        """Those on other hosts."""
+        ready = (self.access.api(endpoint(url)) for url, trouble in self.spare_api_servers().items() if not trouble)
+        return [api for api in ready if api]
 
     def api_needs_local_etcd(self) -> bool:
         components = self.access.host.components
@@ -97,7 +101,7 @@ class Gate:
                 f"etcd's member list cannot be read ({error}), so its quorum is unknown. If its certificates have"
                 " expired, run day2.kubeadm.recover"
             )
-        me = own_member(members, member)
+        me = health.own_member(members, member)
         if not me:
             return "it is not in etcd's member list. Check its name and peer URLs"
         # A member that was started without a quorum answers nothing. Beside a healthy peer, silence is no proof.
@@ -118,10 +122,3 @@ class Gate:
     def _for_api(self) -> str | None:
         objection = api_objection(self.spare_api_servers(), self._allow)
         return None if not objection or self._is_down(self.access.host.components[APISERVER], True) else objection
-
-
-def own_member(members: Sequence[Member], component: Component) -> Member | None:
-    peer_urls = set(items(component.flags, "initial-advertise-peer-urls"))
-    by_url = (member for member in members if peer_urls & set(member.peer_urls))
-    by_name = (member for member in members if member.name == last(component.flags, "name", "default"))
-    return next(by_url, None) or next(by_name, None)

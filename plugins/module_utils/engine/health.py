@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from ..clients import http
+from ..clients.etcd import Member
 from ..clients.http import Trouble
-from ..config.args import last
+from ..config.args import items, last
 from ..config.components import APISERVER, ETCDS
 from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint
@@ -57,6 +60,13 @@ def is_learner(access: Access, component: Component) -> bool:
         return bool(etcd and etcd.call(client_endpoint(component), "maintenance/status", {}).get("isLearner"))
     except Day2Error:
         return False
+
+
+def own_member(members: Sequence[Member], component: Component) -> Member | None:
+    peer_urls = set(items(component.flags, "initial-advertise-peer-urls"))
+    by_url = (member for member in members if peer_urls & set(member.peer_urls))
+    by_name = (member for member in members if member.name == last(component.flags, "name", "default"))
+    return next(by_url, None) or next(by_name, None)
 
 
 def client_endpoint(member: Component) -> Endpoint:

@@ -19,7 +19,7 @@ from ..node.processes import Process
 
 def held_here(api: Api, name: str) -> bool:
     with contextlib.suppress(Day2Error):
-        return _is_ours(api.get(LEASE.format("kube-system", name)) or {})
+        return is_ours(api.get(LEASE.format("kube-system", name)) or {})
     return False
 
 
@@ -33,20 +33,20 @@ def hand_over(api: Api, holders: dict[str, Process]) -> None:
     paths = [LEASE.format("kube-system", name) for name in holders]
     with contextlib.suppress(Day2Error):
         for path in paths:
-            api.update(path, _release)
-        until(lambda: all(_holder(api.get(path) or {}) for path in paths), 8, 0.2)
+            api.update(path, release)
+        until(lambda: all(holder(api.get(path) or {}) for path in paths), 8, 0.2)
 
 
-def _holder(lease: dict[str, Any]) -> str:
+def holder(lease: dict[str, Any]) -> str:
     return lease.get("spec", {}).get("holderIdentity") or ""
 
 
-def _is_ours(lease: dict[str, Any]) -> bool:
-    return _holder(lease).rpartition("_")[0].lower() == processes.hostname().lower()
+def is_ours(lease: dict[str, Any]) -> bool:
+    return holder(lease).rpartition("_")[0].lower() == processes.hostname().lower()
 
 
-def _release(lease: dict[str, Any]) -> bool:
-    ours = _is_ours(lease)
+def release(lease: dict[str, Any]) -> bool:
+    ours = is_ours(lease)
     if ours:
         lease["spec"].update(holderIdentity="", leaseDurationSeconds=1)
     return ours

@@ -41,5 +41,6 @@ class Outcome(Survey):
     snapshots: list[str] = field(default_factory=list)
     lock: str = "none"
     rolled_back: bool = False
+    witnesses: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     diff: list[dict[str, str]] = field(default_factory=list)

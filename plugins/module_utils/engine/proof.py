@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from typing import Callable, Sequence
 
 from .. import clock
-from ..config.components import KUBELET
+from ..config.components import ETCDS, KUBELET
 from ..errors import Day2Error
 from ..node import staleness, systemd
 from ..node.component import Component
+from ..node.logs import cannot_decrypt, telling_lines
 from ..node.processes import Process
 from . import health
 from .access import Access
@@ -24,10 +24,14 @@ LONGEST_BACK_OFF = 25
 def prove(
     proofs: Sequence[Proof], timeout: float, *, may_give_up: bool = True, on_wake: Callable[[], None] = lambda: None
 ) -> None:
-    """Wait for all at once. `on_wake` is called if the kubelet has to be restarted, to make it forget a back-off."""
+    """Wait for all at once. `on_wake` is called if the kubelet has to be restarted, to make it forget a back-off.
+
+    Each round is judged by the time at its start, so that the first to fail is the one that the others depend on.
+    """
     began, woken = clock.now(), False
     while True:
-        proofs = [proof for proof in proofs if not proof.holds(timeout, began, may_give_up)]
+        overdue = timeout if clock.now() - began > timeout else None
+        proofs = [proof for proof in proofs if not proof.holds(overdue, began, may_give_up)]
         if not proofs:
             return
         if not woken and any(proof.waits_for_kubelet() for proof in proofs):
@@ -52,17 +56,20 @@ class Proof:
     def component(self) -> Component:
         return self._access.host.components[self.name]
 
-    def holds(self, timeout: float, began: float, may_give_up: bool) -> bool:
+    def holds(self, overdue: float | None, began: float, may_give_up: bool) -> bool:
         """Take one more look. Raise if there is no hope left."""
         process = self.component.process()
         trouble, now = self._trouble(process), clock.now()
         self._streak = 0 if trouble else self._streak + 1 if process == self._proving else 1
         self._proving, self._last_seen = process, now if process else max(self._last_seen, began)
         self._absent = now - self._last_seen
-        if trouble and may_give_up and self._keeps_exiting():
+        # etcd depends on nothing that we might still be starting.
+        if trouble and (may_give_up or self.name in ETCDS) and self._keeps_exiting():
             raise self._failure("it keeps exiting")
-        if trouble and now - began > timeout:
-            raise self._failure(f"after {timeout:.0f}s, {trouble}")
+        if trouble and "informer-sync" in trouble and cannot_decrypt(self.component.log()):
+            raise self._failure("it cannot decrypt the Secrets that etcd holds")
+        if trouble and overdue is not None:
+            raise self._failure(f"after {overdue:.0f}s, {trouble}")
         return self._streak >= STREAK
 
     def waits_for_kubelet(self) -> bool:
@@ -85,20 +92,9 @@ class Proof:
         return len(self._starts) >= 2 and self._absent > 3
 
     def _failure(self, why: str) -> Day2Error:
-        lines = telling_lines(self.component.log())
-        log = " Its log ends:\n" + "\n".join(lines) + "\n" if lines else " "
-        return Day2Error(f"{self.name} on {self._access.host.name} did not come up: {why}.{log}")
+        return failure(self.component, f"{self.name} on {self._access.host.name} did not come up: {why}")
 
 
-def telling_lines(log: list[str]) -> list[str]:
-    """The end of a log. An error may stand above a long usage text, so the last of those is kept too."""
-    lines = [
-        # A secret that is cut in two would not be recognised.
-        line if len(line) <= 400 else re.sub(r"[^\s\"',=]*$", "...", line[:400], count=1)
-        for line in log
-        if line.strip() and not line.startswith(("  ", "\t")) and not re.search("PRIVATE KEY|^[A-Za-z0-9+/]{64}$", line)
-    ]
-    errors = [
-        line for line in lines[:-6] if re.search(r'^Error|^flag |^invalid |"level":"(fatal|panic)"|^F\d{4} ', line)
-    ]
-    return errors[-2:] + lines[-6:]
+def failure(component: Component, text: str) -> Day2Error:
+    lines = telling_lines(component.log())
+    return Day2Error(f"{text}." + (" Its log ends:\n" + "\n".join(lines) + "\n" if lines else " "))

@@ -71,4 +71,5 @@ def _start(host: Host) -> Json:
     for name in names:
         if name not in pods:
             systemd.restart(name)
-    return {"changed": bool(names), "restarted": names}
+    skipped = [f"The witnesses were skipped on {host.name}, since the cluster was down."] if names else []
+    return {"changed": bool(names), "restarted": names, "warnings": skipped}

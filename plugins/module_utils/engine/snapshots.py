@@ -15,7 +15,7 @@ from ..config.durations import utc_now
 from ..errors import Day2Error
 from ..node.host import Host
 from .access import Access
-from .gate import own_member
+from .health import own_member
 
 KEEP_SNAPSHOTS = 3
 _OUR_NAME = re.compile(r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z\.db")

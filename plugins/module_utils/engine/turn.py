@@ -10,7 +10,7 @@ from typing import Sequence
 
 from .. import clock
 from ..clients.lock import ClusterLock
-from ..config.components import ETCDS, KUBELET
+from ..config.components import APISERVER, ETCDS, KUBELET
 from ..config.durations import duration
 from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
@@ -22,6 +22,7 @@ from .agenda import Agenda, Order, agenda_for
 from .call import Call
 from .change import Feature
 from .gate import Gate
+from .hearing import PASSED, Hearing
 from .outcome import Outcome
 from .proof import Proof, prove
 from .restart import Restarter
@@ -37,6 +38,8 @@ class Terms(Call):
     drain_grace: str = "2s"
     allow_downtime: str = "auto"
     api_servers: Sequence[str] = ()
+    # Flags for which a refusal, and the witness that goes with it, are given up.
+    allow_unsafe_flags: Sequence[str] = ()
     # In check mode: a real turn follows, and the gate is left to that.
     survey: bool = False
     # A worker's turn. It follows the control plane's, so what that accepts at the survey says nothing.
@@ -102,6 +105,13 @@ class Turn:
     def _restarter(self, lock: ClusterLock | None, agenda: Agenda) -> Restarter:
         return Restarter(Gate(self._access(agenda), lock, self.terms.allow_downtime), self.timeout, self.drain)
 
+    def _waived(self, agenda: Agenda) -> list[str]:
+        return [*self.terms.allow_unsafe_flags, *(flag for change in agenda.changes for flag in change.waived)]
+
+    def _require_fit(self, agenda: Agenda, access: Access, live_peers: bool) -> None:
+        view = self.host.in_prospect(agenda.writes)
+        require_fit(access, view, agenda.restarts, live_peers=live_peers, waived=self._waived(agenda))
+
     def _with_companions(self, agenda: Agenda, restarter: Restarter) -> list[str]:
         names = restarter.with_companions(agenda.restarts, agenda.settings) if agenda.restarts else {}
         self.outcome.reasons = {**names, **agenda.restarts}
@@ -115,7 +125,7 @@ class Turn:
             survey.note_standing(outcome, restarter.access)
         if not self.order.assumed:
             live_peers = outcome.quorum and not (self.terms.survey and self.terms.parallel)
-            require_fit(restarter.access, self.host.in_prospect(agenda.writes), agenda.restarts, live_peers=live_peers)
+            self._require_fit(agenda, restarter.access, live_peers)
         if not self.terms.survey and not outcome.down:
             for name in names:
                 restarter.gate.require(name)
@@ -135,7 +145,7 @@ class Turn:
             else:
                 break
         restarter = self._restarter(lock, agenda)
-        require_fit(restarter.access, self.host.in_prospect(agenda.writes), agenda.restarts)
+        self._require_fit(agenda, restarter.access, live_peers=True)
         for name in self._with_companions(agenda, restarter):
             restarter.gate.require(name)
         self.outcome.snapshots = [
@@ -193,11 +203,16 @@ class Turn:
             for name, each in host.components.items()
             if name not in awaited and agenda.restarts and health.trouble(access, each)
         ]
+        hearing = Hearing(restarter.gate, self._waived(agenda))
+        if agenda.restarts or awaited:
+            earlier = [name for journal in agenda.unfinished for name in journal.index.get("witnesses", [])]
+            hearing.before(host.in_prospect(agenda.writes), self.outcome.changes, earlier)
         staleness.record(host, host.components.values())
         if any(change.edits for change in agenda.changes):
             secret_flags.remember(host.state, self.terms.secret_flags)
         journal = Journal(host.state, self.run_id)
         journal.index.update(restarts=list(agenda.restarts), topics=agenda.topics, planned=list(self.terms.planned))
+        journal.index["witnesses"] = hearing.required
         journals, changed_before = [*agenda.unfinished, journal], self.outcome.changed
         self.outcome.changed, self.outcome.down = True, down
         try:
@@ -209,6 +224,7 @@ class Turn:
                 write = functools.partial(self._write, journal, restart=True)
                 restarter.restart(agenda.restarts, agenda.settings, write, hopeless)
             prove([Proof(access, name, must_be_new=False, may_be_stale=True) for name in awaited], self.timeout)
+            hearing.after(APISERVER in down)
         except (Day2Error, OSError) as error:
             self.outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
             left = self._undo(journals, restarter, down, awaited) if self.outcome.changed else ""
@@ -217,8 +233,9 @@ class Turn:
         finally:
             self.outcome.restarted = list(dict.fromkeys([*self.outcome.restarted, *restarter.touched]))
             self.outcome.backup = journal.folder if _wrote([journal]) else ""
-            self.outcome.seconds.update(restarter.seconds)
-            self._remarks += restarter.warnings
+            self.outcome.seconds.update(restarter.seconds, **hearing.seconds)
+            self.outcome.witnesses = hearing.verdicts
+            self._remarks += [*restarter.warnings, *hearing.warnings]
         for each in journals:
             each.close(DONE)
         staging.sweep(host.state)
@@ -269,4 +286,6 @@ def _summary(outcome: Outcome, check_mode: bool) -> str:
     if check_mode:
         return f"would restart {', '.join(outcome.restarted)}"
     each = ", ".join(f"{name} ({seconds[name]}s)" if name in seconds else name for name in outcome.restarted)
-    return f"restarted {each}; {seconds['total']}s in all"
+    passed = list(outcome.witnesses.values()).count(PASSED)
+    heard = f"{passed} witnesses passed ({seconds['witnesses']}s); " if passed else ""
+    return f"restarted {each}; {heard}{seconds['total']}s in all"

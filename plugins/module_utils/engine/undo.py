@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from typing import Collection, Sequence
 
 from ..errors import Day2Error, describe
 from ..node import files, staleness
-from ..node.journal import UNDONE, Journal, begin_undo, pending, reversal
-from . import health
+from ..node.journal import DONE, UNDONE, Journal, begin_undo, pending, reversal
+from . import health, stored
 from .agenda import Agenda, undoing
 from .change import Feature
 from .restart import Restarter
+
+
+class _WouldHideData(Day2Error):
+    pass
 
 
 class Undo:
@@ -28,6 +33,7 @@ class Undo:
             noted = any("undo" in journal.index for journal in self.journals)
             writes, foreign = (pending(self.journals), []) if noted else reversal(self.journals)
             back = self.back = undoing(host, writes, foreign, self.features)
+            self._require_no_loss(back, noted)
             begin_undo(self.journals, back.writes)
             files.place_all(back.files)
             host.observe()
@@ -38,6 +44,8 @@ class Undo:
                 self.restarter.restart(names, back.settings, files.place_all, hopeless)
             for journal in self.journals:
                 journal.close(UNDONE)
+        except _WouldHideData:
+            raise
         except (Day2Error, OSError) as error:
             folders = ", ".join(journal.folder for journal in self.journals)
             raise Day2Error(
@@ -59,6 +67,18 @@ class Undo:
             + (f" except for {', '.join(stay)}" if stay else "")
             + f", and {', '.join(states) or f'{host.name} is healthy again'}"
         )
+
+    def _require_no_loss(self, back: Agenda, has_begun: bool) -> None:
+        """The API server may have written with a key that its old file lacks."""
+        switch = None if has_begun else stored.switch_of(self.host, self.host.after(back.writes))
+        with contextlib.suppress(stored.Unknown):
+            hidden = switch and switch.old and stored.hidden_data(self.restarter.access, switch)
+            if hidden:
+                for journal in self.journals:
+                    journal.close(DONE)
+                raise _WouldHideData(
+                    f"The change stays on {self.host.name}, and no further host was touched. If it went back, {hidden}"
+                )
 
     def _ails(self, name: str) -> bool:
         component = self.host.components[name]

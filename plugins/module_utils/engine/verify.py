@@ -7,7 +7,7 @@ from functools import partial
 from typing import Collection, Iterable, Iterator
 
 from ..clients import http
-from ..config import documents
+from ..config import documents, encryption
 from ..config.args import items
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.durations import utc_now
@@ -16,9 +16,10 @@ from ..config.flag_rules import insisting, objections
 from ..config.listeners import urls
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error, FormatError
-from ..node.authorities import trusted_in
+from ..node.authorities import signer_trouble, trusted_in
 from ..node.component import Component
 from ..node.host import Host
+from ..node.logs import last_words
 from ..node.readings import Inspector, Reading
 from ..node.slot import KUBELET_SERVING
 from ..node.units import kubelet_process
@@ -26,7 +27,7 @@ from ..pki.certificates import bundle
 from ..pki.pem import go_can_read
 from ..pki.status import DUE, EXPIRED, OK
 from ..pki.trust import broken
-from . import health
+from . import health, stored
 from .access import Access
 
 
@@ -43,6 +44,9 @@ def require_fit(
             problem = next(_against_peers(access, view, component, own), None) or _lacks_support(
                 access, component, names
             )
+        if not problem and name == APISERVER and encryption.FLAG not in waived:
+            problem = stored.objection(access, view)
+            problem = problem and f"{problem}. {insisting(encryption.FLAG)}"
         if problem:
             raise Day2Error(f"Not restarting {name} on {view.name}: {problem}")
 
@@ -102,17 +106,6 @@ def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Itera
             f"{component.source} has changed: {each}"
             for each in objections(component.name, running, component.flags, changes, list(changes))
         )
-
-
-def signer_trouble(host: Host, component: Component) -> Iterator[str]:
-    flags = (flag for flag in component.flags if flag.startswith("cluster-signing-") and flag.endswith("cert-file"))
-    for flag in flags:
-        count = len(trusted_in(host, component.path(flag)))
-        if count > 1:
-            yield (
-                f"{component.path(flag)} holds {count} certificates, and with more than one in --{flag}, it signs"
-                " nothing and exits at its next start. Point that flag at a file with the signing CA alone"
-            )
 
 
 def _against_peers(access: Access, view: Host, component: Component, readings: list[Reading]) -> Iterator[str]:
@@ -179,7 +172,8 @@ def _lacks_support(access: Access, component: Component, restarting: Collection[
         targets = [endpoint(url) for url in items(component.flags, "etcd-servers")]
         troubles = http.in_parallel(etcd.trouble_at, targets) if etcd else []
         if troubles and all(troubles):
-            return f"its etcd is unhealthy ({troubles[0]}), so it would not come back. Repair etcd, then run again"
+            said = last_words(components[ETCD].log()) if ETCD in components else ""
+            return f"its etcd is unhealthy ({troubles[0]}), so it would not come back.{said} Repair etcd first"
     if component.name in LEASE_HOLDERS and APISERVER in components and not {APISERVER, ETCD} & set(restarting):
         trouble = health.trouble(access, components[APISERVER])
         if trouble:

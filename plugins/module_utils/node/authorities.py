@@ -16,6 +16,7 @@ from ..pki.keys import load_key, pins_in
 from ..pki.rotation import reaches
 from ..pki.trust import lineage
 from ..records import Json
+from .component import Component
 from .host import Host
 from .inventory import slots
 from .slot import CA, KUBECONFIG, KUBELET_SERVING, KUBESPRAY_NAME, key_beside
@@ -81,6 +82,17 @@ def authority(
             line = lineage(max(matching, key=lambda each: each.not_after), [*trusted_in(host, ca_path), *known])
             return Authority(line[0], key, min(each.not_after for each in line), line[1:])
     return None
+
+
+def signer_trouble(host: Host, component: Component) -> Iterator[str]:
+    flags = (flag for flag in component.flags if flag.startswith("cluster-signing-") and flag.endswith("cert-file"))
+    for flag in flags:
+        count = len(trusted_in(host, component.path(flag)))
+        if count > 1:
+            yield (
+                f"{component.path(flag)} holds {count} certificates, and with more than one in --{flag}, it signs"
+                " nothing and exits at its next start. Point that flag at a file with the signing CA alone"
+            )
 
 
 @functools.lru_cache(maxsize=8)

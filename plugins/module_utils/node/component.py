@@ -60,6 +60,10 @@ class Component:
     def log(self) -> list[str]:
         raise NotImplementedError
 
+    def last_crash(self, process: Process) -> list[str]:
+        """The log of the attempt before this one, if it had to wait for a back-off."""
+        return []
+
     def host_path(self, path: str) -> str:
         return path
 

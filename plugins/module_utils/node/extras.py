@@ -29,7 +29,8 @@ def extras(host: Host, known: Collection[str]) -> Iterator[Slot]:
     for name, component in host.components.items():
         if name != KUBELET:
             yield from _slots(host, name, component.references(), component.host_path, known)
-    for path in host.listing(host.manifest_dir):
+    own = {os.path.realpath(each.source) for each in host.components.values() if each.source}
+    for path in (path for path in host.listing(host.manifest_dir) if path not in own):
         with contextlib.suppress(FormatError):
             pod = Manifest(b"" if os.path.basename(path).startswith(".") else host.read(path) or b"")
             for container in pod.of_each_container() if pod.name not in STATIC_PODS else ():

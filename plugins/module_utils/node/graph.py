@@ -13,7 +13,7 @@ from ..pki.rotation import trusted_at
 from ..pki.trust import NEEDED, OPTIONAL, PRESUMED, Link, cas_to_embed, of_weight
 from .authorities import cas_on, rotation_of, trusted_in
 from .host import Host
-from .slot import Slot
+from .slot import KUBELET_SERVING, Slot
 
 
 class Untrusted(Day2Error):
@@ -37,7 +37,8 @@ def issuers_of(
         # A kubeconfig may have an older edition of the CA.
         best = max(holding, key=lambda link: min(each.not_after for each in link.issuers or chain))
         return best.issuers or [], list(best.trusted)
-    issuers = chain_to(chain[0], chain[1:], cas_on(host, slot.families)) or []
+    nearby = [] if slot.name == KUBELET_SERVING else cas_on(host, slot.families)
+    issuers = chain_to(chain[0], chain[1:], nearby) or []
     for link in of_weight(links, PRESUMED)[:1] if not failing else ():
         answer = accepted()
         failing = None if answer or (answer is None and issuers) else link

@@ -29,6 +29,11 @@ def reason(host: Host, component: Component) -> str | None:
     return f"it has not loaded {', '.join(changed)}" if changed else None
 
 
+def has_changed(host: Host, component: Component, path: str) -> bool:
+    process = component.process()
+    return bool(path and process and os.path.realpath(path) in _changed_files(host, component, process))
+
+
 def pending_restarts(host: Host) -> dict[str, str]:
     reasons = {name: reason(host, component) for name, component in host.components.items()}
     return {name: why for name, why in reasons.items() if why}

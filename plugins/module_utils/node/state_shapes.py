@@ -20,6 +20,7 @@ _SHAPES: dict[str, Any] = {
         "undo?": [str],
         "planned?": [str],
         "topics?": [str],
+        "witnesses?": [str],
     },
     "staged/*": {
         "items": {"*": [{"path": str, "mode": int, "replaces": str, "data?": str, "link?": str, **_OWNER}]},

@@ -6,7 +6,7 @@ import contextlib
 import glob
 import os
 import re
-from typing import Callable
+from typing import Callable, Iterator
 
 from ..config import flag_tables
 from ..config.args import Flags, parse_argv
@@ -22,6 +22,7 @@ from .processes import Process
 from .references import Reader
 
 POD_LOGS = "/var/log/pods"
+_FIRST_BACK_OFF, _LONGEST_BACK_OFF = 9, 330
 
 
 class StaticPod(Component):
@@ -94,14 +95,20 @@ class StaticPod(Component):
         return set(glob.glob(f"{POD_LOGS}/kube-system_{self.name}-*_{'[0-9a-f]' * 32}/{container}/*.log"))
 
     def log(self) -> list[str]:
+        return next((lines for _, lines in self._logs() if lines), [])
+
+    def last_crash(self, process: Process) -> list[str]:
+        ended, lines = next(((ended, lines) for ended, lines in self._logs() if ended < process.started), (0, []))
+        return lines if _FIRST_BACK_OFF < process.started - ended < _LONGEST_BACK_OFF else []
+
+    def _logs(self) -> Iterator[tuple[float, list[str]]]:
+        """Each with the time of its last line, the newest first."""
         with contextlib.suppress(OSError):
             for path in sorted(self.starts(), key=os.path.getmtime, reverse=True):
                 with open(path, "rb") as file:
                     file.seek(max(0, os.path.getsize(path) - 200_000))
                     lines = file.read().decode(errors="replace").splitlines()
-                if lines:
-                    return [re.sub(r"^\S+ std(?:out|err) [FP] ", "", line) for line in lines]
-        return []
+                yield os.path.getmtime(path), [re.sub(r"^\S+ std(?:out|err) [FP] ", "", line) for line in lines]
 
     def host_path(self, path: str) -> str:
         mount = self.manifest.mount_of(path) if self.manifest else None

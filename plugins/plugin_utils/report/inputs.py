@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Mapping
 
+from ...module_utils.config.findings import KINDS
 from ...module_utils.config.metrics import expiry
+from ...module_utils.config.secrets import rewritten
 from ...module_utils.errors import Day2Error
+from ...module_utils.records import fits
 from .readings import STATUSES, UNKNOWN, Entry, Hosts
 
 _ACCEPTED = "Give cert_check's results, a map of host names to them, or a list of certificates."
@@ -16,6 +19,15 @@ _SHAPES: dict[str, tuple[type, str]] = {
     "notes": (list, "a list"),
     "restart_reasons": (Mapping, "a map"),
     "rotations": (Mapping, "a map"),
+    "findings": (list, "a list"),
+    "etcd": (Mapping, "a map"),
+}
+_MEMBER = {"name": str, "addresses": [str], "trouble": str}
+_VIEW = {"members": [_MEMBER], "member": str, "cluster_id": str, "leader": str}
+_SIZES = (dict.fromkeys(("db_size_bytes", "quota_bytes"), kind) for kind in (int, type(None)))
+_DIAGNOSIS = {
+    "findings?": [{"kind": frozenset(KINDS), "message": str}],
+    "etcd?": {"*": tuple({**_VIEW, **sizes} for sizes in _SIZES)},
 }
 
 
@@ -62,6 +74,9 @@ def _results(given: Any, what: str) -> dict[str, Any]:
     words = [*results.get("pending_restarts", []), *results.get("notes", []), *results.get("rotations", {}).values()]
     if not all(isinstance(each, str) for each in words):
         raise Day2Error(f"a restart, note or rotation in {what} is not text. {_ACCEPTED}")
+    diagnosis = {key: results[key] for key in ("findings", "etcd") if key in results}
+    if not fits(rewritten(diagnosis, {}), _DIAGNOSIS):
+        raise Day2Error(f"findings or etcd in {what} is not as cert_check gives it. {_ACCEPTED}")
     for number, certificate in enumerate(results.get("certificates", []), 1):
         _check_certificate(certificate, f"certificate {number} in {what}")
     outcome = next((key for key in _NOT_READ if given.get(key) is True), None)

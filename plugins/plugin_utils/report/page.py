@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Mapping, NamedTuple, Sequence
 
 from ...module_utils.config.durations import span
+from ...module_utils.config.findings import KINDS
 from . import timeline
+from .findings import etcd_lines, findings, of_host
 from .fixes import Fix, plan
 from .folding import grouped
 from .markup import Markup, tag
@@ -36,6 +38,9 @@ class _Host(NamedTuple):
     def state(self) -> str:
         if self.found and self.found[0].status != "ok":
             return self.found[0].status
+        for kind in KINDS:
+            if any(each["kind"] == kind for each in self.results.get("findings", [])):
+                return kind
         if restarts(self.results):
             return "restart"
         if rotations(self.results):
@@ -51,6 +56,8 @@ def page(hosts: Hosts, now: datetime) -> str:
         tag("h1", "Cluster certificates"),
         tag("p", f"{counted(len(hosts), 'host')}, checked on {now:%Y-%m-%d at %H:%M} UTC", class_="quiet"),
         _totals(hosts, found),
+        *(tag("p", line, class_="quiet") for line in etcd_lines(hosts)),
+        *_findings(hosts),
         tag("h2", "To do"),
         tag("ol", *steps) if steps else tag("p", "Nothing is due." if found else "No certificates were found."),
         tag("h2", "Expiry by host"),
@@ -72,6 +79,14 @@ def _totals(hosts: Hosts, found: Sequence[Reading]) -> Markup:
     ]
     pending = sum(len(restarts(results)) for results in hosts.values())
     return tag("p", *badges, _badge("restart", counted(pending, "pending restart")) if pending else "", class_="totals")
+
+
+def _findings(hosts: Hosts) -> list[Markup]:
+    lines = [
+        tag("p", _badge(each["kind"], each["kind"]), " ", tag("b", some(each["hosts"])), f": {each['message']}")
+        for each in findings(hosts)
+    ]
+    return [tag("h2", "Findings"), *_folded(lines, _HOSTS_SHOWN, "more finding")] if lines else []
 
 
 def _step(fix: Fix, problems: Mapping[str, list[str]]) -> Markup:
@@ -110,6 +125,7 @@ def _host(host: _Host, now: datetime) -> Markup:
     )
     remarks = [
         *(f"Unknown: {each.text('reason')}" for each in host.found if each.status == UNKNOWN),
+        *of_host(host.results),
         *(f"Pending restart of {text}" for text in restarts(host.results)),
         *(f"Rotation: {text}" for text in rotations(host.results)),
         *(f"Note: {text}" for text in notes(host.results)),
@@ -121,7 +137,7 @@ def _host(host: _Host, now: datetime) -> Markup:
 
 
 def _headline(host: _Host, now: datetime) -> str:
-    others = {"restart": restarts, "rotating": rotations, "empty": notes}
+    others = {"restart": restarts, "rotating": rotations, "empty": notes, **dict.fromkeys(KINDS, of_host)}
     if host.state in others:
         return "; ".join(others[host.state](host.results))
     first = host.found[0]

@@ -6,6 +6,7 @@ import re
 import textwrap
 from typing import Callable, Sequence
 
+from .findings import etcd_lines, findings
 from .fixes import plan
 from .folding import Said, alike, grouped, shared
 from .readings import UNKNOWN, Hosts, Reading, notes, readings, restarts, rotations, tally, urgency
@@ -28,7 +29,8 @@ def table(hosts: Hosts) -> list[str]:
     """Problems first, each once with its hosts. Then a row for each kind of healthy certificate."""
     found = readings(hosts)
     return _joined(
-        [_summary(hosts, found)],
+        [_summary(hosts, found), *map(printable, etcd_lines(hosts))],
+        _findings(hosts),
         _problems([each for each in found if each.status != "ok"]),
         *_remarks(hosts, _folded_remarks),
         _healthy([each for each in found if each.status == "ok"]),
@@ -40,7 +42,8 @@ def full_table(hosts: Hosts) -> list[str]:
     """A row for each certificate, and every host by name."""
     found = readings(hosts)
     return _joined(
-        [_summary(hosts, found)],
+        [_summary(hosts, found), *map(printable, etcd_lines(hosts))],
+        _findings(hosts),
         _grid([[each] for each in found]),
         *_remarks(hosts, _full_remarks),
         _to_do(hosts, found),
@@ -61,6 +64,12 @@ def _summary(hosts: Hosts, found: Sequence[Reading]) -> str:
         + counted(sum(counts.values()), "certificate")
         + (f": {statuses}" if statuses else "")
     )
+
+
+def _findings(hosts: Hosts) -> list[str]:
+    texts = (f"{each['kind']}, {_listed(each['hosts'])}: {each['message']}" for each in findings(hosts))
+    lines = [line for text in texts for line in _wrapped(text)]
+    return ["Findings:", *lines] if lines else []
 
 
 def _problems(found: Sequence[Reading]) -> list[str]:

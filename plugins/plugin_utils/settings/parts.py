@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping, Sequence
 
 from ...module_utils.config.components import ALL, APISERVER, CA_NAMES, ETCD, ETCDS, LEASE_HOLDERS
+from ...module_utils.config.findings import KINDS
 from ...module_utils.config.secrets import Secrets
 from ...module_utils.errors import Day2Error
 from .. import groups as inventory
@@ -33,7 +34,7 @@ _UNDO = {
     "recover": "What had expired cannot be put back.",
     "rotate_ca": "Until the stage retire, day2_ca_stage=abort goes back to the old CA.",
 }
-_STATUSES = ("due", "expired", "not_yet_valid", "missing", "invalid")
+_STATUSES = ("due", "expired", "not_yet_valid", "missing", "invalid", *KINDS)
 _KUBESPRAY_MARKS = (
     "etcd_deployment_type",
     "kube_network_plugin",
@@ -180,6 +181,7 @@ def _restart(variables: Variables) -> dict[str, Any]:
         "timeout": variables.duration("day2_restart_timeout") or "300s",
         "drain_grace": variables.duration("day2_drain_grace") or "2s",
         "allow_downtime": variables.choice("day2_allow_downtime", ("auto", "never", "always")),
+        "allow_unsafe_flags": variables.names("day2_allow_unsafe_flags"),
     }
 
 
@@ -205,5 +207,5 @@ def _discovery(variables: Variables) -> dict[str, Any]:
 def _report(variables: Variables) -> dict[str, Any]:
     fail_on = variables.names("day2_fail_on")
     for status in set(fail_on) - set(_STATUSES):
-        raise Day2Error(f"day2_fail_on has {status}. The statuses are {', '.join(_STATUSES)}.")
+        raise Day2Error(f"day2_fail_on has {status}. It takes {', '.join(_STATUSES)}.")
     return {"dir": variables.local_path("day2_report_dir"), "fail_on": fail_on}

@@ -65,7 +65,7 @@ def test_who_gets_the_discovery_file(host, variables, wanted):
         ({"day2_apiserver_sans": ["https://a:6443"]}, "cannot be a SAN"),
         ({"day2_etcd_extra_args": "--debug"}, "must be a map"),
         ({"day2_kubeadm_config_file": "/no/such.yaml"}, "does not exist on the controller"),
-        ({"day2_fail_on": ["soon"]}, "The statuses are"),
+        ({"day2_fail_on": ["soon"]}, "It takes due, "),
         ({"etcd_metrics_port": "http"}, "Set it to a port number"),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import gate, proof
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import logs
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.processes import Process
 
 
@@ -54,4 +55,4 @@ def test_one_that_is_proved_does_not_vouch_for_another(monkeypatch):
 
 def test_an_error_above_a_long_usage_text_is_quoted():
     log = ["Error: unknown flag: --port", *(f"Section {n}:\n      --flag" for n in range(50))]
-    assert proof.telling_lines(log)[0] == log[0]
+    assert logs.telling_lines(log)[0] == log[0]

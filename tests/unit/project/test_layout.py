@@ -15,7 +15,9 @@ from tools.reference import generated
 ROOT = Path(__file__).parents[3]
 LIBRARY = ROOT / "plugins/module_utils"
 # Lowest first.
-LAYERS = "errors libraries clock records config pki clients node engine features turns outgoing unattended entry"
+LAYERS = (
+    "errors libraries clock records config pki clients node engine features checkup turns outgoing unattended entry"
+)
 LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}
 FEATURES = sorted(path.parent.name for path in LIBRARY.glob("features/*/__init__.py"))
 PURE = {"os", "socket", "ssl", "subprocess", "http", "shutil", "glob", "tempfile"}

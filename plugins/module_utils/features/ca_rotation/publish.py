@@ -51,7 +51,7 @@ def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str
     if not api:
         return {}
     try:
-        found = {"nodes": [node["metadata"]["name"] for node in api.items("/api/v1/nodes")]}
+        found = {"nodes": api.names("/api/v1/nodes")}
         found["unpublished"] = _lacking(api, new) if new else []
     except Day2Error as error:
         return {"unasked": str(error)}

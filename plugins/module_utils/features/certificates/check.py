@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,6 +10,7 @@ from typing import Any, Mapping, Sequence
 
 from ...config.components import APISERVER, CA_NAMES
 from ...config.durations import duration, utc_now
+from ...engine.access import Access
 from ...engine.call import Call
 from ...errors import Day2Error, FormatError
 from ...node import history, staleness
@@ -20,7 +22,7 @@ from ...node.slot import KUBECONFIG, PAIR, Slot
 from ...node.static_pod import StaticPod
 from ...pki.certificates import load_certificates, san
 from ...records import Json
-from . import copies
+from . import etcd_files
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,19 @@ class Options(Call):
     sans: Any = None
     paths: Sequence[str] | None = None
 
+    @functools.cached_property
+    def inspector(self) -> Inspector:
+        renew_before = duration(self.renew_before, "renew_before")
+        return Inspector(self.host, utc_now(), renew_before, wanted_sans(self.sans, []))
+
+    @functools.cached_property
+    def access(self) -> Access:
+        return Access(self.host, on_disk=self.inspector.all())
+
 
 def run(options: Options) -> Json:
-    host, now = options.host, utc_now()
-    inspector = Inspector(host, now, duration(options.renew_before, "renew_before"), wanted_sans(options.sans, []))
-    only = options.paths
-    readings = inspector.all() if only is None else _of_paths(inspector, only)
+    host, now, only = options.host, options.inspector.now, options.paths
+    readings = options.access.on_disk if only is None else _of_paths(options.inspector, only)
     reasons = staleness.pending_restarts(host) if only is None else {}
     rotations = host.note(ROTATION)
     return {
@@ -48,7 +57,7 @@ def run(options: Options) -> Json:
             if family in rotations
         },
         "runs": history.runs(host.state),
-        "etcd_files": copies.describe(host) if only is None else {"own": {}, "held": {}},
+        "etcd_files": etcd_files.describe(host) if only is None else {"own": {}, "held": {}},
         "notes": [f"{each.problem}." for each in host.components.values() if each.problem] + _loopback_notes(host, now),
     }
 

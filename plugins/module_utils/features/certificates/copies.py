@@ -18,8 +18,8 @@ from ...node.host import Host
 from ...node.inventory import slots
 from ...node.journal import install
 from ...node.pairs import write_pair
-from ...node.slot import KUBESPRAY_NAME, key_beside
-from ...pki.certificates import Certificate, bundle, chain_to, load_certificates
+from ...node.slot import key_beside
+from ...pki.certificates import Certificate, chain_to, load_certificates
 from ...pki.copies import summary, supersedes
 from ...pki.envelope import seal
 from ...pki.issue import lifetime_of
@@ -27,6 +27,7 @@ from ...pki.keys import load_key
 from ...pki.requests import same_identity
 from ...pki.workers import Worker
 from ...records import Json
+from .etcd_files import describe
 
 
 @dataclass(frozen=True)
@@ -37,20 +38,6 @@ class Options(Call):
     sealed: Mapping[str, str] = field(default_factory=dict)
     seal: Sequence[str] = ()
     address: str = ""
-
-
-def describe(host: Host) -> Json:
-    """This host's own certificates, and a summary of all that it holds."""
-    own, held = {}, {}
-    for path in host.listing(host.etcd_cert_dir) if host.live else ():
-        name, extension = os.path.splitext(os.path.basename(path))
-        parts = KUBESPRAY_NAME.fullmatch(name) if extension == ".pem" and not name.endswith("-key") else None
-        chain = trusted_in(host, path) if parts and not os.path.islink(path) else []
-        if parts and chain:
-            held[name] = summary(chain[0])
-            if parts[2] == host.name:
-                own[name] = {**held[name], "pem": bundle(chain).decode()}
-    return {"own": own, "held": held}
 
 
 def run(options: Options) -> Json:

@@ -29,7 +29,7 @@ from ...node.staleness import pending_restarts
 from ...pki.certificates import Certificate
 from ...pki.status import EXPIRED, INVALID, MISSING
 from ...records import Json
-from . import copies
+from . import etcd_files
 from .check import wanted_sans
 from .feature import Certificates
 from .reissue import Outcome, Policy, Reissue
@@ -89,7 +89,7 @@ def run(options: Options) -> Json:
         "components": {
             name: {"is_pod": each.is_pod, "is_amiss": each.is_amiss} for name, each in host.components.items()
         },
-        "etcd_files": copies.describe(due.inspector.host),
+        "etcd_files": etcd_files.describe(due.inspector.host),
         "clock": time.time(),
         "warnings": [
             *(outcome.warning for _, outcome in decided.values() if outcome.warning),

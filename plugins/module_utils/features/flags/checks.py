@@ -14,13 +14,14 @@ from ...config.flag_changes import differences
 from ...config.listeners import listeners, secure_endpoint, urls
 from ...config.manifest import Manifest
 from ...config.urls import WILDCARDS, endpoint, ip_or_none, is_loopback
-from ...engine.proof import telling_lines
 from ...errors import FormatError
 from ...node import processes
 from ...node.component import Component
 from ...node.host import Host
+from ...node.logs import telling_lines
 from ...node.static_pod import StaticPod
 from ...pki.kubeconfig import Kubeconfig
+from .hazards import hazards
 
 
 def refusals(host: Host, view: Host, name: str, insist: list[str]) -> Iterator[str]:
@@ -30,6 +31,9 @@ def refusals(host: Host, view: Host, name: str, insist: list[str]) -> Iterator[s
     yield from known
     if known:
         return
+    for flag, reason in hazards(host, view, name, changes):
+        if flag not in insist:
+            yield f"{reason}. {flag_rules.insisting(flag)}"
     if isinstance(new, StaticPod) and new.manifest:
         yield from _pod(view, new, new.manifest, old.flags, changes)
     if name == ETCD and APISERVER in host.components:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Sequence
 
 from ...config import flag_tables, kubeadm, kubespray_env
-from ...config.args import Flags, Wanted, as_list, env_name, parse_argv, wanted_flags, without_url_slashes
+from ...config.args import Flags, Wanted, as_list, env_name, last, parse_argv, wanted_flags, without_url_slashes
 from ...config.components import ETCDS
+from ...config.durations import go_duration
 from ...config.envfile import EnvFile, flags_of
 from ...config.flag_changes import Edit, Resolved, applied, differences, report, resolve
 from ...config.kubespray_flags import differences_from
@@ -24,6 +26,7 @@ from .checks import refusals
 
 # The flags that we set and the values that they replaced, a file for each component.
 MEMORY = "flags"
+_GRACE = "terminationGracePeriodSeconds"
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,8 @@ class FlagChanges(Feature):
             reasons = [str(error).rstrip(".")]
         if reasons:
             raise Day2Error(f"Not changing {name} on {host.name}: {'. '.join(reasons)}")
-        return Change(
-            name, name, "its flags change", editor.writes, name, editor.edits, editor.warnings, editor.lasting
-        )
+        told = editor.edits, editor.warnings, editor.lasting, wanted.insist
+        return Change(name, name, "its flags change", editor.writes, name, *told)
 
 
 class _Editor:
@@ -118,6 +120,7 @@ class _Editor:
         manifest.set_flags(changes)
         self._move_probes(manifest, before, after)
         self.edits = report(before, changes)
+        self._fit_grace(manifest, before, after)
         envs = kubeadm.envs(self.wanted.envs, "extra_envs")
         volumes = kubeadm.volumes(self.wanted.volumes, "extra_volumes")
         for kind, entries, put in (("env", envs, manifest.set_env), ("volume", volumes, manifest.set_volume)):
@@ -140,6 +143,20 @@ class _Editor:
         old = probe_endpoint(self.name, before)
         if old and new and old != new:
             manifest.move_probes(old, new)
+
+    def _fit_grace(self, manifest: Manifest, before: Flags, after: Flags) -> None:
+        """The kubelet kills a pod when its grace is over. A grace that we set follows the delay back."""
+        present, (was, needed) = manifest.spec.get(_GRACE), map(_grace_for, (before, after))
+        is_enough = isinstance(present, int) and present != was and present >= (needed or 0)
+        if was == needed or is_enough or needed == present:
+            return
+        if needed:
+            manifest.spec[_GRACE] = needed
+            self.warnings.append(f"{self.name} gets {_GRACE}: {needed}. Only a kubeadm patch makes that last.")
+        else:
+            del manifest.spec[_GRACE]
+        old, new = (None if each is None else str(each) for each in (present, needed))
+        self.edits.append({"name": f"pod {_GRACE}", "before": old, "after": new})
 
     def _unit(self, unit: EtcdUnit) -> Resolved:
         env, args = EnvFile(self.data), self._args({})
@@ -191,3 +208,9 @@ class _Editor:
             f"{key} in etcd_extra_vars has no effect: {self.component.source} sets it again further down."
             for key in ignored
         ]
+
+
+def _grace_for(flags: Flags) -> int | None:
+    """After the delay, requests get a minute to end."""
+    delay = go_duration(last(flags, "shutdown-delay-duration"))
+    return math.ceil(delay) + 65 if delay else None

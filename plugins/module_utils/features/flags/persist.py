@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, Collection, Mapping, Sequence
 
 from ...clients import http
-from ...clients.kube import CONFIG_MAP, Api
+from ...clients.kube import KUBEADM_CONFIG, Api, flags_of
 from ...config import documents, kubeadm
-from ...config.args import as_list, parse_argv, same, wanted_flags, without_url_slashes
+from ...config.args import as_list, same, wanted_flags, without_url_slashes
 from ...config.components import APISERVER, ETCD
 from ...config.flag_tables import kubeadm_default
 from ...config.lasting import loss
@@ -24,7 +24,6 @@ from ...node.state import plain_names
 from ...pki.certificates import Certificate
 from ...records import Json
 
-PATH = CONFIG_MAP.format("kube-system", "kubeadm-config")
 KEY = "ClusterConfiguration"
 # An annotation: for each flag that we have recorded, the entry that was there first.
 REPLACED = "day2.kubeadm/replaced"
@@ -68,7 +67,7 @@ def run(options: Options) -> Json:
         return True
 
     try:
-        api.update(PATH, change)
+        api.update(KUBEADM_CONFIG, change)
     except Day2Error as error:
         cause = f"it cannot be read: {error}" if isinstance(error, FormatError) else error
         raise Day2Error(
@@ -155,13 +154,11 @@ def _settings(api: Api, options: Options, warnings: list[str]) -> dict[str, dict
 def _behind(api: Api, component: str, wanted: dict[str, Any], confirmed: Collection[str]) -> list[str]:
     """Hosts outside this run are judged by their mirror pods, and by what they serve."""
     behind = []
-    for pod in api.items(
-        f"/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane,component%3D{component}"
-    ):
+    for pod in api.mirror_pods(component):
         node, container = pod["spec"].get("nodeName"), pod["spec"]["containers"][0]
         if node in confirmed:
             continue
-        flags = parse_argv([*container.get("command", []), *container.get("args", [])])
+        flags = flags_of(pod)
         lacking = [
             f"--{name}"
             for name, values in wanted_flags(wanted["args"]).items()

@@ -25,7 +25,6 @@ class Options(Terms):
     extra_envs: Any = None
     extra_volumes: Any = None
     required_flags: bool = False
-    allow_unsafe_flags: Sequence[str] = ()
     kubespray: Json = field(default_factory=dict)
     stage: bool = False
 

@@ -1,0 +1,130 @@
+"""Hear the witnesses before a turn's first write, and again when its components are proved."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Collection, Iterator, Mapping, Sequence
+
+from .. import clock
+from ..clients import http
+from ..clients.kube import Api
+from ..config.components import APISERVER, LEASE_HOLDERS
+from ..config.flag_changes import Edit
+from ..config.flag_rules import insisting
+from ..errors import Day2Error
+from ..node.host import Host
+from . import health, probation
+from .gate import Gate
+from .witnesses import Witness, witnesses
+
+# A server that has just got ready may not yet know its webhooks, or have reached a kubelet that has just restarted.
+PATIENCE = 15
+PASSED, FAILED_BEFORE, WAIVED, NOT_OURS, SKIPPED = "passed", "failed before", "waived", "fails elsewhere too", "skipped"
+
+
+class Hearing:
+    def __init__(self, gate: Gate, waived: Collection[str]) -> None:
+        self._gate, self._access, self._host, self._waived = gate, gate.access, gate.access.host, waived
+        self._heard: list[Witness] = []
+        self._peers: list[Api] = []
+        self._edits: Mapping[str, Sequence[Edit]] = {}
+        # What must hold afterwards, by name. The journal keeps it, for a run that has to finish this turn.
+        self.required: list[str] = []
+        self.verdicts: dict[str, str] = {}
+        self.warnings: list[str] = []
+        self.seconds: dict[str, float] = {}
+
+    @contextlib.contextmanager
+    def _timed(self) -> Iterator[None]:
+        began = clock.now()
+        yield
+        self.seconds["witnesses"] = round(self.seconds.get("witnesses", 0) + clock.now() - began, 1)
+
+    def before(self, view: Host, edits: Mapping[str, Sequence[Edit]], earlier: Collection[str]) -> None:
+        """`earlier` were required of a turn that was cut short."""
+        own, self._edits, self.required = self._access.api(), edits, list(earlier)
+        if own and self._host.live:
+            with self._timed():
+                self._choose(own, view, earlier)
+
+    def after(self, api_was_down: bool) -> None:
+        api = self._access.api()
+        if api and self.required and api_was_down and health.trouble(self._access, self._host.components[APISERVER]):
+            self._skip("its API server is down")
+        elif api and self.required:
+            with self._timed():
+                self._require(api)
+                self._try_leaders(api, [name for name in LEASE_HOLDERS if _leader(name) in self.required])
+
+    def _choose(self, own: Api, view: Host, earlier: Collection[str]) -> None:
+        self._peers = self._gate.ready_api_servers()
+        api = next(iter(self._peers), None) if own.trouble() else own
+        if not api:
+            self._skip("no API server was ready before it")
+            return
+        self._heard = list(witnesses(self._access, view, api, self._peers))
+        for witness, trouble in zip(self._heard, self._troubles(self._heard, api)):
+            if not trouble:
+                self.required.append(witness.name)
+            elif witness.name not in earlier:
+                self.verdicts[witness.name] = FAILED_BEFORE
+                self._warn(witness, f"failed before its turn, and is not required: {trouble}")
+        leaders = [_leader(name) for name in LEASE_HOLDERS if probation.is_due(self._host, api, name, self._edits)]
+        self.required = list(dict.fromkeys([*self.required, *leaders]))
+
+    def _require(self, api: Api) -> None:
+        waiting, deadline = [each for each in self._heard if each.name in self.required], clock.now() + PATIENCE
+        while waiting:
+            failing = [(each, trouble) for each, trouble in zip(waiting, self._troubles(waiting, api)) if trouble]
+            self.verdicts.update(dict.fromkeys((each.name for each in waiting), PASSED))
+            overdue = clock.now() > deadline
+            waiting = [each for each, trouble in failing if not self._is_excused(each, trouble, overdue)]
+            clock.sleep(1 if waiting else 0)
+
+    def _is_excused(self, witness: Witness, trouble: str, overdue: bool) -> bool:
+        if {witness.name, *witness.flags} & set(self._waived):
+            verdict = WAIVED
+        elif not overdue and witness.may_lag:
+            return False
+        elif witness.outside and self._peers and all(self._troubles([witness], each)[0] for each in self._peers[:1]):
+            verdict = NOT_OURS
+        else:
+            self.verdicts[witness.name] = "failed"
+            raise Day2Error(
+                f"{APISERVER} on {self._host.name} is ready, but it no longer holds that {witness.claim}: {trouble}."
+                f" {insisting(self._to_insist_on(APISERVER, witness.flags) or witness.name)}"
+            )
+        self.verdicts[witness.name] = verdict
+        self._warn(witness, f"fails after its turn ({verdict}): {trouble}")
+        return True
+
+    def _try_leaders(self, api: Api, names: Sequence[str]) -> None:
+        waived = [name for name in names if {_leader(name), self._to_insist_on(name, self._waived)} & {*self._waived}]
+        self.verdicts.update({_leader(name): WAIVED for name in waived})
+        tried = [name for name in names if name not in waived]
+        led = probation.hold(self._access, api, tried, self.warnings)
+        self.verdicts.update({_leader(name): PASSED if name in led else SKIPPED for name in tried})
+
+    def _to_insist_on(self, component: str, flags: Collection[str]) -> str:
+        return next((each["name"] for each in self._edits.get(component, ()) if each["name"] in flags), "")
+
+    @staticmethod
+    def _troubles(heard: Sequence[Witness], api: Api) -> list[str]:
+        def trouble(witness: Witness) -> str:
+            try:
+                witness.ask(api)
+            except Day2Error as error:
+                return str(error)
+            return ""
+
+        return http.in_parallel(trouble, heard)
+
+    def _warn(self, witness: Witness, what: str) -> None:
+        self.warnings.append(f"On {self._host.name}, the witness {witness.name} ({witness.claim}) {what}.")
+
+    def _skip(self, why: str) -> None:
+        self.warnings.append(f"The witnesses were skipped in {self._host.name}'s turn, since {why}.")
+
+
+def _leader(component: str) -> str:
+    return f"leader-{component}"

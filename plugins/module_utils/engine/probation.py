@@ -1,0 +1,150 @@
+"""Make a controller-manager or scheduler with new flags lead once: much of its code runs only then.
+
+No second copy is ever active. The lease is parked until its holder has given up, and is then freed at the moment at
+which our process, held back until then, is due to ask for it. Should we die, the parked lease expires.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import signal
+from typing import Mapping, Sequence
+
+from .. import clock
+from ..clients import http
+from ..clients.kube import LEASE, Api, flags_of
+from ..config.args import is_true, last, same
+from ..config.components import CONTROLLER_MANAGER
+from ..config.durations import go_duration, utc_now
+from ..config.flag_changes import Edit
+from ..config.listeners import secure_endpoint
+from ..config.secrets import texts
+from ..errors import Day2Error
+from ..node.component import Component
+from ..node.host import Host
+from ..records import Json
+from . import health, leases
+from .access import Access
+from .proof import failure
+
+_PARKED = "day2.kubeadm"
+_ATTEMPTS = 3
+# For the controllers to start, and then for one of them to give up.
+_STARTING, _STAYING = 30, 5
+
+
+def is_due(host: Host, api: Api, name: str, edits: Mapping[str, Sequence[Edit]]) -> bool:
+    """Not if the present leader runs these flags already."""
+    flags = [edit for edit in edits.get(name, ()) if " " not in edit["name"]]
+    with contextlib.suppress(Day2Error):
+        leader = _host_of(api.get(_lease(name)) or {}) if flags else ""
+        pods = api.mirror_pods(name) if leader and leader != host.node_name.partition(".")[0] else []
+        theirs = (flags_of(pod) for pod in pods if pod["spec"].get("nodeName", "").partition(".")[0] == leader)
+        return bool(flags) and not any(
+            all(same(edit["name"], has.get(edit["name"]), texts(edit["after"])) for edit in flags) for has in theirs
+        )
+    return False
+
+
+def hold(access: Access, api: Api, names: Sequence[str], remarks: list[str]) -> list[str]:
+    """Those that have led and stayed up. It raises if one exits."""
+    components = [each for each in map(access.host.components.get, names) if each and _elects(each)]
+    trials = [_Trial(access, api, each) for each in components]
+    led = http.in_parallel(_Trial.run, trials)
+    remarks += [remark for trial in trials for remark in trial.remarks]
+    return [each.name for each, has_led in zip(components, led) if has_led]
+
+
+class _Trial:
+    def __init__(self, access: Access, api: Api, component: Component) -> None:
+        self.access, self.api, self.component, self.name = access, api, component, component.name
+        self.process, self.path = component.process(), _lease(component.name)
+        # A candidate asks again after this, and up to 120% more.
+        self.longest_pause = 2.2 * float(go_duration(last(component.flags, "leader-elect-retry-period")) or 2) + 0.2
+        self.remarks: list[str] = []
+
+    def run(self) -> bool:
+        where = f"{self.name} on {self.access.host.name}"
+        try:
+            leads = self._leads() or any(self._take_over() for _ in range(_ATTEMPTS) if not self._has_exited())
+            why = "others kept winning its lease"
+        except Day2Error as error:
+            leads, why = False, str(error)
+        if leads:
+            clock.until(lambda: self._has_exited() or self._has_started(), _STARTING, 0.5)
+            clock.until(self._has_exited, _STAYING, 0.5)
+        if self._has_exited():
+            with contextlib.suppress(Day2Error):
+                self.api.update(self.path, leases.release)
+            raise failure(self.component, f"{where} came up, but exited once it led")
+        trouble = health.trouble(self.access, self.component) if leads else None
+        if trouble:
+            raise failure(self.component, f"{where} came up, but is unhealthy now that it leads: {trouble}")
+        self.remarks += [] if leads else [f"{where} could not be tried as the leader: {why}."]
+        return leads
+
+    def _leads(self) -> bool:
+        """The lease may still bear the name of the process before it, but only a living one renews."""
+        first = self._read()
+        return leases.is_ours(first) and clock.until(
+            lambda: leases.is_ours(now := self._read()) and now["spec"] != first["spec"], self.longest_pause, 0.5
+        )
+
+    def _take_over(self) -> bool:
+        lease = self._read()
+        deposed = "" if leases.is_ours(lease) else _host_of(lease)
+        if deposed:
+            self.remarks.append(
+                f"To try its new flags, {self.name}'s lease was moved from {deposed} to {self.access.host.name}. The"
+                f" one on {deposed} exits, and its kubelet starts it again."
+            )
+            self._park(max(0, lease["spec"].get("leaseDurationSeconds", 15) - self.longest_pause))
+        try:
+            self._signal(signal.SIGSTOP)
+            self._park(self.longest_pause)
+            self.api.update(self.path, functools.partial(_give_to, ""))
+        finally:
+            self._signal(signal.SIGCONT)
+        clock.until(lambda: leases.holder(self._read()), 2 * self.longest_pause, 0.2)
+        return leases.is_ours(self._read())
+
+    def _park(self, seconds: float) -> None:
+        clock.until(lambda: not self.api.update(self.path, functools.partial(_give_to, _PARKED)), seconds, 1)
+
+    def _has_started(self) -> bool:
+        """A controller-manager lists a health check for each controller, once it has started them all."""
+        if self.name != CONTROLLER_MANAGER:
+            return True
+        target = secure_endpoint(self.name, self.component.flags).dialable
+        with contextlib.suppress(Day2Error):
+            return http.request(target, "GET", "/healthz?verbose", http.tls()).body.count(b"[+]") > 5
+        return False
+
+    def _has_exited(self) -> bool:
+        return not (self.process and self.process.alive)
+
+    def _signal(self, number: int) -> None:
+        if self.process:
+            self.process.signal(number)
+
+    def _read(self) -> Json:
+        return self.api.ask("GET", self.path).json
+
+
+def _give_to(identity: str, lease: Json) -> bool:
+    lease["spec"].update(holderIdentity=identity, renewTime=f"{utc_now():%Y-%m-%dT%H:%M:%S.%fZ}")
+    lease["spec"]["leaseDurationSeconds"] = max(lease["spec"].get("leaseDurationSeconds", 0), 15)
+    return True
+
+
+def _elects(component: Component) -> bool:
+    return is_true(last(component.flags, "leader-elect", "true"))
+
+
+def _host_of(lease: Json) -> str:
+    return leases.holder(lease).rpartition("_")[0].lower().partition(".")[0]
+
+
+def _lease(name: str) -> str:
+    return LEASE.format("kube-system", name)

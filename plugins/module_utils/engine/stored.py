@@ -1,0 +1,117 @@
+"""Whether every API server can still read what etcd holds, once this one has its new encryption file."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Iterator, NamedTuple
+
+from ..clients.kube import flags_of
+from ..config.args import last
+from ..config.components import APISERVER
+from ..config.encryption import FLAG, PLAIN, Encryption, Key, key_of
+from ..errors import Day2Error, FormatError
+from ..node import staleness
+from ..node.host import Host
+from .access import Access
+
+_TWO_STEPS = (
+    "First give every API server a file with that key after the present writer (identity, if there is none). Then put"
+    " the key first, in a second run"
+)
+
+
+class Switch(NamedTuple):
+    """`old` is None if the file was edited in place: what the process has is then unknown."""
+
+    old: Encryption | None
+    new: Encryption
+
+    @property
+    def resources(self) -> list[str]:
+        return list(dict.fromkeys(["secrets", *(self.old.resources if self.old else ()), *self.new.resources]))
+
+
+class Unknown(Day2Error):
+    """etcd cannot be read."""
+
+
+def encryption_of(host: Host) -> Encryption:
+    path = host.components[APISERVER].path(FLAG)
+    with contextlib.suppress(FormatError):
+        return Encryption(host.read(path) if path else None)
+    return Encryption(None)
+
+
+def switch_of(host: Host, view: Host) -> Switch | None:
+    """None if a restart would not change the API server's keys."""
+    if not host.live or APISERVER not in host.components:
+        return None
+    api = host.components[APISERVER]
+    process, old, new = api.process(), encryption_of(host), encryption_of(view)
+    moved = process and last(api.running_flags(process), FLAG) != last(api.flags, FLAG)
+    if moved or staleness.has_changed(host, api, api.path(FLAG)):
+        return Switch(None, new)
+    return None if old == new else Switch(old, new)
+
+
+def objection(access: Access, view: Host) -> str | None:
+    switch = switch_of(access.host, view)
+    try:
+        return switch and (hidden_data(access, switch) or _hidden_from_others(access, switch))
+    except Unknown as error:
+        return f"its encryption keys change, and {error}"
+
+
+def hidden_data(access: Access, switch: Switch) -> str | None:
+    for resource in switch.resources:
+        # Under a wildcard, any rule may be the one for an object.
+        rules = [resource, *(switch.new.resources if "*" in resource else ())]
+        kept = {key for rule in rules for key in switch.new.keys_for(rule)}
+        lost = set(switch.old.keys_for(resource)) - kept if switch.old else set()
+        readable = {key.prefix for key in kept} - {key.prefix for key in lost}
+        for name, key in _stored(access, resource) if lost or not switch.old else ():
+            if key.prefix not in readable and not (key == PLAIN and "*" in resource and not lost):
+                return (
+                    f"etcd holds {resource} that were written with {key}, such as {name}, and it could no longer read"
+                    " them. Keep that provider in the file, after the one that is to write; rewrite the objects"
+                    " (kubectl get -A -o json | kubectl replace -f -); and only then drop it"
+                )
+    return None
+
+
+def _hidden_from_others(access: Access, switch: Switch) -> str | None:
+    """The others are taken to read what this server has read so far, if they have a file at all."""
+    for resource in switch.resources if switch.old and access.other_api_servers() else ():
+        writer, *_ = switch.new.keys_for(resource)
+        before = switch.old.keys_for(resource) if switch.old else []
+        if writer in (PLAIN, before[0]) or any(key.prefix == writer.prefix for _, key in _stored(access, resource)):
+            continue
+        lacking = _without_a_file(access) if writer in before else ["the other API servers"]
+        if lacking:
+            return f"it would write {resource} with {writer}, which {', '.join(lacking)} cannot read. {_TWO_STEPS}"
+    return None
+
+
+def _without_a_file(access: Access) -> list[str]:
+    with contextlib.suppress(Day2Error):
+        pods = access.ready_api().mirror_pods(APISERVER)
+        nodes = (pod["spec"].get("nodeName", "") for pod in pods if FLAG not in flags_of(pod))
+        return [node for node in nodes if node != access.host.node_name]
+    return []
+
+
+def _stored(access: Access, resource: str) -> Iterator[tuple[str, Key]]:
+    """Built-in resources lie under their name, and custom ones under their group."""
+    etcd, (name, _, group) = access.etcd(), resource.partition(".")
+    root = "/" + last(access.host.components[APISERVER].flags, "etcd-prefix", "/registry").strip("/")
+    folders = [root] if name == "*" else [f"{root}/{name}", *([f"{root}/{group}/{name}"] if group else [])]
+    try:
+        if not etcd:
+            raise Day2Error("this host has no valid certificate for it")
+        for folder in folders:
+            # An API server keeps its own leases there, which it never encrypts.
+            yield from (
+                (path, key_of(value)) for path, value in etcd.values(f"{folder}/") if "/masterleases/" not in path
+            )
+    except Day2Error as error:
+        raise Unknown(f"etcd cannot be read to see which keys its data needs ({error})") from None

@@ -1,0 +1,49 @@
+"""Components that are down or crashing, and those that will be at their next start."""
+
+from __future__ import annotations
+
+import time
+from typing import Iterator
+
+from ...clients import http
+from ...config.components import ETCDS
+from ...engine import health
+from ...engine.access import Access
+from ...node.authorities import signer_trouble
+from ...node.component import Component
+from ...node.host import Host
+from ...node.logs import ends_fatally, last_words
+
+# A process that is younger may be between two crashes.
+_YOUNG = 30
+_REPAIR = "Repair what its log names. If a certificate has expired, run day2.kubeadm.recover"
+_REBUILD = (
+    "If its data is lost, remove it with `etcdctl member remove`, add it again, and start it with an empty folder and"
+    " initial-cluster-state=existing"
+)
+
+
+def ailing(access: Access) -> dict[str, str]:
+    """By component: what is wrong, its own last error, and the next step."""
+    components = list(access.host.components.values())
+    troubles = http.in_parallel(lambda each: _trouble(access, each), components)
+    return {each.name: trouble for each, trouble in zip(components, troubles) if trouble}
+
+
+def doomed(host: Host) -> Iterator[str]:
+    for name, component in host.components.items():
+        yield from (f"{name}: {trouble}." for trouble in signer_trouble(host, component))
+
+
+def _trouble(access: Access, component: Component) -> str:
+    is_member, process = component.name in ETCDS, component.process()
+    label = (
+        f"The {component.name} member {component.flags.get('name', ['default'])[-1]}" if is_member else component.name
+    )
+    trouble = health.trouble(access, component)
+    # That we cannot ask a member says something only of our certificates, which have their own entries.
+    if trouble and (trouble.certain or trouble.silent or not is_member):
+        advice = f"{_REPAIR}. {_REBUILD}" if is_member and not process else _REPAIR
+        return f"{label} is down: {trouble}.{last_words(component.log())} {advice}."
+    crash = component.last_crash(process) if process and time.time() - process.started < _YOUNG else []
+    return f"{label} keeps crashing.{last_words(crash)} {_REPAIR}." if ends_fatally(crash) else ""

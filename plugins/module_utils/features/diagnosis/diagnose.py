@@ -1,0 +1,34 @@
+"""What is wrong on this host, and what the controller needs to find what is wrong between hosts."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import asdict
+
+from ...config.components import APISERVER, ETCD, ETCDS
+from ...config.findings import DRIFT, UNHEALTHY, finding
+from ...engine.call import Call
+from ...errors import Day2Error
+from ...records import Json
+from . import components, members, recorded, shared
+
+
+def run(call: Call) -> Json:
+    host = call.host
+    ailing = components.ailing(call.access) if host.live else {}
+    clusters = [name for name in ETCDS if name in host.components or (name == ETCD and APISERVER in host.components)]
+    views = {name: members.view_of(call.access, name) for name in clusters if host.live}
+    troubles = [*ailing.values(), *(each for name, view in views.items() for each in view.troubles(name))]
+    api = call.access.api() if host.live and APISERVER not in ailing else None
+    result: Json = {
+        "findings": [
+            *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host))),
+            *(finding(DRIFT, host.name, each) for each in (recorded.differences(host, api) if api else ())),
+        ],
+        "etcd": {name: asdict(view) for name, view in views.items()},
+    }
+    if call.census:
+        result["to_compare"] = {"files": shared.files(call), "flags": shared.flags(call), "down": list(ailing)}
+        with contextlib.suppress(Day2Error):
+            result["to_compare"]["nodes"] = api.names("/api/v1/nodes") if api else []
+    return result

@@ -1,0 +1,91 @@
+"""What should be the same on all hosts, as digests that the controller can compare and nobody can read."""
+
+from __future__ import annotations
+
+import contextlib
+import hmac
+import re
+from typing import Iterator
+
+from ...config.args import items, meaning
+from ...config.components import KUBELET
+from ...config.urls import ip_or_none, is_loopback
+from ...engine.call import Call
+from ...errors import FormatError
+from ...node import processes
+from ...node.authorities import trusted_in
+from ...node.component import Component
+from ...node.slot import CA
+from ...node.static_pod import StaticPod
+from ...pki.keys import pins_in
+
+_OWN_FLAGS = re.compile("name|initial-cluster.*")
+_KEY_FLAGS = ("service-account-key-file", "service-account-signing-key-file", "service-account-private-key-file")
+_ADDRESS = r"\[[0-9a-f:]+\]|^[0-9a-f]*:[0-9a-f:]+$|[0-9]+(?:\.[0-9]+){3}"
+_PLAIN = re.compile("true|false|[0-9.]{1,12}[a-z]{0,2}")
+
+
+def files(call: Call) -> dict[str, str]:
+    """By path: the CAs, the service-account keys and the config files. Only what they mean counts."""
+    return {path: _digest(call, content) for path, content in _contents(call)}
+
+
+def flags(call: Call) -> dict[str, dict[str, list[str]]]:
+    """By component and flag: the value as it is, and with this host's own names and addresses taken out."""
+    found = {}
+    for name, component in call.host.components.items():
+        if name != KUBELET and not component.problem:
+            manifest = component.manifest if isinstance(component, StaticPod) else None
+            found[name] = {
+                f"--{flag}": [_shown(call, flag, values), _shown(call, flag, [_general(call, each) for each in values])]
+                for flag, values in component.flags.items()
+                if not _OWN_FLAGS.fullmatch(flag)
+            }
+            found[name].update({"the image": [_digest(call, manifest.container.get("image"))] * 2} if manifest else {})
+    return found
+
+
+def _contents(call: Call) -> Iterator[tuple[str, object]]:
+    host = call.host
+    for slot in (each.slot for each in call.access.on_disk if each.slot.kind == CA and not each.slot.inline):
+        yield slot.path, sorted(each.fingerprint for each in trusted_in(host, slot.path))
+    for component in (each for name, each in host.components.items() if name != KUBELET):
+        for path in _keys_of(component):
+            with contextlib.suppress(FormatError):
+                yield path, sorted(pins_in(host.read(path) or b""))
+        for each in component.references():
+            if each.document and not each.is_kubeconfig and each.path != component.path("config-file"):
+                yield each.path, _in_order(each.document)
+
+
+def _keys_of(component: Component) -> list[str]:
+    return [component.host_path(path) for flag in _KEY_FLAGS for path in items(component.flags, flag)]
+
+
+def _in_order(data: object) -> object:
+    if isinstance(data, dict):
+        return sorted((str(key), repr(_in_order(value))) for key, value in data.items())
+    return [_in_order(each) for each in data] if isinstance(data, list) else data
+
+
+def _shown(call: Call, flag: str, values: list[str]) -> str:
+    """A switch or a number is shown as it is."""
+    text = ",".join(values)
+    is_plain = _PLAIN.fullmatch(text.lower()) and not call.hidden.holds(text)
+    return _digest(call, meaning(flag, values)) + (f" {text}" if is_plain else "")
+
+
+def _general(call: Call, value: str) -> str:
+    names = {name.lower() for each in (call.host.name, call.host.node_name) for name in (each, each.partition(".")[0])}
+
+    def own(found: re.Match[str]) -> str:
+        text = found[0].strip("[]")
+        is_own = processes.can_bind(text) and not is_loopback(text) if ip_or_none(text) else text.lower() in names
+        return "HOST" if is_own else found[0]
+
+    named = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?i){_ADDRESS}|(?<![^\W_])(?:{named})(?![^\W_])", own, value)
+
+
+def _digest(call: Call, content: object) -> str:
+    return hmac.new(call.challenge.encode(), repr(content).encode(), "sha256").hexdigest()[:16]

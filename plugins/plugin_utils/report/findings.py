@@ -1,0 +1,32 @@
+"""The fleet's findings, and its etcd in a line."""
+
+from __future__ import annotations
+
+from ...module_utils.config.findings import KINDS, Finding
+from .folding import grouped
+from .readings import Entry, Hosts
+from .words import counted
+
+
+def findings(hosts: Hosts) -> list[Finding]:
+    """Each once, with all of its hosts. What is unhealthy comes first."""
+    own = [(each["kind"], each["message"], host) for host in hosts for each in hosts[host].get("findings", [])]
+    groups = grouped(sorted(own, key=lambda each: KINDS.index(each[0])), lambda each: each[:2])
+    return [{"kind": each[0][0], "hosts": [host for *_, host in each], "message": each[0][1]} for each in groups]
+
+
+def of_host(results: Entry) -> list[str]:
+    return [each["message"] for each in results.get("findings", [])]
+
+
+def etcd_lines(hosts: Hosts) -> list[str]:
+    views = [(cluster, view) for each in hosts.values() for cluster, view in each.get("etcd", {}).items()]
+    lines = []
+    for group in grouped((each for each in views if each[1].get("members")), lambda each: each[0]):
+        cluster, view = max(group, key=lambda each: (len(each[1]["members"]), each[1].get("db_size_bytes") or 0))
+        parts = [counted(len(view["members"]), "member")]
+        if view.get("quota_bytes"):
+            parts.append(f"led by {view['leader']}" if view.get("leader") else "no leader")
+            parts.append(f"up to {view['db_size_bytes'] / 2**20:,.0f} MiB of {view['quota_bytes'] / 2**20:,.0f} MiB")
+        lines.append(f"{cluster}: {', '.join(parts)}")
+    return lines

@@ -132,6 +132,13 @@ class Cluster:
         yield
         assert look() == before
 
+    @contextlib.contextmanager
+    def unchanged_files(self, hosts=None):
+        """For when processes come and go by themselves."""
+        before = self.each(Host.files, hosts)
+        yield
+        assert self.each(Host.files, hosts) == before
+
     def assert_nothing_to_do(self, playbook, *arguments, **variables):
         with self.unchanged(state=True):
             assert self.play(playbook, *arguments, **variables).succeeds().changed == {}

@@ -61,9 +61,9 @@ def test_certificates_and_flags_share_one_restart_and_one_rollback(cluster, figu
         run = cluster.play("reconcile", **flags).succeeds()
     figure(f"reconcile took {run.seconds:.0f}s; gaps: {gaps}; started: {started}")
 
-    # With no other host to take it, a lost lease makes its holder exit.
-    counted = PODS if len(cluster.control_plane) > 1 else PODS[:2]
     for host in cluster.control_plane:
+        # A holder that loses its lease exits: to let the first host lead, or with no other API server.
+        counted = PODS if host is cluster.first and len(cluster.control_plane) > 1 else PODS[:2]
         assert {name: started[host.name][name] for name in counted} == dict.fromkeys(counted, 1)
         assert host.lasts(f"{PKI}/apiserver.crt", 360)
         for program, flag in zip(PODS, wanted, strict=True):

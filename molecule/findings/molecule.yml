@@ -1,0 +1,4 @@
+---
+# What check says in an incident.
+platforms:
+  - name: stacked

@@ -1,0 +1,4 @@
+---
+# Changes with which everything gets ready, and something stops working.
+platforms:
+  - name: stacked

@@ -1,0 +1,43 @@
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from cluster.flags import recorded
+from cluster.hosts import MANIFESTS
+
+# In each file, the refusal that is made to find nothing.
+REFUSALS = {
+    "features/flags/hazards.py": "hazards = lambda *_: ()",
+    "engine/stored.py": "objection = lambda *_: None",
+    "engine/verify.py": "require_trust = lambda *_: None",
+}
+
+
+@pytest.fixture(scope="session")
+def no_refusals(tmp_path_factory):
+    """The environment for a copy of the collection that has only its witnesses."""
+    folder, own = tmp_path_factory.mktemp("collection"), "ansible_collections/day2/kubeadm"
+    for part in ("meta", "playbooks", "plugins", "roles"):
+        shutil.copytree(Path(os.environ["ANSIBLE_COLLECTIONS_PATH"], own, part), folder / own / part)
+    for name, line in REFUSALS.items():
+        path = folder / own / "plugins/module_utils" / name
+        assert f"def {line.split()[0]}(" in path.read_text()
+        path.write_text(f"{path.read_text()}\n{line}\n")
+    return {"ANSIBLE_COLLECTIONS_PATH": str(folder)}
+
+
+@pytest.fixture
+def undone(cluster):
+    """The first host has its manifests back, no other's files have changed, and all works."""
+
+    @contextlib.contextmanager
+    def check():
+        before = cluster.first.sh(f"sha256sum {MANIFESTS}/*"), recorded(cluster)
+        with cluster.unchanged_files(cluster.nodes[1:]):
+            yield
+        assert (cluster.first.sh(f"sha256sum {MANIFESTS}/*"), recorded(cluster)) == before
+        cluster.wait_until_healthy()
+
+    return check

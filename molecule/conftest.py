@@ -22,3 +22,9 @@ def pytest_runtest_logreport(report):
     """A scenario takes minutes, so show a failure at once."""
     if report.failed:
         print(f"\n{report.longreprtext}", flush=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_findings(cluster):
+    """Every scenario starts on a healthy cluster, whatever its layout."""
+    cluster.play("check", day2_fail_on=["unhealthy", "drift"]).succeeds()

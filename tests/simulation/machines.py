@@ -6,8 +6,8 @@ import signal
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
 
-# A component with this flag exits at once.
-FATAL = "fatal"
+# With AT_START a component exits at once. With LATER an API server takes no token, and a scheduler exits once it leads.
+FATAL, AT_START, LATER = "fatal", "at-start", "later"
 
 
 @functools.cache
@@ -30,7 +30,7 @@ class Process:
         self.service, self.pid, self.started = service, next(world.pids), world.time.now
         self.identity, self.flags, self.loaded = str(self.pid), service.flags_on_disk(), service.pair_on_disk()
         self.ready_at = self.started + service.machine.start_takes
-        self.alive, self.closing, self.frozen = True, False, False
+        self.alive, self.closing, self.frozen, self.signalled_at = True, False, False, 0
         # Set once its end is certain, which may be before it shows.
         self.doomed = False
 
@@ -39,11 +39,12 @@ class Process:
         world.effect(f"{signal.Signals(number).name} to {self.service.name}")
         if not self.alive:
             return
+        if number in (signal.SIGSTOP, signal.SIGCONT):
+            self.frozen, self.signalled_at = number == signal.SIGSTOP, world.time.now
+            world.time.after(80, lambda: self.frozen and self.exit())  # its liveness probe fails
+            return
         world.we_end(self)
-        if number == signal.SIGSTOP:
-            self.frozen = True
-            world.time.after(80, self.exit)  # its liveness probe fails
-        elif number == signal.SIGTERM:
+        if number == signal.SIGTERM:
             self.close()
         else:
             self.exit()
@@ -103,7 +104,7 @@ class Service:
             return
         self.attempts.add(len(self.attempts))
         key, certificate = self.pair_on_disk()
-        if self.broken or FATAL in self.flags_on_disk() or key != certificate:
+        if self.broken or self.flags_on_disk().get(FATAL) == [AT_START] or key != certificate:
             self.back_off = min(2 * self.back_off, 300)
             self.world.time.after(self.back_off, self.start)
         else:

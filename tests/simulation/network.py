@@ -7,6 +7,9 @@ import json
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
 
+from . import promises
+from .machines import FATAL
+
 PORTS = {2379: ETCD, 2380: ETCD, 6443: APISERVER, 10259: SCHEDULER}
 DATABASE = bytes(16) + bytes.fromhex("edda0ced")
 NO_LEADER = 503, {"health": "false", "reason": "RAFT NO LEADER", "message": "etcdserver: no leader"}
@@ -25,6 +28,7 @@ class Network:
     def __init__(self, world):
         self.world, self.leader = world, world.members[0]
         self.lease_holder = world.control_plane[0].services[SCHEDULER].process
+        self._parked_until, self._deposed = 0, None
         # etcd's leases with their ends, and the lock: its value, its lease, the call that took it and when.
         self.leases, self._lock = {}, None
 
@@ -67,7 +71,11 @@ class Network:
             raise http.Distrusted(f"{target}: TLS failed")
         if service.name == ETCD:
             return Response(*self._etcd(service.machine, path.removeprefix("/v3/").partition("?")[0], body))
-        return Response(*self._api(service.machine, method, path)) if service.name == APISERVER else Response(200, {})
+        return (
+            Response(*self._api(service.machine, method, path, body))
+            if service.name == APISERVER
+            else Response(200, {})
+        )
 
     def _etcd(self, member, path, body):
         members = self.world.members
@@ -116,7 +124,7 @@ class Network:
             return {"succeeded": True}
         return {}
 
-    def _api(self, machine, method, path):
+    def _api(self, machine, method, path, body):
         if not self.serves(machine):
             return 500, {"message": "[-]etcd failed"}
         hosts = self.world.control_plane
@@ -127,14 +135,39 @@ class Network:
                     {"metadata": {"name": each.name}, "status": at} for each, at in zip(hosts, addresses, strict=True)
                 ]
             }
-        if "/leases/" not in path:
-            return 200, {}
-        if method == "PUT":
-            self.world.effect("the scheduler's lease is freed")
-        if method == "PUT" or not (self.lease_holder and self.lease_holder.alive):
-            running = (each.services[SCHEDULER] for each in hosts if self.serves(each))
-            self.lease_holder = next(
-                (each.process for each in running if each.listens and not each.process.frozen), None
-            )
-        holder = f"{self.lease_holder.service.machine.name}_1" if self.lease_holder else ""
-        return 200, {"spec": {"holderIdentity": holder}}
+        if path.endswith("/tokenreviews"):
+            return 201, {"status": {"authenticated": FATAL not in machine.services[APISERVER].process.flags}}
+        if "tier%3Dcontrol-plane" in path:
+            return 200, {"items": [_mirror(each.services[SCHEDULER]) for each in hosts]}
+        return 200, self._lease(body["spec"] if method == "PUT" else None) if "/leases/" in path else {}
+
+    def _lease(self, written):
+        """The scheduler's."""
+        time, holder = self.world.time, self.lease_holder
+        if written:
+            self.world.effect(f"the scheduler's lease goes to {written['holderIdentity'] or 'nobody'}")
+            self.lease_holder, self._parked_until = None, time.now + 15 if written["holderIdentity"] else 0
+            if holder and holder.alive and not holder.frozen:
+                self._deposed = holder
+                time.after(12, holder.exit)
+        elif time.now < self._parked_until:
+            return {"spec": {"holderIdentity": "parked"}}
+        elif not (holder and holder.alive):
+            self._elect()
+        name = f"{self.lease_holder.service.machine.name}_1" if self.lease_holder else ""
+        return {"spec": {"holderIdentity": name, "renewTime": time.now // 2}}
+
+    def _elect(self):
+        """One that has just been thawed is due to ask."""
+        services = (each.services[SCHEDULER] for each in self.world.control_plane if self.serves(each))
+        running = [each.process for each in services if each.listens and not each.process.frozen]
+        self.lease_holder = max(running, key=lambda each: each.signalled_at, default=None)
+        if self.lease_holder:
+            promises.require(not (self._deposed and self._deposed.alive), "two schedulers are active")
+            if FATAL in self.lease_holder.flags:
+                self.world.time.after(1, self.lease_holder.exit)
+
+
+def _mirror(service):
+    command = [f"--{name}={values[0]}" for name, values in service.process.flags.items()]
+    return {"spec": {"nodeName": service.machine.name, "containers": [{"command": command}]}}

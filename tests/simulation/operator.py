@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass, field
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import ALL
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.flag_changes import differences, report
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import staging
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.agenda import Order
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Change, Feature, Wish
@@ -14,7 +15,7 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.plan import plan
 from greenlet import getcurrent
 
 from . import promises
-from .machines import FATAL, render
+from .machines import AT_START, FATAL, render
 from .seams import SimulatedHost
 from .world import Call, Killed
 
@@ -26,7 +27,8 @@ class Settings(Feature):
         component = host.components[wish.component]
         flags = {**component.flags, **{name: [value] for name, value in wish.wanted.items()}}
         writes = [Write(component.source, render(flags))] if flags != component.flags else []
-        return Change(wish.component, self.name, "wanted", writes, wish.component)
+        edits = report(component.flags, differences(component.flags, flags))
+        return Change(wish.component, self.name, "wanted", writes, wish.component, edits)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Work:
     flags: dict = field(default_factory=dict)
     # The host and the component that also get a fatal flag. No host means all.
     fatal: tuple = ()
+    fails: str = AT_START
     undo_run: str = ""
 
 
@@ -100,7 +103,7 @@ class Run:
     def _engine(self, machine, **terms):
         wishes = [Wish(Settings.name, name, wanted) for name, wanted in self.work.flags.items()]
         if self.work.fatal and self.work.fatal[0] in (machine.name, None):
-            wishes.append(Wish(Settings.name, self.work.fatal[1], {FATAL: "yes"}))
+            wishes.append(Wish(Settings.name, self.work.fatal[1], {FATAL: self.work.fails}))
         others = [each.address for each in self.world.control_plane if each is not machine]
         terms = SimulatedTerms(run_id=self.name, timeout="40s", api_servers=others, machine=machine, **terms)
         return Turn(terms, Order(ALL, stages=[self.name], wishes=wishes, undo_run=self.work.undo_run), [Settings()])

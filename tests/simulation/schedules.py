@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
 
 from . import promises
-from .faults import FAULTS, lost_lock, slow_start
+from .faults import FAULTS
 from .operator import Run, Work
 from .seams import simulated
 from .world import World
@@ -54,10 +54,6 @@ def drawn(seed):
     )
     second = (draw.uniform(0, 3 * members), work("w")) if draw.random() < 0.25 else ()
     crash_at = draw.randrange(1, 30 * members) if draw.random() < 0.15 else 0
-    if second and draw.random() < 0.3:
-        # A lost lock matters only while another waits for it, and only if the turn has time left.
-        slow = ((0, 1000, slow_start, number) for number in range(members + apart))
-        faults = (*slow, (draw.uniform(0, 30 * members), 3, lost_lock, 0))
     return Schedule(members, apart, first, faults, second, crash_at, seed=seed)
 
 

@@ -11,6 +11,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import KUBELET
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, processes, readings, systemd
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.component import Component
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
@@ -46,6 +47,9 @@ class SimulatedComponent(Component):
     def starts(self):
         return set(self.service.attempts)
 
+    def references(self):
+        return []
+
     def log(self):
         return []
 
@@ -79,6 +83,10 @@ class SimulatedHost(Host):
         self.state = SimulatedState(machine)
         self.observe()
 
+    @property
+    def node_name(self):
+        return self.name
+
     def observe(self):
         self.components = {name: SimulatedComponent(each, self.read) for name, each in self.machine.services.items()}
 
@@ -109,19 +117,23 @@ class Seams:
 
     def in_parallel(self, work, things):
         """Only timeouts take long enough for the overlap to matter."""
-        world, results = self.world, {}
+        world, results, errors = self.world, {}, []
         if not world.had_silence:
             return [work(each) for each in things]
 
         def one(index):
-            with contextlib.suppress(Killed):
+            try:
                 results[index] = work(things[index])
+            except (Killed, Day2Error) as error:
+                errors.append(error)
 
         tasks = [world.time.start(lambda index=index: one(index), world.call) for index in range(len(things))]
         pause = 0.02
         while not all(task.dead for task in tasks):
             world.sleep(pause)
             pause = 0.5
+        if errors:
+            raise errors[0]
         return [results[index] for index in range(len(things))]
 
     def stream(self, target, method, path, context, body=None, timeout=http.TIMEOUT, headers=None):

@@ -6,10 +6,20 @@ import os
 from dataclasses import replace
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import agenda, gate, health, restart, turn, undo
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import (
+    agenda,
+    gate,
+    health,
+    hearing,
+    probation,
+    restart,
+    turn,
+    undo,
+)
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import journal
 from simulation import faults
+from simulation.machines import LATER
 from simulation.operator import Work
 from simulation.schedules import EVERYTHING, Schedule, drawn, play
 
@@ -21,6 +31,8 @@ RUNS = {
     "three apart": Schedule(3, 2, EVERYTHING),
     "an undo": Schedule(3, 0, FATAL),
     "an undo under systemd": Schedule(3, 1, Work(("etcd",), fatal=("e1", "etcd"))),
+    "a failed witness": Schedule(2, 0, Work(fatal=(None, "kube-apiserver"), fails=LATER)),
+    "a leader that exits": Schedule(2, 0, Work(fatal=(None, "kube-scheduler"), fails=LATER)),
     "a rollback": Schedule(2, 0, EVERYTHING, rollback=True),
 }
 
@@ -37,13 +49,25 @@ def first_failure(schedules):
 def with_every_crash(schedule):
     effects, account = play(schedule)
     assert not account, account
-    assert effects > 25
+    assert effects > 20
     return [replace(schedule, crash_at=number) for number in range(1, effects + 1)]
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_crash_before_every_side_effect(name):
     account = first_failure(with_every_crash(RUNS[name]))
+    assert not account, account
+
+
+def with_the_lock_lost_at_any_time():
+    """Two operators start together, on hosts that are slow enough for the loss to matter."""
+    slow, work = [(0, 1000, faults.slow_start, number) for number in range(3)], Work(("etcd", "kube-apiserver"))
+    second = (0, Work(flags={name: {"w": "2"} for name in ("kube-scheduler", "kube-apiserver")}))
+    return [Schedule(3, 0, work, (*slow, (when, 3, faults.lost_lock, 0)), second) for when in range(1, 120, 3)]
+
+
+def test_a_lost_lock():
+    account = first_failure(with_the_lock_lost_at_any_time())
     assert not account, account
 
 
@@ -86,6 +110,21 @@ def a_lost_lock_ignored(patch):
     patch.setattr(gate.Gate, "_take_lock", lambda self: True)
 
 
+def witnesses_not_heard(patch):
+    patch.setattr(hearing.Hearing, "_require", lambda *_: None)
+
+
+def witnesses_forgotten_in_a_crash(patch):
+    def before(self, view, edits, _, real=hearing.Hearing.before):
+        real(self, view, edits, [])
+
+    patch.setattr(hearing.Hearing, "before", before)
+
+
+def a_leader_not_waited_out(patch):
+    patch.setattr(probation._Trial, "_park", lambda self, seconds, real=probation._Trial._park: real(self, 0))
+
+
 def with_fault(fault):
     return (each for each in map(drawn, SEEDS) if fault in (kind for _, _, kind, _ in each.faults))
 
@@ -102,7 +141,10 @@ def with_only_a_second_operator():
         (an_unjournaled_undo, lambda: with_every_crash(RUNS["an undo"])[::-1], "half a pair"),
         (a_plan_made_before_the_lock, with_only_a_second_operator, "with nothing wrong"),
         (going_on_after_a_failed_proof, lambda: (each for each in map(drawn, SEEDS) if each.work.fatal), "fatal flag"),
-        (a_lost_lock_ignored, lambda: (each for each in with_fault(faults.lost_lock) if each.second), "has the lock"),
+        (a_lost_lock_ignored, with_the_lock_lost_at_any_time, "has the lock"),
+        (witnesses_not_heard, lambda: [RUNS["a failed witness"]], "fatal flag"),
+        (witnesses_forgotten_in_a_crash, lambda: with_every_crash(RUNS["a leader that exits"]), "fatal flag"),
+        (a_leader_not_waited_out, lambda: [RUNS["three stacked"]], "two schedulers"),
     ],
 )
 def test_it_catches_a_mistake(monkeypatch, mistake, schedules, says):

@@ -72,7 +72,7 @@ def pem(thing):
     )
 
 
-def certificate(subject, issuer=None, days_left=300, days=365, usages=(), key=None):
+def certificate(subject, issuer=None, days_left=300, days=365, usages=(), key=None, more=()):
     """With no usages it is a CA, and with no issuer self-signed."""
     key, name = key or ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(subject)
     end = datetime.now(UTC) + timedelta(days=days_left, hours=1)
@@ -86,6 +86,8 @@ def certificate(subject, issuer=None, days_left=300, days=365, usages=(), key=No
     if SERVER in usages:
         sans = [x509.DNSName("node1"), x509.IPAddress(ipaddress.ip_address("192.0.2.11"))]
         builder = builder.add_extension(x509.SubjectAlternativeName(sans), False)
+    for extension in more:
+        builder = builder.add_extension(extension, True)
     return builder.sign(issuer[1] if issuer else key, hashes.SHA256()), key
 
 
@@ -111,7 +113,10 @@ class Folder:
         (self.pki / f"{name}.key").write_bytes(pem(pair[1]))
 
     def kubeconfig(self, name, pair):
-        ca, cert, key = (base64.b64encode(pem(each)).decode() for each in (self.cas["ca"][0], *pair))
+        self.write_kubeconfig(name, *map(pem, (*pair, self.cas["ca"][0])))
+
+    def write_kubeconfig(self, name, *cert_key_and_ca):
+        cert, key, ca = (base64.b64encode(each).decode() for each in cert_key_and_ca)
         config = {
             "clusters": [
                 {"name": "k", "cluster": {"server": "https://api.example.org:6443", "certificate-authority-data": ca}}
@@ -133,6 +138,16 @@ class Folder:
         (self.root / f"manifests/{name}.yaml").write_text(
             yaml.safe_dump({"kind": "Pod", "metadata": {"name": name}, "spec": spec})
         )
+
+    def other_pod(self, name, path, inside="/config"):
+        container = {"name": name, "volumeMounts": [{"name": "own", "mountPath": inside}]}
+        spec = {"containers": [{"name": "first"}, container], "volumes": [{"name": "own", "hostPath": {"path": path}}]}
+        (self.root / f"manifests/{name}.yaml").write_text(
+            yaml.safe_dump({"kind": "Pod", "metadata": {"name": name}, "spec": spec})
+        )
+
+    def flags(self, component, check_mode=False, **wanted):
+        return self.turn(check_mode, flags={component: wanted})
 
     def options(self, **more):
         restart = {"timeout": "5s", "drain_grace": "1s", "allow_downtime": "auto"}

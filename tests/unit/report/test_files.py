@@ -38,6 +38,7 @@ def test_json_holds_the_results_unchanged():
     assert json.loads(files["report.json"]) == {
         "format": 1,
         "generated": "2030-03-01T00:00:00Z",
+        "findings": [],
         "hosts": mixed_fleet(),
     }
 

@@ -50,9 +50,9 @@ def look(host: Host, options: Options) -> Json:
         "rotation": host.note(ROTATION).get(family),
         "ended": host.note(ENDED).get(family),
         "unfinished": _unfinished(host, readings),
-        "etcd_members": _etcd_members(access) if family == "etcd-ca" else 0,
+        "etcd_members": _etcd_members(access) if family == "etcd-ca" and host.live else 0,
         "is_etcd_member": ETCDS[0] in host.components,
-        **(publish.seen_in_cluster(access, host.note(ROTATION).get(family)) if family == "ca" else {}),
+        **(publish.seen_in_cluster(access, host.note(ROTATION).get(family)) if family == "ca" and host.live else {}),
     }
 
 

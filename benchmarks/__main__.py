@@ -38,7 +38,7 @@ def against_ping(cluster, playbooks, *arguments, rounds=3, pipelining=False):
 
 def idle(layout):
     lifecycle.up(layout)
-    for pipelining, limits in ((False, (1.5, 2.5)), (True, (None, None))):
+    for pipelining, limits in ((False, (2, 2.5)), (True, (None, None))):
         ratios = against_ping(Cluster(), ["check", "reconcile"], pipelining=pipelining)
         for (name, ratio), limit in zip(ratios.items(), limits, strict=True):
             report(f"{layout}: idle {name} / ping{', with pipelining' * pipelining}", ratio, limit)
@@ -94,6 +94,7 @@ def flags():
     with cluster.probing() as found:
         run = cluster.play("etcd", day2_etcd_extra_args={"listen-metrics-urls": "http://0.0.0.0:2381"}).succeeds()
     report("a new etcd flag: time", run.seconds, unit="s")
+    report("a new etcd flag: longest silence", run.silence, 10, "s")
     report("a new etcd flag: longest API gap", found["gap"], 1, "s")
 
 

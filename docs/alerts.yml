@@ -36,6 +36,12 @@ groups:
           severity: warning
         annotations:
           summary: "The rotation of the {{ $labels.ca }} CA has been under way for a week."
+      - alert: Day2Finding
+        expr: day2_findings > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.host }} has a finding of the kind {{ $labels.kind }}. Run day2.kubeadm.check to read it."
       - alert: Day2HostUnknown
         expr: day2_check_success == 0
         labels:

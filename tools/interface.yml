@@ -2,7 +2,7 @@
 # The roles and their variables. `make docs` writes the argument specs, the roles' READMEs and docs/reference.md from this.
 roles:
   check:
-    summary: Report every certificate and every pending restart
+    summary: Report every certificate, pending restart and finding
     takes: [host, due, report]
     changes: Nothing on any host. It prints a table, and writes the report files on the controller.
     restarts: Nothing.

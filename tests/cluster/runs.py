@@ -1,11 +1,13 @@
 """Run Ansible as a user would, and read what it printed."""
 
+import contextlib
 import json
 import os
 import re
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -43,6 +45,15 @@ class Run:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, start_new_session=True
             )
+        # The longest time in which it printed nothing.
+        self.silence = 0.0
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self):
+        with contextlib.suppress(FileNotFoundError):
+            while self.process.returncode is None:
+                self.silence = max(self.silence, time.time() - self._log.stat().st_mtime)
+                time.sleep(0.2)
 
     def __repr__(self):
         return "".join(line for line in self.raw.splitlines(keepends=True) if not line.startswith(("skipping", "\n")))[

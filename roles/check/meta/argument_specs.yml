@@ -2,7 +2,7 @@
 # Written by `make docs` from tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Report every certificate and every pending restart
+    short_description: Report every certificate, pending restart and finding
     description:
       - Nothing on any host. It prints a table, and writes the report files on the controller.
     options:
@@ -37,7 +37,8 @@ argument_specs:
         description: A controller folder for report.json, report.html, report.csv and report.prom.
         type: path
       day2_fail_on:
-        description: The statuses that fail the run after it has reported. A host that cannot be read always does.
+        description: The statuses, and the kinds of findings (unhealthy, drift), that fail the run after it has
+          reported. A host that cannot be read always does.
         type: list
         elements: str
         default:

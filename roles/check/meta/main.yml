@@ -2,7 +2,7 @@
 # Written by `make docs` from tools/interface.yml and the modules. Edit those.
 galaxy_info:
   author: The day2.kubeadm contributors
-  description: Report every certificate and every pending restart
+  description: Report every certificate, pending restart and finding
   license: GPL-3.0-or-later
   min_ansible_version: '2.16'
 allow_duplicates: true

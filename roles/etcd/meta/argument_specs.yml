@@ -57,10 +57,6 @@ argument_specs:
       day2_etcd_events_extra_args:
         description: The same for Kubespray's etcd-events.
         type: raw
-      day2_allow_unsafe_flags:
-        description: Flags to apply even though they drop a safeguard, such as authorization-mode.
-        type: list
-        elements: str
       day2_force_restart:
         description: Restart even what is not stale.
         type: bool
@@ -81,6 +77,11 @@ argument_specs:
           - auto
           - never
           - always
+      day2_allow_unsafe_flags:
+        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
+          Or witnesses by name.
+        type: list
+        elements: str
       day2_plan_file:
         description: A controller file for the roll's plan as JSON, also under --check.
         type: path

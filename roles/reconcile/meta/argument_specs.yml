@@ -79,10 +79,6 @@ argument_specs:
         description: Add the flags that the running version cannot do without.
         type: bool
         default: true
-      day2_allow_unsafe_flags:
-        description: Flags to apply even though they drop a safeguard, such as authorization-mode.
-        type: list
-        elements: str
       day2_discovery:
         description: Keep the discovery file. By default as Kubespray's switches say; true in its own playbook.
         type: bool
@@ -112,6 +108,11 @@ argument_specs:
           - auto
           - never
           - always
+      day2_allow_unsafe_flags:
+        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
+          Or witnesses by name.
+        type: list
+        elements: str
       day2_plan_file:
         description: A controller file for the roll's plan as JSON, also under --check.
         type: path

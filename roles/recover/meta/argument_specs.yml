@@ -71,6 +71,11 @@ argument_specs:
           - auto
           - never
           - always
+      day2_allow_unsafe_flags:
+        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
+          Or witnesses by name.
+        type: list
+        elements: str
       day2_plan_file:
         description: A controller file for the roll's plan as JSON, also under --check.
         type: path

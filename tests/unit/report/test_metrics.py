@@ -58,6 +58,7 @@ def test_each_alert_fires_on_our_metrics_for_the_right_host(tmp_path):
         "lost": host(cert(days=None)),
         "stale": host(pending_restarts=["etcd"], rotations={"etcd": "trust"}),
         "unread": UNREAD,
+        "odd": host(findings=[{"kind": "drift", "message": "It differs."}]),
     }
     series = [{"series": name, "values": f"{value}+0x200"} for name, value in samples(metrics(hosts, EPOCH))]
     firing = {
@@ -65,6 +66,7 @@ def test_each_alert_fires_on_our_metrics_for_the_right_host(tmp_path):
         "Day2CertificateExpiring": ("2h", ["late"]),
         "Day2CertificateUnusable": ("2h", ["lost"]),
         "Day2RestartPending": ("2h", ["stale"]),
+        "Day2Finding": ("2h", ["odd"]),
         "Day2HostUnknown": ("2h", ["unread"]),
         "Day2CheckStale": ("3d", list(hosts)),
         "Day2RotationUnfinished": ("8d", [""]),

@@ -101,7 +101,7 @@ snapshots:
   elements: str
 witnesses:
   description:
-    - What became of each witness. One of V(passed), V(failed), V(failed before), V(fails elsewhere too), V(waived) and
+    - What became of each witness. One of V(passed), V(failed), V(failed before), V(broken outside), V(waived) and
       V(skipped).
   returned: always
   type: dict

@@ -88,8 +88,11 @@ def test_a_crashing_scheduler_and_a_nospace_alarm(cluster, check):
 
 def test_a_member_that_has_lost_its_data(cluster, check):
     host = cluster.control_plane[-1]
+    # A new leader would send it a snapshot. One that remembers it as being up to date makes it panic.
+    first = json.loads(cluster.first.sh(cluster.first.etcdctl("endpoint status -w json")))[0]["Status"]["header"]
+    cluster.each(lambda each: each.attempt(each.etcdctl(f"move-leader {first['member_id']:x}")), cluster.etcd[1:])
     host.sh("mv /var/lib/etcd/member /root/member; kill -9 $(pgrep -ox etcd)")
-    eventually(lambda: host.works("""grep -rqE '"level":"(fatal|panic)"' /var/log/pods/*etcd*"""), "the crash")
+    eventually(lambda: host.works("""grep -rqE '"level":"(fatal|panic)"' /var/log/pods/*etcd*"""), "the crash", 60)
     assert about(check().succeeds(), "etcd member cp3 is down", '"level":"', "member remove") == ("unhealthy", ["cp3"])
     assert about(check("--limit", "cp1"), "etcd member cp3 is lost to cp1")[0] == "unhealthy"
     run = cluster.play("recover").fails("etcd on cp3", '"level":"')

@@ -56,6 +56,8 @@ def test_dropping_the_file_or_its_key_is_refused_and_so_is_a_rollback(cluster):
     with cluster.unchanged():
         cluster.play("control_plane", **OFF).fails(says)
         cluster.play("rollback").fails(says)
+    put(cluster.control_plane[-1:], {"aesgcm": KEY["secretbox"]}, KEY, PLAIN)
+    cluster.play("renew").fails("aesgcm:v1:one, which the other API servers cannot read")
     put(cluster.control_plane[-1:], PLAIN)
     with cluster.unchanged():
         cluster.play("renew").fails(says)

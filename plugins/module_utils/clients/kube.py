@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import ssl
 from typing import Any, Callable, Collection, Iterator, Mapping
 from urllib.parse import quote
@@ -44,9 +45,9 @@ class Api:
             raise Day2Error(f"{self.server}{path.partition('?')[0]} answers {reply.summary}")
         return reply
 
-    def names(self, path: str) -> list[str]:
+    def names(self, path: str, most: int | None = None) -> list[str]:
         """Only metadata is fetched."""
-        return [each["metadata"]["name"] for each in self.pages(path, _METADATA)]
+        return [each["metadata"]["name"] for each in itertools.islice(self.pages(path, _METADATA), most)]
 
     def mirror_pods(self, component: str) -> list[dict[str, Any]]:
         selector = f"tier%3Dcontrol-plane,component%3D{component}"

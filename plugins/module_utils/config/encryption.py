@@ -42,6 +42,10 @@ class Encryption:
         """Such as secrets, widgets.example.org or *.apps."""
         return list(self._keys)
 
+    @property
+    def keys(self) -> set[Key]:
+        return {key for keys in self._keys.values() for key in keys}
+
     def keys_for(self, resource: str) -> Sequence[Key]:
         """The first one writes, and all read."""
         names = (resource, f"*.{resource.partition('.')[2]}", "*.*")

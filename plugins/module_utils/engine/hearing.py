@@ -19,7 +19,9 @@ from .witnesses import Witness, witnesses
 
 # A server that has just got ready may not yet know its webhooks, or have reached a kubelet that has just restarted.
 PATIENCE = 15
-PASSED, FAILED_BEFORE, WAIVED, NOT_OURS, SKIPPED = "passed", "failed before", "waived", "fails elsewhere too", "skipped"
+# While the only one was away, their pods may have restarted.
+PATIENCE_ALONE = 120
+PASSED, FAILED_BEFORE, WAIVED, NOT_OURS, SKIPPED = "passed", "failed before", "waived", "broken outside", "skipped"
 
 
 class Hearing:
@@ -73,25 +75,29 @@ class Hearing:
         self.required = list(dict.fromkeys([*self.required, *leaders]))
 
     def _require(self, api: Api) -> None:
-        waiting, deadline = [each for each in self._heard if each.name in self.required], clock.now() + PATIENCE
+        waiting, began = [each for each in self._heard if each.name in self.required], clock.now()
         while waiting:
             failing = [(each, trouble) for each, trouble in zip(waiting, self._troubles(waiting, api)) if trouble]
             self.verdicts.update(dict.fromkeys((each.name for each in waiting), PASSED))
-            overdue = clock.now() > deadline
-            waiting = [each for each, trouble in failing if not self._is_excused(each, trouble, overdue)]
+            waited = clock.now() - began
+            waiting = [each for each, trouble in failing if not self._is_excused(each, trouble, waited)]
             clock.sleep(1 if waiting else 0)
 
-    def _is_excused(self, witness: Witness, trouble: str, overdue: bool) -> bool:
+    def _is_excused(self, witness: Witness, trouble: str, waited: float) -> bool:
+        # With no other API server to compare, only a changed flag can be blamed for what lies outside.
+        is_alone = witness.outside and not self._peers
+        has_flags = bool(self._edits.get(APISERVER))
         if {witness.name, *witness.flags} & set(self._waived):
             verdict = WAIVED
-        elif not overdue and witness.may_lag:
+        elif witness.may_lag and waited < (PATIENCE_ALONE if is_alone and has_flags else PATIENCE):
             return False
-        elif witness.outside and self._peers and all(self._troubles([witness], each)[0] for each in self._peers[:1]):
+        elif not has_flags if is_alone else witness.outside and self._troubles([witness], self._peers[0])[0]:
             verdict = NOT_OURS
         else:
             self.verdicts[witness.name] = "failed"
             raise Day2Error(
-                f"{APISERVER} on {self._host.name} is ready, but it no longer holds that {witness.claim}: {trouble}."
+                f"{APISERVER} on {self._host.name} is ready, but fails the witness {witness.name} ({witness.claim}):"
+                f" {trouble}."
                 f" {insisting(self._to_insist_on(APISERVER, witness.flags) or witness.name)}"
             )
         self.verdicts[witness.name] = verdict

@@ -14,6 +14,7 @@ from ..node import staleness
 from ..node.host import Host
 from .access import Access
 
+_READERS = "readers.json"
 _TWO_STEPS = (
     "First give every API server a file with that key after the present writer (identity, if there is none). Then put"
     " the key first, in a second run"
@@ -59,7 +60,16 @@ def objection(access: Access, view: Host) -> str | None:
     try:
         return switch and (hidden_data(access, switch) or _hidden_from_others(access, switch))
     except Unknown as error:
-        return f"its encryption keys change, and {error}"
+        # A file that only looks newer than the process must not hold up a recovery.
+        return f"its encryption keys change, and {error}" if switch and switch.old else None
+
+
+def remember(host: Host) -> None:
+    """Note which keys a proved API server reads. After an edit in place, its file no longer tells."""
+    if host.live and APISERVER in host.components and not switch_of(host, host):
+        keys = {"keys": sorted(str(tuple(key)) for key in encryption_of(host).keys)}
+        if keys["keys"] != host.state.load(_READERS).get("keys", []):
+            host.state.save(keys, _READERS)
 
 
 def hidden_data(access: Access, switch: Switch) -> str | None:
@@ -81,12 +91,14 @@ def hidden_data(access: Access, switch: Switch) -> str | None:
 
 def _hidden_from_others(access: Access, switch: Switch) -> str | None:
     """The others are taken to read what this server has read so far, if they have a file at all."""
-    for resource in switch.resources if switch.old and access.other_api_servers() else ():
+    remembered = access.host.state.load(_READERS).get("keys", [])
+    for resource in switch.resources if access.other_api_servers() else ():
         writer, *_ = switch.new.keys_for(resource)
         before = switch.old.keys_for(resource) if switch.old else []
-        if writer in (PLAIN, before[0]) or any(key.prefix == writer.prefix for _, key in _stored(access, resource)):
+        if writer in (PLAIN, *before[:1]) or any(key.prefix == writer.prefix for _, key in _stored(access, resource)):
             continue
-        lacking = _without_a_file(access) if writer in before else ["the other API servers"]
+        was_read = writer in before if switch.old else str(tuple(writer)) in remembered
+        lacking = _without_a_file(access) if was_read else ["the other API servers"]
         if lacking:
             return f"it would write {resource} with {writer}, which {', '.join(lacking)} cannot read. {_TWO_STEPS}"
     return None

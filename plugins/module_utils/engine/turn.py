@@ -16,7 +16,7 @@ from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
 from ..node.journal import DONE, UNDO_SUFFIX, Journal, digest_at, finish_writing, is_undoing
-from . import health, snapshots, staging, survey
+from . import health, snapshots, staging, stored, survey
 from .access import Access
 from .agenda import Agenda, Order, agenda_for
 from .call import Call
@@ -239,6 +239,7 @@ class Turn:
         for each in journals:
             each.close(DONE)
         staging.sweep(host.state)
+        stored.remember(host)
         self._note_files(agenda)
 
     def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from typing import Collection, Sequence
 
+from ..config.components import APISERVER
 from ..errors import Day2Error, describe
 from ..node import files, staleness
 from ..node.journal import DONE, UNDONE, Journal, begin_undo, pending, reversal
@@ -71,14 +71,18 @@ class Undo:
     def _require_no_loss(self, back: Agenda, has_begun: bool) -> None:
         """The API server may have written with a key that its old file lacks."""
         switch = None if has_begun else stored.switch_of(self.host, self.host.after(back.writes))
-        with contextlib.suppress(stored.Unknown):
-            hidden = switch and switch.old and stored.hidden_data(self.restarter.access, switch)
-            if hidden:
-                for journal in self.journals:
-                    journal.close(DONE)
-                raise _WouldHideData(
-                    f"The change stays on {self.host.name}, and no further host was touched. If it went back, {hidden}"
-                )
+        access = self.restarter.access
+        try:
+            hidden = switch and switch.old and stored.hidden_data(access, switch)
+        except stored.Unknown as error:
+            works = not health.trouble(access, self.host.components[APISERVER])
+            hidden = f"it might lose a key that it has written with: {error}" if works else None
+        if hidden:
+            for journal in self.journals:
+                journal.close(DONE)
+            raise _WouldHideData(
+                f"The change stays on {self.host.name}, and no further host was touched. If it went back, {hidden}"
+            )
 
     def _ails(self, name: str) -> bool:
         component = self.host.components[name]

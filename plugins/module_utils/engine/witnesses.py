@@ -68,7 +68,8 @@ def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api]) -> Ite
     switch = stored.switch_of(access.host, view)
     listed = switch.resources if switch else ["secrets", *stored.encryption_of(view).resources]
     for resource in dict.fromkeys("configmaps" if "*" in each else each for each in listed):
-        yield Witness(f"list-{resource}", f"it can list {resource}", functools.partial(_lists, resource), [ENCRYPTION])
+        lists = functools.partial(_lists, resource, None if switch else 1)
+        yield Witness(f"list-{resource}", f"it can list {resource}", lists, [ENCRYPTION])
     if switch and peers:
         writes = functools.partial(_writes, peers)
         yield Witness("new-secrets", "the others can read its Secrets", writes, [ENCRYPTION], may_lag=False)
@@ -138,13 +139,12 @@ def _on_those_that_answer(ask: Callable[[Api], object], servers: Sequence[Api]) 
     http.in_parallel(one, servers)
 
 
-def _lists(resource: str, api: Api) -> None:
-    """No object has this label, so the server reads them all and sends none."""
+def _lists(resource: str, most: int | None, api: Api) -> None:
+    """Only names are fetched, and all of them only when the keys change."""
     name, _, group = resource.partition(".")
     version = (api.get(f"/apis/{group}") or {}).get("preferredVersion", {}).get("groupVersion") if group else ""
     if version or not group:
-        path = f"/apis/{version}/{name}" if group else f"/api/v1/{name}"
-        api.ask("GET", f"{path}?labelSelector={NAME}", timeout=15, also=(404,))
+        api.names(f"/apis/{version}/{name}" if group else f"/api/v1/{name}", most)
 
 
 def _admits(kind: str, body: object, api: Api) -> None:

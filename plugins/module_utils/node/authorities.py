@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 from typing import Any, Collection, Iterable, Iterator, Sequence
 
 from ..config.components import CONTROLLER_MANAGER
@@ -19,10 +20,11 @@ from ..records import Json
 from .component import Component
 from .host import Host
 from .inventory import slots
-from .slot import CA, KUBECONFIG, KUBELET_SERVING, KUBESPRAY_NAME, key_beside
+from .slot import CA, KUBECONFIG, KUBELET_SERVING, is_kubesprays, key_beside
 
 # While a CA is being replaced: {family: {"old": PEM, "new": PEM, "signer": "old" or "new", "only": bool}}.
 ROTATION = "rotation.json"
+SIGNER_FLAG = re.compile("cluster-signing-.*cert-file")
 
 
 def trusted_in(host: Host, path: str) -> list[Certificate]:
@@ -85,8 +87,7 @@ def authority(
 
 
 def signer_trouble(host: Host, component: Component) -> Iterator[str]:
-    flags = (flag for flag in component.flags if flag.startswith("cluster-signing-") and flag.endswith("cert-file"))
-    for flag in flags:
+    for flag in filter(SIGNER_FLAG.fullmatch, component.flags):
         count = len(trusted_in(host, component.path(flag)))
         if count > 1:
             yield (
@@ -122,5 +123,5 @@ def _neighbours(host: Host) -> list[str]:
         path
         for folder in dict.fromkeys(os.path.dirname(path) for path in paths if path)
         for path in host.listing(folder)
-        if path.endswith((".crt", ".pem", ".key")) and not KUBESPRAY_NAME.fullmatch(os.path.basename(path))
+        if path.endswith((".crt", ".pem", ".key")) and not is_kubesprays(path)
     ]

@@ -8,6 +8,7 @@ import os
 import re
 from typing import Callable, Collection, Iterator, Sequence
 
+from ..config.args import last
 from ..config.components import KUBELET, STATIC_PODS
 from ..config.flag_rules import named_paths
 from ..config.manifest import Manifest
@@ -15,9 +16,11 @@ from ..errors import FormatError
 from ..pki import kubeconfig
 from ..pki.certificates import Certificate, bundle, certificates_in
 from ..pki.keys import pins_in
+from ..pki.trust import lineage
+from .component import Component
 from .host import Host
 from .references import Reference, follow, texts_in
-from .slot import CA, KUBECONFIG, KUBESPRAY_NAME, PAIR, Slot, key_beside
+from .slot import CA, KUBECONFIG, PAIR, Slot, key_beside
 
 # In a mounted folder only these count, and only if it is small. Others are backups, or the system's trust store.
 _IN_FOLDER = re.compile(r"[^.].*\.(conf|kubeconfig|crt|pem|ya?ml)|(kube)?config")
@@ -28,6 +31,7 @@ def extras(host: Host, known: Collection[str]) -> Iterator[Slot]:
     """`known` are the real paths of the certificates that have a slot already."""
     for name, component in host.components.items():
         if name != KUBELET:
+            yield from _served(component)
             yield from _slots(host, name, component.references(), component.host_path, known)
     own = {os.path.realpath(each.source) for each in host.components.values() if each.source}
     for path in (path for path in host.listing(host.manifest_dir) if path not in own):
@@ -37,20 +41,26 @@ def extras(host: Host, known: Collection[str]) -> Iterator[Slot]:
                 yield from _of_other_pod(host, container, known)
 
 
+def _served(component: Component) -> Iterator[Slot]:
+    """With these, the flags say which key is whose, and the component does not start if that is wrong."""
+    pairs = [each.partition(":")[0].split(",") for each in component.flags.get("tls-sni-cert-key", [])]
+    pairs.append([last(component.flags, flag) for flag in ("tls-cert-file", "tls-private-key-file")])
+    for pair in (pair for pair in pairs if len(pair) == 2 and all(each.strip().startswith("/") for each in pair)):
+        cert, key = (component.host_path(each.strip()) for each in pair)
+        yield Slot(_stem(cert), PAIR, cert, key, used_by=[component.name])
+
+
 def _of_other_pod(host: Host, pod: Manifest, known: Collection[str]) -> Iterator[Slot]:
     to_host = functools.partial(_mounted, host, pod)
     named = [path for _, path in named_paths(pod.flags)] + [each for each in pod.env.values() if each.startswith("/")]
     yield from _slots(host, pod.name, follow([*pod.mount_paths, *named], to_host, host.read), to_host, known)
-    for folder in filter(to_host, pod.mount_paths):
+    # That it can see the cluster's own folders does not mean that it uses what lies there.
+    shared = {os.path.realpath(host.dir), *map(os.path.dirname, known)}
+    for folder in (each for each in pod.mount_paths if to_host(each) and os.path.realpath(to_host(each)) not in shared):
         names = [os.path.basename(path) for path in host.listing(to_host(folder))]
-        paths = [
-            f"{folder}/{name}"
-            for name in names
-            if len(names) <= _SMALL_FOLDER and _IN_FOLDER.fullmatch(name) and not KUBESPRAY_NAME.fullmatch(name)
-        ]
+        paths = [f"{folder}/{name}" for name in names if len(names) <= _SMALL_FOLDER and _IN_FOLDER.fullmatch(name)]
         found = _slots(host, pod.name, follow(paths, to_host, host.read), to_host, known)
-        # That it can see one of the cluster's own files does not mean that it uses it.
-        yield from (slot for slot in found if slot.kind != CA and os.path.realpath(slot.path) not in known)
+        yield from (slot for slot in found if slot.kind != CA)
 
 
 def _mounted(host: Host, pod: Manifest, path: str) -> str:
@@ -61,28 +71,37 @@ def _mounted(host: Host, pod: Manifest, path: str) -> str:
 def _slots(
     host: Host, user: str, references: Sequence[Reference], to_host: Callable[[str], str], known: Collection[str]
 ) -> Iterator[Slot]:
-    configs = [
-        Slot(os.path.basename(each.path), KUBECONFIG, each.path, used_by=[user], to_host=to_host)
-        for each in references
-        if each.is_kubeconfig
-    ]
-    yield from configs
-    theirs = {os.path.realpath(path) for slot in configs for path in _client_files(host, slot)}
+    configs = {each.path: config for each in references for config in _as_kubeconfig(each)}
+    theirs = set()
+    for path, config in configs.items():
+        slot = Slot(os.path.basename(path), KUBECONFIG, path, used_by=[user], to_host=to_host)
+        with contextlib.suppress(FormatError):
+            theirs.add(os.path.realpath(slot.named(config.referenced(kubeconfig.CERT))))
+        yield slot
     for reference in references:
-        name, real = os.path.splitext(os.path.basename(reference.path))[0], os.path.realpath(reference.path)
+        name, real = _stem(reference.path), os.path.realpath(reference.path)
         found = [] if reference.document or real in theirs else certificates_in(reference.data)
-        leaf = next((each for each in found if not each.may_sign()), None)
-        if found:
-            key = _key_of(host, leaf, reference, references) if leaf and real not in known else ""
-            yield Slot(name, PAIR if leaf else CA, reference.path, key, used_by=[user])
-        for chain in _inline(reference):
-            yield Slot(f"{name}-ca", CA, reference.path, used_by=[user], inline=bundle(chain))
+        leaves = [each for each in found if not each.may_sign()]
+        # A file of trusted certificates may pin single ones too.
+        if len(leaves) == 1 and real not in known:
+            key = _key_of(host, leaves[0], reference, references)
+            is_pair = key or len(lineage(leaves[0], found)) == len(found)
+            yield Slot(name, PAIR if is_pair else CA, reference.path, key, used_by=[user])
+        elif found:
+            yield Slot(name, CA, reference.path, used_by=[user])
+        for kind, chain in _inline(reference, configs.get(reference.path)):
+            yield Slot(f"{name}-{kind}", CA, reference.path, used_by=[user], inline=bundle(chain))
 
 
-def _client_files(host: Host, slot: Slot) -> list[str]:
+def _as_kubeconfig(reference: Reference) -> list[kubeconfig.Kubeconfig]:
+    """One with no clear cluster and user, as admission webhooks have, counts as a config file."""
     with contextlib.suppress(FormatError):
-        return [slot.named(kubeconfig.Kubeconfig(host.read(slot.path) or b"").referenced(kubeconfig.CERT))]
+        return [kubeconfig.Kubeconfig(reference.data)] if reference.is_kubeconfig else []
     return []
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
 
 
 def _key_of(host: Host, leaf: Certificate, own: Reference, references: Sequence[Reference]) -> str:
@@ -95,9 +114,12 @@ def _key_of(host: Host, leaf: Certificate, own: Reference, references: Sequence[
     return ""
 
 
-def _inline(reference: Reference) -> Iterator[list[Certificate]]:
+def _inline(reference: Reference, config: kubeconfig.Kubeconfig | None) -> Iterator[tuple[str, list[Certificate]]]:
+    """Apart from the certificate of a kubeconfig's own user."""
+    client = f"{kubeconfig.CERT}-data"
     for key, text in texts_in(reference.document):
-        if key == f"{kubeconfig.CA}-data" or "-----BEGIN CERTIFICATE" in text:
+        is_own = config and config.user.get(client) == text
+        if not is_own and (key in (client, f"{kubeconfig.CA}-data") or "-----BEGIN CERTIFICATE" in text):
             with contextlib.suppress(FormatError):
-                data = text.encode() if "-----" in text else kubeconfig.decoded(text, key)
-                yield from filter(None, [certificates_in(data)])
+                found = certificates_in(text.encode() if "-----" in text else kubeconfig.decoded(text, key))
+                yield from [("client", found[:1]) if key == client else ("ca", found)] if found else ()

@@ -13,6 +13,7 @@ from ..config.listeners import urls
 from ..config.urls import endpoint, ip_or_none, is_loopback
 from ..errors import FormatError
 from ..pki.certificates import CLIENT, SERVER, certificates_in
+from ..pki.kubeconfig import CA as CA_FIELD
 from ..pki.kubeconfig import Kubeconfig
 from ..pki.trust import NEEDED, OPTIONAL, PRESUMED, Edge
 from .component import Component
@@ -209,8 +210,16 @@ class _Survey:
         for slot in (slot for slot in self.found if slot.kind == KUBECONFIG and usual):
             server = self._by_sni(slot) or usual
             if server:
-                server.edges = [*server.edges, Edge(slot.name, slot.path, PRESUMED if slot.families else OPTIONAL)]
+                edge = Edge(slot.name, self._cas_of(slot), PRESUMED if slot.families else OPTIONAL)
+                server.edges = [*server.edges, edge]
                 slot.server = server if slot.families else None
+
+    def _cas_of(self, config: Slot) -> str:
+        """Only an extra's pod may see a file under another path."""
+        with contextlib.suppress(FormatError):
+            named = Kubeconfig(self.host.read(config.path) or b"").referenced(CA_FIELD) if config.to_host else ""
+            return config.named(named) or config.path
+        return config.path
 
     def _by_sni(self, config: Slot) -> Slot | None:
         for given in self.api.flags.get("tls-sni-cert-key", []) if self.api else ():

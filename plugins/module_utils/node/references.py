@@ -25,7 +25,7 @@ class Reference(NamedTuple):
 
     @property
     def is_kubeconfig(self) -> bool:
-        return bool(self.document and self.document.get("clusters"))
+        return bool(self.document and {"clusters", "users"} & set(self.document))
 
 
 def follow(paths: Iterable[str], to_host: Callable[[str], str], read: Reader) -> list[Reference]:

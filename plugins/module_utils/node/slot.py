@@ -49,3 +49,8 @@ class Slot:
 def key_beside(path: str) -> str:
     stem, extension = os.path.splitext(path)
     return f"{stem}-key.pem" if extension == ".pem" else f"{stem}.key"
+
+
+def is_kubesprays(path: str) -> bool:
+    """Whether it is named like one of the etcd leaves that Kubespray keeps for all hosts."""
+    return path.endswith(".pem") and bool(KUBESPRAY_NAME.fullmatch(os.path.basename(path)))

@@ -32,6 +32,7 @@ _SHAPES: dict[str, Any] = {
     "loaded.json": {"*": {"process": str, "files": {"*": str}}},
     "lifetimes.json": {"*": {"serial": str, "seconds": (int, float)}},
     "rotation.json": {"*": {"old": str, "new": str, "signer": frozenset(("old", "new")), "only": bool}},
+    "readers.json": {"keys": [str]},
     "rotated.json": {"*": str},
     "secret_flags.json": {"names": [str]},
     "timer/options.json": dict.fromkeys(("host_name", "renew_before", "timeout", "drain_grace", "allow_downtime"), str),

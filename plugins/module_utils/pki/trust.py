@@ -87,9 +87,12 @@ def cas_to_embed(
     right = next((list(cas) for cas in bundles if fits(cas)), [])
     if not right or (fits(embedded) and set(embedded) & set(right)):
         return list(embedded)
-    if not fits(embedded) or {ca.pin for ca in embedded} & {ca.pin for ca in right}:
+    if not fits(embedded):
         return right
-    return list(embedded) if served else None
+    editions = {ca.pin: ca for ca in right}
+    if served or any(ca.pin in editions for ca in embedded):
+        return list(dict.fromkeys(editions.get(ca.pin, ca) for ca in embedded))
+    return None
 
 
 def lineage(ca: Certificate, known: Sequence[Certificate]) -> list[Certificate]:

@@ -1,5 +1,7 @@
 """The trust graph: what is listed, which CA renews it, and what may not be written."""
 
+import base64
+import contextlib
 import ipaddress
 import random
 from datetime import UTC, datetime, timedelta
@@ -75,6 +77,15 @@ def test_no_renewal_breaks_an_edge_of_a_drawn_pki(tmp_path, seed):
         assert issuer(folder.chain_of(name)) == issuer(before[name])
 
 
+def rotate(folder, family):
+    old, new = (folder.call(steps, step=step, family=family)[key] for step, key in (("look", "ca"), ("create", "new")))
+    for signer, only in (("old", False), ("new", False), ("new", True)):
+        folder.call(steps, step="move", family=family, target={"old": old, "new": new, "signer": signer, "only": only})
+        folder.renew(stage=True, cas=[family])
+        folder.turn()
+    return new
+
+
 def split_etcd(folder):
     clients = certificate("CN=clients", None, 3000, 3650)
     folder.put("etcd/clients", clients)
@@ -102,14 +113,7 @@ def test_etcds_clients_may_have_a_ca_of_their_own(folder, external):
 def test_a_rotation_leaves_the_other_ca_of_its_family_alone(folder):
     split_etcd(folder)
     others = {name: data for name, data in folder.contents().items() if "client" in name}
-    old = folder.call(steps, step="look", family="etcd-ca")["ca"]
-    new = folder.call(steps, step="create", family="etcd-ca")["new"]
-    for signer, only in (("old", False), ("new", False), ("new", True)):
-        folder.call(
-            steps, step="move", family="etcd-ca", target={"old": old, "new": new, "signer": signer, "only": only}
-        )
-        folder.renew(stage=True, cas=["etcd-ca"])
-        folder.turn()
+    new = rotate(folder, "etcd-ca")
     assert (folder.pki / "etcd/ca.crt").read_text() == new and others.items() <= folder.contents().items()
     assert_etcd_is_split(folder)
 
@@ -123,11 +127,7 @@ def test_a_rotation_reaches_every_bundle_and_leaf_of_its_ca(folder):
     folder.manifest(MANAGER, {"root-ca-file": f"{PKI}/ca.crt"})
     folder.kubeconfig("addon.conf", certificate("CN=addon", folder.cas["ca"], usages=[CLIENT]))
     folder.other_pod("addon", "/etc/kubernetes/addon.conf")
-    old, new = folder.call(steps, step="look", family="ca")["ca"], folder.call(steps, step="create", family="ca")["new"]
-    for signer, only in (("old", False), ("new", False), ("new", True)):
-        folder.call(steps, step="move", family="ca", target={"old": old, "new": new, "signer": signer, "only": only})
-        folder.renew(stage=True, cas=["ca"])
-        folder.turn()
+    new = rotate(folder, "ca")
     assert (folder.pki / "bundle.crt").read_text() == new + pem(other).decode() and not not_ok(folder)
     assert {folder.check()[name]["issuer"] for name in ("sni", "addon.conf", "apiserver")} == {
         folder.check()["ca.2"]["subject"]
@@ -159,14 +159,69 @@ def test_a_ca_that_this_host_lacks_is_found_on_a_signer(folder, tmp_path):
     assert not not_ok(folder) and folder.check()["etcd-server"]["issuer"] == "CN=servers"
 
 
-def test_a_worker_gets_nothing_from_the_front_proxys_ca_in_a_bundle(folder):
-    proxy = folder.cas["front-proxy-ca"][0]
-    (folder.pki / "ca.crt").write_bytes(pem(folder.cas["ca"][0]) + pem(proxy))
+@pytest.mark.parametrize("other", ["front-proxy-ca", "etcd/ca"])
+@pytest.mark.parametrize(
+    "flags", [["client-ca-file"], ["client-ca-file", "etcd-cafile", "requestheader-client-ca-file"]]
+)
+def test_a_worker_gets_nothing_from_another_ca_in_a_bundle(folder, other, flags):
     (folder.pki / "ca.key").rename(folder.root / "away")
     (request,) = folder.renew(force=True, names=["kubelet.conf"])["csrs"]
-    wish = {**request, "ca_pins": [reissue.pin(proxy.public_key())]}
-    with pytest.raises(Day2Error, match="not that host's own name"):
-        folder.call(sign, requests=[wish], only_for=["node1"])
+    (folder.root / "away").rename(folder.pki / "ca.key")
+    (folder.pki / "bundle.crt").write_bytes(b"".join(pem(each[0]) for each in folder.cas.values()))
+    folder.manifest(API, {**FLAGS[API], **dict.fromkeys(flags, f"{PKI}/bundle.crt")})
+    assert folder.call(sign, requests=[request], only_for=["node1"])["certificates"]
+    wish, signed = {**request, "ca_pins": [reissue.pin(folder.cas[other][0].public_key())]}, {}
+    with contextlib.suppress(Day2Error):
+        signed = folder.call(sign, requests=[wish], only_for=["node1"])["certificates"]
+    assert not signed
+
+
+def test_a_rotation_reaches_a_signers_copy_and_a_pods_own_file_of_cas(folder):
+    (folder.root / "addon").mkdir()
+    for path in ("pki/signer.crt", "addon/ca.crt"):
+        (folder.root / path).write_bytes(pem(folder.cas["ca"][0]))
+    config = {"clusters": [{"cluster": {"server": "https://api", "certificate-authority": "/config/ca.crt"}}]}
+    (folder.root / "addon/addon.conf").write_text(yaml.safe_dump(config))
+    folder.other_pod("addon", "/etc/kubernetes/addon")
+    folder.manifest(
+        MANAGER, {"cluster-signing-cert-file": f"{PKI}/signer.crt", "cluster-signing-key-file": f"{PKI}/ca.key"}
+    )
+    new = rotate(folder, "ca")
+    assert (folder.pki / "signer.crt").read_text() == (folder.root / "addon/ca.crt").read_text() == new
+
+
+def test_a_forgotten_credential_in_the_clusters_folder_is_not_revived(folder):
+    folder.kubeconfig("alice.conf", certificate("CN=alice,O=system:masters", folder.cas["ca"], -400, usages=[CLIENT]))
+    folder.other_pod("cloud", "/etc/kubernetes")
+    assert not not_ok(folder) and not folder.renew()["changed"]
+
+
+def test_a_webhooks_own_ca_stays_beside_a_new_edition_of_ours(folder):
+    theirs, older = certificate("CN=hook")[0], certificate("CN=ca", None, 200, key=folder.cas["ca"][1])[0]
+    pair = certificate("CN=audit", folder.cas["ca"], usages=[CLIENT])
+    folder.write_kubeconfig("pki/audit.conf", *map(pem, pair), pem(older) + pem(theirs))
+    folder.manifest(API, {**FLAGS[API], "audit-webhook-config-file": f"{PKI}/audit.conf"})
+    assert folder.renew()["renewed"] == ["audit.conf"]
+    cluster = yaml.safe_load((folder.pki / "audit.conf").read_text())["clusters"][0]["cluster"]
+    assert base64.b64decode(cluster["certificate-authority-data"]) == pem(folder.cas["ca"][0]) + pem(theirs)
+
+
+def test_odd_files_that_go_takes_are_not_invalid(folder):
+    pinned = (certificate(f"CN={days}", None, days, usages=[SERVER])[0] for days in (-5, 300))
+    (folder.pki / "oidc.crt").write_bytes(b"".join(map(pem, pinned)))
+    client = base64.b64encode(pem(certificate("CN=hook", None, 5, usages=[CLIENT])[0])).decode()
+    users = [{"name": "*", "user": {"client-certificate-data": client}}]
+    contexts = [{"context": {"user": "nobody"}}]
+    (folder.pki / "hook.conf").write_text(yaml.safe_dump({"clusters": [{}], "contexts": contexts, "users": users}))
+    flags = {"oidc-ca-file": f"{PKI}/oidc.crt", "audit-webhook-config-file": f"{PKI}/hook.conf"}
+    folder.manifest(API, {**FLAGS[API], **flags})
+    assert not_ok(folder) == {"hook-client": "due"}
+
+
+def test_an_sni_certificate_with_the_wrong_key_is_invalid(folder):
+    folder.put("sni", certificate("CN=sni", folder.cas["ca"], usages=[SERVER]))
+    folder.manifest(API, {**FLAGS[API], "tls-sni-cert-key": f"{PKI}/sni.crt,{PKI}/apiserver.key"})
+    assert not_ok(folder) == {"sni": "invalid"}
 
 
 def test_whatever_a_flag_or_a_config_file_names_is_listed(folder):
@@ -292,6 +347,7 @@ def test_an_answer_that_a_kubeconfig_would_not_trust_is_refused(folder):
 
 
 def test_a_new_key_for_admin_conf_says_that_the_old_one_still_works(folder):
-    (warning,) = folder.renew(force=True, rotate_keys=True, names=["admin.conf", "scheduler.conf"])["warnings"]
+    folder.other_pod("kube-vip", "/etc/kubernetes/admin.conf")
+    warning, _ = folder.renew(force=True, rotate_keys=True, names=["admin.conf", "scheduler.conf"])["warnings"]
     assert "admin.conf still work until 20" in warning and "rotate_ca" in warning
-    assert folder.renew(force=True, names=["admin.conf"])["warnings"] == []
+    assert "still work" not in "".join(folder.renew(force=True, names=["admin.conf"])["warnings"])

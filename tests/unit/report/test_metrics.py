@@ -43,7 +43,8 @@ def test_expiry_is_that_of_the_chain_and_no_series_repeats():
 
 def test_the_manual_lists_exactly_the_metrics():
     documented = re.findall(r"(?m)^\| `(day2_\w+)` \|", (DOCS / "reports.md").read_text())
-    assert documented == re.findall(r"# TYPE (\w+)", metrics(mixed_fleet(), NOW))
+    member = host(findings=[], etcd={"etcd": {"db_size_bytes": 1, "quota_bytes": 2}})
+    assert documented == re.findall(r"# TYPE (\w+)", metrics({**mixed_fleet(), "member": member}, NOW))
 
 
 def test_the_example_rules_are_valid():

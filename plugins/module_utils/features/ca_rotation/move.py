@@ -13,14 +13,14 @@ from ...engine import staging
 from ...engine.change import Change, writes_of
 from ...errors import Day2Error, FormatError
 from ...node import files, keyring
-from ...node.authorities import ROTATION, authority, rotation_key_path, trusted_in
+from ...node.authorities import ROTATION, SIGNER_FLAG, authority, rotation_key_path, trusted_in
 from ...node.consumers import kubeconfig_writes
 from ...node.files import Write, write_to
 from ...node.host import Host
 from ...node.inventory import slots
 from ...node.pairs import write_pair
 from ...node.readings import Reading
-from ...node.slot import CA, KUBECONFIG, KUBESPRAY_NAME
+from ...node.slot import CA, KUBECONFIG, KUBESPRAY_NAME, Slot
 from ...pki import issue, kubeconfig
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key
@@ -50,6 +50,7 @@ def move(host: Host, options: Options) -> Json:
             host.state.write({**view.note(ROTATION), family: target}, ROTATION),
             *_keys(view, ca, readings, signing[0], family),
         ]
+        writes += _own_signers(view.after(writes), ca, readings, target)
         writes += _unused_copies(view.after(writes), ca, readings, target)
         flags = _signer_of_the_manager(view, ca, signing[0], target["only"], writes)
     writes = [write for write in writes if view.read(write.path) != write.content]
@@ -93,14 +94,23 @@ def _trust(host: Host, ca: Reading, readings: list[Reading], target: dict[str, A
         present = trusted_in(host, reading.slot.path) if reading.slot.kind == CA else []
         if reaches(target, present) and present != trusted_at(target, present):
             yield from write_pair(host, reading.slot.path, trusted_at(target, present), "", None)
-    configs = [slot.path for slot in slots(host) if slot.kind == KUBECONFIG and host.may_write(slot.path)]
-    for path in (*configs, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml") if "ca" in ca.families else ():
+    discovery = Slot("", KUBECONFIG, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml")
+    for slot in (*slots(host), discovery) if "ca" in ca.families else ():
         with contextlib.suppress(FormatError):
-            config = kubeconfig.Kubeconfig(host.read(path) or b"")
-            present = load_certificates(config.embedded(kubeconfig.CA) or b"")
-            if reaches(target, present) and set(present) != set(trusted_at(target, present)):
-                config.embed(kubeconfig.CA, bundle(trusted_at(target, present)))
-                yield from kubeconfig_writes(host, path, config)
+            yield from _trust_of_kubeconfig(host, slot, target) if slot.kind == KUBECONFIG else ()
+
+
+def _trust_of_kubeconfig(host: Host, slot: Slot, target: dict[str, Any]) -> list[Write]:
+    config = kubeconfig.Kubeconfig(host.read(slot.path) or b"")
+    named = slot.named(config.referenced(kubeconfig.CA))
+    present = trusted_in(host, named or slot.path)
+    wanted = trusted_at(target, present)
+    if not reaches(target, present) or set(present) == set(wanted) or not host.may_write(named or slot.path):
+        return []
+    if named:
+        return write_pair(host, named, wanted, "", None)
+    config.embed(kubeconfig.CA, bundle(wanted))
+    return kubeconfig_writes(host, slot.path, config)
 
 
 def _keys(host: Host, ca: Reading, readings: list[Reading], signer: Certificate, family: str) -> Iterator[Write]:
@@ -118,6 +128,18 @@ def _keys(host: Host, ca: Reading, readings: list[Reading], signer: Certificate,
             )
         copies = (each for each in readings if each.slot.kind == CA and each.key and ca.chain[0].matches(each.key))
         yield from (write_to(each.slot.key_path, key_pem(found.key)) for each in copies)
+
+
+def _own_signers(host: Host, ca: Reading, readings: list[Reading], target: dict[str, Any]) -> Iterator[Write]:
+    """A controller-manager may sign with a copy of the CA. That holds the signer alone, whatever else is trusted."""
+    manager, signer = host.components.get(CONTROLLER_MANAGER), load_certificates(target[target["signer"]])[0]
+    others = {os.path.realpath(path) for path in (_signer_path(ca), *(each.slot.path for each in readings))}
+    for flag in (flag for flag in (manager.flags if manager else ()) if SIGNER_FLAG.fullmatch(flag)):
+        path, key_path = (manager.path(each) if manager else "" for each in (flag, flag.replace("cert-", "key-")))
+        present = trusted_in(host, path)
+        if "ca" in ca.families and reaches(target, present) and os.path.realpath(path) not in others:
+            found = authority(host, ca.slot.path, [signer]) if present != [signer] else None
+            yield from write_pair(host, path, [signer], key_path, found.key) if found else ()
 
 
 def _unused_copies(host: Host, ca: Reading, readings: list[Reading], target: dict[str, Any]) -> Iterator[Write]:

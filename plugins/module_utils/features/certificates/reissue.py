@@ -87,7 +87,7 @@ class Reissue:
             kept = f"The key of {self.reading.slot.path} is not replaced: {self._key_stays}."
             outcome.warning = f"{outcome.warning} {kept}".strip()
             outcome.reason += f"; its key stays: {self._key_stays}"
-        elif self.policy.rotate_keys and outcome.new and self.reading.config and not self.reading.slot.used_by:
+        elif self.policy.rotate_keys and outcome.new and self.reading.slot.job.endswith("admin.conf"):
             outcome.warning = f"{outcome.warning} {self._old_one_still_works()}".strip()
         return outcome
 

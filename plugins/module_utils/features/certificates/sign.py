@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Iterator, Sequence
@@ -12,14 +13,16 @@ from ...engine import staging
 from ...engine.call import Call
 from ...engine.change import writes_of
 from ...errors import Day2Error, FormatError
-from ...node.authorities import authority, cas_on, of_other_families, trusted_in
+from ...node.authorities import ROTATION, authority, cas_on, trusted_in
 from ...node.host import Host
 from ...node.inventory import slots
 from ...node.readings import Inspector
-from ...node.slot import CA, Slot
+from ...node.slot import CA, KUBELET_CLIENT, Slot
 from ...pki.certificates import Certificate, Identity, bundle, certificates_in, chain_to
 from ...pki.issue import YEAR, lifetime_of
+from ...pki.keys import pins_in
 from ...pki.requests import Request
+from ...pki.rotation import reaches
 from ...pki.workers import Worker, granted, proved_earlier
 from ...records import Json
 
@@ -85,6 +88,7 @@ class _Signer:
             lifetime = duration(entry.get("validity") or "365d", "validity")
             if self.worker:
                 identity, lifetime = self._for_worker(self.worker, request, entry, slot, lifetime)
+                wanted = [ca for ca in wanted if self._may_sign_for_worker(ca, slot, identity)]
             try:
                 signer = authority(self.host, slot.path, wanted)
             except FormatError as error:
@@ -100,13 +104,20 @@ class _Signer:
         return []
 
     def _cas(self) -> Iterator[tuple[Slot, list[Certificate]]]:
-        """A bundle may also hold a CA that opens other doors, such as the front proxy's. That is not for workers."""
         for slot in (slot for slot in slots(self.host) if slot.kind == CA and slot.families):
-            cas = trusted_in(self.host, slot.path)
-            others = of_other_families(self.host, slot.families) if self.worker else set()
-            yield slot, [ca for ca in cas if ca not in others] or cas
+            yield slot, trusted_in(self.host, slot.path)
         if not self.worker:
             yield Slot("", CA, ""), cas_on(self.host)
+
+    def _may_sign_for_worker(self, ca: Certificate, slot: Slot, identity: Identity) -> bool:
+        """A bundle may also hold a CA that opens other doors, such as etcd's or the front proxy's."""
+        model = identity if isinstance(identity, Certificate) else self._own_kubelets
+        rotation = self.host.note(ROTATION).get(slot.families[0])
+        if (model and model.issued_by(ca)) or (rotation and reaches(rotation, [ca])):
+            return True
+        with contextlib.suppress(FormatError):
+            return ca.pin in pins_in(self.host.read(slot.key_path) or b"")
+        return False
 
     def _for_worker(
         self, worker: Worker, request: Request, entry: dict[str, Any], ca: Slot, asked: timedelta
@@ -133,6 +144,7 @@ class _Signer:
 
     def _worker(self) -> Worker:
         found = [each for each in Inspector(self.host, self.now).all() if each.leaf and each.slot.kind != CA]
+        self._own_kubelets = next((each.leaf for each in found if each.slot.name == KUBELET_CLIENT), None)
         served = [name for each in found if each.leaf and each.slot.job == "apiserver" for name in each.leaf.sans]
         return Worker(
             self.options.only_for or [],

@@ -89,7 +89,7 @@ def test_an_edit_after_the_plan_is_not_overwritten(tmp_path, monkeypatch):
     folder = Folder(tmp_path)
     manifest = folder.root / "manifests/kube-scheduler.yaml"
     edited = manifest.read_text() + "# by hand\n"
-    monkeypatch.setattr(turn, "require_fit", lambda *_: manifest.write_text(edited))
+    monkeypatch.setattr(turn, "require_fit", lambda *_, **__: manifest.write_text(edited))
     with pytest.raises(Day2Error, match=r"Someone changed .* during this turn.*Nothing was changed"):
         folder.turn(flags=FLAGS)
     assert manifest.read_text() == edited

@@ -57,6 +57,8 @@ def test_10_days_left_renews_every_leaf_with_one_restart_each(cluster, figure):
     assert started == {host.name: dict.fromkeys(PODS, 1) for host in cluster.control_plane}
     assert cluster.each(identities, cluster.control_plane) == before
     run.says("is cp1's own address", "Set day2_renew_kubelet_serving")
+    # Each API server drops its first connection to a kubelet here, since its client certificate has been aged.
+    assert "failed before its turn" not in run.text
     for host in cluster.control_plane:
         listed = json.loads(host.sh("kubeadm certs check-expiration -o json"))["certificates"]
         assert [each["residualTime"] // 86400 for each in listed if not each["missing"]] == [364] * (

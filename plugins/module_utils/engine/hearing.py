@@ -21,6 +21,8 @@ from .witnesses import Witness, witnesses
 PATIENCE = 15
 # While the only one was away, their pods may have restarted.
 PATIENCE_ALONE = 120
+# One failure says nothing: a server that finds its client certificate renewed drops its connections, the new one too.
+SECOND_CHANCE = 1
 PASSED, FAILED_BEFORE, WAIVED, NOT_OURS, SKIPPED = "passed", "failed before", "waived", "broken outside", "skipped"
 
 
@@ -81,7 +83,6 @@ class Hearing:
             self.verdicts.update(dict.fromkeys((each.name for each in waiting), PASSED))
             waited = clock.now() - began
             waiting = [each for each, trouble in failing if not self._is_excused(each, trouble, waited)]
-            clock.sleep(1 if waiting else 0)
 
     def _is_excused(self, witness: Witness, trouble: str, waited: float) -> bool:
         # With no other API server to compare, only a changed flag can be blamed for what lies outside.
@@ -117,11 +118,15 @@ class Hearing:
     @staticmethod
     def _troubles(heard: Sequence[Witness], api: Api) -> list[str]:
         def trouble(witness: Witness) -> str:
-            try:
-                witness.ask(api)
-            except Day2Error as error:
-                return str(error)
-            return ""
+            began = clock.now()
+            while True:
+                try:
+                    witness.ask(api)
+                    return ""
+                except Day2Error as error:
+                    if not witness.may_lag or clock.now() - began > SECOND_CHANCE:
+                        return str(error)
+                clock.sleep(SECOND_CHANCE / 2)
 
         return http.in_parallel(trouble, heard)
 

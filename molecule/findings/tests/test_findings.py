@@ -93,9 +93,9 @@ def test_a_member_that_has_lost_its_data(cluster, check):
     cluster.each(lambda each: each.attempt(each.etcdctl(f"move-leader {first['member_id']:x}")), cluster.etcd[1:])
     host.sh("mv /var/lib/etcd/member /root/member; kill -9 $(pgrep -ox etcd)")
     eventually(lambda: host.works("""grep -rqE '"level":"(fatal|panic)"' /var/log/pods/*etcd*"""), "the crash", 60)
-    assert about(check().succeeds(), "etcd member cp3 is down", '"level":"', "member remove") == ("unhealthy", ["cp3"])
+    assert about(check().succeeds(), "etcd member cp3 is down", "tocommit", "member remove") == ("unhealthy", ["cp3"])
     assert about(check("--limit", "cp1"), "etcd member cp3 is lost to cp1")[0] == "unhealthy"
-    run = cluster.play("recover").fails("etcd on cp3", '"level":"')
+    run = cluster.play("recover").fails("etcd on cp3", "tocommit")
     assert "kube-apiserver on cp3 did not come up" not in run.text
 
 

@@ -27,7 +27,7 @@ def last_words(log: Sequence[str]) -> str:
     """A sentence to append, or nothing."""
     lines = telling_lines(log)
     said = [line for line in lines if _is_cause(line)] or lines
-    return f" Its log says: {said[-1].rstrip('.')}." if said else ""
+    return f" Its log says: {said[-1]}{'' if said[-1].endswith(('.', '?')) else '.'}" if said else ""
 
 
 def ends_fatally(log: Sequence[str]) -> bool:

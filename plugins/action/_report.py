@@ -22,17 +22,7 @@ from ..plugin_utils.report.inputs import as_hosts
 from ..plugin_utils.report.table import table
 from ..plugin_utils.veil import without_sealed
 
-_KEYS = (
-    "certificates",
-    "pending_restarts",
-    "restart_reasons",
-    "rotations",
-    "runs",
-    "notes",
-    "findings",
-    "etcd",
-    "unknown",
-)
+_KEYS = ("certificates", "pending_restarts", "restart_reasons", "rotations", "notes", "findings", "etcd", "unknown")
 
 
 class ActionModule(Action):

@@ -29,7 +29,7 @@ def test_its_run_is_left_alone_and_can_be_rolled_back(cluster, released):
     cluster.age(10, hosts=cluster.control_plane)
     before = digests(cluster.first)
     cluster.play("reconcile", env=released, **FLAG).succeeds()
-    assert cluster.first.lasts(f"{PKI}/apiserver.crt", 300) and len(cluster.report()["cp1"]["runs"]) == 1
+    assert cluster.first.lasts(f"{PKI}/apiserver.crt", 300)
     cluster.assert_nothing_to_do("reconcile", **FLAG)
     cluster.forget_back_off()
     cluster.play("rollback").succeeds()

@@ -22,8 +22,6 @@ from ..plugin_utils.report.inputs import as_hosts
 from ..plugin_utils.report.table import table
 from ..plugin_utils.veil import without_sealed
 
-_KEYS = ("certificates", "pending_restarts", "restart_reasons", "rotations", "notes", "findings", "etcd", "unknown")
-
 
 class ActionModule(Action):
     _requires_connection = False
@@ -64,10 +62,9 @@ class ActionModule(Action):
 def _entry(name: str, result: Any) -> Json:
     """One host's answer, however odd, must not cost the others their report."""
     try:
-        found = as_hosts({name: rewritten(result, {}, without_sealed)})[name]
+        entry = dict(as_hosts({name: rewritten(result, {}, without_sealed)})[name])
     except Day2Error as error:
         return {"unknown": str(error)}
-    entry = {key: found[key] for key in _KEYS if key in found}
     if "findings" in entry:
         entry["findings"] = [finding(each["kind"], name, each["message"]) for each in entry["findings"]]
     return entry

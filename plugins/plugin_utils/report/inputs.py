@@ -16,9 +16,9 @@ _NOT_READ = ("unreachable", "failed", "skipped")
 _SHAPES: dict[str, tuple[type, str]] = {
     "certificates": (list, "a list"),
     "pending_restarts": (list, "a list"),
-    "notes": (list, "a list"),
     "restart_reasons": (Mapping, "a map"),
     "rotations": (Mapping, "a map"),
+    "notes": (list, "a list"),
     "findings": (list, "a list"),
     "etcd": (Mapping, "a map"),
 }
@@ -67,7 +67,7 @@ def _results(given: Any, what: str) -> dict[str, Any]:
         given = {"certificates": list(given)}
     if not isinstance(given, Mapping) or not _is_results(given):
         raise Day2Error(f"{what} is not a result of cert_check. {_ACCEPTED}")
-    results = {key: given[key] for key in (UNKNOWN, *_SHAPES) if given.get(key) is not None}
+    results = {key: given[key] for key in (*_SHAPES, UNKNOWN) if given.get(key) is not None}
     for key, (kind, name) in _SHAPES.items():
         if key in results and not isinstance(results[key], kind):
             raise Day2Error(f"{key} in {what} is not {name}. {_ACCEPTED}")

@@ -38,8 +38,7 @@ KUBELET = {
 
 def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
     first, *others = layout.control_plane
-    address = layout.address
-    endpoint = f"[{address(first)}]:6443" if layout.ipv6 else f"{address(first)}:6443"
+    address, endpoint = layout.address, layout.endpoint
     token, key = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}", secrets.token_hex(32)
     each(lambda host: _import_images(host, "*"), layout.control_plane)
     each(lambda host: _import_images(host, "pause"), layout.workers)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import containers, inventory, kubeadm, kubespray, network, rootfs, vms
+from . import containers, inventory, kubeadm, kubespray, network, production, rootfs, vms
 from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout
 from .shell import each, on, run
 
@@ -32,7 +32,7 @@ def up(name: str) -> None:
     down()
     root = MACHINES.prepare(rootfs.build())
     # Certificates age and join tokens expire, so saved disks are good for one day.
-    sources = sorted([*SOURCE.glob("kube*.py"), *SOURCE.glob("files/*")])
+    sources = sorted([*SOURCE.glob("kube*.py"), SOURCE / "production.py", *SOURCE.glob("files/*")])
     recipe = rootfs.digest(sources, root.name, repr(layout), str(EMULATED))
     today = datetime.date.today().isoformat()
     for old in HOME.glob("clusters/*"):
@@ -46,6 +46,8 @@ def up(name: str) -> None:
     _wait(layout.control_plane, API_READY)
     # The kubelet counts the boot as a crash of every container, and would make the next restart wait.
     each(lambda host: on(host, "systemctl restart kubelet"), layout.control_plane)
+    if layout.production:
+        _wait(layout.control_plane[:1], production.WORKING)
 
 
 def down() -> None:
@@ -56,8 +58,13 @@ def down() -> None:
 
 def _create(layout: Layout, root: Path, saved: Path) -> None:
     _boot(layout, root)
+    if layout.production:
+        production.prepare(layout)
     kubeadm.install(layout, kubespray.install(layout) if layout.systemd_etcd else {}, EMULATED)
     _wait(layout.control_plane, API_READY)
+    if layout.production:
+        production.deploy(layout)
+        _wait(layout.control_plane[:1], production.WORKING)
     each(lambda host: on(host, "sync"), layout.hosts)
     _halt()
     saved.mkdir()

@@ -16,7 +16,7 @@ from .shell import run
 PACKAGES = (
     "systemd,systemd-sysv,dbus,python3,python3-cryptography,python3-yaml,openssh-server,sudo,containerd,runc,"
     "etcd-server,etcd-client,iproute2,iptables,nftables,procps,openssl,curl,busybox-static,ca-certificates,mount,"
-    "util-linux,gzip,kmod"
+    "util-linux,gzip,kmod,conntrack,containernetworking-plugins,haproxy,keepalived,nginx,libnginx-mod-stream"
 )
 # Also kept as files, for the tests that remove them from a host.
 LIBRARIES = "python3-cryptography python3-cffi-backend python3-yaml"
@@ -106,7 +106,7 @@ def _assemble(root: Path) -> None:
     (root / "etc/hosts").write_text(
         "127.0.0.1 localhost\n" + "".join(f"{address(host)} {host}\n" for host in sorted(names))
     )
-    for name in ("kubeadm", "kubelet", "kubectl"):
+    for name in ("kubeadm", "kubelet", "kubectl", "kube-proxy"):
         shutil.copy(programs / name, root / "usr/local/bin")
 
     images = root / "opt/images"

@@ -19,6 +19,7 @@ DEBIAN = "trixie"
 NAMESPACE = "day2lab"
 NETWORK = "192.0.2"
 NETWORK6 = "2001:db8:"
+VIP, BALANCER_PORT = f"{NETWORK}.200", 8443
 USER = "ops"
 # An emulated host that is starting its control plane can stay silent for a long time.
 EMULATED_SSH_TIMEOUT = 120
@@ -40,6 +41,8 @@ class Layout:
     spares: tuple[str, ...] = ()
     # Hosts have no IPv4 address but the loopback's.
     ipv6: bool = False
+    # With balancers, a pod network, Services and a workload.
+    production: bool = False
 
     @property
     def hosts(self) -> list[str]:
@@ -53,6 +56,11 @@ class Layout:
     def hosts_file(self) -> str:
         return "127.0.0.1 localhost\n" + "".join(f"{self.address(host)} {host}\n" for host in self.hosts)
 
+    @property
+    def endpoint(self) -> str:
+        first = self.address(self.control_plane[0])
+        return f"{VIP}:{BALANCER_PORT}" if self.production else f"[{first}]:6443" if self.ipv6 else f"{first}:6443"
+
     def address(self, host: str) -> str:
         return f"{NETWORK6}:{address(host).rpartition('.')[2]}" if self.ipv6 else address(host)
 
@@ -65,6 +73,8 @@ LAYOUTS = {
     "kubespray": Layout(("cp1", "cp2"), ("w1",), ("e1", "e2", "e3"), spares=("w2",)),
     "colocated": Layout(THREE, ("w1",), THREE, spares=("w2",)),
     "ipv6": Layout(THREE, ("w1",), ipv6=True),
+    "balanced": Layout(THREE, ("w1",), production=True),
+    "lone": Layout(("cp1",), ("w1",), production=True),
     "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
 }
 

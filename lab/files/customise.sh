@@ -8,6 +8,9 @@ rm -f /etc/systemd/system/multi-user.target.wants/etcd.service /etc/systemd/syst
 rm -rf /var/lib/etcd
 ln -s /usr/bin/etcd /usr/bin/etcdctl /usr/local/bin/
 
+# Only the layouts that have balancers start them.
+systemctl disable --quiet haproxy keepalived nginx
+
 ln -s /etc/systemd/system/lab-prepare.service /etc/systemd/system/multi-user.target.wants/
 : > /etc/machine-id
 rm -f /etc/hostname

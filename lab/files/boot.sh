@@ -24,6 +24,9 @@ else
   done
 fi
 
+# A pod network needs /proc/sys/net, which is the host's own namespace's. The rest of /proc/sys stays read-only.
+export SYSTEMD_NSPAWN_API_VFS_WRITABLE=network
+
 # Overlays do not nest, so containerd and the kubelet get plain folders. Status 133 asks for a reboot.
 status=133
 while [ $status = 133 ]; do

@@ -72,6 +72,15 @@ variables:
   host:
     day2_install_requirements: [bool, Install the distribution's cryptography and PyYAML where a host lacks them.]
     day2_wheelhouse: [path, "A controller folder with wheels of those, for hosts without a network or package manager."]
+    day2_restart_consumers:
+      - list
+      - Other static pods and units to restart when a certificate or kubeconfig that they use changes. Each is a name,
+        or a map with name and files.
+      - elements: raw
+    day2_graceful_shutdown:
+      - str
+      - How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile set the API
+        server's shutdown flags from it, and check compares them.
   due:
     day2_renew_before: [str, "A certificate is due when less is left. Durations carry a unit: 30d, 720h, 4w, 5m."]
     day2_apiserver_sans: [list, Names and addresses that the API server's certificate must have.]
@@ -111,7 +120,16 @@ variables:
   roll:
     day2_force_restart: [bool, Restart even what is not stale.]
     day2_restart_timeout: [str, How long one component may take to come back.]
-    day2_drain_grace: [str, The time from an API server's closed port to SIGKILL.]
+    day2_restart_policy:
+      - str
+      - With reload, etcd and the API server are not restarted for certificates that they take up by themselves.
+      - choices: [restart, reload]
+    day2_drain_grace: [str, "The time from an API server's closed port to SIGKILL, where it has no flags to drain."]
+    day2_fence: [bool, "While an API server restarts, refuse other hosts' connections to it with nftables."]
+    day2_turn_pause: [str, "The wait between turns. By default, what the balancer needs after an API server's restart."]
+    day2_canary: [str, "How long to watch the first host, before the others get their turns. Up to 1h."]
+    day2_before_turn: [path, "A task file on the controller, run for each host before its turn. It gets day2_turn."]
+    day2_after_turn: [path, "The same for after a turn, even a failed one. It also gets day2_turn_failed."]
     day2_allow_downtime:
       - str
       - When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.

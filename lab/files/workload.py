@@ -1,4 +1,4 @@
-"""A pod that uses the API through its Service, with its own token. Like a leader, it exits after ten seconds without."""
+"""A pod that uses the API by its Service, with its own token. Like a leader, it exits after ten seconds without."""
 
 import http.client
 import json

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Mapping
 
-from ..module_utils.config.components import ALL
+from ..module_utils.config.components import ALL, is_among
 from ..module_utils.errors import Day2Error
 from ..module_utils.pki.copies import supersedes
 from ..module_utils.records import Json
@@ -28,6 +28,7 @@ class ActionModule(Action):
                 _after_any_change(own)
             else:
                 _add(own, asked, args["undo_run"])
+            own.pacing = asked["pacing"]
         takers = {host: ledger.read(self.play, host) for host in groups.turn_takers(self.vars["groups"])}
         if own.staged or asked["recovers"]:
             _require_clocks({**takers, self.host: own}, asked["recovers"])
@@ -63,7 +64,8 @@ def _add(own: Ledger, asked: Json, undo_run: str) -> None:
     own.force, own.undo_run, own.sans = own.force or asked["force"], undo_run, {**own.sans, **asked["sans"]}
     own.deferred, own.survey = asked["defer"], None
     # If no call has said what is stale, only a survey can.
-    stale = set(ALL if own.pending_restarts is None else own.pending_restarts) & {*own.components, *own.dependents}
+    pending = ALL if own.pending_restarts is None else own.pending_restarts
+    stale = any(is_among(name, [*own.components, *own.dependents]) for name in pending)
     forced = own.components and (own.force or asked["recovers"])
     own.work = bool(own.staged or own.flags or own.interrupted or undo_run or stale or forced)
 

@@ -12,7 +12,7 @@ from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
 from ..plugin_utils.roll import ledger, telling
 from ..plugin_utils.roll.ledger import Ledger
-from ..plugin_utils.roll.plan import Plan, plan_for
+from ..plugin_utils.roll.plan import Plan, plan_for, slots
 from ..plugin_utils.roll.runs import CONFIG_MAP
 from ..plugin_utils.run_folder import run_id, shared_note
 
@@ -41,8 +41,10 @@ class ActionModule(Action):
         return {
             "acts": bool(survey.changed or args["recovers"] or args["persists"] or args["copies"]),
             "has_turn": survey.changed,
-            "turns": part.get("turns", []),
-            "in_batch": survey.changed and not takes_turn,
+            **{key: part.get(key, []) for key in ("turns", "batches", "hooked")},
+            "slot": part.get("slot", ""),
+            "entry": part.get("entry", {}),
+            "in_batch": not part.get("place"),
             "revive": part.get("revive", False) and takes_turn,
             # What was down before, and is not restarted, is not this run's to prove.
             "not_ours": [] if args["recovers"] else sorted(set(survey.down) - set(survey.restarted)),
@@ -54,26 +56,37 @@ class ActionModule(Action):
         ledgers = {host: ledger.read(self.play, host) for host in dict.fromkeys([*takers, *batch])}
         ready = {host: each for host, each in ledgers.items() if host in batch and _is_ready(each)}
         surveys = {host: record(Survey, each.survey or {}) for host, each in ready.items()}
+        canary = next(filter(None, (each.pacing.get("canary") for each in ready.values())), None)
         plan, refusal = Plan([]), ""
         try:
             for host in (host for host in takers if ledgers[host].refused):
                 raise Day2Error(_refused_by(host))
-            plan = plan_for(surveys, set(ready) - set(takers), args["revives"])
+            watches = bool(canary and not whole.get(self._task._uuid))
+            plan = plan_for(surveys, set(ready) - set(takers), args["revives"], watches)
+            # Under `serial`, this task makes a plan for each batch.
+            whole[self._task._uuid] = whole.get(self._task._uuid) or any(turn.is_canary for turn in plan.turns)
             self._show(plan, args["file"], whole)
         except Day2Error as error:
             refusal = str(error)
         except OSError as error:
             refusal = f"day2_plan_file ({args['file']}) cannot be written: {error.strerror}. Nothing was changed."
         order = [turn.host for turn in plan.turns if not turn.in_batch]
+        turns = {turn.host: turn for turn in plan.turns}
+        is_hooked = any(ready[host].pacing.get(key) for host in turns for key in ("before", "after"))
+        slot_of = slots(plan, int(args["worker_batch"]) if is_hooked else 0)
+        steps = list(dict.fromkeys(slot_of.values()))
+        shared = {"hooked": steps} if is_hooked else {"turns": order, "batches": steps[len(order) :]}
         for host, survey in surveys.items():
-            place = f"turn {order.index(host) + 1} of {len(order)}" if host in order else ""
             with ledger.kept(self.play, host) as theirs:
                 theirs.part = {
+                    **shared,
                     "refusal": refusal,
-                    "turns": order,
                     "revive": plan.revive,
-                    "place": place,
+                    "slot": slot_of.get(host, ""),
+                    "place": f"turn {order.index(host) + 1} of {len(order)}" if host in order else "",
                     "task": telling.task(survey),
+                    "entry": telling.entry(turns[host]) if host in turns else {},
+                    "canary": canary if host in turns and turns[host].is_canary else None,
                 }
         with shared_note("summary", self.play) as summary:
             summary["awaited"] = [*summary.get("awaited", []), *(turn.host for turn in plan.turns if not refusal)]

@@ -8,7 +8,7 @@ import os
 from typing import Any, Iterator
 
 from ..module_utils.config.durations import utc_now
-from ..module_utils.config.findings import finding
+from ..module_utils.config.findings import DRIFT, finding
 from ..module_utils.config.secrets import rewritten
 from ..module_utils.errors import Day2Error
 from ..module_utils.node import files
@@ -31,6 +31,7 @@ class ActionModule(Action):
         hosts = {name: _entry(name, found) for name, found in results.items()}
         for host, note in _stale_master_copies(results, args["first_etcd"]):
             hosts[host].setdefault("notes", []).append(note)
+        self._judge_shutdown(results, hosts, args["graceful_shutdown"])
         for each in compare(self._standings(results, hosts), self._inventory()):
             # One that was left out of this run is named in the message, and another must carry it.
             for host in [host for host in each["hosts"] if host in hosts] or list(hosts)[:1]:
@@ -42,6 +43,22 @@ class ActionModule(Action):
         if hosts:
             self.say(table(hosts))
         return {"failures": {name: text for name, text in failures.items() if text}}
+
+    def _judge_shutdown(self, results: Json, hosts: Json, is_wanted: bool) -> None:
+        """With one API server there is no other to send its requests to."""
+        control_plane = groups.members(self.vars["groups"], "kube_control_plane")
+        for host in (host for host in control_plane if "certificates" in hosts.get(host, {})):
+            lacks = results[host].get("shutdown_lacks")
+            if not lacks or not fits(lacks, [str]):
+                continue
+            if is_wanted:
+                text = (
+                    f"kube-apiserver lacks {', '.join(lacks)} for day2_graceful_shutdown. Run day2.kubeadm.reconcile."
+                )
+                hosts[host].setdefault("findings", []).append(finding(DRIFT, host, text))
+            elif len(control_plane) > 1:
+                text = "kube-apiserver cannot drain, so its restart loses requests. Set day2_graceful_shutdown."
+                hosts[host].setdefault("notes", []).append(text)
 
     def _standings(self, results: Json, hosts: Json) -> dict[str, Standing]:
         trusted, found = groups.turn_takers(self.vars["groups"]), {}

@@ -35,6 +35,7 @@ class ActionModule(Action):
             if final or not evaluator.needs_own_facts:
                 raise
             settings = {}
+        self._require_lockstep(settings.get("turn", {}).get("pacing", {}))
         dials = settings.get("restart") or "discovery" in parts or not settings
         api_servers, unsure = self._api_servers(final) if dials else ([], [])
         # A worker has no use for flags and SANs, which are what needs other hosts' facts.
@@ -54,6 +55,14 @@ class ActionModule(Action):
             "node_name": None if trusted else evaluator.without_facts("kube_override_hostname"),
             "needs_facts": [],
         }
+
+    def _require_lockstep(self, pacing: Json) -> None:
+        strategy = self._task.get_play().strategy.rpartition(".")[2]
+        if (pacing.get("before") or pacing.get("after")) and strategy.endswith(("free", "host_pinned")):
+            raise Day2Error(
+                f"Under the strategy {strategy}, day2_before_turn and day2_after_turn would run on several hosts at"
+                " once. Use the strategy linear."
+            )
 
     def _reconciled_parts(self) -> list[str]:
         # The role's own `always` says nothing about what the caller wants.

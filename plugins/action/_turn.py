@@ -9,10 +9,11 @@ from dataclasses import asdict
 
 from ansible.errors import AnsibleConnectionFailure
 
+from ..module_utils.config.components import APISERVER
 from ..module_utils.records import Json
 from ..plugin_utils import roster
 from ..plugin_utils.host_actions import HostAction
-from ..plugin_utils.roll import ledger, runs, telling
+from ..plugin_utils.roll import ledger, pause, runs, telling
 from ..plugin_utils.run_folder import run_id
 
 
@@ -28,7 +29,7 @@ class ActionModule(HostAction):
             return self._in_order(roll or self._task._uuid, args, part)
         result = super().act(args)
         if part and not result.get("failed"):
-            self.say([f"{self.host}: {result.get('msg')}"])
+            self._note_taken(result, part)
         return result
 
     def _folders_of_the_turn(self) -> Json:
@@ -77,17 +78,23 @@ class ActionModule(HostAction):
             planned = [*(host for host in known if known[host]), *unheard] if not args.get("parallel") else []
         self.doing = f"{self.host}: {part.get('place') or 'in its turn'}"
         if part.get("place"):
+            pause.wait(lambda text: self.say([f"{self.host}: {text}"]))
             self.say([f"{self.doing}: {part['task']}"])
         try:
-            result = self.with_states(super().act({**args, "controller": {"planned": planned}}), args)
+            about = {"planned": planned, "canary": part.get("canary")}
+            result = self.with_states(super().act({**args, "controller": about}), args)
         except AnsibleConnectionFailure as error:
             self._connection._shell.tmpdir = None
             roster.note(self.host, {})
             lost = f"{error} A turn that has begun goes on by itself, and the next run finishes or undoes it."
             return self.with_states({"unreachable": True, "msg": lost}, args)
         if part and not result.get("failed"):
-            done = ledger.survey_in(result)
-            self.say([f"{self.host}: {result.get('msg')}"])
-            with ledger.kept(self.play, self.host, for_next_roll=False) as own:
-                own.part = {**part, "done": telling.task(done, past=True), "wrote": bool(result.get("backup"))}
+            self._note_taken(result, part)
         return result
+
+    def _note_taken(self, result: Json, part: Json) -> None:
+        done = ledger.survey_in(result)
+        self.say([f"{self.host}: {result.get('msg')}"])
+        with ledger.kept(self.play, self.host, for_next_roll=False) as own:
+            own.part = {**part, "done": telling.task(done, past=True), "wrote": bool(result.get("backup"))}
+        pause.begin(own.pacing["pause"] if own.pacing["always_pauses"] or APISERVER in done.restarted else 0)

@@ -57,7 +57,7 @@ options:
     type: str
     default: 300s
   drain_grace:
-    description: The time from an API server's closed port to SIGKILL.
+    description: The time from an API server's closed port to SIGKILL, unless it has C(shutdown-send-retry-after).
     type: str
     default: 2s
   allow_downtime:
@@ -80,6 +80,26 @@ options:
     type: list
     elements: str
     default: []
+  restart_policy:
+    description: What to do about new certificates for etcd and the API server.
+    type: str
+    choices:
+      restart: Restart them.
+      reload: Prove that they have taken the files up by themselves. Restart them only where they cannot.
+    default: restart
+    version_added: 1.1.0
+  restart_consumers:
+    description:
+      - Other static pods and systemd units to restart when a certificate or kubeconfig that they use changes.
+      - Each is a name, or a map with C(name) and C(files). By default, C(kube-vip).
+    type: list
+    elements: raw
+    version_added: 1.1.0
+  fence:
+    description: While one of several API servers restarts, refuse other hosts' connections to it with nftables.
+    type: bool
+    default: true
+    version_added: 1.1.0
 notes:
   - Safe to call on every host at once. The hosts take turns, and after one has failed the rest are not touched.
 """

@@ -21,7 +21,7 @@ def until(condition: Callable[[], object], seconds: float, pause: float = 0.1) -
 
 
 @contextlib.contextmanager
-def every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
+def every(seconds: float, action: Callable[[], object]) -> Iterator[None]:
     """Do that in the background while the block runs."""
     ended = threading.Event()
 

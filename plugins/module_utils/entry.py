@@ -28,6 +28,9 @@ RESTART = {
     "allow_downtime": {"type": "str", "default": "auto", "choices": ["auto", "never", "always"]},
     "api_servers": {"type": "list", "elements": "str", "default": []},
     "allow_unsafe_flags": {"type": "list", "elements": "str", "default": []},
+    "restart_policy": {"type": "str", "default": "restart", "choices": ["restart", "reload"]},
+    "restart_consumers": {"type": "list", "elements": "raw"},
+    "fence": {"type": "bool", "default": True},
 }
 FLAGS = {
     "extra_args": {"type": "raw"},
@@ -74,7 +77,8 @@ def finish(module: Any, kind: type[Any], operation: Callable[[Any], Json]) -> No
 
     # If ssh drops, the work still runs to its end: a proof or a rollback.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    options = record(kind, {**module.params.get("controller", {}), **module.params, "check_mode": module.check_mode})
+    given = {name: value for name, value in module.params.items() if value is not None}
+    options = record(kind, {**module.params.get("controller", {}), **given, "check_mode": module.check_mode})
     on_a_host = "controller" in module.params
     if on_a_host:
         options.hidden.learn(module.params)

@@ -9,7 +9,8 @@ from .config.components import ALL, KUBELET
 from .engine import staging
 from .engine.agenda import Order
 from .engine.change import Wish
-from .engine.turn import Terms, Turn
+from .engine.terms import Terms
+from .engine.turn import Turn
 from .errors import Day2Error
 from .features.ca_rotation.feature import CaRotation
 from .features.certificates.feature import Certificates

@@ -12,7 +12,8 @@ from .config.metrics import metrics
 from .engine import staging
 from .engine.agenda import Order
 from .engine.call import Call
-from .engine.turn import Terms, Turn
+from .engine.terms import Terms
+from .engine.turn import Turn
 from .errors import Day2Error, describe
 from .features.certificates import copies, renew
 from .node import files

@@ -85,6 +85,12 @@ restarted:
   type: list
   elements: str
   sample: [etcd, kube-apiserver]
+reloaded:
+  description: With O(restart_policy=reload), the components that took up new certificates without a restart.
+  returned: always
+  type: list
+  elements: str
+  version_added: 1.1.0
 reasons:
   description: Why each needed it.
   returned: always

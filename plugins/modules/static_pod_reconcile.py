@@ -36,6 +36,12 @@ options:
     description: Add the flags that this version cannot do without.
     type: bool
     default: true
+  graceful_shutdown:
+    description:
+      - How long the balancer needs to notice a failing C(/readyz), such as V(5s). Only for the API server.
+      - It sets the shutdown flags that this version has, and the pod's grace, for which it writes a kubeadm patch.
+    type: str
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -77,6 +83,12 @@ restarted:
   type: list
   elements: str
   sample: [etcd, kube-apiserver]
+reloaded:
+  description: With O(restart_policy=reload), the components that took up new certificates without a restart.
+  returned: always
+  type: list
+  elements: str
+  version_added: 1.1.0
 reasons:
   description: Why each needed it.
   returned: always
@@ -128,6 +140,7 @@ def main() -> None:
         "manifest_dir": {"type": "path"},
         "extra_volumes": {"type": "list", "elements": "dict"},
         "required_flags": {"type": "bool", "default": True},
+        "graceful_shutdown": {"type": "str"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

@@ -94,6 +94,7 @@ class HostAction(Action):
             "challenge": challenge(),
             "secrets": self.veil.given,
             "secret_flags": sorted(self.veil.flags),
+            "restart_consumers": self.role.get("restart_consumers"),
         }
         if args.get("only_for") is not None:
             own = [*args["only_for"], *([self.host] if self._task.delegate_to else [])]

@@ -28,9 +28,7 @@ def flowing(cluster, through=None):
     client.put("/root/traffic/ca.crt", cluster.first.read(f"{PKI}/ca.crt"))
     client.put("/root/traffic/traffic.py", (Path(__file__).parent / "on_host/traffic.py").read_text())
     words = " ".join(f"{name}={address}" for name, address in (through or ways(cluster)).items())
-    client.sh(
-        f"cd /root/traffic; rm -f out started; systemd-run -q --collect --same-dir -u traffic python3 traffic.py {words}"
-    )
+    client.sh(f"cd /root/traffic; rm -f out started; systemd-run -qGd -u traffic python3 traffic.py {words}")
     try:
         eventually(lambda: client.works("test -e /root/traffic/started"), "the traffic to start", 60)
         yield found

@@ -8,7 +8,8 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.config.flag_changes i
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import staging
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.agenda import Order
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Change, Feature, Wish
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.turn import Terms, Turn
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.terms import Terms
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.turn import Turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.plan import plan_for

@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import shutil
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
@@ -78,6 +78,8 @@ class SimulatedState(State):
 
 
 class SimulatedHost(Host):
+    consumers = MappingProxyType({})
+
     def __init__(self, machine):
         self.machine, self.name, self.live, self._overlay = machine, machine.name, True, {}
         self.state = SimulatedState(machine)
@@ -174,6 +176,7 @@ def simulated(world):
         http: {
             "stream": seams.stream,
             "listening": seams.listening,
+            "holding": contextlib.nullcontext,
             "in_parallel": seams.in_parallel,
             "tls": lambda *_: None,
         },

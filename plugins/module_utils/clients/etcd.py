@@ -46,7 +46,7 @@ class Etcd:
         """With --listen-client-http-urls the advertised URLs speak only gRPC. `http_door` is then where ours is."""
         self._http_door = http_door
         self.endpoints, self.context = list(endpoints), context
-        self._peers, self._peer_context = list(peers), peer_context or context
+        self._peers, self.peer_context = list(peers), peer_context or context
 
     def call(self, target: Endpoint, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
         reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
@@ -171,7 +171,7 @@ class Etcd:
     def _members_from_peers(self) -> list[dict[str, Any]]:
         for target in self._peers:
             try:
-                return list(json.loads(http.request(target, "GET", "/members", self._peer_context).body))
+                return list(json.loads(http.request(target, "GET", "/members", self.peer_context).body))
             except (Unreachable, ValueError):
                 continue
         return []

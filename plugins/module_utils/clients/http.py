@@ -164,6 +164,17 @@ def listening(target: Endpoint) -> bool:
     return True
 
 
+@contextlib.contextmanager
+def holding(target: Endpoint) -> Iterator[None]:
+    """Keep an API server that has closed its port from exiting at once: it waits for a body that never comes."""
+    with contextlib.ExitStack() as opened:
+        with contextlib.suppress(OSError):
+            plain = socket.create_connection((target.host, target.port), TIMEOUT)
+            secured = opened.enter_context(tls().wrap_socket(plain))
+            secured.sendall(b"GET /livez/ping HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n")
+        yield
+
+
 def addresses_of(name: str) -> set[str]:
     with contextlib.suppress(OSError):
         return {str(each[4][0]) for each in socket.getaddrinfo(name, None)}

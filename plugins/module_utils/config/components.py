@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Collection
+
 ETCD = "etcd"
 ETCD_EVENTS = "etcd-events"
 APISERVER = "kube-apiserver"
@@ -16,3 +18,8 @@ ETCDS = (ETCD, ETCD_EVENTS)
 LEASE_HOLDERS = (CONTROLLER_MANAGER, SCHEDULER)
 STATIC_PODS = (ETCD, APISERVER, *LEASE_HOLDERS)
 ALL = (*ETCDS, APISERVER, *LEASE_HOLDERS, KUBELET)
+
+
+def is_among(name: str, components: Collection[str]) -> bool:
+    """Whoever may restart all components may restart their files' other consumers too."""
+    return name in components or set(ALL) <= set(components)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from datetime import timedelta
 from typing import Mapping
 
 from .args import Flags, last, same
@@ -125,3 +126,8 @@ def is_kubeadms(component: str, name: str, flags: Mapping[str, list[str]]) -> bo
     varies = name.endswith(("address", "-urls")) or name.startswith(("node-cidr-mask-size", "flex-volume-"))
     is_old = name in ("port", "insecure-port")
     return varies or is_old or same(name, flags.get(name), kubeadm_default(component, name, flags))
+
+
+def loopback_life(version: tuple[int, int] | None) -> timedelta:
+    """An API server makes a certificate for itself when it starts, and never renews it."""
+    return timedelta(days=3 * 365 if version and version >= (1, 33) else 365)

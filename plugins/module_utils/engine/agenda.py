@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Sequence
 
-from ..config.components import KUBELET
+from ..config.components import KUBELET, is_among
 from ..config.flag_changes import differences, report
 from ..errors import Day2Error
 from ..node import staleness
@@ -40,6 +40,9 @@ class Agenda:
     files: list[Write] = field(default_factory=list)
     settings: dict[str, list[Write]] = field(default_factory=dict)
     restarts: dict[str, str] = field(default_factory=dict)
+    # For those that need a restart only to load files: the files. And those that will load them without one.
+    to_load: dict[str, list[str]] = field(default_factory=dict)
+    reloads: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # Turns that were cut short, and that this one finishes or undoes.
     unfinished: list[Journal] = field(default_factory=list)
@@ -47,6 +50,10 @@ class Agenda:
     @property
     def writes(self) -> list[Write]:
         return [*self.files, *(write for writes in self.settings.values() for write in writes)]
+
+    @property
+    def affected(self) -> list[str]:
+        return [*self.restarts, *self.reloads]
 
     @property
     def awaited(self) -> list[str]:
@@ -58,7 +65,7 @@ class Agenda:
         return list(dict.fromkeys(each.topic for each in self.changes if each.edits or not each.component))
 
     def __bool__(self) -> bool:
-        return bool(self.writes or self.restarts or self.unfinished)
+        return bool(self.writes or self.affected or self.unfinished)
 
 
 def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
@@ -73,12 +80,18 @@ def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
     if not is_undoing(unfinished):
         _resume_settings(host, agenda, left)
     touched = _users_of(view, [*left, *agenda.files], order.assumed)
-    for name, component in host.components.items():
-        stale = staleness.reason(host, component) if name in order.components else None
+    for name, component in host.restartable.items() if host.live else ():
+        process = component.process()
+        if name in host.consumers and not process:
+            continue
+        stale = staleness.reason(host, component) if is_among(name, order.components) else None
+        changed = f"it must load {', '.join(touched[name])}" if name in touched else None
         forced = "forced" if name in order.forced else None
-        reason = ("its flags change" if name in agenda.settings else None) or touched.get(name) or stale or forced
-        if reason and host.live:
+        reason = ("its flags change" if name in agenda.settings else None) or changed or stale or forced
+        if reason:
             agenda.restarts[name] = reason
+        if reason and process and not forced and name not in agenda.settings:
+            agenda.to_load[name] = [*touched.get(name, []), *staleness.changed_files(host, component, process)]
     return agenda
 
 
@@ -117,7 +130,7 @@ def _forward(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
     for stage in order.stages:
         for name, change in staging.load(host.state, stage).items():
             staged.pop(name, None)
-            if set(_users_of(host, change.writes)) <= allowed:
+            if set(_users_of(host, change.writes)) - set(host.consumers) <= allowed:
                 staged[name] = change
     for name in staging.void(host.state, order.stages[-1]) if order.stages else ():
         agenda.warnings.append(f"{name} is not installed: its files have changed since it was staged.")
@@ -169,11 +182,11 @@ def _steps_of(host: Host, runs: str, features: Sequence[Feature]) -> list[Journa
     return steps
 
 
-def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) -> dict[str, str]:
-    """The components that load any of these files, each with the reason for its restart."""
+def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) -> dict[str, list[str]]:
+    """The components and consumers that load any of these files, each with those that it loads."""
     changed = {write.path for write in writes} | set(paths)
     users = {}
-    for name, component in host.after(writes).components.items() if changed else ():
+    for name, component in host.after(writes).restartable.items() if changed else ():
         loads = component.loads()
         if name == KUBELET and host.kubelet:
             loads.append(
@@ -182,5 +195,5 @@ def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) 
             loads.append(os.path.realpath(host.kubelet.client_store))
         found = sorted(changed.intersection(loads))
         if found:
-            users[name] = f"it must load {', '.join(found)}"
+            users[name] = found
     return users

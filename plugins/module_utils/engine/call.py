@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import functools
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Any, Sequence
 
 from ..config.secrets import Secrets
 from ..errors import Day2Error
-from ..node import secret_flags
+from ..node import consumers, secret_flags
 from ..node.host import Host
 from ..node.journal import new_run_id
 from ..node.state import plain_name
@@ -33,10 +33,12 @@ class Call:
     challenge: str = ""
     secrets: Sequence[str] = ()
     secret_flags: Sequence[str] = ()
+    restart_consumers: Sequence[Any] = (consumers.KUBE_VIP,)
 
     @functools.cached_property
     def host(self) -> Host:
-        return Host(self.kubernetes_dir, self.manifest_dir, self.state_dir, self.etcd_cert_dir, self.host_name)
+        asked = consumers.wanted(self.restart_consumers, "restart_consumers")
+        return Host(self.kubernetes_dir, self.manifest_dir, self.state_dir, self.etcd_cert_dir, self.host_name, asked)
 
     @functools.cached_property
     def access(self) -> Access:

@@ -8,7 +8,7 @@ from ..clients import http
 from ..clients.etcd import Member
 from ..clients.http import Trouble
 from ..config.args import items, last
-from ..config.components import APISERVER, ETCDS
+from ..config.components import ALL, APISERVER, ETCDS, LEASE_HOLDERS
 from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint
 from ..errors import Day2Error
@@ -89,7 +89,7 @@ def _own_health(access: Access, component: Component) -> Trouble | None:
     if component.name == APISERVER:
         api = access.api()
         return api.trouble() if api else None
-    if component.probes():
+    if component.probes() or component.name not in LEASE_HOLDERS:
         return None
     return http.trouble(secure_endpoint(component.name, component.flags).dialable, "/healthz", http.tls())
 
@@ -105,6 +105,8 @@ def failing_probe(component: Component) -> Trouble | None:
 
 
 def _serving(component: Component) -> tuple[Endpoint | None, str]:
+    if component.name not in ALL:
+        return None, ""
     if isinstance(component, Kubelet):
         target = Endpoint(
             "https", component.setting("address", "address"), int(component.setting("port", "port") or 10250)

@@ -15,6 +15,7 @@ from ..errors import Day2Error
 from ..node.host import Host
 from . import health, probation
 from .gate import Gate
+from .outcome import FAILED_BEFORE, NOT_OURS, PASSED, SKIPPED, WAIVED
 from .witnesses import Witness, witnesses
 
 # A server that has just got ready may not yet know its webhooks, or have reached a kubelet that has just restarted.
@@ -23,7 +24,6 @@ PATIENCE = 15
 PATIENCE_ALONE = 120
 # One failure says nothing: a server that finds its client certificate renewed drops its connections, the new one too.
 SECOND_CHANCE = 1
-PASSED, FAILED_BEFORE, WAIVED, NOT_OURS, SKIPPED = "passed", "failed before", "waived", "broken outside", "skipped"
 
 
 class Hearing:
@@ -57,8 +57,13 @@ class Hearing:
             self._skip("its API server is down")
         elif api and self.required:
             with self._timed():
-                self._require(api)
+                self._require(api, self.required)
                 self._try_leaders(api, [name for name in LEASE_HOLDERS if _leader(name) in self.required])
+
+    def again(self) -> None:
+        api = self._access.api()
+        if api and PASSED in self.verdicts.values():
+            self._require(api, [name for name, verdict in self.verdicts.items() if verdict == PASSED])
 
     def _choose(self, own: Api, view: Host, earlier: Collection[str]) -> None:
         self._peers = self._gate.ready_api_servers()
@@ -76,8 +81,8 @@ class Hearing:
         leaders = [_leader(name) for name in LEASE_HOLDERS if probation.is_due(self._host, api, name, self._edits)]
         self.required = list(dict.fromkeys([*self.required, *leaders]))
 
-    def _require(self, api: Api) -> None:
-        waiting, began = [each for each in self._heard if each.name in self.required], clock.now()
+    def _require(self, api: Api, names: Collection[str]) -> None:
+        waiting, began = [each for each in self._heard if each.name in names], clock.now()
         while waiting:
             failing = [(each, trouble) for each, trouble in zip(waiting, self._troubles(waiting, api)) if trouble]
             self.verdicts.update(dict.fromkeys((each.name for each in waiting), PASSED))

@@ -11,7 +11,6 @@ import signal
 from typing import Any
 
 from ..clients.kube import LEASE, Api
-from ..clock import until
 from ..errors import Day2Error
 from ..node import processes
 from ..node.processes import Process
@@ -23,18 +22,14 @@ def held_here(api: Api, name: str) -> bool:
     return False
 
 
-def hand_over(api: Api, holders: dict[str, Process]) -> None:
-    """Freeze each holder, so that it cannot act or renew, and free its lease. The caller must then kill them.
+def hand_over(api: Api, name: str, process: Process) -> None:
+    """Freeze the holder, so that it cannot act or renew, and free its lease. The caller must then kill it.
 
     Should we die first, the kubelet's liveness probe does that.
     """
-    for process in holders.values():
-        process.signal(signal.SIGSTOP)
-    paths = [LEASE.format("kube-system", name) for name in holders]
+    process.signal(signal.SIGSTOP)
     with contextlib.suppress(Day2Error):
-        for path in paths:
-            api.update(path, release)
-        until(lambda: all(holder(api.get(path) or {}) for path in paths), 8, 0.2)
+        api.update(LEASE.format("kube-system", name), release)
 
 
 def holder(lease: dict[str, Any]) -> str:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from ..config.flag_changes import Edit
 from ..records import Json
 
+# What became of a witness.
+PASSED, FAILED_BEFORE, WAIVED, NOT_OURS, SKIPPED = "passed", "failed before", "waived", "broken outside", "skipped"
+
 
 @dataclass
 class Survey:
@@ -19,6 +22,7 @@ class Survey:
     put_back: list[str] = field(default_factory=list)
     topics: list[str] = field(default_factory=list)
     restarted: list[str] = field(default_factory=list)
+    reloaded: list[str] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
     down: list[str] = field(default_factory=list)
     # Whether an earlier turn was cut short, and whether a certificate that a component needs has run out.
@@ -44,3 +48,15 @@ class Outcome(Survey):
     witnesses: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     diff: list[dict[str, str]] = field(default_factory=list)
+
+    def summary(self, check_mode: bool) -> str:
+        seconds = self.seconds
+        each = ", ".join(f"{name} ({seconds[name]}s)" if name in seconds else name for name in self.restarted)
+        verbs = ("would reload", "would restart") if check_mode else ("reloaded", "restarted")
+        parts = [f"{verb} {names}" for verb, names in zip(verbs, (", ".join(self.reloaded), each)) if names]
+        if not parts or check_mode:
+            return "; ".join(parts) or "nothing to restart"
+        passed = list(self.witnesses.values()).count(PASSED)
+        parts += [f"{passed} witnesses passed ({seconds['witnesses']}s)"] if passed else []
+        parts += [f"watched as the canary ({seconds['canary']}s)"] if "canary" in seconds else []
+        return "; ".join([*parts, f"{seconds['total']}s in all"])

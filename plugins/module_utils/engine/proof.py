@@ -17,6 +17,8 @@ from .verify import kubelet_would_start
 
 STREAK = 3
 POLL = 0.25
+# All that a consumer with no probe can do is to stay up.
+MUTE_STREAK = 12
 # A container that restarted in the last ten minutes waits 10 s, then 20 s, and so on up to five minutes.
 LONGEST_BACK_OFF = 25
 
@@ -54,7 +56,7 @@ class Proof:
 
     @property
     def component(self) -> Component:
-        return self._access.host.components[self.name]
+        return self._access.host.restartable[self.name]
 
     def holds(self, overdue: float | None, began: float, may_give_up: bool) -> bool:
         """Take one more look. Raise if there is no hope left."""
@@ -70,7 +72,8 @@ class Proof:
             raise self._failure("it cannot decrypt the Secrets that etcd holds")
         if trouble and overdue is not None:
             raise self._failure(f"after {overdue:.0f}s, {trouble}")
-        return self._streak >= STREAK
+        is_mute = self.name in self._access.host.consumers and not self.component.probes()
+        return self._streak >= (MUTE_STREAK if is_mute else STREAK)
 
     def waits_for_kubelet(self) -> bool:
         backed_off = self._absent > LONGEST_BACK_OFF and self.component.is_pod

@@ -1,53 +1,63 @@
-"""Restart this host's components, each once, in the order that costs least."""
+"""Restart this host's components, each once, in the order that loses the fewest requests."""
 
 from __future__ import annotations
 
 import contextlib
 import signal
-from typing import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Callable, Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from .. import clock
-from ..clients import http
-from ..config.args import last
+from ..config import shutdown
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
-from ..config.durations import duration
 from ..config.listeners import secure_endpoint
-from ..node import staleness, systemd
+from ..node import fence, staleness, systemd
+from ..node.consumers import KUBE_VIP
 from ..node.files import Write
 from ..node.processes import Process
-from . import health, leases, stopping
+from . import health, leases, stopping, vip
+from .drain import drain
 from .gate import Gate
 from .proof import Proof, prove
 
-# How long a process other than etcd and the API server gets to stop by itself.
+# How long a process other than etcd gets to stop by itself.
 STOP_GRACE = 5
 # The kubelet must have seen a new manifest before the old process dies, or it starts the old one again.
 KUBELET_NOTICES = 2
 
 
+class Manner(NamedTuple):
+    timeout: float
+    drain_grace: float
+    fences: bool
+
+
 class Restarter:
-    def __init__(self, gate: Gate, timeout: float, drain_grace: float) -> None:
-        self.gate, self.access, self.host = gate, gate.access, gate.access.host
-        self._timeout, self._drain = timeout, drain_grace
+    def __init__(self, gate: Gate, manner: Manner) -> None:
+        self.gate, self.access, self.host, self._manner = gate, gate.access, gate.access.host, manner
         # Everything whose process we ended or replaced, with the seconds that it took to be proved.
         self.seconds: dict[str, float] = {}
         self.touched: list[str] = []
         self.warnings: list[str] = []
         self._settings: Mapping[str, Sequence[Write]] = {}
         self._hopeless: Collection[str] = ()
-        self._paused: Process | None = None
+        self._frozen: dict[str, Process] = {}
 
     def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> dict[str, str]:
         """These, and what else has to restart with them. The latter have a reason."""
         wanted = dict.fromkeys(names, "")
-        if self._api_must_pause(settings):
-            wanted.setdefault(APISERVER, "it would hold up etcd's new pod")
+        if ETCD in wanted and self.gate.api_needs_local_etcd():
+            if self._replaces_pod(ETCD, settings):
+                wanted.setdefault(APISERVER, "it would hold up etcd's new pod")
+            elif self._api_drains() and self._has_spare():
+                wanted.setdefault(APISERVER, "it must drain before its etcd stops")
         api = self.access.api()
         if APISERVER in wanted and api and self._has_spare():
             for name in (name for name in LEASE_HOLDERS if name in self.host.components):
                 if leases.held_here(api, name):
                     wanted.setdefault(name, "it leads, and would exit while its API server is away")
-        return {name: wanted[name] for name in self.host.components if name in wanted}
+            if vip.held_here(self.host, api):
+                wanted.setdefault(KUBE_VIP, "it must give up the VIP before its API server stops")
+        return {name: wanted[name] for name in self.host.restartable if name in wanted}
 
     def restart(
         self,
@@ -58,50 +68,42 @@ class Restarter:
     ) -> None:
         """`settings` are the writes that change a component's flags. Those `hopeless` were down before: no waiting."""
         self._settings, self._write, self._hopeless = settings, write, hopeless
-        self._paused = None
         names = self.with_companions(names, settings)
-        holders = [name for name in LEASE_HOLDERS if name in names]
-        before = {name: self.host.components[name].process() for name in LEASE_HOLDERS if name in self.host.components}
-        api = self.host.components.get(APISERVER)
-        early = not api or (self._has_spare() and not health.trouble(self.access, api))
+        # These need an API server to start, so they come last.
+        clients = [name for name in self.host.restartable if name in LEASE_HOLDERS or name in self.host.consumers]
+        before = {name: self.host.restartable[name].process() for name in clients}
+        is_stacked = ETCD in names and self.gate.api_needs_local_etcd()
+        together = is_stacked and APISERVER in names
 
         if KUBELET in names:
             self._kubelet()
-        if early:
-            self._lease_holders(holders)
-        for name in (name for name in ETCDS if name in names):
+        for name in (name for name in ETCDS if name in names and not (name == ETCD and together)):
             self._etcd(name)
-        if APISERVER in names:
-            self._apiserver()
-        elif api and ETCD in names and self.gate.api_needs_local_etcd():
-            self._await(APISERVER)
-        if not early:
-            # One that lost its lease meanwhile has restarted by itself.
-            same = [
-                name
-                for name in holders
-                if name in settings or self.host.components[name].process() == before[name] is not None
-            ]
-            self._lease_holders(same)
-            self.touched += [name for name in holders if name not in same]
-        if {ETCD, APISERVER} & set(names) or not early:
-            self._await(*(name for name in before if before[name] or name in holders))
+        try:
+            if APISERVER in names:
+                self._apiserver(names, with_etcd=together)
+            elif is_stacked:
+                self._await(APISERVER)
+            self._clients({name: old for name, old in before.items() if name in names})
+        finally:
+            self._end_frozen(LEASE_HOLDERS)
+        if {ETCD, APISERVER} & set(names):
+            self._await(*(name for name in LEASE_HOLDERS if before.get(name) and name not in names))
+
+    def close(self) -> None:
+        """After a failure the API server stays frozen for the undo, which needs it out of the way too."""
+        self._end_frozen([APISERVER])
 
     def _kubelet(self) -> None:
         with self._proved(KUBELET) as (old,):
             self._write_settings(KUBELET)
             systemd.restart(KUBELET)
-            if old:
-                self._kill_after(old, STOP_GRACE)
+            self._kill_after(old, STOP_GRACE)
 
     def _etcd(self, name: str) -> None:
         member = self.host.components[name]
         self.gate.require(name)
         self.gate.hand_over_leadership(member)
-        if name == ETCD and self._api_must_pause(self._settings):
-            # The kubelet will not start the new pod while it waits for an API server that has no etcd.
-            self._paused = self.host.components[APISERVER].process()
-            self._close_api_port(self._paused, by_kubelet=False)
         with self._proved(name) as (old,):
             flags = member.running_flags(old) if old else {}
             rewritten = self._write_settings(name)
@@ -113,67 +115,105 @@ class Restarter:
         if killed and name not in self._hopeless:
             self.warnings.append(stopping.require_same_data(self.access, name))
 
-    def _apiserver(self) -> None:
-        if not self._paused:
-            self.gate.require(APISERVER)
-        elif not self._paused.alive and APISERVER not in self._settings:
-            # It has exited by itself, so the kubelet has made the restart.
-            self._await(APISERVER)
-            return
-        with self._proved(APISERVER) as (old,):
-            rewritten = self._write_settings(APISERVER)
-            if old:
-                self._close_api_port(old, by_kubelet=rewritten)
-                # Open watches would keep it alive for another minute.
-                self._kill_after(old, max(self._drain, KUBELET_NOTICES if rewritten else 0))
+    def _apiserver(self, names: Collection[str], with_etcd: bool) -> None:
+        """It drains before its etcd stops, and both then start side by side."""
+        self.gate.require(ETCD if with_etcd else APISERVER)
+        self._step_down(names, with_vip=True)
+        began, old = clock.now(), self.host.components[APISERVER].process()
+        # A new process would have the old flags, or hang the kubelet's calls while that replaces etcd's pod.
+        park = APISERVER in self._settings or (with_etcd and self._replaces_pod(ETCD, self._settings))
+        self._touch(APISERVER)
+        with contextlib.ExitStack() as fenced:
+            if old and old != self._frozen.get(APISERVER):
+                self._drain(old, park, fenced)
+            if with_etcd:
+                self._etcd(ETCD)
+            proof = Proof(self.access, APISERVER)
+            if self._write_settings(APISERVER):
+                self._kill_after(proof.old, KUBELET_NOTICES)
+            else:
+                proof.old = old
+            self._end_frozen([APISERVER])
+            self._kill_after(old, STOP_GRACE)
+            self._wait([proof])
+        self.seconds[APISERVER] = round(clock.now() - began, 1)
 
-    def _lease_holders(self, names: Sequence[str]) -> None:
+    def _drain(self, old: Process, park: bool, fenced: contextlib.ExitStack) -> None:
+        api = self.host.components[APISERVER]
+        flags, fences = api.running_flags(old), self._manner.fences and self._has_spare()
+
+        def shut_out() -> None:
+            if fences:
+                fenced.enter_context(fence.around(secure_endpoint(APISERVER, api.flags).port, self._cannot_fence))
+
+        self._frozen.update({APISERVER: old} if park else {})
+        is_ready = not health.trouble(self.access, api)
+        cut = drain(old, flags, is_ready=is_ready, grace=self._manner.drain_grace, park=park, shut_out=shut_out)
+        self.warnings += [f"{APISERVER} on {self.host.name} {cut}."] if cut else []
+
+    def _cannot_fence(self, why: str) -> None:
+        self.warnings.append(
+            f"nft failed on {self.host.name} ({why}), so a balancer that does not check /readyz may have sent requests"
+            " to its API server before that was ready. Install nftables, or set day2_fence to false."
+        )
+
+    def _step_down(self, names: Collection[str], with_vip: bool) -> None:
+        """Let other hosts lead. A leader stays frozen until its restart."""
         api = self.access.api()
-        with self._proved(*names) as processes:
-            olds = dict(zip(names, processes))
-            leading = {
-                name: old
-                for name, old in olds.items()
-                if old and api and self._has_spare() and leases.held_here(api, name)
-            }
-            try:
-                if api and leading:
-                    leases.hand_over(api, leading)
-                for name, old in olds.items():
-                    self._stop(name, old, frozen=name in leading)
-            finally:
-                for old in leading.values():
-                    old.signal(signal.SIGKILL)
+        if not api or not self._has_spare():
+            return
+        for name in (name for name in LEASE_HOLDERS if name in names):
+            process = self.host.components[name].process()
+            if process and leases.held_here(api, name):
+                self._touch(name)
+                self._frozen[name] = process
+                leases.hand_over(api, name, process)
+        if with_vip and KUBE_VIP in names and vip.held_here(self.host, api):
+            self._touch(KUBE_VIP)
+            if not vip.give_up(self.host, api):
+                self.warnings.append(f"No other host took the VIP from {self.host.name}. Check kube-vip on them.")
 
-    def _stop(self, name: str, old: Process | None, frozen: bool = False) -> None:
+    def _clients(self, before: Mapping[str, Process | None]) -> None:
+        """One that has lost its lease meanwhile, or given up the VIP, has had its restart."""
+        now = {name: self.host.restartable[name].process() for name in before}
+        done = [name for name in before if now[name] not in (None, before[name]) and name not in self._settings]
+        due = [name for name in before if name not in done]
+        if APISERVER not in self.touched:
+            self._step_down(due, with_vip=False)
+        with self._proved(*due) as processes:
+            ends = [(old, self._stop(name, old)) for name, old in zip(due, processes)]
+            for old, deadline in sorted(ends, key=lambda each: each[1]):
+                self._kill_after(old, deadline - clock.now())
+        for name in done:
+            self._touch(name)
+        self._await(*done)
+
+    def _stop(self, name: str, old: Process | None) -> float:
+        """Returns the time at which to kill it."""
         rewritten = self._write_settings(name)
+        if not self.host.restartable[name].is_pod:
+            # systemd has its own limit.
+            systemd.restart(name)
+            return clock.now() + self._manner.timeout
+        if old and old == self._frozen.get(name):
+            return clock.now() + (KUBELET_NOTICES if rewritten else 0)
         if old and not rewritten:
             old.signal(signal.SIGTERM)
-        if old:
-            self._kill_after(old, STOP_GRACE if not frozen else KUBELET_NOTICES if rewritten else 0)
+        return clock.now() + STOP_GRACE
 
-    def _close_api_port(self, old: Process | None, by_kubelet: bool) -> None:
-        if not old:
-            return
-        flags = self.host.components[APISERVER].running_flags(old)
-        port = secure_endpoint(APISERVER, flags).dialable
-        if not by_kubelet and http.listening(port):
-            old.signal(signal.SIGTERM)
-        self._touch(APISERVER)
-        delay = last(flags, "shutdown-delay-duration", "0")
-        seconds = 0 if delay == "0" else duration(delay, "shutdown-delay-duration").total_seconds()
-        # Its shutdown hooks run before the port closes, and hang while it has not found its etcd again.
-        clock.until(lambda: not old.alive or not http.listening(port), seconds + (30 if by_kubelet else STOP_GRACE))
-
-    def _kill_after(self, old: Process, seconds: float) -> None:
-        if not clock.until(lambda: not old.alive, seconds):
+    def _kill_after(self, old: Process | None, seconds: float) -> None:
+        if old and not clock.until(lambda: not old.alive, seconds):
             old.signal(signal.SIGKILL)
+
+    def _end_frozen(self, names: Collection[str]) -> None:
+        for name in (name for name in names if name in self._frozen):
+            self._kill_after(self._frozen.pop(name), -1)
 
     def _write_settings(self, name: str) -> bool:
         """True if the kubelet will now replace the pod."""
-        before = self.host.components[name]
         if name not in self._settings:
             return False
+        before = self.host.components[name]
         self._write(self._settings[name])
         self.host.observe()
         return before.is_pod and not before.runs_like(self.host.components[name])
@@ -195,15 +235,20 @@ class Restarter:
 
     def _wait(self, proofs: Sequence[Proof], may_give_up: bool = True) -> None:
         proofs = [proof for proof in proofs if proof.name not in self._hopeless]
-        prove(proofs, self._timeout, may_give_up=may_give_up, on_wake=lambda: self._touch(KUBELET))
+        prove(proofs, self._manner.timeout, may_give_up=may_give_up, on_wake=lambda: self._touch(KUBELET))
         staleness.record(self.host, [proof.component for proof in proofs])
 
     def _touch(self, name: str) -> None:
         if name not in self.touched:
             self.touched.append(name)
 
-    def _api_must_pause(self, settings: Mapping[str, Sequence[Write]]) -> bool:
-        return ETCD in settings and self.host.components[ETCD].is_pod and self.gate.api_needs_local_etcd()
+    def _replaces_pod(self, name: str, settings: Mapping[str, Sequence[Write]]) -> bool:
+        return name in settings and self.host.components[name].is_pod
+
+    def _api_drains(self) -> bool:
+        api = self.host.components[APISERVER]
+        process = api.process()
+        return bool(process and shutdown.drains(api.running_flags(process)))
 
     def _has_spare(self) -> bool:
         return APISERVER in self.host.components and None in self.gate.spare_api_servers().values()

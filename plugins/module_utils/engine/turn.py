@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Sequence
 
 from .. import clock
@@ -16,45 +16,28 @@ from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
 from ..node.journal import DONE, UNDO_SUFFIX, Journal, digest_at, finish_writing, is_undoing
-from . import health, snapshots, staging, stored, survey
+from . import canary, health, reload, snapshots, staging, stored, survey
 from .access import Access
 from .agenda import Agenda, Order, agenda_for
-from .call import Call
 from .change import Feature
 from .gate import Gate
-from .hearing import PASSED, Hearing
+from .hearing import Hearing
 from .outcome import Outcome
 from .proof import Proof, prove
-from .restart import Restarter
+from .restart import Manner, Restarter
+from .terms import Terms
 from .undo import Undo
 from .verify import require_fit
-
-
-@dataclass(frozen=True)
-class Terms(Call):
-    """How a turn is taken, whatever it is for."""
-
-    timeout: str = "300s"
-    drain_grace: str = "2s"
-    allow_downtime: str = "auto"
-    api_servers: Sequence[str] = ()
-    # Flags for which a refusal, and the witness that goes with it, are given up.
-    allow_unsafe_flags: Sequence[str] = ()
-    # In check mode: a real turn follows, and the gate is left to that.
-    survey: bool = False
-    # A worker's turn. It follows the control plane's, so what that accepts at the survey says nothing.
-    parallel: bool = False
-    # With nobody watching, a lock on this host alone is not enough.
-    require_lock: bool = False
-    # Who else is to get a turn. The journal notes it, so that a later run can tell if this one was finished.
-    planned: Sequence[str] = ()
 
 
 class Turn:
     def __init__(self, terms: Terms, order: Order, features: Sequence[Feature]) -> None:
         self.host, self.terms, self.order, self.features = terms.host, terms, order, features
-        self.timeout = duration(terms.timeout, "timeout").total_seconds()
-        self.drain = duration(terms.drain_grace, "drain_grace").total_seconds()
+        self.timeout, grace, self.canary, self.pause = (
+            duration(getattr(terms, name), name).total_seconds()
+            for name in ("timeout", "drain_grace", "canary", "turn_pause")
+        )
+        self.manner = Manner(self.timeout, grace, terms.fence)
         self.run_id = terms.run + (UNDO_SUFFIX if order.undo_run else "")
         self.outcome = Outcome(node_name=self.host.node_name)
         self._remarks: list[str] = []
@@ -80,7 +63,7 @@ class Turn:
             raise Day2Error(f"{describe(error).rstrip('. ')}{untouched}.", **asdict(outcome)) from None
         outcome.warnings += self._remarks
         outcome.seconds["total"] = round(clock.now() - began, 1)
-        outcome.msg = _undone(agenda, self.order.undo_run, check_mode) + _summary(outcome, check_mode)
+        outcome.msg = _undone(agenda, self.order.undo_run, check_mode) + outcome.summary(check_mode)
         return outcome
 
     def _decide(self) -> Agenda:
@@ -89,12 +72,14 @@ class Turn:
         self._seen = {path: digest_at(path) for path in sources if os.path.isfile(path)}
         host.observe()
         agenda = agenda_for(host, self.order, self.features)
+        if self.terms.restart_policy == reload.RELOAD and agenda.to_load:
+            reload.choose(self._access(agenda), agenda)
         self._seen = {**{write.path: digest_at(write.path) for write in agenda.writes}, **self._seen}
         outcome.changes = {}
         for change in (change for change in agenda.changes if change.component):
             outcome.changes.setdefault(change.component, []).extend(change.edits)
         outcome.lasting = {change.component: change.lasting for change in agenda.changes if change.lasting}
-        outcome.reasons, outcome.warnings = dict(agenda.restarts), list(agenda.warnings)
+        outcome.reasons, outcome.warnings = {**agenda.restarts, **agenda.reloads}, list(agenda.warnings)
         outcome.topics, outcome.interrupted = agenda.topics, bool(agenda.unfinished)
         outcome.diff = survey.diff(host, agenda.changes)
         return agenda
@@ -103,25 +88,26 @@ class Turn:
         return Access(self.host, self.host.in_prospect(agenda.writes), hints=self.terms.api_servers)
 
     def _restarter(self, lock: ClusterLock | None, agenda: Agenda) -> Restarter:
-        return Restarter(Gate(self._access(agenda), lock, self.terms.allow_downtime), self.timeout, self.drain)
+        return Restarter(Gate(self._access(agenda), lock, self.terms.allow_downtime), self.manner)
 
     def _waived(self, agenda: Agenda) -> list[str]:
         return [*self.terms.allow_unsafe_flags, *(flag for change in agenda.changes for flag in change.waived)]
 
     def _require_fit(self, agenda: Agenda, access: Access, live_peers: bool) -> None:
         view = self.host.in_prospect(agenda.writes)
-        require_fit(access, view, agenda.restarts, live_peers=live_peers, waived=self._waived(agenda))
+        require_fit(access, view, agenda.affected, live_peers=live_peers, waived=self._waived(agenda))
 
     def _with_companions(self, agenda: Agenda, restarter: Restarter) -> list[str]:
         names = restarter.with_companions(agenda.restarts, agenda.settings) if agenda.restarts else {}
-        self.outcome.reasons = {**names, **agenda.restarts}
+        self.outcome.reasons = {**agenda.reloads, **names, **agenda.restarts}
+        self.outcome.reloaded = [name for name in agenda.reloads if name not in names]
         return list(names)
 
     def _predict(self, agenda: Agenda) -> None:
         """Say what would happen. Unless a real turn follows, refuse as it would."""
         outcome, restarter = self.outcome, self._restarter(None, agenda)
         names = self._with_companions(agenda, restarter)
-        if self.host.live and (names or agenda.awaited):
+        if self.host.live and (agenda.affected or agenda.awaited):
             survey.note_standing(outcome, restarter.access)
         if not self.order.assumed:
             live_peers = outcome.quorum and not (self.terms.survey and self.terms.parallel)
@@ -138,13 +124,14 @@ class Turn:
         lock = None
         while True:
             agenda = self._decide()
-            if not lock and {*agenda.restarts, *agenda.awaited} - {KUBELET}:
+            is_worker = set(self.host.components) <= {KUBELET}
+            if not lock and not is_worker and {*agenda.affected, *agenda.awaited} - {KUBELET}:
                 lock = self._lock(agenda, held)
             elif is_undoing(agenda.unfinished):
                 self._end_undo(agenda, self._restarter(lock, agenda))
             else:
                 break
-        restarter = self._restarter(lock, agenda)
+        restarter = held.enter_context(contextlib.closing(self._restarter(lock, agenda)))
         self._require_fit(agenda, restarter.access, live_peers=True)
         for name in self._with_companions(agenda, restarter):
             restarter.gate.require(name)
@@ -153,6 +140,8 @@ class Turn:
         ]
         if agenda:
             self._change(agenda, restarter)
+        if self.pause and APISERVER in self.outcome.restarted and restarter.gate.spare_api_servers():
+            clock.sleep(self.pause)
         return agenda
 
     def _note_files(self, agenda: Agenda) -> None:
@@ -190,6 +179,7 @@ class Turn:
         try:
             undo.run(agenda.awaited)
         finally:
+            restarter.close()
             self.outcome.restarted = list(restarter.touched)
         self._remarks.append(
             f"The undo of run {agenda.unfinished[-1].run} had been cut short on {self.host.name}. {undo.outcome([])}."
@@ -198,16 +188,14 @@ class Turn:
     def _change(self, agenda: Agenda, restarter: Restarter) -> None:
         host, access = self.host, restarter.access
         awaited = [name for name in host.components if name in agenda.awaited]
-        down = [
-            name
-            for name, each in host.components.items()
-            if name not in awaited and agenda.restarts and health.trouble(access, each)
-        ]
+        watched = [name for name in host.components if name not in awaited and agenda.affected]
+        watched += [name for name in host.consumers if name in agenda.restarts]
+        down = [name for name in watched if health.trouble(access, host.restartable[name])]
         hearing = Hearing(restarter.gate, self._waived(agenda))
-        if agenda.restarts or awaited:
+        if agenda.affected or awaited:
             earlier = [name for journal in agenda.unfinished for name in journal.index.get("witnesses", [])]
             hearing.before(host.in_prospect(agenda.writes), self.outcome.changes, earlier)
-        staleness.record(host, host.components.values())
+        staleness.record(host, host.restartable.values())
         if any(change.edits for change in agenda.changes):
             secret_flags.remember(host.state, self.terms.secret_flags)
         journal = Journal(host.state, self.run_id)
@@ -219,12 +207,10 @@ class Turn:
             self._seen.update(files.digests(finish_writing(agenda.unfinished)))
             self._write(journal, agenda.files)
             host.observe()
-            if agenda.restarts:
-                hopeless = [name for name in down if name not in agenda.restarts]
-                write = functools.partial(self._write, journal, restart=True)
-                restarter.restart(agenda.restarts, agenda.settings, write, hopeless)
+            self._load(agenda, restarter, journal, down)
             prove([Proof(access, name, must_be_new=False, may_be_stale=True) for name in awaited], self.timeout)
             hearing.after(APISERVER in down)
+            self._watch(access, hearing, [*restarter.touched, *self.outcome.reloaded, *awaited], down)
         except (Day2Error, OSError) as error:
             self.outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
             left = self._undo(journals, restarter, down, awaited) if self.outcome.changed else ""
@@ -241,6 +227,29 @@ class Turn:
         staging.sweep(host.state)
         stored.remember(host)
         self._note_files(agenda)
+
+    def _load(self, agenda: Agenda, restarter: Restarter, journal: Journal, down: list[str]) -> None:
+        """What has not reloaded after all is restarted. A consumer that was broken before holds up nothing."""
+        names, outcome = list(agenda.restarts), self.outcome
+        for name in [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]:
+            self._remarks.append(f"{name} on {self.host.name} did not take up its new certificates, so it restarts.")
+            names.append(name)
+        if names:
+            outcome.reloaded = [each for each in outcome.reloaded if each not in names]
+            hopeless = [name for name in down if name not in names or name in self.host.consumers]
+            self._remarks += [
+                f"{name} on {self.host.name} was unhealthy before its restart, which is therefore not proved."
+                for name in hopeless
+                if name in names
+            ]
+            restarter.restart(names, agenda.settings, functools.partial(self._write, journal, restart=True), hopeless)
+            outcome.reloaded = [each for each in outcome.reloaded if each not in restarter.touched]
+
+    def _watch(self, access: Access, hearing: Hearing, touched: list[str], down: list[str]) -> None:
+        if self.canary and touched:
+            began, names = clock.now(), dict.fromkeys([*self.host.components, *touched])
+            canary.watch(access, [name for name in names if name not in down], self.canary, hearing.again)
+            self.outcome.seconds["canary"] = round(clock.now() - began, 1)
 
     def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:
         """Our locks do not bind a person with an editor, and a turn takes a minute."""
@@ -259,7 +268,7 @@ class Turn:
             )
         undo = Undo(restarter, journals, self.features)
         try:
-            undo.run([*restarter.touched, *awaited], hopeless)
+            undo.run([*restarter.touched, *awaited], hopeless, self.outcome.reloaded)
         except Day2Error as error:
             return str(error)
         finally:
@@ -278,15 +287,3 @@ def _undone(agenda: Agenda, runs: str, check_mode: bool) -> str:
     if not agenda.writes:
         return f"no file of run {runs} is left to put back; "
     return f"{'would put' if check_mode else 'put'} back the files of run {runs}; "
-
-
-def _summary(outcome: Outcome, check_mode: bool) -> str:
-    seconds = outcome.seconds
-    if not outcome.restarted:
-        return "nothing to restart"
-    if check_mode:
-        return f"would restart {', '.join(outcome.restarted)}"
-    each = ", ".join(f"{name} ({seconds[name]}s)" if name in seconds else name for name in outcome.restarted)
-    passed = list(outcome.witnesses.values()).count(PASSED)
-    heard = f"{passed} witnesses passed ({seconds['witnesses']}s); " if passed else ""
-    return f"restarted {each}; {heard}{seconds['total']}s in all"

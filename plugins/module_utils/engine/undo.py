@@ -9,7 +9,7 @@ from ..config.components import APISERVER
 from ..errors import Day2Error, describe
 from ..node import files, staleness
 from ..node.journal import DONE, UNDONE, Journal, begin_undo, pending, reversal
-from . import health, stored
+from . import health, reload, stored
 from .agenda import Agenda, undoing
 from .change import Feature
 from .restart import Restarter
@@ -25,8 +25,8 @@ class Undo:
         self.journals = [journal for journal in journals if journal.index["entries"]]
         self.back = Agenda()
 
-    def run(self, disturbed: Collection[str], hopeless: Collection[str] = ()) -> None:
-        """`disturbed` may have loaded the change. Those `hopeless` were down before it."""
+    def run(self, disturbed: Collection[str], hopeless: Collection[str] = (), reloaded: Collection[str] = ()) -> None:
+        """`disturbed` may have loaded the change, or `reloaded` it. Those `hopeless` were down before it."""
         host = self.host
         try:
             host.observe()
@@ -37,8 +37,10 @@ class Undo:
             begin_undo(self.journals, back.writes)
             files.place_all(back.files)
             host.observe()
+            access = self.restarter.access
+            disturbed = [*disturbed, *(name for name in reloaded if not reload.is_proved(access, name))]
             names = [
-                name for name in host.components if name in back.settings or (name in disturbed and self._ails(name))
+                name for name in host.restartable if name in back.settings or (name in disturbed and self._ails(name))
             ]
             if names:
                 self.restarter.restart(names, back.settings, files.place_all, hopeless)
@@ -85,7 +87,7 @@ class Undo:
             )
 
     def _ails(self, name: str) -> bool:
-        component = self.host.components[name]
+        component = self.host.restartable[name]
         return self.host.live and bool(
             staleness.reason(self.host, component) or health.trouble(self.restarter.access, component)
         )

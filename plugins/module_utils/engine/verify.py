@@ -37,7 +37,7 @@ def require_fit(
     """`waived` are the flags that the operator insists on."""
     readings = Inspector(view, utc_now()).all()
     require_trust(view, access.on_disk, readings, waived)
-    for name in names:
+    for name in (name for name in names if name in view.components):
         component, own = view.components[name], [each for each in readings if name in each.slot.used_by]
         problem = next(_on_disk(view, component, own), None)
         if not problem and live_peers:

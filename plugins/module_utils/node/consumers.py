@@ -1,73 +1,131 @@
-"""Who else holds a file that we renew."""
+"""Static pods and units of other people's that use our files, and that the operator has asked us to restart."""
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import glob
 import os
-import pwd
-from typing import Iterator, Mapping
+import re
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+from ..config.args import Flags, parse_argv
 from ..config.components import ALL
-from ..errors import FormatError
-from ..pki.kubeconfig import CA, CERT, KEY, Kubeconfig
-from . import processes
-from .files import Write, write_to
-from .host import Host
+from ..config.flag_rules import named_paths
+from ..config.manifest import Manifest
+from ..config.urls import Endpoint
+from ..errors import Day2Error, FormatError
+from . import processes, systemd
+from .component import Component
+from .processes import Process
+from .references import Reader, follow, in_folder
+from .static_pod import StaticPod, manifests_in
+from .units import Unit
 
-_CNI_FOLDERS = {"/etc/calico/certs": "calico-node", "/etc/cilium/certs": "cilium"}
-
-
-def unmanaged_users(path: str) -> list[str]:
-    """Programs that we do not restart: those that mount the file or its folder, and a CNI with a hard link to it."""
-    real = os.path.realpath(path)
-    names = set()
-    for folder, name in _CNI_FOLDERS.items():
-        with contextlib.suppress(OSError):
-            if any(os.path.samefile(real, other) for other in glob.glob(f"{folder}/*")):
-                names.add(name)
-    for process in processes.running():
-        if process.program not in (*ALL, "pause") and not process.is_native:
-            sources = {source.replace("//deleted", "") for source in process.mount_sources}
-            if sources & {real, os.path.dirname(real)}:
-                names.add(process.program)
-    return sorted(names)
+KUBE_VIP = "kube-vip"
 
 
-def kubeconfig_writes(host: Host, path: str, config: Kubeconfig) -> list[Write]:
-    before = host.read(path)
-    if before and Kubeconfig(before).config == config.config:
+class Wanted(NamedTuple):
+    name: str
+    # Those that it uses, if its manifest or unit does not tell.
+    files: list[str]
+
+
+def wanted(given: Sequence[Any], option: str) -> list[Wanted]:
+    found = []
+    for each in given:
+        entry = each if isinstance(each, Mapping) else {"name": each}
+        name, paths = entry.get("name"), entry.get("files") or []
+        is_named = isinstance(name, str) and re.fullmatch(r"\w[\w.@:-]*", name)
+        has_paths = isinstance(paths, list) and all(isinstance(path, str) and path.startswith("/") for path in paths)
+        if not is_named or not has_paths or set(entry) - {"name", "files"}:
+            raise Day2Error(
+                f"{option} has {each!r}. Give a static pod's or a unit's name, or a map with that `name` and `files`, a"
+                " list of absolute paths."
+            )
+        name = re.sub(r"\.service$", "", str(name))
+        if name in ALL:
+            raise Day2Error(f"{option} has {name}, which is restarted in any case. Take it out.")
+        found.append(Wanted(name, paths))
+    return found
+
+
+def find(asked: Sequence[Wanted], manifest_dir: str, read: Reader) -> Iterator[Component]:
+    """Those that this host has. A pod's further containers are called POD/CONTAINER."""
+    manifests = manifests_in(manifest_dir, read, [each.name for each in asked]) if asked else {}
+    for each in asked:
+        if each.name in manifests:
+            with contextlib.suppress(FormatError):
+                source = manifests[each.name][0]
+                whole = Manifest(read(source) or b"")
+                yield from (Pod(each, source, read, whole, container) for container in whole.of_each_container())
+        elif systemd.installed(each.name):
+            yield Service(each, read)
+
+
+class Pod(StaticPod):
+    manifest: Manifest
+
+    def __init__(self, asked: Wanted, source: str, read: Reader, whole: Manifest, manifest: Manifest) -> None:
+        suffix = "" if manifest.container is whole.container else f"/{manifest.container.get('name')}"
+        Component.__init__(self, asked.name + suffix, read)
+        self.source, self.manifest, self.flags, self._files = source, manifest, manifest.flags, asked.files
+
+    def process(self) -> Process | None:
+        """Its program may have any name."""
+        uids = {folder.rpartition("_")[2] for folder in glob.glob(self._log_folders)}
+        found = (each for each in processes.running() if each.pod_uid(self.container) in uids)
+        return min(found, key=lambda each: (each.ticks, each.pid), default=None)
+
+    def drift(self, process: Process) -> list[str]:
+        """Its manifest is its owner's business."""
         return []
-    is_admin = before and path == f"{host.dir}/admin.conf"
-    return [
-        write_to(path, config.render()),
-        *(_follow_admin_conf(host, Kubeconfig(before or b""), config) if is_admin else []),
-    ]
+
+    def probes(self) -> list[tuple[Endpoint, str]]:
+        return self.manifest.probes() if self.manifest.spec.get("hostNetwork") else []
+
+    def host_path(self, path: str) -> str:
+        mount = self.manifest.mount_of(path)
+        return mount[0] if mount else ""
+
+    def loads(self) -> list[str]:
+        """What it mounts or names. If that is nothing, what lies in the folders that it mounts."""
+        mounts = self.manifest.mount_paths
+        found = [*self._files, *_credentials(self, [*mounts, *_paths(self.flags, self.manifest.env)], self._read)]
+        return _real(found or _credentials(self, [path for each in mounts for path in self._in(each)], self._read))
+
+    def _in(self, mount: str) -> list[str]:
+        folder = self.host_path(mount)
+        return in_folder(mount, os.listdir(folder)) if os.path.isdir(folder) else []
 
 
-def _follow_admin_conf(host: Host, old: Kubeconfig, new: Kubeconfig) -> Iterator[Write]:
-    """Update each ~/.kube/config that holds the old certificate and its key, whatever else it has gained."""
-    swaps = {field: (old.embedded(field), new.embedded(field)) for field in (CERT, KEY, CA)}
-    texts = {
-        field: (base64.b64encode(was), base64.b64encode(now)) for field, (was, now) in swaps.items() if was and now
-    }
-    if host.live and CERT in texts and KEY in texts:
-        for path in _user_configs():
-            yield from _swapped(host, path, texts)
+class Service(Unit):
+    def __init__(self, asked: Wanted, read: Reader) -> None:
+        super().__init__(asked.name, read)
+        properties, self._files = systemd.show(self.name), asked.files
+        self.read_environment(properties)
+        self.flags = parse_argv(systemd.command_line(properties))
+
+    def process(self) -> Process | None:
+        return processes.process(int(systemd.show(self.name).get("MainPID") or 0))
+
+    def running_flags(self, process: Process) -> Flags:
+        return parse_argv(process.argv)
+
+    def loads(self) -> list[str]:
+        process = self.process()
+        words = [word.rpartition("=")[2] for word in process.argv[1:]] if process else []
+        named = [*_paths(self.flags, self.environment), *(word for word in words if word.startswith("/"))]
+        return _real([*self._files, *_credentials(self, named, self._read)])
 
 
-def _user_configs() -> list[str]:
-    homes = {user.pw_dir for user in pwd.getpwall()} | {os.path.expanduser(f"~{os.environ.get('SUDO_USER', '')}")}
-    return sorted({os.path.realpath(f"{home}/.kube/config") for home in homes})
+def _paths(flags: Flags, environment: Mapping[str, str]) -> list[str]:
+    return [*(path for _, path in named_paths(flags)), *(each for each in environment.values() if each.startswith("/"))]
 
 
-def _swapped(host: Host, path: str, texts: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Write]:
-    try:
-        data = host.read(path) or b""
-    except FormatError:
-        return
-    if texts[CERT][0] in data and texts[KEY][0] in data and path != os.path.realpath(f"{host.dir}/admin.conf"):
-        for was, now in texts.values():
-            data = data.replace(was, now)
-        yield write_to(path, data)
+def _credentials(user: Component, paths: Sequence[str], read: Reader) -> list[str]:
+    """The PEM files and kubeconfigs that these lead to."""
+    return [each.path for each in follow(paths, user.host_path, read) if each.is_kubeconfig or each.document is None]
+
+
+def _real(paths: Sequence[str]) -> list[str]:
+    return sorted({os.path.realpath(path) for path in paths})

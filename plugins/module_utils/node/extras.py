@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import re
 from typing import Callable, Collection, Iterator, Sequence
 
 from ..config.args import last
@@ -19,12 +18,8 @@ from ..pki.keys import pins_in
 from ..pki.trust import lineage
 from .component import Component
 from .host import Host
-from .references import Reference, follow, texts_in
+from .references import Reference, follow, in_folder, texts_in
 from .slot import CA, KUBECONFIG, PAIR, Slot, key_beside
-
-# In a mounted folder only these count, and only if it is small. Others are backups, or the system's trust store.
-_IN_FOLDER = re.compile(r"[^.].*\.(conf|kubeconfig|crt|pem|ya?ml)|(kube)?config")
-_SMALL_FOLDER = 50
 
 
 def extras(host: Host, known: Collection[str]) -> Iterator[Slot]:
@@ -57,8 +52,7 @@ def _of_other_pod(host: Host, pod: Manifest, known: Collection[str]) -> Iterator
     # That it can see the cluster's own folders does not mean that it uses what lies there.
     shared = {os.path.realpath(host.dir), *map(os.path.dirname, known)}
     for folder in (each for each in pod.mount_paths if to_host(each) and os.path.realpath(to_host(each)) not in shared):
-        names = [os.path.basename(path) for path in host.listing(to_host(folder))]
-        paths = [f"{folder}/{name}" for name in names if len(names) <= _SMALL_FOLDER and _IN_FOLDER.fullmatch(name)]
+        paths = in_folder(folder, host.listing(to_host(folder)))
         found = _slots(host, pod.name, follow(paths, to_host, host.read), to_host, known)
         yield from (slot for slot in found if slot.kind != CA)
 

@@ -6,12 +6,12 @@ import copy
 import hashlib
 import os
 import socket
-from typing import Any, Iterable
+from typing import Any, Iterable, Sequence
 
 from ..config.args import last
 from ..config.components import ALL, ETCDS, KUBELET
 from ..errors import FormatError
-from . import files, systemd
+from . import consumers, files, systemd
 from .component import Component
 from .files import Content, Link, Write
 from .journal import Journal, pending
@@ -36,7 +36,9 @@ class Host:
         state_dir: str | None = None,
         etcd_cert_dir: str | None = None,
         host_name: str | None = None,
+        asked_for: Sequence[consumers.Wanted] = (),
     ) -> None:
+        self._asked_for = asked_for
         self.name = host_name or socket.gethostname()
         self.etcd_cert_dir = etcd_cert_dir or ETCD_CERT_DIR
         self._overlay: dict[str, Content] = {}
@@ -70,6 +72,19 @@ class Host:
             if properties.get("UnitFileState") == "enabled" or properties.get("ActiveState", "inactive") != "inactive":
                 found[name] = EtcdUnit(name, self.read, properties)
         self.components = {name: found[name] for name in ALL if name in found}
+        self._consumers: dict[str, Component] | None = None
+
+    @property
+    def consumers(self) -> dict[str, Component]:
+        """Other static pods and units, which restart when a file that they use changes."""
+        if self._consumers is None:
+            found = consumers.find(self._asked_for if self.live else (), self.manifest_dir, self.read)
+            self._consumers = {each.name: each for each in found}
+        return self._consumers
+
+    @property
+    def restartable(self) -> dict[str, Component]:
+        return {**self.components, **self.consumers}
 
     def after(self, writes: Iterable[Write]) -> Host:
         changes = {write.path: write.content for write in writes}

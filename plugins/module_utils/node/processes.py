@@ -10,9 +10,16 @@ import socket
 import subprocess
 import time
 from dataclasses import dataclass, field
-from typing import Iterator, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 hostname = socket.gethostname
+
+
+class Mount(NamedTuple):
+    device: str
+    # The path within that file system, which is the host's only if the file system is mounted at /.
+    source: str
+    point: str
 
 
 @dataclass(frozen=True)
@@ -40,8 +47,8 @@ class Process:
         return {key: value for key, _, value in pairs}
 
     @property
-    def mount_sources(self) -> list[str]:
-        return [line.split()[3] for line in _read(f"/proc/{self.pid}/mountinfo").splitlines()]
+    def mounts(self) -> list[Mount]:
+        return _mounts(self.pid)
 
     @property
     def open_files(self) -> list[str]:
@@ -54,14 +61,20 @@ class Process:
     @property
     def is_native(self) -> bool:
         """Whether it shares our root folder: not a container's process, nor a nested machine's."""
+        return self._has_root("/")
+
+    def shares_root_with(self, other: Process) -> bool:
+        return self._has_root(f"/proc/{other.pid}/root")
+
+    def _has_root(self, root: str) -> bool:
         try:
-            return os.path.samefile(f"/proc/{self.pid}/root", "/")
+            return os.path.samefile(f"/proc/{self.pid}/root", root)
         except OSError:
             return False
 
     def pod_uid(self, container: str) -> str | None:
         """Every runtime mounts the kubelet's termination log, whose path names the pod and the container."""
-        found = (re.search(f"/([^/]+)/containers/{re.escape(container)}/[^/]+$", path) for path in self.mount_sources)
+        found = (re.search(f"/([^/]+)/containers/{re.escape(container)}/[^/]+$", path) for _, path, _ in self.mounts)
         return next((match[1] for match in found if match), None)
 
     def signal(self, number: int) -> None:
@@ -84,6 +97,16 @@ def running(programs: Sequence[str] = ()) -> Iterator[Process]:
             found = process(int(name))
             if found:
                 yield found
+
+
+def as_mounted(paths: Sequence[str]) -> set[tuple[str, str]]:
+    """The device and the source that a mount of each of these real paths has."""
+    own, found = _mounts(os.getpid()), set()
+    for path in paths:
+        above = [each for each in own if f"{path}/".startswith(each.point.rstrip("/") + "/")]
+        for device, source, point in sorted(above, key=lambda each: len(each.point))[-1:]:
+            found.add((device, os.path.normpath(os.path.join(source, os.path.relpath(path, point)))))
+    return found
 
 
 def output(argv: Sequence[str], timeout: float = 30) -> tuple[int, str]:
@@ -114,6 +137,12 @@ def can_bind(host: str, port: int = 0) -> bool:
     except (OSError, OverflowError, UnicodeError):
         return False
     return True
+
+
+def _mounts(pid: int) -> list[Mount]:
+    """A file that has been replaced since it was mounted is marked as deleted."""
+    rows = (line.split() for line in _read(f"/proc/{pid}/mountinfo").splitlines())
+    return [Mount(row[2], row[3].replace("//deleted", ""), row[4]) for row in rows]
 
 
 def _ticks(pid: int) -> int | None:

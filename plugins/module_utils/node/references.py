@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any, Callable, Iterable, Iterator, NamedTuple
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from ..config import documents
 from ..errors import FormatError
@@ -14,6 +14,9 @@ Reader = Callable[[str], "bytes | None"]
 # Audit policies are full of URL paths. Beyond this many, none is taken for a file.
 _MOST_PATHS = 500
 _RELATIVE_KEYS = re.compile("certificate-authority|client-certificate|client-key|path|.*File")
+# In a mounted folder only these count, and only if it is small. Others are backups, or the system's trust store.
+_IN_FOLDER = re.compile(r"[^.].*\.(conf|kubeconfig|crt|pem|ya?ml)|(kube)?config")
+_SMALL_FOLDER = 50
 
 
 class Reference(NamedTuple):
@@ -40,6 +43,12 @@ def follow(paths: Iterable[str], to_host: Callable[[str], str], read: Reader) ->
                 is_path = "\n" not in text and (text.startswith("/") or _RELATIVE_KEYS.fullmatch(key))
                 waiting += [named] if is_path and named not in waiting and len(waiting) < _MOST_PATHS else []
     return list(found.values())
+
+
+def in_folder(mount: str, listing: Sequence[str]) -> list[str]:
+    """What a process may use of a folder that it has at `mount`. `listing` is the folder's, on the host."""
+    names = map(os.path.basename, listing if len(listing) <= _SMALL_FOLDER else [])
+    return [f"{mount}/{name}" for name in names if _IN_FOLDER.fullmatch(name)]
 
 
 def texts_in(document: Any, key: str = "") -> Iterator[tuple[str, str]]:

@@ -21,7 +21,7 @@ def reason(host: Host, component: Component) -> str | None:
     process = component.process()
     if not process:
         return None
-    drift, changed = component.drift(process), _changed_files(host, component, process)
+    drift, changed = component.drift(process), changed_files(host, component, process)
     if not process.alive:
         return None
     if drift:
@@ -31,23 +31,26 @@ def reason(host: Host, component: Component) -> str | None:
 
 def has_changed(host: Host, component: Component, path: str) -> bool:
     process = component.process()
-    return bool(path and process and os.path.realpath(path) in _changed_files(host, component, process))
+    return bool(path and process and os.path.realpath(path) in changed_files(host, component, process))
 
 
 def pending_restarts(host: Host) -> dict[str, str]:
-    reasons = {name: reason(host, component) for name, component in host.components.items()}
+    reasons = {name: reason(host, component) for name, component in host.restartable.items()}
     return {name: why for name, why in reasons.items() if why}
 
 
-def record(host: Host, components: Iterable[Component]) -> None:
-    """Note what each process has loaded. From now on a file counts as changed only if its content is."""
+def record(host: Host, components: Iterable[Component], reloaded: bool = False) -> None:
+    """Note what each process has loaded. From now on a file counts as changed only if its content is.
+
+    One that has `reloaded` has all that is on disk.
+    """
     records = host.state.load("loaded.json")
     updated = dict(records)
     for component in components:
         process = component.process()
         if process:
             known = _recorded(host, component, process)
-            changed = _changed_files(host, component, process)
+            changed = [] if reloaded else changed_files(host, component, process)
             digests = {
                 path: known.get(path, "other") if path in changed else _digest(path) for path in component.loads()
             }
@@ -61,7 +64,7 @@ def _recorded(host: Host, component: Component, process: Process) -> dict[str, s
     return entry["files"] if entry.get("process") == process.identity else {}
 
 
-def _changed_files(host: Host, component: Component, process: Process) -> list[str]:
+def changed_files(host: Host, component: Component, process: Process) -> list[str]:
     known = _recorded(host, component, process)
     since = process.started
     kubelet = host.kubelet if component.name == KUBELET else None

@@ -6,7 +6,7 @@ import contextlib
 import glob
 import os
 import re
-from typing import Callable, Iterator
+from typing import Callable, Collection, Iterator
 
 from ..config import flag_tables
 from ..config.args import Flags, parse_argv
@@ -91,8 +91,14 @@ class StaticPod(Component):
         return bool(self.problem or gone or flag_tables.required(self.name, version, self.flags))
 
     def starts(self) -> set[str]:
-        container = glob.escape(self.container)
-        return set(glob.glob(f"{POD_LOGS}/kube-system_{self.name}-*_{'[0-9a-f]' * 32}/{container}/*.log"))
+        return set(glob.glob(f"{self._log_folders}/{glob.escape(self.container)}/*.log"))
+
+    @property
+    def _log_folders(self) -> str:
+        """A pattern. The last part of a folder's name is the pod's UID."""
+        namespace = self.manifest.metadata.get("namespace") or "default" if self.manifest else "kube-system"
+        pod = glob.escape(f"{namespace}_{self.name.partition('/')[0]}")
+        return f"{POD_LOGS}/{pod}-*_{'[0-9a-f]' * 32}"
 
     def log(self) -> list[str]:
         return next((lines for _, lines in self._logs() if lines), [])
@@ -115,8 +121,8 @@ class StaticPod(Component):
         return self._reroot(mount[0] if mount else path)
 
 
-def manifests_in(folder: str, read: Reader) -> dict[str, list[str]]:
-    """The files that define each control-plane pod. To the kubelet every file counts, whatever its name ends in."""
+def manifests_in(folder: str, read: Reader, pods: Collection[str] = STATIC_PODS) -> dict[str, list[str]]:
+    """The files that define each of these pods. To the kubelet every file counts, whatever its name ends in."""
     found: dict[str, list[str]] = {}
     for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
         path = os.path.join(folder, name)
@@ -126,7 +132,7 @@ def manifests_in(folder: str, read: Reader) -> dict[str, list[str]]:
             pod = Manifest(read(path) or b"").name
         except FormatError:
             pod = re.sub(r"\.(ya?ml|json|manifest)$", "", name)
-        if pod in STATIC_PODS:
+        if pod in pods:
             found.setdefault(pod, []).append(path)
     return {
         pod: sorted(paths, key=lambda path: os.path.basename(path) != f"{pod}.yaml") for pod, paths in found.items()

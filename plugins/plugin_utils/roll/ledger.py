@@ -17,6 +17,7 @@ _SURVEY = {
     "put_back": [str],
     "topics": [str],
     "restarted": [str],
+    "reloaded": [str],
     "reasons": {"*": str},
     "down": [str],
 }
@@ -44,6 +45,7 @@ class Ledger:
     force: bool = False
     undo_run: str = ""
     sans: dict[str, list[str]] = field(default_factory=dict)
+    pacing: Json = field(default_factory=dict)
     deferred: bool = False
     work: bool | None = None
     survey: Json | None = None

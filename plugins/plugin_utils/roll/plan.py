@@ -15,6 +15,7 @@ class Turn:
     survey: Survey
     # A worker's turn is taken beside other workers', after all others.
     in_batch: bool
+    is_canary: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Plan:
     revive: bool = False
 
 
-def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive: bool) -> Plan:
+def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive: bool, canary: bool = False) -> Plan:
     """A host on which something is down goes first, then one whose turn was cut short. Otherwise the order stays."""
     due = {host: survey for host, survey in surveys.items() if survey.changed}
     members = {host: survey for host, survey in due.items() if host not in workers}
@@ -36,4 +37,14 @@ def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive
         )
     order = sorted(members, key=lambda host: (not members[host].down, not members[host].interrupted))
     order += [host for host in due if host in workers]
-    return Plan([Turn(host, due[host], host in workers) for host in order], no_quorum and may_revive)
+    # Even a worker goes alone, if it is the first to restart anything.
+    first = next((host for host in order if canary and (due[host].restarted or due[host].reloaded)), None)
+    turns = [Turn(host, due[host], host in workers and host != first, host == first) for host in order]
+    return Plan(sorted(turns, key=lambda turn: turn.in_batch), no_quorum and may_revive)
+
+
+def slots(plan: Plan, batch: int) -> dict[str, str]:
+    """For each host, in order, the name of the step in which it takes its turn. A `batch` of 0 holds all workers."""
+    workers = [turn.host for turn in plan.turns if turn.in_batch]
+    names = {host: f"the workers of batch {index // batch + 1}" for index, host in enumerate(workers) if batch}
+    return {turn.host: names.get(turn.host, "the workers") if turn.in_batch else turn.host for turn in plan.turns}

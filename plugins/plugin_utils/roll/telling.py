@@ -32,6 +32,7 @@ def entry(turn: Turn) -> Json:
             *(f"{path}: put back" for path in survey.put_back),
         ],
         "restarts": [{"component": name, "reason": survey.reasons.get(name, "")} for name in survey.restarted],
+        **({"reloads": survey.reloaded} if survey.reloaded else {}),
     }
 
 
@@ -53,7 +54,8 @@ def plan_lines(plan: Plan, run: str, check_mode: bool) -> list[str]:
         elif firsts.setdefault(body, turn.host) != turn.host:
             lines.append(f"{number}. {turn.host}: the same as {firsts[body]}")
         else:
-            lines += [f"{number}. {turn.host}{_standing(turn.survey)}", *body.splitlines()]
+            remarks = _standing(turn.survey) + " (the canary)" * turn.is_canary
+            lines += [f"{number}. {turn.host}{remarks}", *body.splitlines()]
     groups = list(batches.items())
     for body, hosts in groups[:_WORKER_GROUPS]:
         lines += [f"Then, in batches: {some(hosts)}", *body.splitlines()]
@@ -69,6 +71,7 @@ def task(survey: Survey, past: bool = False) -> str:
         f"{install} {some(list(survey.why), 2)}" if survey.why else "",
         f"put back {counted(len(survey.put_back), 'file')}" if survey.put_back else "",
         f"{change} {counted(edits, 'setting')}" if edits else "",
+        f"{'reloaded' if past else 'reload'} {', '.join(survey.reloaded)}" if survey.reloaded else "",
         f"{restart} {', '.join(survey.restarted)}" if survey.restarted else "",
     ]
     return printable("; ".join(filter(None, parts)) or "no change for any process")
@@ -96,6 +99,7 @@ def _body(survey: Survey) -> list[str]:
         changes[_CHANGE_LINES:] = [f"{'':13}and more, which --diff and day2_plan_file show"]
     reasons = (f"{name}: {_short(survey.reasons.get(name, ''))}" for name in survey.restarted)
     restarts = (textwrap.shorten(each, WIDTH - 13, placeholder=" ...", break_on_hyphens=False) for each in reasons)
+    changes += _labelled("reload", [", ".join(survey.reloaded)] if survey.reloaded else [])
     return [*changes, *_labelled("restart", restarts)]
 
 

@@ -8,8 +8,10 @@ from typing import Any, Callable, Collection, Mapping
 
 import yaml
 
-from ...module_utils.config.args import env_name, flag_name, same
+from ...module_utils.config import shutdown
+from ...module_utils.config.args import Flags, env_name, flag_name, same
 from ...module_utils.config.components import APISERVER, ETCD, ETCD_EVENTS
+from ...module_utils.config.durations import duration
 from ...module_utils.config.kubespray_flags import SOURCES
 from ...module_utils.config.lasting import loss
 from ...module_utils.config.secrets import MASK
@@ -67,7 +69,7 @@ class _Lines:
     def add_flags(self, component: str) -> bool:
         before = repr((self.document, self.patches, self.remarks))
         theirs = self._wanted.their_args(component)
-        own = self._wanted.own_args(component)
+        own = {**self._graceful(component, theirs), **self._wanted.own_args(component)}
         for flag, values in (
             (flag, values) for flag, values in own.items() if not same(flag, theirs.get(flag), values)
         ):
@@ -89,6 +91,20 @@ class _Lines:
             default = ETCD_NAMES if component != APISERVER and not ip_or_none(name) else []
             self.document.setdefault(variable, list(self.present(variable) or default)).append(self._mask(name))
         return bool(lacking)
+
+    def _graceful(self, component: str, theirs: Mapping[str, Any]) -> Flags:
+        """Kubespray deletes the patch that we write. With no kube_version, it installs a recent release."""
+        delay = self._wanted.graceful(component)
+        if not delay:
+            return {}
+        found = re.match(r"v?(\d+)\.(\d+)", self._variables.text("kube_version"))
+        version = (int(found[1]), int(found[2])) if found else shutdown.WATCHES_SINCE
+        flags = shutdown.graceful(duration(delay, "day2_graceful_shutdown").total_seconds(), version)
+        given = {**theirs, **self._wanted.own_args(component)}
+        grace = shutdown.pod_grace({**flags, **{name: values for name, values in given.items() if values}})
+        if grace:
+            self._patch(component, "strategic", {"spec": {shutdown.POD_GRACE: grace}})
+        return {name: values for name, values in flags.items() if name not in theirs}
 
     def _add_flag(self, component: str, flag: str, values: list[str]) -> None:
         variable, is_unit = NAMES[component].args, self._is_unit(component)
@@ -172,7 +188,8 @@ class _Lines:
             return [self._as_written(item) for item in source]
         if source is None or isinstance(source, bool):
             return source
-        return self._mask(plain(str(source)))
+        text = self._mask(plain(str(source)))
+        return int(text) if isinstance(source, int) and text == str(source) else text
 
     def _literal(self, text: str) -> str:
         text = self._mask(text)

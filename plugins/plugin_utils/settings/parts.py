@@ -12,6 +12,7 @@ from .. import groups as inventory
 from ..ca_stages import TURN_BACK
 from ..csr_folder import answers
 from ..report.words import some
+from . import turns
 from .inventory_lines import inventory_lines
 from .variables import Variables
 from .wanted import Wanted
@@ -93,6 +94,7 @@ def settings_for(
                 "wheelhouse": variables.local_path("day2_wheelhouse"),
                 "lasting": "check" not in parts,
             },
+            "restart_consumers": turns.restart_consumers(variables),
             "offers_rollback": not asked & set(_UNDO),
             "has_handler": has_handler or bool(asked & set(_RESTARTS)),
         },
@@ -106,7 +108,7 @@ def settings_for(
             "sans": {"apiserver": sans.get(APISERVER, []), "etcd": sans.get(ETCD, [])},
         },
         "csr_dir": csr_dir,
-        "restart": _restart(variables) if rolls else {},
+        "restart": turns.restart(variables) if rolls else {},
         "worker_batch": variables.count("day2_worker_batch") if rolls else 0,
         "flags": {name: each for name, each in flags.items() if each},
         "flagged": {part: [name for name in _RESTARTS[part] if flags.get(name)] for part in _WITH_FLAGS},
@@ -115,6 +117,7 @@ def settings_for(
             "dependents": [APISERVER] if "etcd" in parts else [],
             "force": rolls and variables.flag("day2_force_restart") and "rotate_ca" not in parts,
             "sans": {name: each for name, each in sans.items() if each and renews},
+            "pacing": turns.pacing(variables, is_kubespray) if rolls else {},
             "recovers": "recover" in parts,
             "defer": rolls and not asked & set(_UNDO) and variables.flag("day2_defer_restart"),
             # The flag that a rotation sets for a while is not for kubeadm to keep.
@@ -176,15 +179,6 @@ def _renewal(variables: Variables) -> dict[str, Any]:
     }
 
 
-def _restart(variables: Variables) -> dict[str, Any]:
-    return {
-        "timeout": variables.duration("day2_restart_timeout") or "300s",
-        "drain_grace": variables.duration("day2_drain_grace") or "2s",
-        "allow_downtime": variables.choice("day2_allow_downtime", ("auto", "never", "always")),
-        "allow_unsafe_flags": variables.names("day2_allow_unsafe_flags"),
-    }
-
-
 def _timer(variables: Variables) -> dict[str, Any]:
     found = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay", "textfile")}
     return {**found, "take_over": variables.flag("day2_timer_take_over")}
@@ -208,4 +202,5 @@ def _report(variables: Variables) -> dict[str, Any]:
     fail_on = variables.names("day2_fail_on")
     for status in set(fail_on) - set(_STATUSES):
         raise Day2Error(f"day2_fail_on has {status}. It takes {', '.join(_STATUSES)}.")
-    return {"dir": variables.local_path("day2_report_dir"), "fail_on": fail_on}
+    graceful = bool(Wanted(variables).graceful(APISERVER))
+    return {"dir": variables.local_path("day2_report_dir"), "fail_on": fail_on, "graceful_shutdown": graceful}

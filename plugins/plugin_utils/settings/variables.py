@@ -53,10 +53,12 @@ class Variables:
             raise Day2Error(f"{name} must be a map.")
         return value
 
-    def duration(self, name: str) -> str | None:
-        value = self.text(name)
-        if value:
-            duration(value, name)
+    def duration(self, name: str, longest: str = "") -> str | None:
+        """Zero needs no unit."""
+        value = "0s" if self.text(name) == "0" else self.text(name)
+        length = duration(value, name) if value else None
+        if length and longest and length > duration(longest, name):
+            raise Day2Error(f"{name} is {value}. Set it to {longest} or less.")
         return value or None
 
     def choice(self, name: str, choices: tuple[str, ...]) -> str:

@@ -94,6 +94,9 @@ class Wanted:
     def envs(self, component: str) -> list[dict[str, Any]]:
         return list(self._file.get(component, {}).get("envs", []))
 
+    def graceful(self, component: str) -> str | None:
+        return self.variables.duration("day2_graceful_shutdown", longest="10m") if component == APISERVER else None
+
     def flags(self, component: str) -> Json | None:
         """The options of static_pod_reconcile or etcd_env_reconcile, or None if there is nothing to call them for."""
         args, volumes, inventory = self.own_args(component), [], {}
@@ -105,13 +108,15 @@ class Wanted:
             volumes = [*self.their_volumes(component), *self.own_volumes(component)]
             named = set(args)
         expected = [each for each in self._expected(component) if each["name"] not in named]
-        asked = bool(args or volumes or inventory or expected or self.envs(component))
+        graceful = self.graceful(component)
+        asked = bool(graceful or args or volumes or inventory or expected or self.envs(component))
         required = component not in ETCDS and self.variables.flag("day2_required_flags", True)
         options = {
             "extra_args": as_list(args),
             "extra_envs": self.envs(component),
             "extra_volumes": list({volume["name"]: volume for volume in volumes}.values()),
             "required_flags": required,
+            "graceful_shutdown": graceful,
             "allow_unsafe_flags": self.variables.names("day2_allow_unsafe_flags"),
             "kubespray": {"inventory": inventory, "expected": expected},
         }

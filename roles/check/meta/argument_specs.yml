@@ -13,6 +13,17 @@ argument_specs:
       day2_wheelhouse:
         description: A controller folder with wheels of those, for hosts without a network or package manager.
         type: path
+      day2_restart_consumers:
+        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
+          Each is a name, or a map with name and files.
+        type: list
+        elements: raw
+        default:
+          - kube-vip
+      day2_graceful_shutdown:
+        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
+          set the API server's shutdown flags from it, and check compares them.
+        type: str
       day2_renew_before:
         description: 'A certificate is due when less is left. Durations carry a unit: 30d, 720h, 4w, 5m.'
         type: str

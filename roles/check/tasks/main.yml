@@ -25,6 +25,7 @@
         results: "{{ dict(ansible_play_hosts_all | zip(__day2_results)) }}"
         dir: "{{ __day2.report.dir }}"
         fail_on: "{{ __day2.report.fail_on }}"
+        graceful_shutdown: "{{ __day2.report.graceful_shutdown }}"
         first_etcd: "{{ __day2.first_etcd }}"
         kubelet_serving: "{{ __day2.certificates.kubelet_serving }}"
       vars:

@@ -10,6 +10,9 @@ day2_persist_config: true
 day2_fail_on: [expired, invalid, missing]
 day2_restart_timeout: 300s
 day2_drain_grace: 2s
+day2_fence: true
+day2_restart_policy: restart
+day2_restart_consumers: [kube-vip]
 day2_allow_downtime: auto
 day2_defer_restart: false
 day2_worker_batch: 10

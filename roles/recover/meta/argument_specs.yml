@@ -13,6 +13,17 @@ argument_specs:
       day2_wheelhouse:
         description: A controller folder with wheels of those, for hosts without a network or package manager.
         type: path
+      day2_restart_consumers:
+        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
+          Each is a name, or a map with name and files.
+        type: list
+        elements: raw
+        default:
+          - kube-vip
+      day2_graceful_shutdown:
+        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
+          set the API server's shutdown flags from it, and check compares them.
+        type: str
       day2_renew_before:
         description: 'A certificate is due when less is left. Durations carry a unit: 30d, 720h, 4w, 5m.'
         type: str
@@ -59,10 +70,34 @@ argument_specs:
         description: How long one component may take to come back.
         type: str
         default: 300s
+      day2_restart_policy:
+        description: With reload, etcd and the API server are not restarted for certificates that they take up by
+          themselves.
+        type: str
+        default: restart
+        choices:
+          - restart
+          - reload
       day2_drain_grace:
-        description: The time from an API server's closed port to SIGKILL.
+        description: The time from an API server's closed port to SIGKILL, where it has no flags to drain.
         type: str
         default: 2s
+      day2_fence:
+        description: While an API server restarts, refuse other hosts' connections to it with nftables.
+        type: bool
+        default: true
+      day2_turn_pause:
+        description: The wait between turns. By default, what the balancer needs after an API server's restart.
+        type: str
+      day2_canary:
+        description: How long to watch the first host, before the others get their turns. Up to 1h.
+        type: str
+      day2_before_turn:
+        description: A task file on the controller, run for each host before its turn. It gets day2_turn.
+        type: path
+      day2_after_turn:
+        description: The same for after a turn, even a failed one. It also gets day2_turn_failed.
+        type: path
       day2_allow_downtime:
         description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
         type: str

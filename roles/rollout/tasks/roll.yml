@@ -2,6 +2,7 @@
 - name: roll | Make the plan, or defer it
   day2.kubeadm._plan:
     file: "{{ __day2.plan_file }}"
+    worker_batch: "{{ __day2.worker_batch }}"
     revives: "{{ __day2.revives }}"
     recovers: "{{ __day2.turn.recovers }}"
     persists: "{{ __day2_owed.persists }}"

@@ -12,6 +12,7 @@
     drain_grace: "{{ __day2.restart.drain_grace }}"
     allow_downtime: "{{ __day2.restart.allow_downtime }}"
     allow_unsafe_flags: "{{ __day2.restart.allow_unsafe_flags }}"
+    restart_policy: "{{ __day2.restart.restart_policy }}"
     api_servers: "{{ __day2.api_servers }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     parallel: "{{ not __day2.takes_turn }}"

@@ -12,16 +12,19 @@
     drain_grace: "{{ __day2.restart.drain_grace }}"
     allow_downtime: "{{ __day2.restart.allow_downtime }}"
     allow_unsafe_flags: "{{ __day2.restart.allow_unsafe_flags }}"
+    restart_policy: "{{ __day2.restart.restart_policy }}"
+    fence: "{{ __day2.restart.fence }}"
     api_servers: "{{ __day2.api_servers }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     roll: "{{ __day2.roll }}"
+    parallel: "{{ __day2_plan.in_batch }}"
   # Any other diff was shown when it was staged.
   diff: "{{ ansible_diff_mode and __day2_owed.undo_run != '' }}"
-  any_errors_fatal: true
+  throttle: "{{ __day2.worker_batch }}"
   register: __day2_turn
-  when: inventory_hostname == __day2_turn_of
+  when: __day2_plan.slot == __day2_turn_of
 
 - name: turn | Publish what was restarted on {{ __day2_turn_of }}
   ansible.builtin.set_fact:
     day2_restarted: "{{ (day2_restarted | default([]) + __day2_turn.restarted | default([])) | unique }}"
-  when: inventory_hostname == __day2_turn_of
+  when: __day2_plan.slot == __day2_turn_of

@@ -6,41 +6,34 @@
       tags: [always]
   when: __day2_plan.revive
 
-# Every host includes every turn, and acts in its own. A condition here would shuffle the order.
+# Every host includes every turn, and acts in its own. A condition of its own would shuffle the order.
 - name: turns | Give each etcd and control-plane host its turn
   ansible.builtin.include_tasks:
     file: turn.yml
     apply:
       tags: [always]
+      any_errors_fatal: true
   loop: "{{ __day2_plan.turns }}"
   loop_control:
     loop_var: __day2_turn_of
 
-- name: turns | Restart the workers' kubelets, in batches
-  day2.kubeadm.component_restart:
-    components: "{{ __day2_owed.components }}"
-    dependents: "{{ __day2_owed.dependents }}"
-    force: "{{ __day2_owed.force }}"
-    flags: "{{ __day2_owed.flags }}"
-    undo_run: "{{ __day2_owed.undo_run }}"
-    stage_id: "{{ __day2.run_id }}"
-    assume_changed: "{{ __day2_owed.paths }}"
-    timeout: "{{ __day2.restart.timeout }}"
-    drain_grace: "{{ __day2.restart.drain_grace }}"
-    allow_downtime: "{{ __day2.restart.allow_downtime }}"
-    allow_unsafe_flags: "{{ __day2.restart.allow_unsafe_flags }}"
-    api_servers: "{{ __day2.api_servers }}"
-    etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
-    roll: "{{ __day2.roll }}"
-    parallel: true
-  throttle: "{{ __day2.worker_batch }}"
-  register: __day2_worker_turn
-  when: __day2_plan.in_batch
+- name: turns | Give the workers theirs
+  ansible.builtin.include_tasks:
+    file: turn.yml
+    apply:
+      tags: [always]
+  loop: "{{ __day2_plan.batches }}"
+  loop_control:
+    loop_var: __day2_turn_of
 
-- name: turns | Publish what was restarted
-  ansible.builtin.set_fact:
-    day2_restarted: "{{ day2_restarted | default([]) | union(__day2_worker_turn.restarted | default([])) }}"
-  when: __day2_plan.in_batch
+- name: turns | Or give each its turn between day2_before_turn and day2_after_turn
+  ansible.builtin.include_tasks:
+    file: hooked.yml
+    apply:
+      tags: [always]
+  loop: "{{ __day2_plan.hooked }}"
+  loop_control:
+    loop_var: __day2_turn_of
 
 - name: turns | Prove that everything works
   day2.kubeadm._prove:

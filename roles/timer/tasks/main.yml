@@ -18,6 +18,7 @@
         textfile: "{{ __day2.timer.textfile }}"
         renewal: "{{ __day2.certificates }}"
         restart: "{{ __day2.restart }}"
+        pause: "{{ __day2.turn.pacing.pause }}"
         api_servers: "{{ __day2.api_servers }}"
         first_etcd: "{{ __day2.first_etcd }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"

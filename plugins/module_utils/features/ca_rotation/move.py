@@ -14,13 +14,13 @@ from ...engine.change import Change, writes_of
 from ...errors import Day2Error, FormatError
 from ...node import files, keyring
 from ...node.authorities import ROTATION, SIGNER_FLAG, authority, rotation_key_path, trusted_in
-from ...node.consumers import kubeconfig_writes
 from ...node.files import Write, write_to
 from ...node.host import Host
 from ...node.inventory import slots
 from ...node.pairs import write_pair
 from ...node.readings import Reading
 from ...node.slot import CA, KUBECONFIG, KUBESPRAY_NAME, Slot
+from ...node.users import kubeconfig_writes
 from ...pki import issue, kubeconfig
 from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key

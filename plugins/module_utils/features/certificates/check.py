@@ -10,6 +10,7 @@ from typing import Any, Mapping, Sequence
 
 from ...config.components import APISERVER, CA_NAMES
 from ...config.durations import duration, utc_now
+from ...config.flag_tables import loopback_life
 from ...engine.access import Access
 from ...engine.call import Call
 from ...errors import Day2Error, FormatError
@@ -71,8 +72,7 @@ def wanted_sans(given: Any, names: Sequence[str]) -> dict[str, list[str]]:
 
 
 def loopback_note(age: timedelta, version: tuple[int, int] | None) -> str | None:
-    """An API server makes a certificate for itself when it starts, and never renews it."""
-    limit = timedelta(days=3 * 365 if version and version >= (1, 33) else 365)
+    limit = loopback_life(version)
     if limit - age > timedelta(days=30):
         return None
     return (

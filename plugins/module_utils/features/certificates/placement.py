@@ -6,13 +6,13 @@ import os
 from datetime import datetime
 from typing import Any, Sequence
 
-from ...node.consumers import kubeconfig_writes
 from ...node.files import Link, Write
 from ...node.host import Host
 from ...node.pairs import write_pair
 from ...node.readings import Reading
 from ...node.slot import KUBECONFIG
 from ...node.units import OUR_STORE_SUFFIX
+from ...node.users import kubeconfig_writes
 from ...pki.certificates import Certificate, bundle
 from ...pki.keys import key_pem
 from ...pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig

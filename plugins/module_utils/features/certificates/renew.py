@@ -18,7 +18,6 @@ from ...engine.change import Change, writes_of
 from ...engine.verify import require_trust
 from ...errors import Day2Error
 from ...node import staleness
-from ...node.consumers import unmanaged_users
 from ...node.files import Write
 from ...node.host import Host
 from ...node.inventory import KUBEADM_NAMES, slots
@@ -26,6 +25,7 @@ from ...node.journal import Journal, install, pending
 from ...node.readings import Inspector, Reading
 from ...node.slot import CA, KUBESPRAY_NAME, Slot
 from ...node.staleness import pending_restarts
+from ...node.users import unmanaged_users
 from ...pki.certificates import Certificate
 from ...pki.status import EXPIRED, INVALID, MISSING
 from ...records import Json
@@ -208,14 +208,14 @@ def _others_to_restart(host: Host, decided: dict[str, tuple[Reading, Outcome]]) 
     warnings = []
     for reading, outcome in decided.values():
         slot = reading.slot
-        users = unmanaged_users(slot.path) if outcome.writes and host.live else []
-        users = users or [name for name in slot.used_by if outcome.writes and name not in ALL]
+        users = unmanaged_users(host, slot.path) if outcome.writes and host.live else []
+        users = users or [name for name in slot.used_by if outcome.writes and name not in (*ALL, *host.consumers)]
         if outcome.writes and not users and slot.job == "apiserver-etcd-client" and list(host.components) == [KUBELET]:
             users = ["the CNI, or whatever else here talks to etcd"]
         if users:
             warnings.append(
                 f"{slot.path} is also used by {', '.join(users)}, which day2 does not restart. Restart it after this"
-                " run."
+                " run, or name its static pod or unit in day2_restart_consumers."
             )
     return warnings
 

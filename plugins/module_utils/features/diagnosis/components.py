@@ -6,13 +6,15 @@ import time
 from typing import Iterator
 
 from ...clients import http
-from ...config.components import ETCDS
+from ...config import shutdown
+from ...config.components import APISERVER, ETCDS
 from ...engine import health
 from ...engine.access import Access
 from ...node.authorities import signer_trouble
 from ...node.component import Component
 from ...node.host import Host
 from ...node.logs import ends_fatally, last_words
+from ...node.static_pod import StaticPod
 
 # A process that is younger may be between two crashes.
 _YOUNG = 30
@@ -33,6 +35,17 @@ def ailing(access: Access) -> dict[str, str]:
 def doomed(host: Host) -> Iterator[str]:
     for name, component in host.components.items():
         yield from (f"{name}: {trouble}." for trouble in signer_trouble(host, component))
+
+
+def shutdown_lacks(host: Host) -> list[str]:
+    """What its API server would need in order to stop without losing a request."""
+    api = host.components.get(APISERVER)
+    if not isinstance(api, StaticPod) or not api.manifest:
+        return []
+    grace = api.manifest.spec.get(shutdown.POD_GRACE, 30)
+    is_short = not isinstance(grace, int) or grace < (shutdown.pod_grace(api.flags) or 0)
+    flags = [f"--{name}" for name in shutdown.lacking(api.flags, api.manifest.version)]
+    return [*flags, shutdown.POD_GRACE] if is_short else flags
 
 
 def _trouble(access: Access, component: Component) -> str:

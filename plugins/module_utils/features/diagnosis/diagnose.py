@@ -29,6 +29,7 @@ def run(call: Call) -> Json:
     }
     if call.census:
         result["to_compare"] = {"files": shared.files(call), "flags": shared.flags(call), "down": list(ailing)}
+        result["shutdown_lacks"] = components.shutdown_lacks(host)
         with contextlib.suppress(Day2Error):
             result["to_compare"]["nodes"] = api.names("/api/v1/nodes") if api else []
     return result

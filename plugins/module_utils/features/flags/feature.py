@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, Sequence
 
-from ...config import flag_tables, kubeadm, kubespray_env
-from ...config.args import Flags, Wanted, as_list, env_name, last, parse_argv, wanted_flags, without_url_slashes
-from ...config.components import ETCDS
-from ...config.durations import go_duration
+from ...config import flag_tables, kubeadm, kubespray_env, shutdown
+from ...config.args import Flags, Wanted, as_list, env_name, parse_argv, wanted_flags, without_url_slashes
+from ...config.components import APISERVER, ETCDS
+from ...config.durations import duration
 from ...config.envfile import EnvFile, flags_of
 from ...config.flag_changes import Edit, Resolved, applied, differences, report, resolve
 from ...config.kubespray_flags import differences_from
 from ...config.listeners import probe_endpoint, urls
 from ...config.manifest import Manifest
+from ...config.shutdown import POD_GRACE
 from ...engine.change import Change, Feature, Wish
 from ...errors import Day2Error, FormatError
 from ...node.component import Component
@@ -26,7 +26,6 @@ from .checks import refusals
 
 # The flags that we set and the values that they replaced, a file for each component.
 MEMORY = "flags"
-_GRACE = "terminationGracePeriodSeconds"
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class WantedFlags:
     # From Kubespray's variables: flags that are only compared, and etcd's own.
     expected: Sequence[Json] = ()
     inventory: Json = field(default_factory=dict)
+    # How long the balancer needs to notice a failing /readyz.
+    graceful: str = ""
 
 
 class FlagChanges(Feature):
@@ -96,8 +97,10 @@ class _Editor:
         inherited = (
             {"listen-metrics-urls": self.inventory["metrics_urls"]} if self.inventory.get("metrics_urls") else {}
         )
+        seconds = duration(self._graceful or "0s", "graceful_shutdown").total_seconds()
+        graceful = shutdown.graceful(seconds, version) if self._graceful else {}
         args = self._args(
-            {**wanted_flags(inherited), **wanted_flags(self.inventory.get("extra_vars"), "etcd_extra_vars")}
+            {**graceful, **wanted_flags(inherited), **wanted_flags(self.inventory.get("extra_vars"), "etcd_extra_vars")}
         )
         gone = flag_tables.dropped(self.name, version)
         memory = {name: note for name, note in self.memory.items() if not (name in gone and args.get(name, []) is None)}
@@ -146,17 +149,31 @@ class _Editor:
 
     def _fit_grace(self, manifest: Manifest, before: Flags, after: Flags) -> None:
         """The kubelet kills a pod when its grace is over. A grace that we set follows the delay back."""
-        present, (was, needed) = manifest.spec.get(_GRACE), map(_grace_for, (before, after))
+        present, (was, needed) = manifest.spec.get(POD_GRACE), map(shutdown.pod_grace, (before, after))
         is_enough = isinstance(present, int) and present != was and present >= (needed or 0)
-        if was == needed or is_enough or needed == present:
-            return
-        if needed:
-            manifest.spec[_GRACE] = needed
-            self.warnings.append(f"{self.name} gets {_GRACE}: {needed}. Only a kubeadm patch makes that last.")
-        else:
-            del manifest.spec[_GRACE]
-        old, new = (None if each is None else str(each) for each in (present, needed))
-        self.edits.append({"name": f"pod {_GRACE}", "before": old, "after": new})
+        if (was != needed or self._graceful) and not is_enough and needed != present:
+            manifest.spec[POD_GRACE] = needed
+            if not needed:
+                del manifest.spec[POD_GRACE]
+            elif not self._graceful:
+                self.warnings.append(f"{self.name} gets {POD_GRACE}: {needed}. Only a kubeadm patch makes that last.")
+            old, new = (None if each is None else str(each) for each in (present, needed))
+            self.edits.append({"name": f"pod {POD_GRACE}", "before": old, "after": new})
+        if self._graceful and needed:
+            self._patch_grace(manifest.spec[POD_GRACE])
+
+    def _patch_grace(self, seconds: int) -> None:
+        """kubeadm's configuration has no field for it."""
+        folder = f"{self.host.dir}/patches"
+        path, text = f"{folder}/{self.name}-day2+strategic.yaml", f"spec:\n  {POD_GRACE}: {seconds}\n".encode()
+        if self.host.read(path) != text:
+            self.writes.append(write_to(path, text, 0o644))
+            self.edits.append({"name": "kubeadm patch", "before": None, "after": path})
+            self.warnings.append(f"To keep {self.name}'s {POD_GRACE}, give `kubeadm upgrade` --patches {folder}.")
+
+    @property
+    def _graceful(self) -> str:
+        return self.wanted.graceful if self.name == APISERVER else ""
 
     def _unit(self, unit: EtcdUnit) -> Resolved:
         env, args = EnvFile(self.data), self._args({})
@@ -208,9 +225,3 @@ class _Editor:
             f"{key} in etcd_extra_vars has no effect: {self.component.source} sets it again further down."
             for key in ignored
         ]
-
-
-def _grace_for(flags: Flags) -> int | None:
-    """After the delay, requests get a minute to end."""
-    delay = go_duration(last(flags, "shutdown-delay-duration"))
-    return math.ceil(delay) + 65 if delay else None

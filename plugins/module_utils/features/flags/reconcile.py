@@ -9,7 +9,8 @@ from ...engine import staging, survey
 from ...engine.agenda import Order, granted
 from ...engine.change import Feature, Wish, writes_of
 from ...engine.outcome import Outcome
-from ...engine.turn import Terms, Turn
+from ...engine.terms import Terms
+from ...engine.turn import Turn
 from ...errors import Day2Error
 from ...node import secret_flags
 from ...records import Json
@@ -25,6 +26,7 @@ class Options(Terms):
     extra_envs: Any = None
     extra_volumes: Any = None
     required_flags: bool = False
+    graceful_shutdown: str = ""
     kubespray: Json = field(default_factory=dict)
     stage: bool = False
 
@@ -46,6 +48,7 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
         options.allow_unsafe_flags,
         options.kubespray.get("expected") or [],
         options.kubespray.get("inventory") or {},
+        options.graceful_shutdown,
     )
     wish = Wish(FlagChanges.name, name, asdict(wanted))
     if options.stage:

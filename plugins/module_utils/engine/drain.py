@@ -1,0 +1,45 @@
+"""Take an API server out of service, and lose as few requests as its flags allow."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+from typing import Callable
+
+from .. import clock
+from ..clients import http
+from ..config import shutdown
+from ..config.args import Flags
+from ..config.components import APISERVER
+from ..config.listeners import secure_endpoint
+from ..node.processes import Process
+
+# Its shutdown hooks run before the port closes, and hang while it has no etcd.
+_HOOKS = 5
+# For the last answers to leave, and for the last connections to arrive while they are still served.
+_MARGIN = 0.3
+
+
+def drain(
+    old: Process, flags: Flags, *, is_ready: bool, grace: float, park: bool, shut_out: Callable[[], None]
+) -> str | None:
+    """Return when it needs its etcd no more, with a warning if requests may have been cut.
+
+    It is then ending, or with `park` it is frozen, so that the kubelet starts no other. `shut_out` is called when it
+    is about to take no more requests.
+    """
+    port, drains = secure_endpoint(APISERVER, flags).dialable, is_ready and shutdown.drains(flags)
+    patience = shutdown.longest(flags) if drains else _HOOKS
+    with http.holding(port) if park and is_ready else contextlib.nullcontext():
+        # At a second SIGTERM it would exit at once.
+        if http.listening(port):
+            old.signal(signal.SIGTERM)
+        clock.until(lambda: not old.alive, shutdown.delay(flags) - _MARGIN if is_ready else 0)
+        shut_out()
+        has_closed = clock.until(lambda: not old.alive or not http.listening(port), patience, 0.05)
+        if drains and has_closed and not park:
+            return None
+        # Without the flags, requests go on after the port has closed, and open watches hold it for a minute.
+        clock.until(lambda: not old.alive, _MARGIN if drains else grace, 0.05)
+        old.signal(signal.SIGSTOP if park and has_closed else signal.SIGKILL)
+    return f"had not drained after {patience}s, and was killed" if drains and not has_closed else None

@@ -44,11 +44,11 @@ def prove(
 
 
 class Proof:
-    """Make this before the restart, so that it knows the old process."""
-
-    def __init__(self, access: Access, name: str, *, must_be_new: bool = True, may_be_stale: bool = False) -> None:
+    def __init__(
+        self, access: Access, name: str, *, replaces: Process | None = None, may_be_stale: bool = False
+    ) -> None:
         self._access, self.name, self._may_be_stale = access, name, may_be_stale
-        self.old = self.component.process() if must_be_new else None
+        self._old = replaces
         self._starts_before = self.component.starts()
         self._starts: set[str] = set()
         self._proving: Process | None = None
@@ -82,7 +82,7 @@ class Proof:
     def _trouble(self, process: Process | None) -> str | None:
         if not process:
             return "it is not running"
-        if process == self.old:
+        if process == self._old:
             return f"the old process (PID {process.pid}) is still running, and keeps the new one from starting"
         component, access = self.component, self._access
         trouble = health.trouble(access, component)

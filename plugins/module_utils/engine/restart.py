@@ -23,6 +23,8 @@ from .proof import Proof, prove
 STOP_GRACE = 5
 # The kubelet must have seen a new manifest before the old process dies, or it starts the old one again.
 KUBELET_NOTICES = 2
+# It starts a new pod 10 to 15 s after that, if the old one has gone by then. So this much of a lead keeps two in order.
+POD_LEAD = 5
 
 
 class Manner(NamedTuple):
@@ -38,7 +40,8 @@ class Restarter:
         self.seconds: dict[str, float] = {}
         self.touched: list[str] = []
         self.warnings: list[str] = []
-        self._settings: Mapping[str, Sequence[Write]] = {}
+        # Those that are still to be written.
+        self._settings: dict[str, Sequence[Write]] = {}
         self._hopeless: Collection[str] = ()
         self._frozen: dict[str, Process] = {}
 
@@ -67,7 +70,7 @@ class Restarter:
         hopeless: Collection[str] = (),
     ) -> None:
         """`settings` are the writes that change a component's flags. Those `hopeless` were down before: no waiting."""
-        self._settings, self._write, self._hopeless = settings, write, hopeless
+        self._settings, self._write, self._hopeless = dict(settings), write, hopeless
         names = self.with_companions(names, settings)
         # These need an API server to start, so they come last.
         clients = [name for name in self.host.restartable if name in LEASE_HOLDERS or name in self.host.consumers]
@@ -100,18 +103,22 @@ class Restarter:
             systemd.restart(KUBELET)
             self._kill_after(old, STOP_GRACE)
 
-    def _etcd(self, name: str) -> None:
+    def _etcd(self, name: str, meanwhile: Callable[[], None] | None = None) -> None:
+        """`meanwhile` is called if a manifest that it writes is sure to give a pod that starts after this member."""
         member = self.host.components[name]
         self.gate.require(name)
         self.gate.hand_over_leadership(member)
         with self._proved(name) as (old,):
             flags = member.running_flags(old) if old else {}
-            rewritten = self._write_settings(name)
+            rewritten, lead = self._write_settings(name), clock.now() + POD_LEAD
             if not member.is_pod:
                 systemd.restart(name)
             elif old and not rewritten:
                 old.signal(signal.SIGTERM)
             killed = old and stopping.end(old, flags)
+            if meanwhile and clock.now() < lead:
+                clock.sleep(max(0, lead - clock.now()) if rewritten else 0)
+                meanwhile()
         if killed and name not in self._hopeless:
             self.warnings.append(stopping.require_same_data(self.access, name))
 
@@ -127,16 +134,18 @@ class Restarter:
             if old and old != self._frozen.get(APISERVER):
                 self._drain(old, park, fenced)
             if with_etcd:
-                self._etcd(ETCD)
-            proof = Proof(self.access, APISERVER)
-            if self._write_settings(APISERVER):
-                self._kill_after(proof.old, KUBELET_NOTICES)
-            else:
-                proof.old = old
-            self._end_frozen([APISERVER])
+                # Its node would leave Ready if the kubelet had no API for the time of two pods, one after the other.
+                self._etcd(ETCD, self._replace_api if APISERVER in self._settings else None)
+            self._replace_api()
             self._kill_after(old, STOP_GRACE)
-            self._wait([proof])
+            self._wait([Proof(self.access, APISERVER, replaces=old)])
         self.seconds[APISERVER] = round(clock.now() - began, 1)
+
+    def _replace_api(self) -> None:
+        process = self.host.components[APISERVER].process()
+        if self._write_settings(APISERVER):
+            self._kill_after(process, KUBELET_NOTICES)
+        self._end_frozen([APISERVER])
 
     def _drain(self, old: Process, park: bool, fenced: contextlib.ExitStack) -> None:
         api = self.host.components[APISERVER]
@@ -214,23 +223,24 @@ class Restarter:
         if name not in self._settings:
             return False
         before = self.host.components[name]
-        self._write(self._settings[name])
+        self._write(self._settings.pop(name))
         self.host.observe()
         return before.is_pod and not before.runs_like(self.host.components[name])
 
     @contextlib.contextmanager
     def _proved(self, *names: str) -> Iterator[list[Process | None]]:
         """Yields their old processes, for the caller to end."""
-        began, proofs = clock.now(), [Proof(self.access, name) for name in names]
+        began, olds = clock.now(), [self.host.restartable[name].process() for name in names]
+        proofs = [Proof(self.access, name, replaces=old) for name, old in zip(names, olds)]
         for name in names:
             self._touch(name)
-        yield [proof.old for proof in proofs]
+        yield olds
         self._wait(proofs)
         self.seconds.update(dict.fromkeys(names, round(clock.now() - began, 1)))
 
     def _await(self, *names: str) -> None:
         """For those that may have crashed while what they depend on was away. That is no reason to give up."""
-        proofs = [Proof(self.access, name, must_be_new=False, may_be_stale=name not in self.touched) for name in names]
+        proofs = [Proof(self.access, name, may_be_stale=name not in self.touched) for name in names]
         self._wait(proofs, may_give_up=False)
 
     def _wait(self, proofs: Sequence[Proof], may_give_up: bool = True) -> None:

@@ -32,7 +32,7 @@ def run(options: Options) -> Json:
     host, timeout = options.host, duration(options.timeout, "timeout").total_seconds()
     access = Access(host)
     names = [name for name in host.components if name not in options.ignore]
-    proofs = [Proof(access, name, must_be_new=False, may_be_stale=True) for name in names]
+    proofs = [Proof(access, name, may_be_stale=True) for name in names]
     restarted: list[str] = []
     try:
         prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))

@@ -208,7 +208,7 @@ class Turn:
             self._write(journal, agenda.files)
             host.observe()
             self._load(agenda, restarter, journal, down)
-            prove([Proof(access, name, must_be_new=False, may_be_stale=True) for name in awaited], self.timeout)
+            prove([Proof(access, name, may_be_stale=True) for name in awaited], self.timeout)
             hearing.after(APISERVER in down)
             self._watch(access, hearing, [*restarter.touched, *self.outcome.reloaded, *awaited], down)
         except (Day2Error, OSError) as error:
@@ -217,7 +217,8 @@ class Turn:
             cause = describe(error).rstrip(". ")
             raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + left) from None
         finally:
-            self.outcome.restarted = list(dict.fromkeys([*self.outcome.restarted, *restarter.touched]))
+            touched = [*self.outcome.restarted, *restarter.touched]
+            self.outcome.restarted = [name for name in host.restartable if name in touched]
             self.outcome.backup = journal.folder if _wrote([journal]) else ""
             self.outcome.seconds.update(restarter.seconds, **hearing.seconds)
             self.outcome.witnesses = hearing.verdicts

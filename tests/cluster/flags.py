@@ -48,3 +48,13 @@ def flags_in(container):
     for name, _, value in (word.partition("=") for word in container["command"][1:]):
         found.setdefault(name, []).append(value)
     return {name: values for name, values in found.items() if not name.startswith("--initial-cluster")}
+
+
+def on_all_four(number):
+    """Variables that give each component a harmless flag."""
+    return {
+        "day2_etcd_extra_args": {"snapshot-count": 10001 + number},
+        "day2_apiserver_extra_args": {"max-requests-inflight": 401 + number},
+        "day2_controller_manager_extra_args": {"kube-api-burst": 31 + number},
+        "day2_scheduler_extra_args": {"kube-api-burst": 101 + number},
+    }

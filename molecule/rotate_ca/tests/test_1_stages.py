@@ -6,6 +6,7 @@ import json
 
 import pytest
 from cluster.cas import NAMES, Ca, assert_csrs_are_signed, new_worker
+from cluster.consumers import has_the_hosts_file, run_kube_vip
 from cluster.hosts import MANIFESTS, eventually
 
 
@@ -41,19 +42,27 @@ def test_three_stages_leave_only_the_new_ca(cluster, name, figure):
     ca = Ca(cluster, name)
     ca.keep_a_client()
     cluster.play("discovery").succeeds()
+    if name == "kubernetes":
+        run_kube_vip(cluster)
+
+    def take(stage):
+        run = ca.take(stage)
+        assert all(has_the_hosts_file(host, "kube-vip") for host in cluster.control_plane if name == "kubernetes")
+        return run
+
     with running_pod(cluster, "from-before"), cluster.probing() as gaps:
-        runs = [ca.take("trust")]
+        runs = [take("trust")]
         assert cluster.report()[ca.holder.name]["rotations"] == {name: "trust"}
         ca.stage("retire").fails("Run the stage issue first")
         cluster.assert_nothing_to_do("renew")
         ca.assert_discovery_files_follow()
-        runs.append(ca.take("issue"))
+        runs.append(take("issue"))
         assert ("Restart them: default/from-before" in runs[-1].text) == (name == "kubernetes")
         assert ca.accepts_that_client()
         ca.assert_discovery_files_follow()
         assert_csrs_are_signed(cluster)
         cluster.assert_nothing_to_do("rotate_ca", day2_ca=name, day2_ca_stage="issue")
-        runs.append(ca.take("retire"))
+        runs.append(take("retire"))
     figure(f"the stages took {[round(run.seconds) for run in runs]}s; gaps: {gaps}")
 
     new = ca.holder.read(ca.path)

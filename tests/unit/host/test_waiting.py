@@ -45,8 +45,7 @@ def test_one_that_is_proved_does_not_vouch_for_another(monkeypatch):
     monkeypatch.setattr(proof, "POLL", 0)
     monkeypatch.setattr(proof.health, "trouble", lambda access, component: None)
     well, gone = (
-        proof.Proof(access_to(process), "etcd", must_be_new=False, may_be_stale=True)
-        for process in (Process(7, 1, ["etcd"]), None)
+        proof.Proof(access_to(process), "etcd", may_be_stale=True) for process in (Process(7, 1, ["etcd"]), None)
     )
     proof.prove([well], 1)
     with pytest.raises(Day2Error, match="it is not running"):

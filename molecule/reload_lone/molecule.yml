@@ -1,0 +1,6 @@
+---
+# The same with one control-plane host.
+platforms:
+  - name: lone
+verifier:
+  directory: ../reload/tests

@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from cluster.cluster import Cluster
@@ -13,15 +12,10 @@ from cluster.hosts import PKI
 
 from lab import lifecycle
 
+from . import rolls
+from .figures import DEFAULTS, misses, report
+
 PING = "- {hosts: 'kube_control_plane:kube_node:etcd', become: true, gather_facts: false, tasks: [ping: ]}\n"
-DEFAULTS = {"ANSIBLE_PIPELINING": "False", "ANSIBLE_FORKS": "5"}
-misses = []
-
-
-def report(what, value, limit=None, unit="x"):
-    missed = limit is not None and value > limit
-    misses.extend([what] * missed)
-    print(f"{what:<62}{value:7.2f} {unit:<3}{f'(limit {limit})' if limit else ''}{'  MISSED' * missed}", flush=True)
 
 
 def against_ping(cluster, playbooks, *arguments, rounds=3, pipelining=False):
@@ -42,60 +36,6 @@ def idle(layout):
         ratios = against_ping(Cluster(), ["check", "reconcile"], pipelining=pipelining)
         for (name, ratio), limit in zip(ratios.items(), limits, strict=True):
             report(f"{layout}: idle {name} / ping{', with pipelining' * pipelining}", ratio, limit)
-
-
-def roll(rounds=3):
-    """The ways take turns. A time is the median of its rounds, and a gap the longest."""
-    lifecycle.up("stacked")
-    cluster, script = Cluster(), (Path(__file__).parent / "roll.sh").read_text()
-    cluster.each(lambda host: host.put("/root/roll.sh", script), cluster.control_plane)
-
-    def together(step):
-        cluster.each(lambda host: host.sh(f"bash /root/roll.sh {step}"), cluster.control_plane)
-
-    def carefully():
-        for host in cluster.control_plane:
-            host.sh("bash /root/roll.sh careful")
-        together("check")
-
-    ways = {
-        "careful script": carefully,
-        "renew": lambda: cluster.play("renew", env=DEFAULTS).succeeds(),
-        "restart everything": lambda: together("at-once"),
-    }
-    runs = {name: [] for name in ways}
-    for _ in range(rounds):
-        for name, way in ways.items():
-            runs[name].append(timed_renewal(cluster, way))
-            print(f"{name} took {runs[name][-1]['seconds']:.1f} s", flush=True)
-    seconds = {name: statistics.median(run["seconds"] for run in each) for name, each in runs.items()}
-    for name, each in runs.items():
-        report(f"{name}: time", seconds[name], unit="s")
-        report(f"{name}: longest API gap", max(run["gap"] for run in each), 1 if name == "renew" else None, "s")
-        at_endpoint = max(run["gaps"][cluster.first.ip] for run in each)
-        report(f"{name}: gap through controlPlaneEndpoint (cp1)", at_endpoint, unit="s")
-    report("renew / careful script", seconds["renew"] / seconds["careful script"], 1.5)
-
-
-def timed_renewal(cluster, way):
-    cluster.wait_until_healthy()
-    cluster.age(10)
-    cluster.forget_back_off()
-    with cluster.probing() as found:
-        began = time.monotonic()
-        way()
-        found["seconds"] = time.monotonic() - began
-    return found
-
-
-def flags():
-    lifecycle.up("stacked")
-    cluster = Cluster()
-    with cluster.probing() as found:
-        run = cluster.play("etcd", day2_etcd_extra_args={"listen-metrics-urls": "http://0.0.0.0:2381"}).succeeds()
-    report("a new etcd flag: time", run.seconds, unit="s")
-    report("a new etcd flag: longest silence", run.silence, 10, "s")
-    report("a new etcd flag: longest API gap", found["gap"], 1, "s")
 
 
 def fleet():
@@ -155,8 +95,9 @@ def size():
 BENCHMARKS = {
     "idle": lambda: idle("stacked"),
     "idle-kubespray": lambda: idle("kubespray"),
-    "roll": roll,
-    "flags": flags,
+    "roll": rolls.speed,
+    "requests": rolls.requests,
+    "flags": rolls.flags,
     "fleet": fleet,
     "size": size,
 }

@@ -17,6 +17,7 @@ def ways(cluster):
         "vip": f"{VIP}:{BALANCER_PORT}",
         "kubespray-nginx": f"127.0.0.1:{KUBESPRAY_NGINX}",
         "kubespray-haproxy": f"127.0.0.1:{KUBESPRAY_HAPROXY}",
+        "service": "10.96.0.1:443",
     }
 
 

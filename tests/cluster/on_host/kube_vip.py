@@ -1,7 +1,7 @@
 """A stand-in for kube-vip in ARP mode, with Kubespray's timings: a lease of 5 s, renewed within 3 s, tried each second.
 
-Like the real one it reads its kubeconfig once, talks to 127.0.0.1, exits when it loses the lease, and gives the lease up
-at SIGTERM.
+Like the real one it reads its kubeconfig once, talks to 127.0.0.1, exits when it loses the lease, and gives it up at
+SIGTERM.
 """
 
 import base64

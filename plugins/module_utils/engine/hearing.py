@@ -131,7 +131,7 @@ class Hearing:
                 except Day2Error as error:
                     if not witness.may_lag or clock.now() - began > SECOND_CHANCE:
                         return str(error)
-                clock.sleep(SECOND_CHANCE / 2)
+                clock.sleep(SECOND_CHANCE / 10)
 
         return http.in_parallel(trouble, heard)
 

@@ -40,15 +40,24 @@ def prove(
             woken = True
             on_wake()
             systemd.restart(KUBELET)
-        clock.sleep(POLL)
+        clock.sleep(POLL / 5 if any(proof.is_close for proof in proofs) and clock.now() - began < 30 else POLL)
 
 
 class Proof:
     def __init__(
-        self, access: Access, name: str, *, replaces: Process | None = None, may_be_stale: bool = False
+        self,
+        access: Access,
+        name: str,
+        *,
+        replaces: Process | None = None,
+        may_be_stale: bool = False,
+        streak: int = STREAK,
     ) -> None:
-        self._access, self.name, self._may_be_stale = access, name, may_be_stale
-        self._old = replaces
+        self._access, self.name, self._old, self._may_be_stale = access, name, replaces, may_be_stale
+        is_mute = name in access.host.consumers and not self.component.probes()
+        self._needed = MUTE_STREAK if is_mute else streak
+        # It answers, so it will be ready at any moment.
+        self.is_close = False
         self._starts_before = self.component.starts()
         self._starts: set[str] = set()
         self._proving: Process | None = None
@@ -72,8 +81,8 @@ class Proof:
             raise self._failure("it cannot decrypt the Secrets that etcd holds")
         if trouble and overdue is not None:
             raise self._failure(f"after {overdue:.0f}s, {trouble}")
-        is_mute = self.name in self._access.host.consumers and not self.component.probes()
-        return self._streak >= (MUTE_STREAK if is_mute else STREAK)
+        self.is_close = self._needed == 1 and "HTTP" in (trouble or "")
+        return self._streak >= self._needed
 
     def waits_for_kubelet(self) -> bool:
         backed_off = self._absent > LONGEST_BACK_OFF and self.component.is_pod

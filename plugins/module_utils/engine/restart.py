@@ -83,11 +83,10 @@ class Restarter:
         for name in (name for name in ETCDS if name in names and not (name == ETCD and together)):
             self._etcd(name)
         try:
-            if APISERVER in names:
-                self._apiserver(names, with_etcd=together)
-            elif is_stacked:
+            unproved = [self._apiserver(names, with_etcd=together)] if APISERVER in names else []
+            if is_stacked and not together:
                 self._await(APISERVER)
-            self._clients({name: old for name, old in before.items() if name in names})
+            self._clients({name: old for name, old in before.items() if name in names}, unproved)
         finally:
             self._end_frozen(LEASE_HOLDERS)
         if {ETCD, APISERVER} & set(names):
@@ -122,8 +121,8 @@ class Restarter:
         if killed and name not in self._hopeless:
             self.warnings.append(stopping.require_same_data(self.access, name))
 
-    def _apiserver(self, names: Collection[str], with_etcd: bool) -> None:
-        """It drains before its etcd stops, and both then start side by side."""
+    def _apiserver(self, names: Collection[str], with_etcd: bool) -> Proof:
+        """It drains before its etcd stops, and both then start side by side. Returns the rest of its proof."""
         self.gate.require(ETCD if with_etcd else APISERVER)
         self._step_down(names, with_vip=True)
         began, old = clock.now(), self.host.components[APISERVER].process()
@@ -138,8 +137,10 @@ class Restarter:
                 self._etcd(ETCD, self._replace_api if APISERVER in self._settings else None)
             self._replace_api()
             self._kill_after(old, STOP_GRACE)
-            self._wait([Proof(self.access, APISERVER, replaces=old)])
+            # The fence goes at its first sign of health: it then joins the `kubernetes` Service.
+            self._wait([Proof(self.access, APISERVER, replaces=old, streak=1)])
         self.seconds[APISERVER] = round(clock.now() - began, 1)
+        return Proof(self.access, APISERVER, replaces=old)
 
     def _replace_api(self) -> None:
         process = self.host.components[APISERVER].process()
@@ -182,14 +183,14 @@ class Restarter:
             if not vip.give_up(self.host, api):
                 self.warnings.append(f"No other host took the VIP from {self.host.name}. Check kube-vip on them.")
 
-    def _clients(self, before: Mapping[str, Process | None]) -> None:
+    def _clients(self, before: Mapping[str, Process | None], unproved: Sequence[Proof]) -> None:
         """One that has lost its lease meanwhile, or given up the VIP, has had its restart."""
         now = {name: self.host.restartable[name].process() for name in before}
         done = [name for name in before if now[name] not in (None, before[name]) and name not in self._settings]
         due = [name for name in before if name not in done]
         if APISERVER not in self.touched:
             self._step_down(due, with_vip=False)
-        with self._proved(*due) as processes:
+        with self._proved(*due, beside=unproved) as processes:
             ends = [(old, self._stop(name, old)) for name, old in zip(due, processes)]
             for old, deadline in sorted(ends, key=lambda each: each[1]):
                 self._kill_after(old, deadline - clock.now())
@@ -228,14 +229,14 @@ class Restarter:
         return before.is_pod and not before.runs_like(self.host.components[name])
 
     @contextlib.contextmanager
-    def _proved(self, *names: str) -> Iterator[list[Process | None]]:
+    def _proved(self, *names: str, beside: Sequence[Proof] = ()) -> Iterator[list[Process | None]]:
         """Yields their old processes, for the caller to end."""
         began, olds = clock.now(), [self.host.restartable[name].process() for name in names]
         proofs = [Proof(self.access, name, replaces=old) for name, old in zip(names, olds)]
         for name in names:
             self._touch(name)
         yield olds
-        self._wait(proofs)
+        self._wait([*beside, *proofs])
         self.seconds.update(dict.fromkeys(names, round(clock.now() - began, 1)))
 
     def _await(self, *names: str) -> None:

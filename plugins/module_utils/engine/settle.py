@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Sequence
@@ -13,12 +14,13 @@ from ..config.components import ETCDS, KUBELET
 from ..config.durations import duration, utc_now
 from ..config.urls import endpoint
 from ..errors import Day2Error
+from ..node.component import Component
 from ..node.slot import KUBELET_CLIENT
 from ..pki.certificates import bundle
 from ..records import Json
 from .access import Access
 from .call import Call
-from .proof import Proof, prove
+from .proof import STREAK, Proof, prove
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def run(options: Options) -> Json:
     host, timeout = options.host, duration(options.timeout, "timeout").total_seconds()
     access = Access(host)
     names = [name for name in host.components if name not in options.ignore]
-    proofs = [Proof(access, name, may_be_stale=True) for name in names]
+    proofs = [Proof(access, name, may_be_stale=True, streak=_streak(host.components[name])) for name in names]
     restarted: list[str] = []
     try:
         prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
@@ -50,6 +52,12 @@ def run(options: Options) -> Json:
         if each.trouble
     ]
     return {"changed": bool(restarted), "proved": names, "warnings": unhealthy}
+
+
+def _streak(component: Component) -> int:
+    """One look is enough for a process that has lasted."""
+    process = component.process()
+    return 1 if process and time.time() - process.started > 2 else STREAK
 
 
 def _members(access: Access, name: str) -> list[Any]:

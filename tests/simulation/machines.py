@@ -6,8 +6,8 @@ import signal
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
 
-# With AT_START a component exits at once. With LATER an API server takes no token, and a scheduler exits once it leads.
-FATAL, AT_START, LATER = "fatal", "at-start", "later"
+from . import promises
+from .flags import AT_START, DRAINING, FATAL
 
 
 @functools.cache
@@ -33,6 +33,8 @@ class Process:
         self.alive, self.closing, self.frozen, self.signalled_at = True, False, False, 0
         # Set once its end is certain, which may be before it shows.
         self.doomed = False
+        # An API server with the flags for that fails /readyz for a while, and still has requests in flight.
+        self.draining = False
 
     def signal(self, number):
         world = self.service.world
@@ -43,17 +45,24 @@ class Process:
             self.frozen, self.signalled_at = number == signal.SIGSTOP, world.time.now
             world.time.after(80, lambda: self.frozen and self.exit())  # its liveness probe fails
             return
+        if number == signal.SIGKILL and self.draining:
+            promises.may_cut(world, self)
         world.we_end(self)
-        if number == signal.SIGTERM:
+        if number == signal.SIGTERM and not self.closing and not self.draining:
             self.close()
         else:
             self.exit()
 
     def close(self):
-        """Open watches hold an API server for a minute."""
-        self.closing = True
-        takes = 60 if self.service.name == APISERVER else self.service.machine.stop_takes
-        self.service.world.time.after(takes, self.exit)
+        """Open watches hold an API server for a minute, unless it drains."""
+        time = self.service.world.time
+        if self.flags.keys() >= DRAINING.keys() and not self.draining:
+            self.draining = True
+            time.after(8, self.close)
+            return
+        takes = 2 if self.draining else 60 if self.service.name == APISERVER else self.service.machine.stop_takes
+        self.closing, self.draining = True, False
+        time.after(takes, lambda: self.frozen or self.exit())
 
     def exit(self):
         if self.alive:
@@ -113,7 +122,7 @@ class Service:
     def replace(self):
         """As the kubelet does for a new manifest, and systemd for a restart."""
         self.back_off = 1
-        if self.process.alive:
+        if self.process.alive and not self.process.draining:
             self.process.close()
         self.start()
 
@@ -133,6 +142,7 @@ class Machine:
         self.up, self.start_takes, self.stop_takes = True, 0.5, 0.2
         # Cut off from all others; out of room; unable to ask its own member, which works nevertheless.
         self.cut_off = self.full = self.distrusted = False
+        self.fenced_until = 0
         os.makedirs(f"{self.folder}/state")
 
     def run_etcd(self, members, is_pod):
@@ -146,10 +156,10 @@ class Machine:
         }
         self.services[ETCD] = Service(self, ETCD, is_pod, flags)
 
-    def run_control_plane(self, members):
+    def run_control_plane(self, members, drains):
         addresses = ["127.0.0.1"] if ETCD in self.services else [each.address for each in members]
         servers = ",".join(f"http://{address}:2379" for address in addresses)
-        flags = {"advertise-address": self.address, "etcd-servers": servers}
+        flags = {"advertise-address": self.address, "etcd-servers": servers, **(DRAINING if drains else {})}
         self.services[APISERVER] = Service(self, APISERVER, True, flags)
         self.services[SCHEDULER] = Service(self, SCHEDULER, True, {})
 
@@ -167,7 +177,7 @@ class Machine:
                 self.world.time.after(1, service.follow_manifest)
 
     def lose(self):
-        self.up = False
+        self.up, self.fenced_until = False, 0
         for service in self.services.values():
             service.fail()
 

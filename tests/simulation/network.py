@@ -8,7 +8,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
 
 from . import promises
-from .machines import FATAL
+from .flags import FATAL
 
 PORTS = {2379: ETCD, 2380: ETCD, 6443: APISERVER, 10259: SCHEDULER}
 DATABASE = bytes(16) + bytes.fromhex("edda0ced")
@@ -51,6 +51,9 @@ class Network:
         )
         return machine.services[APISERVER].listens and any(map(self.has_quorum, own))
 
+    def serves_others(self, machine):
+        return self.serves(machine) and machine.fenced_until <= self.world.time.now
+
     def joins(self, one, other):
         return one is other or (other.up and not one.cut_off and not other.cut_off)
 
@@ -65,7 +68,8 @@ class Network:
             self.world.sleep(timeout)
             raise http.Silent(f"{target} timed out")
         self.world.sleep(0.005)
-        if not service.listens:
+        is_fenced = service.name == APISERVER and service.machine.fenced_until > self.world.time.now
+        if not service.listens or (is_fenced and service.machine is not asker):
             raise http.Closed(f"{target}: connection refused")
         if service.name == ETCD and service.machine is asker and asker.distrusted:
             raise http.Distrusted(f"{target}: TLS failed")
@@ -125,7 +129,7 @@ class Network:
         return {}
 
     def _api(self, machine, method, path, body):
-        if not self.serves(machine):
+        if not self.serves(machine) or (path == "/readyz" and machine.services[APISERVER].process.draining):
             return 500, {"message": "[-]etcd failed"}
         hosts = self.world.control_plane
         if "/nodes" in path:

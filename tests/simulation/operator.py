@@ -16,7 +16,8 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.plan import plan
 from greenlet import getcurrent
 
 from . import promises
-from .machines import AT_START, FATAL, render
+from .flags import AT_START, FATAL
+from .machines import render
 from .seams import SimulatedHost
 from .world import Call, Killed
 

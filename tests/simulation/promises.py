@@ -2,7 +2,7 @@
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 
-from .machines import FATAL
+from .flags import DRAINING, FATAL
 
 
 class Broken(BaseException):
@@ -40,11 +40,22 @@ def may_end(world, process):
         left = sum(stays(other, ETCD, network.votes) for other in members)
         require(left >= min(len(members) // 2 + 1, len(members) - 1), f"ending {service} leaves {left} voters")
     if ends_api and exclusive and calm and len(world.control_plane) > 1:
-        spare = any(stays(other, APISERVER, network.serves) for other in world.control_plane)
+        spare = any(stays(other, APISERVER, network.serves_others) for other in world.control_plane)
         require(spare, f"ending {service} leaves no API server")
+    api = machine.services[APISERVER].process if service.name == ETCD and APISERVER in machine.services else None
+    if api and api.flags.keys() >= DRAINING.keys() and len(members) > 2 and ends_voter and _is_undisturbed(world):
+        require(api.closing or not api.alive, f"{service} is ended before its API server has drained")
     if (ends_voter or ends_api) and exclusive and calm and network.lock:
         _, _, holder, since = network.lock
         require(holder is world.call or since > unseen, f"{service} is ended while {holder.operator} has the lock")
+
+
+def may_cut(world, process):
+    require(not _is_undisturbed(world), f"{process.service} is killed while it drains")
+
+
+def _is_undisturbed(world):
+    return world.disturbed_at < 0 and not world.crash_at and len({call.operator for call in world.calls}) == 1
 
 
 def after_write(world):
@@ -71,6 +82,8 @@ def at_rest(world, wanted):
     """`wanted` has, by component, its pair's number and the flags that someone has set."""
     for service in world.services:
         number, flags = wanted[service.name]
+        require(not service.process.frozen, f"{service} is left frozen")
+        require(service.machine.fenced_until <= world.time.now, f"{service.machine.name} is left fenced")
         require(service.listens and service.is_current, f"{service} does not run what is on disk")
         require(
             service.pair_on_disk() == [str(number).encode()] * 2, f"{service} has the pair {service.pair_on_disk()}"

@@ -30,6 +30,8 @@ class Schedule:
     crash_at: int = 0
     # The work is done undisturbed, and all else happens to its rollback.
     rollback: bool = False
+    # The API servers have the shutdown flags.
+    drains: bool = False
     seed: int | None = None
 
 
@@ -54,13 +56,13 @@ def drawn(seed):
     )
     second = (draw.uniform(0, 3 * members), work("w")) if draw.random() < 0.25 else ()
     crash_at = draw.randrange(1, 30 * members) if draw.random() < 0.15 else 0
-    return Schedule(members, apart, first, faults, second, crash_at, seed=seed)
+    return Schedule(members, apart, first, faults, second, crash_at, drains=draw.random() < 0.3, seed=seed)
 
 
 def play(schedule):
     """The number of side effects that the disturbed run had, and an account of the broken promise, if any."""
     with tempfile.TemporaryDirectory(prefix="day2-simulation-", dir=SCRATCH) as folder:
-        world, effects = World(folder, schedule.members, schedule.apart), 0
+        world, effects = World(folder, schedule.members, schedule.apart, schedule.drains), 0
         with simulated(world):
             try:
                 effects = _disturb(world, schedule)

@@ -147,6 +147,13 @@ class Seams:
         service = self.world.network.service_at(self.world.call.machine, target)
         return bool(service and service.listens)
 
+    def output(self, argv):
+        if argv[0] == "nft":
+            closes = "add element" in argv[1]
+            self.world.effect("the fence is set" if closes else "the fence goes")
+            self.world.call.machine.fenced_until = self.world.time.now + 15 if closes else 0
+        return 0, "etcd Version: 3.5.16"
+
     def place(self, write):
         machine = self.world.call.machine
         self.world.effect(f"{'write' if write.content else 'remove'} {write.path[len(machine.folder) + 1 :]}")
@@ -182,7 +189,7 @@ def simulated(world):
         },
         processes: {
             "running": lambda programs: [kubelet],
-            "output": lambda argv: (0, "etcd Version: 3.5.16"),
+            "output": seams.output,
             "hostname": lambda: world.call.machine.name,
         },
         systemd: {"restart": seams.restart, "installed": lambda unit: True},

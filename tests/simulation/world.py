@@ -26,7 +26,7 @@ class Call:
 
 
 class World:
-    def __init__(self, folder, members, apart):
+    def __init__(self, folder, members, apart, drains):
         """`apart` is the number of control-plane hosts beside the members, or 0 for a stacked cluster."""
         self.folder, self.time, self.pids = folder, Timeline(), itertools.count(100)
         self.members = [Machine(self, f"{'e' if apart else 'cp'}{n + 1}", f"10.0.0.{n + 1}") for n in range(members)]
@@ -36,7 +36,7 @@ class World:
         for machine in self.members:
             machine.run_etcd(self.members, is_pod=not apart)
         for machine in self.control_plane:
-            machine.run_control_plane(self.members)
+            machine.run_control_plane(self.members, drains)
         self.network, self.calls, self.trace = Network(self), [], []
         # The module that is about to have the side effect with this number dies.
         self.effects, self.crash_at = 0, None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import time
 from datetime import datetime, timedelta, timezone
 from typing import Collection
 
@@ -115,7 +114,7 @@ def _api_objection(
     ours = [path for path in paths if host.read(path) != view.read(path)]
     if client in stale and client not in ours:
         # It has been replaced already, so how long the old one lasts is unknown.
-        if time.time() - files.changed_at(client) < _POLLED:
+        if now.timestamp() - files.changed_at(client) < _POLLED:
             return "it may not have taken up its client certificate for kubelets yet"
     elif client in paths and any(old.not_after - now < _LEAST_LEFT for old in trusted_in(host, client)[:1]):
         return "its client certificate for kubelets would expire before it takes up the new one"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Sequence
@@ -57,7 +56,7 @@ def run(options: Options) -> Json:
 def _streak(component: Component) -> int:
     """One look is enough for a process that has lasted."""
     process = component.process()
-    return 1 if process and time.time() - process.started > 2 else STREAK
+    return 1 if process and utc_now().timestamp() - process.started > 2 else STREAK
 
 
 def _members(access: Access, name: str) -> list[Any]:

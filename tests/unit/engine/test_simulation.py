@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.config import shutdown
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import (
     agenda,
     gate,
@@ -19,7 +20,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.engine import (
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import journal
 from simulation import faults
-from simulation.machines import LATER
+from simulation.flags import LATER
 from simulation.operator import Work
 from simulation.schedules import EVERYTHING, Schedule, drawn, play
 
@@ -28,6 +29,7 @@ FATAL = replace(EVERYTHING, fatal=("cp1", "kube-apiserver"))
 RUNS = {
     "one host": Schedule(1, 0, EVERYTHING),
     "three stacked": Schedule(3, 0, EVERYTHING),
+    "three that drain": Schedule(3, 0, Work(("etcd",)), drains=True),
     "three apart": Schedule(3, 2, EVERYTHING),
     "an undo": Schedule(3, 0, FATAL),
     "an undo under systemd": Schedule(3, 1, Work(("etcd",), fatal=("e1", "etcd"))),
@@ -125,6 +127,14 @@ def a_leader_not_waited_out(patch):
     patch.setattr(probation._Trial, "_park", lambda self, seconds, real=probation._Trial._park: real(self, 0))
 
 
+def etcd_stopped_under_its_api_server(patch):
+    patch.setattr(restart.Restarter, "_api_drains", lambda self: False)
+
+
+def a_drain_cut_short(patch):
+    patch.setattr(shutdown, "longest", lambda flags: 1)
+
+
 def with_fault(fault):
     return (each for each in map(drawn, SEEDS) if fault in (kind for _, _, kind, _ in each.faults))
 
@@ -145,6 +155,8 @@ def with_only_a_second_operator():
         (witnesses_not_heard, lambda: [RUNS["a failed witness"]], "fatal flag"),
         (witnesses_forgotten_in_a_crash, lambda: with_every_crash(RUNS["a leader that exits"]), "fatal flag"),
         (a_leader_not_waited_out, lambda: [RUNS["three stacked"]], "two schedulers"),
+        (etcd_stopped_under_its_api_server, lambda: [RUNS["three that drain"]], "before its API server has drained"),
+        (a_drain_cut_short, lambda: [RUNS["three that drain"]], "killed while it drains"),
     ],
 )
 def test_it_catches_a_mistake(monkeypatch, mistake, schedules, says):

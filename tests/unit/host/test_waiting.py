@@ -23,7 +23,8 @@ def access_to(process, surveys=()):
     etcd = SimpleNamespace(
         survey=lambda: [Member(str(n), f"m{n}", [], [], trouble=each) for n, each in enumerate(next(answers), 1)]
     )
-    return SimpleNamespace(host=SimpleNamespace(name="cp1", components={"etcd": member}), etcd=lambda name: etcd)
+    host = SimpleNamespace(name="cp1", components={"etcd": member}, restartable={"etcd": member}, consumers={})
+    return SimpleNamespace(host=host, etcd=lambda name: etcd)
 
 
 def test_health_is_asked_afresh_before_each_restart(monkeypatch):
@@ -38,7 +39,7 @@ def test_health_is_asked_afresh_before_each_restart(monkeypatch):
 
 def test_an_old_process_that_survives_is_named_after_a_bounded_wait():
     with pytest.raises(Day2Error, match=r"(?s)the old process \(PID 7\) is still running.*the last line"):
-        proof.prove([proof.Proof(access_to(Process(7, 1, ["etcd"])), "etcd")], 0)
+        proof.prove([proof.Proof(access_to(Process(7, 1, ["etcd"])), "etcd", replaces=Process(7, 1, ["etcd"]))], 0)
 
 
 def test_one_that_is_proved_does_not_vouch_for_another(monkeypatch):

@@ -1,0 +1,5 @@
+"""The flags that mean something to a simulated process."""
+
+# With AT_START a component exits at once. With LATER an API server takes no token, and a scheduler exits once it leads.
+FATAL, AT_START, LATER = "fatal", "at-start", "later"
+DRAINING = {"shutdown-delay-duration": "5s", "shutdown-send-retry-after": "true"}

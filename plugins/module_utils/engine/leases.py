@@ -11,6 +11,7 @@ import signal
 from typing import Any
 
 from ..clients.kube import LEASE, Api
+from ..config.durations import utc_now
 from ..errors import Day2Error
 from ..node import processes
 from ..node.processes import Process
@@ -45,3 +46,9 @@ def release(lease: dict[str, Any]) -> bool:
     if ours:
         lease["spec"].update(holderIdentity="", leaseDurationSeconds=1)
     return ours
+
+
+def give_to(identity: str, lease: dict[str, Any], seconds: int = 15) -> bool:
+    lease["spec"].update(holderIdentity=identity, renewTime=f"{utc_now():%Y-%m-%dT%H:%M:%S.%fZ}")
+    lease["spec"]["leaseDurationSeconds"] = max(lease["spec"].get("leaseDurationSeconds", 0), seconds)
+    return True

@@ -16,7 +16,7 @@ from ..clients import http
 from ..clients.kube import LEASE, Api, flags_of
 from ..config.args import is_true, last, same
 from ..config.components import CONTROLLER_MANAGER
-from ..config.durations import go_duration, utc_now
+from ..config.durations import go_duration
 from ..config.flag_changes import Edit
 from ..config.listeners import secure_endpoint
 from ..config.secrets import texts
@@ -103,14 +103,14 @@ class _Trial:
         try:
             self._signal(signal.SIGSTOP)
             self._park(self.longest_pause)
-            self.api.update(self.path, functools.partial(_give_to, ""))
+            self.api.update(self.path, functools.partial(leases.give_to, ""))
         finally:
             self._signal(signal.SIGCONT)
         clock.until(lambda: leases.holder(self._read()), 2 * self.longest_pause, 0.2)
         return leases.is_ours(self._read())
 
     def _park(self, seconds: float) -> None:
-        clock.until(lambda: not self.api.update(self.path, functools.partial(_give_to, _PARKED)), seconds, 1)
+        clock.until(lambda: not self.api.update(self.path, functools.partial(leases.give_to, _PARKED)), seconds, 1)
 
     def _has_started(self) -> bool:
         """A controller-manager lists a health check for each controller, once it has started them all."""
@@ -130,12 +130,6 @@ class _Trial:
 
     def _read(self) -> Json:
         return self.api.ask("GET", self.path).json
-
-
-def _give_to(identity: str, lease: Json) -> bool:
-    lease["spec"].update(holderIdentity=identity, renewTime=f"{utc_now():%Y-%m-%dT%H:%M:%S.%fZ}")
-    lease["spec"]["leaseDurationSeconds"] = max(lease["spec"].get("leaseDurationSeconds", 0), 15)
-    return True
 
 
 def _elects(component: Component) -> bool:

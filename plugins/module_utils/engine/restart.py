@@ -180,7 +180,7 @@ class Restarter:
                 leases.hand_over(api, name, process)
         if with_vip and KUBE_VIP in names and vip.held_here(self.host, api):
             self._touch(KUBE_VIP)
-            if not vip.give_up(self.host, api):
+            if not vip.give_up(self.gate, api):
                 self.warnings.append(f"No other host took the VIP from {self.host.name}. Check kube-vip on them.")
 
     def _clients(self, before: Mapping[str, Process | None], unproved: Sequence[Proof]) -> None:

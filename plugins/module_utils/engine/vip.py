@@ -5,57 +5,79 @@ from __future__ import annotations
 import contextlib
 import signal
 
-from ..clients.kube import LEASE, Api
+from ..clients.kube import LEASE, Api, address_of
 from ..clock import until
 from ..config.args import last
 from ..errors import Day2Error
 from ..node import processes
 from ..node.consumers import KUBE_VIP, Pod
 from ..node.host import Host
-from ..node.processes import Process
+from ..records import Json
 from . import leases
+from .gate import Gate
 
-# Another takes a lease that is given up within a second or two, and one that is not within its duration.
-_PATIENCE = 20
+_STOP, _PATIENCE = 5, 15
+# The heir asks for the lease every second or two.
+_RESERVED = 5
 
 
 def held_here(host: Host, api: Api) -> bool:
     pod = host.consumers.get(KUBE_VIP)
-    return isinstance(pod, Pod) and _is_ours(host, _holder(api, pod)) and bool(pod.process())
+    return isinstance(pod, Pod) and _is_ours(host, _read(api, pod)) and bool(pod.process())
 
 
-def give_up(host: Host, api: Api) -> bool:
-    """False if no other host takes it. The kubelet starts another kube-vip, which must not win it back meanwhile."""
+def give_up(gate: Gate, api: Api) -> bool:
+    """False if no other host takes it. The kubelet starts another kube-vip at once, which must not win it back."""
+    host = gate.access.host
     pod = host.consumers[KUBE_VIP]
     old = pod.process()
     if not old or not isinstance(pod, Pod):
         return True
-    frozen: list[Process] = []
+    heir = _heir(gate, api, pod)
+    reserved: Json = {}
+
+    def reserve(lease: Json) -> bool:
+        is_free = bool(heir) and not leases.holder(lease)
+        reserved.update(lease["spec"] if is_free and leases.give_to(heir, lease, _RESERVED) else {})
+        return is_free
 
     def has_moved() -> bool:
-        new = pod.process()
-        if new and new != old and new not in frozen:
-            frozen.append(new)
-            new.signal(signal.SIGSTOP)
-        holder = _holder(api, pod)
-        return bool(holder and not _is_ours(host, holder) and not old.alive)
+        lease = _read(api, pod)
+        return bool(leases.holder(lease)) and not _is_ours(host, lease) and lease["spec"] != reserved
 
-    try:
-        old.signal(signal.SIGTERM)
-        return until(has_moved, _PATIENCE)
-    finally:
-        for each in frozen:
-            each.signal(signal.SIGCONT)
+    old.signal(signal.SIGTERM)
+    with contextlib.suppress(Day2Error):
+        if until(lambda: not old.alive, _STOP, 0.01):
+            api.update(_path(pod), reserve)
+    return until(has_moved, _PATIENCE)
 
 
-def _holder(api: Api, pod: Pod) -> str:
+def _heir(gate: Gate, api: Api, pod: Pod) -> str:
+    """Of those whose API server is ready, the last to have started: its host has had its turn."""
+    started, ready = {}, [peer.server.host for peer in gate.ready_api_servers()]
+    pods = f"/api/v1/namespaces/{pod.manifest.metadata.get('namespace') or 'default'}/pods"
+    with contextlib.suppress(Day2Error):
+        for node in (
+            each["metadata"]["name"] for each in gate.access.control_plane_nodes() if address_of(each) in ready
+        ):
+            containers = (api.get(f"{pods}/{KUBE_VIP}-{node}") or {}).get("status", {}).get("containerStatuses") or []
+            running = [each["state"].get("running") for each in containers]
+            if running and all(running):
+                started[node] = running[0].get("startedAt", "")
+    return max(started, key=started.__getitem__, default="")
+
+
+def _path(pod: Pod) -> str:
     env = pod.manifest.env
     name = env.get("vip_leasename") or last(pod.flags, "leaseName", "plndr-cp-lock")
-    namespace = env.get("cp_namespace") or last(pod.flags, "namespace", "kube-system")
+    return LEASE.format(env.get("cp_namespace") or last(pod.flags, "namespace", "kube-system"), name)
+
+
+def _read(api: Api, pod: Pod) -> Json:
     with contextlib.suppress(Day2Error):
-        return leases.holder(api.get(LEASE.format(namespace, name)) or {})
-    return ""
+        return api.get(_path(pod)) or {}
+    return {}
 
 
-def _is_ours(host: Host, holder: str) -> bool:
-    return holder.lower() in (host.node_name, processes.hostname().lower())
+def _is_ours(host: Host, lease: Json) -> bool:
+    return leases.holder(lease).lower() in (host.node_name, processes.hostname().lower())

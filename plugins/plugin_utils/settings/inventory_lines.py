@@ -64,7 +64,8 @@ class _Lines:
     def present(self, name: str) -> Any:
         """As it was written, since a template may give each host a value of its own."""
         source = self._variables.source(name)
-        return self._as_written(source if isinstance(source, (Mapping, list)) else self._variables.raw(name))
+        given = source if isinstance(source, (Mapping, list)) else self._variables.raw(name)
+        return self._as_written(given, with_numbers=name == "kubeadm_patches")
 
     def add_flags(self, component: str) -> bool:
         before = repr((self.document, self.patches, self.remarks))
@@ -179,17 +180,17 @@ class _Lines:
             return [""] * count
         return [self._as_written(leaf) if ciphertext_of(leaf) or "{{" in str(leaf) else "" for leaf in leaves]
 
-    def _as_written(self, source: Any) -> Any:
+    def _as_written(self, source: Any, with_numbers: bool = False) -> Any:
         if ciphertext_of(source):
             return _Vaulted(plain(ciphertext_of(source)))
         if isinstance(source, Mapping):
-            return {plain(key): self._as_written(item) for key, item in source.items()}
+            return {plain(key): self._as_written(item, with_numbers) for key, item in source.items()}
         if isinstance(source, list):
-            return [self._as_written(item) for item in source]
+            return [self._as_written(item, with_numbers) for item in source]
         if source is None or isinstance(source, bool):
             return source
         text = self._mask(plain(str(source)))
-        return int(text) if isinstance(source, int) and text == str(source) else text
+        return int(text) if with_numbers and isinstance(source, int) and text == str(source) else text
 
     def _literal(self, text: str) -> str:
         text = self._mask(text)

@@ -42,7 +42,7 @@ def ask(method, path, body=None):
 
 
 def claim(holder):
-    lease = ask("GET", f"{LEASES}/{NAME}") or ask("POST", LEASES, {"metadata": {"name": NAME}})
+    lease = ask("GET", f"{LEASES}/{NAME}")
     if not lease:
         return False
     now, spec = datetime.datetime.now(datetime.UTC), lease["spec"]
@@ -60,6 +60,7 @@ def busybox(words):
 done, renewed = threading.Event(), None
 signal.signal(signal.SIGTERM, lambda *_: done.set())
 busybox(f"ip address del {VIP}/32 dev eth0")
+ask("POST", LEASES, {"metadata": {"name": NAME}})
 while not done.is_set() and not (renewed and time.monotonic() - renewed > 3):
     if claim(ME):
         if not renewed:

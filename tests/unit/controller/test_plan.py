@@ -96,3 +96,14 @@ def test_one_of_several_busy_hosts_breaks_each_silence(monkeypatch):
             for tick in ticks:
                 tick()
     assert said == [(5, "cp1 5"), (12, "cp1 12"), (19, "cp1 19")]
+
+
+def test_the_first_host_that_restarts_anything_is_the_canary_even_a_worker():
+    surveys = {"cp1": due(), "w1": due(), "w2": due(restarted=["kubelet"]), "w3": due(restarted=["kubelet"])}
+    turns = plan_for(surveys, ["w1", "w2", "w3"], False, canary=True).turns
+    assert [(turn.host, turn.in_batch, turn.is_canary) for turn in turns] == [
+        ("cp1", False, False),
+        ("w2", False, True),
+        ("w1", True, False),
+        ("w3", True, False),
+    ]

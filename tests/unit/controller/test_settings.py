@@ -102,3 +102,59 @@ def test_only_the_etcd_role_leaves_certificates_out(parts, cas):
 def test_a_role_that_does_not_roll_leaves_the_handler_its_settings():
     assert settings(parts=["discovery"], day2_restart_timeout="never")["restart"] == {}
     assert settings(parts=["discovery"], has_handler=True)["restart"]["timeout"] == "300s"
+
+
+@pytest.mark.parametrize(
+    ("variables", "seconds"),
+    [
+        ({}, 0),
+        ({"day2_graceful_shutdown": "5s"}, 5),
+        ({"container_manager": "containerd"}, 10),
+        ({"loadbalancer_apiserver_type": "haproxy"}, 30),
+        ({"container_manager": "containerd", "day2_graceful_shutdown": "1m"}, 60),
+        ({"container_manager": "containerd", "loadbalancer_apiserver": {"address": "192.0.2.1"}}, 0),
+        ({"loadbalancer_apiserver_localhost": "yes", "loadbalancer_apiserver": {"address": "192.0.2.1"}}, 10),
+        ({"loadbalancer_apiserver_localhost": False, "loadbalancer_apiserver_type": "haproxy"}, 0),
+        ({"loadbalancer_apiserver_type": "haproxy", "day2_turn_pause": 0}, 0),
+        ({"day2_turn_pause": "1m30s"}, 90),
+    ],
+)
+def test_the_pause_is_what_the_balancer_needs(variables, seconds):
+    pacing = settings(**variables)["turn"]["pacing"]
+    assert (pacing["pause"], pacing["always_pauses"]) == (seconds, "day2_turn_pause" in variables)
+
+
+@pytest.mark.parametrize(
+    ("given", "names"),
+    [("kube-vip, a.service", ["kube-vip", "a"]), ("", []), ([{"name": "a@b", "files": ["/x"]}], ["a@b"])],
+)
+def test_consumers_in_every_form(given, names):
+    assert [each["name"] for each in settings(day2_restart_consumers=given)["role"]["restart_consumers"]] == names
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "says"),
+    [
+        ("day2_restart_consumers", ["--now"], "Give a static pod's or a unit's name"),
+        ("day2_restart_consumers", [{"name": "a", "file": "/x"}], "or a map with"),
+        ("day2_restart_consumers", [{"name": "a", "files": ["x"]}], "absolute paths"),
+        ("day2_restart_consumers", ["kubelet.service"], "restarted in any case"),
+        ("day2_restart_policy", "never", "one of restart, reload"),
+        ("day2_graceful_shutdown", True, "not a duration"),
+        ("day2_graceful_shutdown", "5h", "10m or less"),
+        ("day2_canary", "2h", "1h or less"),
+        ("day2_turn_pause", 30, "a number and a unit"),
+    ],
+)
+def test_a_bad_value_for_a_turn_is_refused_by_name(name, value, says):
+    with pytest.raises(Day2Error, match=f"{name} .*{says}"):
+        settings(**{name: value})
+
+
+@pytest.mark.parametrize(("version", "count"), [("v1.26.5", 2), ("1.31.1", 3), (None, 3)])
+def test_kubespray_is_told_the_shutdown_flags_and_the_patch(version, count):
+    given = {"container_manager": "containerd", "kube_version": version, "day2_graceful_shutdown": "5s"}
+    told = yaml.safe_load(settings(**given)["inventory"]["lines"]["text"])
+    assert len(told["kube_kubeadm_apiserver_extra_args"]) == count
+    assert told["kubeadm_patches"][0]["patch"] == {"spec": {"terminationGracePeriodSeconds": 70}}
+    assert settings(**given, **told)["inventory"]["lines"] == {}

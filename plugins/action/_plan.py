@@ -7,8 +7,9 @@ import time
 from ..module_utils.engine.outcome import Survey
 from ..module_utils.errors import Day2Error
 from ..module_utils.node import files
-from ..module_utils.records import Json, record
-from ..plugin_utils import groups
+from ..module_utils.node.consumers import KUBE_VIP
+from ..module_utils.records import Json, fits, record
+from ..plugin_utils import groups, roster
 from ..plugin_utils.actions import Action
 from ..plugin_utils.roll import ledger, telling
 from ..plugin_utils.roll.ledger import Ledger
@@ -66,6 +67,7 @@ class ActionModule(Action):
             # Under `serial`, this task makes a plan for each batch.
             whole[self._task._uuid] = whole.get(self._task._uuid) or any(turn.is_canary for turn in plan.turns)
             self._show(plan, args["file"], whole)
+            self._name_idle_consumers()
         except Day2Error as error:
             refusal = str(error)
         except OSError as error:
@@ -91,6 +93,18 @@ class ActionModule(Action):
         with shared_note("summary", self.play) as summary:
             summary["awaited"] = [*summary.get("awaited", []), *(turn.host for turn in plan.turns if not refusal)]
             summary.setdefault("began", time.time())
+
+    def _name_idle_consumers(self) -> None:
+        with self.role_note() as role:
+            asked = {each["name"] for each in role.get("restart_consumers", [])} - {KUBE_VIP}
+        said = [roster.said_by(host).get("consumers") for host in groups.cluster(self.vars["groups"])] if asked else []
+        # A host that has not been heard may have any of them.
+        for name in sorted(asked) if all(fits(each, [str]) for each in said) else ():
+            if not any(name in each for each in said if each):
+                self.warn(
+                    f"No host has a static pod or unit {name} that names a certificate or kubeconfig. In"
+                    " day2_restart_consumers, correct the name or give its files."
+                )
 
     def _show(self, plan: Plan, path: str, whole: Json) -> None:
         whole["turns"] = [*whole.get("turns", []), *map(telling.entry, plan.turns)]

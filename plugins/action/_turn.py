@@ -40,7 +40,8 @@ class ActionModule(HostAction):
 
     def _survey(self, args: Json) -> Json:
         self.prepares = True
-        result = self.veil.drawn_over(super().act(args))
+        about = {"expects_drain": ledger.read(self.play, self.host).pacing.get("drains")}
+        result = self.veil.drawn_over(super().act({**args, "controller": about}))
         if not result.get("failed"):
             survey = ledger.survey_in(result)
             with self.ledger() as own:
@@ -97,4 +98,5 @@ class ActionModule(HostAction):
         self.say([f"{self.host}: {result.get('msg')}"])
         with ledger.kept(self.play, self.host, for_next_roll=False) as own:
             own.part = {**part, "done": telling.task(done, past=True), "wrote": bool(result.get("backup"))}
-        pause.begin(own.pacing["pause"] if own.pacing["always_pauses"] or APISERVER in done.restarted else 0)
+        if part["place"]:
+            pause.begin(own.pacing["pause"] if own.pacing["always_pauses"] or APISERVER in done.restarted else 0)

@@ -21,6 +21,7 @@ def answers(client, host):
 def test_check_says_that_the_api_servers_cannot_drain(cluster):
     cluster.play("check", day2_fail_on=["drift"]).succeeds().says("Set day2_graceful_shutdown")
     cluster.play("check", day2_fail_on=["drift"], **GRACEFUL).fails("lacks --shutdown-delay-duration")
+    cluster.play("renew", "--check", day2_force_renew=True, **GRACEFUL).succeeds().says("cannot drain yet")
 
 
 def test_the_flags_and_the_grace_are_set_and_outlive_an_upgrade(cluster):

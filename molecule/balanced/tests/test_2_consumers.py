@@ -86,3 +86,4 @@ def test_a_unit_is_restarted_and_one_that_cannot_take_the_file_undoes_the_turn(c
     host.sh(f"cmp {path} /root/pinned; systemctl is-active exporter; systemctl stop exporter")
     cluster.play("renew", **wanted).succeeds()
     assert not host.works("systemctl is-active exporter")
+    cluster.play("renew", day2_restart_consumers="exportr").succeeds().says("No host has a static pod or unit exportr")

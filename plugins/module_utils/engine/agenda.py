@@ -61,6 +61,10 @@ class Agenda:
         return [name for journal in self.unfinished for name in journal.index["restarts"]]
 
     @property
+    def waived(self) -> list[str]:
+        return [flag for change in self.changes for flag in change.waived]
+
+    @property
     def topics(self) -> list[str]:
         return list(dict.fromkeys(each.topic for each in self.changes if each.edits or not each.component))
 
@@ -86,7 +90,8 @@ def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
             continue
         stale = staleness.reason(host, component) if is_among(name, order.components) else None
         changed = f"it must load {', '.join(touched[name])}" if name in touched else None
-        forced = "forced" if name in order.forced else None
+        frozen = "a turn that was cut short has left it frozen" if unfinished and process and process.frozen else None
+        forced = "forced" if name in order.forced else frozen
         reason = ("its flags change" if name in agenda.settings else None) or changed or stale or forced
         if reason:
             agenda.restarts[name] = reason

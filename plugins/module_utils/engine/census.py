@@ -17,6 +17,8 @@ def census(call: Call) -> Json:
     host = call.host
     found: Json = {"components": list(host.components), "node_name": host.node_name}
     with contextlib.suppress(Day2Error, OSError):
+        found["consumers"] = sorted({name.partition("/")[0] for name, each in host.consumers.items() if each.loads()})
+    with contextlib.suppress(Day2Error, OSError):
         found["history"] = history(host.state)
     if call.census == "peers" and host.live and {APISERVER, ETCD} & set(host.components):
         found["peers"] = _peers(call.access)

@@ -188,7 +188,7 @@ class Restarter:
         now = {name: self.host.restartable[name].process() for name in before}
         done = [name for name in before if now[name] not in (None, before[name]) and name not in self._settings]
         due = [name for name in before if name not in done]
-        if APISERVER not in self.touched:
+        if not unproved:
             self._step_down(due, with_vip=False)
         with self._proved(*due, beside=unproved) as processes:
             ends = [(old, self._stop(name, old)) for name, old in zip(due, processes)]
@@ -205,7 +205,7 @@ class Restarter:
             # systemd has its own limit.
             systemd.restart(name)
             return clock.now() + self._manner.timeout
-        if old and old == self._frozen.get(name):
+        if old and old.frozen:
             return clock.now() + (KUBELET_NOTICES if rewritten else 0)
         if old and not rewritten:
             old.signal(signal.SIGTERM)

@@ -6,6 +6,7 @@ import contextlib
 from typing import Collection, Iterable, Sequence
 
 from ..clients import http
+from ..config import shutdown
 from ..config.args import last
 from ..config.components import APISERVER, ETCDS
 from ..config.flag_changes import Edit
@@ -48,6 +49,12 @@ def endpoint_warnings(gate: Gate, restarting: Collection[str]) -> list[str]:
                 f"during {host.name}'s turn. A load balancer in front of all API servers avoids that."
             ]
     return []
+
+
+def drain_warnings(view: Host) -> list[str]:
+    if shutdown.drains(view.components[APISERVER].flags):
+        return []
+    return [f"{APISERVER} cannot drain yet. Only control_plane and reconcile apply day2_graceful_shutdown."]
 
 
 def diff(host: Host, changes: Iterable[Change]) -> list[dict[str, str]]:

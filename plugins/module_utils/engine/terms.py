@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Sequence
 
+from ..config.durations import duration
 from .call import Call
 
 
@@ -18,6 +19,8 @@ class Terms(Call):
     # How long to watch the host afterwards, and how long to keep the lock after an API server's restart.
     canary: str = "0s"
     turn_pause: str = "0s"
+    # Whether the operator believes that the API server can drain.
+    expects_drain: bool = False
     api_servers: Sequence[str] = ()
     # Flags for which a refusal, and the witness that goes with it, are given up.
     allow_unsafe_flags: Sequence[str] = ()
@@ -29,3 +32,6 @@ class Terms(Call):
     require_lock: bool = False
     # Who else is to get a turn. The journal notes it, so that a later run can tell if this one was finished.
     planned: Sequence[str] = ()
+
+    def seconds(self, option: str) -> float:
+        return duration(getattr(self, option), option).total_seconds()

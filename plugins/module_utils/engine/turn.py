@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 from dataclasses import asdict
 from typing import Sequence
@@ -11,19 +10,15 @@ from typing import Sequence
 from .. import clock
 from ..clients.lock import ClusterLock
 from ..config.components import APISERVER, ETCDS, KUBELET
-from ..config.durations import duration
 from ..errors import Day2Error, describe
-from ..node import files, secret_flags, staleness
-from ..node.files import Write
-from ..node.journal import DONE, UNDO_SUFFIX, Journal, digest_at, finish_writing, is_undoing
-from . import canary, health, reload, snapshots, staging, stored, survey
+from ..node.journal import UNDO_SUFFIX, digest_at, is_undoing
+from . import reload, snapshots, survey
 from .access import Access
 from .agenda import Agenda, Order, agenda_for
+from .attempt import Attempt
 from .change import Feature
 from .gate import Gate
-from .hearing import Hearing
 from .outcome import Outcome
-from .proof import Proof, prove
 from .restart import Manner, Restarter
 from .terms import Terms
 from .undo import Undo
@@ -33,11 +28,8 @@ from .verify import require_fit
 class Turn:
     def __init__(self, terms: Terms, order: Order, features: Sequence[Feature]) -> None:
         self.host, self.terms, self.order, self.features = terms.host, terms, order, features
-        self.timeout, grace, self.canary, self.pause = (
-            duration(getattr(terms, name), name).total_seconds()
-            for name in ("timeout", "drain_grace", "canary", "turn_pause")
-        )
-        self.manner = Manner(self.timeout, grace, terms.fence)
+        self.timeout, self.pause = terms.seconds("timeout"), terms.seconds("turn_pause")
+        self.manner = Manner(self.timeout, terms.seconds("drain_grace"), terms.fence)
         self.run_id = terms.run + (UNDO_SUFFIX if order.undo_run else "")
         self.outcome = Outcome(node_name=self.host.node_name)
         self._remarks: list[str] = []
@@ -90,12 +82,10 @@ class Turn:
     def _restarter(self, lock: ClusterLock | None, agenda: Agenda) -> Restarter:
         return Restarter(Gate(self._access(agenda), lock, self.terms.allow_downtime), self.manner)
 
-    def _waived(self, agenda: Agenda) -> list[str]:
-        return [*self.terms.allow_unsafe_flags, *(flag for change in agenda.changes for flag in change.waived)]
-
     def _require_fit(self, agenda: Agenda, access: Access, live_peers: bool) -> None:
         view = self.host.in_prospect(agenda.writes)
-        require_fit(access, view, agenda.affected, live_peers=live_peers, waived=self._waived(agenda))
+        waived = [*self.terms.allow_unsafe_flags, *agenda.waived]
+        require_fit(access, view, agenda.affected, live_peers=live_peers, waived=waived)
 
     def _with_companions(self, agenda: Agenda, restarter: Restarter) -> list[str]:
         names = restarter.with_companions(agenda.restarts, agenda.settings) if agenda.restarts else {}
@@ -116,6 +106,8 @@ class Turn:
             for name in names:
                 restarter.gate.require(name)
         outcome.warnings += survey.endpoint_warnings(restarter.gate, names)
+        if self.terms.expects_drain and APISERVER in names:
+            outcome.warnings += survey.drain_warnings(self.host.in_prospect(agenda.writes))
         outcome.changed, outcome.restarted = True, names
         self._note_files(agenda)
 
@@ -139,7 +131,10 @@ class Turn:
             snapshots.before_change(restarter.access, name) for name in ETCDS if name in agenda.settings
         ]
         if agenda:
-            self._change(agenda, restarter)
+            Attempt(self.terms, agenda, restarter, self.features, self._seen, self.outcome, self._remarks).make(
+                self.run_id
+            )
+            self._note_files(agenda)
         if self.pause and APISERVER in self.outcome.restarted and restarter.gate.spare_api_servers():
             clock.sleep(self.pause)
         return agenda
@@ -184,102 +179,6 @@ class Turn:
         self._remarks.append(
             f"The undo of run {agenda.unfinished[-1].run} had been cut short on {self.host.name}. {undo.outcome([])}."
         )
-
-    def _change(self, agenda: Agenda, restarter: Restarter) -> None:
-        host, access = self.host, restarter.access
-        awaited = [name for name in host.components if name in agenda.awaited]
-        watched = [name for name in host.components if name not in awaited and agenda.affected]
-        watched += [name for name in host.consumers if name in agenda.restarts]
-        down = [name for name in watched if health.trouble(access, host.restartable[name])]
-        hearing = Hearing(restarter.gate, self._waived(agenda))
-        if agenda.affected or awaited:
-            earlier = [name for journal in agenda.unfinished for name in journal.index.get("witnesses", [])]
-            hearing.before(host.in_prospect(agenda.writes), self.outcome.changes, earlier)
-        staleness.record(host, host.restartable.values())
-        if any(change.edits for change in agenda.changes):
-            secret_flags.remember(host.state, self.terms.secret_flags)
-        journal = Journal(host.state, self.run_id)
-        journal.index.update(restarts=list(agenda.restarts), topics=agenda.topics, planned=list(self.terms.planned))
-        journal.index["witnesses"] = hearing.required
-        journals, changed_before = [*agenda.unfinished, journal], self.outcome.changed
-        self.outcome.changed, self.outcome.down = True, down
-        try:
-            self._seen.update(files.digests(finish_writing(agenda.unfinished)))
-            self._write(journal, agenda.files)
-            host.observe()
-            self._load(agenda, restarter, journal, down)
-            prove([Proof(access, name, may_be_stale=True) for name in awaited], self.timeout)
-            hearing.after(APISERVER in down)
-            self._watch(access, hearing, [*restarter.touched, *self.outcome.reloaded, *awaited], down)
-        except (Day2Error, OSError) as error:
-            self.outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
-            left = self._undo(journals, restarter, down, awaited) if self.outcome.changed else ""
-            cause = describe(error).rstrip(". ")
-            raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + left) from None
-        finally:
-            touched = [*self.outcome.restarted, *restarter.touched]
-            self.outcome.restarted = [name for name in host.restartable if name in touched]
-            self.outcome.backup = journal.folder if _wrote([journal]) else ""
-            self.outcome.seconds.update(restarter.seconds, **hearing.seconds)
-            self.outcome.witnesses = hearing.verdicts
-            self._remarks += [*restarter.warnings, *hearing.warnings]
-        for each in journals:
-            each.close(DONE)
-        staging.sweep(host.state)
-        stored.remember(host)
-        self._note_files(agenda)
-
-    def _load(self, agenda: Agenda, restarter: Restarter, journal: Journal, down: list[str]) -> None:
-        """What has not reloaded after all is restarted. A consumer that was broken before holds up nothing."""
-        names, outcome = list(agenda.restarts), self.outcome
-        for name in [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]:
-            self._remarks.append(f"{name} on {self.host.name} did not take up its new certificates, so it restarts.")
-            names.append(name)
-        if names:
-            outcome.reloaded = [each for each in outcome.reloaded if each not in names]
-            hopeless = [name for name in down if name not in names or name in self.host.consumers]
-            self._remarks += [
-                f"{name} on {self.host.name} was unhealthy before its restart, which is therefore not proved."
-                for name in hopeless
-                if name in names
-            ]
-            restarter.restart(names, agenda.settings, functools.partial(self._write, journal, restart=True), hopeless)
-            outcome.reloaded = [each for each in outcome.reloaded if each not in restarter.touched]
-
-    def _watch(self, access: Access, hearing: Hearing, touched: list[str], down: list[str]) -> None:
-        if self.canary and touched:
-            began, names = clock.now(), dict.fromkeys([*self.host.components, *touched])
-            canary.watch(access, [name for name in names if name not in down], self.canary, hearing.again)
-            self.outcome.seconds["canary"] = round(clock.now() - began, 1)
-
-    def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:
-        """Our locks do not bind a person with an editor, and a turn takes a minute."""
-        edited = [write.path for write in writes if digest_at(write.path) != self._seen[write.path]]
-        if edited:
-            raise Day2Error(f"Someone changed {', '.join(edited)} during this turn, and that stays. Run again")
-        journal.apply(writes, restart)
-        self._seen.update(files.digests(writes))
-
-    def _undo(self, journals: list[Journal], restarter: Restarter, hopeless: list[str], awaited: list[str]) -> str:
-        """Put back what this turn wrote, and say what state that leaves."""
-        if not _wrote(journals):
-            return (
-                "This run wrote no file here, so it has nothing to undo. Repair the cause, then run again; no further"
-                " host was touched"
-            )
-        undo = Undo(restarter, journals, self.features)
-        try:
-            undo.run([*restarter.touched, *awaited], hopeless, self.outcome.reloaded)
-        except Day2Error as error:
-            return str(error)
-        finally:
-            self._remarks += undo.back.warnings
-        self.outcome.rolled_back = True
-        return f"{undo.outcome(hopeless)}. No further host was touched. Correct the cause, then run again"
-
-
-def _wrote(journals: Sequence[Journal]) -> bool:
-    return any(journal.index["entries"] for journal in journals)
 
 
 def _undone(agenda: Agenda, runs: str, check_mode: bool) -> str:

@@ -59,6 +59,10 @@ class Process:
         return _ticks(self.pid) == self.ticks
 
     @property
+    def frozen(self) -> bool:
+        return _stat(self.pid)[:1] == ["T"]
+
+    @property
     def is_native(self) -> bool:
         """Whether it shares our root folder: not a container's process, nor a nested machine's."""
         return self._has_root("/")
@@ -145,8 +149,12 @@ def _mounts(pid: int) -> list[Mount]:
     return [Mount(row[2], row[3].replace("//deleted", ""), row[4]) for row in rows]
 
 
+def _stat(pid: int) -> list[str]:
+    return _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+
+
 def _ticks(pid: int) -> int | None:
-    fields = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    fields = _stat(pid)
     return int(fields[19]) if fields and fields[0] != "Z" else None
 
 

@@ -20,7 +20,8 @@ _PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,Environment,
 
 
 def installed(unit: str) -> bool:
-    name = unit if "." in unit else f"{unit}.service"
+    """An instance counts if its template is."""
+    name = re.sub(r"@.*\.", "@.", unit if "." in unit else f"{unit}.service")
     return os.path.isdir("/run/systemd/system") and any(os.path.isfile(f"{folder}/{name}") for folder in _FOLDERS)
 
 

@@ -43,6 +43,7 @@ def pacing(variables: Variables, is_kubespray: bool) -> Json:
     return {
         "pause": _seconds(asked) if asked else _balancers_pause(variables, is_kubespray),
         "always_pauses": bool(asked),
+        "drains": bool(Wanted(variables).graceful(APISERVER)),
         "canary": variables.duration("day2_canary", _LONGEST_CANARY),
         "before": _task_file(variables, "day2_before_turn"),
         "after": _task_file(variables, "day2_after_turn"),

@@ -1,0 +1,131 @@
+"""The part of a turn that changes its host: write, restart and prove, or else undo."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Sequence
+
+from .. import clock
+from ..config.components import APISERVER
+from ..errors import Day2Error, describe
+from ..node import files, secret_flags, staleness
+from ..node.files import Write
+from ..node.journal import DONE, Journal, digest_at, finish_writing
+from . import canary, health, reload, staging, stored
+from .agenda import Agenda
+from .change import Feature
+from .hearing import Hearing
+from .outcome import Outcome
+from .proof import Proof, prove
+from .restart import Restarter
+from .terms import Terms
+from .undo import Undo
+
+
+@dataclass
+class Attempt:
+    terms: Terms
+    agenda: Agenda
+    restarter: Restarter
+    features: Sequence[Feature]
+    # The digest that each file had when the agenda was made.
+    seen: dict[str, str]
+    # These two get what happens.
+    outcome: Outcome
+    remarks: list[str]
+
+    def make(self, run_id: str) -> None:
+        host, agenda, restarter, outcome = self.terms.host, self.agenda, self.restarter, self.outcome
+        awaited = [name for name in host.components if name in agenda.awaited]
+        watched = [name for name in host.components if name not in awaited and agenda.affected]
+        watched += [name for name in host.consumers if name in agenda.restarts]
+        down = [name for name in watched if health.trouble(restarter.access, host.restartable[name])]
+        hearing = Hearing(restarter.gate, [*self.terms.allow_unsafe_flags, *agenda.waived])
+        if agenda.affected or awaited:
+            earlier = [name for journal in agenda.unfinished for name in journal.index.get("witnesses", [])]
+            hearing.before(host.in_prospect(agenda.writes), outcome.changes, earlier)
+        staleness.record(host, host.restartable.values())
+        if any(change.edits for change in agenda.changes):
+            secret_flags.remember(host.state, self.terms.secret_flags)
+        journal = Journal(host.state, run_id)
+        journal.index.update(restarts=list(agenda.restarts), topics=agenda.topics, planned=list(self.terms.planned))
+        journal.index["witnesses"] = hearing.required
+        journals, changed_before = [*agenda.unfinished, journal], outcome.changed
+        outcome.changed, outcome.down = True, down
+        try:
+            self.seen.update(files.digests(finish_writing(agenda.unfinished)))
+            self._write(journal, agenda.files)
+            host.observe()
+            self._load(journal)
+            prove([Proof(restarter.access, name, may_be_stale=True) for name in awaited], self.terms.seconds("timeout"))
+            hearing.after(APISERVER in down)
+            self._watch(hearing, [*restarter.touched, *outcome.reloaded, *awaited])
+        except (Day2Error, OSError) as error:
+            outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
+            left = self._undo(journals, awaited) if outcome.changed else ""
+            cause = describe(error).rstrip(". ")
+            raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + left) from None
+        finally:
+            outcome.restarted = [name for name in host.restartable if name in (*outcome.restarted, *restarter.touched)]
+            outcome.backup = journal.folder if _wrote([journal]) else ""
+            outcome.seconds.update(restarter.seconds, **hearing.seconds)
+            outcome.witnesses = hearing.verdicts
+            self.remarks += [*restarter.warnings, *hearing.warnings]
+        for each in journals:
+            each.close(DONE)
+        staging.sweep(host.state)
+        stored.remember(host)
+
+    def _load(self, journal: Journal) -> None:
+        """What has not reloaded after all is restarted. A consumer that was broken before holds up nothing."""
+        host, restarter, outcome = self.terms.host, self.restarter, self.outcome
+        late = [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]
+        names = [*self.agenda.restarts, *late]
+        hopeless = [name for name in outcome.down if name not in names or name in host.consumers]
+        self.remarks += [f"{name} on {host.name} did not take up its new certificates by itself." for name in late]
+        self.remarks += [
+            f"{name} on {host.name} was unhealthy, and is not proved." for name in hopeless if name in names
+        ]
+        try:
+            if names:
+                write = functools.partial(self._write, journal, restart=True)
+                restarter.restart(names, self.agenda.settings, write, hopeless)
+        finally:
+            outcome.reloaded = [name for name in outcome.reloaded if name not in restarter.touched]
+
+    def _watch(self, hearing: Hearing, touched: list[str]) -> None:
+        began, seconds = clock.now(), self.terms.seconds("canary")
+        if seconds and touched:
+            names = [name for name in {*self.terms.host.components, *touched} if name not in self.outcome.down]
+            canary.watch(self.restarter.access, sorted(names), seconds, hearing.again)
+            self.outcome.seconds["canary"] = round(clock.now() - began, 1)
+
+    def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:
+        """Our locks do not bind a person with an editor, and a turn takes a minute."""
+        edited = [write.path for write in writes if digest_at(write.path) != self.seen[write.path]]
+        if edited:
+            raise Day2Error(f"Someone changed {', '.join(edited)} during this turn, and that stays. Run again")
+        journal.apply(writes, restart)
+        self.seen.update(files.digests(writes))
+
+    def _undo(self, journals: list[Journal], awaited: list[str]) -> str:
+        """Put back what this turn wrote, and say what state that leaves."""
+        if not _wrote(journals):
+            return (
+                "This run wrote no file here, so it has nothing to undo. Repair the cause, then run again; no further"
+                " host was touched"
+            )
+        undo, hopeless = Undo(self.restarter, journals, self.features), self.outcome.down
+        try:
+            undo.run([*self.restarter.touched, *awaited], hopeless, self.outcome.reloaded)
+        except Day2Error as error:
+            return str(error)
+        finally:
+            self.remarks += undo.back.warnings
+        self.outcome.rolled_back = True
+        return f"{undo.outcome(hopeless)}. No further host was touched. Correct the cause, then run again"
+
+
+def _wrote(journals: Sequence[Journal]) -> bool:
+    return any(journal.index["entries"] for journal in journals)

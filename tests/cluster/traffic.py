@@ -58,4 +58,5 @@ def workload_undisturbed(cluster):
     before = workload(cluster)
     assert sum(" True " in line for line in before) == len(cluster.nodes), before
     yield
-    assert workload(cluster) == before
+    after = workload(cluster)
+    assert after == before, set(after) ^ set(before)

@@ -56,7 +56,7 @@ class Process:
     def close(self):
         """Open watches hold an API server for a minute, unless it drains."""
         time = self.service.world.time
-        if self.flags.keys() >= DRAINING.keys() and not self.draining:
+        if self.flags.keys() >= DRAINING.keys() and not self.draining and not self.closing:
             self.draining = True
             time.after(8, self.close)
             return

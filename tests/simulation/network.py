@@ -151,6 +151,7 @@ class Network:
         if written:
             self.world.effect(f"the scheduler's lease goes to {written['holderIdentity'] or 'nobody'}")
             self.lease_holder, self._parked_until = None, time.now + 15 if written["holderIdentity"] else 0
+            time.after(0.4, lambda: self.lease_holder or time.now < self._parked_until or self._elect())
             if holder and holder.alive and not holder.frozen:
                 self._deposed = holder
                 time.after(12, holder.exit)

@@ -8,6 +8,8 @@ import yaml
 from cluster import traffic
 from cluster.hosts import PKI, eventually
 
+from lab.production import WORKING
+
 RELOAD = {"day2_restart_policy": "reload"}
 SERVED = {6443: "apiserver", 2379: "etcd/server", 2380: "etcd/peer"}
 HOLDERS = {"kube-controller-manager": 1, "kube-scheduler": 1}
@@ -96,6 +98,7 @@ def test_the_cluster_outlives_its_old_certificates(cluster):
     cluster.age(minutes(13.5))
     cluster.first.sh(f"cp {PKI}/apiserver.crt /root/old.crt")
     cluster.reboot()
+    eventually(lambda: cluster.first.works(f"sleep 15; {WORKING}"), "the workload")
     aggregate(cluster)
     assert not cluster.first.works("(openssl s_client -connect localhost:6443 </dev/null) | openssl x509 -checkend 900")
     assert_reloaded(cluster)

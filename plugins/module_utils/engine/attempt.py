@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from .. import clock
-from ..config.components import APISERVER
+from ..config.components import APISERVER, LEASE_HOLDERS
 from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
@@ -57,8 +57,11 @@ class Attempt:
             self.seen.update(files.digests(finish_writing(agenda.unfinished)))
             self._write(journal, agenda.files)
             host.observe()
+            if agenda.restarts and not set(agenda.restarts) - {*LEASE_HOLDERS, *host.consumers}:
+                # Only the API server's clients are left, and they would wait for it in vain.
+                self._await([name for name in awaited if name not in LEASE_HOLDERS])
             self._load(journal)
-            prove([Proof(restarter.access, name, may_be_stale=True) for name in awaited], self.terms.seconds("timeout"))
+            self._await(awaited)
             hearing.after(APISERVER in down)
             self._watch(hearing, [*restarter.touched, *outcome.reloaded, *awaited])
         except (Day2Error, OSError) as error:
@@ -76,6 +79,10 @@ class Attempt:
             each.close(DONE)
         staging.sweep(host.state)
         stored.remember(host)
+
+    def _await(self, names: list[str]) -> None:
+        """For what a turn that was cut short had set out to restart."""
+        prove([Proof(self.restarter.access, name, may_be_stale=True) for name in names], self.terms.seconds("timeout"))
 
     def _load(self, journal: Journal) -> None:
         """What has not reloaded after all is restarted. A consumer that was broken before holds up nothing."""

@@ -85,7 +85,7 @@ class Turn:
     def _require_fit(self, agenda: Agenda, access: Access, live_peers: bool) -> None:
         view = self.host.in_prospect(agenda.writes)
         waived = [*self.terms.allow_unsafe_flags, *agenda.waived]
-        require_fit(access, view, agenda.affected, live_peers=live_peers, waived=waived)
+        require_fit(access, view, agenda.affected, live_peers=live_peers, waived=waived, awaited=agenda.awaited)
 
     def _with_companions(self, agenda: Agenda, restarter: Restarter) -> list[str]:
         names = restarter.with_companions(agenda.restarts, agenda.settings) if agenda.restarts else {}

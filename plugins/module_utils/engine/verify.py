@@ -32,9 +32,15 @@ from .access import Access
 
 
 def require_fit(
-    access: Access, view: Host, names: Collection[str], *, live_peers: bool = True, waived: Collection[str] = ()
+    access: Access,
+    view: Host,
+    names: Collection[str],
+    *,
+    live_peers: bool = True,
+    waived: Collection[str] = (),
+    awaited: Collection[str] = (),
 ) -> None:
-    """`waived` are the flags that the operator insists on."""
+    """`waived` are the flags that the operator insists on. Those `awaited` will be proved too, or else undone."""
     readings = Inspector(view, utc_now()).all()
     require_trust(view, access.on_disk, readings, waived)
     for name in (name for name in names if name in view.components):
@@ -42,7 +48,7 @@ def require_fit(
         problem = next(_on_disk(view, component, own), None)
         if not problem and live_peers:
             problem = next(_against_peers(access, view, component, own), None) or _lacks_support(
-                access, component, names
+                access, component, [*names, *awaited]
             )
         if not problem and name == APISERVER and encryption.FLAG not in waived:
             problem = stored.objection(access, view)

@@ -73,7 +73,7 @@ def test_a_failure_after_a_turn_stops_the_roll(plays, hosts):
 
 
 def test_the_second_also_runs_after_a_turn_that_fails(plays, hosts):
-    spoil = {"file": {"path": str(hosts["cp1"].pki / "etcd/ca.crt"), "state": "absent"}}
+    spoil = {"shell": f"for each in {hosts['cp1'].state}/staged/*; do echo damaged > $each; done"}
     plays.write("before.yml", yaml.safe_dump([spoil]))
     others = contents(hosts, "cp3", "cp4", "w1")
     text, log = renew(plays, ok=False)

@@ -11,7 +11,7 @@ import shutil
 import sys
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import attempt
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files
 from cryptography import x509
@@ -49,7 +49,7 @@ def failing(folder, full_disk=False, **options):
             raise Day2Error("it did not come up")
 
         with pytest.MonkeyPatch.context() as patch, pytest.raises(Day2Error, match="it did not come up"):
-            patch.setattr(turn, "prove", prove)
+            patch.setattr(attempt, "prove", prove)
             folder.turn(**options)
 
     return run

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import turn
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import attempt
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, journal
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
@@ -64,7 +64,7 @@ def failing_proof(monkeypatch, meanwhile=lambda: None):
         meanwhile()
         raise Day2Error("it did not come up")
 
-    monkeypatch.setattr(turn, "prove", prove)
+    monkeypatch.setattr(attempt, "prove", prove)
 
 
 def test_settings_go_back_though_their_component_was_not_restarted(tmp_path, monkeypatch):

@@ -64,7 +64,7 @@ def test_a_crash_before_every_side_effect(name):
 def with_the_lock_lost_at_any_time():
     """Two operators start together, on hosts that are slow enough for the loss to matter."""
     slow, work = [(0, 1000, faults.slow_start, number) for number in range(3)], Work(("etcd", "kube-apiserver"))
-    second = (0, Work(flags={name: {"w": "2"} for name in ("kube-scheduler", "kube-apiserver")}))
+    second = (0, Work(flags={name: {"w": "2"} for name in ("etcd", "kube-apiserver")}))
     losses = ((when, 3, faults.lost_lock, 0) for when in range(1, 120, 3))
     return [Schedule(3, 0, work, (*slow, loss), second, drains=True) for loss in losses]
 

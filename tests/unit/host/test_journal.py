@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import attempt
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import attempt, turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, journal
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State

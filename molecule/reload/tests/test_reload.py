@@ -6,9 +6,7 @@ import cluster as helpers
 import pytest
 import yaml
 from cluster import traffic
-from cluster.hosts import PKI, eventually
-
-from lab.production import WORKING
+from cluster.hosts import PKI, PODS, eventually
 
 RELOAD = {"day2_restart_policy": "reload"}
 SERVED = {6443: "apiserver", 2379: "etcd/server", 2380: "etcd/peer"}
@@ -95,11 +93,14 @@ def test_a_client_certificate_for_kubelets_that_ends_too_soon_needs_a_restart(cl
 
 @pytest.mark.slow
 def test_the_cluster_outlives_its_old_certificates(cluster):
-    cluster.age(minutes(13.5))
-    cluster.first.sh(f"cp {PKI}/apiserver.crt /root/old.crt")
-    cluster.reboot()
-    eventually(lambda: cluster.first.works(f"sleep 15; {WORKING}"), "the workload")
     aggregate(cluster)
+    cluster.forget_back_off()
+    cluster.age(minutes(13))
+    cluster.first.sh(f"cp {PKI}/apiserver.crt /root/old.crt")
+    with cluster.counting_starts() as started:
+        cluster.play("renew", day2_renew_before="1m").succeeds()
+    assert all(set(started[host.name]) >= set(PODS) for host in cluster.control_plane)
+    cluster.forget_back_off()
     assert not cluster.first.works("(openssl s_client -connect localhost:6443 </dev/null) | openssl x509 -checkend 900")
     assert_reloaded(cluster)
 

@@ -29,10 +29,13 @@ def test_the_flags_and_the_grace_are_set_and_outlive_an_upgrade(cluster):
     for host in cluster.control_plane:
         assert set(FLAGS) <= set(host.command_line("kube-apiserver"))
     host = cluster.first
-    host.put("/root/upgrade.yaml", recorded(cluster))
+    config = yaml.safe_load(recorded(cluster))
+    init = {"apiVersion": config["apiVersion"], "kind": "InitConfiguration"}
+    init["patches"] = {"directory": "/etc/kubernetes/patches"}
+    host.put("/root/upgrade.yaml", yaml.safe_dump_all([init, config]))
     host.sh(
         "KUBEADM_INIT_DRYRUN_DIR=/root/upgraded kubeadm init phase control-plane apiserver --dry-run"
-        " --config /root/upgrade.yaml --patches /etc/kubernetes/patches"
+        " --config /root/upgrade.yaml"
     )
     for path in (f"{MANIFESTS}/kube-apiserver.yaml", "$(find /root/upgraded -name kube-apiserver.yaml)"):
         spec = yaml.safe_load(host.read(path))["spec"]

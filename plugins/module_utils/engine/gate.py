@@ -62,19 +62,22 @@ class Gate:
         hosts = [endpoint(url).host for url in items(components[APISERVER].flags, "etcd-servers")]
         return all(is_loopback(host) or host in own for host in hosts)
 
+    def leads(self, member: Component) -> bool:
+        etcd = self.access.etcd(member.name)
+        with contextlib.suppress(Day2Error):
+            status = etcd.call(health.client_endpoint(member), "maintenance/status", {}) if etcd else {}
+            return bool(etcd and status.get("leader") == status["header"]["member_id"])
+        return False
+
     def hand_over_leadership(self, member: Component) -> None:
         """An explicit transfer costs a tenth of the pause that an election does. If it fails, there is an election."""
         etcd = self.access.etcd(member.name)
         with contextlib.suppress(Day2Error):
-            status = etcd.call(health.client_endpoint(member), "maintenance/status", {}) if etcd else {}
-            if etcd and status.get("leader") == status["header"]["member_id"]:
-                heirs = [
-                    each for each in etcd.survey() if not (each.trouble or each.learner) and each.id != status["leader"]
-                ]
-                if heirs:
-                    etcd.call(
-                        health.client_endpoint(member), "maintenance/transfer-leadership", {"targetID": heirs[0].id}
-                    )
+            members = etcd.survey() if etcd and self.leads(member) else []
+            me = health.own_member(members, member)
+            heirs = [each for each in members if not (each.trouble or each.learner) and each is not me]
+            if etcd and heirs:
+                etcd.call(health.client_endpoint(member), "maintenance/transfer-leadership", {"targetID": heirs[0].id})
 
     def _take_lock(self) -> bool:
         return not self._lock or self._lock.take()

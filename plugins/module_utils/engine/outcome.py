@@ -28,6 +28,8 @@ class Survey:
     # Whether an earlier turn was cut short, and whether a certificate that a component needs has run out.
     interrupted: bool = False
     expired: bool = False
+    # Whether its turn would move etcd's leadership, in a roll that is meant to lose no request.
+    leads: bool = False
     # False only if this host has asked, and found no healthy voter.
     quorum: bool = True
 

@@ -108,6 +108,8 @@ class Turn:
         outcome.warnings += survey.endpoint_warnings(restarter.gate, names)
         if self.terms.expects_drain and APISERVER in names:
             outcome.warnings += survey.drain_warnings(self.host.in_prospect(agenda.writes))
+        members = (self.host.components[name] for name in ETCDS if name in names)
+        outcome.leads = self.terms.expects_drain and any(map(restarter.gate.leads, members))
         outcome.changed, outcome.restarted = True, names
         self._note_files(agenda)
 

@@ -26,7 +26,10 @@ class Plan:
 
 
 def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive: bool, canary: bool = False) -> Plan:
-    """A host on which something is down goes first, then one whose turn was cut short. Otherwise the order stays."""
+    """A host on which something is down goes first, then one whose turn was cut short. Otherwise the order stays.
+
+    One that leads goes last, so that the leadership moves only once: each move may drop a write.
+    """
     due = {host: survey for host, survey in surveys.items() if survey.changed}
     members = {host: survey for host, survey in due.items() if host not in workers}
     no_quorum = bool(members) and not any(survey.quorum for survey in members.values())
@@ -35,7 +38,9 @@ def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive
             "etcd has no quorum, and certificates have expired, so a roll cannot work. Nothing was changed. Run"
             " day2.kubeadm.recover."
         )
-    order = sorted(members, key=lambda host: (not members[host].down, not members[host].interrupted))
+    order = sorted(
+        members, key=lambda host: (not members[host].down, not members[host].interrupted, members[host].leads)
+    )
     order += [host for host in due if host in workers]
     # Even a worker goes alone, if it is the first to restart anything.
     first = next((host for host in order if canary and (due[host].restarted or due[host].reloaded)), None)

@@ -106,7 +106,9 @@ def _body(survey: Survey) -> list[str]:
 def _standing(survey: Survey) -> str:
     if survey.down:
         return f" (early, since {', '.join(survey.down)} is down)"
-    return " (early, since its last turn was cut short)" if survey.interrupted else ""
+    if survey.interrupted:
+        return " (early, since its last turn was cut short)"
+    return " (late, since its etcd leads)" if survey.leads else ""
 
 
 def _edit(edit: Edit) -> str:

@@ -27,6 +27,11 @@ def test_what_is_down_goes_first_then_what_was_cut_short_and_workers_last():
     assert order(surveys, ["w1"]) == ["cp3", "cp2", "cp1", "w1"]
 
 
+def test_etcds_leader_goes_last_unless_it_needs_repair():
+    assert order({"cp1": due(leads=True), "cp2": due(), "w1": due()}, ["w1"]) == ["cp2", "cp1", "w1"]
+    assert order({"cp1": due(), "cp2": due(leads=True, interrupted=True)}) == ["cp2", "cp1"]
+
+
 def test_an_expired_cluster_is_for_recover():
     surveys = {"cp1": due(quorum=False, expired=True), "cp2": due(quorum=False)}
     with pytest.raises(Day2Error, match=r"day2\.kubeadm\.recover"):

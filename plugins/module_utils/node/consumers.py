@@ -10,14 +10,13 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from ..config.args import Flags, parse_argv
 from ..config.components import ALL
-from ..config.flag_rules import named_paths
 from ..config.manifest import Manifest
 from ..config.urls import Endpoint
 from ..errors import Day2Error, FormatError
 from . import processes, systemd
 from .component import Component
 from .processes import Process
-from .references import Reader, follow, in_folder
+from .references import Reader, follow, in_folder, paths_in
 from .static_pod import StaticPod, manifests_in
 from .units import Unit
 
@@ -90,7 +89,7 @@ class Pod(StaticPod):
     def loads(self) -> list[str]:
         """What it mounts or names. If that is nothing, what lies in the folders that it mounts."""
         mounts = self.manifest.mount_paths
-        found = [*self._files, *_credentials(self, [*mounts, *_paths(self.flags, self.manifest.env)], self._read)]
+        found = [*self._files, *_credentials(self, [*mounts, *paths_in(self.flags, self.manifest.env)], self._read)]
         return _real(found or _credentials(self, [path for each in mounts for path in self._in(each)], self._read))
 
     def _in(self, mount: str) -> list[str]:
@@ -114,12 +113,8 @@ class Service(Unit):
     def loads(self) -> list[str]:
         process = self.process()
         words = [word.rpartition("=")[2] for word in process.argv[1:]] if process else []
-        named = [*_paths(self.flags, self.environment), *(word for word in words if word.startswith("/"))]
+        named = [*paths_in(self.flags, self.environment), *(word for word in words if word.startswith("/"))]
         return _real([*self._files, *_credentials(self, named, self._read)])
-
-
-def _paths(flags: Flags, environment: Mapping[str, str]) -> list[str]:
-    return [*(path for _, path in named_paths(flags)), *(each for each in environment.values() if each.startswith("/"))]
 
 
 def _credentials(user: Component, paths: Sequence[str], read: Reader) -> list[str]:

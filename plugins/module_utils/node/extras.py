@@ -9,7 +9,6 @@ from typing import Callable, Collection, Iterator, Sequence
 
 from ..config.args import last
 from ..config.components import KUBELET, STATIC_PODS
-from ..config.flag_rules import named_paths
 from ..config.manifest import Manifest
 from ..errors import FormatError
 from ..pki import kubeconfig
@@ -18,7 +17,7 @@ from ..pki.keys import pins_in
 from ..pki.trust import lineage
 from .component import Component
 from .host import Host
-from .references import Reference, follow, in_folder, texts_in
+from .references import Reference, follow, in_folder, paths_in, texts_in
 from .slot import CA, KUBECONFIG, PAIR, Slot, key_beside
 
 
@@ -47,7 +46,7 @@ def _served(component: Component) -> Iterator[Slot]:
 
 def _of_other_pod(host: Host, pod: Manifest, known: Collection[str]) -> Iterator[Slot]:
     to_host = functools.partial(_mounted, host, pod)
-    named = [path for _, path in named_paths(pod.flags)] + [each for each in pod.env.values() if each.startswith("/")]
+    named = paths_in(pod.flags, pod.env)
     yield from _slots(host, pod.name, follow([*pod.mount_paths, *named], to_host, host.read), to_host, known)
     # That it can see the cluster's own folders does not mean that it uses what lies there.
     shared = {os.path.realpath(host.dir), *map(os.path.dirname, known)}

@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ..config import documents
+from ..config.args import Flags
+from ..config.flag_rules import named_paths
 from ..errors import FormatError
 
 Reader = Callable[[str], "bytes | None"]
@@ -43,6 +45,10 @@ def follow(paths: Iterable[str], to_host: Callable[[str], str], read: Reader) ->
                 is_path = "\n" not in text and (text.startswith("/") or _RELATIVE_KEYS.fullmatch(key))
                 waiting += [named] if is_path and named not in waiting and len(waiting) < _MOST_PATHS else []
     return list(found.values())
+
+
+def paths_in(flags: Flags, environment: Mapping[str, str]) -> list[str]:
+    return [*(path for _, path in named_paths(flags)), *(each for each in environment.values() if each.startswith("/"))]
 
 
 def in_folder(mount: str, listing: Sequence[str]) -> list[str]:

@@ -20,7 +20,8 @@ class ActionModule(HostAction):
                 still_open.append(self.host)
             elif step == "close" and part.get("done"):
                 still_open.remove(self.host)
-                pause.begin()
+                if part.get("place"):
+                    pause.begin()
             elif step == "go on" and still_open:
                 note["failed"] = note.get("failed") or still_open[0]
             failed = note.get("failed") if step in ("open", "go on") else None

@@ -183,7 +183,7 @@ def simulated(world):
         http: {
             "stream": seams.stream,
             "listening": seams.listening,
-            "holding": contextlib.nullcontext,
+            "holding": lambda *_: contextlib.nullcontext(),
             "in_parallel": seams.in_parallel,
             "tls": lambda *_: None,
         },

@@ -165,13 +165,13 @@ def listening(target: Endpoint) -> bool:
 
 
 @contextlib.contextmanager
-def holding(target: Endpoint) -> Iterator[None]:
-    """Keep an API server that has closed its port from exiting at once: it waits for a body that never comes."""
+def holding(target: Endpoint, request: str, context: ssl.SSLContext) -> Iterator[None]:
+    """Keep a request in flight: the server waits for a body that never comes. `request` is a method and a path."""
     with contextlib.ExitStack() as opened:
         with contextlib.suppress(OSError):
             plain = socket.create_connection((target.host, target.port), TIMEOUT)
-            secured = opened.enter_context(tls().wrap_socket(plain))
-            secured.sendall(b"GET /livez/ping HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n")
+            secured = opened.enter_context(context.wrap_socket(plain))
+            secured.sendall(f"{request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n".encode())
         yield
 
 

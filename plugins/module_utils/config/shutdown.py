@@ -19,7 +19,9 @@ def graceful(seconds: float, version: tuple[int, int] | None) -> Flags:
 
 
 def lacking(flags: Flags, version: tuple[int, int] | None) -> list[str]:
-    return [name for name in graceful(0, version) if name not in flags]
+    """A flag that is set to do nothing is lacking too."""
+    idle = {DELAY: not delay(flags), RETRY_AFTER: not drains(flags), WATCHES: not go_duration(last(flags, WATCHES))}
+    return [name for name in graceful(0, version) if idle[name]]
 
 
 def delay(flags: Flags) -> float:

@@ -103,8 +103,12 @@ class Access:
         peer_context = self._context(("etcd-peer", "etcd-server"), member, "peer-trusted-ca-file")
         return Etcd(list(dict.fromkeys(targets)), context or http.tls(), peers, peer_context, door)
 
+    @property
+    def api_context(self) -> ssl.SSLContext:
+        return self._context(_FOR_API) or http.tls()
+
     def _api_at(self, server: Endpoint) -> Api:
-        return Api(server, self._context(_FOR_API) or http.tls())
+        return Api(server, self.api_context)
 
     def _context(self, jobs: tuple[str, ...], server: Component | None = None, flag: str = "") -> ssl.SSLContext | None:
         """With the first fit certificate for these jobs. One that the `server`'s CAs in `flag` accept is preferred."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import signal
+import ssl
 from typing import Callable
 
 from .. import clock
@@ -18,10 +19,21 @@ from ..node.processes import Process
 _HOOKS = 5
 # For the last answers to leave, and for the last connections to arrive while they are still served.
 _MARGIN = 0.3
+# When its last request has ended it closes idle connections, and a request that is sent on one just then is lost.
+# Until then a busy connection is told to go elsewhere, so we keep a request open for this long after the delay.
+_LINGER = 1.3
+_READS_ITS_BODY = "POST /apis/authentication.k8s.io/v1/tokenreviews"
 
 
 def drain(
-    old: Process, flags: Flags, *, is_ready: bool, grace: float, park: bool, shut_out: Callable[[], None]
+    old: Process,
+    flags: Flags,
+    identity: ssl.SSLContext,
+    *,
+    is_ready: bool,
+    grace: float,
+    park: bool,
+    shut_out: Callable[[], None],
 ) -> str | None:
     """Return when it needs its etcd no more, with a warning if requests may have been cut.
 
@@ -30,12 +42,15 @@ def drain(
     """
     port, drains = secure_endpoint(APISERVER, flags).dialable, is_ready and shutdown.drains(flags)
     patience = shutdown.longest(flags) if drains else _HOOKS
-    with http.holding(port) if park and is_ready else contextlib.nullcontext():
+    # With a connection in use, it does not exit as soon as its port has closed.
+    with http.holding(port, "GET /livez/ping", http.tls()) if park and is_ready else contextlib.nullcontext():
         # At a second SIGTERM it would exit at once.
         if http.listening(port):
             old.signal(signal.SIGTERM)
         clock.until(lambda: not old.alive, shutdown.delay(flags) - _MARGIN if is_ready else 0)
-        shut_out()
+        with http.holding(port, _READS_ITS_BODY, identity) if drains else contextlib.nullcontext():
+            shut_out()
+            clock.until(lambda: not old.alive, _MARGIN + _LINGER if drains else 0)
         has_closed = clock.until(lambda: not old.alive or not http.listening(port), patience, 0.05)
         if drains and has_closed and not park:
             return None

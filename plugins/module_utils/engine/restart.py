@@ -157,8 +157,10 @@ class Restarter:
                 fenced.enter_context(fence.around(secure_endpoint(APISERVER, api.flags).port, self._cannot_fence))
 
         self._frozen.update({APISERVER: old} if park else {})
-        is_ready = not health.trouble(self.access, api)
-        cut = drain(old, flags, is_ready=is_ready, grace=self._manner.drain_grace, park=park, shut_out=shut_out)
+        is_ready, identity = not health.trouble(self.access, api), self.access.api_context
+        cut = drain(
+            old, flags, identity, is_ready=is_ready, grace=self._manner.drain_grace, park=park, shut_out=shut_out
+        )
         self.warnings += [f"{APISERVER} on {self.host.name} {cut}."] if cut else []
 
     def _cannot_fence(self, why: str) -> None:

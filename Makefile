@@ -8,7 +8,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 # ansible-core 2.19 sets this off with every command.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-PACKAGES := ca-certificates debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
+PACKAGES := age ca-certificates debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
 SCENARIOS := renew flags kubespray
 MORE_SCENARIOS := findings witnesses inventory turns ipv6 single colocated recover recover_systemd unattended upgrade faults five \
   balanced reload reload_lone rotate_ca rotate_systemd rotate_colocated

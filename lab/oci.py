@@ -7,17 +7,19 @@ import io
 import json
 import platform
 import tarfile
+from collections.abc import Sequence
 from pathlib import Path
 
 
-def write_image(out: Path, tag: str, rootfs: Path, program: Path, *args: str) -> None:
+def write_image(out: Path, tag: str, rootfs: Path, program: Path, *args: str, beside: Sequence[str] = ()) -> None:
     machine = platform.machine()
     libraries = rootfs / f"usr/lib/{machine}-linux-gnu"
     entry = f"/usr/local/bin/{program.name}"
 
     layer = io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w", dereference=True) as tar:
-        tar.add(program, entry)
+        for name in (program.name, *beside):
+            tar.add(program.with_name(name), f"/usr/local/bin/{name}")
         for name in ("libc.so.6", "libresolv.so.2", "libpthread.so.0", "libdl.so.2"):
             tar.add(libraries / name, f"lib/{libraries.name}/{name}")
         for loader in libraries.glob("ld-linux-*"):

@@ -18,8 +18,8 @@ PACKAGES = (
     "etcd-server,etcd-client,iproute2,iptables,nftables,procps,openssl,curl,busybox-static,ca-certificates,mount,"
     "util-linux,gzip,kmod,conntrack,containernetworking-plugins,haproxy,keepalived,nginx,libnginx-mod-stream"
 )
-# Also kept as files, for the tests that remove them from a host.
-LIBRARIES = "python3-cryptography python3-cffi-backend python3-yaml"
+# Kept as files, for the tests in which a host lacks them.
+LIBRARIES = "python3-cryptography python3-cffi-backend python3-yaml age"
 ETCD_TAG = "3.5.16-0"
 
 
@@ -113,7 +113,7 @@ def _assemble(root: Path) -> None:
     images.mkdir()
     for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
         write_image(images / f"{name}.tar", f"{IMAGES}/{name}:v{KUBERNETES}", root, programs / name)
-    write_image(images / "etcd.tar", f"{IMAGES}/etcd:{ETCD_TAG}", root, root / "usr/bin/etcd")
+    write_image(images / "etcd.tar", f"{IMAGES}/etcd:{ETCD_TAG}", root, root / "usr/bin/etcd", beside=["etcdutl"])
     with tempfile.TemporaryDirectory() as scratch:
         sleep = Path(shutil.copy(root / "usr/bin/busybox", Path(scratch, "sleep")))
         write_image(images / "pause.tar", f"{IMAGES}/pause:lab", root, sleep, "2147483647")

@@ -42,6 +42,14 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.host }} has a finding of the kind {{ $labels.kind }}. Run day2.kubeadm.check to read it."
+      - alert: Day2BackupOld
+        expr: time() - day2_backup_timestamp_seconds > 2 * 86400
+        # A timer that has just been installed has made none yet.
+        for: 26h
+        labels:
+          severity: warning
+        annotations:
+          summary: "The timer on {{ $labels.host }} has made no archive of etcd for three days."
       - alert: Day2HostUnknown
         expr: day2_check_success == 0
         labels:

@@ -9,17 +9,17 @@ roles:
     undo: There is nothing to undo.
   renew:
     summary: Renew what is due, and restart what needs it
-    takes: [host, due, renewal, csr, roll, defer, persist]
+    takes: [host, due, renewal, csr, waits, roll, defer, persist]
     changes: Certificates and kubeconfigs that are due, lack a wanted SAN or were deleted. It never applies flags.
     restarts: Each process that has not loaded what is on disk, one host at a time.
   etcd:
     summary: Keep etcd's certificates and flags right
-    takes: [host, due, renewal, csr, etcd_flags, roll, defer, persist]
+    takes: [host, due, renewal, csr, etcd_flags, waits, roll, defer, persist]
     changes: The certificates under etcd's CA, and etcd's manifest or env files.
     restarts: Each stale member once, and an API server whose etcd client certificate or local etcd pod changed.
   control_plane:
     summary: Keep the flags of the API server, controller-manager and scheduler right
-    takes: [host, control_plane_flags, roll, defer, persist]
+    takes: [host, control_plane_flags, waits, roll, defer, persist]
     changes: The three manifests, and the kubeadm-config ConfigMap.
     restarts: Each of the three that has new flags or is stale, one host at a time.
   discovery:
@@ -29,33 +29,57 @@ roles:
     restarts: Nothing.
   reconcile:
     summary: Do renew, etcd, control_plane and discovery, with one roll
-    takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, discovery, roll, defer, persist]
+    takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, discovery, waits, roll, defer, persist]
     changes: All that those four change. Their tags select among them.
     restarts: Each stale process once, one host at a time.
   recover:
     summary: Bring back a cluster whose certificates have expired
-    takes: [host, due, renewal, csr, roll, persist]
+    takes: [host, due, renewal, csr, waits, roll, persist]
     changes: Every certificate that is due or has expired, the kubelets' included.
     restarts: Without a quorum, the whole control plane at once. With one, as renew does.
     undo: What has expired is never put back.
   rollback:
     summary: Put back what one run changed
-    takes: [host, rollback, roll, persist]
+    takes: [host, rollback, waits, roll, persist]
     changes: The files that the run replaced, and the kubeadm-config ConfigMap.
     restarts: Each process that loads one of those files, one host at a time.
     undo: Run the original playbook again.
   timer:
     summary: Install unattended renewal
-    takes: [host, due, renewal, roll, timer]
+    takes: [host, due, renewal, waits, roll, timer, archives]
     changes: The units day2-renew.timer and day2-renew.service, and their program under /var/lib/day2.
     restarts: Nothing now. When the timer fires, what it has renewed.
     undo: Run it with `day2_timer_state=absent`.
   rotate_ca:
     summary: Replace a CA in stages, or extend it
-    takes: [host, rotation, csr, roll]
+    takes: [host, rotation, csr, waits, roll]
     changes: The CA's files and key, its leaves, kubeconfigs, and the cluster's own copies of the CA.
     restarts: In each stage, every process that loads one of those, one host at a time.
     undo: Run the stage `abort`, at any point before `retire`.
+  backup:
+    summary: Make one encrypted archive of etcd and all that is needed to use it
+    takes: [host, backup, archives, waits]
+    changes: It writes an archive on the controller, and installs age on the host that assembles it.
+    restarts: Nothing.
+    undo: There is nothing to undo.
+  restore:
+    summary: Put the whole cluster back to an archive
+    takes: [host, restore, waits]
+    changes: The data of every etcd member. It adds the keys that this data needs to the API servers' files.
+    restarts: etcd and the control plane all at once, and every kubelet.
+    undo: The old data is kept beside the new. To be able to go back with one command, run `backup` first.
+  defrag:
+    summary: Defragment the etcd members that would gain, and clear NOSPACE
+    takes: [host, waits]
+    changes: The members' database files. A cluster that is full is compacted first.
+    restarts: Nothing. Each member pauses in turn.
+    undo: There is nothing to undo.
+  replace_member:
+    summary: Rebuild one etcd member from its peers
+    takes: [host, member, waits]
+    changes: The member's data and id, and its flags initial-cluster and initial-cluster-state.
+    restarts: The member. Where it is stacked, also its host's control plane and kubelet.
+    undo: There is no way back. The old data is kept beside the new.
   preflight:
     summary: Check the variables, and provide the Python libraries
     takes: [host]
@@ -64,14 +88,14 @@ roles:
     undo: Remove the packages, or /var/lib/day2/lib.
   rollout:
     summary: Restart what is stale, and provide the handler topic `day2 restart`
-    takes: [host, roll, defer]
+    takes: [host, waits, roll, defer]
     changes: It installs what cert_renew has staged.
     restarts: Each process that has not loaded what is on disk, one host at a time.
 
 variables:
   host:
-    day2_install_requirements: [bool, Install the distribution's cryptography and PyYAML where a host lacks them.]
-    day2_wheelhouse: [path, "A controller folder with wheels of those, for hosts without a network or package manager."]
+    day2_install_requirements: [bool, "Install the distribution's cryptography, PyYAML and age where they are lacking."]
+    day2_wheelhouse: [path, "A controller folder with wheels of the first two and the program age, for hosts without a network."]
     day2_restart_consumers:
       - list
       - Other static pods and units to restart when a certificate or kubeconfig that they use changes. Each is a name,
@@ -95,6 +119,7 @@ variables:
       - list
       - The statuses, and the kinds of findings (unhealthy, drift), that fail the run after it has reported. A host that
         cannot be read always does.
+    day2_compare_hashes: [bool, "Compare the hashes of the etcd members' data. Each then reads all of its database."]
   renewal:
     day2_validity: [str, "A new certificate's lifetime, capped at its CA's end. By default, as first issued."]
     day2_force_renew: [bool, Renew even what is not due. The timer never does.]
@@ -117,9 +142,17 @@ variables:
     day2_discovery: [bool, "Keep the discovery file. By default as Kubespray's switches say; true in its own playbook."]
     day2_discovery_server: [str, "The API's address in that file. By default, the one in cluster-info."]
     day2_discovery_token: [str, "A bearer token for that file, for clusters without anonymous access."]
+  waits:
+    day2_restart_timeout: [str, How long one component may take to come back.]
+    day2_allow_downtime:
+      - str
+      - When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+      - choices: [auto, never, always]
+    day2_allow_unsafe_flags:
+      - list
+      - Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it. Or witnesses by name.
   roll:
     day2_force_restart: [bool, Restart even what is not stale.]
-    day2_restart_timeout: [str, How long one component may take to come back.]
     day2_restart_policy:
       - str
       - With reload, etcd and the API server are not restarted for certificates that they take up by themselves.
@@ -130,13 +163,6 @@ variables:
     day2_canary: [str, "How long to watch the first host, before the others get their turns. Up to 1h."]
     day2_before_turn: [path, "A task file on the controller, run for each host before its turn. It gets day2_turn."]
     day2_after_turn: [path, "The same for after a turn, even a failed one. It also gets day2_turn_failed."]
-    day2_allow_downtime:
-      - str
-      - When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
-      - choices: [auto, never, always]
-    day2_allow_unsafe_flags:
-      - list
-      - Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it. Or witnesses by name.
     day2_plan_file: [path, "A controller file for the roll's plan as JSON, also under --check."]
     day2_worker_batch: [int, How many workers restart their kubelet at a time.]
   defer:
@@ -151,6 +177,24 @@ variables:
     day2_timer_random_delay: [str, How long each host may wait after that., {default: 1h}]
     day2_timer_textfile: [path, A file on the host for node-exporter's textfile collector.]
     day2_timer_take_over: [bool, Disable Kubespray's k8s-certs-renew.timer while this one exists., {default: false}]
+    day2_timer_backup_dir: [path, "A folder on each etcd and control-plane host, in which the timer also makes archives."]
+  backup:
+    day2_backup_dir: [path, A controller folder for the archives., {required: true}]
+  archives:
+    day2_backup_recipients: [list, "age public keys, each of which can open the archives. They are required to make any."]
+    day2_backup_keep: [raw, "How many of this cluster's archives to keep, or all. By default all, and 7 for the timer."]
+  restore:
+    day2_restore_from: [path, "The archive, on the controller.", {required: true}]
+    day2_backup_identity: [path, "The age identity file, on the controller.", {required: true}]
+    day2_restore_confirm: [bool, Restore although etcd has a quorum., {default: false}]
+    day2_force_restore: [bool, "Start afresh, even if this archive has been restored already.", {default: false}]
+    day2_restore_old_tokens:
+      - str
+      - Whether the tokens in the archive's Secrets are to work, if the service-account key has been replaced since.
+      - choices: [keep, void]
+  member:
+    day2_member: [str, The inventory host whose etcd member is rebuilt., {required: true}]
+    day2_force_replace: [bool, Rebuild it even if it is healthy and has the same data as its peers., {default: false}]
   rotation:
     day2_ca:
       - str

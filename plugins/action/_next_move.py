@@ -21,14 +21,8 @@ class ActionModule(Action):
     def act(self, args: Json) -> Json:
         stage, known = args["stage"], self.vars["groups"]
         everyone, trusted = groups.cluster(known), groups.key_holders(known, args["family"])
-        looks = {host: args["looks"][host] for host in everyone if host in args["looks"]}
         try:
-            absent = [host for host in everyone if "uses_ca" not in looks.get(host, {})]
-            if absent:
-                raise Day2Error(
-                    f"Every host must take part, and {', '.join(absent)} does not. Use no --limit or serial, and repair"
-                    " what failed"
-                )
+            looks = groups.heard_from(everyone, args["looks"], "uses_ca")
             move = next_move(stage, looks, trusted)
         except Day2Error as error:
             raise Day2Error(f"Not starting this stage: {error}. Nothing was changed by it.") from None

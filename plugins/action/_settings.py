@@ -15,6 +15,8 @@ from ..plugin_utils.settings.spelling import misspelt
 from ..plugin_utils.settings.tags import selected_parts
 from ..plugin_utils.settings.variables import Variables
 
+_IN_STEP = ("backup", "restore", "defrag", "replace_member")
+
 
 class ActionModule(Action):
     _requires_connection = False
@@ -30,12 +32,14 @@ class ActionModule(Action):
         evaluator = Evaluator(self._templar, self.vars, self.veil, trusted)
         variables = Variables(evaluator.value, evaluator.source)
         try:
-            settings = settings_for(self.host, known, variables, parts, self.veil, has_handler)
+            settings = settings_for(
+                self.host, known, variables, parts, self.veil, has_handler, self.vars["ansible_play_batch"]
+            )
         except Day2Error:
             if final or not evaluator.needs_own_facts:
                 raise
             settings = {}
-        self._require_lockstep(settings.get("turn", {}).get("pacing", {}))
+        self._require_lockstep(settings.get("turn", {}).get("pacing", {}), parts)
         dials = settings.get("restart") or "discovery" in parts or not settings
         api_servers, unsure = self._api_servers(final) if dials else ([], [])
         # A worker has no use for flags and SANs, which are what needs other hosts' facts.
@@ -56,13 +60,17 @@ class ActionModule(Action):
             "needs_facts": [],
         }
 
-    def _require_lockstep(self, pacing: Json) -> None:
+    def _require_lockstep(self, pacing: Json, parts: list[str]) -> None:
         strategy = self._task.get_play().strategy.rpartition(".")[2]
-        if (pacing.get("before") or pacing.get("after")) and strategy.endswith(("free", "host_pinned")):
+        if not strategy.endswith(("free", "host_pinned")):
+            return
+        if pacing.get("before") or pacing.get("after"):
             raise Day2Error(
                 f"Under the strategy {strategy}, day2_before_turn and day2_after_turn would run on several hosts at"
                 " once. Use the strategy linear."
             )
+        for part in set(parts) & set(_IN_STEP):
+            raise Day2Error(f"Under the strategy {strategy}, hosts would not keep in step for {part}. Use linear.")
 
     def _reconciled_parts(self) -> list[str]:
         # The role's own `always` says nothing about what the caller wants.

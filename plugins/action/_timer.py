@@ -30,7 +30,7 @@ class ActionModule(HostAction):
         # A timer renews only what is due, whatever this run was asked to force.
         renewal = {key: value for key, value in args.pop("renewal").items() if key not in ("force", "signed")}
         renew.policy_of(record(renew.Options, renewal))
-        more = {key: args.pop(key) for key in ("api_servers", "first_etcd", "textfile")}
+        more = {key: args.pop(key) for key in ("api_servers", "first_etcd", "textfile", "backup")}
         more.update(turn_pause=f"{args.pop('pause')}s", restart_consumers=self.role["restart_consumers"])
         args["settings"] = {**renewal, **args.pop("restart"), **more}
         return self.call("_timer", {**args, "program": base64.b64encode(_program()).decode()})

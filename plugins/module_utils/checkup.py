@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from .features.certificates import check
 from .features.diagnosis import diagnose
+from .features.timer import archives
 from .records import Json
 
-Options = check.Options
+
+@dataclass(frozen=True)
+class Options(check.Options):
+    compare_hashes: bool = False
 
 
 def run(options: Options) -> Json:
-    return {**check.run(options), **(diagnose.run(options) if options.paths is None else {"findings": [], "etcd": {}})}
+    if options.paths is not None:
+        return {**check.run(options), "findings": [], "etcd": {}}
+    return {**check.run(options), **diagnose.run(options, options.compare_hashes), **archives.newest(options.host)}

@@ -15,6 +15,7 @@ from .engine.call import Call
 from .engine.terms import Terms
 from .engine.turn import Turn
 from .errors import Day2Error, describe
+from .features.backup import steps as backup
 from .features.certificates import copies, renew
 from .node import files
 from .node.journal import install
@@ -35,7 +36,7 @@ def main(options_path: str) -> int:
         print(f"{ERROR}{error}")
         return 1
     status = 0
-    for step in (_renew, _refresh_copies, _write_textfile):
+    for step in (_renew, _refresh_copies, _back_up, _write_textfile):
         try:
             step(options)
         except (Day2Error, OSError) as error:
@@ -79,6 +80,12 @@ def _refresh_copies(options: Json) -> None:
     if writes:
         install(host.state, None, lambda: copies.refresh(host, renew_before, utc_now()))
         print(f"Renewed the copies that Kubespray keeps here: {', '.join(write.path for write in writes)}.")
+
+
+def _back_up(options: Json) -> None:
+    if options.get("backup"):
+        made = backup.into_own_folder(record(backup.Options, {**options, **options["backup"]}))
+        print(f"Made the archive {made['name']}. It lacks {', '.join(made['lacks']) or 'nothing'}.")
 
 
 def _write_textfile(options: Json) -> None:

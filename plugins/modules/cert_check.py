@@ -33,6 +33,11 @@ options:
     description: Report only these files, which may be certificates or kubeconfigs, and no pending restarts or findings.
     type: list
     elements: path
+  compare_hashes:
+    description: If this host leads etcd, compare the hashes of the members' data. Each reads all of its database.
+    type: bool
+    default: false
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -155,6 +160,11 @@ etcd:
   returned: success
   type: dict
   version_added: 1.1.0
+last_backup:
+  description: When the timer last made an archive here, in seconds since 1970. 0 until it has.
+  returned: if the timer is to make archives
+  type: int
+  version_added: 1.1.0
 etcd_files:
   description: Kubespray's etcd certificates here, for comparing them with its master copies.
   returned: success
@@ -176,6 +186,7 @@ def main() -> None:
         **entry.HOST,
         "renew_before": {"type": "str", "default": "30d"},
         "sans": {"type": "raw"},
+        "compare_hashes": {"type": "bool", "default": False},
         "paths": {"type": "list", "elements": "path"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)

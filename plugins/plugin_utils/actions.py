@@ -52,8 +52,9 @@ class Action(ActionBase):
         raise NotImplementedError
 
     def say(self, lines: Iterable[str]) -> None:
-        if not self._task.no_log:
-            voice.say(printable(self.veil.shown(line)) for line in lines)
+        shown = [printable(self.veil.shown(line)) for line in lines]
+        if shown and not self._task.no_log:
+            voice.say(shown)
 
     def warn(self, message: str, verbatim: str = "") -> None:
         """Once in a run, however many hosts come to say it. Ansible would rewrap what is `verbatim`."""

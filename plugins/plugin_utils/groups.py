@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Mapping, Sequence
 
+from ..module_utils.errors import Day2Error
+from ..module_utils.records import Json
+
 LEGACY = {"kube-master": "kube_control_plane", "kube-node": "kube_node", "calico-rr": "calico_rr"}
 CLUSTER = ("kube_control_plane", "kube_node", "calico_rr")
 
@@ -25,6 +28,17 @@ def cluster(groups: Mapping[str, Sequence[str]]) -> list[str]:
 def key_holders(groups: Mapping[str, Sequence[str]], family: str) -> list[str]:
     """The hosts that may have a CA's key."""
     return turn_takers(groups) if family == "etcd-ca" else members(groups, "kube_control_plane")
+
+
+def heard_from(hosts: Sequence[str], answers: Mapping[str, Json], key: str) -> dict[str, Json]:
+    """The answers of these hosts, all of which must have given one with that key."""
+    absent = [host for host in hosts if key not in answers.get(host, {})]
+    if absent:
+        raise Day2Error(
+            f"Every host must take part, and {', '.join(absent)} does not. Use no --limit or serial, and repair what"
+            " failed. Take a host that is gone for good out of the inventory"
+        )
+    return {host: answers[host] for host in hosts}
 
 
 def pattern(groups: Mapping[str, Sequence[str]]) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import shlex
 import time
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
@@ -13,12 +14,13 @@ from ansible.utils.display import Display
 
 from ..module_utils import libraries
 from ..module_utils.errors import Day2Error
+from ..module_utils.node import age
 from ..module_utils.node.journal import UNDO_SUFFIX
 from ..module_utils.records import Json
 from . import addresses, groups, roster
 from .actions import Action
 from .origins import require_exact_numbers
-from .packages import install_command
+from .packages import INSTALL, install_command
 from .roll import runs
 from .run_folder import challenge, run_id, shared_note
 
@@ -65,6 +67,8 @@ class HostAction(Action):
         allowed = self.role.get("libraries")
         if result.get("missing_libraries") and allowed:
             result = self._with_libraries(module, args, result, allowed)
+        if result.get("missing_age") and allowed:
+            result = self._with_age(module, args, result, allowed)
         if "census" in result:
             self._take_census(result.pop("census"), args["controller"]["census"] == "peers")
         return result
@@ -148,26 +152,44 @@ class HostAction(Action):
             advice = "The distribution has no packages for that Python, so use its pip or the wheelhouse."
             return {**failure, "msg": f"{failure['msg']} {advice}"}
         else:
-            done = self._low_level_execute_command(command, sudoable=True)
-            if done["rc"]:
-                said = (done["stderr"] + done["stdout"]).strip()[-400:]
-                return {**failure, "msg": f"{failure['msg']} {manager} could not install them: {said}"}
+            refusal = self._failure_of(command, failure)
+            if refusal:
+                return refusal
         given = self._task.environment or []
         self._task.environment = [*(given if isinstance(given, list) else [given]), environment]
         result = self._module(module, args)
         return {**result, "changed": True} if lasting and not result.get("missing_libraries") else result
 
+    def _with_age(self, module: str, args: Json, failure: Json, allowed: Json) -> Json:
+        own, manager = os.path.join(allowed["wheelhouse"], "age"), failure["interpreter"]["package_manager"]
+        if allowed["wheelhouse"] and os.path.isfile(own):
+            command = f"install -D -m 700 {shlex.quote(self.upload([own])[0])} {age.PRIVATE}"
+        elif allowed["install"] and manager in INSTALL:
+            command = f"{INSTALL[manager]} age"
+        else:
+            return failure
+        return self._failure_of(command, failure) or self._module(module, args)
+
+    def _failure_of(self, install: str, failure: Json) -> Json | None:
+        done = self._low_level_execute_command(install, sudoable=True)
+        said = (done["stderr"] + done["stdout"]).strip()[-400:]
+        return {**failure, "msg": f"{failure['msg']} It could not install them: {said}"} if done["rc"] else None
+
     def _upload(self, wheelhouse: str, failure: Json) -> str:
         from .wheels import choose  # few runs need it
 
+        return ":".join(self.upload(choose(wheelhouse, failure["interpreter"], failure["missing_libraries"])))
+
+    def upload(self, sources: Iterable[str]) -> list[str]:
+        """Into the task's own folder on the host, which goes with the task."""
         shell = self._connection._shell
         folder = shell.tmpdir or self._make_tmp_path()
         paths = []
-        for wheel in choose(wheelhouse, failure["interpreter"], failure["missing_libraries"]):
-            paths.append(shell.join_path(folder, os.path.basename(wheel)))
-            self._transfer_file(wheel, paths[-1])
+        for source in sources:
+            paths.append(shell.join_path(folder, os.path.basename(source)))
+            self._transfer_file(source, paths[-1])
         self._fixup_perms2([folder, *paths])
-        return ":".join(paths)
+        return paths
 
 
 class AskAction(HostAction):

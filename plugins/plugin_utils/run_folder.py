@@ -38,3 +38,9 @@ def challenge() -> str:
     """What a proof of a key must cover to be good in this run. Unlike the run's id, no option sets it."""
     with shared_note("run") as note:
         return str(note.setdefault("challenge", os.urandom(16).hex()))
+
+
+def subfolder(name: str) -> str:
+    path = os.path.join(constants.DEFAULT_LOCAL_TMP, f"day2-{name}")
+    os.makedirs(path, 0o700, exist_ok=True)
+    return path

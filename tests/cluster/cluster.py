@@ -150,12 +150,12 @@ class Cluster:
         fresh.sh(f"kubeadm join {ANY_MACHINE} --config /root/join.yaml")
 
     @contextlib.contextmanager
-    def probing(self, client=None):
-        """Write to every API server meanwhile. No write may be lost. Yields a dictionary that gets the gaps."""
+    def probing(self, client=None, sound=None):
+        """Write to every API server, or those `sound`. No write may be lost. Yields a dictionary that gets the gaps."""
         client, found = client or self.nodes[-1], {}
         client.put("/root/probe/config", self.first.read("/etc/kubernetes/admin.conf"))
         client.put("/root/probe/probe.py", (Path(__file__).parent / "on_host/probe.py").read_text())
-        addresses = " ".join(host.ip for host in self.control_plane)
+        addresses = " ".join(host.ip for host in sound or self.control_plane)
         client.sh(
             "cd /root/probe; rm -f out*; systemd-run --quiet --collect --same-dir --unit probe python3 probe.py config"
             f" out {addresses}"

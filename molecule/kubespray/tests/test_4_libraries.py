@@ -14,7 +14,7 @@ def bare(cluster):
     host.sh("dpkg --remove --force-depends python3-cryptography python3-yaml python3-cffi-backend")
     assert not host.works(IMPORTS)
     yield host
-    host.sh("rm -rf /var/lib/day2/lib; dpkg --install /opt/packages/*.deb")
+    host.sh("rm -rf /var/lib/day2/lib; dpkg --install /opt/packages/python3-*.deb")
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import io
 import json
 import ssl
 from dataclasses import dataclass
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error
@@ -44,9 +45,19 @@ class Etcd:
         http_door: Endpoint | None = None,
     ) -> None:
         """With --listen-client-http-urls the advertised URLs speak only gRPC. `http_door` is then where ours is."""
-        self._http_door = http_door
+        self._http_door, self._learns = http_door, True
+        # A member that has only these alarms counts as healthy.
+        self.excused = ["NOSPACE"]
         self.endpoints, self.context = list(endpoints), context
         self._peers, self.peer_context = list(peers), peer_context or context
+
+    def at(self, endpoints: Sequence[Endpoint]) -> Etcd:
+        """With the same credentials."""
+        return Etcd(endpoints, self.context, (), self.peer_context, self._http_door)
+
+    def keep_to(self, members: Sequence[Member]) -> None:
+        """Ask no other from now on, whoever is listed."""
+        self.endpoints, self._learns = [door for member in members for door in self.doors(member)], False
 
     def call(self, target: Endpoint, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
         reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
@@ -86,7 +97,7 @@ class Etcd:
             )
             for each in listed
         ]
-        known = [door for member in members if not member.learner for door in self.doors(member)]
+        known = [door for member in members if self._learns and not member.learner for door in self.doors(member)]
         self.endpoints = list(dict.fromkeys([*self.endpoints, *known]))
         return sorted(members, key=lambda member: member.name)
 
@@ -95,6 +106,15 @@ class Etcd:
         members = self.members()
         for member, trouble in zip(members, http.in_parallel(self.trouble, members)):
             member.trouble = trouble
+        return members
+
+    def roll_call(self) -> list[Member]:
+        """A survey that also finds a member which has lost its data, and is healthy in a cluster of its own."""
+        members = self.survey()
+        healthy = [each for each in members if not each.trouble]
+        for member, status in zip(healthy, http.in_parallel(self.status, healthy)):
+            if str(status.get("header", {}).get("member_id", member.id)) != member.id:
+                member.trouble = Trouble.of("it has founded a cluster of its own", certain=True)
         return members
 
     def doors(self, member: Member) -> list[Endpoint]:
@@ -118,9 +138,8 @@ class Etcd:
 
         A full database still has its quorum, so that alarm must not make every member look down.
         """
-        trouble = http.trouble(
-            target, "/health?exclude=NOSPACE" + ("&serializable=true" if learner else ""), self.context
-        )
+        query = [*(f"exclude={alarm}" for alarm in self.excused), *(["serializable=true"] if learner else [])]
+        trouble = http.trouble(target, f"/health?{'&'.join(query)}", self.context)
         if trouble and '"health"' in trouble and ("NOSPACE" in trouble or '"reason"' not in trouble):
             with contextlib.suppress(Unreachable, Refused):  # etcd 3.4 may not know `exclude`
                 self.call(target, "kv/range", {"key": "aGVhbHRo"})
@@ -137,36 +156,60 @@ class Etcd:
 
     def hashes(self) -> dict[str, tuple[str, str]]:
         """For each member that can tell: up to where it has compacted, and the hash of its data at one revision."""
-        members = [each for each in self.members() if not each.learner]
-        reached = [int(status["header"]["revision"]) for status in map(self.status, members) if status]
+        headers = [(each, self.status(each).get("header")) for each in self.members() if not each.learner]
+        # One that has lost its data may answer for a cluster of its own.
+        members = [each for each, header in headers if header and str(header["member_id"]) == each.id]
+        reached = [int(header["revision"]) for each, header in headers if header and each in members]
         found = {}
-        for member in members if reached else ():
+        for member in members:
             for door in self.doors(member)[:1]:
                 with contextlib.suppress(Unreachable, Refused):
                     answer = self.call(door, "maintenance/hashkv", {"revision": min(reached)}, 60)
                     found[member.label] = str(answer.get("compact_revision")), str(answer.get("hash"))
         return found
 
+    def alarms(self, kind: str) -> list[dict[str, Any]]:
+        return [each for each in self.call_any("maintenance/alarm", {}).get("alarms", []) if each["alarm"] == kind]
+
+    def disarm(self, kind: str) -> bool:
+        raised = self.alarms(kind)
+        for alarm in raised:
+            self.call_any("maintenance/alarm", {**alarm, "action": "DEACTIVATE"})
+        return bool(raised)
+
+    def value(self, key: str) -> bytes | None:
+        found = self.call_any("kv/range", {"key": base64.b64encode(key.encode()).decode()}).get("kvs")
+        return base64.b64decode(found[0].get("value", "")) if found else None
+
     def values(self, prefix: str) -> Iterator[tuple[str, bytes]]:
-        """The keys below a prefix that ends in a slash, with their values, a page at a time."""
+        """The keys below a prefix that ends in a slash, with their values."""
+        return ((key, base64.b64decode(entry.get("value", ""))) for key, entry in self._range(prefix, limit=100))
+
+    def revisions(self, prefix: str) -> Iterator[tuple[str, int]]:
+        """Likewise, with the revision of their last change."""
+        return ((key, int(entry["mod_revision"])) for key, entry in self._range(prefix, limit=2000, keys_only=True))
+
+    def snapshot(self, target: Endpoint) -> Iterator[tuple[bytes, int]]:
+        """Its pieces, each with how much of the database is still to come. A checksum of 32 bytes follows that."""
+        with http.stream(target, "POST", "/v3/maintenance/snapshot", self.context, {}, 60) as response:
+            for line in io.BufferedReader(response, 1 << 20):
+                try:
+                    piece = json.loads(line)["result"]
+                    yield base64.b64decode(piece["blob"]), int(piece.get("remaining_bytes", 0))
+                except (ValueError, KeyError, TypeError):
+                    raise _refusal(target, http.Reply(response.status, line)) from None
+
+    def _range(self, prefix: str, **options: object) -> Iterator[tuple[str, dict[str, Any]]]:
+        """A page at a time."""
         start, end = prefix.encode(), base64.b64encode(prefix[:-1].encode() + b"0").decode()
         while True:
-            asked = {"key": base64.b64encode(start).decode(), "range_end": end, "limit": 100}
-            page = self.call_any("kv/range", asked, 30)
+            page = self.call_any("kv/range", {"key": base64.b64encode(start).decode(), "range_end": end, **options}, 30)
             for entry in page.get("kvs", []):
                 start = base64.b64decode(entry["key"])
-                yield start.decode(errors="replace"), base64.b64decode(entry.get("value", ""))
+                yield start.decode(errors="replace"), entry
             if not page.get("more"):
                 return
             start += b"\0"
-
-    def snapshot(self, target: Endpoint) -> Iterator[bytes]:
-        with http.stream(target, "POST", "/v3/maintenance/snapshot", self.context, {}, 60) as response:
-            for line in response:
-                try:
-                    yield base64.b64decode(json.loads(line)["result"]["blob"])
-                except (ValueError, KeyError, TypeError):
-                    raise _refusal(target, http.Reply(response.status, line)) from None
 
     def _members_from_peers(self) -> list[dict[str, Any]]:
         for target in self._peers:
@@ -175,6 +218,15 @@ class Etcd:
             except (Unreachable, ValueError):
                 continue
         return []
+
+
+def odd_ones(hashes: Mapping[str, tuple[str, str]]) -> list[str]:
+    """Those whose data differs from most others', or all if there is a tie. Only like compactions can be compared."""
+    odd = []
+    for compacted in {each[0] for each in hashes.values()}:
+        digests = {label: digest for label, (at, digest) in hashes.items() if at == compacted}
+        odd += [label for label in digests if 2 * list(digests.values()).count(digests[label]) <= len(digests)]
+    return sorted(odd)
 
 
 def _refusal(target: Endpoint, reply: http.Reply) -> Refused:

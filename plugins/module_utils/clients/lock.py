@@ -79,6 +79,11 @@ class ClusterLock:
                 self._etcd.call_any(path, {"ID": self._lease}, 2)
 
 
+def drop_if_older(etcd: Etcd, revision: int) -> None:
+    older = {"key": KEY, "target": "MOD", "result": "LESS", "mod_revision": revision}
+    etcd.call_any("kv/txn", {"compare": [older], "success": [{"request_delete_range": {"key": KEY}}]})
+
+
 def _describe(entry: dict[str, Any]) -> str:
     try:
         note = json.loads(base64.b64decode(entry["value"]))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any, NamedTuple, Sequence
+from dataclasses import dataclass
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from . import documents
 from .documents import mapping, mappings
+from .rewrite import rewrite
 
 FLAG = "encryption-provider-config"
 _MARK = "k8s:enc:"
+_HEAD = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration"}
 
 
 class Key(NamedTuple):
@@ -20,19 +23,38 @@ class Key(NamedTuple):
     def __str__(self) -> str:
         return f"the key {self.prefix[len(_MARK) : -1]}" if self.prefix else "no encryption"
 
+    @property
+    def kind(self) -> str:
+        return self.prefix[len(_MARK) :].partition(":")[0] or "identity"
+
 
 PLAIN = Key("")
+IDENTITY: dict[Key, dict[str, Any]] = {PLAIN: {"identity": {}}}
+
+
+@dataclass
+class Rule:
+    resources: list[str]
+    # In their order, each with a provider that has it alone.
+    providers: dict[Key, dict[str, Any]]
 
 
 class Encryption:
     def __init__(self, data: bytes | None) -> None:
         """With None, nothing is encrypted."""
         config = {} if data is None else documents.load(data, "an encryption configuration", as_written=True)
+        self._data = data
+        self.rules = [
+            Rule(
+                [str(each) for each in rule["resources"]] if isinstance(rule.get("resources"), list) else [],
+                dict(each for provider in mappings(rule.get("providers"), "providers") for each in split(provider)),
+            )
+            for rule in mappings(config.get("resources"), "resources")
+        ]
         self._keys: dict[str, list[Key]] = {}
-        for rule in mappings(config.get("resources"), "resources"):
-            keys = [key for provider in mappings(rule.get("providers"), "providers") for key in _keys(provider)]
-            for resource in rule["resources"] if isinstance(rule.get("resources"), list) else ():
-                self._keys.setdefault(str(resource), []).extend(keys)
+        for rule in self.rules:
+            for resource in rule.resources:
+                self._keys.setdefault(resource, []).extend(rule.providers)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encryption) and self._keys == other._keys
@@ -48,8 +70,40 @@ class Encryption:
 
     def keys_for(self, resource: str) -> Sequence[Key]:
         """The first one writes, and all read."""
+        return self._keys.get(self._listed_as(resource), [PLAIN])
+
+    def lacking_of(self, other: Encryption) -> list[Key]:
+        """The keys that data may have which was written under the other."""
+        return list(dict.fromkeys(key for _, key in self._gaps(other)))
+
+    def also_reading(self, other: Encryption) -> bytes:
+        """This file, with those as readers."""
+        rules = [Rule(rule.resources, dict(rule.providers)) for rule in self.rules]
+        known = {**IDENTITY, **{key: each for rule in other.rules for key, each in rule.providers.items()}}
+        for resource, key in self._gaps(other):
+            name = self._listed_as(resource) or resource
+            if not any(name in rule.resources for rule in rules):
+                rules.append(Rule([name], dict(IDENTITY)))
+            next(rule for rule in rules if name in rule.resources).providers.setdefault(key, known[key])
+        return self.with_rules(rules)
+
+    def with_rules(self, rules: Sequence[Rule]) -> bytes:
+        """A rule that is as before keeps its text."""
+        given = documents.load(self._data, "an encryption configuration") if self._data else dict(_HEAD)
+        as_it_was = {repr(rule): entry for rule, entry in zip(self.rules, given.get("resources") or [])}
+        entries = [
+            as_it_was.get(repr(rule)) or {"resources": rule.resources, "providers": list(rule.providers.values())}
+            for rule in rules
+        ]
+        return rewrite(self._data or "", {**given, "resources": entries}).encode()
+
+    def _listed_as(self, resource: str) -> str:
         names = (resource, f"*.{resource.partition('.')[2]}", "*.*")
-        return next((self._keys[name] for name in names if self._keys.get(name)), [PLAIN])
+        return next((name for name in names if self._keys.get(name)), "")
+
+    def _gaps(self, other: Encryption) -> Iterator[tuple[str, Key]]:
+        for resource in dict.fromkeys([*self.resources, *other.resources]):
+            yield from ((resource, key) for key in other.keys_for(resource) if key not in self.keys_for(resource))
 
 
 def key_of(value: bytes) -> Key:
@@ -58,15 +112,17 @@ def key_of(value: bytes) -> Key:
     return Key(b":".join([*parts[:5], b""]).decode(errors="replace")) if value.startswith(_MARK.encode()) else PLAIN
 
 
-def _keys(provider: dict[str, Any]) -> list[Key]:
-    found = []
+def split(provider: dict[str, Any]) -> Iterator[tuple[Key, dict[str, Any]]]:
     for kind, given in provider.items():
         settings = mapping(given, kind)
         if kind == "identity":
-            found.append(PLAIN)
+            yield from IDENTITY.items()
         elif kind == "kms":
-            found.append(Key(f"{_MARK}kms:{settings.get('apiVersion') or 'v1'}:{settings.get('name')}:"))
+            typed = {
+                name: documents.load_all(value)[0] if name == "cachesize" and value else value
+                for name, value in settings.items()
+            }
+            yield Key(f"{_MARK}kms:{settings.get('apiVersion') or 'v1'}:{settings.get('name')}:"), {kind: typed}
         for key in mappings(settings.get("keys"), "keys"):
             digest = hashlib.sha256(str(key.get("secret")).encode()).hexdigest()
-            found.append(Key(f"{_MARK}{kind}:v1:{key.get('name')}:", digest))
-    return found
+            yield Key(f"{_MARK}{kind}:v1:{key.get('name')}:", digest), {kind: {"keys": [key]}}

@@ -1,11 +1,11 @@
-"""etcd's --config-file, as the flags that it stands for."""
+"""etcd's settings. Its --config-file is read as the flags that it stands for."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from . import documents
-from .args import Flags
+from .args import Flags, last, number
 
 _SECTIONS = {"client-transport-security": "", "peer-transport-security": "peer-"}
 
@@ -16,6 +16,10 @@ def flags_in(data: bytes) -> Flags:
     for section, prefix in _SECTIONS.items():
         pairs += [(f"{prefix}{key}", value) for key, value in documents.mapping(config.get(section), section).items()]
     return {name: [_text(value)] for name, value in pairs if value not in (None, "", [])}
+
+
+def quota_of(flags: Flags) -> int:
+    return number(last(flags, "quota-backend-bytes")) or 2 << 30
 
 
 def _text(value: Any) -> str:

@@ -17,6 +17,7 @@ _HELP = {
     "day2_findings": "How many findings of this kind name the host.",
     "day2_etcd_db_size_bytes": "The size of this host's etcd member.",
     "day2_etcd_quota_bytes": "The size at which that member refuses writes.",
+    "day2_backup_timestamp_seconds": "When the timer last made an archive on this host. 0 until it has.",
 }
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
@@ -57,6 +58,8 @@ def _samples(results: Mapping[str, Any], now: datetime) -> Iterator[tuple[str, d
         yield "day2_ca_rotation", {"ca": ca, "stage": stage}, 1
     for kind in KINDS if "findings" in results else ():
         yield "day2_findings", {"kind": kind}, sum(each["kind"] == kind for each in results["findings"])
+    if "last_backup" in results:
+        yield "day2_backup_timestamp_seconds", {}, results["last_backup"]
     for cluster, view in results.get("etcd", {}).items():
         for key in ("db_size_bytes", "quota_bytes") if view.get("quota_bytes") else ():
             yield f"day2_etcd_{key}", {"cluster": cluster}, view[key]

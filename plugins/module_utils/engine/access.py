@@ -96,7 +96,7 @@ class Access:
                 *(own[0]._replace(host=each) for each in (*(peer.host for peer in peers), *stacked) if own),
             ]
         else:
-            targets = [endpoint(url) for url in items(api.flags, "etcd-servers")] if api and name == ETCD else []
+            targets = [endpoint(url) for url in _servers_of(api, name)] if api else []
         context = self._context(_FOR_ETCD, member, "trusted-ca-file")
         if not targets or (targets[0].scheme == "https" and not context):
             return None
@@ -128,3 +128,10 @@ class Access:
         # A server whose CA is nowhere on this host stands for itself.
         cas += [each.chain[0] for each in kin if each.issuers == [] and each.slot.job in ("apiserver", "etcd-server")]
         return http.tls(bundle(dict.fromkeys(cas)), client.identity)
+
+
+def _servers_of(api: Component, cluster: str) -> list[str]:
+    if cluster == ETCD:
+        return items(api.flags, "etcd-servers")
+    overrides = dict(each.partition("#")[::2] for each in items(api.flags, "etcd-servers-overrides"))
+    return [url for url in overrides.get("/events", "").split(";") if url and url not in _servers_of(api, ETCD)]

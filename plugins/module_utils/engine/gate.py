@@ -27,7 +27,7 @@ class Gate:
         self.access, self._lock, self._allow = access, lock, allow_downtime
         self._other_apis: list | None = None
 
-    def require(self, name: str) -> None:
+    def require(self, name: str, doing: str = "restarting") -> None:
         deadline = clock.now() + PATIENCE
         while True:
             held = self._take_lock()
@@ -36,7 +36,7 @@ class Gate:
             if not objection and (held or not self._take_lock()):
                 return
             if objection and clock.now() > deadline:
-                raise Day2Error(f"Not restarting {name} on {self.access.host.name}: {objection}")
+                raise Day2Error(f"Not {doing} {name} on {self.access.host.name}: {objection}")
             clock.sleep(1)
 
     def objection(self, name: str) -> str | None:
@@ -73,7 +73,7 @@ class Gate:
         """An explicit transfer costs a tenth of the pause that an election does. If it fails, there is an election."""
         etcd = self.access.etcd(member.name)
         with contextlib.suppress(Day2Error):
-            members = etcd.survey() if etcd and self.leads(member) else []
+            members = etcd.roll_call() if etcd and self.leads(member) else []
             me = health.own_member(members, member)
             heirs = [each for each in members if not (each.trouble or each.learner) and each is not me]
             if etcd and heirs:
@@ -95,7 +95,7 @@ class Gate:
         try:
             if not etcd:
                 raise Day2Error("this host has no valid certificate for it")
-            members = etcd.survey()
+            members = etcd.roll_call()
         except Day2Error as error:
             # Nobody answers. That is a cluster that is down, unless it is only our question that failed.
             if self._allow == ALWAYS or self._is_down(member, or_silent=True):

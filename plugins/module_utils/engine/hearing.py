@@ -14,6 +14,7 @@ from ..config.flag_rules import insisting
 from ..errors import Day2Error
 from ..node.host import Host
 from . import health, probation
+from .access import Access
 from .gate import Gate
 from .outcome import FAILED_BEFORE, NOT_OURS, PASSED, SKIPPED, WAIVED
 from .witnesses import Witness, witnesses
@@ -72,7 +73,7 @@ class Hearing:
             self._skip("no API server was ready before it")
             return
         self._heard = list(witnesses(self._access, view, api, self._peers))
-        for witness, trouble in zip(self._heard, self._troubles(self._heard, api)):
+        for witness, trouble in zip(self._heard, _troubles(self._heard, api)):
             if not trouble:
                 self.required.append(witness.name)
             elif witness.name not in earlier:
@@ -84,7 +85,7 @@ class Hearing:
     def _require(self, api: Api, names: Collection[str]) -> None:
         waiting, began = [each for each in self._heard if each.name in names], clock.now()
         while waiting:
-            failing = [(each, trouble) for each, trouble in zip(waiting, self._troubles(waiting, api)) if trouble]
+            failing = [(each, trouble) for each, trouble in zip(waiting, _troubles(waiting, api)) if trouble]
             self.verdicts.update(dict.fromkeys((each.name for each in waiting), PASSED))
             waited = clock.now() - began
             waiting = [each for each, trouble in failing if not self._is_excused(each, trouble, waited)]
@@ -97,7 +98,7 @@ class Hearing:
             verdict = WAIVED
         elif witness.may_lag and waited < (PATIENCE_ALONE if is_alone and has_flags else PATIENCE):
             return False
-        elif not has_flags if is_alone else witness.outside and self._troubles([witness], self._peers[0])[0]:
+        elif not has_flags if is_alone else witness.outside and _troubles([witness], self._peers[0])[0]:
             verdict = NOT_OURS
         else:
             self.verdicts[witness.name] = "failed"
@@ -120,26 +121,44 @@ class Hearing:
     def _to_insist_on(self, component: str, flags: Collection[str]) -> str:
         return next((each["name"] for each in self._edits.get(component, ()) if each["name"] in flags), "")
 
-    @staticmethod
-    def _troubles(heard: Sequence[Witness], api: Api) -> list[str]:
-        def trouble(witness: Witness) -> str:
-            began = clock.now()
-            while True:
-                try:
-                    witness.ask(api)
-                    return ""
-                except Day2Error as error:
-                    if not witness.may_lag or clock.now() - began > SECOND_CHANCE:
-                        return str(error)
-                clock.sleep(SECOND_CHANCE / 10)
-
-        return http.in_parallel(trouble, heard)
-
     def _warn(self, witness: Witness, what: str) -> None:
         self.warnings.append(f"On {self._host.name}, the witness {witness.name} ({witness.claim}) {what}.")
 
     def _skip(self, why: str) -> None:
         self.warnings.append(f"The witnesses were skipped in {self._host.name}'s turn, since {why}.")
+
+
+def require_all(access: Access, seconds: float, waived: Collection[str]) -> list[str]:
+    """With no earlier state to compare, each that applies must come to hold. Returns their names."""
+    gate, began = Gate(access, None, ""), clock.now()
+    while True:
+        api = access.ready_api()
+        heard = witnesses(access, access.host, api, gate.ready_api_servers(), thorough=True)
+        due = [each for each in heard if each.name not in waived]
+        failing = [(each, trouble) for each, trouble in zip(due, _troubles(due, api)) if trouble]
+        if not failing:
+            return [each.name for each in due]
+        if clock.now() - began > seconds:
+            witness, trouble = failing[0]
+            raise Day2Error(
+                f"{APISERVER} fails the witness {witness.name} ({witness.claim}): {trouble}. {insisting(witness.name)}"
+            )
+        clock.sleep(1)
+
+
+def _troubles(heard: Sequence[Witness], api: Api) -> list[str]:
+    def trouble(witness: Witness) -> str:
+        began = clock.now()
+        while True:
+            try:
+                witness.ask(api)
+                return ""
+            except Day2Error as error:
+                if not witness.may_lag or clock.now() - began > SECOND_CHANCE:
+                    return str(error)
+            clock.sleep(SECOND_CHANCE / 10)
+
+    return http.in_parallel(trouble, heard)
 
 
 def _leader(component: str) -> str:

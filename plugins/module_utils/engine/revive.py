@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..clock import until
 from ..config.components import ALL, ETCDS, KUBELET
 from ..errors import Day2Error
-from ..node import staleness, systemd
+from ..node import marker, staleness, systemd
 from ..node.host import Host
 from ..node.journal import DONE, UNDONE, Journal, finish_writing, is_undoing
 from ..records import Json
@@ -30,6 +30,7 @@ class Options(Call):
 def run(options: Options) -> Json:
     host = options.host
     with host.state.locked(600):
+        marker.require_none(host.state)
         return _install(host, options) if options.step == "install" else _start(host)
 
 

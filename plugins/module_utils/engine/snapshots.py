@@ -6,30 +6,40 @@ import contextlib
 import hashlib
 import os
 import re
-import shutil
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, NamedTuple
 
-from ..clients.etcd import Refused
+from ..clients.etcd import Etcd, Member, Refused
 from ..clients.http import Unreachable
+from ..config.archive import SnapshotCheck
 from ..config.durations import utc_now
 from ..errors import Day2Error
+from ..node import files
+from ..node.data_folder import require_room
 from ..node.host import Host
+from ..records import Json
 from .access import Access
 from .health import own_member
 
 KEEP_SNAPSHOTS = 3
 _OUR_NAME = re.compile(r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z\.db")
-_BOLT_MAGIC = bytes.fromhex("edda0ced")
-# Never fill the disk that etcd may share.
-_HEADROOM = 200 * 1024 * 1024
 
 
 def default_path(host: Host, name: str) -> str:
     return host.state.path("snapshots", name, f"{utc_now():%Y%m%dT%H%M%S.%fZ}.db")
 
 
-def take(access: Access, name: str, path: str) -> None:
-    """From the local member if it is healthy, else from any that is."""
+class Source(NamedTuple):
+    etcd: Etcd
+    member: Member
+    members: list[Member]
+    status: Json
+
+    def pieces(self) -> Iterator[tuple[bytes, int]]:
+        return self.etcd.snapshot(self.etcd.doors(self.member)[0])
+
+
+def source(access: Access, name: str) -> Source:
+    """The local member if it is healthy, else any that is."""
     host, etcd = access.host, access.etcd(name)
     if not etcd:
         raise Day2Error(
@@ -42,9 +52,13 @@ def take(access: Access, name: str, path: str) -> None:
     )
     if not healthy:
         raise Day2Error(f"No snapshot of {name}: no member is healthy ({members[0].trouble})")
-    size = int(etcd.status(healthy[0]).get("dbSize", 0))
+    return Source(etcd, healthy[0], members, etcd.status(healthy[0]))
+
+
+def take(access: Access, name: str, path: str) -> None:
+    found = source(access, name)
     try:
-        _save(host, path, size, etcd.snapshot(etcd.doors(healthy[0])[0]))
+        _save(access.host, path, int(found.status.get("dbSize", 0)), (piece for piece, _ in found.pieces()))
     except (Refused, Unreachable) as error:
         raise Day2Error(f"No snapshot of {name}: {error}") from None
 
@@ -64,19 +78,11 @@ def before_change(access: Access, name: str) -> str:
 
 
 def verify(path: str) -> tuple[str, str]:
-    """A snapshot is a bolt database, followed by its own SHA-256. Returns that, and the whole file's."""
-    digest, left = hashlib.sha256(), os.path.getsize(path) - 32
-    with open(path, "rb") as file:
-        is_database = file.read(20)[16:] in (_BOLT_MAGIC, _BOLT_MAGIC[::-1])
-        file.seek(0)
-        while left > 0:
-            digest.update(file.read(min(left, 1 << 20)))
-            left -= 1 << 20
-        if not is_database or file.read() != digest.digest():
-            raise Day2Error(f"{path} is not a whole etcd snapshot: its checksum does not match. Take it again")
-    whole = digest.copy()
-    whole.update(digest.digest())
-    return digest.hexdigest(), whole.hexdigest()
+    """Returns the database's SHA-256, and the whole file's."""
+    check = SnapshotCheck()
+    for chunk in files.chunks_of(path):
+        check.add(chunk)
+    return check.digests(path)
 
 
 def _save(host: Host, path: str, size: int, chunks: Iterable[bytes]) -> None:
@@ -85,8 +91,10 @@ def _save(host: Host, path: str, size: int, chunks: Iterable[bytes]) -> None:
     if ours:
         host.state.make(folder)
     os.makedirs(folder, 0o700, exist_ok=True)
-    if shutil.disk_usage(folder).free < size + _HEADROOM:
-        raise Day2Error(f"No snapshot: {folder} needs {(size + _HEADROOM) >> 20} MiB free. Make room")
+    try:
+        require_room(folder, size)
+    except Day2Error as error:
+        raise Day2Error(f"No snapshot: {error}") from None
     scratch = os.path.join(folder, ".day2-snapshot")
     try:
         with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as file:
@@ -107,8 +115,7 @@ def _save(host: Host, path: str, size: int, chunks: Iterable[bytes]) -> None:
 
 def _with_digest(path: str) -> Iterator[bytes]:
     digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        for chunk in iter(lambda: file.read(1 << 20), b""):
-            digest.update(chunk)
-            yield chunk
+    for chunk in files.chunks_of(path):
+        digest.update(chunk)
+        yield chunk
     yield digest.digest()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import signal
 
+from ..clients.etcd import odd_ones
 from ..clock import until
 from ..config.args import Flags, is_true, last, number
 from ..config.listeners import urls
@@ -59,11 +60,11 @@ def require_same_data(access: Access, name: str) -> str:
     """After a kill. Hashes can be compared only between members that have compacted alike. Returns what was seen."""
     etcd = access.etcd(name)
     hashes = etcd.hashes() if etcd else {}
-    if len(set(hashes.values())) > len({compacted for compacted, _ in hashes.values()}):
+    if odd_ones(hashes):
         evidence = ", ".join(f"{member} has {digest}" for member, (_, digest) in hashes.items())
         raise Day2Error(
             f"{name} on {access.host.name} had to be killed, and now the hashes of the members' data differ"
-            f" ({evidence}). Rebuild the member that stands alone"
+            f" ({evidence}). Run day2.kubeadm.replace_member for the one that stands alone"
         )
     outcome = (
         f"the data of {', '.join(hashes)} shows no difference" if len(hashes) > 1 else "no hashes could be compared"

@@ -12,6 +12,7 @@ from ..config.encryption import FLAG, PLAIN, Encryption, Key, key_of
 from ..errors import Day2Error, FormatError
 from ..node import staleness
 from ..node.host import Host
+from . import contents
 from .access import Access
 
 _READERS = "readers.json"
@@ -115,7 +116,7 @@ def _without_a_file(access: Access) -> list[str]:
 def _stored(access: Access, resource: str) -> Iterator[tuple[str, Key]]:
     """Built-in resources lie under their name, and custom ones under their group."""
     etcd, (name, _, group) = access.etcd(), resource.partition(".")
-    root = "/" + last(access.host.components[APISERVER].flags, "etcd-prefix", "/registry").strip("/")
+    root = contents.root(access.host)
     folders = [root] if name == "*" else [f"{root}/{name}", *([f"{root}/{group}/{name}"] if group else [])]
     try:
         if not etcd:

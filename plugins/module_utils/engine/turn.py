@@ -11,6 +11,7 @@ from .. import clock
 from ..clients.lock import ClusterLock
 from ..config.components import APISERVER, ETCDS, KUBELET
 from ..errors import Day2Error, describe
+from ..node import marker
 from ..node.journal import UNDO_SUFFIX, digest_at, is_undoing
 from . import reload, snapshots, survey
 from .access import Access
@@ -18,6 +19,7 @@ from .agenda import Agenda, Order, agenda_for
 from .attempt import Attempt
 from .change import Feature
 from .gate import Gate
+from .locking import cluster_lock
 from .outcome import Outcome
 from .restart import Manner, Restarter
 from .terms import Terms
@@ -64,6 +66,8 @@ class Turn:
         self._seen = {path: digest_at(path) for path in sources if os.path.isfile(path)}
         host.observe()
         agenda = agenda_for(host, self.order, self.features)
+        if agenda:
+            marker.require_none(host.state)
         if self.terms.restart_policy == reload.RELOAD and agenda.to_load:
             reload.choose(self._access(agenda), agenda)
         self._seen = {**{write.path: digest_at(write.path) for write in agenda.writes}, **self._seen}
@@ -148,13 +152,7 @@ class Turn:
         self.outcome.put_back = [path for path in paths if not path.startswith(self.host.state.folder + "/")]
 
     def _lock(self, agenda: Agenda, held: contextlib.ExitStack) -> ClusterLock:
-        access = self._access(agenda)
-        etcd = access.etcd() or access.etcd(ETCDS[1])
-        if etcd:
-            # The lock must be kept alive through the other members while this one is down.
-            with contextlib.suppress(Day2Error):
-                etcd.members()
-        lock = ClusterLock(etcd, f"{self.host.name} (run {self.run_id})", 4 * self.timeout)
+        lock = cluster_lock(self.terms, self._access(agenda), self.run_id)
         held.enter_context(lock.kept_alive())
         self.outcome.lock = "cluster" if lock.take() else "host"
         if lock.waited_for:

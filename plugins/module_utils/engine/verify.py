@@ -170,8 +170,8 @@ def _lacks_support(access: Access, component: Component, restarting: Collection[
         )
     if component.name == ETCD and "NOSPACE" in (health.failing_probe(components[ETCD]) or ""):
         return (
-            "its probes fail while the NOSPACE alarm is set, so the kubelet would keep killing it. Defragment etcd and"
-            " disarm the alarm first"
+            "its probes fail while the NOSPACE alarm is set, so the kubelet would keep killing it. Run"
+            " day2.kubeadm.defrag first"
         )
     if component.name == APISERVER and ETCD not in restarting:
         etcd = access.etcd()

@@ -59,8 +59,11 @@ class Witness(NamedTuple):
     may_lag: bool = True
 
 
-def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api]) -> Iterator[Witness]:
-    """`api` is a server that is ready now, and `peers` are the ready ones on other hosts."""
+def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api], thorough: bool = False) -> Iterator[Witness]:
+    """`api` is a server that is ready now, and `peers` are the ready ones on other hosts.
+
+    With `thorough`, or when the keys change, lists are read to their end.
+    """
     token = _common_token([api, *peers])
     yield Witness("old-tokens", "it accepts existing service-account tokens", _accepts(token), _TOKEN_FLAGS)
     yield Witness("new-tokens", "the others accept its tokens", functools.partial(_mints, peers), _TOKEN_FLAGS)
@@ -68,7 +71,7 @@ def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api]) -> Ite
     switch = stored.switch_of(access.host, view)
     listed = switch.resources if switch else ["secrets", *stored.encryption_of(view).resources]
     for resource in dict.fromkeys("configmaps" if "*" in each else each for each in listed):
-        lists = functools.partial(_lists, resource, None if switch else 1)
+        lists = functools.partial(_lists, resource, None if switch or thorough else 1)
         yield Witness(f"list-{resource}", f"it can list {resource}", lists, [ENCRYPTION])
     if switch and peers:
         writes = functools.partial(_writes, peers)
@@ -140,7 +143,7 @@ def _on_those_that_answer(ask: Callable[[Api], object], servers: Sequence[Api]) 
 
 
 def _lists(resource: str, most: int | None, api: Api) -> None:
-    """Only names are fetched, and all of them only when the keys change."""
+    """Only names are fetched."""
     name, _, group = resource.partition(".")
     version = (api.get(f"/apis/{group}") or {}).get("preferredVersion", {}).get("groupVersion") if group else ""
     if version or not group:

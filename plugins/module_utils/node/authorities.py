@@ -11,7 +11,7 @@ from typing import Any, Collection, Iterable, Iterator, Sequence
 from ..config.components import CONTROLLER_MANAGER
 from ..errors import FormatError
 from ..pki import kubeconfig
-from ..pki.certificates import Certificate, certificates_in, load_certificates
+from ..pki.certificates import Certificate, bundle, certificates_in, load_certificates
 from ..pki.issue import Authority
 from ..pki.keys import load_key, pins_in
 from ..pki.rotation import reaches
@@ -50,6 +50,14 @@ def cas_on(host: Host, families: Collection[str] = ()) -> list[Certificate]:
 def of_other_families(host: Host, families: Collection[str]) -> set[Certificate]:
     others = (slot for slot in slots(host) if slot.kind == CA and slot.families and not {*families} & {*slot.families})
     return {ca for slot in others for ca in trusted_in(host, slot.path)}
+
+
+def main_cas(host: Host) -> dict[str, str]:
+    """By family, the first file of CAs, as PEM."""
+    known = [slot for slot in slots(host) if slot.kind == CA]
+    return {
+        family: bundle(trusted_in(host, slot.path)).decode() for slot in reversed(known) for family in slot.families
+    }
 
 
 def families_of(host: Host, cas: Iterable[Certificate]) -> list[str]:

@@ -7,10 +7,12 @@ import hashlib
 import os
 import stat
 from dataclasses import dataclass
-from typing import Iterable, NamedTuple, Union
+from typing import Iterable, Iterator, NamedTuple, Union
 
 from ..config.text import MAX_BYTES
 from ..errors import FormatError
+
+exists = os.path.lexists
 
 
 class Link(NamedTuple):
@@ -102,9 +104,27 @@ def place(write: Write) -> None:
     finally:
         _remove(scratch)
     if os.path.isdir(folder):
-        descriptor = os.open(folder, os.O_RDONLY)
-        os.fsync(descriptor)
-        os.close(descriptor)
+        make_durable(folder)
+
+
+def make_durable(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def move(old: str, new: str) -> None:
+    """Within one file system, and durably."""
+    os.makedirs(os.path.dirname(new), 0o700, exist_ok=True)
+    os.rename(old, new)
+    for folder in (os.path.dirname(new), os.path.dirname(old)):
+        make_durable(folder)
+
+
+def chunks_of(path: str) -> Iterator[bytes]:
+    """For a file that may be of any size."""
+    with open(path, "rb") as file:
+        yield from iter(lambda: file.read(1 << 20), b"")
 
 
 def place_all(writes: Iterable[Write]) -> None:

@@ -69,7 +69,8 @@ class Host:
                 )
         for name in ETCDS:
             properties = systemd.show(name) if self.live and name not in found and systemd.installed(name) else {}
-            if properties.get("UnitFileState") == "enabled" or properties.get("ActiveState", "inactive") != "inactive":
+            is_active = properties.get("ActiveState", "inactive") != "inactive"
+            if is_active or properties.get("UnitFileState") == "enabled" or (properties and systemd.is_held(name)):
                 found[name] = EtcdUnit(name, self.read, properties)
         self.components = {name: found[name] for name in ALL if name in found}
         self._consumers: dict[str, Component] | None = None

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Iterator, NamedTuple, Sequence
 
 hostname = socket.gethostname
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Mount(NamedTuple):
@@ -123,7 +124,7 @@ def output(argv: Sequence[str], timeout: float = 30) -> tuple[int, str]:
             stderr=subprocess.STDOUT,
             timeout=timeout,
             check=False,
-            env={"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C"},
+            env={"PATH": PATH, "LC_ALL": "C"},
             start_new_session=True,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -32,6 +32,8 @@ _SHAPES: dict[str, Any] = {
     "loaded.json": {"*": {"process": str, "files": {"*": str}}},
     "lifetimes.json": {"*": {"serial": str, "seconds": (int, float)}},
     "rotation.json": {"*": {"old": str, "new": str, "signer": frozenset(("old", "new")), "only": bool}},
+    "marker.json": {"playbook": str},
+    "restore.json": {"order": {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},
     "rotated.json": {"*": str},
     "secret_flags.json": {"names": [str]},

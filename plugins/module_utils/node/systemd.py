@@ -7,6 +7,7 @@ import os
 import re
 
 from ..errors import Day2Error
+from . import files
 from .processes import output
 
 _FOLDERS = (
@@ -16,7 +17,7 @@ _FOLDERS = (
     "/usr/lib/systemd/system",
     "/lib/systemd/system",
 )
-_PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,Environment,EnvironmentFiles,ExecStart"
+_PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,Environment,EnvironmentFiles,ExecStart,User"
 
 
 def installed(unit: str) -> bool:
@@ -58,6 +59,29 @@ def restart(unit: str) -> None:
     """Do not wait: etcd reports ready only with a quorum."""
     output(["systemctl", "reset-failed", unit])
     control("restart", "--no-block", unit)
+
+
+def hold(unit: str) -> None:
+    """Stop it, and keep anything from starting it: a reboot too."""
+    path = _hold_file(unit)
+    files.place(files.Write(path, f"[Unit]\nConditionPathExists=!{path}\n".encode(), 0o644))
+    control("daemon-reload")
+    control("stop", unit)
+
+
+def release(unit: str) -> None:
+    files.place(files.Write(_hold_file(unit), None))
+    control("daemon-reload")
+    output(["systemctl", "reset-failed", unit])
+    control("start", "--no-block", unit)
+
+
+def is_held(unit: str) -> bool:
+    return os.path.exists(_hold_file(unit))
+
+
+def _hold_file(unit: str) -> str:
+    return f"{_FOLDERS[0]}/{unit}.service.d/day2-hold.conf"
 
 
 def log(unit: str) -> list[str]:

@@ -53,7 +53,7 @@ class Unit(Component):
 class EtcdUnit(Unit):
     def __init__(self, name: str, read: Reader, properties: dict[str, str]) -> None:
         super().__init__(name, read)
-        self.argv = systemd.command_line(properties)
+        self.argv, self.user = systemd.command_line(properties), properties.get("User", "")
         self.read_environment(properties)
         self.flags = self._as_etcd_reads({**flags_of(self.environment), **parse_argv(self.argv)})
         process = self.process() if self.problem else None

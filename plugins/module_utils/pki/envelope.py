@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import base64
 import secrets
+from typing import Iterable, Iterator
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
@@ -44,6 +46,26 @@ def unseal(envelope: str, opener: bytes) -> bytes:
         return _cipher(receiver, data[:_POINT], data[:_POINT] + _public(receiver)).decrypt(_NONCE, data[_POINT:], None)
     except (InvalidTag, ValueError):
         raise Day2Error("A key arrived that was not encrypted for this host. Nothing was changed. Run again.") from None
+
+
+def sealed_stream(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
+    """For what is too large for an envelope. The key, which must serve for nothing else, travels in one."""
+    cipher = Cipher(algorithms.AES(key), modes.GCM(_NONCE)).encryptor()
+    yield from map(cipher.update, chunks)
+    yield cipher.finalize() + cipher.tag
+
+
+def opened_stream(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
+    """Trust none of it before its end."""
+    cipher, tag = Cipher(algorithms.AES(key), modes.GCM(_NONCE)).decryptor(), b""
+    for chunk in chunks:
+        data = tag + chunk
+        yield cipher.update(data[:-16])
+        tag = data[-16:]
+    try:
+        cipher.finalize_with_tag(tag)
+    except (InvalidTag, ValueError):
+        raise Day2Error("A file was damaged on its way to this host. Run again") from None
 
 
 def _private(opener: bytes) -> ec.EllipticCurvePrivateKey:

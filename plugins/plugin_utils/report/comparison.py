@@ -91,7 +91,7 @@ def _members(hosts: Mapping[str, Standing], inventory: Inventory) -> Iterator[Fi
                 UNHEALTHY,
                 _odd(sides, hosts),
                 f"{cluster} is not one cluster: {_against(sides)}. A member that lost its data may have founded its"
-                " own. Stop it and its API server at once, and rebuild it.",
+                " own. Run day2.kubeadm.replace_member for its host at once.",
             )
         listed = [(name, member) for name, view in views.items() for member in view["members"]]
         host_of = _hosts_of([member for _, member in listed], views, inventory)
@@ -108,8 +108,9 @@ def _members(hosts: Mapping[str, Standing], inventory: Inventory) -> Iterator[Fi
                 yield _finding(
                     UNHEALTHY,
                     [host],
-                    f"The {cluster} member {member['name']} is lost to {witness}: {member['trouble']}. Bring it back."
-                    " If it is gone for good, remove it with `etcdctl member remove`.",
+                    f"The {cluster} member {member['name']} is lost to {witness}: {member['trouble']}. Bring it back,"
+                    " if need be with day2.kubeadm.replace_member. If it is gone for good, remove it with `etcdctl"
+                    " member remove`.",
                 )
 
 

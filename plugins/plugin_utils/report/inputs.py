@@ -21,6 +21,7 @@ _SHAPES: dict[str, tuple[type, str]] = {
     "notes": (list, "a list"),
     "findings": (list, "a list"),
     "etcd": (Mapping, "a map"),
+    "last_backup": (int, "a number"),
 }
 _MEMBER = {"name": str, "addresses": [str], "trouble": str}
 _VIEW = {"members": [_MEMBER], "member": str, "cluster_id": str, "leader": str}

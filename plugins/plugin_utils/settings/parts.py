@@ -12,7 +12,7 @@ from .. import groups as inventory
 from ..ca_stages import TURN_BACK
 from ..csr_folder import answers
 from ..report.words import some
-from . import turns
+from . import etcd_care, turns
 from .inventory_lines import inventory_lines
 from .variables import Variables
 from .wanted import Wanted
@@ -27,6 +27,8 @@ _RESTARTS = {
     "etcd": ETCDS,
     "control_plane": (APISERVER, *LEASE_HOLDERS),
 }
+# These take no turns, but wait and gate as a turn does.
+_CARE = ("backup", "restore", "defrag", "replace_member")
 _WITH_FLAGS = ("etcd", "control_plane")
 _ROLLBACK = "To undo it: ansible-playbook -i INVENTORY day2.kubeadm.rollback -e day2_rollback_run=RUN"
 # The parts that rollback is not for.
@@ -52,6 +54,7 @@ def settings_for(
     parts: Sequence[str],
     secrets: Secrets,
     has_handler: bool = False,
+    in_play: Sequence[str] = (),
 ) -> dict[str, Any]:
     """A variable is read only if these parts use it, so that a fault in it stops no other work."""
     control_plane, etcd = inventory.members(groups, "kube_control_plane"), inventory.members(groups, "etcd")
@@ -70,7 +73,7 @@ def settings_for(
     renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
     renews = renews_all or "etcd" in parts
     # The handler of an earlier role rolls with the latest role's settings.
-    rolls = bool(asked & {*_RESTARTS, "timer"}) or has_handler
+    rolls = bool(asked & {*_RESTARTS, *_CARE, "timer"}) or has_handler
     wanted = Wanted(variables)
     judged = (APISERVER, ETCD) if renews_all or {"check", "timer"} & set(parts) else (ETCD,) if renews else ()
     sans = {name: wanted.sans(name) for name in judged}
@@ -95,7 +98,7 @@ def settings_for(
                 "lasting": "check" not in parts,
             },
             "restart_consumers": turns.restart_consumers(variables),
-            "offers_rollback": not asked & set(_UNDO),
+            "offers_rollback": not asked & {*_UNDO, *_CARE},
             "has_handler": has_handler or bool(asked & set(_RESTARTS)),
         },
         "etcd_cert_dir": _etcd_cert_dir(variables),
@@ -136,9 +139,12 @@ def settings_for(
         },
         "discovery": _discovery(variables) if "discovery" in parts and in_cluster else {"wanted": False},
         "report": _report(variables) if "check" in asked else {},
-        "timer": _timer(variables) if "timer" in asked else {},
+        "timer": _timer(variables, takes_turn) if "timer" in asked else {},
         "rollback_run": variables.text("day2_rollback_run") if "rollback" in asked else "",
         "revives": "recover" in parts,
+        "backup": etcd_care.backup(variables) if "backup" in asked else {},
+        "restore": etcd_care.restore(variables) if "restore" in asked else {},
+        "member": etcd_care.member(variables, etcd or control_plane, in_play) if "replace_member" in asked else {},
     }
     return _for_rotation(settings, variables) if "rotate_ca" in asked else settings
 
@@ -179,9 +185,10 @@ def _renewal(variables: Variables) -> dict[str, Any]:
     }
 
 
-def _timer(variables: Variables) -> dict[str, Any]:
+def _timer(variables: Variables, takes_turn: bool) -> dict[str, Any]:
     found = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay", "textfile")}
-    return {**found, "take_over": variables.flag("day2_timer_take_over")}
+    backup = etcd_care.timer_backup(variables) if takes_turn else {}
+    return {**found, "take_over": variables.flag("day2_timer_take_over"), "backup": backup}
 
 
 def _etcd_cert_dir(variables: Variables) -> str:
@@ -203,4 +210,9 @@ def _report(variables: Variables) -> dict[str, Any]:
     for status in set(fail_on) - set(_STATUSES):
         raise Day2Error(f"day2_fail_on has {status}. It takes {', '.join(_STATUSES)}.")
     graceful = bool(Wanted(variables).graceful(APISERVER))
-    return {"dir": variables.local_path("day2_report_dir"), "fail_on": fail_on, "graceful_shutdown": graceful}
+    return {
+        "dir": variables.local_path("day2_report_dir"),
+        "fail_on": fail_on,
+        "graceful_shutdown": graceful,
+        "compare_hashes": variables.flag("day2_compare_hashes"),
+    }

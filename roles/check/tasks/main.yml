@@ -13,6 +13,7 @@
       day2.kubeadm.cert_check:
         renew_before: "{{ __day2.certificates.renew_before }}"
         sans: "{{ __day2.certificates.sans }}"
+        compare_hashes: "{{ __day2.report.compare_hashes }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       # A host that cannot be read is reported as unknown, and fails after the report.
       ignore_errors: true

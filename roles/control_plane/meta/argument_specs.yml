@@ -7,11 +7,11 @@ argument_specs:
       - The three manifests, and the kubeadm-config ConfigMap.
     options:
       day2_install_requirements:
-        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
         type: bool
         default: true
       day2_wheelhouse:
-        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
         type: path
       day2_restart_consumers:
         description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
@@ -46,14 +46,27 @@ argument_specs:
         description: Add the flags that the running version cannot do without.
         type: bool
         default: true
-      day2_force_restart:
-        description: Restart even what is not stale.
-        type: bool
-        default: false
       day2_restart_timeout:
         description: How long one component may take to come back.
         type: str
         default: 300s
+      day2_allow_downtime:
+        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - never
+          - always
+      day2_allow_unsafe_flags:
+        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
+          Or witnesses by name.
+        type: list
+        elements: str
+      day2_force_restart:
+        description: Restart even what is not stale.
+        type: bool
+        default: false
       day2_restart_policy:
         description: With reload, etcd and the API server are not restarted for certificates that they take up by
           themselves.
@@ -82,19 +95,6 @@ argument_specs:
       day2_after_turn:
         description: The same for after a turn, even a failed one. It also gets day2_turn_failed.
         type: path
-      day2_allow_downtime:
-        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
-        type: str
-        default: auto
-        choices:
-          - auto
-          - never
-          - always
-      day2_allow_unsafe_flags:
-        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name.
-        type: list
-        elements: str
       day2_plan_file:
         description: A controller file for the roll's plan as JSON, also under --check.
         type: path

@@ -7,11 +7,11 @@ argument_specs:
       - The file cluster-info-discovery-kubeconfig.yaml on each node.
     options:
       day2_install_requirements:
-        description: Install the distribution's cryptography and PyYAML where a host lacks them.
+        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
         type: bool
         default: true
       day2_wheelhouse:
-        description: A controller folder with wheels of those, for hosts without a network or package manager.
+        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
         type: path
       day2_restart_consumers:
         description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.

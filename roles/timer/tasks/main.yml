@@ -16,6 +16,7 @@
         random_delay: "{{ __day2.timer.random_delay or omit }}"
         take_over: "{{ __day2.timer.take_over }}"
         textfile: "{{ __day2.timer.textfile }}"
+        backup: "{{ __day2.timer.backup }}"
         renewal: "{{ __day2.certificates }}"
         restart: "{{ __day2.restart }}"
         pause: "{{ __day2.turn.pacing.pause }}"

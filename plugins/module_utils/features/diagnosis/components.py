@@ -19,10 +19,7 @@ from ...node.static_pod import StaticPod
 # A process that is younger may be between two crashes.
 _YOUNG = 30
 _REPAIR = "Repair what its log names. If a certificate has expired, run day2.kubeadm.recover"
-_REBUILD = (
-    "If its data is lost, remove it with `etcdctl member remove`, add it again, and start it with an empty folder and"
-    " initial-cluster-state=existing"
-)
+_REBUILD = "If its data is lost, run day2.kubeadm.replace_member for this host"
 
 
 def ailing(access: Access) -> dict[str, str]:

@@ -9,16 +9,20 @@ from ...config.components import APISERVER, ETCD, ETCDS
 from ...config.findings import DRIFT, UNHEALTHY, finding
 from ...engine.call import Call
 from ...errors import Day2Error
+from ...node import marker
 from ...records import Json
 from . import components, members, recorded, shared
 
 
-def run(call: Call) -> Json:
+def run(call: Call, compare_hashes: bool = False) -> Json:
     host = call.host
     ailing = components.ailing(call.access) if host.live else {}
     clusters = [name for name in ETCDS if name in host.components or (name == ETCD and APISERVER in host.components)]
     views = {name: members.view_of(call.access, name) for name in clusters if host.live}
     troubles = [*ailing.values(), *(each for name, view in views.items() for each in view.troubles(name))]
+    for name, view in views.items() if compare_hashes else ():
+        troubles += members.odd_data(call.access, name, view)
+    troubles += [f"{each}." for each in filter(None, [marker.trouble(host.state)])]
     api = call.access.api() if host.live and APISERVER not in ailing else None
     result: Json = {
         "findings": [

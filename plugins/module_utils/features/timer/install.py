@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from ...engine.call import Call
 from ...errors import Day2Error
-from ...node import files, systemd
+from ...node import age, files, systemd
 from ...node.files import Write
 from ...node.host import Host
 from ...node.processes import output
@@ -52,6 +52,8 @@ class Options(Call):
 
 def run(options: Options) -> Json:
     host, present = options.host, options.state == "present"
+    if present and options.settings.get("backup") and not options.check_mode:
+        age.on_host()
     took_over = bool(host.state.load("timer", "state.json").get("took_over"))
     theirs = _is(THEIRS, "enabled") or _is(THEIRS, "active")
     take_over = present and options.take_over and theirs

@@ -1,0 +1,4 @@
+---
+# Backups that restore, defragmentation, and a lost member rebuilt.
+platforms:
+  - name: stacked

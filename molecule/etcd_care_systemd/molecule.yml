@@ -1,0 +1,6 @@
+---
+# The same, with etcd and Kubespray's events cluster under systemd.
+platforms:
+  - name: kubespray
+verifier:
+  directory: ../etcd_care/tests

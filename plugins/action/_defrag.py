@@ -1,0 +1,21 @@
+"""Runs a step of defrag: one host at a time, and none after a failure."""
+
+from __future__ import annotations
+
+from ..module_utils.errors import Day2Error
+from ..module_utils.records import Json
+from ..plugin_utils.host_actions import HostAction
+
+
+class ActionModule(HostAction):
+    def act(self, args: Json) -> Json:
+        self.doing = None
+        with self.roll_note("defrag") as note:
+            if note.get("failed"):
+                raise Day2Error(f"Halted: defrag has failed on {note['failed']}, so {self.host} was not touched.")
+            self.doing, note["failed"] = f"{self.host}: at work on etcd", self.host
+            result = self.call("_defrag", args)
+            if not result.get("failed"):
+                note["failed"] = None
+                self.say([f"{self.host}: {result['msg']}"] if result["msg"] else [])
+        return result

@@ -1,0 +1,50 @@
+"""Stop components and keep them stopped, even through a reboot, while their data is replaced."""
+
+from __future__ import annotations
+
+import signal
+from typing import Collection
+
+from .. import clock
+from ..config.components import ETCDS, KUBELET
+from ..errors import Day2Error
+from ..node import systemd
+from ..node.component import Component
+from ..node.host import Host
+from . import stopping
+
+# An API server would wait a minute for its watches.
+_GRACE = 2
+
+
+def halt(host: Host, names: Collection[str], timeout: float) -> None:
+    """Pods are kept down by holding the kubelet. The host's other containers run on."""
+    components = [host.components[name] for name in names]
+    for unit in _units(host, names):
+        systemd.hold(unit)
+    running = [(each, process) for each in components for process in [each.process()] if process]
+    flags = {each.name: each.running_flags(process) for each, process in running}
+    for _, process in running:
+        process.signal(signal.SIGTERM)
+    deadline = clock.now() + _GRACE
+    for each, process in running:
+        if each.name in ETCDS:
+            stopping.end(process, flags[each.name])
+        elif not clock.until(lambda gone=process: not gone.alive, deadline - clock.now()):  # type: ignore[misc]
+            process.signal(signal.SIGKILL)
+    if not clock.until(lambda: not any(map(_runs, components)), timeout):
+        left = ", ".join(each.name for each in components if _runs(each))
+        raise Day2Error(f"{left} on {host.name} has not stopped after {timeout:.0f}s. End it")
+
+
+def resume(host: Host, names: Collection[str]) -> None:
+    for unit in _units(host, names):
+        systemd.release(unit)
+
+
+def _units(host: Host, names: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(KUBELET if host.components[name].is_pod else name for name in names))
+
+
+def _runs(component: Component) -> bool:
+    return bool(component.process())

@@ -1,0 +1,98 @@
+"""Stream snapshots and the hosts' parts through tar and age. Nothing of it touches a disk in clear."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hashlib
+import itertools
+import json
+import os
+import tarfile
+from dataclasses import asdict
+from typing import Iterable, Iterator, Mapping, Sequence
+
+from ...config import archive
+from ...config.components import ETCD, ETCDS
+from ...config.durations import iso, utc_now
+from ...engine import contents, snapshots
+from ...engine.access import Access
+from ...errors import Day2Error
+from ...node import age
+from ...node.data_folder import require_room
+from ...records import Json
+
+
+class Assembly:
+    def __init__(self, access: Access, parts: Mapping[str, Json], absent: Sequence[str]) -> None:
+        """`absent` are the hosts that have given no part."""
+        self._parts, self._now = parts, utc_now()
+        lacks = [f"the files of {host}" for host in absent]
+        self._sources = {ETCD: snapshots.source(access, ETCD)}
+        for name in (name for name in ETCDS[1:] if access.etcd(name)):
+            try:
+                self._sources[name] = snapshots.source(access, name)
+            except Day2Error as error:
+                lacks.append(f"the data of {name} ({error})")
+        keys: Json = next((part["keys"] for part in parts.values() if part["keys"]), {})
+        lacks += [] if keys else ["the service-account keys and the encryption file, which only an API server has"]
+        held = [each for part in parts.values() for each in part["ca_keys"].items()]
+        lacks += [f"the key of {family}" for family in dict(held) if (family, True) not in held]
+        self.index: Json = {
+            "format": archive.FORMAT,
+            "created": iso(self._now),
+            "cluster": contents.cluster_uid(access),
+            "made_on": access.host.name,
+            "versions": {host: part["versions"] for host, part in parts.items()},
+            "etcd": {},
+            "keys": keys,
+            "lacks": [*lacks, *(each for part in parts.values() for each in part["unread"])],
+            "sha256": {},
+        }
+        self.name = f"{self.index['cluster'][:8] or 'unknown'}-{self._now:%Y%m%dT%H%M%S}Z.tar.age"
+
+    def write(self, folder: str, recipients: Sequence[str], mode: int) -> str:
+        require_room(folder, sum(int(each.status.get("dbSize", 0)) for each in self._sources.values()))
+        scratch, path = os.path.join(folder, ".day2-archive"), os.path.join(folder, self.name)
+        try:
+            with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as file:
+                age.encrypt(self._tar(), recipients, file)
+                os.fchmod(file.fileno(), mode)
+            os.replace(scratch, path)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(scratch)
+        return path
+
+    def _tar(self) -> Iterator[bytes]:
+        for name, file in (each for part in self._parts.values() for each in part["files"].items()):
+            data = base64.b64decode(file["content"])
+            self.index["sha256"][name] = hashlib.sha256(data).hexdigest()
+            yield from self._entry(name, len(data), [data], file["mode"])
+        for cluster, source in self._sources.items():
+            yield from self._snapshot(cluster, source)
+        index = json.dumps(self.index, indent=1).encode()
+        yield from self._entry(archive.INDEX, len(index), [index])
+        yield bytes(2 * tarfile.BLOCKSIZE)
+
+    def _snapshot(self, cluster: str, source: snapshots.Source) -> Iterator[bytes]:
+        name, check, pieces = archive.snapshot_name(cluster), archive.SnapshotCheck(), source.pieces()
+        first, left = next(pieces, (b"", 0))
+        size, chunks = len(first) + left + 32, itertools.chain([first], (chunk for chunk, _ in pieces))
+        yield from self._entry(name, size, map(check.add, chunks))
+        self.index["sha256"][name] = check.digests(f"What {source.member.label} has sent")[1]
+        if check.size != size:
+            raise Day2Error(f"{source.member.label} has announced {size} bytes, and sent {check.size}")
+        self.index["etcd"][cluster] = {
+            "revision": int(source.status["header"]["revision"]),
+            "size": size,
+            "version": source.status.get("version"),
+            "members": [asdict(each) for each in source.members],
+        }
+
+    def _entry(self, name: str, size: int, chunks: Iterable[bytes], mode: int = 0o600) -> Iterator[bytes]:
+        info = tarfile.TarInfo(name)
+        info.size, info.mode, info.mtime = size, mode, int(self._now.timestamp())
+        yield info.tobuf(tarfile.PAX_FORMAT)
+        yield from chunks
+        yield bytes(-size % tarfile.BLOCKSIZE)

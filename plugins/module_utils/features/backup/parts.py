@@ -1,0 +1,59 @@
+"""One host's part of an archive."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+import stat
+
+from ...config import archive
+from ...config.components import APISERVER, ETCDS, KUBELET
+from ...config.encryption import FLAG
+from ...engine import stopping
+from ...errors import FormatError
+from ...node import token_keys
+from ...node.authorities import main_cas
+from ...node.component import Component
+from ...node.host import Host
+from ...node.inventory import slots
+from ...node.slot import CA
+from ...node.static_pod import StaticPod
+from ...records import Json
+
+
+def part_of(host: Host) -> Json:
+    """Every file that its components load or are defined by, and the keys of its CAs."""
+    needed = [path for each in host.components.values() for path in (each.source, *each.loads())]
+    known = [slot for slot in slots(host) if not slot.inline]
+    others = [path for slot in known for path in (slot.path, slot.key_path)]
+    others += [*host.listing(host.manifest_dir), *host.listing(host.state.path("rotation"))]
+    found = {}
+    for path in sorted({os.path.realpath(path) for path in (*needed, *others) if path}):
+        with contextlib.suppress(FormatError):
+            data = host.read(path)
+            if data is not None:
+                mode = stat.S_IMODE(os.stat(path).st_mode)
+                found[archive.file_name(host.name, path)] = {"mode": mode, "content": base64.b64encode(data).decode()}
+
+    def name(path: str) -> str:
+        return archive.file_name(host.name, os.path.realpath(path))
+
+    api = host.components.get(APISERVER)
+    keys = {"cas": main_cas(host), "signer": token_keys.signer_pem(host)} if api else {}
+    cas = [slot for slot in known if slot.kind == CA and slot.families]
+    return {
+        "files": found,
+        "versions": {name: _version(each) for name, each in host.components.items() if name != KUBELET},
+        "keys": {**keys, **({"encryption": name(api.path(FLAG))} if api and api.path(FLAG) else {})},
+        "unread": [f"{path} on {host.name}" for path in needed if path and name(path) not in found],
+        "ca_keys": {family: name(slot.key_path) in found for slot in reversed(cas) for family in slot.families},
+    }
+
+
+def _version(component: Component) -> str:
+    """A pod's image, or what the program says."""
+    if isinstance(component, StaticPod) and component.manifest:
+        return str(component.manifest.container.get("image"))
+    process = component.process() if component.name in ETCDS else None
+    return ".".join(map(str, (stopping.version_of(process) if process else None) or ()))

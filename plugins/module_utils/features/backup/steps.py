@@ -1,0 +1,82 @@
+"""The steps of a backup. The module _backup describes their options."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from dataclasses import dataclass, field, replace
+from typing import Mapping, Sequence
+
+from ...config import archive
+from ...config.components import APISERVER, ETCD
+from ...engine import contents, snapshots
+from ...engine.locking import exclusively
+from ...engine.terms import Terms
+from ...errors import Day2Error
+from ...node import age, files, keyring, marker
+from ...pki.envelope import seal
+from ...records import Json
+from .assemble import Assembly
+from .parts import part_of
+
+
+@dataclass(frozen=True)
+class Options(Terms):
+    step: str = ""
+    address: str = ""
+    # By host. One that has given none has null.
+    parts: Mapping[str, str | None] = field(default_factory=dict)
+    recipients: Sequence[str] = ()
+    folder: str = ""
+    keep: int = 0
+
+
+def run(options: Options) -> Json:
+    return {"offer": offer, "seal": seal_part, "assemble": assemble}[options.step](options)
+
+
+def offer(options: Options) -> Json:
+    """Whether this host could assemble the archive."""
+    try:
+        snapshots.source(options.access, ETCD)
+    except Day2Error as error:
+        return {"changed": False, "trouble": str(error)}
+    return {"changed": False, "address": "" if options.check_mode else keyring.address(options.host.state)}
+
+
+def seal_part(options: Options) -> Json:
+    part = part_of(options.host)
+    return {"changed": False, "sealed": "" if options.check_mode else seal(json.dumps(part).encode(), options.address)}
+
+
+def assemble(options: Options, mode: int = 0o644) -> Json:
+    """Under the lock, no turn changes a key between the reading of its file and the snapshot."""
+    host, sealed = options.host, {name: part for name, part in options.parts.items() if part}
+    absent = [name for name, part in options.parts.items() if part is None]
+    with contextlib.ExitStack() as held:
+        if not options.check_mode:
+            age.on_host()
+            held.enter_context(exclusively(options, options.access))
+        marker.require_none(host.state)
+        others = {name: json.loads(keyring.open_envelope(host.state, part)) for name, part in sealed.items()}
+        assembly = Assembly(options.access, {host.name: part_of(host), **others}, absent)
+        if options.check_mode:
+            return {"changed": True, "name": assembly.name, "lacks": []}
+        try:
+            path = assembly.write(options.folder, options.recipients, mode)
+        except Day2Error as error:
+            raise Day2Error(f"No archive was made: {error}. Correct that, then run again.") from None
+        contents.remember_uid(host.state, assembly.index["cluster"])
+    return {"changed": True, "name": assembly.name, "size": os.path.getsize(path), "lacks": assembly.index["lacks"]}
+
+
+def into_own_folder(options: Options) -> Json:
+    """For the timer."""
+    os.makedirs(options.folder, 0o700, exist_ok=True)
+    is_alone = not options.api_servers and {ETCD, APISERVER} <= set(options.host.components)
+    result = assemble(replace(options, parts={} if is_alone else {"the other hosts": None}), 0o600)
+    files.make_durable(os.path.join(options.folder, result["name"]))
+    for name in archive.surplus(os.listdir(options.folder), result["name"], options.keep):
+        os.unlink(os.path.join(options.folder, name))
+    return result

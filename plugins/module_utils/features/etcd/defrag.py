@@ -1,0 +1,165 @@
+"""Defragment this host's members, and clear the alarm NOSPACE."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ... import clock
+from ...clients.etcd import Etcd, odd_ones
+from ...config.components import ETCDS
+from ...config.etcd_file import quota_of
+from ...engine import health
+from ...engine.gate import Gate
+from ...engine.locking import exclusively
+from ...engine.proof import Proof, prove
+from ...engine.terms import Terms
+from ...errors import Day2Error, describe
+from ...node import marker
+from ...node.component import Component
+from ...node.data_folder import DataFolder, require_room
+from ...records import Json
+
+NOSPACE = "NOSPACE"
+_LEAST = 10 << 20
+_PROBE = base64.b64encode(b"/day2/probe").decode()
+
+
+@dataclass(frozen=True)
+class Options(Terms):
+    step: str = ""
+
+
+class Size(NamedTuple):
+    file: int
+    in_use: int
+    quota: int
+
+    def __str__(self) -> str:
+        return f"{self.in_use >> 20} of {self.file >> 20} MiB in use"
+
+
+def gains(size: Size, is_full: bool) -> bool:
+    """The nearer it is to its quota, the less has to be unused."""
+    unused = size.file - size.in_use
+    if is_full:
+        return unused >= 1 << 20
+    return unused >= _LEAST and unused >= size.file * (0.05 if size.file > 0.8 * size.quota else 0.25)
+
+
+def run(options: Options) -> Json:
+    host, said = options.host, []
+    step = {"compact": _compact, "followers": _follower, "leaders": _any, "disarm": _disarm}[options.step]
+    for member in (host.components[name] for name in ETCDS if name in host.components):
+        try:
+            marker.require_none(host.state)
+            said += [f"{member.name}: {each}" for each in filter(None, [step(_Member(options, member))])]
+        except (Day2Error, OSError) as error:
+            text = f"{member.name} on {host.name}: {describe(error).rstrip('. ')}. No data is lost; then run again."
+            raise Day2Error(text, changed=bool(said)) from None
+    return {"changed": bool(said), "msg": "; ".join(said)}
+
+
+class _Member:
+    def __init__(self, options: Options, component: Component) -> None:
+        self.options, self.component, self.access = options, component, options.access
+        etcd = self.access.etcd(component.name)
+        if not etcd:
+            raise Day2Error("this host has no valid certificate for it. Run day2.kubeadm.recover")
+        self.etcd: Etcd = etcd
+
+    def call(self, path: str, **body: object) -> Json:
+        return self.etcd.call(health.client_endpoint(self.component), path, body, self.options.seconds("timeout"))
+
+    @property
+    def size(self) -> Size:
+        status = self.call("maintenance/status")
+        return Size(int(status["dbSize"]), int(status["dbSizeInUse"]), quota_of(self.component.flags))
+
+    @property
+    def is_full(self) -> bool:
+        return any(NOSPACE in each for each in self.call("maintenance/status").get("errors", []))
+
+    @property
+    def leads(self) -> bool:
+        return Gate(self.access, None, "").leads(self.component)
+
+
+def _compact(member: _Member) -> str | None:
+    """Otherwise the API servers do that, but they must write first."""
+    if not member.is_full or (member.options.check_mode and not member.leads):
+        return None
+    revision = member.call("maintenance/status")["header"]["revision"]
+    if member.options.check_mode:
+        return f"it is full, so it would be compacted to revision {revision}, and every member defragmented"
+    try:
+        member.call("kv/compaction", revision=revision, physical=True)
+    except Day2Error as error:
+        if "has been compacted" not in str(error):
+            raise
+        return None
+    return f"compacted to revision {revision}"
+
+
+def _follower(member: _Member) -> str | None:
+    return None if member.leads else _defragment(member)
+
+
+def _any(member: _Member) -> str | None:
+    """Under --check the followers still look due."""
+    return _defragment(member) if member.leads or not member.options.check_mode else None
+
+
+def _defragment(member: _Member) -> str | None:
+    options, component, access = member.options, member.component, member.access
+
+    def is_due() -> bool:
+        size, is_full = member.size, member.is_full
+        # What a compaction has freed may not show yet.
+        return gains(size, is_full) or (is_full and size.file > 0.8 * size.quota and not options.check_mode)
+
+    if not is_due():
+        return None
+    require_room(DataFolder(component).path, member.size.in_use)
+    if options.check_mode:
+        Gate(access, None, options.allow_downtime).require(component.name, "defragmenting")
+        return f"would be defragmented ({member.size})"
+    with exclusively(options, access) as lock:
+        if not is_due():
+            return None
+        gate, before = Gate(access, lock, options.allow_downtime), member.size
+        # Some releases lose data if a member that lags is sent a snapshot meanwhile. A healthy one has caught up.
+        trouble = member.etcd.trouble_at(health.client_endpoint(component))
+        if trouble:
+            raise Day2Error(f"it is unhealthy ({trouble}). Repair that first")
+        gate.require(component.name, "defragmenting")
+        gate.hand_over_leadership(component)
+        began = clock.now()
+        member.call("maintenance/defragment")
+        seconds = clock.now() - began
+        if not member.is_full:
+            prove([Proof(access, component.name, may_be_stale=True)], options.seconds("timeout"))
+        odd = odd_ones(member.etcd.hashes())
+    if odd:
+        raise Day2Error(
+            f"it is defragmented, but the data of {', '.join(odd)} differs. Run day2.kubeadm.replace_member"
+        )
+    return f"defragmented from {before.file >> 20} to {member.size.file >> 20} MiB in {seconds:.1f}s"
+
+
+def _disarm(member: _Member) -> str | None:
+    if not member.is_full or member.options.check_mode:
+        return None
+    quota = member.size.quota
+    for each in member.etcd.members():
+        size = int(member.etcd.status(each).get("dbSize", 0))
+        if size >= quota:
+            raise Day2Error(
+                f"{each.label} still has {size >> 20} MiB, and the quota is {quota >> 20} MiB. Delete keys with"
+                " etcdctl, or raise quota-backend-bytes on each member and restart it"
+            )
+    member.etcd.disarm(NOSPACE)
+    member.call("kv/put", key=_PROBE)
+    member.call("kv/deleterange", key=_PROBE)
+    return "the alarm NOSPACE is cleared, and a write has worked"

@@ -1,0 +1,249 @@
+"""Rebuild this host's members from their peers."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass, field
+from typing import Callable, Mapping, Sequence
+
+from ... import clock
+from ...clients.etcd import Member, odd_ones
+from ...config.args import env_name, items, last, parse_argv
+from ...config.components import APISERVER, ETCD, ETCDS, LEASE_HOLDERS
+from ...config.envfile import EnvFile
+from ...config.manifest import Manifest
+from ...config.urls import endpoint
+from ...engine import health, stopping
+from ...engine.gate import Gate
+from ...engine.halt import halt, resume
+from ...engine.locking import exclusively
+from ...engine.proof import Proof, prove
+from ...engine.terms import Terms
+from ...engine.verify import require_fit
+from ...errors import Day2Error, describe
+from ...node import files, marker, staleness
+from ...node.component import Component
+from ...node.data_folder import DataFolder, require_room
+from ...node.files import Write
+from ...node.units import EtcdUnit
+from ...records import Json
+
+PLAYBOOK, CORRUPT = "replace_member", "CORRUPT"
+_PROMOTES_WHOLLY = (3, 5, 24)
+
+
+@dataclass(frozen=True)
+class Options(Terms):
+    step: str = ""
+    # By cluster: where the other members answer.
+    peers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    force: bool = False
+
+
+def quorum_objection(others: Sequence[Member]) -> str | None:
+    """etcd needs a quorum to remove a member, and takes no new one while a voter is away."""
+    down = [each for each in others if each.trouble and not each.learner]
+    healthy, quorum = sum(not each.trouble and not each.learner for each in others), (len(others) + 1) // 2 + 1
+    evidence = "".join(f"{each.label} is unhealthy ({each.trouble}), and " for each in down)
+    if healthy < quorum:
+        return (
+            f"{evidence}the others are {healthy} healthy voters where quorum needs {quorum}. Repair them, or run"
+            " day2.kubeadm.restore"
+        )
+    if down:
+        return f"{evidence}etcd takes no new member meanwhile. Repair it, or remove it with `etcdctl member remove`"
+    learners = ", ".join(each.label for each in others if each.learner)
+    return f"{learners} is a learner, and etcd takes one at a time. Finish with that one first" if learners else None
+
+
+def run(options: Options) -> Json:
+    return _look(options) if options.step == "look" else _replace(options)
+
+
+def _look(options: Options) -> Json:
+    """Where others can reach this host's members."""
+    doors = {}
+    for member in (each for name, each in options.host.components.items() if name in ETCDS and each.process()):
+        etcd = options.access.etcd(member.name)
+        own = Member("", "", [], items(member.flags, "advertise-client-urls"))
+        doors.update({member.name: str(etcd.doors(own)[0])} if etcd and own.client_urls else {})
+    return {"changed": False, "doors": doors}
+
+
+def _replace(options: Options) -> Json:
+    host, said, is_touched = options.host, [], False
+    try:
+        marker.require_none(host.state, but=PLAYBOOK)
+        members = [_Member(options, host.components[name]) for name in ETCDS if name in host.components]
+        if not members:
+            raise Day2Error("it has no manifest or unit of etcd. Put that back, or name another host in day2_member")
+        with contextlib.ExitStack() as held:
+            if not options.check_mode:
+                held.enter_context(exclusively(options, options.access, members[0].etcd))
+            due = {member: reason for member in members for reason in [member.decide()] if reason}
+            if options.check_mode or not (due or marker.is_there(host.state, PLAYBOOK)):
+                said = [f"{member.name} would be rebuilt, since {reason}" for member, reason in due.items()]
+                return {"changed": bool(due), "msg": "; ".join(said) or "its data is the same as its peers'"}
+            is_touched = True
+            marker.place(host.state, PLAYBOOK)
+            for member in members:
+                said += [f"{member.name} is rebuilt, since {due[member]}{member.rebuild()}"] if member in due else []
+                member.finish()
+            marker.lift(host.state)
+    except (Day2Error, OSError) as error:
+        left = "Its old data is kept, and the next run goes on" if is_touched else "Nothing was changed"
+        text = f"Not done with the member on {host.name}: {describe(error).rstrip('. ')}. {left}."
+        raise Day2Error(text, changed=is_touched) from None
+    warnings = [each for member in due for each in member.warnings()]
+    return {"changed": True, "msg": "; ".join(said) or "an earlier run is finished", "warnings": warnings[:1]}
+
+
+class _Member:
+    """It is judged through its peers: one that has lost its data may have founded a cluster of its own."""
+
+    def __init__(self, options: Options, component: Component) -> None:
+        self.options, self.component, self.name = options, component, component.name
+        self.host, self.access, self.timeout = options.host, options.access, options.seconds("timeout")
+        self.peer_urls, self.folder = items(component.flags, "initial-advertise-peer-urls"), DataFolder(component)
+        own, doors = self.access.etcd(self.name), [endpoint(url) for url in options.peers.get(self.name, [])]
+        if not own:
+            raise Day2Error(f"it has no valid certificate for {self.name}. Run day2.kubeadm.renew")
+        if not doors:
+            raise Day2Error(f"no other member of {self.name} answers. Repair them, or run day2.kubeadm.restore")
+        self.etcd = own.at(doors)
+        self.etcd.excused.append(CORRUPT)
+        # An API server may hold what it has read from bad data.
+        is_stacked = self.name == ETCD and Gate(self.access, None, "").api_needs_local_etcd()
+        self.dependents = [name for name in (APISERVER, *LEASE_HOLDERS) if is_stacked and name in self.host.components]
+
+    def decide(self) -> str | None:
+        """Why it must be rebuilt. It raises if it may not be."""
+        members = self.etcd.roll_call()
+        me = health.own_member(members, self.component)
+        others = [each for each in members if each is not me]
+        objection = quorum_objection(others)
+        if objection:
+            raise Day2Error(objection)
+        self.etcd.keep_to(others)
+        odd = self._odd_ones()
+        reason = self._fault(me, odd) or ("that was asked for" if self.options.force else None)
+        if reason and set(odd) - {me.label if me else ""}:
+            raise Day2Error(
+                f"the data of {', '.join(odd)} differs, and might be copied. Start with the one that is wrong"
+            )
+        if reason:
+            self.folder.require_plain()
+            self._joining(others)
+            require_room(self.folder.path, int(self.etcd.status(others[0]).get("dbSize", 0)))
+            require_fit(self.access, self.host, [self.name], live_peers=False)
+        return reason
+
+    def rebuild(self) -> str:
+        run, label = self.options.run, last(self.component.flags, "name", "default")
+        Gate(self.access, None, "").hand_over_leadership(self.component)
+        halt(self.host, self.dependents, self.timeout)
+        halt(self.host, [self.name], self.timeout)
+        self._insist(f"remove {label}", self._remove)
+        self.folder.set_aside(run)
+        self._insist(f"add {label}", self._add)
+        files.place(self._joining([each for each in self.etcd.members() if each.peer_urls != self.peer_urls]))
+        self.host.observe()
+        resume(self.host, [self.name])
+        self._insist(f"promote {label}", self._promote)
+        return f". Its old data is in {self.folder.kept(run)}" if files.exists(self.folder.kept(run)) else ""
+
+    def finish(self) -> None:
+        names = [self.name, *self.dependents]
+        resume(self.host, names)
+        me = self._me()
+        if not me or not clock.until(lambda: not self.etcd.trouble(me), self.timeout, 0.5):
+            raise Day2Error(f"{self.name} is no healthy member after {self.timeout:.0f}s. Read its log")
+        odd = self._odd_ones()
+        if odd:
+            raise Day2Error(f"the data of {', '.join(odd)} still differs")
+        self.etcd.disarm(CORRUPT)
+        prove([Proof(self.access, name, may_be_stale=True) for name in names], self.timeout, may_give_up=False)
+        staleness.record(self.host, [self.host.components[name] for name in names])
+
+    def warnings(self) -> list[str]:
+        process = self.component.process()
+        version = stopping.version_of(process) if process else None
+        if not version or not (3, 5) <= version < _PROMOTES_WHOLLY:
+            return []
+        return ["This etcd does not record a learner's promotion in full. Upgrade to 3.5.26 or later before 3.6."]
+
+    def _fault(self, me: Member | None, odd: Sequence[str]) -> str | None:
+        if not me or me.learner:
+            return "it is not a voting member"
+        if me.trouble and not (getattr(me.trouble, "certain", False) or getattr(me.trouble, "silent", False)):
+            raise Day2Error(f"{self.name} cannot be asked whether it works ({me.trouble}). Run day2.kubeadm.check")
+        if me.trouble:
+            return f"it is unhealthy ({me.trouble})"
+        if not files.exists(self.folder.live):
+            return "its data is gone"
+        return "its data differs from its peers'" if me.label in odd else None
+
+    def _odd_ones(self) -> list[str]:
+        """A compaction that only some have made hides a difference for a moment."""
+        hashes: dict[str, tuple[str, str]] = {}
+
+        def are_comparable() -> bool:
+            hashes.clear()
+            hashes.update(self.etcd.hashes())
+            return len({compacted for compacted, _ in hashes.values()}) < 2
+
+        clock.until(are_comparable, 5, 0.5)
+        return odd_ones(hashes)
+
+    def _joining(self, others: Sequence[Member]) -> Write:
+        """Its settings, to join these. A member that has data ignores both flags, so they can stay."""
+        component, own = self.component, (last(self.component.flags, "name", "default"), self.peer_urls)
+        pairs = (*((each.name, each.peer_urls) for each in others), own)
+        cluster = ",".join(f"{name}={url}" for name, urls in pairs for url in urls)
+        flags, data = (
+            {"initial-cluster": cluster, "initial-cluster-state": "existing"},
+            self.host.read(component.source),
+        )
+        given = parse_argv(component.argv) if isinstance(component, EtcdUnit) else {}
+        if "config-file" in component.flags or set(flags) & set(given) or not data:
+            raise Day2Error(f"{self.name} does not take --initial-cluster from a manifest or an env file")
+        if component.is_pod:
+            manifest = Manifest(data)
+            manifest.set_flags({name: [value] for name, value in flags.items()})
+            return files.write_to(component.source, manifest.render())
+        env = EnvFile(data)
+        for name, value in flags.items():
+            env.set(env_name(name), value)
+        return files.write_to(component.source, env.render())
+
+    def _me(self) -> Member | None:
+        return health.own_member(self.etcd.members(), self.component)
+
+    def _remove(self) -> None:
+        me = self._me()
+        if me:
+            self._change("remove", ID=me.id)
+
+    def _add(self) -> None:
+        if not self._me():
+            self._change("add", peerURLs=self.peer_urls, isLearner=True)
+
+    def _promote(self) -> None:
+        me = self._me()
+        if not me or me.learner:
+            self._change("promote", ID=me.id if me else 0)
+
+    def _change(self, verb: str, **body: object) -> None:
+        self.etcd.call_any(f"cluster/member/{verb}", body, 15)
+
+    def _insist(self, what: str, act: Callable[[], object]) -> None:
+        """etcd refuses until its members have been in touch for five seconds, and a learner has caught up."""
+        deadline = clock.now() + self.timeout
+        while True:
+            try:
+                act()
+                return
+            except Day2Error as error:
+                if clock.now() > deadline:
+                    raise Day2Error(f"etcd does not {what}: {error}") from None
+            clock.sleep(0.5)

@@ -1,0 +1,61 @@
+"""etcd's own program that makes a member's data from a snapshot."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import tempfile
+from typing import Generator
+
+from ...config.args import items, last
+from ...errors import Day2Error
+from ...node.component import Component
+from ...node.processes import PATH, output
+from ...node.static_pod import StaticPod
+
+# Before 3.5 there is only the second, and from 3.6 that cannot restore.
+_NAMES = ("etcdutl", "etcdctl")
+_CTR = ("ctr", "--namespace=k8s.io", "images")
+_AN_HOUR = 3600
+
+
+def restore(member: Component, snapshot: str, into: str, members: str, token: str, bump: int) -> None:
+    words = [
+        *("snapshot", "restore", snapshot, f"--data-dir={into}", f"--name={last(member.flags, 'name', 'default')}"),
+        f"--initial-advertise-peer-urls={','.join(items(member.flags, 'initial-advertise-peer-urls'))}",
+        *(f"--initial-cluster={members}", f"--initial-cluster-token={token}"),
+        *(f"--bump-revision={bump}", "--mark-compacted"),
+    ]
+    with contextlib.closing(_folders(member)) as folders:
+        programs = (shutil.which(name, path=folder) for folder in folders for name in _NAMES)
+        program = next(filter(_can_bump, programs), None)
+        if not program:
+            raise Day2Error(
+                f"neither {member.name}'s image nor this host has an etcdutl that can bump the revision (etcd 3.4.27 or"
+                " 3.5.10, or later). Put one in /usr/local/bin"
+            )
+        status, said = output([program, *words], _AN_HOUR)
+    if status:
+        raise Day2Error(f"{os.path.basename(program)} cannot restore the snapshot: {said.strip()[-300:]}")
+
+
+def _folders(member: Component) -> Generator[str, None, None]:
+    """The member's own release comes first."""
+    process = member.process()
+    if process:
+        yield f"/proc/{process.pid}/root/usr/local/bin"
+    if isinstance(member, StaticPod) and member.manifest:
+        mount = tempfile.mkdtemp(prefix="day2-image-")
+        try:
+            output([*_CTR, "mount", str(member.manifest.container.get("image")), mount])
+            yield f"{mount}/usr/local/bin"
+        finally:
+            output([*_CTR, "unmount", "--rm", mount])
+            with contextlib.suppress(OSError):
+                os.rmdir(mount)
+    yield f"{PATH}:/opt/bin"
+
+
+def _can_bump(program: str | None) -> bool:
+    return bool(program and "--bump-revision" in output([program, "snapshot", "restore", "--help"])[1])

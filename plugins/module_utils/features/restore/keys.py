@@ -1,0 +1,75 @@
+"""What an archive's data needs of the keys that have been replaced since."""
+
+from __future__ import annotations
+
+import base64
+
+from ...config.components import APISERVER
+from ...config.encryption import FLAG, PLAIN, Encryption
+from ...engine.change import Change
+from ...errors import Day2Error, FormatError
+from ...node import token_keys
+from ...node.files import write_to
+from ...node.host import Host
+from ...pki.keys import pins_in
+from ...records import Json
+
+KEEP, VOID = "keep", "void"
+
+
+def needed(host: Host, theirs: Json, old_tokens: str) -> list[Change]:
+    """`theirs` is empty if the archive cannot tell. Today's keys go on writing and signing."""
+    if APISERVER not in host.components or not theirs:
+        return []
+    data = base64.b64decode(theirs["encryption"]) if "encryption" in theirs else None
+    found = _for_data(host, data), _for_tokens(host, theirs["signer"].encode(), old_tokens)
+    return [each for each in found if each]
+
+
+def _for_data(host: Host, theirs: bytes | None) -> Change | None:
+    path = host.components[APISERVER].path(FLAG)
+    try:
+        present = host.read(path) if path else None
+        old, ours = Encryption(theirs), Encryption(present)
+    except FormatError as error:
+        raise Day2Error(f"{path}, or the archive's encryption file, cannot be read: {error}. Repair it") from None
+    lacking = ours.lacking_of(old)
+    if not lacking:
+        return None
+    named = ", ".join(map(str, lacking))
+    if not path:
+        raise Day2Error(
+            f"the archive's data needs {named}, and the API server has no --{FLAG}. Take the file from the archive, and"
+            " give the manifest that flag"
+        )
+    # With the wrong key of the right name, aescbc now and then returns rubbish instead of an error.
+    names = {key.prefix for key in ours.keys}
+    if present and any(key.kind == "kms" or (key.kind == "aescbc" and key.prefix in names) for key in lacking):
+        raise Day2Error(
+            f"the archive's data needs {named}, which cannot be added to {path}. Put the archive's file there, on every"
+            " control-plane host"
+        )
+    advice = (
+        ""
+        if lacking == [PLAIN]
+        else " It stays until day2.kubeadm.encryption has rotated; do that before Kubespray runs."
+    )
+    reason = f"The archive's data has {named}, so {path} gets that back as a reader.{advice}"
+    return Change("encryption", "keys", reason, [write_to(path, ours.also_reading(old) if present else theirs)])
+
+
+def _for_tokens(host: Host, signer: bytes, old_tokens: str) -> Change | None:
+    if pins_in(signer) <= token_keys.accepted(host):
+        return None
+    if old_tokens == VOID:
+        reason = "The archive's Secrets of the type service-account-token hold void tokens. Make them anew."
+        return Change("tokens", "keys", reason, [])
+    if old_tokens != KEEP:
+        raise Day2Error(
+            "the service-account key has been replaced since the backup, so the tokens in the archive's Secrets would"
+            f" be refused. Set day2_restore_old_tokens to {KEEP} to accept the old key again, or to {VOID} if it has"
+            " leaked"
+        )
+    path = token_keys.verifying_files(host)[0]
+    reason = f"{path} accepts the archive's service-account key again, until the next day2.kubeadm.rotate_sa_key."
+    return Change("tokens", "keys", reason, [write_to(path, (host.read(path) or b"").rstrip() + b"\n" + signer)])

@@ -1,0 +1,55 @@
+"""What the steps of a restore are called with, and how far a host has got."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, field
+from typing import Mapping
+
+from ...config.components import APISERVER, ETCDS, LEASE_HOLDERS
+from ...engine.terms import Terms
+from ...records import Json, record
+
+PROGRESS = "restore.json"
+# From MARKED on, a restore has begun and only goes forward.
+PHASES = REHEARSED, MARKED, SWAPPING, SWAPPED, STARTED, DONE = (
+    "rehearsed", "marked", "swapping", "swapped", "started", "done",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Order:
+    """The controller's decision. It is the same for all hosts, and for every run that resumes it."""
+
+    # It names the new etcd clusters, and the folders.
+    id: str = ""
+    archive: str = ""
+    # By cluster: its `members` as for --initial-cluster, the `bump`, and the snapshot's `size` and `revision`.
+    clusters: Mapping[str, Json] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Options(Terms):
+    step: str = ""
+    plan: Json = field(default_factory=dict)
+    # For this host: the archive's keys and those of its snapshots, in an envelope; and where those have been put.
+    sealed: str = ""
+    folder: str = ""
+    old_tokens: str = ""
+    since: int = 0
+
+    @functools.cached_property
+    def order(self) -> Order:
+        return record(Order, self.plan)
+
+    @property
+    def members(self) -> list[str]:
+        return [name for name in ETCDS if name in self.host.components and name in self.order.clusters]
+
+    @property
+    def control_plane(self) -> list[str]:
+        return [name for name in (APISERVER, *LEASE_HOLDERS) if name in self.host.components]
+
+
+def has_reached(progress: Mapping[str, object], phase: str) -> bool:
+    return progress.get("phase") in PHASES[PHASES.index(phase) :]

@@ -1,0 +1,53 @@
+"""Make a member's new data in a side folder, while the member runs on."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import shutil
+
+from ...config.archive import SnapshotCheck
+from ...node import files
+from ...node.component import Component
+from ...node.data_folder import DataFolder, require_room
+from ...node.units import EtcdUnit
+from ...pki.envelope import opened_stream
+from . import etcdutl
+from .options import Order
+
+
+def rehearse(member: Component, order: Order, sealed: str, key: bytes) -> None:
+    """`sealed` is the file in which the snapshot has arrived. Only data that is whole gets its final name."""
+    folder, cluster = DataFolder(member), order.clusters[member.name]
+    folder.require_plain()
+    folder.drop_sides()
+    require_room(folder.path, 2 * cluster["size"])
+    owner, side = _owner(folder), folder.side(order.id)
+    if not os.path.isdir(folder.path):
+        os.makedirs(folder.path, 0o700)
+        os.chown(folder.path, *owner)
+    os.mkdir(side, 0o700)
+    work = f"{side}/work"
+    os.mkdir(work)
+    try:
+        check = SnapshotCheck()
+        with open(f"{work}/snapshot", "wb") as file:
+            file.writelines(map(check.add, opened_stream(files.chunks_of(sealed), key)))
+        check.digests("What has arrived")
+        etcdutl.restore(member, f"{work}/snapshot", f"{work}/data", cluster["members"], order.id, cluster["bump"])
+        for path, _, names in os.walk(f"{work}/data/member"):
+            for each in (path, *(os.path.join(path, name) for name in names)):
+                os.chown(each, *owner)
+                files.make_durable(each)
+        files.move(f"{work}/data/member", f"{side}/member")
+    finally:
+        shutil.rmtree(work)
+
+
+def _owner(folder: DataFolder) -> tuple[int, int]:
+    member = folder.member
+    if isinstance(member, EtcdUnit) and member.user:
+        user = pwd.getpwuid(int(member.user)) if member.user.isdecimal() else pwd.getpwnam(member.user)
+        return user.pw_uid, user.pw_gid
+    found = next((os.stat(path) for path in (folder.live, folder.path) if os.path.exists(path)), None)
+    return (found.st_uid, found.st_gid) if found else (0, 0)

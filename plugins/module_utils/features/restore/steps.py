@@ -1,0 +1,187 @@
+"""The steps of a restore. Every host ends one before any begins the next, and each can be repeated."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+from typing import Callable
+
+from ... import clock
+from ...clients import lock
+from ...config.components import APISERVER, ETCD, KUBELET
+from ...config.encryption import FLAG
+from ...engine import contents, health, staging
+from ...engine.access import Access
+from ...engine.change import Change, writes_of
+from ...engine.halt import halt, resume
+from ...engine.hearing import require_all
+from ...engine.proof import Proof, prove
+from ...engine.verify import require_fit
+from ...errors import Day2Error, describe
+from ...node import files, keyring, marker, staleness, systemd
+from ...node.data_folder import DataFolder
+from ...node.journal import Journal, finish_writing
+from ...records import Json
+from . import keys, look, rehearsal
+from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPING, Options, has_reached
+
+PLAYBOOK = "restore"
+
+
+def run(options: Options) -> Json:
+    host, step = options.host, options.step
+    if step in _READING:
+        return _READING[step](options)
+    try:
+        with host.state.locked(4 * options.seconds("timeout")):
+            progress = host.state.load(PROGRESS)
+            if progress.get("order", {}).get("id") != options.order.id:
+                progress = {}
+                if step != "rehearse":
+                    raise Day2Error("another restore has taken this host over")
+            act, skipped_from = _ACTING[step]
+            return {"changed": False} if has_reached(progress, skipped_from) else {"changed": True, **act(options)}
+    except (Day2Error, OSError) as error:
+        left = (
+            "This run has stopped nothing"
+            if step == "rehearse"
+            else "The old data is kept. Repair the cause, then run the same command again to finish"
+        )
+        raise Day2Error(f"The step {step} failed on {host.name}: {describe(error).rstrip('. ')}. {left}.") from None
+
+
+def rehearse(options: Options) -> Json:
+    host, order = options.host, options.order
+    parcel, changes = _parcel(options)
+    view = host.in_prospect(writes_of(changes))
+    require_fit(options.access, view, view.components, live_peers=False, waived=[FLAG])
+    folders, is_kept = [DataFolder(host.components[name]) for name in options.members], False
+    before = host.state.load(PROGRESS)
+    is_ours = before.get("order", {}).get("id") == order.id
+    if options.check_mode and has_reached(before, MARKED) and not has_reached(before, STARTED):
+        raise Day2Error(f"{marker.trouble(host.state)}")
+    try:
+        for member in (folder.member for folder in folders):
+            key = base64.b64decode(parcel["snapshots"][member.name])
+            rehearsal.rehearse(member, order, f"{options.folder}/{member.name}", key)
+        if not options.check_mode and not is_ours:
+            _note(options, REHEARSED, cluster_id="")
+        is_kept = not options.check_mode
+    finally:
+        for folder in () if is_kept else folders:
+            folder.drop_sides()
+    said = f"the archive restores into {', '.join(options.members)}." if folders else ""
+    return {"warnings": [each.reason for each in changes], "msg": said}
+
+
+def mark(options: Options) -> Json:
+    """A turn that was under way has ended by now, and no other can begin."""
+    marker.place(options.host.state, PLAYBOOK)
+    return _note(options, MARKED)
+
+
+def stop(options: Options) -> Json:
+    halt(options.host, options.control_plane, options.seconds("timeout"))
+    return {}
+
+
+def swap(options: Options) -> Json:
+    host, name = options.host, options.order.id
+    folders = [DataFolder(host.components[each]) for each in options.members]
+    if not has_reached(host.state.load(PROGRESS), SWAPPING):
+        for side in (each.side(name) for each in folders if not files.exists(f"{each.side(name)}/member")):
+            raise Day2Error(f"{side} has gone since the rehearsal")
+        _note(options, SWAPPING)
+    halt(host, options.members, options.seconds("timeout"))
+    # No API server may start before it has the keys, so a turn that was cut short is ended here too.
+    finish_writing(Journal.unfinished(host.state))
+    journal = Journal(host.state, options.run)
+    journal.index["topics"] = [PLAYBOOK]
+    journal.apply(writes_of(_parcel(options)[1]))
+    for each in Journal.unfinished(host.state):
+        each.close(DONE)
+    staging.sweep(host.state)
+    for folder in folders:
+        folder.swap_in(name)
+    kept = ", ".join(each.kept(name) for each in folders if files.exists(each.kept(name)))
+    return {**_note(options, SWAPPED), "msg": kept and f"the old data is in {kept}. Delete that once you are sure."}
+
+
+def start_etcd(options: Options) -> Json:
+    """It does not wait: a member serves nothing until a majority runs."""
+    resume(options.host, options.members)
+    return {}
+
+
+def start_the_rest(options: Options) -> Json:
+    host, access, timeout = options.host, options.access, options.seconds("timeout")
+    prove([Proof(access, name) for name in options.members], timeout)
+    etcd = access.etcd()
+    if etcd and options.control_plane:
+        clock.until(lambda: not all(map(etcd.trouble_at, etcd.endpoints)), timeout, 0.5)
+    resume(host, options.control_plane)
+    return {}
+
+
+def settle(options: Options) -> Json:
+    host, access = options.host, options.access
+    prove([Proof(access, name) for name in options.control_plane], options.seconds("timeout"), may_give_up=False)
+    staleness.record(host, host.components.values())
+    etcd, cluster_id = access.etcd(), ""
+    if etcd and ETCD in host.components:
+        # The backup has held the lock, so the snapshot has it.
+        with contextlib.suppress(Day2Error):
+            status = etcd.call(health.client_endpoint(host.components[ETCD]), "maintenance/status", {})
+            cluster_id = str(status["header"]["cluster_id"])
+            lock.drop_if_older(etcd, options.order.clusters[ETCD]["revision"] + options.order.clusters[ETCD]["bump"])
+    marker.lift(host.state)
+    return _note(options, STARTED, cluster_id=cluster_id)
+
+
+def hear(options: Options) -> Json:
+    host, access = options.host, Access(options.host, hints=options.api_servers)
+    passed = (
+        require_all(access, options.seconds("timeout"), options.allow_unsafe_flags) if options.control_plane else []
+    )
+    contents.remember_uid(host.state, contents.cluster_uid(access))
+    return {**_note(options, DONE), "msg": f"restored, and {len(passed)} witnesses have passed." if passed else ""}
+
+
+def refresh(options: Options) -> Json:
+    """A kubelet registers its node only when it starts. Those beside an API server have just done so."""
+    host = options.host
+    if not host.kubelet or APISERVER in host.components:
+        return {"changed": False}
+    old = host.kubelet.process()
+    systemd.restart(KUBELET)
+    prove([Proof(options.access, KUBELET, replaces=old)], options.seconds("timeout"))
+    return {"changed": True}
+
+
+def _parcel(options: Options) -> tuple[Json, list[Change]]:
+    parcel = json.loads(keyring.open_envelope(options.host.state, options.sealed))
+    return parcel, keys.needed(options.host.in_prospect(), parcel["keys"], options.old_tokens)
+
+
+def _note(options: Options, phase: str, **more: object) -> Json:
+    """`revision` outlasts the data, so that a later restore can go past it."""
+    state, order = options.host.state, options.order
+    before = state.load(PROGRESS)
+    revision = max([before.get("revision", 0), *(each["revision"] + each["bump"] for each in order.clusters.values())])
+    state.save({**before, "order": options.plan, "phase": phase, "revision": revision, **more}, PROGRESS)
+    return {}
+
+
+_READING: dict[str, Callable[[Options], Json]] = {"look": look.look, "losses": look.losses, "refresh": refresh}
+# Each with the phase from which it has nothing left to do.
+_ACTING: dict[str, tuple[Callable[[Options], Json], str]] = {
+    "rehearse": (rehearse, SWAPPING),
+    "mark": (mark, MARKED),
+    "stop": (stop, SWAPPED),
+    "swap": (swap, SWAPPED),
+    "start_etcd": (start_etcd, STARTED),
+    "start_the_rest": (start_the_rest, STARTED),
+    "settle": (settle, STARTED),
+    "hear": (hear, DONE),
+}

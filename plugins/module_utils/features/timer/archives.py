@@ -1,0 +1,22 @@
+"""The archives that the timer has made."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from ...config import archive
+from ...errors import Day2Error
+from ...node.host import Host
+from ...records import Json
+
+
+def newest(host: Host) -> Json:
+    """Nothing unless the timer is to make any, and 0 until it has."""
+    folder = ""
+    with contextlib.suppress(Day2Error):
+        folder = host.state.load("timer", "options.json").get("backup", {}).get("folder")
+    if not folder:
+        return {}
+    paths = [path for path in host.listing(folder) if archive.NAME.fullmatch(os.path.basename(path))]
+    return {"last_backup": int(max(map(os.path.getmtime, paths), default=0))}

@@ -1,0 +1,42 @@
+"""The keys that sign and verify service-account tokens on this host."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from ..config.args import items
+from ..config.components import APISERVER, CONTROLLER_MANAGER
+from ..errors import FormatError
+from ..pki.keys import load_key, pins_in, public_pem
+from .host import Host
+
+_SIGNING = {APISERVER: "service-account-signing-key-file", CONTROLLER_MANAGER: "service-account-private-key-file"}
+
+
+def signing_files(host: Host) -> list[str]:
+    paths = (host.components[name].path(flag) for name, flag in _SIGNING.items() if name in host.components)
+    return list(dict.fromkeys(os.path.realpath(path) for path in paths if path))
+
+
+def verifying_files(host: Host) -> list[str]:
+    api = host.components.get(APISERVER)
+    paths = [api.host_path(path) for path in items(api.flags, "service-account-key-file")] if api else []
+    return list(dict.fromkeys(map(os.path.realpath, paths)))
+
+
+def signer_pem(host: Host) -> str:
+    """The public half. Empty if the key cannot be read."""
+    for path in signing_files(host)[:1]:
+        with contextlib.suppress(FormatError):
+            return public_pem(load_key(host.read(path) or b"").public_key()).decode()
+    return ""
+
+
+def accepted(host: Host) -> set[str]:
+    """As pins."""
+    found: set[str] = set()
+    for path in verifying_files(host):
+        with contextlib.suppress(FormatError):
+            found |= pins_in(host.read(path) or b"")
+    return found

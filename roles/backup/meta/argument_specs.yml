@@ -1,0 +1,54 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Make one encrypted archive of etcd and all that is needed to use it
+    description:
+      - It writes an archive on the controller, and installs age on the host that assembles it.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
+        type: path
+      day2_restart_consumers:
+        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
+          Each is a name, or a map with name and files.
+        type: list
+        elements: raw
+        default:
+          - kube-vip
+      day2_graceful_shutdown:
+        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
+          set the API server's shutdown flags from it, and check compares them.
+        type: str
+      day2_backup_dir:
+        description: A controller folder for the archives.
+        type: path
+        required: true
+      day2_backup_recipients:
+        description: age public keys, each of which can open the archives. They are required to make any.
+        type: list
+        elements: str
+      day2_backup_keep:
+        description: How many of this cluster's archives to keep, or all. By default all, and 7 for the timer.
+        type: raw
+      day2_restart_timeout:
+        description: How long one component may take to come back.
+        type: str
+        default: 300s
+      day2_allow_downtime:
+        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - never
+          - always
+      day2_allow_unsafe_flags:
+        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
+          Or witnesses by name.
+        type: list
+        elements: str

@@ -1,0 +1,24 @@
+---
+- name: Put the whole cluster back to an archive
+  tags: [day2_restore]
+  block:
+    - name: Read the settings
+      ansible.builtin.import_role:
+        name: day2.kubeadm.preflight
+        tasks_from: settings
+      vars:
+        __day2_parts: [restore]
+
+    - name: Restore etcd and the control plane
+      # No host may go on to a step while another has failed the one before, whatever the play says.
+      any_errors_fatal: true
+      ignore_errors: false
+      ignore_unreachable: false
+      ansible.builtin.import_tasks: control_plane.yml
+
+    - name: Have the other nodes report anew
+      day2.kubeadm._restore:
+        step: refresh
+        timeout: "{{ __day2.restart.timeout }}"
+        etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+      when: __day2_opened.acts and not ansible_check_mode and __day2.parts | length > 0

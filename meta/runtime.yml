@@ -3,8 +3,9 @@ requires_ansible: ">=2.16.0"
 
 plugin_routing:
   modules:
-    _ca_stage: {action_plugin: day2.kubeadm._host}
+    _ca_stage: {action_plugin: day2.kubeadm._telling}
     _etcd_copies: {action_plugin: day2.kubeadm._host}
+    _key_stage: {action_plugin: day2.kubeadm._telling}
     _prove: {action_plugin: day2.kubeadm._host}
     _revive: {action_plugin: day2.kubeadm._host}
     cert_check: {action_plugin: day2.kubeadm._host}

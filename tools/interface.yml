@@ -52,9 +52,21 @@ roles:
     undo: Run it with `day2_timer_state=absent`.
   rotate_ca:
     summary: Replace a CA in stages, or extend it
-    takes: [host, rotation, csr, waits, roll]
+    takes: [host, rotation, workloads, csr, waits, roll]
     changes: The CA's files and key, its leaves, kubeconfigs, and the cluster's own copies of the CA.
     restarts: In each stage, every process that loads one of those, one host at a time.
+    undo: Run the stage `abort`, at any point before `retire`.
+  encryption:
+    summary: Turn encryption at rest on or off, or replace its key
+    takes: [host, encryption, waits, roll, persist]
+    changes: The API servers' encryption file and its flag, and how etcd holds every object that the file covers.
+    restarts: Each API server once in each stage, one host at a time.
+    undo: Run it with `enabled` or `disabled`. `rollback` refuses.
+  rotate_sa_key:
+    summary: Replace the service-account signing key in stages
+    takes: [host, sa_key, workloads, waits, roll]
+    changes: sa.key and sa.pub. It deletes the Secret kubeadm-certs, which would have the old ones.
+    restarts: In each stage the API servers, and in `issue` the controller-managers too, one host at a time.
     undo: Run the stage `abort`, at any point before `retire`.
   backup:
     summary: Make one encrypted archive of etcd and all that is needed to use it
@@ -127,6 +139,17 @@ variables:
     day2_rotate_keys: [bool, Give renewed certificates new private keys.]
   csr:
     day2_csr_dir: [path, "A controller folder for an outside CA: HOST/NAME.csr goes out, HOST/NAME.crt comes in."]
+    day2_sign_tasks:
+      - str
+      - A task file on the controller that turns day2_requests into day2_signed, for an outside CA. Or the word vault.
+    day2_vault_addr: [str, "Vault's URL. By default VAULT_ADDR, and likewise for the next six."]
+    day2_vault_token: [str, A token that may use sign-verbatim.]
+    day2_vault_role_id: [str, "An AppRole to log in with, instead of a token."]
+    day2_vault_secret_id: [str, Its secret id.]
+    day2_vault_namespace: [str, Vault's namespace.]
+    day2_vault_cacert: [path, A controller file with the CA of Vault's own certificate.]
+    day2_vault_role: [str, "A PKI role, for its longest lifetime and its issuer."]
+    day2_vault_mounts: [list, "The PKI mounts. Each request goes to the one that has its CA. By default, pki."]
   etcd_flags:
     day2_etcd_extra_args: [raw, "etcd's flags, as a map, a list of name and value, or ETCD_X keys. Null takes one back."]
     day2_etcd_events_extra_args: [raw, The same for Kubespray's etcd-events.]
@@ -204,3 +227,14 @@ variables:
     day2_ca_validity: [str, "The new or extended CA's lifetime. By default, the same as the present one's."]
     day2_new_ca_cert: [path, "Your own new CA, as a file on the first host that holds the present one's key."]
     day2_new_ca_key: [path, "Its key, on the same host."]
+  encryption:
+    day2_encryption: [str, What to do., {choices: [enabled, rotate, disabled], required: true}]
+    day2_encryption_resources: [list, "What `enabled` encrypts. By default kube_encryption_resources, or secrets."]
+  sa_key:
+    day2_sa_key_stage: [str, The stage., {choices: [trust, issue, retire, abort], required: true}]
+    day2_force_retire: [bool, "Drop the key although its tokens may be in use, as after a leak.", {default: false}]
+  workloads:
+    day2_restart_workloads:
+      - bool
+      - In a rotation, restart the Deployments, DaemonSets and StatefulSets whose pods hold the old trust or tokens.
+      - default: false

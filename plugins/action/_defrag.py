@@ -15,7 +15,6 @@ class ActionModule(HostAction):
                 raise Day2Error(f"Halted: defrag has failed on {note['failed']}, so {self.host} was not touched.")
             self.doing, note["failed"] = f"{self.host}: at work on etcd", self.host
             result = self.call("_defrag", args)
-            if not result.get("failed"):
-                note["failed"] = None
-                self.say([f"{self.host}: {result['msg']}"] if result["msg"] else [])
+            note["failed"] = self.host if result.get("failed") else None
+        self.tell(result)
         return result

@@ -13,6 +13,5 @@ class ActionModule(HostAction):
         for name, door in (each for look in looks for each in look.get("doors", {}).items()):
             peers.setdefault(name, []).append(door)
         result = self.call("_member", {**args, "peers": peers})
-        if result.get("msg") and not result.get("failed"):
-            self.say([f"{self.host}: {result['msg']}."])
+        self.tell(result)
         return result

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ..module_utils.errors import Day2Error
+from ..module_utils.pki.rotation import ISSUE, RETIRE, TRUST
 from ..module_utils.records import Json
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
-from ..plugin_utils.ca_stages import ISSUE, RETIRE, TRUST, next_move
+from ..plugin_utils.rotation.cas import next_move
 
 _NEXT = {
     TRUST: "Before the stage issue, restart the pods that use the API, and give kubeconfigs kept elsewhere both CAs.",
@@ -27,9 +28,10 @@ class ActionModule(Action):
         except Day2Error as error:
             raise Day2Error(f"Not starting this stage: {error}. Nothing was changed by it.") from None
         pods: list[str] = next((looks[host]["old_pods"] for host in trusted if looks[host].get("old_pods")), [])
-        if pods and stage in (ISSUE, RETIRE):
+        if pods and stage == ISSUE:
             self.warn(
-                f"{len(pods)} pods have run since before the stage trust, and may know only the old CA. Restart them:"
+                f"{len(pods)} pods have run since before the stage trust, and may know only the old CA. Restart them,"
+                " or set day2_restart_workloads:"
                 f" {', '.join(pods[:20])}"
             )
         if move["hosts"] and args["family"] == "ca" and stage in _NEXT:

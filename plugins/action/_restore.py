@@ -28,6 +28,5 @@ class ActionModule(HostAction):
         result = self.call("_restore", {**args, "folder": os.path.dirname(paths[0]) if paths else None})
         if "lost" in result:
             self.say(loss_lines(result["lost"]))
-        if result.get("msg") and not result.get("failed"):
-            self.say([f"{self.host}: {result['msg']}"])
+        self.tell(result)
         return result

@@ -15,7 +15,7 @@ from ..plugin_utils.settings.spelling import misspelt
 from ..plugin_utils.settings.tags import selected_parts
 from ..plugin_utils.settings.variables import Variables
 
-_IN_STEP = ("backup", "restore", "defrag", "replace_member")
+_IN_STEP = ("backup", "restore", "defrag", "replace_member", "encryption", "rotate_sa_key")
 
 
 class ActionModule(Action):

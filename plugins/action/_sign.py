@@ -20,6 +20,7 @@ class ActionModule(AskAction):
             if answer:
                 signed.update(answer["certificates"])
                 vetted += answer["vetted"]
+                note.setdefault("limits", {}).update(answer["limits"])
             return {"changed": False, **note}
 
     def _limits(self, worker: Json) -> Json:

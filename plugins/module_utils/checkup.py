@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .features.certificates import check
 from .features.diagnosis import diagnose
+from .features.key_rotation import report
 from .features.timer import archives
 from .records import Json
 
@@ -18,4 +19,5 @@ class Options(check.Options):
 def run(options: Options) -> Json:
     if options.paths is not None:
         return {**check.run(options), "findings": [], "etcd": {}}
-    return {**check.run(options), **diagnose.run(options, options.compare_hashes), **archives.newest(options.host)}
+    found = {**check.run(options), **diagnose.run(options, options.compare_hashes)}
+    return {**found, **report.describe(options.host), **archives.newest(options.host)}

@@ -15,9 +15,10 @@ from .errors import Day2Error
 from .features.ca_rotation.feature import CaRotation
 from .features.certificates.feature import Certificates
 from .features.flags.feature import FlagChanges
+from .features.key_rotation.kind import KeyRotation
 from .records import Json
 
-FEATURES = (Certificates(), FlagChanges(), CaRotation())
+FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation())
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ options:
   step:
     description: What to do.
     type: str
-    choices: [look, create, extend, move, publish, clean]
+    choices: [look, create, extend, move, publish, workloads, clean]
     required: true
   family:
     description: The CA.
@@ -63,6 +63,10 @@ options:
     description: Whether the new CA has the old one's key.
     type: bool
     default: false
+  timeout:
+    description: How long a workload may make no progress.
+    type: str
+    default: 300s
   stage:
     description: Set for the step V(move), so that the roll's plan knows of its files.
     type: bool
@@ -89,7 +93,11 @@ def main() -> None:
     spec = {
         **entry.HOST,
         **entry.RUN,
-        "step": {"type": "str", "choices": ["look", "create", "extend", "move", "publish", "clean"], "required": True},
+        "step": {
+            "type": "str",
+            "choices": ["look", "create", "extend", "move", "publish", "workloads", "clean"],
+            "required": True,
+        },
         "family": {"type": "str", "choices": ["ca", "etcd-ca", "front-proxy-ca"], "required": True},
         "receive": {"type": "bool", "default": False},
         "receivers": {"type": "dict", "default": {}},
@@ -100,6 +108,7 @@ def main() -> None:
         "target": {"type": "dict"},
         "sealed": {"type": "str"},
         "extending": {"type": "bool", "default": False},
+        "timeout": {"type": "str", "default": "300s"},
         "stage": {"type": "bool", "default": False},
         "stage_id": {"type": "str"},
     }

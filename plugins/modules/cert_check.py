@@ -160,6 +160,19 @@ etcd:
   returned: success
   type: dict
   version_added: 1.1.0
+keys:
+  description:
+    - The API server's keys. Each has a C(kind), V(encryption) or V(service-account); a C(name); what it is C(used_for),
+      which is nothing if it only reads or verifies; and C(since) when it is there, at the latest.
+  returned: on a control-plane host
+  type: list
+  elements: dict
+  version_added: 1.1.0
+key_rotations:
+  description: The kinds of key that are being replaced, each with the stage that this host has reached.
+  returned: on a control-plane host
+  type: dict
+  version_added: 1.1.0
 last_backup:
   description: When the timer last made an archive here, in seconds since 1970. 0 until it has.
   returned: if the timer is to make archives

@@ -71,6 +71,11 @@ certificates:
   description: The new certificates, as PEM by name. In check mode the texts are empty.
   returned: success
   type: dict
+limits:
+  description: Private. For each of a worker's requests, which CAs may sign it and for how long.
+  returned: success
+  type: dict
+  version_added: 1.1.0
 vetted:
   description: With O(only_for), the SHA-256 of each request that asks for nothing but the host's own, signed or not.
   returned: success

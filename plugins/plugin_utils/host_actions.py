@@ -73,6 +73,10 @@ class HostAction(Action):
             self._take_census(result.pop("census"), args["controller"]["census"] == "peers")
         return result
 
+    def tell(self, result: Json) -> None:
+        if result.get("msg") and not result.get("failed") and not result.get("skipped"):
+            self.say([f"{self.host}: {result['msg']}"])
+
     def with_states(self, result: Json, args: Mapping[str, Any]) -> Json:
         """A failure ends with what every host's journal says."""
         if not result.get("failed") and not result.get("unreachable"):

@@ -11,6 +11,7 @@ import socket
 import ssl
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import IO, Any, Callable, Iterator, Mapping, NamedTuple, Sequence, TypeVar
 
 from ..config.urls import Endpoint
@@ -21,6 +22,7 @@ R = TypeVar("R")
 TIMEOUT = 5.0
 # Go trusts any certificate in its pool, root or not. This makes OpenSSL do the same.
 _PARTIAL_CHAIN = 0x80000
+_kept: ContextVar[dict[Endpoint, http.client.HTTPConnection] | None] = ContextVar("kept", default=None)
 
 
 class Unreachable(Day2Error):
@@ -99,7 +101,8 @@ def stream(
     timeout: float = TIMEOUT,
     headers: Mapping[str, str] | None = None,
 ) -> Iterator[http.client.HTTPResponse]:
-    connection = (
+    kept = _kept.get()
+    connection = (kept or {}).pop(target, None) or (
         http.client.HTTPSConnection(target.host, target.port, timeout=timeout, context=context)
         if target.scheme == "https"
         else http.client.HTTPConnection(target.host, target.port, timeout=timeout)
@@ -107,10 +110,26 @@ def stream(
     headers = {"Content-Type": "application/json", **(headers or {})}
     try:
         with _failures(target, timeout):
-            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
             yield connection.getresponse()
+        if kept is not None:
+            kept[target] = connection
     finally:
-        connection.close()
+        if target not in (kept or {}):
+            connection.close()
+
+
+@contextlib.contextmanager
+def kept_open() -> Iterator[None]:
+    """In this block and thread, requests to one server share a connection, and so the first one's credentials."""
+    connections: dict[Endpoint, http.client.HTTPConnection] = {}
+    token = _kept.set(connections)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+        for connection in connections.values():
+            connection.close()
 
 
 def request(

@@ -56,13 +56,17 @@ class Api:
     def items(self, path: str) -> list[dict[str, Any]]:
         return list(self.pages(path))
 
-    def pages(self, path: str, headers: Mapping[str, str] | None = None) -> Iterator[dict[str, Any]]:
-        """A list's items, fetched a few hundred at a time."""
+    def pages(self, path: str, headers: Mapping[str, str] | None = None, size: int = 250) -> Iterator[dict[str, Any]]:
+        """A list's items, a page at a time. After a compaction the server says 410, and where to go on."""
         token = ""
         while True:
-            page = self.get(f"{path}{'&' if '?' in path else '?'}limit=250&continue={quote(token)}", headers) or {}
+            query = f"{'&' if '?' in path else '?'}limit={size}&continue={quote(token)}"
+            reply = self.ask("GET", path + query, None, 30 if token else http.TIMEOUT, headers, also=(404, 410))
+            page = reply.json
             yield from page.get("items") or []
             token = page.get("metadata", {}).get("continue")
+            if not token and reply.status == 410:
+                raise Day2Error(f"{self.server}{path.partition('?')[0]} answers {reply.summary}")
             if not token:
                 return
 

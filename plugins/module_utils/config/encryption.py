@@ -21,11 +21,24 @@ class Key(NamedTuple):
     digest: str = ""
 
     def __str__(self) -> str:
-        return f"the key {self.prefix[len(_MARK) : -1]}" if self.prefix else "no encryption"
+        return f"the key {self.label}" if self.prefix else "no encryption"
+
+    @property
+    def label(self) -> str:
+        return self.prefix[len(_MARK) : -1]
 
     @property
     def kind(self) -> str:
-        return self.prefix[len(_MARK) :].partition(":")[0] or "identity"
+        return self.label.partition(":")[0] or "identity"
+
+    @property
+    def name(self) -> str:
+        return self.label.split(":", 2)[-1]
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the file holds its secret."""
+        return bool(self.digest)
 
 
 PLAIN = Key("")
@@ -37,6 +50,10 @@ class Rule:
     resources: list[str]
     # In their order, each with a provider that has it alone.
     providers: dict[Key, dict[str, Any]]
+
+    @property
+    def writer(self) -> Key:
+        return next(iter(self.providers), PLAIN)
 
 
 class Encryption:
@@ -70,7 +87,7 @@ class Encryption:
 
     def keys_for(self, resource: str) -> Sequence[Key]:
         """The first one writes, and all read."""
-        return self._keys.get(self._listed_as(resource), [PLAIN])
+        return self._keys.get(self.listed_as(resource), [PLAIN])
 
     def lacking_of(self, other: Encryption) -> list[Key]:
         """The keys that data may have which was written under the other."""
@@ -81,7 +98,7 @@ class Encryption:
         rules = [Rule(rule.resources, dict(rule.providers)) for rule in self.rules]
         known = {**IDENTITY, **{key: each for rule in other.rules for key, each in rule.providers.items()}}
         for resource, key in self._gaps(other):
-            name = self._listed_as(resource) or resource
+            name = self.listed_as(resource) or resource
             if not any(name in rule.resources for rule in rules):
                 rules.append(Rule([name], dict(IDENTITY)))
             next(rule for rule in rules if name in rule.resources).providers.setdefault(key, known[key])
@@ -97,7 +114,8 @@ class Encryption:
         ]
         return rewrite(self._data or "", {**given, "resources": entries}).encode()
 
-    def _listed_as(self, resource: str) -> str:
+    def listed_as(self, resource: str) -> str:
+        """The name under which a rule covers it, if one does."""
         names = (resource, f"*.{resource.partition('.')[2]}", "*.*")
         return next((name for name in names if self._keys.get(name)), "")
 

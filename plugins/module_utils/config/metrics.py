@@ -14,11 +14,14 @@ _HELP = {
     "day2_certificate_status": "1 for the status that the certificate had when it was checked.",
     "day2_restart_pending": "1 for a component that has not loaded what is on disk.",
     "day2_ca_rotation": "1 for the stage that an unfinished CA rotation has reached.",
+    "day2_key_created_timestamp_seconds": "Since when an encryption or service-account key is there, at the latest.",
+    "day2_key_rotation": "1 for the stage that an unfinished rotation of such a key has reached.",
     "day2_findings": "How many findings of this kind name the host.",
     "day2_etcd_db_size_bytes": "The size of this host's etcd member.",
     "day2_etcd_quota_bytes": "The size at which that member refuses writes.",
     "day2_backup_timestamp_seconds": "When the timer last made an archive on this host. 0 until it has.",
 }
+_TIME = "%Y-%m-%dT%H:%M:%S%z"
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
@@ -40,7 +43,7 @@ def metrics(hosts: Mapping[str, Mapping[str, Any]], now: datetime) -> str:
 def expiry(certificate: Mapping[str, Any]) -> datetime | None:
     """When a reported certificate stops working. None for a file that could not be read."""
     text = certificate.get("expires") or certificate.get("not_after")
-    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z") if text else None
+    return datetime.strptime(text, _TIME) if text else None
 
 
 def _samples(results: Mapping[str, Any], now: datetime) -> Iterator[tuple[str, dict[str, Any], int]]:
@@ -56,6 +59,11 @@ def _samples(results: Mapping[str, Any], now: datetime) -> Iterator[tuple[str, d
         yield "day2_restart_pending", {"component": component}, 1
     for ca, stage in results.get("rotations", {}).items():
         yield "day2_ca_rotation", {"ca": ca, "stage": stage}, 1
+    for key in results.get("keys", []):
+        labels = {"kind": key["kind"], "name": key["name"], "used_for": ",".join(key["used_for"])}
+        yield "day2_key_created_timestamp_seconds", labels, int(datetime.strptime(key["since"], _TIME).timestamp())
+    for kind, stage in results.get("key_rotations", {}).items():
+        yield "day2_key_rotation", {"kind": kind, "stage": stage}, 1
     for kind in KINDS if "findings" in results else ():
         yield "day2_findings", {"kind": kind}, sum(each["kind"] == kind for each in results["findings"])
     if "last_backup" in results:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from typing import Iterator, NamedTuple
 
 from ..clients.kube import flags_of
 from ..config.args import last
-from ..config.components import APISERVER
+from ..config.components import APISERVER, ETCD_EVENTS
 from ..config.encryption import FLAG, PLAIN, Encryption, Key, key_of
 from ..errors import Day2Error, FormatError
 from ..node import staleness
@@ -18,7 +19,7 @@ from .access import Access
 _READERS = "readers.json"
 _TWO_STEPS = (
     "First give every API server a file with that key after the present writer (identity, if there is none). Then put"
-    " the key first, in a second run"
+    " the key first, in a second run. day2.kubeadm.encryption does both"
 )
 
 
@@ -80,12 +81,13 @@ def hidden_data(access: Access, switch: Switch) -> str | None:
         kept = {key for rule in rules for key in switch.new.keys_for(rule)}
         lost = set(switch.old.keys_for(resource)) - kept if switch.old else set()
         readable = {key.prefix for key in kept} - {key.prefix for key in lost}
-        for name, key in _stored(access, resource) if lost or not switch.old else ():
+        for name, key in keys_of(access, resource) if lost or not switch.old else ():
             if key.prefix not in readable and not (key == PLAIN and "*" in resource and not lost):
                 return (
                     f"etcd holds {resource} that were written with {key}, such as {name}, and it could no longer read"
                     " them. Keep that provider in the file, after the one that is to write; rewrite the objects"
-                    " (kubectl get -A -o json | kubectl replace -f -); and only then drop it"
+                    " (kubectl get -A -o json | kubectl replace -f -); and only then drop it. day2.kubeadm.encryption"
+                    " does all that"
                 )
     return None
 
@@ -96,7 +98,7 @@ def _hidden_from_others(access: Access, switch: Switch) -> str | None:
     for resource in switch.resources if access.other_api_servers() else ():
         writer, *_ = switch.new.keys_for(resource)
         before = switch.old.keys_for(resource) if switch.old else []
-        if writer in (PLAIN, *before[:1]) or any(key.prefix == writer.prefix for _, key in _stored(access, resource)):
+        if writer in (PLAIN, *before[:1]) or any(key.prefix == writer.prefix for _, key in keys_of(access, resource)):
             continue
         was_read = writer in before if switch.old else str(tuple(writer)) in remembered
         lacking = _without_a_file(access) if was_read else ["the other API servers"]
@@ -113,18 +115,19 @@ def _without_a_file(access: Access) -> list[str]:
     return []
 
 
-def _stored(access: Access, resource: str) -> Iterator[tuple[str, Key]]:
+def keys_of(access: Access, resource: str) -> Iterator[tuple[str, Key]]:
     """Built-in resources lie under their name, and custom ones under their group."""
     etcd, (name, _, group) = access.etcd(), resource.partition(".")
+    events = access.etcd(ETCD_EVENTS) if name in ("*", "events") else None
     root = contents.root(access.host)
     folders = [root] if name == "*" else [f"{root}/{name}", *([f"{root}/{group}/{name}"] if group else [])]
     try:
         if not etcd:
             raise Day2Error("this host has no valid certificate for it")
-        for folder in folders:
-            # An API server keeps its own leases there, which it never encrypts.
+        for each, folder in itertools.product(filter(None, (etcd, events)), folders):
+            # An API server keeps its own leases there, and writes them anew every few seconds.
             yield from (
-                (path, key_of(value)) for path, value in etcd.values(f"{folder}/") if "/masterleases/" not in path
+                (path, key_of(value)) for path, value in each.values(f"{folder}/") if "/masterleases/" not in path
             )
     except Day2Error as error:
         raise Unknown(f"etcd cannot be read to see which keys its data needs ({error})") from None

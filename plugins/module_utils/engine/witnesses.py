@@ -88,7 +88,7 @@ def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api], thorou
         yield Witness(f"api-{version}", f"it reaches {version}", ask, [*_PROXY_FLAGS, *_ROUTE_FLAGS], outside=True)
 
 
-def _mint(api: Api) -> str:
+def mint(api: Api) -> str:
     reply = api.ask("POST", _TOKEN, {"spec": {"expirationSeconds": 7200}})
     return str(reply.json.get("status", {}).get("token"))
 
@@ -96,7 +96,7 @@ def _mint(api: Api) -> str:
 def _accepts(token: str) -> Callable[[Api], object]:
     def ask(api: Api) -> None:
         if not token:
-            _mint(api)  # which says why there is none
+            mint(api)  # which says why there is none
         review = api.ask("POST", "/apis/authentication.k8s.io/v1/tokenreviews", {"spec": {"token": token}})
         status = review.json.get("status", {})
         if not status.get("authenticated"):
@@ -110,14 +110,14 @@ def _common_token(servers: Sequence[Api]) -> str:
     token = ""
     for minter in servers:
         with contextlib.suppress(Day2Error):
-            token = _mint(minter)
+            token = mint(minter)
             http.in_parallel(_accepts(token), servers)
             break
     return token
 
 
 def _mints(peers: Sequence[Api], api: Api) -> None:
-    _on_those_that_answer(_accepts(_mint(api)), [api, *peers])
+    _on_those_that_answer(_accepts(mint(api)), [api, *peers])
 
 
 def _writes(peers: Sequence[Api], api: Api) -> None:

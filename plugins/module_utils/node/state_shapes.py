@@ -11,6 +11,7 @@ _VALUES = ([str], type(None))
 _KEPT = {"digest": str, "file?": str, "link?": str}
 _ENTRY = {"path": str, "before": _KEPT, "after": _KEPT, "mode": int, "old_mode": int, "force_mode": bool}
 _OWNER = {"owner?": ([int], type(None))}
+_ROTATION = {"old": str, "new": str, "signer": frozenset(("old", "new")), "only": bool}
 _SHAPES: dict[str, Any] = {
     "backups/*/index.json": {
         "outcome": str,
@@ -31,7 +32,8 @@ _SHAPES: dict[str, Any] = {
     "flags/*": {"*": {"set": _VALUES, "replaced": _VALUES, "default?": _VALUES}},
     "loaded.json": {"*": {"process": str, "files": {"*": str}}},
     "lifetimes.json": {"*": {"serial": str, "seconds": (int, float)}},
-    "rotation.json": {"*": {"old": str, "new": str, "signer": frozenset(("old", "new")), "only": bool}},
+    "rotation.json": {"*": _ROTATION},
+    "key_rotation.json": {"*": _ROTATION},
     "marker.json": {"playbook": str},
     "restore.json": {"order": {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

@@ -1,10 +1,17 @@
-"""Which CAs are trusted at each point of a rotation."""
+"""The stages of a rotation, and which CAs are trusted at each."""
 
 from __future__ import annotations
 
-from typing import Any, Iterable
+from typing import Any, Iterable, Mapping
 
 from .certificates import Certificate, load_certificates
+
+NONE, TRUST, ISSUE, RETIRE, ABORT = "none", "trust", "issue", "retire", "abort"
+_STAGES = {("old", False): TRUST, ("new", False): ISSUE, ("new", True): RETIRE, ("old", True): ABORT}
+
+
+def stage_of(note: Mapping[str, Any] | None) -> str:
+    return _STAGES[note["signer"], note["only"]] if note else NONE
 
 
 def reaches(target: dict[str, Any], cas: Iterable[Certificate]) -> bool:

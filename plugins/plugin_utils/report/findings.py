@@ -1,4 +1,4 @@
-"""The fleet's findings, and its etcd in a line."""
+"""The fleet's findings, and its etcd and keys in a few lines."""
 
 from __future__ import annotations
 
@@ -19,7 +19,23 @@ def of_host(results: Entry) -> list[str]:
     return [each["message"] for each in results.get("findings", [])]
 
 
-def etcd_lines(hosts: Hosts) -> list[str]:
+def overview(hosts: Hosts) -> list[str]:
+    return [*_etcd_lines(hosts), *_key_lines(hosts)]
+
+
+def _key_lines(hosts: Hosts) -> list[str]:
+    """As the first host has them. A difference between hosts is a finding."""
+    keys: list[Entry] = next((each["keys"] for each in hosts.values() if each.get("keys")), [])
+    lines = [
+        f"{each['kind']} key {each['name'][:40]}: {', '.join(each['used_for']) or 'still accepted'},"
+        f" since {each['since'][:10]}"
+        for each in keys
+    ]
+    is_on = any(each["kind"] == "encryption" and each["used_for"] for each in keys)
+    return [f"Encryption at rest is {'on' if is_on else 'off'}.", *lines] if keys else []
+
+
+def _etcd_lines(hosts: Hosts) -> list[str]:
     views = [(cluster, view) for each in hosts.values() for cluster, view in each.get("etcd", {}).items()]
     lines = []
     for group in grouped((each for each in views if each[1].get("members")), lambda each: each[0]):

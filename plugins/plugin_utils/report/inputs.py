@@ -21,6 +21,8 @@ _SHAPES: dict[str, tuple[type, str]] = {
     "notes": (list, "a list"),
     "findings": (list, "a list"),
     "etcd": (Mapping, "a map"),
+    "keys": (list, "a list"),
+    "key_rotations": (Mapping, "a map"),
     "last_backup": (int, "a number"),
 }
 _MEMBER = {"name": str, "addresses": [str], "trouble": str}
@@ -28,6 +30,8 @@ _VIEW = {"members": [_MEMBER], "member": str, "cluster_id": str, "leader": str}
 _SIZES = (dict.fromkeys(("db_size_bytes", "quota_bytes"), kind) for kind in (int, type(None)))
 _DIAGNOSIS = {
     "findings?": [{"kind": frozenset(KINDS), "message": str}],
+    "keys?": [{"kind": str, "name": str, "used_for": [str], "since": str}],
+    "key_rotations?": {"*": str},
     "etcd?": {"*": tuple({**_VIEW, **sizes} for sizes in _SIZES)},
 }
 
@@ -75,9 +79,11 @@ def _results(given: Any, what: str) -> dict[str, Any]:
     words = [*results.get("pending_restarts", []), *results.get("notes", []), *results.get("rotations", {}).values()]
     if not all(isinstance(each, str) for each in words):
         raise Day2Error(f"a restart, note or rotation in {what} is not text. {_ACCEPTED}")
-    diagnosis = {key: results[key] for key in ("findings", "etcd") if key in results}
+    diagnosis = {key: results[key] for key in results if f"{key}?" in _DIAGNOSIS}
     if not fits(rewritten(diagnosis, {}), _DIAGNOSIS):
-        raise Day2Error(f"findings or etcd in {what} is not as cert_check gives it. {_ACCEPTED}")
+        raise Day2Error(f"findings, etcd or keys in {what} is not as cert_check gives it. {_ACCEPTED}")
+    for key in results.get("keys", []):
+        _check_certificate({"status": "ok", "expires": key["since"]}, f"a key in {what}")
     for number, certificate in enumerate(results.get("certificates", []), 1):
         _check_certificate(certificate, f"certificate {number} in {what}")
     outcome = next((key for key in _NOT_READ if given.get(key) is True), None)

@@ -9,7 +9,7 @@ from typing import Mapping, NamedTuple, Sequence
 from ...module_utils.config.durations import span
 from ...module_utils.config.findings import KINDS
 from . import timeline
-from .findings import etcd_lines, findings, of_host
+from .findings import findings, of_host, overview
 from .fixes import Fix, plan
 from .folding import grouped
 from .markup import Markup, tag
@@ -56,7 +56,7 @@ def page(hosts: Hosts, now: datetime) -> str:
         tag("h1", "Cluster certificates"),
         tag("p", f"{counted(len(hosts), 'host')}, checked on {now:%Y-%m-%d at %H:%M} UTC", class_="quiet"),
         _totals(hosts, found),
-        *(tag("p", line, class_="quiet") for line in etcd_lines(hosts)),
+        *(tag("p", line, class_="quiet") for line in overview(hosts)),
         *_findings(hosts),
         tag("h2", "To do"),
         tag("ol", *steps) if steps else tag("p", "Nothing is due." if found else "No certificates were found."),

@@ -57,7 +57,11 @@ def restarts(results: Entry) -> list[str]:
 
 
 def rotations(results: Entry) -> list[str]:
-    return [f"the {ca} CA is at the stage {stage}" for ca, stage in results.get("rotations", {}).items()]
+    return [
+        f"the {name} {what} is at the stage {stage}"
+        for key, what in (("rotations", "CA"), ("key_rotations", "key"))
+        for name, stage in results.get(key, {}).items()
+    ]
 
 
 def notes(results: Entry) -> list[str]:

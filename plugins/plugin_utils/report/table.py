@@ -6,7 +6,7 @@ import re
 import textwrap
 from typing import Callable, Sequence
 
-from .findings import etcd_lines, findings
+from .findings import findings, overview
 from .fixes import plan
 from .folding import Said, alike, grouped, shared
 from .readings import UNKNOWN, Hosts, Reading, notes, readings, restarts, rotations, tally, urgency
@@ -29,7 +29,7 @@ def table(hosts: Hosts) -> list[str]:
     """Problems first, each once with its hosts. Then a row for each kind of healthy certificate."""
     found = readings(hosts)
     return _joined(
-        [_summary(hosts, found), *map(printable, etcd_lines(hosts))],
+        [_summary(hosts, found), *map(printable, overview(hosts))],
         _findings(hosts),
         _problems([each for each in found if each.status != "ok"]),
         *_remarks(hosts, _folded_remarks),
@@ -42,7 +42,7 @@ def full_table(hosts: Hosts) -> list[str]:
     """A row for each certificate, and every host by name."""
     found = readings(hosts)
     return _joined(
-        [_summary(hosts, found), *map(printable, etcd_lines(hosts))],
+        [_summary(hosts, found), *map(printable, overview(hosts))],
         _findings(hosts),
         _grid([[each] for each in found]),
         *_remarks(hosts, _full_remarks),

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from ...module_utils.config.components import ALL, APISERVER, CA_NAMES, ETCD, ETCDS, LEASE_HOLDERS
+from ...module_utils.config.components import ALL, APISERVER, CA_NAMES, CONTROLLER_MANAGER, ETCD, ETCDS, LEASE_HOLDERS
 from ...module_utils.config.findings import KINDS
 from ...module_utils.config.secrets import Secrets
 from ...module_utils.errors import Day2Error
 from .. import groups as inventory
-from ..ca_stages import TURN_BACK
 from ..csr_folder import answers
 from ..report.words import some
-from . import etcd_care, turns
+from ..rotation.machine import TURN_BACK
+from . import etcd_care, keys, turns
 from .inventory_lines import inventory_lines
 from .variables import Variables
 from .wanted import Wanted
@@ -26,9 +27,14 @@ _RESTARTS = {
     "rollback": (),
     "etcd": ETCDS,
     "control_plane": (APISERVER, *LEASE_HOLDERS),
+    "encryption": (APISERVER,),
+    "rotate_sa_key": (APISERVER, CONTROLLER_MANAGER),
 }
+_CONTROL_PLANE_ONLY = ("control_plane", "encryption", "rotate_sa_key")
+_ROTATIONS = {"rotate_ca", "encryption", "rotate_sa_key"}
 # These take no turns, but wait and gate as a turn does.
 _CARE = ("backup", "restore", "defrag", "replace_member")
+_VAULT = Path(__file__).resolve().parents[3] / "roles/renew/tasks/vault.yml"
 _WITH_FLAGS = ("etcd", "control_plane")
 _ROLLBACK = "To undo it: ansible-playbook -i INVENTORY day2.kubeadm.rollback -e day2_rollback_run=RUN"
 # The parts that rollback is not for.
@@ -36,6 +42,8 @@ _UNDO = {
     "rollback": "To do it again, run the original playbook.",
     "recover": "What had expired cannot be put back.",
     "rotate_ca": "Until the stage retire, day2_ca_stage=abort goes back to the old CA.",
+    "encryption": "",
+    "rotate_sa_key": "Until the stage retire, day2_sa_key_stage=abort goes back to the old key.",
 }
 _STATUSES = ("due", "expired", "not_yet_valid", "missing", "invalid", *KINDS)
 _KUBESPRAY_MARKS = (
@@ -68,7 +76,11 @@ def settings_for(
     takes_turn = host in (*control_plane, *etcd)
     asked, parts = (
         set(parts),
-        [part for part in parts if (in_cluster or takes_turn) and (part != "control_plane" or host in control_plane)],
+        [
+            part
+            for part in parts
+            if (in_cluster or takes_turn) and (part not in _CONTROL_PLANE_ONLY or host in control_plane)
+        ],
     )
     renews_all = bool({"renew", "recover", "rotate_ca"} & set(parts))
     renews = renews_all or "etcd" in parts
@@ -111,6 +123,12 @@ def settings_for(
             "sans": {"apiserver": sans.get(APISERVER, []), "etcd": sans.get(ETCD, [])},
         },
         "csr_dir": csr_dir,
+        "sign_tasks": _sign_tasks(variables) if renews else "",
+        "key": keys.encryption(variables, is_kubespray)
+        if "encryption" in asked
+        else keys.tokens(variables)
+        if "rotate_sa_key" in asked
+        else {},
         "restart": turns.restart(variables) if rolls else {},
         "worker_batch": variables.count("day2_worker_batch") if rolls else 0,
         "flags": {name: each for name, each in flags.items() if each},
@@ -118,7 +136,7 @@ def settings_for(
         "turn": {
             "components": [name for name in ALL if any(name in _RESTARTS.get(part, ()) for part in parts)],
             "dependents": [APISERVER] if "etcd" in parts else [],
-            "force": rolls and variables.flag("day2_force_restart") and "rotate_ca" not in parts,
+            "force": rolls and variables.flag("day2_force_restart") and not _ROTATIONS & asked,
             "sans": {name: each for name, each in sans.items() if each and renews},
             "pacing": turns.pacing(variables, is_kubespray) if rolls else {},
             "recovers": "recover" in parts,
@@ -162,11 +180,19 @@ def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, A
             "cert_file": variables.text("day2_new_ca_cert"),
             "key_file": variables.text("day2_new_ca_key"),
             "validity": variables.duration("day2_ca_validity"),
+            "restarts_workloads": ca == "kubernetes" and variables.flag("day2_restart_workloads"),
         },
         "undo": settings["undo"] if stage in ("trust", "issue") else _ROLLBACK if stage == "extend" else "",
         # A CA that has run out has taken the cluster down with it.
         "revives": stage == "extend",
     }
+
+
+def _sign_tasks(variables: Variables) -> str:
+    name = "day2_sign_tasks"
+    if variables.text(name) and variables.text("day2_csr_dir"):
+        raise Day2Error(f"Both {name} and day2_csr_dir are set. Keep one.")
+    return str(_VAULT) if variables.text(name) == "vault" else turns.task_file(variables, name)
 
 
 def _due(variables: Variables) -> dict[str, Any]:

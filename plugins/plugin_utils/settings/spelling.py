@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterable, Iterator
 
 _ROLES = Path(__file__).resolve().parents[3] / "roles"
-_FACTS = ("day2_renewed", "day2_restarted", "day2_turn", "day2_turn_failed")
+_FACTS = ("day2_renewed", "day2_restarted", "day2_turn", "day2_turn_failed", "day2_requests", "day2_signed")
 
 
 def misspelt(names: Iterable[str]) -> Iterator[str]:

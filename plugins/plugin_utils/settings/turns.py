@@ -45,8 +45,8 @@ def pacing(variables: Variables, is_kubespray: bool) -> Json:
         "always_pauses": bool(asked),
         "drains": bool(Wanted(variables).graceful(APISERVER)),
         "canary": variables.duration("day2_canary", _LONGEST_CANARY),
-        "before": _task_file(variables, "day2_before_turn"),
-        "after": _task_file(variables, "day2_after_turn"),
+        "before": task_file(variables, "day2_before_turn"),
+        "after": task_file(variables, "day2_after_turn"),
     }
 
 
@@ -62,7 +62,7 @@ def _seconds(text: str) -> float:
     return duration(text, "").total_seconds()
 
 
-def _task_file(variables: Variables, name: str) -> str:
+def task_file(variables: Variables, name: str) -> str:
     path = variables.local_path(name)
     if path and not os.path.isfile(path):
         raise Day2Error(f"{name} ({path}) is not a file on the controller. Give the path of a task file.")

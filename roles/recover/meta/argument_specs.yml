@@ -62,6 +62,35 @@ argument_specs:
       day2_csr_dir:
         description: 'A controller folder for an outside CA: HOST/NAME.csr goes out, HOST/NAME.crt comes in.'
         type: path
+      day2_sign_tasks:
+        description: A task file on the controller that turns day2_requests into day2_signed, for an outside CA.
+          Or the word vault.
+        type: str
+      day2_vault_addr:
+        description: Vault's URL. By default VAULT_ADDR, and likewise for the next six.
+        type: str
+      day2_vault_token:
+        description: A token that may use sign-verbatim.
+        type: str
+      day2_vault_role_id:
+        description: An AppRole to log in with, instead of a token.
+        type: str
+      day2_vault_secret_id:
+        description: Its secret id.
+        type: str
+      day2_vault_namespace:
+        description: Vault's namespace.
+        type: str
+      day2_vault_cacert:
+        description: A controller file with the CA of Vault's own certificate.
+        type: path
+      day2_vault_role:
+        description: A PKI role, for its longest lifetime and its issuer.
+        type: str
+      day2_vault_mounts:
+        description: The PKI mounts. Each request goes to the one that has its CA. By default, pki.
+        type: list
+        elements: str
       day2_restart_timeout:
         description: How long one component may take to come back.
         type: str

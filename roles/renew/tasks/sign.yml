@@ -14,6 +14,37 @@
     loop_var: __day2_signer
   register: __day2_signed
 
+- name: sign | Hand the rest to an outside CA
+  day2.kubeadm._hand_out:
+    requests: "{{ __day2_staged.csrs }}"
+    reasons: "{{ __day2_staged.reasons }}"
+    answer: "{{ __day2_signed.results[-1] | default({}) }}"
+    dir: "{{ __day2.csr_dir }}"
+    by_tasks: "{{ __day2.sign_tasks != '' }}"
+  register: __day2_handed
+
+- name: sign | Have day2_sign_tasks sign them
+  when: __day2_handed.requests | default([]) | length > 0
+  block:
+    - name: sign | Start with no answers
+      ansible.builtin.set_fact:
+        day2_signed: {}
+
+    - name: sign | Run day2_sign_tasks
+      ansible.builtin.include_tasks:
+        file: "{{ __day2.sign_tasks }}"
+        apply:
+          tags: [always]
+      vars:
+        day2_requests: "{{ __day2_handed.requests }}"
+
+    - name: sign | Require an answer that lasts to each
+      day2.kubeadm._take_answers:
+        requests: "{{ __day2_handed.requests }}"
+        signed: "{{ day2_signed }}"
+        renew_before: "{{ __day2.certificates.renew_before }}"
+      register: __day2_taken
+
 - name: sign | Check and stage the answers
   day2.kubeadm.cert_renew:
     renew_before: "{{ __day2.certificates.renew_before }}"
@@ -27,14 +58,10 @@
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     stage: true
     stage_id: "{{ __day2.run_id }}"
-    signed: "{{ __day2_signed.results[-1].certificates }}"
+    signed: "{{ __day2_answers }}"
+  vars:
+    __day2_outside: "{{ __day2_taken.certificates if __day2_handed.requests | default([]) else {} }}"
+    __day2_answers: "{{ __day2_signed.results[-1].certificates | default({}) | combine(__day2_outside) }}"
   when:
-    - __day2_signed.results[-1].certificates | default({}) | length > 0
+    - __day2_answers | length > 0
     - not ansible_check_mode
-
-- name: sign | Hand the rest to an outside CA
-  day2.kubeadm._hand_out:
-    requests: "{{ __day2_staged.csrs }}"
-    reasons: "{{ __day2_staged.reasons }}"
-    answer: "{{ __day2_signed.results[-1] | default({}) }}"
-    dir: "{{ __day2.csr_dir }}"

@@ -3,6 +3,15 @@
   ansible.builtin.set_fact:
     __day2_moves: []
 
+- name: move | Restart the workloads that still know only the old CA
+  day2.kubeadm._ca_stage:
+    step: workloads
+    family: ca
+    timeout: "{{ __day2.restart.timeout }}"
+  when:
+    - __day2.rotation.restarts_workloads
+    - __day2_stage == 'issue' and inventory_hostname in __day2.control_plane[:1]
+
 - name: move | Stage the files of each CA
   ansible.builtin.include_tasks:
     file: prepare.yml
@@ -39,6 +48,15 @@
         loop_var: __day2_done
         label: "{{ __day2_done.family }}"
       when: inventory_hostname in __day2.control_plane[:1]
+
+    - name: move | Restart the workloads, so that they trust both CAs
+      day2.kubeadm._ca_stage:
+        step: workloads
+        family: ca
+        timeout: "{{ __day2.restart.timeout }}"
+      when:
+        - __day2.rotation.restarts_workloads
+        - __day2_stage == 'trust' and inventory_hostname in __day2.control_plane[:1]
 
     - name: move | Forget a rotation that has ended
       day2.kubeadm._ca_stage:

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.certificates import load_certificates
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.ca_stages import next_move
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation.cas import next_move
 from unit.host.folder import certificate, pem
 
 OLD, NEW = (pem(certificate(f"CN={name}")[0]).decode() for name in ("old", "new"))

@@ -10,7 +10,7 @@ import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.ca_rotation import steps
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.ca_stages import next_move
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation.cas import next_move
 from unit.host.folder import KUBECONFIGS, PAIRS, Folder
 
 FILES = {"ca": "ca", "etcd-ca": "etcd/ca", "front-proxy-ca": "front-proxy-ca"}

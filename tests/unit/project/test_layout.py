@@ -86,7 +86,13 @@ def test_the_package_holds_the_product_alone(tmp_path):
 
 def test_the_manual_names_only_playbooks_variables_and_pages_that_exist():
     known = set(re.findall(r"day2_[a-z_]+", (ROOT / "tools/interface.yml").read_text()))
-    known |= {"day2_renewed", "day2_restarted", *(f"day2_{role.name}" for role in ROOT.glob("roles/*"))}
+    known |= {
+        "day2_renewed",
+        "day2_restarted",
+        "day2_requests",
+        "day2_signed",
+        *(f"day2_{role.name}" for role in ROOT.glob("roles/*")),
+    }
     for page in (page for page in examples.PAGES if page.stem != "reports"):
         assert set(re.findall(r"day2_[a-z_]*[a-z]\b", page.read_text())) <= known, page
         for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):

@@ -22,3 +22,4 @@ class Options(Call):
     target: Json = field(default_factory=dict)
     sealed: str = ""
     extending: bool = False
+    timeout: str = "300s"

@@ -5,15 +5,18 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
+from ... import clock
 from ...clients.kube import CLUSTER_INFO, CONFIG_MAP, Api
-from ...config.durations import iso
+from ...config.durations import duration, iso
 from ...engine.access import Access
+from ...engine.workloads import older_pods, restart
 from ...errors import Day2Error
+from ...node.authorities import ROTATION
 from ...node.host import Host
 from ...pki.certificates import Certificate, bundle, certificates_in, load_certificates
 from ...pki.issue import BACKDATE
 from ...pki.kubeconfig import CA, Kubeconfig
-from ...pki.rotation import trusted_at
+from ...pki.rotation import TRUST, stage_of, trusted_at
 from ...records import Json
 from .options import Options
 
@@ -45,6 +48,17 @@ def publish(host: Host, options: Options) -> Json:
     return {"changed": (target["only"] and api.update(_EXTENSIONS, extensions)) or changed}
 
 
+def workloads(host: Host, options: Options) -> Json:
+    """Only between trust and issue, and only once a new pod is sure to get both CAs."""
+    rotation, timeout = host.note(ROTATION).get("ca"), duration(options.timeout, "timeout").total_seconds()
+    if stage_of(rotation) != TRUST or not rotation:
+        return {"changed": False}
+    api, new = Access(host).ready_api(), load_certificates(rotation["new"])[0]
+    if not clock.until(lambda: not _lacking(api, new), 0 if options.check_mode else timeout, 1):
+        raise Day2Error(f"The new CA has not reached {', '.join(_lacking(api, new)[:5])}. Run the stage trust again.")
+    return restart(api, _published_at(api, new), timeout, options.check_mode)
+
+
 def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str, Any]:
     """The nodes; what has yet to be given the new CA; and the pods that started before there was one."""
     api, new = access.api(), load_certificates(rotation["new"])[0] if rotation else None
@@ -56,7 +70,7 @@ def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str
     except Day2Error as error:
         return {"unasked": str(error)}
     with contextlib.suppress(Day2Error):
-        found["old_pods"] = _older_pods(api, new) if new else []
+        found["old_pods"] = older_pods(api, _published_at(api, new)) if new and stage_of(rotation) == TRUST else []
     return found
 
 
@@ -72,21 +86,8 @@ def _lacking(api: Api, new: Certificate) -> list[str]:
     return [name for name, data in places.items() if new not in certificates_in(data)]
 
 
-def _older_pods(api: Api, new: Certificate) -> list[str]:
-    """Those that still run from before the new CA reached the cluster, and so may know only the old one."""
-    fields = ((api.get(f"{CONFIG_MAP.format('kube-system', 'kube-root-ca.crt')}") or {}).get("metadata") or {}).get(
-        "managedFields"
-    ) or []
-    since = max([iso(new.not_before + BACKDATE), *(each.get("time", "") for each in fields)])
-    old = []
-    for pod in api.pages("/api/v1/pods?fieldSelector=status.phase%3DRunning"):
-        starts = [
-            each["state"].get("running", {}).get("startedAt", since)
-            for each in pod["status"].get("containerStatuses") or []
-        ]
-        if (
-            "kubernetes.io/config.mirror" not in (pod["metadata"].get("annotations") or {})
-            and min(starts, default=since) < since
-        ):
-            old.append(f"{pod['metadata']['namespace']}/{pod['metadata']['name']}")
-    return old
+def _published_at(api: Api, new: Certificate) -> str:
+    """A pod that has run since before this may know only the old CA."""
+    found = api.get(CONFIG_MAP.format("kube-system", "kube-root-ca.crt")) or {}
+    fields = found.get("metadata", {}).get("managedFields") or []
+    return max([iso(new.not_before + BACKDATE), *(each.get("time", "") for each in fields)])

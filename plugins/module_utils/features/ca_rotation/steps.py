@@ -7,9 +7,9 @@ from .create import create, extend
 from .look import look
 from .move import clean, move
 from .options import Options
-from .publish import publish
+from .publish import publish, workloads
 
-STEPS = {step.__name__: step for step in (look, create, extend, move, publish, clean)}
+STEPS = {step.__name__: step for step in (look, create, extend, move, publish, workloads, clean)}
 
 
 def run(options: Options) -> Json:

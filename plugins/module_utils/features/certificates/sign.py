@@ -57,7 +57,8 @@ def run(options: Options) -> Json:
             certificates[name] = "" if options.check_mode else bundle(signed).decode()
         else:
             unsigned.append(name)
-    return {"changed": bool(certificates), "certificates": certificates, "unsigned": unsigned, "vetted": signer.vetted}
+    told = {"certificates": certificates, "unsigned": unsigned, "vetted": signer.vetted, "limits": signer.limits}
+    return {"changed": bool(certificates), **told}
 
 
 def _is_request(entry: dict[str, Any]) -> bool:
@@ -72,6 +73,8 @@ class _Signer:
         self.worker = None if options.only_for is None else self._worker()
         # The digests of a worker's requests that ask for nothing but its own, so that an outside CA may have them.
         self.vetted: list[str] = []
+        # By digest: which CAs may sign each of those, and for how long.
+        self.limits: dict[str, Json] = {}
 
     def sign(self, entry: dict[str, Any]) -> list[Certificate]:
         """The certificate, and its CA if the host that asks lacks that. Nothing if that CA's key is not here."""
@@ -89,6 +92,8 @@ class _Signer:
             if self.worker:
                 identity, lifetime = self._for_worker(self.worker, request, entry, slot, lifetime)
                 wanted = [ca for ca in wanted if self._may_sign_for_worker(ca, slot, identity)]
+                limit = {"ca_pins": [ca.pin for ca in wanted], "validity": f"{lifetime.total_seconds():.0f}s"}
+                self.limits[request.digest] = limit
             try:
                 signer = authority(self.host, slot.path, wanted)
             except FormatError as error:

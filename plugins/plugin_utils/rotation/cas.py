@@ -4,23 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Collection, Mapping
 
-from ..module_utils.config.secrets import texts
-from ..module_utils.errors import Day2Error
-from ..module_utils.pki.certificates import load_certificates
-
-NONE, TRUST, ISSUE, RETIRE, ABORT = "none", "trust", "issue", "retire", "abort"
-# The first half of an abort: back to the old CA's leaves, while both are still trusted.
-TURN_BACK = "turn_back"
-Looks = Mapping[str, Mapping[str, Any]]
-
-
-def reached(look: Mapping[str, Any]) -> str:
-    rotation = look["rotation"]
-    if not rotation:
-        return NONE
-    return {("old", False): TRUST, ("new", False): ISSUE, ("new", True): RETIRE, ("old", True): ABORT}[
-        rotation["signer"], rotation["only"]
-    ]
+from ...module_utils.config.secrets import texts
+from ...module_utils.errors import Day2Error
+from ...module_utils.pki.certificates import load_certificates
+from ...module_utils.pki.rotation import ABORT, ISSUE, NONE, RETIRE, TRUST
+from .machine import Looks, Rotation
 
 
 def next_move(stage: str, everyone: Looks, trusted: Collection[str]) -> dict[str, Any]:
@@ -33,40 +21,22 @@ def next_move(stage: str, everyone: Looks, trusted: Collection[str]) -> dict[str
     deciders = {host: look for host, look in looks.items() if host in trusted}
     if not deciders:
         raise Day2Error("No etcd or control-plane host uses this CA")
-    at = {host: reached(look) for host, look in looks.items()}
-    rotations = [look["rotation"] for look in deciders.values() if look["rotation"]]
-    if len({each["new"] for each in rotations}) > 1:
-        raise Day2Error(
-            "The hosts are in different rotations of this CA. Abort each, with an inventory of its own hosts"
-        )
-    if rotations:
+    rotation = Rotation("CA", looks, deciders)
+    if rotation.note:
         # A node that joined meanwhile has no note, but got its CAs from its peers.
-        pin = load_certificates(rotations[0]["new"])[0].pin
-        peers = next(each for each in (ABORT, RETIRE, TRUST, ISSUE) if each in map(at.get, deciders))
-        at.update({host: peers for host in at if at[host] == NONE and pin in looks[host]["trusts"]})
+        pin = load_certificates(rotation.note["new"])[0].pin
+        peers = next(filter(rotation.has_begun, (ABORT, RETIRE, TRUST, ISSUE)))
+        rotation.at.update(
+            {host: peers for host, at in rotation.at.items() if at == NONE and pin in looks[host]["trusts"]}
+        )
     if stage == "extend":
-        _require(at, (NONE,), "Finish or abort that rotation first")
+        rotation.require((NONE,), "Finish or abort that rotation first")
         return _extension(looks, deciders)
     if stage == TRUST:
-        _require(at, (NONE, TRUST), "Go on from there, or abort")
+        rotation.require((NONE, TRUST), "Go on from there, or abort")
         _require_whole_cluster(everyone, looks)
-        return _start(looks, deciders, rotations)
-    ended = {look["ended"] for look in deciders.values()}
-    if not rotations:
-        if stage == ISSUE or (stage == RETIRE) != (RETIRE in ended):
-            gone = (
-                "The old CA has been retired, so there is no way back"
-                if stage in (TURN_BACK, ABORT)
-                else "Run the stage trust first"
-            )
-            raise Day2Error(f"No rotation of this CA is under way. {gone}")
-        return {"hosts": [], "target": None, "cleans": stage in (RETIRE, ABORT)}
-    signer, only, hosts = (
-        _forward(stage, at, everyone, looks, stage in map(at.get, deciders))
-        if stage in (ISSUE, RETIRE)
-        else _back(stage, at, looks, ABORT in map(at.get, deciders))
-    )
-    return {"hosts": hosts, "target": {**rotations[0], "signer": signer, "only": only}, "cleans": only}
+        return _start(looks, deciders, rotation.note)
+    return rotation.move(stage, lambda resuming: _require_ready(everyone, looks, resuming))
 
 
 def _own_standing(look: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,44 +57,19 @@ def _own_standing(look: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _forward(
-    stage: str, at: dict[str, str], everyone: Looks, looks: Looks, resuming: bool
-) -> tuple[str, bool, list[str]]:
-    before = TRUST if stage == ISSUE else ISSUE
-    _require(
-        at,
-        (before, stage, NONE) if stage == RETIRE and resuming else (before, stage),
-        f"Run the stage {before} first, or abort",
-    )
+def _require_ready(everyone: Looks, looks: Looks, resuming: bool) -> None:
     _require_whole_cluster(everyone, looks)
     unasked = [look["unasked"] for look in looks.values() if "unasked" in look]
     if unasked and not resuming and not any("nodes" in look for look in looks.values()):
         raise Day2Error(f"No API server can say what depends on the CA ({unasked[0]}). Repair one")
-    if not resuming:
-        _require_finished(looks, before)
-        lacking = sorted({name for look in looks.values() for name in look.get("unpublished", [])})
-        if lacking:
-            raise Day2Error(
-                f"The new CA has not reached {', '.join(lacking[:5])}. Wait a minute, or run the stage trust again"
-            )
-    return "new", stage == RETIRE, [host for host in at if at[host] != NONE]
+    lacking = sorted({name for look in looks.values() for name in look.get("unpublished", [])})
+    if lacking and not resuming:
+        raise Day2Error(
+            f"The new CA has not reached {', '.join(lacking[:5])}. Wait a minute, or run the stage trust again"
+        )
 
 
-def _back(stage: str, at: dict[str, str], looks: Looks, resuming: bool) -> tuple[str, bool, list[str]]:
-    _require(
-        at,
-        (NONE, TRUST, ISSUE, ABORT),
-        "The old CA is being dropped, so there is no way back. Run the stage retire again",
-    )
-    if stage == TURN_BACK:
-        return "old", False, [] if resuming else [host for host in at if at[host] != NONE]
-    _require(at, (NONE, TRUST, ABORT), "Run the stage abort again")
-    if not resuming:
-        _require_finished({host: look for host, look in looks.items() if at[host] != NONE}, ABORT)
-    return "old", True, [host for host in at if at[host] != NONE]
-
-
-def _start(looks: Looks, deciders: Looks, rotations: list[Mapping[str, Any]]) -> dict[str, Any]:
+def _start(looks: Looks, deciders: Looks, note: Mapping[str, Any] | None) -> dict[str, Any]:
     strays = [host for host, look in looks.items() if look["holds_key"] and host not in deciders]
     if strays:
         raise Day2Error(
@@ -132,18 +77,18 @@ def _start(looks: Looks, deciders: Looks, rotations: list[Mapping[str, Any]]) ->
             " key, or put the host in the group that it belongs to"
         )
     holders = [host for host, look in deciders.items() if look["holds_key"]]
-    wanted = load_certificates(rotations[0]["new"])[0].pin if rotations else None
+    wanted = load_certificates(note["new"])[0].pin if note else None
     having = [host for host in holders if looks[host]["new_key"] and wanted in (None, looks[host]["new_key"])]
     if wanted and holders and not having:
         raise Day2Error("No host has the new CA's key any more. Abort the rotation, and start again")
     maker = (having or holders or list(deciders))[0]
-    old = rotations[0]["old"] if rotations else looks[maker]["ca"]
+    old = note["old"] if note else looks[maker]["ca"]
     _require_same_ca(looks, old, maker)
     return {
         "hosts": list(looks),
         "target": {"old": old, "signer": "old", "only": False},
         "maker": maker,
-        "under_way": bool(rotations),
+        "under_way": bool(note),
         "receivers": {
             host: {key: looks[host][key] for key in ("address", "proof")}
             for host in holders
@@ -171,22 +116,6 @@ def _extension(looks: Looks, deciders: Looks) -> dict[str, Any]:
         "maker": maker,
         "cleans": False,
     }
-
-
-def _require(at: Mapping[str, str], allowed: tuple[str, ...], advice: str) -> None:
-    astray = [
-        f"{host} {'has not begun' if stage == NONE else f'is at the stage {stage}'}"
-        for host, stage in at.items()
-        if stage not in allowed
-    ]
-    if astray:
-        raise Day2Error(f"{', '.join(astray)}. {advice}")
-
-
-def _require_finished(looks: Looks, stage: str) -> None:
-    left = [f"{host} ({'; '.join(look['unfinished'])})" for host, look in looks.items() if look["unfinished"]]
-    if left:
-        raise Day2Error(f"The stage {stage} is not complete on {', '.join(left)}. Run it again")
 
 
 def _require_whole_cluster(everyone: Looks, looks: Looks) -> None:

@@ -1,0 +1,103 @@
+"""Who may still hold a token of a key that is to go."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import glob
+import os
+import re
+from datetime import datetime, timezone
+from typing import Collection
+
+from ... import clock
+from ...clients.kube import Api
+from ...config.components import APISERVER
+from ...config.durations import iso, utc_now
+from ...engine import workloads
+from ...errors import Day2Error, FormatError
+from ...node import files
+from ...node.host import Host
+from ...pki import tokens
+from ...records import Json
+from .kind import Kind
+
+# A token counts as stale 3,607 s after it was made. The rest is for its holder to use it then.
+QUIET = 3900
+_SECRETS = "/api/v1/secrets?fieldSelector=type%3Dkubernetes.io%2Fservice-account-token"
+_COUNTER = re.compile(rb"(?m)^serviceaccount_stale_tokens_total\S* (\S+)")
+
+
+def on_this_node(host: Host) -> dict[str, list[str]]:
+    """By key id, the pods whose volumes have a token of it."""
+    found: dict[str, list[str]] = {}
+    root = glob.escape(host.kubelet.root_dir) if host.kubelet else ""
+    for volume in glob.glob(f"{root}/pods/*/volumes/kubernetes.io~projected/*/..data/") if root else ():
+        for path in (os.path.join(folder, name) for folder, _, names in os.walk(volume) for name in names):
+            with contextlib.suppress(FormatError):
+                token = files.read(path) or b""
+                if tokens.pod_of(token):
+                    found.setdefault(tokens.signer_of(token), []).append(tokens.pod_of(token))
+    return found
+
+
+def seen_from_api(kind: Kind, going: Collection[str]) -> Json:
+    """`waits` says why this server cannot yet rule out a program that has read its token only once."""
+    try:
+        api = kind.options.access.ready_api()
+        secrets = [
+            f"{each['metadata']['namespace']}/{each['metadata']['name']}"
+            for each in api.pages(_SECRETS)
+            if tokens.signer_of(base64.b64decode(each.get("data", {}).get("token", ""))) in going
+        ]
+        count = start_counting(kind)
+        old_pods = workloads.older_pods(api, _moment(count["since"])) if count else []
+        cluster = {"nodes": api.names("/api/v1/nodes"), "cluster": {"secrets": secrets, "old_pods": old_pods}}
+    except Day2Error as error:
+        return {"waits": f"{kind.host.name} cannot tell whether they use an old one: {error}."}
+    if not count or utc_now().timestamp() >= count["flat_since"] + QUIET:
+        return cluster
+    until = _moment(count["flat_since"] + QUIET)
+    return {**cluster, "waits": f"Restart them, or wait until {until}, if no stale token is used by then."}
+
+
+def start_counting(kind: Kind) -> Json | None:
+    """Since when the present key signs, and since when this server has seen no stale token. None until it changes."""
+    note, earlier, now = kind.note or {}, kind.record.get("count") or {}, int(utc_now().timestamp())
+    is_ours = earlier.get("of") == note.get("new")
+    if not note or (note["signer"] == "old" and not is_ours):
+        return None
+    process = kind.host.components[APISERVER].process()
+    sample = {"process": process.identity if process else "", "stale": _stale(kind.options.access.ready_api())}
+    count = {"of": note["new"], "signer": note["signer"], "since": now, "flat_since": now, **sample}
+    if is_ours and earlier["signer"] == note["signer"]:
+        count.update(
+            since=earlier["since"], flat_since=flat_since(earlier, sample, process.started if process else now, now)
+        )
+    kind.remember(count=count)
+    return count
+
+
+def flat_since(earlier: Json, sample: Json, started: float, now: int) -> int:
+    """A new process counts from zero, and what the old one has seen last is lost."""
+    if sample["process"] != earlier["process"]:
+        return now if sample["stale"] else int(started)
+    return int(earlier["flat_since"]) if sample["stale"] == earlier["stale"] else now
+
+
+def restart_workloads(kind: Kind) -> Json:
+    count, options = start_counting(kind), kind.options
+    if not count or not kind.note or kind.note["only"]:
+        return {"changed": False}
+    # Statuses count in whole seconds.
+    clock.sleep(1)
+    since = _moment(count["since"])
+    return workloads.restart(options.access.ready_api(), since, options.seconds("timeout"), options.check_mode)
+
+
+def _stale(api: Api) -> float:
+    return sum(map(float, _COUNTER.findall(api.ask("GET", "/metrics", timeout=30).body)))
+
+
+def _moment(seconds: float) -> str:
+    return iso(datetime.fromtimestamp(seconds, timezone.utc))

@@ -1,0 +1,53 @@
+"""What check says of a host's encryption and service-account keys."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from datetime import datetime, timezone
+
+from ...config.components import APISERVER
+from ...config.durations import iso
+from ...config.encryption import FLAG, Key
+from ...engine.stored import encryption_of
+from ...errors import Day2Error
+from ...node import token_keys
+from ...node.host import Host
+from ...pki.keys import pins_in
+from ...pki.rotation import stage_of
+from ...pki.tokens import key_id
+from ...records import Json
+from .kind import ENCRYPTION, NOTES, RECORDS, TOKENS
+
+
+def describe(host: Host) -> Json:
+    """A key that we have not made is at least as old as its file."""
+    api = host.components.get(APISERVER)
+    if not api:
+        return {}
+    notes, born = {}, {}
+    with contextlib.suppress(Day2Error):
+        notes, born = host.note(NOTES), host.note(RECORDS).get(ENCRYPTION, {}).get("born", {})
+    encryption = encryption_of(host)
+    used_for: dict[Key, list[str]] = {key: [] for rule in encryption.rules for key in rule.providers if key.prefix}
+    for rule in (rule for rule in encryption.rules if rule.writer.prefix):
+        used_for[rule.writer] += rule.resources
+    keys = [
+        {
+            "kind": ENCRYPTION,
+            "name": key.label,
+            "used_for": names,
+            "since": born.get(key.digest) or _written(api.path(FLAG)),
+        }
+        for key, names in used_for.items()
+    ]
+    signing = pins_in(token_keys.signer_pem(host).encode())
+    for pin in sorted(token_keys.accepted(host)):
+        paths = token_keys.signing_files(host) if pin in signing else token_keys.verifying_files(host)
+        uses = ["tokens"] if pin in signing else []
+        keys.append({"kind": TOKENS, "name": key_id(pin), "used_for": uses, "since": _written(paths[0])})
+    return {"keys": keys, "key_rotations": {kind: stage_of(note) for kind, note in notes.items()}}
+
+
+def _written(path: str) -> str:
+    return iso(datetime.fromtimestamp(os.path.getmtime(path), timezone.utc))

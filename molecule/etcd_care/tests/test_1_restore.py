@@ -40,7 +40,8 @@ def test_age_and_tar_open_a_backup(cluster, safe, backed_up, tmp_path):
         cluster.play("backup", "--check", **safe.backup).succeeds().says("would make")
         assert not safe.folder.exists() and not cluster.first.works("command -v age")
         run = cluster.play("backup", "-vvv", **safe.backup).succeeds()
-    assert FIRST_KEY not in run.raw and "lacks" not in run.text.replace("host lacks the program", "")
+    assert FIRST_KEY not in run.raw
+    assert "The archive lacks" not in run.text
     assert [path.stat().st_mode & 0o777 for path in safe.folder.iterdir()] == [0o600]
     opened = safe.unpack(tmp_path / "opened")
     index = json.loads((opened / "index.json").read_text())

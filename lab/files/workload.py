@@ -13,10 +13,15 @@ ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 NAME = socket.gethostname()
 
 
-def write() -> int:
+def write(note: str) -> int:
     trust = ssl.create_default_context(cafile=ACCOUNT / "ca.crt")
     connection = http.client.HTTPSConnection(os.environ["KUBERNETES_SERVICE_HOST"], context=trust, timeout=2)
-    body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "workload"}, "data": {NAME: time.ctime()}}
+    body = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "workload"},
+        "data": {NAME: time.ctime() + note},
+    }
     headers = {
         "Authorization": f"Bearer {(ACCOUNT / 'token').read_text()}",
         "Content-Type": "application/apply-patch+yaml",
@@ -29,10 +34,11 @@ def write() -> int:
         connection.close()
 
 
-written, problem = None, ""
+written, problem, remark = None, "", ""
 while written is None or time.monotonic() - written < 10:
     try:
-        problem = f"HTTP {(status := write())}"
+        problem = f"HTTP {(status := write(remark))}"
+        remark = ", once refused" if status == 401 else remark
         written = time.monotonic() if status < 300 else written
     except (OSError, http.client.HTTPException) as error:
         problem = repr(error)

@@ -1,9 +1,11 @@
 """Encryption at rest, as set up by hand and as seen in etcd."""
 
 import base64
+import contextlib
 import json
 import os
 from collections import Counter
+from pathlib import Path
 
 from .hosts import MANIFESTS, PKI, eventually
 
@@ -49,3 +51,50 @@ def stored_with(cluster):
     return Counter(
         ":".join(each.decode("latin1").split(":")[2:5]) if each[:8] == b"k8s:enc:" else "plain" for each in values
     )
+
+
+def make_secrets(cluster, count, namespace="default"):
+    """Quicker than kubectl."""
+    program = f"""
+import http.client, json, ssl
+from concurrent.futures import ThreadPoolExecutor
+context = ssl._create_unverified_context()
+context.load_cert_chain("{PKI}/apiserver-kubelet-client.crt", "{PKI}/apiserver-kubelet-client.key")
+def make(numbers):
+    connection = http.client.HTTPSConnection("localhost", 6443, context=context)
+    for n in numbers:
+        body = {{"metadata": {{"name": f"many-{{n}}"}}, "stringData": {{"word": f"{{n:1000}}"}}}}
+        connection.request("POST", "/api/v1/namespaces/{namespace}/secrets", json.dumps(body).encode(), {{"Content-Type": "application/json"}})
+        reply = connection.getresponse()
+        assert reply.read() and reply.status in (201, 409), reply.status
+list(ThreadPoolExecutor(8).map(make, (range(start, {count}, 8) for start in range(8))))
+"""
+    cluster.first.sh("python3 -", program)
+
+
+def contents(host):
+    """A digest of those Secrets, as this host's API server reads them."""
+    template = "'{range .items[*]}{.metadata.name} {.data.word}{\"\\n\"}{end}'"
+    return host.kubectl(f"get secrets -o jsonpath={template} | grep ^many- | sha256sum")
+
+
+@contextlib.contextmanager
+def secrets_in_use(cluster):
+    client, folder = cluster.workers[0], "/root/secrets"
+    cluster.first.attempt(
+        "export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl create serviceaccount client; kubectl create rolebinding client --clusterrole edit --serviceaccount default:client"
+    )
+    client.put(f"{folder}/token", cluster.first.kubectl("create token client --duration 2h"))
+    client.put(f"{folder}/ca.crt", cluster.first.read(f"{PKI}/ca.crt"))
+    client.put(f"{folder}/client.py", (Path(__file__).parent / "on_host/secrets_client.py").read_text())
+    addresses = " ".join(host.ip for host in cluster.control_plane)
+    client.sh(f"cd {folder}; rm -f out started; systemd-run -qGd -u secrets python3 client.py {addresses}")
+    try:
+        eventually(lambda: client.works(f"test -e {folder}/started"), "the first Secret", 60)
+        yield
+    finally:
+        client.sh("systemctl stop secrets")
+    found = json.loads(client.read(f"{folder}/out"))
+    assert found["failed"] == [] and found["reads"] > 100, found
+    for name, number in found["written"].items():
+        assert int(cluster.first.kubectl(f"get secret {name} -o jsonpath={{.data.number}} | base64 -d")) >= number

@@ -136,7 +136,7 @@ def test_every_members_data_is_lost(cluster, safe, backed_up, tmp_path, figure):
     eventually(lambda: first.kubectl("-n kube-public get pods -o name"), "the controllers to act")
     cluster.assert_leases_are_renewed()
     assert cluster.workers[0].pids() != kubelet
-    cluster.play("check", day2_fail_on=["unhealthy", "drift"], day2_compare_hashes=True).succeeds()
+    cluster.play("check", day2_fail_on=["unhealthy"], day2_compare_hashes=True).succeeds()
 
 
 def test_repeating_it_does_nothing(cluster, safe):

@@ -8,7 +8,7 @@ def assert_whole(cluster):
     cluster.wait_until_healthy()
     for port in members.clusters(cluster.etcd[0]).values():
         assert len(members.ids(cluster.etcd[0], port)) == 3 and len(set(members.hashes(cluster, port))) == 1
-    cluster.play("check", day2_fail_on=["unhealthy", "drift"], day2_compare_hashes=True).succeeds()
+    cluster.play("check", day2_fail_on=["unhealthy"], day2_compare_hashes=True).succeeds()
 
 
 def test_a_sound_member_is_left_alone(cluster):

@@ -1,0 +1,4 @@
+---
+# A rotation ends in a file that Kubespray keeps.
+platforms:
+  - name: kubespray

@@ -1,0 +1,4 @@
+---
+# The service-account key and the CA are replaced under a workload.
+platforms:
+  - name: balanced

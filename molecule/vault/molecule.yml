@@ -1,0 +1,4 @@
+---
+# Real Vault signs, and no host has a CA's key.
+platforms:
+  - name: stacked

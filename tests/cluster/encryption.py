@@ -64,7 +64,8 @@ def make(numbers):
     connection = http.client.HTTPSConnection("localhost", 6443, context=context)
     for n in numbers:
         body = {{"metadata": {{"name": f"many-{{n}}"}}, "stringData": {{"word": f"{{n:1000}}"}}}}
-        connection.request("POST", "/api/v1/namespaces/{namespace}/secrets", json.dumps(body).encode(), {{"Content-Type": "application/json"}})
+        headers = {{"Content-Type": "application/json"}}
+        connection.request("POST", "/api/v1/namespaces/{namespace}/secrets", json.dumps(body).encode(), headers)
         reply = connection.getresponse()
         assert reply.read() and reply.status in (201, 409), reply.status
 list(ThreadPoolExecutor(8).map(make, (range(start, {count}, 8) for start in range(8))))
@@ -82,7 +83,8 @@ def contents(host):
 def secrets_in_use(cluster):
     client, folder = cluster.workers[0], "/root/secrets"
     cluster.first.attempt(
-        "export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl create serviceaccount client; kubectl create rolebinding client --clusterrole edit --serviceaccount default:client"
+        "export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl create serviceaccount client;"
+        " kubectl create rolebinding client --clusterrole edit --serviceaccount default:client"
     )
     client.put(f"{folder}/token", cluster.first.kubectl("create token client --duration 2h"))
     client.put(f"{folder}/ca.crt", cluster.first.read(f"{PKI}/ca.crt"))

@@ -19,18 +19,24 @@ roles:
     restarts: Each stale member once, and an API server whose etcd client certificate or local etcd pod changed.
   control_plane:
     summary: Keep the flags of the API server, controller-manager and scheduler right
-    takes: [host, control_plane_flags, waits, roll, defer, persist]
-    changes: The three manifests, and the kubeadm-config ConfigMap.
+    takes: [host, control_plane_flags, files, waits, roll, defer, persist]
+    changes: The three manifests, the files that their flags lead to, and the kubeadm-config ConfigMap.
     restarts: Each of the three that has new flags or is stale, one host at a time.
+  kubelet:
+    summary: Keep the kubelets' configuration and serving certificates right
+    takes: [host, kubelet, serving, files, waits, roll, defer, persist]
+    changes: Each kubelet's config file, a kubeadm patch beside it, and the ConfigMap kubelet-config. It approves requests.
+    restarts: Each kubelet that has new settings or is stale, on one node first and then in batches. No pod.
   discovery:
     summary: Keep the kubeconfig for kubeadm's file discovery
     takes: [host, discovery]
     changes: The file cluster-info-discovery-kubeconfig.yaml on each node.
     restarts: Nothing.
   reconcile:
-    summary: Do renew, etcd, control_plane and discovery, with one roll
-    takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, discovery, waits, roll, defer, persist]
-    changes: All that those four change. Their tags select among them.
+    summary: Do kubelet, and then renew, etcd, control_plane and discovery with one roll
+    takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, files, kubelet, serving, discovery,
+       waits, roll, defer, persist]
+    changes: All that those five change. Their tags select among them.
     restarts: Each stale process once, one host at a time.
   recover:
     summary: Bring back a cluster whose certificates have expired
@@ -46,13 +52,13 @@ roles:
     undo: Run the original playbook again.
   timer:
     summary: Install unattended renewal
-    takes: [host, due, renewal, waits, roll, timer, archives]
+    takes: [host, due, renewal, waits, roll, timer, archives, serving]
     changes: The units day2-renew.timer and day2-renew.service, and their program under /var/lib/day2.
     restarts: Nothing now. When the timer fires, what it has renewed.
     undo: Run it with `day2_timer_state=absent`.
   rotate_ca:
     summary: Replace a CA in stages, or extend it
-    takes: [host, rotation, workloads, csr, waits, roll]
+    takes: [host, rotation, workloads, serving, csr, waits, roll]
     changes: The CA's files and key, its leaves, kubeconfigs, and the cluster's own copies of the CA.
     restarts: In each stage, every process that loads one of those, one host at a time.
     undo: Run the stage `abort`, at any point before `retire`.
@@ -161,6 +167,17 @@ variables:
     day2_controller_manager_extra_volumes: [raw, The same for the controller-manager.]
     day2_scheduler_extra_volumes: [raw, The same for the scheduler.]
     day2_required_flags: [bool, Add the flags that the running version cannot do without.]
+    day2_kubespray_audit: [bool, "Apply Kubespray's kubernetes_audit and its companions, as Kubespray would."]
+  files:
+    day2_files:
+      - list
+      - Files that components load. Each has path, content or src, and perhaps mode, which is 0600 by default.
+      - elements: raw
+  kubelet:
+    day2_kubelet_config: [dict, "KubeletConfiguration fields. One not named is left alone; null takes one back."]
+  serving:
+    day2_kubelet_serving: [str, "With cluster, the kubelets' serving certificates are signed by the cluster's CA."]
+    day2_kubelet_sans: [list, "More names and addresses that a host's kubelet may ask for, such as a cloud's public name."]
   discovery:
     day2_discovery: [bool, "Keep the discovery file. By default as Kubespray's switches say; true in its own playbook."]
     day2_discovery_server: [str, "The API's address in that file. By default, the one in cluster-info."]
@@ -173,7 +190,8 @@ variables:
       - choices: [auto, never, always]
     day2_allow_unsafe_flags:
       - list
-      - Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it. Or witnesses by name.
+      - Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it. Or witnesses by name,
+        or fields of the kubelet.
   roll:
     day2_force_restart: [bool, Restart even what is not stale.]
     day2_restart_policy:

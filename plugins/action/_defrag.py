@@ -9,6 +9,8 @@ from ..plugin_utils.host_actions import HostAction
 
 class ActionModule(HostAction):
     def act(self, args: Json) -> Json:
+        if args["step"] == "end":
+            return self.call("_defrag", args)
         self.doing = None
         with self.roll_note("defrag") as note:
             if note.get("failed"):

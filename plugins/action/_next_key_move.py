@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..module_utils.errors import Day2Error
 from ..module_utils.features.key_rotation.kind import ENCRYPTION
-from ..module_utils.pki.rotation import ISSUE, RETIRE, TRUST
+from ..module_utils.pki.rotation import ISSUE, RETIRE, TRUST, stage_of
 from ..module_utils.records import Json
 from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
@@ -38,7 +38,14 @@ class ActionModule(Action):
             raise Day2Error(f"Not starting this stage: {error}. Nothing was changed by it.") from None
         is_drill = self._task.check_mode
         defaults = {"rewrites": False, "maker": "", "last": is_drill, "wish": args["wish"]}
-        return {**defaults, **move, "changed": bool(is_drill and move["hosts"])}
+        result = {**defaults, **move, "changed": bool(is_drill and move["hosts"])}
+        stage = move.get("stage") or args["wish"]["stage"]
+        sides = {
+            "before": "".join(f"{host}: {stage_of(looks[host]['rotation'])}\n" for host in move["hosts"]),
+            "after": "".join(f"{host}: {stage}\n" for host in move["hosts"]),
+            **dict.fromkeys(("before_header", "after_header"), f"the stage of the {args['kind']} key"),
+        }
+        return {**result, "diff": sides} if result["changed"] and self._task.diff else result
 
     def _encryption(self, wish: Json, looks: Looks) -> Json:
         move = encryption_move(wish["goal"], looks)
@@ -55,6 +62,11 @@ class ActionModule(Action):
             self.say([_ENCRYPTING[stage]])
         if is_new and wish["inventory_needs"]:
             self.warn("Kubespray's next run will break this, unless its inventory has:", wish["inventory_needs"])
+        if is_new and wish["is_kubespray"] and wish["goal"] != "disabled":
+            self.warn(
+                "Kubespray falls back on credentials/kube_encrypt_token.creds if no host has the encryption file. After"
+                " this run, put the new secret there, decoded from base64."
+            )
         # Once a key has been replaced, all that is left of `rotate` is to see that it stays on.
         is_replaced = stage == RETIRE and wish["goal"] == "rotate"
         return {**move, "wish": {**wish, "goal": "enabled", "resources": []} if is_replaced else wish}

@@ -33,7 +33,7 @@ class ActionModule(Action):
             raise Day2Error(f"Not restoring {args['archive']}: {error}. Nothing was stopped.") from None
         if not order:
             self.say(["This archive has been restored already. To go back to it once more, set day2_force_restore."])
-            return {"acts": False}
+            return {"acts": False, "plan": next(iter(looks.values()))["progress"]["order"]}
         self.say(telling.plan_lines(request, order, looks))
         control_plane = groups.members(self.vars["groups"], "kube_control_plane")
         return {

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Mapping
 
-from ..module_utils.config.components import ALL, is_among
+from ..module_utils.config import documents
+from ..module_utils.config.components import ALL, APISERVER, ETCD, is_among
+from ..module_utils.config.kubeadm import OUR_VOLUMES
 from ..module_utils.errors import Day2Error
 from ..module_utils.pki.copies import supersedes
 from ..module_utils.records import Json
@@ -12,7 +14,9 @@ from ..plugin_utils import groups
 from ..plugin_utils.actions import Action
 from ..plugin_utils.roll import ledger
 from ..plugin_utils.roll.ledger import Ledger
+from ..plugin_utils.settings.wanted import NAMES
 
+_VOLUME = ("name", "hostPath", "mountPath", "readOnly")
 # New certificates are backdated by five minutes.
 MAX_SKEW = 240
 
@@ -33,6 +37,7 @@ class ActionModule(Action):
         if own.staged or asked["recovers"]:
             _require_clocks({**takers, self.host: own}, asked["recovers"])
         self._warn_of_kubespray(own, args["inventory"])
+        self._name_idle_files(own, args["inventory"])
         lasting = (each for other in takers.values() for each in other.lasting.values())
         lasts = own.undo_run or own.sans or any(any(each.values()) for each in lasting)
         master = args["first_etcd"]
@@ -51,10 +56,24 @@ class ActionModule(Action):
         about = [name for name in lines.get("about", []) if name in changed]
         if about:
             self.warn(f"Kubespray will undo the change to {', '.join(about)}, unless its inventory has:", lines["text"])
+        for name in (name for name in own.flags if kubespray["is_kubespray"] and NAMES.get(name, NAMES[ETCD]).volumes):
+            ours = [each for each in own.lasting[name].get("volumes", []) if each["name"].startswith(OUR_VOLUMES)]
+            if ours:
+                lines = documents.dump([{key: each[key] for key in _VOLUME} for each in ours])
+                self.warn(f"Kubespray will drop the mounts for day2_files, unless {NAMES[name].volumes} has:", lines)
         if own.etcd_files.get("own") and kubespray["refreshes_etcd_certs"]:
             self.warn(
                 "Kubespray's next cluster.yml will replace all of etcd's certificates, and not restart etcd. Set"
                 " `force_etcd_cert_refresh: false` in the inventory."
+            )
+
+    def _name_idle_files(self, own: Ledger, inventory: Json) -> None:
+        """The kubelet's roll comes before the others have said what they load."""
+        loaded = [*inventory["named"], *(path for each in own.lasting.values() for path in each.get("loads", []))]
+        for path in (path for path in inventory["files"] if path not in loaded and APISERVER in own.lasting):
+            self.warn(
+                f"{path} in day2_files is not installed on {self.host}, since no flag of the API server,"
+                " controller-manager or scheduler, and no field of the kubelet, leads to it."
             )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from ..module_utils.config.components import KUBELET
 from ..module_utils.engine.outcome import Survey
 from ..module_utils.errors import Day2Error
 from ..module_utils.node import files
@@ -75,7 +76,9 @@ class ActionModule(Action):
         order = [turn.host for turn in plan.turns if not turn.in_batch]
         turns = {turn.host: turn for turn in plan.turns}
         is_hooked = any(ready[host].pacing.get(key) for host in turns for key in ("before", "after"))
-        slot_of = slots(plan, int(args["worker_batch"]) if is_hooked else 0)
+        # A kubelet's proof follows its turn, and must come before the next batch.
+        has_steps = is_hooked or any(turn.survey.changes.get(KUBELET) for turn in plan.turns)
+        slot_of = slots(plan, int(args["worker_batch"]) if has_steps else 0)
         steps = list(dict.fromkeys(slot_of.values()))
         shared = {"hooked": steps} if is_hooked else {"turns": order, "batches": steps[len(order) :]}
         for host, survey in surveys.items():

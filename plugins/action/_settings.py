@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..module_utils.errors import Day2Error
+from ansible.errors import AnsibleError
+
+from ..module_utils.errors import Day2Error, FormatError
 from ..module_utils.records import Json
 from ..plugin_utils import addresses, groups
 from ..plugin_utils.actions import Action
@@ -30,7 +32,7 @@ class ActionModule(Action):
         parts = self._reconciled_parts() if args["parts"] == ["reconcile"] else args["parts"]
         trusted = self.host in groups.turn_takers(known)
         evaluator = Evaluator(self._templar, self.vars, self.veil, trusted)
-        variables = Variables(evaluator.value, evaluator.source)
+        variables = Variables(evaluator.value, evaluator.source, self._unvault)
         try:
             settings = settings_for(
                 self.host, known, variables, parts, self.veil, has_handler, self.vars["ansible_play_batch"]
@@ -59,6 +61,13 @@ class ActionModule(Action):
             "node_name": None if trusted else evaluator.without_facts("kube_override_hostname"),
             "needs_facts": [],
         }
+
+    def _unvault(self, data: bytes) -> bytes:
+        """In memory. Ansible's public way leaves a copy in clear on the disk."""
+        try:
+            return bytes(self._loader._vault.decrypt(data))
+        except AnsibleError:
+            raise FormatError("it is vaulted, and no password opens it. Give the right one") from None
 
     def _require_lockstep(self, pacing: Json, parts: list[str]) -> None:
         strategy = self._task.get_play().strategy.rpartition(".")[2]

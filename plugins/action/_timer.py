@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..module_utils.features.certificates import renew
 from ..module_utils.records import Json, record
+from ..plugin_utils import addresses, groups
 from ..plugin_utils.host_actions import HostAction
 
 _LIBRARY = Path(__file__).resolve().parent.parent / "module_utils"
@@ -32,6 +33,9 @@ class ActionModule(HostAction):
         renew.policy_of(record(renew.Options, renewal))
         more = {key: args.pop(key) for key in ("api_servers", "first_etcd", "textfile", "backup")}
         more.update(turn_pause=f"{args.pop('pause')}s", restart_consumers=self.role["restart_consumers"])
+        if self.host in groups.members(self.vars["groups"], "kube_control_plane"):
+            hosts = addresses.for_kubelets(self.vars)
+            more.update({"kubelet_hosts": hosts} if any(each["serves"] for each in hosts.values()) else {})
         args["settings"] = {**renewal, **args.pop("restart"), **more}
         return self.call("_timer", {**args, "program": base64.b64encode(_program()).decode()})
 

@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..module_utils.config.components import APISERVER
+from ..module_utils.config.components import APISERVER, KUBELET
 from ..module_utils.records import Json
 from ..plugin_utils import roster
 from ..plugin_utils.host_actions import HostAction
@@ -31,6 +31,10 @@ class ActionModule(HostAction):
         if part and not result.get("failed"):
             self._note_taken(result, part)
         return result
+
+    def call(self, module: str, args: Json) -> Json:
+        has_hook = bool(ledger.read(self.play, self.host).pacing.get("before"))
+        return super().call(module, {**args, "controller": {**args.get("controller", {}), "has_hook": has_hook}})
 
     def _folders_of_the_turn(self) -> Json:
         """A wish must wait where the turn will look, even if the play's module_defaults say that only for the turn."""
@@ -98,5 +102,9 @@ class ActionModule(HostAction):
         self.say([f"{self.host}: {result.get('msg')}"])
         with ledger.kept(self.play, self.host, for_next_roll=False) as own:
             own.part = {**part, "done": telling.task(done, past=True), "wrote": bool(result.get("backup"))}
+            if own.undo_run and KUBELET in done.changes:
+                fields = {each["name"]: each["after"] for each in done.changes[KUBELET]}
+                about = {"node": str(result.get("node_name")), "set": [], "serves": False, "patches": ""}
+                own.lasting[KUBELET] = {**about, "fields": fields, "is_undo": True}
         if part["place"]:
             pause.begin(own.pacing["pause"] if own.pacing["always_pauses"] or APISERVER in done.restarted else 0)

@@ -39,6 +39,16 @@ FLAGS = {
     "stage": {"type": "bool", "default": False},
     "stage_id": {"type": "str"},
 }
+FILES = {
+    "type": "list",
+    "elements": "dict",
+    "options": {
+        "path": {"type": "path", "required": True},
+        "content": {"type": "str", "required": True},
+        "mode": {"type": "int", "default": 0o600},
+        "secret": {"type": "bool", "default": True, "no_log": False},
+    },
+}
 
 
 class _Payload(zipimport.zipimporter):

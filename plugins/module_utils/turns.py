@@ -16,9 +16,10 @@ from .features.ca_rotation.feature import CaRotation
 from .features.certificates.feature import Certificates
 from .features.flags.feature import FlagChanges
 from .features.key_rotation.kind import KeyRotation
+from .features.kubelet.feature import KubeletChanges
 from .records import Json
 
-FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation())
+FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation(), KubeletChanges())
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,11 @@ def run(options: Options) -> Json:
     waiting = {
         stage: [each for each in staging.wishes(state, stage) if each.component in components] for stage in stages
     }
-    given = [Wish(FlagChanges.name, name, wanted) for name, wanted in options.flags.items() if name != KUBELET]
+    given = [
+        Wish(KubeletChanges.name if name == KUBELET else FlagChanges.name, name, wanted)
+        for name, wanted in options.flags.items()
+        if name != KUBELET or "fields" in wanted
+    ]
     order = Order(
         components,
         forced=options.components if options.force else (),

@@ -9,7 +9,7 @@ from . import checkup
 from .config.components import ALL
 from .config.durations import utc_now
 from .config.metrics import metrics
-from .engine import staging
+from .engine import serving, staging
 from .engine.agenda import Order
 from .engine.call import Call
 from .engine.terms import Terms
@@ -36,7 +36,7 @@ def main(options_path: str) -> int:
         print(f"{ERROR}{error}")
         return 1
     status = 0
-    for step in (_renew, _refresh_copies, _back_up, _write_textfile):
+    for step in (_renew, _refresh_copies, _approve, _back_up, _write_textfile):
         try:
             step(options)
         except (Day2Error, OSError) as error:
@@ -80,6 +80,15 @@ def _refresh_copies(options: Json) -> None:
     if writes:
         install(host.state, None, lambda: copies.refresh(host, renew_before, utc_now()))
         print(f"Renewed the copies that Kubespray keeps here: {', '.join(write.path for write in writes)}.")
+
+
+def _approve(options: Json) -> None:
+    """For the names that were recorded when the timer was installed. What a node has said since counts for nothing."""
+    if options.get("kubelet_names"):
+        verdicts = serving.approve(record(Call, options).access.ready_api(), options["kubelet_names"])
+        _log(options, WARNING, *verdicts.refused)
+        if verdicts.approved:
+            print(f"Approved the serving certificates of {', '.join(sorted(set(verdicts.approved)))}.")
 
 
 def _back_up(options: Json) -> None:

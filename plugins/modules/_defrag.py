@@ -21,7 +21,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [compact, followers, leaders, disarm]
+    choices: [compact, followers, leaders, disarm, end]
 """
 
 EXAMPLES = r"""
@@ -41,7 +41,7 @@ def main() -> None:
     spec = {
         **entry.HOST,
         **entry.RESTART,
-        "step": {"type": "str", "required": True, "choices": ["compact", "followers", "leaders", "disarm"]},
+        "step": {"type": "str", "required": True, "choices": ["compact", "followers", "leaders", "disarm", "end"]},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

@@ -42,6 +42,29 @@ options:
       - It sets the shutdown flags that this version has, and the pod's grace, for which it writes a kubeadm patch.
     type: str
     version_added: 1.1.0
+  files:
+    description:
+      - Files to install with the flags. Only those that its flags lead to are written, and mounted where needed.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions:
+      path:
+        description: Where on the host.
+        type: path
+        required: true
+      content:
+        description: Its text.
+        type: str
+        required: true
+      mode:
+        description: Its permissions as a number, such as V(0o600).
+        type: int
+        default: 384
+      secret:
+        description: Keep the text out of diffs and messages.
+        type: bool
+        default: true
 """
 
 EXAMPLES = r"""
@@ -141,6 +164,7 @@ def main() -> None:
         "extra_volumes": {"type": "list", "elements": "dict"},
         "required_flags": {"type": "bool", "default": True},
         "graceful_shutdown": {"type": "str"},
+        "files": entry.FILES,
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

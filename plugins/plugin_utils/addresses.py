@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Collection, Mapping
 
 from ansible.errors import AnsibleError
 from jinja2 import Undefined
 
+from ..module_utils.config.urls import ip_or_none
 from . import groups, roster
 from .run_folder import shared_note
 
@@ -50,3 +52,21 @@ def of_others(variables: Mapping[str, Any], own: Collection[str], only_trusted_w
             names |= {host.lower(), host.lower().partition(".")[0]}
             names |= {*given, str(roster.said_by(host).get("node_name", host))} if heard else set()
     return sorted(names)
+
+
+def for_kubelets(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """What each host's serving certificate may name, whether the host is trusted, and whether it is to have one."""
+    known = variables["groups"]
+    with shared_note("kubelet names") as note:
+        for host in groups.cluster(known) if not note else ():
+            own = variables["hostvars"][host]
+            # A host's facts can pass for these variables, but not for ansible_host or ours.
+            given = [each for each in (value_of(own, name) for name in _ADDRESSES) if each and ip_or_none(each)]
+            given += filter(None, (value_of(own, name) for name in ("kube_override_hostname", "ansible_host")))
+            planted = any("day2_" in name for name in own.get("ansible_facts") or {})
+            note[host] = {
+                "names": [host, *given, *re.findall(r"[\w.:*-]+", value_of(own, "day2_kubelet_sans") or "")],
+                "trusted": host in groups.members(known, "kube_control_plane"),
+                "serves": value_of(own, "day2_kubelet_serving") == "cluster" and not planted,
+            }
+        return dict(note)

@@ -22,7 +22,7 @@ from .run_folder import shared_note
 # Under these keys, options and results carry the user's own values.
 CARRIED = (
     *("flags", "extra_args", "extra_envs", "extra_volumes", "settings", "lasting", "config"),
-    *("sans", "server", "token", "kubespray"),
+    *("sans", "server", "token", "kubespray", "files"),
 )
 _PRINTED = (*PROSE, "module_stdout", "module_stderr", "exception")
 # These quote what a host has, which may have come from a vault by way of another tool.

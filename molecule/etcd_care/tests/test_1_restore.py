@@ -1,5 +1,6 @@
 """An archive brings the cluster back, whatever has happened to its data."""
 
+import functools
 import hashlib
 import json
 
@@ -117,6 +118,7 @@ def test_every_members_data_is_lost(cluster, safe, backed_up, tmp_path, figure):
         # The first host founds a cluster of its own, and the image is the only place that has etcdutl.
         cluster.each(members.start, cluster.etcd[:2])
         eventually(lambda: first.works(first.etcdctl("endpoint health")), "the empty cluster")
+        cluster.play("backup", **safe.backup).fails("seems to have lost its data")
         cluster.each(lambda host: host.sh("rm /usr/bin/etcdutl; mv /usr/bin/etcdctl /root"), cluster.etcd)
     env = {"ANSIBLE_LOCAL_TEMP": str(tmp_path)}
     run = cluster.play("restore", "-vvv", env=env, **safe.restore()).until("take the step stop")
@@ -182,5 +184,8 @@ def test_the_timer_makes_archives_of_what_its_host_has(cluster, safe, tmp_path):
         lacks = json.loads((safe.unpack(tmp_path / host.name, tmp_path / name) / "index.json").read_text())["lacks"]
         assert "the files of the other hosts" in lacks
         assert ("encryption file" in str(lacks)) == (host not in cluster.control_plane)
-        cluster.play("restore", "--check", **safe.restore(tmp_path / name)).succeeds().says("It lacks the files")
+        drill = functools.partial(cluster.play, "restore", "--check", **safe.restore(tmp_path / name))
+        if host not in cluster.control_plane:
+            drill().fails("the archive has no encryption file")
+        drill(day2_allow_unsafe_flags=["encryption-provider-config"]).succeeds().says("It lacks the files")
     cluster.play("timer", day2_timer_state="absent").succeeds()

@@ -10,6 +10,7 @@ import ssl
 from dataclasses import dataclass
 from typing import Any, Iterator, Mapping, Sequence
 
+from .. import clock
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error
 from . import http
@@ -167,6 +168,24 @@ class Etcd:
                     answer = self.call(door, "maintenance/hashkv", {"revision": min(reached)}, 60)
                     found[member.label] = str(answer.get("compact_revision")), str(answer.get("hash"))
         return found
+
+    def compare(self) -> tuple[list[str], list[str]]:
+        """The voters whose data differs, and those that could not be compared with any other.
+
+        A compaction that only some have made hides a difference for a moment.
+        """
+        hashes: dict[str, tuple[str, str]] = {}
+
+        def are_comparable() -> bool:
+            hashes.clear()
+            hashes.update(self.hashes())
+            return len({compacted for compacted, _ in hashes.values()}) < 2
+
+        clock.until(are_comparable, 5, 0.5)
+        voters = [each.label for each in self.members() if not each.learner]
+        points = [compacted for compacted, _ in hashes.values()]
+        lone = [each for each in voters if each not in hashes or points.count(hashes[each][0]) < min(2, len(voters))]
+        return odd_ones(hashes), lone
 
     def alarms(self, kind: str) -> list[dict[str, Any]]:
         return [each for each in self.call_any("maintenance/alarm", {}).get("alarms", []) if each["alarm"] == kind]

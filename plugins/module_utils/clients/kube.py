@@ -89,3 +89,8 @@ def flags_of(pod: Mapping[str, Any]) -> Flags:
 def address_of(node: Mapping[str, Any]) -> str:
     addresses = node.get("status", {}).get("addresses") or []
     return next((each["address"] for each in addresses if each["type"] == "InternalIP"), "")
+
+
+def kubelet_of(node: Mapping[str, Any]) -> Endpoint:
+    port = node["status"].get("daemonEndpoints", {}).get("kubeletEndpoint", {}).get("Port") or 10250
+    return Endpoint("https", address_of(node), port)

@@ -1,4 +1,4 @@
-"""The layout of a backup's archive. docs/recovery.md describes it."""
+"""The layout of a backup's archive. docs/backup.md describes it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..records import fits
 FORMAT = 1
 # It comes last, since it has the digests of all before it.
 INDEX = "index.json"
-NAME = re.compile(r"(?P<cluster>[0-9a-f]{8}|unknown)-(?P<time>[0-9]{8}T[0-9]{6})Z\.tar\.age")
+NAME = re.compile(r"(?P<cluster>[0-9a-f]{8})-(?P<time>[0-9]{8}T[0-9]{6})Z\.tar\.age")
 _BOLT_MAGIC = bytes.fromhex("edda0ced")
 _SHAPE = {
     "created": str,

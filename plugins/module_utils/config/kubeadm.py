@@ -20,6 +20,8 @@ SECTIONS = {
     SCHEDULER: ("scheduler",),
 }
 SAN_KEYS = {APISERVER: ("certSANs",), ETCD: ("serverCertSANs", "peerCertSANs")}
+# How the names of the volumes that we add for day2_files begin.
+OUR_VOLUMES = "day2-"
 _EXTRAS = ("extraArgs", "extraEnvs", "extraVolumes")
 _KEYS = {
     "etcd": ("local", "external"),

@@ -1,4 +1,4 @@
-"""Kubespray's variables that stand for a flag. We only compare them: many come with files that it writes."""
+"""Kubespray's variables that stand for a flag. We compare them, and apply none: many come with files that it writes."""
 
 from __future__ import annotations
 
@@ -105,7 +105,8 @@ def differences_from(expected: Iterable[Mapping[str, Any]], component: str, flag
         has = f"runs with --{name}={','.join(present)}" if present else f"runs without --{name}"
         upgrade = "run Kubespray's cluster.yml" + ("" if component in ETCDS else " with upgrade_cluster_setup=true")
         if isinstance(value, bool) and value != bool(present):
-            warnings.append(f"{variable} is {str(value).lower()}, but {component} {has}. To apply it, {upgrade}.")
+            ours = "set day2_kubespray_audit, or " if value and variable.startswith("kubernetes_audit") else ""
+            warnings.append(f"{variable} is {str(value).lower()}, but {component} {has}. To apply it, {ours}{upgrade}.")
         elif isinstance(value, str) and not same(name, present, [value]):
             warnings.append(
                 f"{variable} is {value}, but {component} {has}. To apply it, put `{name}: {json.dumps(value)}` in"

@@ -19,7 +19,7 @@ _SURE, _LIKELY = (6, 4), (8, 8)
 
 
 class Secrets:
-    """Secret are: what is given as such, env values, tokens, and the values of a flag that has held a secret."""
+    """Secret are: what is given as such, env values, tokens, some files, and a flag that has held a secret."""
 
     def __init__(self, flags: Iterable[str] = ()) -> None:
         self.flags = set(flags)
@@ -48,6 +48,8 @@ class Secrets:
         """Find the secrets in options, results or a kubeadm configuration."""
         if key in _ENVS and isinstance(data, list):
             self.add(text for entry in data if isinstance(entry, Mapping) for text in texts(entry.get("value")))
+        elif key == "files" and isinstance(data, list):
+            self.give(each["content"] for each in data if isinstance(each, Mapping) and each.get("secret"))
         elif key == "token":
             self.add(texts(data))
         elif key in _FLAGS:

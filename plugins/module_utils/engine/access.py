@@ -19,7 +19,7 @@ from ..node.authorities import trusted_in
 from ..node.component import Component
 from ..node.host import Host
 from ..node.readings import Inspector, Reading
-from ..node.slot import CA
+from ..node.slot import CA, KUBELET_CLIENT
 from ..pki.certificates import bundle, chain_to
 
 _FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
@@ -55,6 +55,14 @@ class Access:
                 unavailable=True,
             )
         return api
+
+    def as_node(self) -> tuple[Api, str]:
+        """The API as the kubelet reaches it, and the name that it has there."""
+        own = next((each for each in self.readings if each.slot.name == KUBELET_CLIENT), None)
+        if not (own and own.config and own.leaf):
+            raise Day2Error("the kubelet has no client certificate")
+        api = Api(endpoint(own.config.server), http.tls(bundle(own.server_cas), own.identity))
+        return api, own.leaf.common_name[len("system:node:") :]
 
     def control_plane_nodes(self) -> list[dict]:
         api = self._api_at(secure_endpoint(APISERVER, self.host.components[APISERVER].flags).dialable)

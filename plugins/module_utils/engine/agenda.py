@@ -83,7 +83,9 @@ def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
     agenda.unfinished = unfinished
     if not is_undoing(unfinished):
         _resume_settings(host, agenda, left)
-    touched = _users_of(view, [*left, *agenda.files], order.assumed)
+    # A new mode is nothing to load.
+    news = [write for write in agenda.files if not write.force_mode or write.content != view.read(write.path)]
+    touched = _users_of(view, [*left, *news], order.assumed)
     for name, component in host.restartable.items() if host.live else ():
         process = component.process()
         if name in host.consumers and not process:
@@ -92,7 +94,8 @@ def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
         changed = f"it must load {', '.join(touched[name])}" if name in touched else None
         frozen = "a turn that was cut short has left it frozen" if unfinished and process and process.frozen else None
         forced = "forced" if name in order.forced else frozen
-        reason = ("its flags change" if name in agenda.settings else None) or changed or stale or forced
+        own = "its configuration changes" if name == KUBELET else "its flags change"
+        reason = (own if name in agenda.settings else None) or changed or stale or forced
         if reason:
             agenda.restarts[name] = reason
         if reason and process and not forced and name not in agenda.settings:
@@ -105,13 +108,11 @@ def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: S
     kept = {path: why for feature in features for path, why in feature.keeps(host, writes).items()}
     agenda = Agenda(warnings=[f"{path} has been changed since, so it stays as it is." for path in foreign])
     agenda.warnings += [f"{path} is not put back: {why}." for path, why in kept.items() if why]
-    for write in (write for write in writes if write.path not in kept):
-        owner = _whose_settings(host, write.path)
-        (agenda.settings.setdefault(owner, []) if owner else agenda.files).append(write)
+    _sort_into(agenda, host, (write for write in writes if write.path not in kept))
     after = host.after(agenda.writes)
     for name, own in agenda.settings.items():
-        flags = host.components[name].flags
-        edits = report(flags, differences(flags, after.components[name].flags))
+        settings = host.components[name].settings
+        edits = report(settings, differences(settings, after.components[name].settings))
         agenda.changes.append(Change(name, name, "put back", own, name, edits))
     return _with_quiet_settings_as_files(host, agenda)
 
@@ -144,10 +145,16 @@ def _forward(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
     ordered = (wish for name in host.components for wish in order.wishes if wish.component == name)
     agenda.changes = [*staged.values(), *granted(host.after(agenda.files), ordered, features)]
     agenda.warnings += [warning for change in agenda.changes for warning in change.warnings]
-    for name in host.components:
-        writes = writes_of(change for change in agenda.changes if change.component == name)
-        agenda.settings.update({name: writes} if writes else {})
+    _sort_into(agenda, host, writes_of(change for change in agenda.changes if change.component))
     return _with_quiet_settings_as_files(host, agenda)
+
+
+def _sort_into(agenda: Agenda, host: Host, writes: Iterable[Write]) -> None:
+    """A file goes only after the settings that name it: no moment may come at which its user could not start."""
+    for write in sorted(writes, key=lambda write: not _whose_settings(host, write.path)):
+        users = (name for name in agenda.settings if write.path in host.components[name].loads())
+        owner = _whose_settings(host, write.path) or (next(users, None) if write.content is None else None)
+        (agenda.settings.setdefault(owner, []) if owner else agenda.files).append(write)
 
 
 def _resume_settings(host: Host, agenda: Agenda, left: Sequence[Write]) -> None:
@@ -197,7 +204,7 @@ def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) 
             loads.append(
                 os.path.join(os.path.realpath(host.kubelet.cert_dir), os.path.basename(host.kubelet.client_store))
             )
-            loads.append(os.path.realpath(host.kubelet.client_store))
+            loads += map(os.path.realpath, (host.kubelet.client_store, host.kubelet.serving_store))
         found = sorted(changed.intersection(loads))
         if found:
             users[name] = found

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from .. import clock
-from ..config.components import APISERVER, LEASE_HOLDERS
+from ..config.components import APISERVER, KUBELET, LEASE_HOLDERS
 from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
@@ -16,6 +16,7 @@ from . import canary, health, reload, staging, stored
 from .agenda import Agenda
 from .change import Feature
 from .hearing import Hearing
+from .node_proof import NodeProof
 from .outcome import Outcome
 from .proof import Proof, prove
 from .restart import Restarter
@@ -45,6 +46,7 @@ class Attempt:
         if agenda.affected or awaited:
             earlier = [name for journal in agenda.unfinished for name in journal.index.get("witnesses", [])]
             hearing.before(host.in_prospect(agenda.writes), outcome.changes, earlier)
+        node = NodeProof(restarter.access) if KUBELET in agenda.settings else None
         staleness.record(host, host.restartable.values())
         if any(change.edits for change in agenda.changes):
             secret_flags.remember(host.state, self.terms.secret_flags)
@@ -62,6 +64,7 @@ class Attempt:
                 self._await([name for name in awaited if name not in LEASE_HOLDERS])
             self._load(journal)
             self._await(awaited)
+            self.remarks += node.require(self.terms.seconds("timeout")) if node else []
             hearing.after(APISERVER in down)
             self._watch(hearing, [*restarter.touched, *outcome.reloaded, *awaited])
         except (Day2Error, OSError) as error:

@@ -20,7 +20,7 @@ class Change:
     topic: str
     reason: str
     writes: Sequence[Write]
-    # Set if the writes are that component's own settings. They are then made at its restart, after its gate.
+    # Set if it changes that component's own settings. Those are written at its restart, after its gate.
     component: str = ""
     edits: Sequence[Edit] = ()
     warnings: Sequence[str] = ()
@@ -28,6 +28,8 @@ class Change:
     lasting: Json = field(default_factory=dict)
     # The flags that the operator insists on.
     waived: Sequence[str] = ()
+    # For --diff, beside the edits.
+    diffs: Sequence[Json] = ()
 
 
 @dataclass(frozen=True)

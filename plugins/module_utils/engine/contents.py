@@ -44,3 +44,10 @@ def remembered_uid(state: State) -> str:
 def remember_uid(state: State, uid: str) -> None:
     if uid and uid != remembered_uid(state):
         state.save({"uid": uid}, _NOTE)
+
+
+def holds_the_cluster(access: Access) -> bool:
+    """A member that has lost its data may have founded an empty one, where kubeadm has never been."""
+    uid = remembered_uid(access.host.state)
+    is_kubeadms = value_at(access, "configmaps/kube-system/kubeadm-config") is not None
+    return is_kubeadms or bool(uid and uid == cluster_uid(access))

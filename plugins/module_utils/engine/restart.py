@@ -9,8 +9,9 @@ from typing import Callable, Collection, Iterator, Mapping, NamedTuple, Sequence
 from .. import clock
 from ..config import shutdown
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
+from ..config.kubelet import need_drain
 from ..config.listeners import secure_endpoint
-from ..node import fence, staleness, systemd
+from ..node import fence, files, staleness, systemd
 from ..node.consumers import KUBE_VIP
 from ..node.files import Write
 from ..node.processes import Process
@@ -98,7 +99,11 @@ class Restarter:
 
     def _kubelet(self) -> None:
         with self._proved(KUBELET) as (old,):
+            before = self.host.components[KUBELET].settings
             self._write_settings(KUBELET)
+            kubelet = self.host.kubelet
+            if kubelet and need_drain(before, kubelet.settings):
+                files.place_all(Write(path, None) for path in kubelet.assignments)
             systemd.restart(KUBELET)
             self._kill_after(old, STOP_GRACE)
 

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Sequence
 
-from ..clients import http
-from ..clients.kube import LEASE, Api
+from ..clients.kube import LEASE
 from ..clock import until
 from ..config.components import ETCDS, KUBELET
 from ..config.durations import duration, utc_now
-from ..config.urls import endpoint
 from ..errors import Day2Error
 from ..node.component import Component
-from ..node.slot import KUBELET_CLIENT
-from ..pki.certificates import bundle
 from ..records import Json
 from .access import Access
 from .call import Call
@@ -68,11 +64,12 @@ def _lease_trouble(access: Access) -> str | None:
     """A kubelet that renews its node's Lease has been let in by the API."""
     kubelet = access.host.kubelet
     process = kubelet.process() if kubelet else None
-    reading = next((each for each in access.readings if each.slot.name == KUBELET_CLIENT), None)
-    if not (process and reading and reading.config and reading.leaf):
-        return None if process else "the kubelet is not running"
-    node = reading.leaf.common_name[len("system:node:") :]
-    api = Api(endpoint(reading.config.server), http.tls(bundle(reading.server_cas), reading.identity))
+    if not process:
+        return "the kubelet is not running"
+    try:
+        api, node = access.as_node()
+    except Day2Error:
+        return None
     try:
         renewed = (api.get(LEASE.format("kube-node-lease", node)) or {}).get("spec", {}).get("renewTime")
     except Day2Error as error:

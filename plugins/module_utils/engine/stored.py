@@ -22,6 +22,14 @@ _TWO_STEPS = (
     " the key first, in a second run. day2.kubeadm.encryption does both"
 )
 
+_FOLDERS = {
+    "endpoints": "services/endpoints",
+    "ingresses": "ingress",
+    "nodes": "minions",
+    "replicationcontrollers": "controllers",
+    "services": "services/specs",
+}
+
 
 class Switch(NamedTuple):
     """`old` is None if the file was edited in place: what the process has is then unknown."""
@@ -116,11 +124,15 @@ def _without_a_file(access: Access) -> list[str]:
 
 
 def keys_of(access: Access, resource: str) -> Iterator[tuple[str, Key]]:
-    """Built-in resources lie under their name, and custom ones under their group."""
+    """Built-in resources lie under their name, with a few exceptions, and custom ones under their group."""
     etcd, (name, _, group) = access.etcd(), resource.partition(".")
     events = access.etcd(ETCD_EVENTS) if name in ("*", "events") else None
     root = contents.root(access.host)
-    folders = [root] if name == "*" else [f"{root}/{name}", *([f"{root}/{group}/{name}"] if group else [])]
+    folders = (
+        [root]
+        if name == "*"
+        else [f"{root}/{_FOLDERS.get(name, name)}", *([f"{root}/{group}/{name}"] if group else [])]
+    )
     try:
         if not etcd:
             raise Day2Error("this host has no valid certificate for it")

@@ -63,13 +63,8 @@ def diff(host: Host, changes: Iterable[Change]) -> list[dict[str, str]]:
         listed = ((name, value if isinstance(value, list) else [value]) for name, value in pairs)
         return "".join(f"{name}={value}\n" for name, values in listed for value in values if value is not None)
 
-    return [
-        {
-            "before_header": host.components[each.component].source,
-            "after_header": host.components[each.component].source,
-            "before": side(each.edits, False),
-            "after": side(each.edits, True),
-        }
-        for each in changes
-        if each.edits
-    ]
+    diffs = []
+    for each in (each for each in changes if each.edits):
+        headers = dict.fromkeys(("before_header", "after_header"), host.components[each.component].source)
+        diffs += [{**headers, "before": side(each.edits, False), "after": side(each.edits, True)}, *each.diffs]
+    return diffs

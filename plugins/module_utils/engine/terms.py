@@ -21,6 +21,8 @@ class Terms(Call):
     turn_pause: str = "0s"
     # Whether the operator believes that the API server can drain.
     expects_drain: bool = False
+    # Whether the operator's own tasks come before the turn, and so can drain the node.
+    has_hook: bool = False
     api_servers: Sequence[str] = ()
     # Flags for which a refusal, and the witness that goes with it, are given up.
     allow_unsafe_flags: Sequence[str] = ()

@@ -80,7 +80,7 @@ def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api], thorou
     for kind, body in (("configmaps", {"metadata": {"name": NAME}}), ("pods", _POD)):
         ask: Callable[[Api], object] = functools.partial(_admits, kind, body)
         yield Witness(f"admit-{kind}", f"it admits {kind}", ask, [*_ADMISSION_FLAGS, *_ROUTE_FLAGS], outside=True)
-    for node in _nodes(access.host, api):
+    for node in _nodes(view, api):
         ask = _gets(f"/api/v1/nodes/{node}/proxy/healthz")
         yield Witness(f"kubelet-{node}", f"it reaches {node}'s kubelet", ask, [*_KUBELET_FLAGS, *_ROUTE_FLAGS], True)
     for version in _aggregated(api):
@@ -159,13 +159,14 @@ def _gets(path: str) -> Callable[[Api], object]:
 
 
 def _nodes(host: Host, api: Api) -> list[str]:
-    """This one, and a worker that has not gone silent."""
-    workers = []
+    """This one, unless it will have to wait for a serving certificate. And a worker that has not gone silent."""
+    kubelet, workers = host.kubelet, []
+    serves = kubelet and (not kubelet.asks_for_serving or host.exists(kubelet.serving_store))
     with contextlib.suppress(Day2Error):
         for node in (api.get(_WORKERS) or {}).get("items", []):
             states = {each["type"]: each["status"] for each in node.get("status", {}).get("conditions", [])}
             workers += [node["metadata"]["name"]] if states.get("Ready", "Unknown") != "Unknown" else []
-    return list(dict.fromkeys([*([host.node_name] if host.kubelet else []), *workers[:1]]))
+    return list(dict.fromkeys([*([host.node_name] if serves else []), *workers[:1]]))
 
 
 def _aggregated(api: Api) -> list[str]:

@@ -30,6 +30,11 @@ class Component:
         self.flags: Flags = {}
         self._read = read
 
+    @property
+    def settings(self) -> Flags:
+        """What its source says."""
+        return self.flags
+
     def process(self) -> Process | None:
         raise NotImplementedError
 

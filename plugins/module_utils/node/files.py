@@ -45,6 +45,10 @@ def owner_of(path: str) -> list[int] | None:
     return [found.st_uid, found.st_gid] if found else None
 
 
+def mode_of(path: str) -> int | None:
+    return stat.S_IMODE(os.stat(path).st_mode) if os.path.isfile(path) else None
+
+
 def read(path: str) -> bytes | None:
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)

@@ -8,7 +8,7 @@ import os
 import shlex
 from typing import Any
 
-from ..config import documents
+from ..config import documents, kubelet
 from ..config.args import Flags, is_true, last, parse_argv, same
 from ..config.components import KUBELET
 from ..config.envfile import EnvFile, flags_of
@@ -100,10 +100,22 @@ class Kubelet(Unit):
         paths = glob.glob(f"{glob.escape(drop_ins)}/**/*.conf", recursive=True) if drop_ins else []
         main = last(self.flags, "config", "/var/lib/kubelet/config.yaml")
         paths.sort(key=lambda each: each.split("/"))
-        self._config_files = [*self.flags.get("config", [])[-1:], *paths]
+        self.source, self.drop_ins = last(self.flags, "config"), paths
         for path in (main, *paths):
             with contextlib.suppress(FormatError):
                 self.config = documents.merged(self.config, documents.load(read(path) or b"", "a config"))
+
+    @property
+    def settings(self) -> Flags:
+        return kubelet.settings_of(self.config)
+
+    def runs_like(self, other: Unit) -> bool:
+        return not differences(self.settings, other.settings)
+
+    @property
+    def assignments(self) -> list[str]:
+        """Where it notes the CPUs and memory that pods have. It does not start if they do not fit its policies."""
+        return [f"{self.root_dir}/{kind}_manager_state" for kind in ("cpu", "memory")]
 
     def setting(self, flag: str, *keys: str) -> str:
         """A flag wins over the config file and its drop-ins."""
@@ -129,14 +141,22 @@ class Kubelet(Unit):
         return f"{self.cert_dir}/kubelet-client-current.pem"
 
     @property
+    def serving_store(self) -> str:
+        return f"{self.cert_dir}/kubelet-server-current.pem"
+
+    @property
+    def asks_for_serving(self) -> bool:
+        return is_true(self.setting("rotate-server-certificates", "serverTLSBootstrap"))
+
+    @property
     def client_ca(self) -> str:
         return self.setting("client-ca-file", "authentication", "x509", "clientCAFile")
 
     @property
     def serving_pair(self) -> tuple[str, str]:
         cert = self.setting("tls-cert-file", "tlsCertFile")
-        if is_true(self.setting("rotate-server-certificates", "serverTLSBootstrap")):
-            return (f"{self.cert_dir}/kubelet-server-current.pem",) * 2
+        if self.asks_for_serving:
+            return self.serving_store, self.serving_store
         if cert:
             return cert, self.setting("tls-private-key-file", "tlsPrivateKeyFile")
         return f"{self.cert_dir}/kubelet.crt", f"{self.cert_dir}/kubelet.key"
@@ -150,8 +170,8 @@ class Kubelet(Unit):
     def loads(self) -> list[str]:
         """Its configuration, and its credentials apart from those that it rotates or remakes itself."""
         paths = [self.kubeconfig, *self._named_in(self.kubeconfig), self.client_ca, *self.serving_pair]
-        paths += self._config_files
-        own = [f"{self.cert_dir}/kubelet-server-current.pem"]
+        paths += [self.source, *self.drop_ins]
+        own = [self.serving_store]
         if not self.setting("tls-cert-file", "tlsCertFile"):
             own += [path for path in self.serving_pair if not os.path.exists(path)]
         if self.rotates and not self._store_is_ours():

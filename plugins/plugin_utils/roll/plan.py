@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Collection, Mapping
 
+from ...module_utils.config.components import KUBELET
 from ...module_utils.engine.outcome import Survey
 from ...module_utils.errors import Day2Error
 
@@ -44,7 +45,9 @@ def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive
     order += [host for host in due if host in workers]
     # Even a worker goes alone, if it is the first to restart anything.
     first = next((host for host in order if canary and (due[host].restarted or due[host].reloaded)), None)
-    turns = [Turn(host, due[host], host in workers and host != first, host == first) for host in order]
+    # So does the first with a new configuration: it may have another than the control plane has tried.
+    alone = (first, next((host for host in order if host in workers and due[host].changes.get(KUBELET)), None))
+    turns = [Turn(host, due[host], host in workers and host not in alone, host == first) for host in order]
     return Plan(sorted(turns, key=lambda turn: turn.in_batch), no_quorum and may_revive)
 
 

@@ -5,15 +5,24 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from ...module_utils.config.components import ALL, APISERVER, CA_NAMES, CONTROLLER_MANAGER, ETCD, ETCDS, LEASE_HOLDERS
+from ...module_utils.config.components import (
+    ALL,
+    APISERVER,
+    CA_NAMES,
+    CONTROLLER_MANAGER,
+    ETCD,
+    ETCDS,
+    KUBELET,
+    LEASE_HOLDERS,
+)
 from ...module_utils.config.findings import KINDS
-from ...module_utils.config.secrets import Secrets
+from ...module_utils.config.secrets import Secrets, texts
 from ...module_utils.errors import Day2Error
 from .. import groups as inventory
 from ..csr_folder import answers
 from ..report.words import some
 from ..rotation.machine import TURN_BACK
-from . import etcd_care, keys, turns
+from . import etcd_care, keys, kubelet, turns
 from .inventory_lines import inventory_lines
 from .variables import Variables
 from .wanted import Wanted
@@ -25,6 +34,8 @@ _RESTARTS = {
     "recover": ALL,
     "rotate_ca": ALL,
     "rollback": (),
+    # It has a roll of its own.
+    "kubelet": (),
     "etcd": ETCDS,
     "control_plane": (APISERVER, *LEASE_HOLDERS),
     "encryption": (APISERVER,),
@@ -87,13 +98,17 @@ def settings_for(
     # The handler of an earlier role rolls with the latest role's settings.
     rolls = bool(asked & {*_RESTARTS, *_CARE, "timer"}) or has_handler
     wanted = Wanted(variables)
+    is_kubespray = any(variables.source(name) is not None for name in _KUBESPRAY_MARKS)
     judged = (APISERVER, ETCD) if renews_all or {"check", "timer"} & set(parts) else (ETCD,) if renews else ()
     sans = {name: wanted.sans(name) for name in judged}
     flagged = [name for part in _WITH_FLAGS if part in parts and takes_turn for name in _RESTARTS[part]]
     flags = {name: wanted.flags(name) for name in flagged}
-    secrets.learn(flags)
+    node = _kubelet(wanted, parts, is_kubespray) if in_cluster else {}
+    if node.get("wish", {}).get("serves") and APISERVER in flagged and variables.flag("ansible_check_mode"):
+        # In a real run, the kubelets would have their certificates by then.
+        (flags[APISERVER] or {}).get("allow_unsafe_flags", []).append("kubelet-certificate-authority")
+    secrets.learn([flags, node])
     csr_dir = variables.local_path("day2_csr_dir") if renews else ""
-    is_kubespray = any(variables.source(name) is not None for name in _KUBESPRAY_MARKS)
     settings = {
         "parts": parts,
         # A failed roll halts all later ones of the play, but must not halt its own rollback.
@@ -132,6 +147,7 @@ def settings_for(
         "restart": turns.restart(variables) if rolls else {},
         "worker_batch": variables.count("day2_worker_batch") if rolls else 0,
         "flags": {name: each for name, each in flags.items() if each},
+        "kubelet": node,
         "flagged": {part: [name for name in _RESTARTS[part] if flags.get(name)] for part in _WITH_FLAGS},
         "turn": {
             "components": [name for name in ALL if any(name in _RESTARTS.get(part, ()) for part in parts)],
@@ -147,12 +163,16 @@ def settings_for(
             and "rotate_ca" not in asked
             and variables.flag("day2_persist_config", True),
         },
+        "records_kubelet": (bool(node) or "rollback" in parts) and variables.flag("day2_persist_config", True),
         "plan_file": variables.local_path("day2_plan_file") if rolls else "",
         "undo": next((_UNDO[part] for part in parts if part in _UNDO), _ROLLBACK),
         "inventory": {
             "lines": inventory_lines(wanted, flagged, judged if renews else (), secrets.mask)
             if is_kubespray and takes_turn and not {"recover", "rotate_ca"} & asked
             else {},
+            "is_kubespray": is_kubespray,
+            "files": [each["path"] for each in wanted.files] if APISERVER in flagged else [],
+            "named": [each["path"] for each in node.get("wish", {}).get("files", [])],
             "refreshes_etcd_certs": renews and variables.flag("force_etcd_cert_refresh", True),
         },
         "discovery": _discovery(variables) if "discovery" in parts and in_cluster else {"wanted": False},
@@ -186,6 +206,23 @@ def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, A
         # A CA that has run out has taken the cluster down with it.
         "revives": stage == "extend",
     }
+
+
+def _kubelet(wanted: Wanted, parts: Sequence[str], is_kubespray: bool) -> dict[str, Any]:
+    """With `turn`, what its roll asks for in place of the role's own. Empty if it needs none."""
+    variables, lines = wanted.variables, ""
+    if "kubelet" in parts:
+        names_files = any(str(each).startswith("/") for each in texts(variables.raw(kubelet.CONFIG)))
+        wish = kubelet.wish(variables, wanted.files if names_files else [])
+        lines = kubelet.for_kubespray(variables, wish["fields"]) if wish and is_kubespray else ""
+    else:
+        rotates = "rotate_ca" in parts and variables.text("day2_ca") == "kubernetes" and kubelet.serves(variables)
+        wish = {"fields": {}, "serves": True} if rotates else {}
+    if not wish and list(parts) == ["kubelet"]:
+        variables.warnings.append(f"A host with neither {kubelet.CONFIG} nor {kubelet.SERVING} is left alone.")
+    force = list(parts) == ["kubelet"] and variables.flag("day2_force_restart")
+    turn = {"components": [KUBELET], "dependents": [], "force": force, "sans": {}, "persist": False}
+    return {"wish": wish, "turn": turn, "lines": lines} if wish else {}
 
 
 def _sign_tasks(variables: Variables) -> str:

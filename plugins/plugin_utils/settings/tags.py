@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Collection
 
-_PARTS = {"renew": (), "etcd": (), "control_plane": (), "discovery": ("discovery",)}
+_PARTS = {"kubelet": (), "renew": (), "etcd": (), "control_plane": (), "discovery": ("discovery",)}
 
 
 def selected_parts(inherited: Collection[str], only: Collection[str], skip: Collection[str]) -> list[str]:

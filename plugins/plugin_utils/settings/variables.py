@@ -13,9 +13,14 @@ from ..origins import require_exact_numbers
 
 
 class Variables:
-    def __init__(self, lookup: Callable[[str], Any], source: Callable[[str], Any] | None = None) -> None:
+    def __init__(
+        self,
+        lookup: Callable[[str], Any],
+        source: Callable[[str], Any] | None = None,
+        unvault: Callable[[bytes], bytes] = bytes,
+    ) -> None:
         """`lookup` gives a variable's templated value, or None. `source` gives it as it was written."""
-        self.raw, self.source = lookup, source or lookup
+        self.raw, self.source, self.unvault = lookup, source or lookup, unvault
         self.warnings: list[str] = []
 
     def exact(self, name: str) -> Any:
@@ -67,9 +72,12 @@ class Variables:
         return self.text(name)
 
     def local_path(self, name: str) -> str:
-        """On the controller. A relative path starts where ansible-playbook was run."""
-        value = os.path.expanduser(self.text(name))
-        return os.path.join(os.environ.get("PWD") or os.getcwd(), value) if value else ""
+        return on_controller(self.text(name)) if self.text(name) else ""
+
+
+def on_controller(path: str) -> str:
+    """A relative path starts where ansible-playbook was run."""
+    return os.path.join(os.environ.get("PWD") or os.getcwd(), os.path.expanduser(path))
 
 
 def _flat(listed: list[Any]) -> list[Any]:

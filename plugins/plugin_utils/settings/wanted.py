@@ -18,6 +18,8 @@ from ...module_utils.errors import Day2Error, FormatError
 from ...module_utils.node import files
 from ...module_utils.pki.certificates import san
 from ...module_utils.records import Json
+from .given_files import given_files
+from .kubespray_audit import Audit, audit
 from .variables import Variables
 
 
@@ -99,17 +101,19 @@ class Wanted:
 
     def flags(self, component: str) -> Json | None:
         """The options of static_pod_reconcile or etcd_env_reconcile, or None if there is nothing to call them for."""
-        args, volumes, inventory = self.own_args(component), [], {}
+        args, volumes, inventory, given = self.own_args(component), [], {}, []
         if component in ETCDS:
             inventory = self._etcd_inventory(component)
             named = {*args, *(flag_name(key, "etcd_extra_vars") for key in inventory.get("extra_vars", {}))}
         else:
-            args = {**self.their_args(component), **args}
-            volumes = [*self.their_volumes(component), *self.own_volumes(component)]
+            theirs = audit(self.variables) if component == APISERVER else Audit({}, [], [])
+            args = {**wanted_flags(theirs.args), **self.their_args(component), **args}
+            volumes = [*theirs.volumes, *self.their_volumes(component), *self.own_volumes(component)]
+            given = list({each["path"]: each for each in (*theirs.files, *self.files)}.values())
             named = set(args)
         expected = [each for each in self._expected(component) if each["name"] not in named]
         graceful = self.graceful(component)
-        asked = bool(graceful or args or volumes or inventory or expected or self.envs(component))
+        asked = bool(graceful or args or given or volumes or inventory or expected or self.envs(component))
         required = component not in ETCDS and self.variables.flag("day2_required_flags", True)
         options = {
             "extra_args": as_list(args),
@@ -118,6 +122,7 @@ class Wanted:
             "required_flags": required,
             "graceful_shutdown": graceful,
             "allow_unsafe_flags": self.variables.names("day2_allow_unsafe_flags"),
+            "files": given,
             "kubespray": {"inventory": inventory, "expected": expected},
         }
         return {**options, "asked": asked} if asked or required else None
@@ -156,6 +161,10 @@ class Wanted:
             if found["metrics_port"] and not found["metrics_port"].isdecimal():
                 raise Day2Error(f"etcd_metrics_port is {found['metrics_port']!r}. Set it to a port number.")
         return {key: value for key, value in found.items() if value}
+
+    @functools.cached_property
+    def files(self) -> list[Json]:
+        return given_files(self.variables)
 
     @functools.cached_property
     def _file(self) -> dict[str, kubeadm.Section]:

@@ -12,6 +12,7 @@
     - name: Find a control-plane host that can take a snapshot
       day2.kubeadm._backup:
         step: offer
+        api_servers: "{{ __day2.api_servers }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       when: inventory_hostname in __day2.control_plane
 

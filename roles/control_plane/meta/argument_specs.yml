@@ -4,7 +4,7 @@ argument_specs:
   main:
     short_description: Keep the flags of the API server, controller-manager and scheduler right
     description:
-      - The three manifests, and the kubeadm-config ConfigMap.
+      - The three manifests, the files that their flags lead to, and the kubeadm-config ConfigMap.
     options:
       day2_install_requirements:
         description: Install the distribution's cryptography, PyYAML and age where they are lacking.
@@ -46,6 +46,14 @@ argument_specs:
         description: Add the flags that the running version cannot do without.
         type: bool
         default: true
+      day2_kubespray_audit:
+        description: Apply Kubespray's kubernetes_audit and its companions, as Kubespray would.
+        type: bool
+      day2_files:
+        description: Files that components load. Each has path, content or src, and perhaps mode, which is 0600
+          by default.
+        type: list
+        elements: raw
       day2_restart_timeout:
         description: How long one component may take to come back.
         type: str
@@ -60,7 +68,7 @@ argument_specs:
           - always
       day2_allow_unsafe_flags:
         description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name.
+          Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
       day2_force_restart:

@@ -8,6 +8,7 @@
     required_flags: "{{ __day2.flags[__day2_pod].required_flags }}"
     allow_unsafe_flags: "{{ __day2.flags[__day2_pod].allow_unsafe_flags }}"
     graceful_shutdown: "{{ __day2.flags[__day2_pod].graceful_shutdown or omit }}"
+    files: "{{ __day2.flags[__day2_pod].files }}"
     kubespray: "{{ __day2.flags[__day2_pod].kubespray }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     stage: true

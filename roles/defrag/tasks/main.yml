@@ -18,3 +18,9 @@
       loop_control:
         loop_var: __day2_step
       when: __day2.takes_turn
+
+  always:
+    - name: Let other runs in again
+      day2.kubeadm._defrag:
+        step: end
+      when: __day2.takes_turn | default(false)

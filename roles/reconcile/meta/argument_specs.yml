@@ -2,9 +2,9 @@
 # Written by `make docs` from tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Do renew, etcd, control_plane and discovery, with one roll
+    short_description: Do kubelet, and then renew, etcd, control_plane and discovery with one roll
     description:
-      - All that those four change. Their tags select among them.
+      - All that those five change. Their tags select among them.
     options:
       day2_install_requirements:
         description: Install the distribution's cryptography, PyYAML and age where they are lacking.
@@ -119,6 +119,24 @@ argument_specs:
         description: Add the flags that the running version cannot do without.
         type: bool
         default: true
+      day2_kubespray_audit:
+        description: Apply Kubespray's kubernetes_audit and its companions, as Kubespray would.
+        type: bool
+      day2_files:
+        description: Files that components load. Each has path, content or src, and perhaps mode, which is 0600
+          by default.
+        type: list
+        elements: raw
+      day2_kubelet_config:
+        description: KubeletConfiguration fields. One not named is left alone; null takes one back.
+        type: dict
+      day2_kubelet_serving:
+        description: With cluster, the kubelets' serving certificates are signed by the cluster's CA.
+        type: str
+      day2_kubelet_sans:
+        description: More names and addresses that a host's kubelet may ask for, such as a cloud's public name.
+        type: list
+        elements: str
       day2_discovery:
         description: Keep the discovery file. By default as Kubespray's switches say; true in its own playbook.
         type: bool
@@ -142,7 +160,7 @@ argument_specs:
           - always
       day2_allow_unsafe_flags:
         description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name.
+          Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
       day2_force_restart:

@@ -1,10 +1,10 @@
 ---
 - name: Offer a tag for each part, which _settings reads
   ansible.builtin.meta: noop
-  tags: [day2_reconcile, day2_renew, day2_etcd, day2_control_plane, day2_discovery, discovery]
+  tags: [day2_reconcile, day2_kubelet, day2_renew, day2_etcd, day2_control_plane, day2_discovery, discovery]
 
 # The parts share these tasks, so skipping one part's tag must not skip them.
-- name: Do the parts that the tags select, with one roll
+- name: Do the parts that the tags select
   tags: [always]
   block:
     - name: Read the settings
@@ -13,6 +13,12 @@
         tasks_from: settings
       vars:
         __day2_parts: [reconcile]
+
+    # First, since the API server can be told to verify only kubelets that have their certificates.
+    - name: Roll the kubelets
+      ansible.builtin.import_role:
+        name: day2.kubeadm.kubelet
+        tasks_from: wanted
 
     - name: Stage the certificates that are due
       ansible.builtin.import_role:

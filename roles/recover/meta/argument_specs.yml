@@ -105,7 +105,7 @@ argument_specs:
           - always
       day2_allow_unsafe_flags:
         description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name.
+          Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
       day2_force_restart:

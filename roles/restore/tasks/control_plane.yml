@@ -24,6 +24,7 @@
     plan: "{{ __day2_opened.plan }}"
     sealed: "{{ __day2_opened.sealed[inventory_hostname] }}"
     old_tokens: "{{ __day2.restore.old_tokens }}"
+    allow_unsafe_flags: "{{ __day2.restart.allow_unsafe_flags }}"
     timeout: "{{ __day2.restart.timeout }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
   when: __day2_opened.acts and __day2.takes_turn

@@ -19,6 +19,8 @@
     - name: Have the other nodes report anew
       day2.kubeadm._restore:
         step: refresh
+        plan: "{{ __day2_opened.plan }}"
         timeout: "{{ __day2.restart.timeout }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
-      when: __day2_opened.acts and not ansible_check_mode and __day2.parts | length > 0
+      throttle: "{{ __day2.worker_batch }}"
+      when: not ansible_check_mode and __day2.parts | length > 0

@@ -25,3 +25,9 @@
         tasks_from: run
       vars:
         __day2_undo_run: "{{ __day2_undo.run }}"
+
+    - name: Record what the kubelets share again
+      ansible.builtin.import_role:
+        name: day2.kubeadm.kubelet
+        tasks_from: finish
+      when: "'kubelet' in day2_restarted"

@@ -3,7 +3,7 @@
 - name: run | Sum up what this host owes
   day2.kubeadm._owed:
     undo_run: "{{ __day2_undo_run | default('') }}"
-    turn: "{{ __day2.turn }}"
+    turn: "{{ __day2.turn | combine(__day2_only | default({})) }}"
     first_etcd: "{{ __day2.first_etcd }}"
     inventory: "{{ __day2.inventory }}"
   register: __day2_owed

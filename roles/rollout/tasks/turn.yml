@@ -28,3 +28,12 @@
   ansible.builtin.set_fact:
     day2_restarted: "{{ (day2_restarted | default([]) + __day2_turn.restarted | default([])) | unique }}"
   when: __day2_plan.slot == __day2_turn_of
+
+- name: turn | Prove a kubelet's new configuration on {{ __day2_turn_of }}
+  ansible.builtin.include_tasks:
+    file: kubelet.yml
+    apply:
+      tags: [always]
+  when:
+    - __day2_plan.slot == __day2_turn_of and not ansible_check_mode
+    - __day2_turn.lasting.kubelet is defined and 'kubelet' in __day2_turn.restarted

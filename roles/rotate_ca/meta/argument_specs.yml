@@ -57,6 +57,13 @@ argument_specs:
           trust or tokens.
         type: bool
         default: false
+      day2_kubelet_serving:
+        description: With cluster, the kubelets' serving certificates are signed by the cluster's CA.
+        type: str
+      day2_kubelet_sans:
+        description: More names and addresses that a host's kubelet may ask for, such as a cloud's public name.
+        type: list
+        elements: str
       day2_csr_dir:
         description: 'A controller folder for an outside CA: HOST/NAME.csr goes out, HOST/NAME.crt comes in.'
         type: path
@@ -103,7 +110,7 @@ argument_specs:
           - always
       day2_allow_unsafe_flags:
         description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name.
+          Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
       day2_force_restart:

@@ -49,6 +49,13 @@
         label: "{{ __day2_done.family }}"
       when: inventory_hostname in __day2.control_plane[:1]
 
+    # Only now does every controller-manager sign with the right CA.
+    - name: move | Have the kubelets ask for serving certificates from it
+      ansible.builtin.import_role:
+        name: day2.kubeadm.kubelet
+        tasks_from: wanted
+      when: __day2_stage not in ['trust', 'extend']
+
     - name: move | Restart the workloads, so that they trust both CAs
       day2.kubeadm._ca_stage:
         step: workloads

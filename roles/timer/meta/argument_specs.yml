@@ -73,7 +73,7 @@ argument_specs:
           - always
       day2_allow_unsafe_flags:
         description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name.
+          Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
       day2_force_restart:
@@ -147,3 +147,10 @@ argument_specs:
       day2_backup_keep:
         description: How many of this cluster's archives to keep, or all. By default all, and 7 for the timer.
         type: raw
+      day2_kubelet_serving:
+        description: With cluster, the kubelets' serving certificates are signed by the cluster's CA.
+        type: str
+      day2_kubelet_sans:
+        description: More names and addresses that a host's kubelet may ask for, such as a cloud's public name.
+        type: list
+        elements: str

@@ -23,18 +23,32 @@ from ...node.data_folder import require_room
 from ...records import Json
 
 
+def main_source(access: Access, has_peers: bool) -> snapshots.Source:
+    """An archive of a cluster that a wiped member has founded would pass every check, and hold nothing."""
+    source = snapshots.source(access, ETCD)
+    is_suspect = contents.remembered_uid(access.host.state) or (has_peers and len(source.members) == 1)
+    if is_suspect and not contents.holds_the_cluster(access):
+        raise Day2Error(
+            f"the etcd that {access.host.name} reaches seems to have lost its data, since it has no kubeadm-config. Run"
+            " day2.kubeadm.check"
+        )
+    return source
+
+
 class Assembly:
     def __init__(self, access: Access, parts: Mapping[str, Json], absent: Sequence[str]) -> None:
         """`absent` are the hosts that have given no part."""
         self._parts, self._now = parts, utc_now()
         lacks = [f"the files of {host}" for host in absent]
-        self._sources = {ETCD: snapshots.source(access, ETCD)}
+        self._sources = {ETCD: main_source(access, has_peers=bool(absent or len(parts) > 1))}
         for name in (name for name in ETCDS[1:] if access.etcd(name)):
             try:
                 self._sources[name] = snapshots.source(access, name)
             except Day2Error as error:
                 lacks.append(f"the data of {name} ({error})")
         keys: Json = next((part["keys"] for part in parts.values() if part["keys"]), {})
+        if "encryption" in keys and not any(keys["encryption"] in part["files"] for part in parts.values()):
+            raise Day2Error(f"The encryption file ({keys['encryption']}) cannot be read. Restore it, then run again.")
         lacks += [] if keys else ["the service-account keys and the encryption file, which only an API server has"]
         held = [each for part in parts.values() for each in part["ca_keys"].items()]
         lacks += [f"the key of {family}" for family in dict(held) if (family, True) not in held]
@@ -49,7 +63,9 @@ class Assembly:
             "lacks": [*lacks, *(each for part in parts.values() for each in part["unread"])],
             "sha256": {},
         }
-        self.name = f"{self.index['cluster'][:8] or 'unknown'}-{self._now:%Y%m%dT%H%M%S}Z.tar.age"
+        # The uid cannot be read if namespaces are encrypted.
+        tag = self.index["cluster"] or f"{int(self._sources[ETCD].status['header']['cluster_id']):016x}"
+        self.name = f"{tag[:8]}-{self._now:%Y%m%dT%H%M%S}Z.tar.age"
 
     def write(self, folder: str, recipients: Sequence[str], mode: int) -> str:
         require_room(folder, sum(int(each.status.get("dbSize", 0)) for each in self._sources.values()))

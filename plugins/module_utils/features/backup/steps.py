@@ -10,14 +10,14 @@ from typing import Mapping, Sequence
 
 from ...config import archive
 from ...config.components import APISERVER, ETCD
-from ...engine import contents, snapshots
+from ...engine import contents
 from ...engine.locking import exclusively
 from ...engine.terms import Terms
 from ...errors import Day2Error
 from ...node import age, files, keyring, marker
 from ...pki.envelope import seal
 from ...records import Json
-from .assemble import Assembly
+from .assemble import Assembly, main_source
 from .parts import part_of
 
 
@@ -39,7 +39,7 @@ def run(options: Options) -> Json:
 def offer(options: Options) -> Json:
     """Whether this host could assemble the archive."""
     try:
-        snapshots.source(options.access, ETCD)
+        main_source(options.access, bool(options.api_servers))
     except Day2Error as error:
         return {"changed": False, "trouble": str(error)}
     return {"changed": False, "address": "" if options.check_mode else keyring.address(options.host.state)}

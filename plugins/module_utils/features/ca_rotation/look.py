@@ -91,7 +91,7 @@ def _unfinished(host: Host, readings: list[Reading]) -> list[str]:
 
 def _advice(reading: Reading) -> str:
     by_request = reading.renewed_by == KUBELET and not reading.config
-    return f", so delete {reading.slot.path}, restart the kubelet and approve its request" if by_request else ""
+    return ", so run day2.kubeadm.kubelet with day2_kubelet_serving: cluster" if by_request else ""
 
 
 def _etcd_members(access: Access) -> int:

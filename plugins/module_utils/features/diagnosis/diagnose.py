@@ -24,6 +24,7 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
         troubles += members.odd_data(call.access, name, view)
     troubles += [f"{each}." for each in filter(None, [marker.trouble(host.state)])]
     api = call.access.api() if host.live and APISERVER not in ailing else None
+    troubles += components.waiting_requests(api) if api else []
     result: Json = {
         "findings": [
             *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host))),

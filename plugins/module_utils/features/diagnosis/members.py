@@ -6,7 +6,7 @@ import contextlib
 from dataclasses import dataclass, field
 from typing import Iterator
 
-from ...clients.etcd import Member, odd_ones
+from ...clients.etcd import Member
 from ...config.args import last
 from ...config.etcd_file import quota_of
 from ...config.urls import endpoint
@@ -78,7 +78,10 @@ def odd_data(access: Access, cluster: str, view: View) -> Iterator[str]:
     if not etcd or not view.member or view.leader != view.member:
         return
     try:
-        for label in odd_ones(etcd.hashes()):
+        odd, uncompared = etcd.compare()
+        for label in uncompared:
+            yield f"The data of the {cluster} member {label} cannot be compared with its peers'. Run again."
+        for label in odd:
             yield (
                 f"The data of the {cluster} member {label} differs from its peers'. Run day2.kubeadm.replace_member for"
                 " its host."

@@ -21,7 +21,7 @@ from ...node.component import Component
 from ...node.data_folder import DataFolder, require_room
 from ...records import Json
 
-NOSPACE = "NOSPACE"
+PLAYBOOK, NOSPACE = "defrag", "NOSPACE"
 _LEAST = 10 << 20
 _PROBE = base64.b64encode(b"/day2/probe").decode()
 
@@ -50,13 +50,19 @@ def gains(size: Size, is_full: bool) -> bool:
 
 def run(options: Options) -> Json:
     host, said = options.host, []
+    if options.step == "end":
+        if marker.is_there(host.state, PLAYBOOK) and not options.check_mode:
+            marker.lift(host.state)
+        return {"changed": False}
     step = {"compact": _compact, "followers": _follower, "leaders": _any, "disarm": _disarm}[options.step]
     for member in (host.components[name] for name in ETCDS if name in host.components):
         try:
-            marker.require_none(host.state)
+            marker.require_none(host.state, but=PLAYBOOK)
             said += [f"{member.name}: {each}" for each in filter(None, [step(_Member(options, member))])]
         except (Day2Error, OSError) as error:
-            text = f"{member.name} on {host.name}: {describe(error).rstrip('. ')}. No data is lost; then run again."
+            advice = ". Start it, or run day2.kubeadm.replace_member" if not member.process() else ""
+            cause = describe(error).rstrip(". ") + advice
+            text = f"{member.name} on {host.name}: {cause}. No data is lost; then run again."
             raise Day2Error(text, changed=bool(said)) from None
     return {"changed": bool(said), "msg": "; ".join(said)}
 
@@ -93,6 +99,8 @@ def _compact(member: _Member) -> str | None:
     revision = member.call("maintenance/status")["header"]["revision"]
     if member.options.check_mode:
         return f"it is full, so it would be compacted to revision {revision}, and every member defragmented"
+    # A full etcd takes no lock.
+    marker.place(member.options.host.state, PLAYBOOK)
     try:
         member.call("kv/compaction", revision=revision, physical=True)
     except Day2Error as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Callable, Mapping, Sequence
 
 from ... import clock
-from ...clients.etcd import Member, odd_ones
+from ...clients.etcd import Member
 from ...config.args import env_name, items, last, parse_argv
 from ...config.components import APISERVER, ETCD, ETCDS, LEASE_HOLDERS
 from ...config.envfile import EnvFile
@@ -125,8 +125,10 @@ class _Member:
         if objection:
             raise Day2Error(objection)
         self.etcd.keep_to(others)
-        odd = self._odd_ones()
+        odd, uncompared = self.etcd.compare()
         reason = self._fault(me, odd) or ("that was asked for" if self.options.force else None)
+        if not reason and me and me.label in uncompared:
+            raise Day2Error("its data cannot be compared with its peers'. Run again, or set day2_force_replace")
         if reason and set(odd) - {me.label if me else ""}:
             raise Day2Error(
                 f"the data of {', '.join(odd)} differs, and might be copied. Start with the one that is wrong"
@@ -136,6 +138,8 @@ class _Member:
             self._joining(others)
             require_room(self.folder.path, int(self.etcd.status(others[0]).get("dbSize", 0)))
             require_fit(self.access, self.host, [self.name], live_peers=False)
+            if self.dependents:
+                Gate(self.access, None, self.options.allow_downtime).require(APISERVER, "stopping")
         return reason
 
     def rebuild(self) -> str:
@@ -158,9 +162,9 @@ class _Member:
         me = self._me()
         if not me or not clock.until(lambda: not self.etcd.trouble(me), self.timeout, 0.5):
             raise Day2Error(f"{self.name} is no healthy member after {self.timeout:.0f}s. Read its log")
-        odd = self._odd_ones()
-        if odd:
-            raise Day2Error(f"the data of {', '.join(odd)} still differs")
+        odd, uncompared = self.etcd.compare()
+        if odd or me.label in uncompared:
+            raise Day2Error(f"the data of {', '.join(odd or uncompared)} is not proved to be the same as the others'")
         self.etcd.disarm(CORRUPT)
         prove([Proof(self.access, name, may_be_stale=True) for name in names], self.timeout, may_give_up=False)
         staleness.record(self.host, [self.host.components[name] for name in names])
@@ -182,18 +186,6 @@ class _Member:
         if not files.exists(self.folder.live):
             return "its data is gone"
         return "its data differs from its peers'" if me.label in odd else None
-
-    def _odd_ones(self) -> list[str]:
-        """A compaction that only some have made hides a difference for a moment."""
-        hashes: dict[str, tuple[str, str]] = {}
-
-        def are_comparable() -> bool:
-            hashes.clear()
-            hashes.update(self.etcd.hashes())
-            return len({compacted for compacted, _ in hashes.values()}) < 2
-
-        clock.until(are_comparable, 5, 0.5)
-        return odd_ones(hashes)
 
     def _joining(self, others: Sequence[Member]) -> Write:
         """Its settings, to join these. A member that has data ignores both flags, so they can stay."""

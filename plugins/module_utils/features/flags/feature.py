@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from ...config import flag_tables, kubeadm, kubespray_env, shutdown
 from ...config.args import Flags, Wanted, as_list, env_name, parse_argv, wanted_flags, without_url_slashes
@@ -19,10 +19,12 @@ from ...engine.change import Change, Feature, Wish
 from ...errors import Day2Error, FormatError
 from ...node.component import Component
 from ...node.files import Write, write_to
+from ...node.given_files import GivenFiles
 from ...node.host import Host
 from ...node.units import EtcdUnit
 from ...records import Json, record
 from .checks import refusals
+from .mounts import volumes_for
 
 # The flags that we set and the values that they replaced, a file for each component.
 MEMORY = "flags"
@@ -42,6 +44,8 @@ class WantedFlags:
     inventory: Json = field(default_factory=dict)
     # How long the balancer needs to notice a failing /readyz.
     graceful: str = ""
+    # The operator's files. Only those that its flags lead to are written.
+    files: Sequence[Json] = ()
 
 
 class FlagChanges(Feature):
@@ -61,7 +65,7 @@ class FlagChanges(Feature):
             reasons = [str(error).rstrip(".")]
         if reasons:
             raise Day2Error(f"Not changing {name} on {host.name}: {'. '.join(reasons)}")
-        told = editor.edits, editor.warnings, editor.lasting, wanted.insist
+        told = editor.edits, editor.warnings, editor.lasting, wanted.insist, editor.given.diffs
         return Change(name, name, "its flags change", editor.writes, name, *told)
 
 
@@ -74,6 +78,7 @@ class _Editor:
         self.warnings: list[str] = []
         # What kubeadm's configuration must say for an upgrade to keep this.
         self.lasting: Json = {}
+        self.given = GivenFiles(host, wanted.files)
 
     def edit(self) -> None:
         if self.component.problem:
@@ -126,20 +131,29 @@ class _Editor:
         self._fit_grace(manifest, before, after)
         envs = kubeadm.envs(self.wanted.envs, "extra_envs")
         volumes = kubeadm.volumes(self.wanted.volumes, "extra_volumes")
-        for kind, entries, put in (("env", envs, manifest.set_env), ("volume", volumes, manifest.set_volume)):
-            for entry in entries:
-                was = repr(manifest.pod)
-                put(entry)
-                if repr(manifest.pod) != was and manifest.edited:
-                    self.edits.append(
-                        {"name": f"{kind} {entry['name']}", "before": None, "after": entry.get("hostPath", "set")}
-                    )
+        self._put(manifest, "env", envs, manifest.set_env)
+        self._put(manifest, "volume", volumes, manifest.set_volume)
+        volumes += volumes_for(self.given, manifest, self.wanted.insist)
+        self._put(manifest, "volume", volumes, manifest.set_volume)
+        self.writes += self.given.writes
+        self.edits += self.given.edits
         if manifest.edited:
             self.writes.append(write_to(self.component.source, manifest.render()))
+        reached = self.given.reached.values()
         standing = {name: after[name] for name, values in resolved.extra_args.items() if not values and name in after}
         self.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": volumes}
+        self.lasting.update({"loads": [each["path"] for each in reached]} if reached else {})
         self.lasting.update({"standing": standing} if standing else {})
         return resolved
+
+    def _put(self, manifest: Manifest, kind: str, entries: list[Json], put: Callable[[Json], None]) -> None:
+        for entry in entries:
+            was = repr(manifest.pod)
+            put(entry)
+            if repr(manifest.pod) != was and manifest.edited:
+                self.edits.append(
+                    {"name": f"{kind} {entry['name']}", "before": None, "after": entry.get("hostPath", "set")}
+                )
 
     def _move_probes(self, manifest: Manifest, before: Flags, after: Flags) -> None:
         new = probe_endpoint(self.name, after)

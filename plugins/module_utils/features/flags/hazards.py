@@ -8,10 +8,9 @@ import json
 from typing import Iterator, Tuple
 
 from ...clients import http
-from ...clients.kube import address_of
+from ...clients.kube import address_of, kubelet_of
 from ...config.args import Flags, Wanted, items, last
 from ...config.components import APISERVER, CONTROLLER_MANAGER
-from ...config.urls import Endpoint
 from ...engine.access import Access
 from ...errors import Day2Error, FormatError
 from ...node.authorities import trusted_in
@@ -118,9 +117,8 @@ def _kubelets(host: Host, view: Host, api: Component) -> Hazards:
     context = http.tls(bundle(cas), check_name=by_address)
 
     def refuses(node: dict) -> bool:
-        port = node["status"].get("daemonEndpoints", {}).get("kubeletEndpoint", {}).get("Port") or 10250
         try:
-            return bool(address_of(node)) and not http.served(Endpoint("https", address_of(node), port), context)
+            return bool(address_of(node)) and not http.served(kubelet_of(node), context)
         except http.Unreachable as error:
             return isinstance(error, http.Distrusted)
 
@@ -129,7 +127,8 @@ def _kubelets(host: Host, view: Host, api: Component) -> Hazards:
         yield (
             flag,
             f"{api.path(flag)} does not vouch for the kubelet on {', '.join(names[:10])}, so logs and exec would fail."
-            " First give the kubelets certificates from that CA: set serverTLSBootstrap, and approve their requests",
+            " First give the kubelets certificates from that CA: run day2.kubeadm.kubelet with"
+            " day2_kubelet_serving: cluster",
         )
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Sequence
 
-from ...engine import staging, survey
-from ...engine.agenda import Order, granted
-from ...engine.change import Feature, Wish, writes_of
+from ...engine.agenda import Order
+from ...engine.change import Feature, Wish
 from ...engine.outcome import Outcome
 from ...engine.terms import Terms
 from ...engine.turn import Turn
+from ...engine.wishing import stage_wish
 from ...errors import Day2Error
-from ...node import secret_flags
 from ...records import Json
 from .feature import FlagChanges, WantedFlags
 
@@ -28,6 +27,7 @@ class Options(Terms):
     required_flags: bool = False
     graceful_shutdown: str = ""
     kubespray: Json = field(default_factory=dict)
+    files: Sequence[Json] = ()
     stage: bool = False
 
 
@@ -49,10 +49,12 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
         options.kubespray.get("expected") or [],
         options.kubespray.get("inventory") or {},
         options.graceful_shutdown,
+        options.files,
     )
     wish = Wish(FlagChanges.name, name, asdict(wanted))
     if options.stage:
-        return _stage(options, wish, features)
+        outcome, waits = stage_wish(options, wish, features)
+        return {**_result(outcome, name), "flags": waits}
     try:
         outcome = Turn(options, Order([name], wishes=[wish]), features).run()
     except Day2Error as error:
@@ -64,31 +66,6 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
             " proved."
         )
     return _result(outcome, name)
-
-
-def _stage(options: Options, wish: Wish, features: Sequence[Feature]) -> Json:
-    """It is tried on the host as that will be, so that a refusal comes before any turn."""
-    host, stage, name = options.host, options.stage_name, wish.component
-    waiting = staging.wishes(host.state, stage)
-    earlier = [each for each in waiting if each.component == name]
-    try:
-        view = host.in_prospect(writes_of(staging.load(host.state, stage).values()))
-        change = granted(view, [*earlier, wish], features)[-1]
-    except Day2Error as error:
-        advice = f" {staging.how_to_drop_wishes(host.state, stage)}" if earlier else ""
-        raise Day2Error(f"{str(error).rstrip('.')}. Nothing was changed.{advice}") from None
-    if change.writes and not options.check_mode:
-        secret_flags.remember(host.state, options.secret_flags)
-        staging.save_wishes(host.state, stage, [*waiting, wish], options.secrets)
-    outcome = Outcome(
-        changed=bool(change.writes),
-        changes={name: list(change.edits)},
-        lasting={name: change.lasting},
-        node_name=host.node_name,
-        warnings=list(change.warnings),
-        diff=survey.diff(host, [change]),
-    )
-    return {**_result(outcome, name), "flags": {name: wish.wanted} if change.writes or earlier else {}}
 
 
 def _result(outcome: Outcome, name: str) -> Json:

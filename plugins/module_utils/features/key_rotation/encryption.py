@@ -110,7 +110,7 @@ class EncryptionKeys(Kind):
             "warnings": [
                 "etcd snapshots from before this run need a key that has been dropped. The old file is in"
                 f" {os.path.dirname(self._retired_path(note))} on each control-plane host. Archives of"
-                " day2.kubeadm.backup have their own.",
+                " day2.kubeadm.backup have their own, unless a host that runs only etcd has made them.",
                 *([f"On {self.host.name} those are: {', '.join(snapshots)}."] if snapshots else []),
             ]
         }

@@ -43,12 +43,15 @@ def on_this_node(host: Host) -> dict[str, list[str]]:
 
 def seen_from_api(kind: Kind, going: Collection[str]) -> Json:
     """`waits` says why this server cannot yet rule out a program that has read its token only once."""
+    old_key_goes = bool(kind.note and kind.note["signer"] == "new")
     try:
         api = kind.options.access.ready_api()
         secrets = [
             f"{each['metadata']['namespace']}/{each['metadata']['name']}"
             for each in api.pages(_SECRETS)
-            if tokens.signer_of(base64.b64decode(each.get("data", {}).get("token", ""))) in going
+            for token in [base64.b64decode(each.get("data", {}).get("token", ""))]
+            # Before Kubernetes 1.16, a token did not name its key.
+            if tokens.signer_of(token) in going or (token and not tokens.signer_of(token) and old_key_goes)
         ]
         count = start_counting(kind)
         old_pods = workloads.older_pods(api, _moment(count["since"])) if count else []

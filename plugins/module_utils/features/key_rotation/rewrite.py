@@ -38,7 +38,10 @@ def rewrite(options: Options, note: Json | None) -> Json:
             left = _left(access, encryption, rules)
             if not left:
                 said = f"rewrote {count:,} objects in {clock.now() - began:.1f}s, and etcd holds none with another key"
-                return {"changed": True, "msg": said}
+                # Under a wildcard, what is still in plain text cannot be told from what no rule covers.
+                is_wild = any("*" in name for rule in rules for name in rule.resources)
+                unsure = [f"An object may still be in plain text, since {each}." for each in refusals if is_wild]
+                return {"changed": True, "msg": said, "warnings": unsure}
     why = f" The API server said: {refusals[0]}." if refusals else ""
     raise Day2Error(
         f"etcd still holds objects with another key, such as {', '.join(left)}.{why} Let those be updated, or delete"

@@ -6,6 +6,7 @@ import base64
 
 from ...config.components import APISERVER
 from ...config.encryption import FLAG, PLAIN, Encryption
+from ...config.flag_rules import insisting
 from ...engine.change import Change
 from ...errors import Day2Error, FormatError
 from ...node import token_keys
@@ -17,9 +18,15 @@ from ...records import Json
 KEEP, VOID = "keep", "void"
 
 
-def needed(host: Host, theirs: Json, old_tokens: str) -> list[Change]:
+def needed(host: Host, theirs: Json, old_tokens: str, insists: bool = False) -> list[Change]:
     """`theirs` is empty if the archive cannot tell. Today's keys go on writing and signing."""
-    if APISERVER not in host.components or not theirs:
+    api = host.components.get(APISERVER)
+    if api and api.path(FLAG) and not theirs and not insists:
+        raise Day2Error(
+            "the archive has no encryption file, so nothing shows that today's keys can read its Secrets. Use one from"
+            f" a control-plane host, or make sure that {api.path(FLAG)} has the keys of that time. {insisting(FLAG)}"
+        )
+    if not api or not theirs:
         return []
     data = base64.b64decode(theirs["encryption"]) if "encryption" in theirs else None
     found = _for_data(host, data), _for_tokens(host, theirs["signer"].encode(), old_tokens)

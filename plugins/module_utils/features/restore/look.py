@@ -78,10 +78,8 @@ def _member(access: Access, member: Component) -> Json:
 
 
 def _holds_a_cluster(access: Access) -> bool | None:
-    """A member that has lost its data may have founded an empty one, where kubeadm has never been. None is unknown."""
+    """None is unknown."""
     try:
-        uid = contents.remembered_uid(access.host.state)
-        is_kubeadms = contents.value_at(access, "configmaps/kube-system/kubeadm-config") is not None
-        return is_kubeadms or bool(uid and uid == contents.cluster_uid(access))
+        return contents.holds_the_cluster(access)
     except Day2Error:
         return None

@@ -27,6 +27,8 @@ from . import keys, look, rehearsal
 from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPING, Options, has_reached
 
 PLAYBOOK = "restore"
+# The restore after which this host's kubelet was last restarted.
+_REFRESHED = "refreshed.json"
 
 
 def run(options: Options) -> Json:
@@ -151,17 +153,19 @@ def hear(options: Options) -> Json:
 def refresh(options: Options) -> Json:
     """A kubelet registers its node only when it starts. Those beside an API server have just done so."""
     host = options.host
-    if not host.kubelet or APISERVER in host.components:
+    if not host.kubelet or APISERVER in host.components or host.state.load(_REFRESHED).get("id") == options.order.id:
         return {"changed": False}
     old = host.kubelet.process()
     systemd.restart(KUBELET)
     prove([Proof(options.access, KUBELET, replaces=old)], options.seconds("timeout"))
+    host.state.save({"id": options.order.id}, _REFRESHED)
     return {"changed": True}
 
 
 def _parcel(options: Options) -> tuple[Json, list[Change]]:
     parcel = json.loads(keyring.open_envelope(options.host.state, options.sealed))
-    return parcel, keys.needed(options.host.in_prospect(), parcel["keys"], options.old_tokens)
+    insists = FLAG in options.allow_unsafe_flags
+    return parcel, keys.needed(options.host.in_prospect(), parcel["keys"], options.old_tokens, insists)
 
 
 def _note(options: Options, phase: str, **more: object) -> Json:

@@ -8,6 +8,8 @@ import os
 import sys
 from dataclasses import dataclass, field
 
+from ...config.components import APISERVER
+from ...engine import serving
 from ...engine.call import Call
 from ...errors import Day2Error
 from ...node import age, files, systemd
@@ -97,6 +99,9 @@ def _files(host: Host, options: Options, took_over: bool) -> list[Write]:
     settings.update(
         {name: getattr(options, name) for name in ("kubernetes_dir", "state_dir") if getattr(options, name)}
     )
+    hosts = settings.pop("kubelet_hosts", None)
+    if hosts and APISERVER in host.components:
+        settings["kubelet_names"] = serving.names_for(options.access, hosts)
     for kind, name, value in (
         ("calendar", "day2_timer_calendar", options.calendar),
         ("timespan", "day2_timer_random_delay", options.random_delay),

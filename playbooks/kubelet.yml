@@ -1,0 +1,10 @@
+---
+- name: Keep the kubelets' configuration and serving certificates right
+  hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Run the role, which checks its variables once it has the facts for them
+      ansible.builtin.import_role:
+        name: day2.kubeadm.kubelet
+        rolespec_validate: false

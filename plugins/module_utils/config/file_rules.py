@@ -1,0 +1,91 @@
+"""What is known of the files that components load. No reason quotes a file, since it may hold a secret."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Any, Iterator
+
+from ..errors import FormatError
+from . import documents
+from .args import Flags, items
+from .documents import mapping, mappings
+
+# flag: the kind of document that it takes
+KINDS = {
+    "audit-policy-file": "Policy",
+    "admission-control-config-file": "AdmissionConfiguration",
+    "authentication-config": "AuthenticationConfiguration",
+    "authorization-config": "AuthorizationConfiguration",
+    "config": "KubeSchedulerConfiguration",
+    "egress-selector-config-file": "EgressSelectorConfiguration",
+    "encryption-provider-config": "EncryptionConfiguration",
+    "tracing-config-file": "TracingConfiguration",
+}
+_PUBLIC_KINDS = {*KINDS.values(), "PodSecurityConfiguration"} - {"EncryptionConfiguration"}
+_SECRET_PARTS = re.compile(r"(?i)PRIVATE KEY|(key-?data|password|secret|token)[\"']?:|://[^/\s]*@")
+_CERTIFICATES = re.compile(r"(-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----\s*)+")
+_LEVELS = ("None", "Metadata", "Request", "RequestResponse")
+_STAGES = ("RequestReceived", "ResponseStarted", "ResponseComplete", "Panic")
+_EVERYWHERE = ("omitStages", "omitManagedFields")
+_IN_POLICY = ("apiVersion", "kind", "metadata", "rules", *_EVERYWHERE)
+_IN_RULE = ("level", "users", "userGroups", "verbs", "resources", "namespaces", "nonResourceURLs", *_EVERYWHERE)
+
+
+def is_public(text: str) -> bool:
+    """Only what is known to have no room for a secret is."""
+    with contextlib.suppress(FormatError):
+        is_known = _CERTIFICATES.fullmatch(text) or str(documents.load(text, "").get("kind")) in _PUBLIC_KINDS
+        return bool(is_known) and not _SECRET_PARTS.search(text)
+    return False
+
+
+def mean_the_same(one: bytes, other: bytes) -> bool:
+    with contextlib.suppress(FormatError):
+        return one == other or documents.load(one, "") == documents.load(other, "")
+    return False
+
+
+def require_for(flag: str, text: str, before: Flags, insists: bool) -> None:
+    """Raise if the component would not start with this file, or would do other than was meant."""
+    kind = KINDS.get(flag)
+    if not kind:
+        return
+    document = documents.load(text, f"a {kind}")
+    if document.get("kind") != kind or not document.get("apiVersion"):
+        raise FormatError(f"--{flag} needs an apiVersion, and `kind: {kind}`. Correct it")
+    for reason in _policy(document) if kind == "Policy" else ():
+        raise FormatError(f"{reason}. Correct it")
+    if flag == "config" and not mapping(document.get("clientConnection"), "clientConnection").get("kubeconfig"):
+        own = "".join(items(before, "kubeconfig")) or "its kubeconfig"
+        raise FormatError(
+            f"with --config, the scheduler ignores --kubeconfig. Set clientConnection.kubeconfig to {own}"
+        )
+    if flag == "authorization-config" and not insists:
+        types = [each.get("type") for each in mappings(document.get("authorizers"), "authorizers")]
+        for lost in (each for each in ("Node", "RBAC") if each not in types):
+            raise FormatError(f"it has no authorizer {lost}. If you mean it, list {flag} in day2_allow_unsafe_flags")
+
+
+def _policy(policy: dict[str, Any]) -> Iterator[str]:
+    """The API server skips a key that it does not know, and the rule then matches more than it should."""
+    rules = mappings(policy.get("rules"), "rules")
+    if not rules:
+        yield "it has no rules"
+    yield from _part(policy, "it", _IN_POLICY)
+    for number, rule in enumerate(rules, 1):
+        yield from _part(rule, f"rule {number}", _IN_RULE)
+        if rule.get("level") not in _LEVELS:
+            yield f"rule {number} needs one of the levels {', '.join(_LEVELS)}"
+        if rule.get("nonResourceURLs") and (rule.get("resources") or rule.get("namespaces")):
+            yield f"rule {number} has nonResourceURLs beside resources or namespaces"
+        for each in mappings(rule.get("resources"), f"resources in rule {number}"):
+            yield from _part(each, f"a resource of rule {number}", ("group", "resources", "resourceNames"))
+
+
+def _part(part: dict[str, Any], what: str, known: tuple[str, ...]) -> Iterator[str]:
+    for key in (key for key in part if key not in known):
+        yield f"{what} has the key {key!s:.40}, where Kubernetes knows {', '.join(known)}"
+    stages = part.get("omitStages") or []
+    if not isinstance(stages, list) or any(each not in _STAGES for each in stages):
+        yield f"{what} can omit only the stages {', '.join(_STAGES)}"

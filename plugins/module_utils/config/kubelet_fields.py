@@ -1,0 +1,101 @@
+"""The fields of a KubeletConfiguration, as of Kubernetes 1.37, and what an operator may write for each."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from typing import Any, Collection, Iterator, Mapping
+
+from ..errors import Day2Error
+from .durations import go_duration
+from .flag_rules import insisting
+
+# A field within another follows a slash. A star stands for any key.
+_NAMES = {
+    "true or false": """
+        authentication/anonymous/enabled authentication/webhook/enabled cgroupsPerQOS cpuCFSQuota
+        enableContentionProfiling enableControllerAttachDetach enableDebugFlagsHandler enableDebuggingHandlers
+        enableProfilingHandler enableServer enableSystemLogHandler enableSystemLogQuery failCgroupV1 failSwapOn
+        featureGates/* kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains
+        mergeDefaultEvictionSettings protectKernelDefaults registerNode rotateCertificates runOnce seccompDefault
+        serializeImagePulls serverTLSBootstrap singleProcessOOMKill""",
+    "a whole number": """
+        containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod healthzPort
+        imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit kubeAPIBurst
+        kubeAPIQPS logging/verbosity maxOpenFiles maxParallelImagePulls maxPods nodeLeaseDurationSeconds
+        nodeStatusMaxImages oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS
+        tracing/samplingRatePerMillion userNamespaces/idsPerPod""",
+    "a number": "memoryThrottlingFactor",
+    "a duration such as 30s, 5m or 4h": """
+        authentication/webhook/cacheTTL authorization/webhook/cacheAuthorizedTTL
+        authorization/webhook/cacheUnauthorizedTTL containerLogMonitorInterval cpuCFSQuotaPeriod
+        cpuManagerReconcilePeriod crashLoopBackOff/maxContainerRestartPeriod evictionPressureTransitionPeriod
+        evictionSoftGracePeriod/* fileCheckFrequency httpCheckFrequency imageMaximumGCAge imageMinimumGCAge
+        logging/flushFrequency nodeStatusReportFrequency nodeStatusUpdateFrequency runtimeRequestTimeout
+        shutdownGracePeriod shutdownGracePeriodCriticalPods streamingConnectionIdleTimeout syncFrequency
+        volumeStatsAggPeriod""",
+    "text": """
+        address authentication/x509/clientCAFile authorization/mode cgroupDriver cgroupRoot clusterDomain
+        configMapAndSecretChangeDetectionStrategy containerLogMaxSize containerRuntimeEndpoint contentType
+        cpuManagerPolicy cpuManagerPolicyOptions/* defaultPodSysctls/* evictionHard/* evictionMinimumReclaim/*
+        evictionSoft/* hairpinMode healthzBindAddress imagePullCredentialsVerificationPolicy imageServiceEndpoint
+        kubeReserved/* kubeReservedCgroup kubeletCgroups logging/format memoryManagerPolicy memoryReservationPolicy
+        memorySwap/swapBehavior podCIDR podLogsDir providerID qosReserved/* reservedSystemCPUs resolvConf
+        showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups systemReserved/* systemReservedCgroup
+        tlsCertFile tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerPolicyOptions/*
+        topologyManagerScope tracing/endpoint volumePluginDir""",
+    "a list": """
+        allowedUnsafeSysctls clusterDNS enforceNodeAllocatable logging/vmodule preloadedImagesVerificationAllowlist
+        registerWithTaints reservedMemory shutdownGracePeriodByPodPriority tlsCipherSuites tlsCurvePreferences""",
+}
+_SWITCH, _WHOLE, _NUMBER, _DURATION, _TEXT, _LIST = _NAMES
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_MAPS = {name.rsplit("/", cuts)[0] for name in _KINDS for cuts in range(1, name.count("/") + 1)}
+_FILE_SYSTEMS = (f"{each}fs.{what}" for each in ("node", "image", "container") for what in ("available", "inodesFree"))
+_SIGNALS = ("memory.available", "allocatableMemory.available", "pid.available", *_FILE_SYSTEMS)
+_KEYS = {"evict": _SIGNALS, "Reserved": ("cpu", "memory", "ephemeral-storage", "pid")}
+_HEAD = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def wanted_fields(given: Mapping[str, Any], what: str, insist: Collection[str]) -> dict[str, Any]:
+    """Each single value under its whole name, in the type that the kubelet takes. None takes one back, or a map."""
+    own = {key: value for key, value in given.items() if key not in _HEAD or value != _HEAD[key]}
+    return dict(_fields(own, "", what, insist))
+
+
+def _fields(given: Mapping[str, Any], above: str, what: str, insist: Collection[str]) -> Iterator[tuple[str, Any]]:
+    for key, value in given.items():
+        name = f"{above}{key}"
+        kind = _KINDS.get(name) or _KINDS.get(f"{above}*")
+        keys = next((keys for word, keys in _KEYS.items() if word in above), [key])
+        if "/" in str(key) or not key:
+            raise Day2Error(f"{what} has the key {key!r}. Write a field within another as a map.")
+        if not (kind and key in keys) and name not in _MAPS and name.partition("/")[0] not in insist:
+            known = [*_KINDS, *_MAPS, *(f"{above}{each}" for each in keys if each != key)]
+            by_case = {each.lower(): each for each in known}
+            near = difflib.get_close_matches(name.lower().replace("-", "").replace("_", ""), by_case, 1, 0.8)
+            advice = f"Write {by_case[near[0]]}" if near else insisting(name.partition("/")[0])
+            raise Day2Error(f"{what} has {name}, which the kubelet does not know, and would ignore. {advice}.")
+        if isinstance(value, Mapping) and not kind:
+            yield from _fields(value, f"{name}/", what, insist)
+        else:
+            yield name, value if value is None else _typed(value, "a map" if name in _MAPS else kind, f"{what}: {name}")
+
+
+def _typed(value: Any, kind: str | None, what: str) -> Any:
+    """A template gives text, and YAML makes a number of what the kubelet wants as text."""
+    text = str(value).lower() if isinstance(value, bool) else str(value).strip()
+    if not kind or (kind == _LIST and isinstance(value, list)):
+        return value
+    if kind == _SWITCH and text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if kind == _WHOLE and re.fullmatch("-?[0-9]{1,18}", text):
+        return int(text)
+    if kind == _NUMBER and re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", text):
+        return float(text)
+    if kind == _DURATION and (text == "0" or go_duration(text) is not None):
+        return "0s" if text == "0" else text
+    if kind == _TEXT and not isinstance(value, (list, Mapping)):
+        return text
+    raise Day2Error(f"{what} is {value!r:.60}. Set it to {kind}.")

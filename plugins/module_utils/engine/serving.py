@@ -1,0 +1,72 @@
+"""The kubelets' requests for serving certificates. Kubernetes signs them, but approves none by itself."""
+
+from __future__ import annotations
+
+import base64
+from typing import Collection, Mapping, NamedTuple
+
+from ..clients.kube import Api
+from ..config.args import items, last
+from ..config.components import APISERVER
+from ..config.urls import endpoint
+from ..node.authorities import trusted_in
+from ..pki.serving import NODE, allowed_names, objection
+from ..records import Json
+from .access import Access
+
+_REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+_APPROVED = {"type": "Approved", "status": "True", "reason": "Day2Approved", "message": "It matches the inventory."}
+
+
+class Verdicts(NamedTuple):
+    # The nodes whose requests were approved, and a sentence on each request that was not.
+    approved: list[str]
+    refused: list[str]
+
+
+def waiting(api: Api) -> list[Json]:
+    found = api.items(f"{_REQUESTS}?fieldSelector=spec.signerName%3Dkubernetes.io%2Fkubelet-serving")
+    return [each for each in found if not each.get("status", {}).get("conditions")]
+
+
+def requester(request: Json) -> str:
+    return str(request["spec"].get("username")).replace(NODE, "", 1)
+
+
+def names_for(access: Access, hosts: Mapping[str, Json]) -> dict[str, list[str]]:
+    """The names that each node may ask for. `hosts` is what the inventory says."""
+    host, api = access.host, access.host.components[APISERVER]
+    nodes = {
+        node["metadata"]["name"]: [each["address"] for each in node.get("status", {}).get("addresses") or []]
+        for node in access.ready_api().pages("/api/v1/nodes")
+    }
+    api_names = [
+        *(name for leaf in trusted_in(host, api.path("tls-cert-file"))[:1] for name in leaf.sans),
+        *(endpoint(each.config.server).host for each in access.on_disk if each.config and each.leaf),
+        *(endpoint(url).host for url in items(api.flags, "etcd-servers")),
+    ]
+    known = dict(hosts)
+    if host.name in known:
+        own = [*known[host.name]["names"], host.node_name, last(api.flags, "advertise-address", host.node_name)]
+        known[host.name] = {**known[host.name], "names": own}
+    return allowed_names(known, nodes, api_names, items(api.flags, "service-cluster-ip-range"))
+
+
+def approve(
+    api: Api, allowed: Mapping[str, Collection[str]], only: Collection[str] = (), acts: bool = True
+) -> Verdicts:
+    """Nothing is denied: a request may be meant for another approver."""
+    verdicts = Verdicts([], [])
+    for request in (each for each in waiting(api) if not only or requester(each) in only):
+        name, spec = request["metadata"]["name"], request["spec"]
+        why = objection(spec, base64.b64decode(spec["request"]), allowed)
+        if why:
+            verdicts.refused.append(f"The request {name} for a kubelet's serving certificate is not approved: {why}.")
+            continue
+        verdicts.approved.append(requester(request))
+        if acts:
+            # It has its version and id, so this cannot approve another that has taken its name.
+            api.ask(
+                "PUT", f"{_REQUESTS}/{name}/approval", {**request, "status": {"conditions": [_APPROVED]}}, also=(409,)
+            )
+    return verdicts

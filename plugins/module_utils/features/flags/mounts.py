@@ -1,0 +1,39 @@
+"""Check the operator's files that a pod's flags lead to, and let the pod see them."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from typing import Collection
+
+from ...config import file_rules
+from ...config.flag_rules import OUTPUTS, named_paths
+from ...config.kubeadm import OUR_VOLUMES
+from ...config.manifest import Manifest
+from ...errors import Day2Error, FormatError
+from ...node.given_files import GivenFiles
+from ...records import Json
+
+
+def volumes_for(given: GivenFiles, manifest: Manifest, insist: Collection[str]) -> list[Json]:
+    """Each file is mounted alone: its folder may hold keys that are not this component's."""
+    named = [(flag, path) for flag, path in named_paths(manifest.flags) if flag not in OUTPUTS]
+    given.bring((path for _, path in named), lambda path: (manifest.mount_of(path) or [path])[0])
+    for flag, path in ((flag, path) for flag, path in named if path in given.reached):
+        try:
+            file_rules.require_for(flag, given.reached[path]["content"], manifest.flags, flag in insist)
+        except FormatError as error:
+            raise Day2Error(f"{given.reached[path]['path']} in day2_files cannot be used: {error}") from None
+    present = [each.get("name") for each in manifest.spec.get("volumes") or []]
+    return [
+        # With any other type, the pod would not start once the file has been deleted, even if no flag names it.
+        {"name": _name(path), "hostPath": path, "mountPath": path, "pathType": "FileOrCreate", "readOnly": True}
+        for path in given.reached
+        if not manifest.mount_of(path) or _name(path) in present
+    ]
+
+
+def _name(path: str) -> str:
+    stem = re.sub("[^a-z0-9]+", "-", posixpath.basename(path).lower())[:40].strip("-")
+    return f"{OUR_VOLUMES}{stem}-{hashlib.sha256(path.encode()).hexdigest()[:6]}"

@@ -1,0 +1,92 @@
+"""From a control-plane host: approve the kubelets' requests, and see what each runs with and serves.
+
+A node may not ask its own kubelet for /configz, so a worker cannot do this in its turn.
+"""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, field
+from typing import Mapping, Sequence
+from urllib.parse import quote
+
+from ... import clock
+from ...clients import http
+from ...clients.kube import Api, kubelet_of
+from ...config.components import APISERVER
+from ...config.durations import duration
+from ...config.kubelet import not_in_effect
+from ...engine import serving
+from ...engine.call import Call
+from ...errors import Day2Error
+from ...node.authorities import trusted_in
+from ...pki.certificates import bundle
+from ...records import Json
+
+# A kubelet asks within ten seconds of its start, and is answered at once.
+_LONGEST_WAIT = 60
+PROOF = "configz"
+
+
+@dataclass(frozen=True)
+class Options(Call):
+    step: str = ""
+    # Each has its `node`, its `fields`, which of those are `set`, and whether it `serves` under the cluster's CA.
+    settings: Sequence[Json] = ()
+    hosts: Mapping[str, Json] = field(default_factory=dict)
+    timeout: str = "300s"
+    allow_unsafe_flags: Sequence[str] = ()
+    persist: bool = True
+
+
+def after_turn(options: Options) -> Json:
+    """`trouble` is why the turn must be undone."""
+    (wanted,), api = options.settings, options.access.ready_api()
+    verdicts, deadline = serving.Verdicts([], []), clock.now() + _patience(options)
+    while True:
+        if wanted["serves"]:
+            latest = serving.approve(api, serving.names_for(options.access, options.hosts), [wanted["node"]])
+            verdicts = serving.Verdicts([*verdicts.approved, *latest.approved], latest.refused)
+        unasked, wrong = _look(options, api, wanted)
+        if not unasked or clock.now() > deadline:
+            trouble = wrong or " ".join(filter(None, [unasked, *(verdicts.refused if unasked else [])]))
+            return {"changed": bool(verdicts.approved), "trouble": trouble}
+        clock.sleep(1)
+
+
+def after_roll(options: Options) -> Json:
+    """For all nodes: a run may have died between a turn and its proof, and a kubelet may have asked again since."""
+    api, verdicts = options.access.ready_api(), serving.Verdicts([], [])
+    if any(each["serves"] for each in options.settings):
+        verdicts = serving.approve(api, serving.names_for(options.access, options.hosts), acts=not options.check_mode)
+    result = {"changed": bool(verdicts.approved), "warnings": verdicts.refused, "approved": verdicts.approved}
+    if options.check_mode:
+        return result
+    look = functools.partial(_look, options, api)
+    fresh = [each for each in options.settings if each["node"] in verdicts.approved]
+    clock.until(lambda: not any(unasked for unasked, _ in map(look, fresh)), _patience(options), 1)
+    # What a rollback has put back may be a zero that stands for the default.
+    found = http.in_parallel(look, [each for each in options.settings if not each.get("is_undo")])
+    for wrong in (wrong for _, wrong in found if wrong):
+        raise Day2Error(f"{wrong} Correct the inventory, or take away what overrides the file.", **result)
+    return {**result, "warnings": [*verdicts.refused, *(unasked for unasked, _ in found if unasked)]}
+
+
+def _patience(options: Options) -> float:
+    return min(_LONGEST_WAIT, duration(options.timeout, "timeout").total_seconds())
+
+
+def _look(options: Options, api: Api, wanted: Json) -> tuple[str, str]:
+    """Why it cannot be proved yet, and what is proved to be wrong."""
+    host, path = options.host, f"/api/v1/nodes/{quote(wanted['node'], safe='')}"
+    if {PROOF, "enableServer", "enableDebuggingHandlers"} & set(options.allow_unsafe_flags):
+        return "", ""
+    try:
+        running = api.ask("GET", f"{path}/proxy/configz").json.get("kubeletconfig", {})
+        if wanted["serves"]:
+            cas = bundle(trusted_in(host, host.components[APISERVER].path("client-ca-file")))
+            http.served(kubelet_of(api.ask("GET", path).json), http.tls(cas, check_name=True))
+    except Day2Error as error:
+        return f"{host.name} cannot prove the kubelet of {wanted['node']} ({PROOF}): {error}.", ""
+    wrong = not_in_effect({name: text for name, text in wanted["fields"].items() if name in wanted["set"]}, running)
+    return "", f"The kubelet of {wanted['node']} does not run as its file says: {'; '.join(wrong)}." if wrong else ""

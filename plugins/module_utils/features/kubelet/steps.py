@@ -1,0 +1,17 @@
+"""What a control-plane host does for the kubelets."""
+
+from __future__ import annotations
+
+from ...records import Json
+from . import proof
+from .proof import Options
+from .record import record
+
+
+def run(options: Options) -> Json:
+    if options.step == "turn":
+        return proof.after_turn(options)
+    proved = proof.after_roll(options)
+    kept = record(options.access.ready_api(), options.settings, options.persist, not options.check_mode)
+    warnings = [*proved["warnings"], *kept["warnings"]]
+    return {**proved, **kept, "changed": proved["changed"] or kept["changed"], "warnings": warnings}

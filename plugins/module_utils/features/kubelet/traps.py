@@ -1,0 +1,137 @@
+"""Changes of a kubelet's configuration that would have no effect, or that are known to harm its node."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+from typing import Collection, Iterator, Tuple
+
+from ...config import documents
+from ...config.args import Wanted
+from ...config.flag_rules import insisting
+from ...config.kubelet import EVICTION, settings_of
+from ...engine.access import Access
+from ...errors import Day2Error
+from ...node import files
+from ...node.host import Host
+from ...node.units import Kubelet
+
+# A field to insist on, and the reason.
+Hazards = Iterator[Tuple[str, str]]
+# Any other field's flag is its name with dashes.
+_FLAGS = {
+    "authentication/anonymous/enabled": "anonymous-auth",
+    "authentication/webhook/enabled": "authentication-token-webhook",
+    "authentication/x509/clientCAFile": "client-ca-file",
+    "authorization/mode": "authorization-mode",
+    "eventRecordQPS": "event-qps",
+    "logging/verbosity": "v",
+    "podPidsLimit": "pod-max-pids",
+    "reservedSystemCPUs": "reserved-cpus",
+    "serverTLSBootstrap": "rotate-server-certificates",
+    "staticPodPath": "pod-manifest-path",
+}
+# field: the harmful value, or None for any change; and the harm
+_HARMS = {
+    "authentication/anonymous/enabled": ("true", "anyone could talk to the kubelet"),
+    "authentication/x509/clientCAFile": (None, "the API servers might no longer be let in"),
+    "authorization/mode": ("AlwaysAllow", "any client could run commands in its pods"),
+    "containerRuntimeEndpoint": (None, "it would lose sight of its running pods"),
+    "enableDebuggingHandlers": ("false", "logs, exec and /configz would fail"),
+    "enableServer": ("false", "logs, exec and /configz would fail"),
+    "podLogsDir": (None, "the logs of a component that fails could not be found"),
+    "runOnce": ("true", "it would exit"),
+    "staticPodPath": (None, "it would stop its static pods"),
+}
+_KERNEL = {"vm.overcommit_memory": "1", "kernel.panic": "10", "kernel.panic_on_oops": "1"}
+_SYSCTLS = ("/usr/lib/sysctl.d/*.conf", "/etc/sysctl.d/*.conf", "/etc/sysctl.conf")
+_UNITS = {
+    "": 1,
+    **{unit: 1000**n for n, unit in enumerate("kMGT", 1)},
+    **{f"{unit}i": 1024**n for n, unit in enumerate("KMGT", 1)},
+}
+
+
+def refusals(
+    host: Host, view: Host, asked: Wanted, changes: Wanted, serves: bool, insist: Collection[str]
+) -> Iterator[str]:
+    own = view.kubelet
+    if not own:
+        return
+    yield from _overruled(view, own, [name for name in asked if asked[name]])
+    if own.asks_for_serving and own.setting("tls-cert-file", "tlsCertFile") and "serverTLSBootstrap" in changes:
+        yield "it has a serving certificate of yours. To replace that, set tlsCertFile and tlsPrivateKeyFile to null"
+    for name, reason in (*_harms(changes, serves), *_evictions(own, changes), *_crowding(host, changes)):
+        if name.partition("/")[0] not in insist:
+            yield f"{reason}. {insisting(name.partition('/')[0])}"
+
+
+def remarks(changes: Wanted) -> list[str]:
+    late = [name for name in ("clusterDNS", "clusterDomain", "resolvConf", "seccompDefault") if name in changes]
+    return [f"The kubelet's {', '.join(late)} reaches only new pods. Restart those that need it."] if late else []
+
+
+def _overruled(view: Host, own: Kubelet, names: Collection[str]) -> Iterator[str]:
+    """Feature gates alone are merged with their flag."""
+    flags = {flag.replace("-", ""): flag for flag in own.flags if flag != "feature-gates"}
+    for name in names:
+        flag = flags.get(_FLAGS.get(name, name.partition("/")[0].lower()).replace("-", ""))
+        if flag:
+            yield f"its flag --{flag} wins over {name}. Take the flag away where its unit sets it"
+    for path in own.drop_ins:
+        theirs = settings_of({EVICTION: {}, **documents.load(view.read(path) or b"", "a config")})
+        yield from (f"{path} wins over {name}. Change it there, or take it out" for name in names if name in theirs)
+
+
+def _harms(changes: Wanted, serves: bool) -> Hazards:
+    for name, (value, harm) in _HARMS.items():
+        if name in changes and (value is None or changes[name] == [value]):
+            yield name, f"with that {name}, {harm}"
+    if changes.get("serverTLSBootstrap") == ["true"] and not serves:
+        yield "serverTLSBootstrap", "logs and exec would fail until its request is approved. Set day2_kubelet_serving"
+    lacking = _lacking_sysctls() if changes.get("protectKernelDefaults") == ["true"] else []
+    if lacking:
+        # They are right at present, since the kubelet has set them itself.
+        yield "protectKernelDefaults", f"after a reboot it would not start. Put {', '.join(lacking)} in /etc/sysctl.d"
+
+
+def _lacking_sysctls() -> list[str]:
+    paths = sorted((path for pattern in _SYSCTLS for path in glob.glob(pattern)), key=os.path.basename)
+    text = b"\n".join(files.read(path) or b"" for path in paths if os.path.isfile(path)).decode(errors="replace")
+    found = {key.replace("/", "."): value for key, value in re.findall(r"(?m)^[ \t-]*([\w./]+) *= *(\S+)", text)}
+    return [f"{key}={value}" for key, value in _KERNEL.items() if found.get(key) != value]
+
+
+def _evictions(own: Kubelet, changes: Wanted) -> Hazards:
+    """No undo brings an evicted pod back."""
+    for name in (name for name in changes if name.startswith((f"{EVICTION}/", "evictionSoft/"))):
+        found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)(%|[kMGT]|[KMGT]i)?", (changes[name] or [""])[0])
+        free, whole = _room(own, name.partition("/")[2])
+        if found and whole and found[0] != "100%":
+            limit = float(found[1]) * (whole / 100 if found[2] == "%" else _UNITS[found[2] or ""])
+            if limit >= free:
+                yield name, f"{name} is {found[0]}, and only {free >> 20}Mi are free, so it would evict pods at once"
+
+
+def _room(own: Kubelet, signal: str) -> tuple[int, int]:
+    """Free and in all, in bytes. Zero where that is not known."""
+    if signal == "memory.available":
+        with open("/proc/meminfo") as file:
+            sizes = {words[0]: int(words[1]) << 10 for words in map(str.split, file)}
+        return sizes["MemAvailable:"], sizes["MemTotal:"]
+    if signal == "nodefs.available" and os.path.isdir(own.root_dir):
+        disk = os.statvfs(own.root_dir)
+        return disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
+    return 0, 0
+
+
+def _crowding(host: Host, changes: Wanted) -> Hazards:
+    most = int((changes.get("maxPods") or ["0"])[0])
+    with contextlib.suppress(Day2Error):
+        if most:
+            api, node = Access(host).as_node()
+            count = len(api.names(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{node},status.phase%3DRunning"))
+            if count > most:
+                yield "maxPods", f"it runs {count} pods, and would end those beyond {most}. Move them away first"

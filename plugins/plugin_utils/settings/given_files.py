@@ -1,0 +1,72 @@
+"""day2_files, read and parsed on the controller."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from typing import Any, Mapping
+
+from ...module_utils.config import documents, file_rules
+from ...module_utils.config.text import decode
+from ...module_utils.errors import Day2Error, FormatError
+from ...module_utils.node import files
+from ...module_utils.records import Json
+from .variables import Variables, on_controller
+
+NAME = "day2_files"
+_KEYS = ("path", "content", "src", "mode")
+# They travel in a module's options.
+_MOST_BYTES = 512 << 10
+
+
+def given_files(variables: Variables) -> list[Json]:
+    found: dict[str, Json] = {}
+    listed = variables.raw(NAME) or []
+    if not isinstance(listed, list) or not all(isinstance(each, Mapping) for each in listed):
+        raise Day2Error(f"{NAME} must be a list of maps, each with path, and content or src.")
+    for number, given in enumerate(listed, 1):
+        try:
+            entry = _entry(given, variables)
+            if found.setdefault(entry["path"], entry) != entry:
+                raise FormatError("it is listed twice. Keep one")
+        except FormatError as error:
+            label = given.get("path") or f"Entry {number}"
+            raise Day2Error(f"{label} in {NAME} cannot be used: {error}. Nothing was changed.") from None
+    return list(found.values())
+
+
+def file_entry(path: str, text: str, mode: int, is_vaulted: bool = False) -> Json:
+    if len(text.encode()) > _MOST_BYTES:
+        raise FormatError(f"it is larger than the limit of {_MOST_BYTES >> 10} KiB")
+    if not text.strip():
+        raise FormatError("it is empty")
+    if path.endswith((".yaml", ".yml", ".json")):
+        documents.load_all(text)
+    return {"path": path, "content": text, "mode": mode, "secret": is_vaulted or not file_rules.is_public(text)}
+
+
+def _entry(given: Mapping[str, Any], variables: Variables) -> Json:
+    for key in (key for key in given if key not in _KEYS):
+        raise FormatError(f"it has the key {key!s:.40}, and can have {', '.join(_KEYS)}")
+    path, content, src, mode = (given.get(key) for key in _KEYS)
+    if not isinstance(path, str) or not re.fullmatch(r"/[^\0\n]*[^/\s]", path):
+        raise FormatError("its path must be the absolute path of a file on the host")
+    if (content is None) == (src is None):
+        raise FormatError("it needs either content or src")
+    if src is not None:
+        content = files.read(on_controller(str(src)))
+        if content is None:
+            raise FormatError(f"{os.path.normpath(on_controller(str(src)))} does not exist on the controller")
+    is_vaulted = isinstance(content, bytes) and content.startswith(b"$ANSIBLE_VAULT")
+    content = variables.unvault(content) if is_vaulted and content else content
+    text = decode(content) if isinstance(content, (bytes, str)) else documents.dump(content)
+    return file_entry(posixpath.normpath(path), text, _mode(mode), is_vaulted)
+
+
+def _mode(given: Any) -> int:
+    """YAML has made a number of 0640 already. 640 would be another, and an odd one."""
+    mode = int(given, 8) if isinstance(given, str) and re.fullmatch("(0o?)?[0-7]{3}", given) else given
+    if mode is not None and (type(mode) is not int or mode & ~0o755 or not mode & 0o400):
+        raise FormatError(f'its mode is {given!r}. Write it in quotes, such as "0640", and let only its owner write')
+    return mode or 0o600

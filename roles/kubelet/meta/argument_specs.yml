@@ -1,0 +1,105 @@
+---
+# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+argument_specs:
+  main:
+    short_description: Keep the kubelets' configuration and serving certificates right
+    description:
+      - Each kubelet's config file, a kubeadm patch beside it, and the ConfigMap kubelet-config. It approves requests.
+    options:
+      day2_install_requirements:
+        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
+        type: bool
+        default: true
+      day2_wheelhouse:
+        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
+        type: path
+      day2_restart_consumers:
+        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
+          Each is a name, or a map with name and files.
+        type: list
+        elements: raw
+        default:
+          - kube-vip
+      day2_graceful_shutdown:
+        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
+          set the API server's shutdown flags from it, and check compares them.
+        type: str
+      day2_kubelet_config:
+        description: KubeletConfiguration fields. One not named is left alone; null takes one back.
+        type: dict
+      day2_kubelet_serving:
+        description: With cluster, the kubelets' serving certificates are signed by the cluster's CA.
+        type: str
+      day2_kubelet_sans:
+        description: More names and addresses that a host's kubelet may ask for, such as a cloud's public name.
+        type: list
+        elements: str
+      day2_files:
+        description: Files that components load. Each has path, content or src, and perhaps mode, which is 0600
+          by default.
+        type: list
+        elements: raw
+      day2_restart_timeout:
+        description: How long one component may take to come back.
+        type: str
+        default: 300s
+      day2_allow_downtime:
+        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - never
+          - always
+      day2_allow_unsafe_flags:
+        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
+          Or witnesses by name, or fields of the kubelet.
+        type: list
+        elements: str
+      day2_force_restart:
+        description: Restart even what is not stale.
+        type: bool
+        default: false
+      day2_restart_policy:
+        description: With reload, etcd and the API server are not restarted for certificates that they take up by
+          themselves.
+        type: str
+        default: restart
+        choices:
+          - restart
+          - reload
+      day2_drain_grace:
+        description: The time from an API server's closed port to SIGKILL, where it has no flags to drain.
+        type: str
+        default: 2s
+      day2_fence:
+        description: While an API server restarts, refuse other hosts' connections to it with nftables.
+        type: bool
+        default: true
+      day2_turn_pause:
+        description: The wait between turns. By default, what the balancer needs after an API server's restart.
+        type: str
+      day2_canary:
+        description: How long to watch the first host, before the others get their turns. Up to 1h.
+        type: str
+      day2_before_turn:
+        description: A task file on the controller, run for each host before its turn. It gets day2_turn.
+        type: path
+      day2_after_turn:
+        description: The same for after a turn, even a failed one. It also gets day2_turn_failed.
+        type: path
+      day2_plan_file:
+        description: A controller file for the roll's plan as JSON, also under --check.
+        type: path
+      day2_worker_batch:
+        description: How many workers restart their kubelet at a time.
+        type: int
+        default: 10
+      day2_defer_restart:
+        description: Notify the handler topic `day2 restart` instead of rolling, to share one roll.
+        type: bool
+        default: false
+      day2_persist_config:
+        description: Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them.
+        type: bool
+        default: true

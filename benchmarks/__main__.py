@@ -12,7 +12,7 @@ from cluster.hosts import PKI
 
 from lab import lifecycle
 
-from . import rolls
+from . import care, rolls
 from .figures import DEFAULTS, misses, report
 
 PING = "- {hosts: 'kube_control_plane:kube_node:etcd', become: true, gather_facts: false, tasks: [ping: ]}\n"
@@ -98,6 +98,8 @@ BENCHMARKS = {
     "roll": rolls.speed,
     "requests": rolls.requests,
     "flags": rolls.flags,
+    "archives": care.archives,
+    "secrets": care.secrets,
     "fleet": fleet,
     "size": size,
 }

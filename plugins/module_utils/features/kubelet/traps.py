@@ -29,6 +29,7 @@ _FLAGS = {
     "eventRecordQPS": "event-qps",
     "logging/verbosity": "v",
     "podPidsLimit": "pod-max-pids",
+    "registryPullQPS": "registry-qps",
     "reservedSystemCPUs": "reserved-cpus",
     "serverTLSBootstrap": "rotate-server-certificates",
     "staticPodPath": "pod-manifest-path",

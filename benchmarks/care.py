@@ -1,0 +1,93 @@
+"""Backups, restores and the rewriting of Secrets, against what people do by hand."""
+
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from cluster import encryption, members
+from cluster.archives import Safe, sh
+from cluster.cluster import Cluster
+
+from lab import lifecycle
+from lab.shell import ssh
+
+from .figures import DEFAULTS, report
+
+ROUNDS = 3
+# The lab's hosts are this machine's processes. Ours are Ansible, its modules and age; not etcd's own programs.
+OURS = ("ansible-playbook", "AnsiballZ", "age ")
+
+
+def peak_of(run, names=OURS):
+    """The most memory that any one process has had, in MB."""
+    peak = 0
+    while run.process.poll() is None:
+        for folder in Path("/proc").glob("[0-9]*"):
+            try:
+                if any(name in (folder / "cmdline").read_text().replace("\0", " ") for name in names):
+                    peak = max(peak, int((folder / "status").read_text().partition("VmHWM:")[2].split()[0]))
+            except (OSError, IndexError):
+                continue
+        time.sleep(0.5)
+    run.succeeds()
+    return peak / 1024
+
+
+def timed(work):
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
+def archives():
+    lifecycle.up("stacked")
+    cluster = Cluster()
+    first = cluster.first
+    members.write(first, 1080, keys=1080)
+    report("the database", members.status(first)["dbSize"] / 2**30, unit="GiB")
+    with tempfile.TemporaryDirectory() as folder:
+        safe, ours, theirs = Safe(Path(folder)), [], []
+        options = {**safe.backup, "day2_backup_keep": 1, "env": DEFAULTS}
+        report("backup's largest process", peak_of(cluster.play("backup", **options)), 150, "MB")
+        # etcdctl cannot write a snapshot to a pipe.
+        save = f"{first.etcdctl('snapshot save /root/db')} >&2; age -r {safe.recipient} </root/db; rm /root/db"
+        by_hand = shlex.join([*ssh(first.name), f"sudo bash -ec {shlex.quote(save)}"])
+        for _ in range(ROUNDS):
+            theirs.append(timed(lambda: sh(f"{by_hand} >{folder}/by-hand")))
+            ours.append(cluster.play("backup", **options).succeeds().seconds)
+        print(f"backup {ours}, by hand {theirs}")
+        report("backup / etcdctl, age and ssh", statistics.median(ours) / statistics.median(theirs), 1.5)
+        run = cluster.play("restore", day2_restore_confirm=True, env=DEFAULTS, **safe.restore())
+        report("restore's largest process", peak_of(run), 150, "MB")
+        report("restore", run.seconds, unit="s")
+
+
+def secrets():
+    """Both sides rewrite all Secrets from an old key to a new one, on servers that read both."""
+    lifecycle.up("stacked")
+    cluster, keys, peaks = Cluster(), [], {}
+
+    def add_key():
+        keys.insert(0, (f"key{len(keys)}", encryption.new_secret()))
+        encryption.restart_with(cluster, encryption.config(*keys))
+
+    def require_rewritten():
+        assert list(encryption.stored_with(cluster)) == [f"secretbox:v1:{keys[0][0]}"]
+
+    for count in (1000, 10_000):
+        encryption.make_secrets(cluster, count)
+        add_key()
+        run = cluster.play("encryption", day2_encryption="enabled", env=DEFAULTS)
+        peaks[count] = peak_of(run, ["AnsiballZ"])
+        require_rewritten()
+    add_key()
+    kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf"
+    script = f"{kubectl} get secrets -A -o json | {kubectl} replace -f - >/dev/null"
+    theirs = timed(lambda: subprocess.run([*ssh("cp1"), f"sudo bash -c {shlex.quote(script)}"], check=True))
+    require_rewritten()
+    print(f"encryption {run.seconds:.1f}s, kubectl {theirs:.1f}s, peaks {peaks}")
+    report("the run that rewrites 10,000 Secrets / kubectl", run.seconds / theirs, 1)
+    report("its module's peak memory with 10,000 / 1,000", peaks[10_000] / peaks[1000], 1.2)

@@ -1,0 +1,4 @@
+---
+# The example in docs/hardened, from a stock cluster.
+platforms:
+  - name: balanced

@@ -1,0 +1,4 @@
+---
+# Components' files, the kubelets' configuration, and their serving certificates.
+platforms:
+  - name: balanced

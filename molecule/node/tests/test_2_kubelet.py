@@ -1,0 +1,90 @@
+"""A setting reaches /configz, and no pod notices."""
+
+import json
+
+import yaml
+from cluster import kubelets, traffic
+from cluster.hosts import eventually
+
+
+def play(cluster, *arguments, more=None, **config):
+    return cluster.play("kubelet", *arguments, day2_kubelet_config=config, **(more or {}))
+
+
+def pods(cluster):
+    return [line for line in traffic.workload(cluster) if " True " not in line]
+
+
+def test_what_cannot_work_is_refused(cluster):
+    with cluster.unchanged():
+        play(cluster, maxpods=50).fails("Write maxPods")
+        play(cluster, maxPods="many").fails("Set it to a whole number")
+        play(cluster, maxPods=1).fails("would end those beyond 1")
+        play(cluster, evictionHard={"memory.available": "99%"}).fails("would evict pods at once")
+        play(cluster, cpuManagerPolicy="static").fails("Drain it in day2_before_turn")
+        play(cluster, protectKernelDefaults=True).fails("after a reboot it would not start")
+
+
+def test_a_setting_reaches_every_node_and_goes_back(cluster, figure):
+    with cluster.unchanged(state=True):
+        play(cluster, "--check", "--diff", maxPods=60).succeeds().says("+maxPods=60", "would restart kubelet")
+    before = pods(cluster)
+    with cluster.counting_starts() as started:
+        run = play(cluster, maxPods=60, syncFrequency="90s").succeeds()
+    figure(f"four kubelets took {run.seconds:.0f}s")
+    assert started == {node.name: {"kubelet": 1} for node in cluster.nodes} and pods(cluster) == before
+    assert kubelets.running(cluster, "maxPods") == [60] * 4 and kubelets.shared(cluster)["maxPods"] == 60
+    cluster.workers[0].sh("kubeadm upgrade node phase kubelet-config")
+    cluster.forget_back_off()
+    assert kubelets.running(cluster, "maxPods") == [60] * 4
+    cluster.assert_nothing_to_do("reconcile", day2_kubelet_config={"maxPods": "60", "syncFrequency": "1m30s"})
+    play(cluster, maxPods=None).succeeds()
+    assert kubelets.running(cluster, "maxPods") == [110] * 4 and "maxPods" not in kubelets.shared(cluster)
+    cluster.assert_nothing_to_do("kubelet", day2_kubelet_config={"maxPods": None})
+    cluster.play("rollback").succeeds()
+    assert kubelets.running(cluster, "maxPods") == [60] * 4 and kubelets.shared(cluster)["maxPods"] == 60
+    assert pods(cluster) == before
+
+
+def test_a_fatal_one_stops_at_the_first_node(cluster):
+    before, first = pods(cluster), cluster.first
+    config = first.read(kubelets.CONFIG)
+    with cluster.counting_starts() as started:
+        play(cluster, featureGates={"NoSuchGate": True}).fails("NoSuchGate", "rolled back", "healthy again")
+    assert set(started) == {"cp1"} and first.read(kubelets.CONFIG) == config and pods(cluster) == before
+    cluster.assert_leases_are_renewed()
+    first.kubectl("wait --for condition=Ready nodes --all")
+
+
+def test_one_that_the_kubelet_ignores_is_undone(cluster):
+    worker = cluster.workers[0]
+    config, more = worker.read(kubelets.CONFIG), {"day2_allow_unsafe_flags": ["fromTheFuture"]}
+    play(cluster, "--limit", worker.name, more=more, fromTheFuture=1).fails("unknown to it", "rolled back on w1")
+    assert worker.read(kubelets.CONFIG) == config
+
+
+def test_one_signal_keeps_the_others_and_a_patch_keeps_it(cluster):
+    worker = cluster.workers[0]
+    for drops_all in (False, True):
+        if drops_all:
+            config = yaml.safe_load(worker.read(kubelets.CONFIG))
+            worker.put(kubelets.CONFIG, yaml.safe_dump({**config, "evictionHard": None}))
+            worker.sh("systemctl restart kubelet; until curl -sf localhost:10248/healthz; do sleep 0.2; done")
+        before = kubelets.configz(cluster, worker)["evictionHard"]
+        run = play(cluster, "--limit", worker.name, evictionHard={"memory.available": "150Mi"}).succeeds()
+        assert len(before) >= 3
+        assert kubelets.configz(cluster, worker)["evictionHard"] == {**before, "memory.available": "150Mi"}
+    run.says("--patches /etc/kubernetes/patches")
+    worker.sh("kubeadm upgrade node phase kubelet-config --patches /etc/kubernetes/patches")
+    assert yaml.safe_load(worker.read(kubelets.CONFIG))["evictionHard"] == {**before, "memory.available": "150Mi"}
+
+
+def test_with_a_drain_a_policy_changes_and_goes_back(cluster, tmp_path):
+    worker, hook = cluster.workers[0], tmp_path / "drain.yml"
+    hook.write_text(json.dumps([{"ansible.builtin.debug": {"msg": "draining"}}]))
+    more = {"day2_before_turn": str(hook)}
+    play(cluster, "--limit", worker.name, more=more, cpuManagerPolicy="static", reservedSystemCPUs=0).succeeds()
+    assert kubelets.configz(cluster, worker)["cpuManagerPolicy"] == "static"
+    cluster.play("rollback", "--limit", worker.name).fails("needs a node without pods")
+    cluster.play("rollback", "--limit", worker.name, **more).succeeds()
+    eventually(lambda: '"policyName":"none"' in worker.read("/var/lib/kubelet/cpu_manager_state"), "the old policy", 20)

@@ -21,7 +21,7 @@ def access_to(process, surveys=()):
     )
     answers = iter(surveys)
     etcd = SimpleNamespace(
-        survey=lambda: [Member(str(n), f"m{n}", [], [], trouble=each) for n, each in enumerate(next(answers), 1)]
+        roll_call=lambda: [Member(str(n), f"m{n}", [], [], trouble=each) for n, each in enumerate(next(answers), 1)]
     )
     host = SimpleNamespace(name="cp1", components={"etcd": member}, restartable={"etcd": member}, consumers={})
     return SimpleNamespace(host=host, etcd=lambda name: etcd)

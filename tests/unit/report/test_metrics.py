@@ -43,8 +43,11 @@ def test_expiry_is_that_of_the_chain_and_no_series_repeats():
 
 def test_the_manual_lists_exactly_the_metrics():
     documented = re.findall(r"(?m)^\| `(day2_\w+)` \|", (DOCS / "reports.md").read_text())
-    member = host(findings=[], etcd={"etcd": {"db_size_bytes": 1, "quota_bytes": 2}})
-    assert documented == re.findall(r"# TYPE (\w+)", metrics({**mixed_fleet(), "member": member}, NOW))
+    key = {"kind": "encryption", "name": "secretbox:v1:key", "used_for": ["secrets"], "since": stamp(-1)}
+    etcd = {"etcd": {"db_size_bytes": 1, "quota_bytes": 2}}
+    member = host(findings=[], etcd=etcd, keys=[key], key_rotations={"encryption": "trust"}, last_backup=0)
+    written = re.findall(r"# TYPE (\w+)", metrics({**mixed_fleet(), "member": member}, NOW))
+    assert sorted(documented) == sorted(written)
 
 
 def test_the_example_rules_are_valid():
@@ -60,6 +63,7 @@ def test_each_alert_fires_on_our_metrics_for_the_right_host(tmp_path):
         "stale": host(pending_restarts=["etcd"], rotations={"etcd": "trust"}),
         "unread": UNREAD,
         "odd": host(findings=[{"kind": "drift", "message": "It differs."}]),
+        "unsaved": host(last_backup=0),
     }
     series = [{"series": name, "values": f"{value}+0x200"} for name, value in samples(metrics(hosts, EPOCH))]
     firing = {
@@ -69,6 +73,7 @@ def test_each_alert_fires_on_our_metrics_for_the_right_host(tmp_path):
         "Day2RestartPending": ("2h", ["stale"]),
         "Day2Finding": ("2h", ["odd"]),
         "Day2HostUnknown": ("2h", ["unread"]),
+        "Day2BackupOld": ("4d", ["unsaved"]),
         "Day2CheckStale": ("3d", list(hosts)),
         "Day2RotationUnfinished": ("8d", [""]),
         "Day2CheckAbsent": ("9d", [""]),

@@ -4,15 +4,11 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.config.components imp
 
 
 def lost_host(world, machine):
-    def repair():
-        machine.up = True
-        machine.restart_kubelet()
-
     world.had_silence = True
     machine.lose()
     for call in world.calls:
         call.dead |= call.machine is machine
-    return repair
+    return machine.boot
 
 
 def partition(world, machine):

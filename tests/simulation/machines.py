@@ -4,10 +4,10 @@ import functools
 import os
 import signal
 
-from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, KUBELET, SCHEDULER
 
 from . import promises
-from .flags import AT_START, DRAINING, FATAL
+from .flags import AT_START, DRAINING, FATAL, KEYS
 
 
 @functools.cache
@@ -20,6 +20,12 @@ def render(flags):
     return "".join(f"{name}={values[0]}\n" for name, values in flags.items()).encode()
 
 
+def shadow(*paths):
+    """The journal notes a file's mode and owner, which it reads from the real disk."""
+    for path in paths:
+        os.close(os.open(path, os.O_CREAT))
+
+
 class Process:
     """What the engine knows as a Process, and what the simulation knows of it."""
 
@@ -29,6 +35,8 @@ class Process:
         world = service.world
         self.service, self.pid, self.started = service, next(world.pids), world.time.now
         self.identity, self.flags, self.loaded = str(self.pid), service.flags_on_disk(), service.pair_on_disk()
+        # An API server's encryption file, and the etcd cluster that a member's data belongs to.
+        self.keys, self.cluster = service.keys_on_disk(), "old"
         self.ready_at = self.started + service.machine.start_takes
         self.alive, self.closing, self.frozen, self.signalled_at = True, False, False, 0
         # Set once its end is certain, which may be before it shows.
@@ -75,14 +83,13 @@ class Service:
 
     def __init__(self, machine, name, is_pod, flags):
         self.machine, self.world, self.name, self.is_pod = machine, machine.world, name, is_pod
+        self.unit = KUBELET if is_pod else name
         self.source, *self.pair = (f"{machine.folder}/{name}.{kind}" for kind in ("flags", "key", "crt"))
         flags = {**flags, "key-file": self.pair[0], "cert-file": self.pair[1]}
         machine.put(self.source, render({flag: [value] for flag, value in flags.items()}))
         for path in self.pair:
             machine.put(path, b"0")
-        # The journal notes a file's mode and owner, which it reads from the real disk.
-        for path in (self.source, *self.pair):
-            os.close(os.open(path, os.O_CREAT))
+        shadow(self.source, *self.pair)
         self.attempts, self.back_off, self.broken = set(), 1, False
         self.process = Process(self)
         self.process.ready_at = 0
@@ -99,6 +106,16 @@ class Service:
         """A key fits the certificate that has the same content."""
         return [self.machine.disk[path] for path in self.pair]
 
+    def keys_on_disk(self):
+        return self.machine.disk.get(self.flags_on_disk().get(KEYS, [""])[0])
+
+    def begin_with(self, flags):
+        """Before the story starts."""
+        given = {name: [value] for name, value in flags.items()}
+        self.machine.put(self.source, render({**self.flags_on_disk(), **given}))
+        self.process = Process(self)
+        self.process.ready_at = 0
+
     @property
     def listens(self):
         process = self.process
@@ -106,10 +123,11 @@ class Service:
 
     @property
     def is_current(self):
-        return (self.process.flags, self.process.loaded) == (self.flags_on_disk(), self.pair_on_disk())
+        loaded = self.process.flags, self.process.loaded, self.process.keys
+        return loaded == (self.flags_on_disk(), self.pair_on_disk(), self.keys_on_disk())
 
     def start(self):
-        if self.process.alive or not self.machine.up:
+        if self.process.alive or not self.machine.up or self.unit in self.machine.stopped:
             return
         self.attempts.add(len(self.attempts))
         key, certificate = self.pair_on_disk()
@@ -118,6 +136,7 @@ class Service:
             self.world.time.after(self.back_off, self.start)
         else:
             self.process, self.back_off = Process(self), 1
+            self.world.has_started(self.process)
 
     def replace(self):
         """As the kubelet does for a new manifest, and systemd for a restart."""
@@ -143,6 +162,8 @@ class Machine:
         # Cut off from all others; out of room; unable to ask its own member, which works nevertheless.
         self.cut_off = self.full = self.distrusted = False
         self.fenced_until = 0
+        # The units that systemd has stopped. A kubelet's pods run on, but nothing starts them again.
+        self.stopped = set()
         os.makedirs(f"{self.folder}/state")
 
     def run_etcd(self, members, is_pod):
@@ -180,6 +201,15 @@ class Machine:
         self.up, self.fenced_until = False, 0
         for service in self.services.values():
             service.fail()
+
+    def boot(self):
+        self.up, self.stopped = True, set(filter(self.is_held, (KUBELET, ETCD)))
+        self.restart_kubelet()
+
+    def is_held(self, unit):
+        """By a condition in one of its drop-ins."""
+        texts = (data.decode() for path, data in self.disk.items() if f"/system/{unit}.service.d/" in path)
+        return any(text.partition("ConditionPathExists=!")[2].strip() in self.disk for text in texts)
 
     def restart_kubelet(self):
         for service in self.services.values():

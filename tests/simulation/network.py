@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 import json
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
@@ -15,13 +16,10 @@ DATABASE = bytes(16) + bytes.fromhex("edda0ced")
 NO_LEADER = 503, {"health": "false", "reason": "RAFT NO LEADER", "message": "etcdserver: no leader"}
 
 
-class Response(list):
+class Response(io.BytesIO):
     def __init__(self, status, document):
-        super().__init__([json.dumps(document).encode()])
+        super().__init__(json.dumps(document).encode())
         self.status = status
-
-    def read(self):
-        return self[0]
 
 
 class Network:
@@ -40,7 +38,10 @@ class Network:
         return member.services[ETCD].listens and not (member.cut_off and len(self.world.members) > 1)
 
     def has_quorum(self, member):
-        return self.votes(member) and 2 * sum(map(self.votes, self.world.members)) > len(self.world.members)
+        clusters = [each.services[ETCD].process.cluster for each in self.world.members if self.votes(each)]
+        return self.votes(member) and 2 * clusters.count(member.services[ETCD].process.cluster) > len(
+            self.world.members
+        )
 
     def serves(self, machine):
         """Whether its API server is ready."""
@@ -142,7 +143,9 @@ class Network:
         if path.endswith("/tokenreviews"):
             return 201, {"status": {"authenticated": FATAL not in machine.services[APISERVER].process.flags}}
         if "tier%3Dcontrol-plane" in path:
-            return 200, {"items": [_mirror(each.services[SCHEDULER]) for each in hosts]}
+            return 200, {
+                "items": [_mirror(each.services[APISERVER if APISERVER in path else SCHEDULER]) for each in hosts]
+            }
         return 200, self._lease(body["spec"] if method == "PUT" else None) if "/leases/" in path else {}
 
     def _lease(self, written):

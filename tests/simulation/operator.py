@@ -54,22 +54,29 @@ class Work:
 
 
 class Run:
+    features = (Settings(),)
+
     def __init__(self, world, name, work):
         self.world, self.name, self.work = world, name, work
         self.failure = None
+        # Those that only one host has staged, by its name.
+        self.wishes = {}
 
     def __call__(self):
-        """As in a play, a host that is gone drops out, but a refusal or a failed turn stops all."""
         try:
-            surveys = {}
-            for machine in self.world.machines:
-                if machine.up:
-                    surveys[machine.name] = self._on(machine, self._stage_and_survey)
-            for turn in plan_for(surveys, [], may_revive=False).turns:
-                self._on(next(each for each in self.world.machines if each.name == turn.host), self._turn)
+            self.play()
         except (Day2Error, OSError, Killed) as error:
             self.failure = str(error) or "its module died"
         self.world.note(f"{self.name} ends: {self.failure or 'ok'}")
+
+    def play(self):
+        self.roll()
+
+    def roll(self):
+        """As in a play, a host that is gone drops out, but a refusal or a failed turn stops all."""
+        surveys = {each.name: self._on(each, self._stage_and_survey) for each in self.world.machines if each.up}
+        for turn in plan_for(surveys, [], may_revive=False).turns:
+            self._on(next(each for each in self.world.machines if each.name == turn.host), self._turn)
 
     def _on(self, machine, module):
         call = getcurrent().call = Call(self.name, machine, dead=not machine.up)
@@ -104,8 +111,10 @@ class Run:
 
     def _engine(self, machine, **terms):
         wishes = [Wish(Settings.name, name, wanted) for name, wanted in self.work.flags.items()]
+        wishes += self.wishes.get(machine.name, [])
         if self.work.fatal and self.work.fatal[0] in (machine.name, None):
             wishes.append(Wish(Settings.name, self.work.fatal[1], {FATAL: self.work.fails}))
         others = [each.address for each in self.world.control_plane if each is not machine]
         terms = SimulatedTerms(run_id=self.name, timeout="40s", api_servers=others, machine=machine, **terms)
-        return Turn(terms, Order(ALL, stages=[self.name], wishes=wishes, undo_run=self.work.undo_run), [Settings()])
+        order = Order(ALL, stages=[self.name], wishes=wishes, undo_run=self.work.undo_run)
+        return Turn(terms, order, self.features)

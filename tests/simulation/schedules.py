@@ -68,7 +68,8 @@ def play(schedule):
                 effects = _disturb(world, schedule)
                 _come_to_rest(world, schedule)
             except promises.Broken as broken:
-                return effects, _account(schedule, broken, world.trace).replace(folder, "")
+                replay = schedule if schedule.seed is None else f"drawn({schedule.seed})"
+                return effects, account(f"play({replay})", broken, world.trace).replace(folder, "")
     return effects, None
 
 
@@ -134,7 +135,6 @@ def _run(world, name, work):
     return run.failure
 
 
-def _account(schedule, broken, trace):
+def account(replay, broken, trace):
     steps = [line for line in trace if " state/" not in line or "KILLED" in line]
-    replay = schedule if schedule.seed is None else f"drawn({schedule.seed})"
-    return "\n".join([f"Broken: {broken}", f"Replay it with play({replay})", *steps[-30:]])
+    return "\n".join([f"Broken: {broken}", f"Replay it with {replay}", *steps[-30:]])

@@ -18,6 +18,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
 
 from . import promises
+from .flags import KEYS
 from .machines import parse
 from .world import Killed
 
@@ -42,7 +43,7 @@ class SimulatedComponent(Component):
         return self.flags == other.flags
 
     def loads(self):
-        return list(self.service.pair)
+        return [*self.service.pair, *self.flags.get(KEYS, [])]
 
     def starts(self):
         return set(self.service.attempts)
@@ -94,6 +95,12 @@ class SimulatedHost(Host):
 
     def read(self, path):
         return self._overlay[path] if path in self._overlay else self.machine.disk.get(path)
+
+    def exists(self, path):
+        return self.read(path) is not None
+
+    def listing(self, folder):
+        return sorted(path for path in self.machine.disk if os.path.dirname(path) == folder)
 
 
 class Seams:
@@ -156,7 +163,7 @@ class Seams:
 
     def place(self, write):
         machine = self.world.call.machine
-        self.world.effect(f"{'write' if write.content else 'remove'} {write.path[len(machine.folder) + 1 :]}")
+        self.world.effect(f"{'write' if write.content else 'remove'} {write.path.removeprefix(machine.folder + '/')}")
         if machine.full and write.content:
             raise OSError(errno.ENOSPC, "No space left on device", write.path)
         machine.put(write.path, write.content)
@@ -174,9 +181,26 @@ class Seams:
             self.world.we_end(machine.services[unit].process)
         machine.services[unit].replace()
 
+    def control(self, verb, *words):
+        if verb == "daemon-reload":
+            return
+        machine, unit = self.world.call.machine, words[-1]
+        self.world.effect(f"systemctl {verb} {unit}")
+        if verb == "stop":
+            machine.stopped.add(unit)
+            process = machine.services[unit].process if unit != KUBELET else None
+            if process and process.alive:
+                self.world.we_end(process)
+                process.close()
+                clock.until(lambda: not process.alive, 90)
+        elif not machine.is_held(unit):
+            machine.stopped.discard(unit)
+            machine.restart_kubelet()
+
 
 @contextlib.contextmanager
-def simulated(world):
+def simulated(world, more=()):
+    """`more` has further stand-ins, by module."""
     seams, kubelet = Seams(world), SimpleNamespace(is_native=True, argv=[KUBELET], ticks=0)
     stand_ins = {
         clock: {"now": lambda: world.time.now, "sleep": world.sleep, "every": seams.every},
@@ -192,7 +216,12 @@ def simulated(world):
             "output": seams.output,
             "hostname": lambda: world.call.machine.name,
         },
-        systemd: {"restart": seams.restart, "installed": lambda unit: True},
+        systemd: {
+            "restart": seams.restart,
+            "control": seams.control,
+            "output": seams.output,
+            "installed": lambda unit: True,
+        },
         files: {
             "place": seams.place,
             "read": lambda path: world.call.machine.disk.get(path),
@@ -205,7 +234,7 @@ def simulated(world):
         os.path: {"realpath": lambda path: path, "getmtime": lambda path: 0},
     }
     with pytest.MonkeyPatch.context() as patch:
-        for module, functions in stand_ins.items():
+        for module, functions in (*stand_ins.items(), *dict(more).items()):
             for name, function in functions.items():
                 patch.setattr(module, name, function)
         try:

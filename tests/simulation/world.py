@@ -75,6 +75,9 @@ class World:
             process.doomed = True
             self.call.ended.append(process.service)
 
+    def has_started(self, process):
+        """For a world that has more to judge."""
+
     def _require_life(self):
         if self.call and self.call.dead:
             raise Killed

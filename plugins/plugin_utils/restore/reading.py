@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import shutil
 import tarfile
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import IO
 
 from ...module_utils.config import archive
@@ -44,13 +46,22 @@ def open_archive(path: str, identity: str, folder: str) -> Opened:
         advice = "Check day2_backup_identity" if is_key else "It is damaged or cut short, so use another copy"
         raise Day2Error(f"{error}. {advice}") from None
     opened.index, opened.digest = archive.index_in(opened.files.get(archive.INDEX)), digests.pop(archive.INDEX)
+    if not _makes_sense(opened.index):
+        raise Day2Error(f"its {archive.INDEX} is damaged. Use another archive")
     listed = opened.index["sha256"]
     wrong = [name for name in {**listed, **digests} if listed.get(name) != digests.get(name)]
-    wrong += [archive.snapshot_name(name) for name in (ETCD, *opened.index["etcd"]) if name not in opened.keys]
+    wrong += [archive.snapshot_name(name) for name in opened.index["etcd"] if name not in opened.keys]
     wrong += [name for name in [opened.index["keys"].get("encryption")] if name and name not in opened.files]
     if wrong:
         raise Day2Error(f"{wrong[0]} in it is not what its index says. Use another archive")
     return opened
+
+
+def _makes_sense(index: Json) -> bool:
+    with contextlib.suppress(ValueError):
+        datetime.fromisoformat(index["created"].rstrip("Z"))
+        return ETCD in index["etcd"] and ("signer" in index["keys"] or not index["keys"])
+    return False
 
 
 def _unpack(stream: IO[bytes], folder: str, opened: Opened) -> dict[str, str]:

@@ -31,17 +31,23 @@ def rewrite(options: Options, note: Json | None) -> Json:
         return {"changed": bool(left), "msg": "would rewrite the objects" if left else ""}
     refusals: list[str] = []
     with exclusively(options, access):
-        api = access.ready_api()
+        api, wanted = access.ready_api(), {name for rule in rules for name in rule.resources}
         for _ in range(_PASSES):
             refusals.clear()
-            count = sum(_rewrite_all(api, *each, refusals) for each in _collections(api, encryption, rules))
+            served = dict(_collections(api, encryption, wanted))
+            count = sum(_rewrite_all(api, *each, refusals) for each in served)
             left = _left(access, encryption, rules)
             if not left:
                 said = f"rewrote {count:,} objects in {clock.now() - began:.1f}s, and etcd holds none with another key"
                 # Under a wildcard, what is still in plain text cannot be told from what no rule covers.
-                is_wild = any("*" in name for rule in rules for name in rule.resources)
+                is_wild = any("*" in name for name in wanted)
                 unsure = [f"An object may still be in plain text, since {each}." for each in refusals if is_wild]
-                return {"changed": True, "msg": said, "warnings": unsure}
+                unknown = [
+                    f"The API server has no resource {name}, so nothing is encrypted under that name. If it is"
+                    " misspelt, give its plural and its group, as in deployments.apps."
+                    for name in sorted(wanted - set(served.values()))
+                ]
+                return {"changed": True, "msg": said, "warnings": [*unsure, *unknown]}
     why = f" The API server said: {refusals[0]}." if refusals else ""
     raise Day2Error(
         f"etcd still holds objects with another key, such as {', '.join(left)}.{why} Let those be updated, or delete"
@@ -66,9 +72,8 @@ def _left(access: Access, encryption: Encryption, rules: Sequence[Rule]) -> list
     return list(itertools.islice(named, 3)) or list(itertools.islice(anywhere, 3))
 
 
-def _collections(api: Api, encryption: Encryption, rules: Sequence[Rule]) -> Iterator[tuple[str, str]]:
-    """The path of each group's version, and the resource's name in it."""
-    wanted = {name for rule in rules for name in rule.resources}
+def _collections(api: Api, encryption: Encryption, wanted: set[str]) -> Iterator[tuple[tuple[str, str], str]]:
+    """The path of each group's version and the resource's name in it, with the name that covers it in the file."""
     groups = {name.partition(".")[2] for name in wanted}
     served = (api.get("/apis") or {}).get("groups", []) if groups - {""} else []
     versions = {"": "/api/v1", **{each["name"]: f"/apis/{each['preferredVersion']['groupVersion']}" for each in served}}
@@ -76,8 +81,9 @@ def _collections(api: Api, encryption: Encryption, rules: Sequence[Rule]) -> Ite
         # An aggregated API, which stores nothing here, may be down.
         listed = api.ask("GET", base, also=(404, 503)).json.get("resources", []) if {group, "*"} & groups else []
         for each in (each for each in listed if {"list", "update"} <= set(each["verbs"])):
-            if encryption.listed_as(f"{each['name']}.{group}".rstrip(".")) in wanted:
-                yield base, each["name"]
+            name = encryption.listed_as(f"{each['name']}.{group}".rstrip("."))
+            if name in wanted:
+                yield (base, each["name"]), name
 
 
 def _rewrite_all(api: Api, base: str, resource: str, refusals: list[str]) -> int:

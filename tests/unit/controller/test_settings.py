@@ -82,11 +82,11 @@ def test_legacy_groups_imply_the_present_ones():
 @pytest.mark.parametrize(
     ("inherited", "only", "skip", "parts"),
     [
-        ([], ["all"], [], ALL),
+        ([], ["all"], [], ["kubelet", *ALL]),
         ([], ["discovery", "day2_etcd"], [], ["etcd", "discovery"]),
-        ([], ["all"], ["day2_etcd"], ["renew", "control_plane", "discovery"]),
+        ([], ["all"], ["day2_etcd"], ["kubelet", "renew", "control_plane", "discovery"]),
         ([], ["something_else"], [], []),
-        (["certs"], ["certs"], [], ALL),
+        (["certs"], ["certs"], [], ["kubelet", *ALL]),
         (["never", "certs"], ["all"], [], []),
     ],
 )
@@ -158,3 +158,78 @@ def test_kubespray_is_told_the_shutdown_flags_and_the_patch(version, count):
     assert len(told["kube_kubeadm_apiserver_extra_args"]) == count
     assert told["kubeadm_patches"][0]["patch"] == {"spec": {"terminationGracePeriodSeconds": 70}}
     assert settings(**given, **told)["inventory"]["lines"] == {}
+
+
+RECIPIENT = "age1" + "q" * 58
+# Enough for each of the parts below.
+GIVEN = {
+    "day2_backup_dir": "/backups",
+    "day2_backup_recipients": [RECIPIENT],
+    "day2_restore_from": __file__,
+    "day2_backup_identity": __file__,
+    "day2_encryption": "enabled",
+    "day2_sa_key_stage": "trust",
+}
+
+
+@pytest.mark.parametrize(
+    ("part", "name", "value", "says"),
+    [
+        ("backup", "day2_backup_dir", "", "is not set"),
+        ("backup", "day2_backup_recipients", [], "must list age public keys"),
+        ("backup", "day2_backup_recipients", [RECIPIENT, "--output=/x"], "must list age public keys"),
+        ("backup", "day2_backup_keep", 0, "1 or more, or to all"),
+        ("backup", "day2_backup_keep", -1, "a whole number"),
+        ("timer", "day2_timer_backup_dir", "backups", "an absolute path"),
+        ("restore", "day2_restore_from", "/no/such.tar.age", "is not a file on the controller"),
+        ("restore", "day2_backup_identity", None, "is not a file on the controller"),
+        ("restore", "day2_restore_confirm", "sure", "true or false"),
+        ("restore", "day2_restore_old_tokens", True, "one of keep, void"),
+        ("replace_member", "day2_member", "cp1", "one of e1"),
+        ("replace_member", "day2_member", "e1", "left out of this run"),
+        ("encryption", "day2_encryption", True, "one of enabled, rotate, disabled"),
+        ("encryption", "day2_encryption_resources", {"secrets": True}, "a list of names"),
+        ("encryption", "kube_encryption_algorithm", "kms", "one of secretbox, "),
+        ("rotate_sa_key", "day2_sa_key_stage", "extend", "one of trust, issue, retire, abort"),
+        ("rotate_sa_key", "day2_force_retire", "leak", "true or false"),
+        ("renew", "day2_sign_tasks", "/no/such.yml", "on the controller"),
+    ],
+)
+def test_a_bad_value_for_etcd_or_a_key_is_refused_by_name(part, name, value, says):
+    with pytest.raises(Day2Error, match=f"{name} .*{says}"):
+        settings(parts=[part], **{**GIVEN, name: value})
+
+
+def test_two_outside_signers_are_refused():
+    with pytest.raises(Day2Error, match="Both day2_sign_tasks and day2_csr_dir"):
+        settings(day2_sign_tasks="vault", day2_csr_dir="/no/such")
+
+
+@pytest.mark.parametrize(("part", "name"), [("backup", "day2_backup_recipients"), ("restore", "day2_backup_identity")])
+def test_a_private_key_in_the_wrong_place_is_not_quoted(part, name):
+    with pytest.raises(Day2Error, match=name) as refusal:
+        settings(parts=[part], **{**GIVEN, name: "AGE-SECRET-KEY-1MADEUP"})
+    assert "MADEUP" not in str(refusal.value)
+
+
+def test_recipients_may_be_the_text_of_a_file():
+    found = settings(parts=["backup"], **{**GIVEN, "day2_backup_recipients": f"# ours\r\n{RECIPIENT}\r\n\r\n"})
+    assert found["backup"] == {"dir": "/backups", "recipients": [RECIPIENT], "keep": 0}
+
+
+@pytest.mark.parametrize(
+    ("goal", "variables", "needs"),
+    [
+        ("enabled", {}, None),
+        ("enabled", {"container_manager": "containerd"}, {"kube_encrypt_secret_data": True}),
+        ("rotate", {"container_manager": "containerd", "kube_encrypt_secret_data": True}, None),
+        (
+            "disabled",
+            {"container_manager": "containerd", "kube_encrypt_secret_data": True},
+            {"kube_encrypt_secret_data": False},
+        ),
+    ],
+)
+def test_kubespray_is_told_what_keeps_the_encryption(goal, variables, needs):
+    wish = settings(parts=["encryption"], day2_encryption=goal, **variables)["key"]["wish"]
+    assert yaml.safe_load(wish["inventory_needs"]) == needs

@@ -1,0 +1,53 @@
+import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member, odd_ones
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.defrag import Size, gains
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.replace import quorum_objection
+
+
+@pytest.mark.parametrize(
+    ("file", "in_use", "is_full", "is_due"),
+    [
+        pytest.param(100, 75, False, True, id="a quarter is unused"),
+        pytest.param(100, 76, False, False, id="less than that"),
+        pytest.param(12, 3, False, False, id="most of very little"),
+        pytest.param(900, 850, False, True, id="a twentieth, near the quota"),
+        pytest.param(900, 860, False, False, id="less than that, near the quota"),
+        pytest.param(800, 750, False, False, id="a twentieth, not yet near"),
+        pytest.param(1000, 999, True, True, id="anything, when it is full"),
+        pytest.param(1000, 1000, True, False, id="nothing"),
+    ],
+)
+def test_a_member_is_defragmented_only_if_it_gains(file, in_use, is_full, is_due):
+    assert gains(Size(file << 20, in_use << 20, 1000 << 20), is_full) is is_due
+
+
+@pytest.mark.parametrize(
+    ("others", "says"),
+    [
+        ("up up", None),
+        ("up up up up", None),
+        ("", "0 healthy voters where quorum needs 1"),
+        ("up", "1 healthy voters where quorum needs 2"),
+        ("up down", "e2 is unhealthy (closed), and the others are 1 healthy voters where quorum needs 2"),
+        ("up up down down", "2 healthy voters where quorum needs 3"),
+        ("up learner", "1 healthy voters where quorum needs 2"),
+        ("up up up down", "e4 is unhealthy (closed), and etcd takes no new member"),
+        ("up up up learner", "e4 is a learner"),
+    ],
+)
+def test_a_member_is_replaced_only_while_the_others_are_whole(others, says):
+    members = [
+        Member(str(number), f"e{number}", [], [], state == "learner", "closed" if state == "down" else None)
+        for number, state in enumerate(others.split(), 1)
+    ]
+    objection = quorum_objection(members)
+    assert says in objection if says else objection is None
+
+
+@pytest.mark.parametrize(
+    ("hashes", "odd"),
+    [("1x 1x 1x", ""), ("1x 1y 1x", "b"), ("1x 1y", "ab"), ("1x 1y 1z", "abc"), ("1x 2y 1x", ""), ("1x", "")],
+)
+def test_whose_data_differs(hashes, odd):
+    """Each is where a member has compacted, and its hash."""
+    assert odd_ones(dict(zip("abc", map(tuple, hashes.split()), strict=False))) == list(odd)

@@ -1,7 +1,7 @@
 """replace_member rebuilds a member from its peers."""
 
 from cluster import members
-from cluster.hosts import eventually
+from cluster.hosts import MANIFESTS, eventually
 
 
 def assert_whole(cluster):
@@ -42,6 +42,8 @@ def test_a_corrupt_member_is_found_and_rebuilt_although_the_run_dies(cluster):
     host.sh(f"{host.etcdctl('put /sample the-right-value')}; sleep 1")
     members.stop(host)
     host.sh("LC_ALL=C sed -i s/the-right-value/the-wrong-value/g /var/lib/etcd/member/snap/db")
+    # With kubeadm's check it would refuse to start, and merely be down.
+    host.attempt(f"sed -i /initial-corrupt-check/d {MANIFESTS}/etcd.yaml")
     members.start(host)
     cluster.wait_until_healthy()
     assert len(set(members.hashes(cluster))) == 2

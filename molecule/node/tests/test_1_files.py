@@ -13,8 +13,8 @@ FLAGS = {
 }
 
 
-def auditing(resource, **more):
-    rule = {"level": "Metadata", "resources": [{"resources": [resource], **more}]}
+def auditing(kind, **more):
+    rule = {"level": "Metadata", "resources": [{"resources": [kind], **more}]}
     policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}
     return {**FLAGS, "day2_files": [{"path": POLICY, "content": policy}]}
 

@@ -40,12 +40,16 @@ def value_of(text: str) -> Any:
         return text
 
 
+def as_written(config: Json) -> Flags:
+    return {name: [text_of(value)] for name, value in _leaves(config, "")}
+
+
 def settings_of(config: Json) -> Flags:
     """With the signals that the kubelet fills in."""
     signals = config.get(EVICTION)
     if signals is None or config.get("mergeDefaultEvictionSettings"):
         config = documents.merged({EVICTION: EVICTION_DEFAULTS}, {**config, EVICTION: signals or {}})
-    return {name: [text_of(value)] for name, value in _leaves(config, "")}
+    return as_written(config)
 
 
 def nested(settings: Mapping[str, list[str] | None]) -> Json:
@@ -79,7 +83,7 @@ def need_drain(before: Flags, after: Flags) -> list[str]:
 
 def not_in_effect(wanted: Mapping[str, str], running: Json) -> list[str]:
     """`running` is what /configz gives. It leaves out what is zero."""
-    live = {name: text_of(value) for name, value in _leaves(running, "")}
+    live = {name: values[0] for name, values in as_written(running).items()}
     return [
         f"{name} is {live.get(name, 'unknown to it')}, not {text}"
         for name, text in wanted.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import dataclass, field
 from typing import Any, Sequence
@@ -9,7 +10,7 @@ from typing import Any, Sequence
 from ...config import documents, kubelet
 from ...config.args import Flags, Wanted
 from ...config.components import KUBELET
-from ...config.flag_changes import Edit, applied, report, resolve
+from ...config.flag_changes import Edit, applied, differences, report, resolve
 from ...config.rewrite import rewrite
 from ...engine.change import Change, Feature, Wish
 from ...errors import Day2Error, FormatError
@@ -106,8 +107,12 @@ def _patch(host: Host, own: Kubelet, ours: Wanted, after: Flags) -> dict[str, by
     signals = {name: values for name, values in after.items() if name.startswith(f"{kubelet.EVICTION}/")}
     patch = kubelet.nested({**(signals if set(signals) & set(ours) else {}), **ours})
     path = f"{host.dir}/patches/kubeletconfiguration-day2+merge.yaml"
-    content = documents.dump(patch).encode() if patch else None
-    return {path: content} if _is_kubeadms(own) and host.read(path) != content else {}
+    present = host.read(path)
+    with contextlib.suppress(FormatError):
+        old = documents.load(present, "a patch") if present else {}
+        if not _is_kubeadms(own) or not differences(kubelet.as_written(old), kubelet.as_written(patch)):
+            return {}
+    return {path: documents.dump(patch).encode() if patch else None}
 
 
 def _is_kubeadms(own: Kubelet) -> bool:

@@ -11,7 +11,7 @@ from typing import Collection, Iterator, Tuple
 from ...config import documents
 from ...config.args import Wanted
 from ...config.flag_rules import insisting
-from ...config.kubelet import EVICTION, settings_of
+from ...config.kubelet import EVICTION, as_written
 from ...engine.access import Access
 from ...errors import Day2Error
 from ...node import files
@@ -82,7 +82,7 @@ def _overruled(view: Host, own: Kubelet, names: Collection[str]) -> Iterator[str
         if flag:
             yield f"its flag --{flag} wins over {name}. Take the flag away where its unit sets it"
     for path in own.drop_ins:
-        theirs = settings_of({EVICTION: {}, **documents.load(view.read(path) or b"", "a config")})
+        theirs = as_written(documents.load(view.read(path) or b"", "a config"))
         yield from (f"{path} wins over {name}. Change it there, or take it out" for name in names if name in theirs)
 
 

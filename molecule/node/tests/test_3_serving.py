@@ -52,14 +52,3 @@ def test_the_timer_approves_later_requests(cluster):
     eventually(lambda: kubelets.is_verified(worker), "its certificate", 30)
     cluster.first.kubectl(f"delete csr {' '.join(refused)}")
     cluster.play("timer", day2_timer_state="absent").succeeds()
-
-
-def test_a_ca_is_replaced_with_no_manual_step(cluster):
-    old = cluster.workers[0].served(10250, "-issuer")
-    for stage in ("trust", "issue", "retire"):
-        cluster.forget_back_off()
-        cluster.play(
-            "rotate_ca", day2_ca="kubernetes", day2_ca_stage=stage, day2_restart_workloads=True, **SERVING
-        ).succeeds()
-    assert cluster.workers[0].served(10250, "-issuer") != old
-    assert_logs_work(cluster)

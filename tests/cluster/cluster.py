@@ -130,7 +130,10 @@ class Cluster:
 
         before = look()
         yield
-        assert look() == before
+        after = look()
+        assert after == before, {
+            name: [set(a) ^ set(b) for a, b in zip(before[name], after[name], strict=True)] for name in after
+        }
 
     @contextlib.contextmanager
     def unchanged_files(self, hosts=None):
@@ -141,7 +144,8 @@ class Cluster:
 
     def assert_nothing_to_do(self, playbook, *arguments, **variables):
         with self.unchanged(state=True):
-            assert self.play(playbook, *arguments, **variables).succeeds().changed == {}
+            run = self.play(playbook, *arguments, **variables).succeeds()
+            assert run.changed == {}, repr(run)
 
     def join(self, fresh):
         """With the host's /root/join.yaml. Kubespray would have made its folders first."""

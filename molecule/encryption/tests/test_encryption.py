@@ -28,9 +28,10 @@ def assert_only_key(cluster, words):
 
 
 def test_it_is_turned_on(cluster, words, figure):
-    with cluster.unchanged(state=True):
+    with cluster.unchanged():
         cluster.play("encryption", day2_encryption="rotate").fails("use enabled first")
         cluster.play("encryption", "--limit", "cp1", day2_encryption="enabled").fails("must take part")
+    with cluster.unchanged(state=True):
         assert cluster.play("encryption", "--check", day2_encryption="enabled").succeeds().changed
         assert not cluster.play("encryption", day2_encryption="disabled").succeeds().changed
     with (

@@ -139,7 +139,8 @@ day2_required_flags: false
     )
     before, text = folder.contents(), plays.run(plays.on_folder("reconcile", folder))
     for phrase in (
-        "kubernetes_audit is true, but kube-apiserver runs without --audit-log-path. To apply it, run Kubespray's",
+        "kubernetes_audit is true, but kube-apiserver runs without --audit-log-path. To apply it, set"
+        " day2_kubespray_audit, or run Kubespray's",
         'put `tls-min-version: "VersionTLS13"` in day2_scheduler_extra_args',
         "kube_profiling is false, but kube-apiserver runs without --profiling",
         "etcd_quota_backend_bytes is 4294967296, but etcd runs without",

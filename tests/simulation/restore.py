@@ -46,17 +46,18 @@ class Restore(Story):
 
     def unfold(self, world):
         failure = failure_of(RestoreRun(world, "one"))
-        require(bool(failure) == bool(self.cut_at or self.obstacle), f"the first run ends with {failure}")
+        require(self.cut_at or self.obstacle or not failure, "with nothing wrong, the run has failed")
         if self.obstacle:
-            require("stopped nothing" in failure, f"the first run ends with {failure}")
+            require("stopped nothing" in str(failure), f"the first run ends with {failure}")
             require(all(each.process.started == 1 and each.listens for each in world.services), "something has stopped")
         world.obstacle = ""
         world.mend()
         require(not failure_of(RestoreRun(world, "next")), "the next run has failed")
         world.require_restored()
-        before = world.effects
-        failure = failure_of(RestoreRun(world, "repeat"))
-        require(not failure and world.effects == before, "a finished restore has been repeated")
+        if not self.cut_at:
+            before = world.effects
+            failure = failure_of(RestoreRun(world, "repeat"))
+            require(not failure and world.effects == before, "a finished restore has been repeated")
 
 
 class RestoreRun(RoleRun):

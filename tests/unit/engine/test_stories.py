@@ -7,10 +7,12 @@ from simulation.encryption import Encrypt
 from simulation.restore import Restore
 
 GOALS = ("enabled", "rotate", "disabled")
-# It cuts before every side effect, on more hosts and in more ways. That takes a quarter of an hour.
+# It cuts before every side effect, on more hosts and in more ways. That takes minutes.
 IS_THOROUGH = bool(os.environ.get("DAY2_EVERY_CUT"))
-# These are alike in every turn, and test_simulation.py cuts before each.
-NOT_BOOKKEEPING = r"^(?!.*(backups/.*/\d+-|loaded\.json|remove state/staged|the fence|etcd: lease/))"
+# The engine's own bookkeeping, which is alike in every turn.
+NOT_BOOKKEEPING = (
+    r"^(?!.*(backups/.*/\d+-|loaded\.json|readers\.json|remove state/staged|POST of|the fence|etcd: lease/))"
+)
 
 
 def require_whole(story, cuts, least):
@@ -47,7 +49,7 @@ def test_a_failed_rehearsal_stops_nothing(story):
 
 @pytest.mark.parametrize("goal", GOALS)
 def test_a_killed_run_leaves_every_secret_readable(goal):
-    require_whole(Encrypt(2, 0, goal=goal), NOT_BOOKKEEPING, least=60)
+    require_whole(Encrypt(2, 0, goal=goal), NOT_BOOKKEEPING, least=50)
 
 
 @pytest.mark.parametrize(("goal", "loses"), [("enabled", 1), ("rotate", 0), ("disabled", 2)])

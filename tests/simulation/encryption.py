@@ -89,6 +89,10 @@ class EncryptionRun(RoleRun):
         if self.next["hosts"]:
             super().roll()
 
+    def surveyed(self):
+        """The role has any_errors_fatal, so a host that is gone ends the run."""
+        return self.world.machines
+
     def settle(self):
         self.on_all(self.hosts if self.next["hosts"] else [], lambda each: self._step("settle", each))
 

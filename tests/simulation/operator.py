@@ -72,9 +72,13 @@ class Run:
     def play(self):
         self.roll()
 
+    def surveyed(self):
+        """As in a play, a host that is gone drops out."""
+        return (each for each in self.world.machines if each.up)
+
     def roll(self):
-        """As in a play, a host that is gone drops out, but a refusal or a failed turn stops all."""
-        surveys = {each.name: self._on(each, self._stage_and_survey) for each in self.world.machines if each.up}
+        """A refusal or a failed turn stops all."""
+        surveys = {each.name: self._on(each, self._stage_and_survey) for each in self.surveyed()}
         for turn in plan_for(surveys, [], may_revive=False).turns:
             self._on(next(each for each in self.world.machines if each.name == turn.host), self._turn)
 

@@ -24,6 +24,7 @@ def test_a_member_is_defragmented_only_if_it_gains(file, in_use, is_full, is_due
 @pytest.mark.parametrize(
     ("others", "says"),
     [
+        ("up up learner", "e3 is a learner"),
         ("up up", None),
         ("up up up up", None),
         ("", "0 healthy voters where quorum needs 1"),

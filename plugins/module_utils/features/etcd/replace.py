@@ -42,8 +42,9 @@ class Options(Terms):
 
 def quorum_objection(others: Sequence[Member]) -> str | None:
     """etcd needs a quorum to remove a member, and takes no new one while a voter is away."""
-    down = [each for each in others if each.trouble and not each.learner]
-    healthy, quorum = sum(not each.trouble and not each.learner for each in others), (len(others) + 1) // 2 + 1
+    voters = [each for each in others if not each.learner]
+    down = [each for each in voters if each.trouble]
+    healthy, quorum = len(voters) - len(down), (len(voters) + 1) // 2 + 1
     evidence = "".join(f"{each.label} is unhealthy ({each.trouble}), and " for each in down)
     if healthy < quorum:
         return (

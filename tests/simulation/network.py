@@ -1,6 +1,5 @@
 """What etcd, the API servers and the schedulers answer."""
 
-import base64
 import hashlib
 import io
 import json
@@ -103,7 +102,7 @@ class Network:
         if not self.has_quorum(member):
             return NO_LEADER
         if path == "maintenance/snapshot":
-            return 200, {"result": {"blob": base64.b64encode(DATABASE + hashlib.sha256(DATABASE).digest()).decode()}}
+            return 200, {"blobs": [(DATABASE + hashlib.sha256(DATABASE).digest()).hex()]}
         if path == "maintenance/transfer-leadership":
             self.world.effect("etcd's leader hands over")
             self.leader = next(each for each in members if each.name == body["targetID"])

@@ -9,7 +9,7 @@ from types import MappingProxyType, SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
-from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients import grpc, http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import KUBELET
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, processes, readings, systemd
@@ -150,6 +150,11 @@ class Seams:
             self.world.network.ask(self.world.call.machine, target, method, path, body, timeout)
         )
 
+    def messages(self, target, method, context, timeout):
+        """The only such call is for a snapshot. Its one piece has under 128 bytes."""
+        reply = http.request(target, "POST", "/v3/maintenance/snapshot", context, {}, timeout)
+        return [bytes([3 << 3 | 2, len(blob)]) + blob for blob in map(bytes.fromhex, reply.json.get("blobs", []))]
+
     def listening(self, target):
         service = self.world.network.service_at(self.world.call.machine, target)
         return bool(service and service.listens)
@@ -211,6 +216,7 @@ def simulated(world, more=()):
             "in_parallel": seams.in_parallel,
             "tls": lambda *_: None,
         },
+        grpc: {"messages": seams.messages},
         processes: {
             "running": lambda programs: [kubelet],
             "output": seams.output,

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import io
 import json
-import ssl
 from dataclasses import dataclass
 from typing import Any, Iterator, Mapping, Sequence
 
 from .. import clock
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error
-from . import http
+from . import grpc, http
 from .http import Trouble, Unreachable
 
 
@@ -40,9 +38,9 @@ class Etcd:
     def __init__(
         self,
         endpoints: Sequence[Endpoint],
-        context: ssl.SSLContext,
+        context: http.Tls,
         peers: Sequence[Endpoint] = (),
-        peer_context: ssl.SSLContext | None = None,
+        peer_context: http.Tls | None = None,
         http_door: Endpoint | None = None,
     ) -> None:
         """With --listen-client-http-urls the advertised URLs speak only gRPC. `http_door` is then where ours is."""
@@ -210,13 +208,11 @@ class Etcd:
 
     def snapshot(self, target: Endpoint) -> Iterator[tuple[bytes, int]]:
         """Its pieces, each with how much of the database is still to come. A checksum of 32 bytes follows that."""
-        with http.stream(target, "POST", "/v3/maintenance/snapshot", self.context, {}, 60) as response:
-            for line in io.BufferedReader(response, 1 << 20):
-                try:
-                    piece = json.loads(line)["result"]
-                    yield base64.b64decode(piece["blob"]), int(piece.get("remaining_bytes", 0))
-                except (ValueError, KeyError, TypeError):
-                    raise _refusal(target, http.Reply(response.status, line)) from None
+        for message in grpc.messages(target, "/etcdserverpb.Maintenance/Snapshot", self.context, 60):
+            piece = grpc.fields(message)
+            left, blob = piece.get(2, 0), piece.get(3)
+            if isinstance(left, int) and isinstance(blob, bytes):
+                yield blob, left
 
     def _range(self, prefix: str, **options: object) -> Iterator[tuple[str, dict[str, Any]]]:
         """A page at a time."""

@@ -74,9 +74,20 @@ class Reply(NamedTuple):
         return f"HTTP {self.status}: {self.json.get('message') or ' '.join(failed or lines)}"[:300]
 
 
-def tls(ca: bytes | None = None, identity: bytes | None = None, *, check_name: bool = False) -> ssl.SSLContext:
+class Tls(ssl.SSLContext):
+    credentials: tuple[bytes | None, bytes | None] = None, None
+
+    def for_http2(self) -> Tls:
+        """Another, since other threads may be speaking HTTP/1 with this one."""
+        context = tls(*self.credentials)
+        context.set_alpn_protocols(["h2"])
+        return context
+
+
+def tls(ca: bytes | None = None, identity: bytes | None = None, *, check_name: bool = False) -> Tls:
     """Without `ca` the server is not verified: that is for the self-signed ports that the kubelet probes likewise."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = Tls(ssl.PROTOCOL_TLS_CLIENT)
+    context.credentials = ca, identity
     context.check_hostname = bool(ca) and check_name
     if ca:
         context.load_verify_locations(cadata=ca.decode())
@@ -109,7 +120,7 @@ def stream(
     )
     headers = {"Content-Type": "application/json", **(headers or {})}
     try:
-        with _failures(target, timeout):
+        with failures(target, timeout):
             connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
             yield connection.getresponse()
         if kept is not None:
@@ -171,7 +182,7 @@ def served(target: Endpoint, context: ssl.SSLContext) -> bytes:
     """The DER certificate that a fresh connection gets."""
     address = target.host, target.port
     secure = functools.partial(context.wrap_socket, server_hostname=target.host if context.check_hostname else None)
-    with _failures(target, TIMEOUT), secure(socket.create_connection(address, TIMEOUT)) as secured:
+    with failures(target, TIMEOUT), secure(socket.create_connection(address, TIMEOUT)) as secured:
         return secured.getpeercert(binary_form=True) or b""
 
 
@@ -207,7 +218,7 @@ def in_parallel(work: Callable[[T], R], things: Sequence[T]) -> list[R]:
 
 
 @contextlib.contextmanager
-def _failures(target: Endpoint, timeout: float) -> Iterator[None]:
+def failures(target: Endpoint, timeout: float) -> Iterator[None]:
     try:
         yield
     except socket.timeout:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ssl
 from typing import Sequence
 
 from ..clients import http
@@ -38,7 +37,7 @@ class Access:
         self.on_disk = on_disk or Inspector(host, utc_now()).all()
         others = (view for view in later if view is not host)
         self.readings = [*self.on_disk, *(each for view in others for each in Inspector(view, utc_now()).all())]
-        self._contexts: dict[tuple[str, ...], ssl.SSLContext | None] = {}
+        self._contexts: dict[tuple[str, ...], http.Tls | None] = {}
 
     def api(self, server: Endpoint | None = None) -> Api | None:
         """The local API server, unless another is given."""
@@ -112,13 +111,13 @@ class Access:
         return Etcd(list(dict.fromkeys(targets)), context or http.tls(), peers, peer_context, door)
 
     @property
-    def api_context(self) -> ssl.SSLContext:
+    def api_context(self) -> http.Tls:
         return self._context(_FOR_API) or http.tls()
 
     def _api_at(self, server: Endpoint) -> Api:
         return Api(server, self.api_context)
 
-    def _context(self, jobs: tuple[str, ...], server: Component | None = None, flag: str = "") -> ssl.SSLContext | None:
+    def _context(self, jobs: tuple[str, ...], server: Component | None = None, flag: str = "") -> http.Tls | None:
         """With the first fit certificate for these jobs. One that the `server`'s CAs in `flag` accept is preferred."""
         key = (*jobs, server.name if server else "")
         if key not in self._contexts:
@@ -129,7 +128,7 @@ class Access:
             self._contexts[key] = self._context_of(fitting[0]) if fitting else None
         return self._contexts[key]
 
-    def _context_of(self, client: Reading) -> ssl.SSLContext:
+    def _context_of(self, client: Reading) -> http.Tls:
         """A server may have another CA than its clients, so all of their family are trusted."""
         kin = [each for each in self.readings if set(each.families) & set(client.families)]
         cas = [ca for each in kin for ca in (each.chain if each.slot.kind == CA else each.trusted + each.server_cas)]

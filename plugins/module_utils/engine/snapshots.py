@@ -12,6 +12,7 @@ from ..clients.etcd import Etcd, Member, Refused
 from ..clients.http import Unreachable
 from ..config.archive import SnapshotCheck
 from ..config.durations import utc_now
+from ..config.urls import endpoint
 from ..errors import Day2Error
 from ..node import files
 from ..node.data_folder import require_room
@@ -35,7 +36,7 @@ class Source(NamedTuple):
     status: Json
 
     def pieces(self) -> Iterator[tuple[bytes, int]]:
-        return self.etcd.snapshot(self.etcd.doors(self.member)[0])
+        return self.etcd.snapshot(endpoint(self.member.client_urls[0]))
 
 
 def source(access: Access, name: str) -> Source:
@@ -52,7 +53,10 @@ def source(access: Access, name: str) -> Source:
     )
     if not healthy:
         raise Day2Error(f"No snapshot of {name}: no member is healthy ({members[0].trouble})")
-    return Source(etcd, healthy[0], members, etcd.status(healthy[0]))
+    try:
+        return Source(etcd, healthy[0], members, etcd.call(etcd.doors(healthy[0])[0], "maintenance/status", {}))
+    except (Refused, Unreachable) as error:
+        raise Day2Error(f"No snapshot of {name}: {error}") from None
 
 
 def take(access: Access, name: str, path: str) -> None:

@@ -1,0 +1,92 @@
+"""Just enough HTTP/2 for one call that has no arguments and streams its answer. Hosts have no library for it.
+
+etcd's JSON gateway takes five times the processor time for a snapshot.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import socket
+import struct
+from typing import IO, Iterator
+
+from ..config.urls import Endpoint
+from . import http
+
+_DATA, _HEADERS, _RESET, _SETTINGS, _PING, _WINDOW_UPDATE = 0, 1, 3, 4, 6, 8
+_ENDS = _ACK = 1
+_WHOLE_HEADERS = 4
+# What the server may send unasked. It waits in its own buffers, not in ours.
+_WINDOW = 1 << 30
+_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+
+
+def messages(target: Endpoint, method: str, context: http.Tls, timeout: float) -> Iterator[bytes]:
+    """They just end if the server fails, so the caller must be able to tell whether it has all."""
+    with contextlib.ExitStack() as held:
+        held.enter_context(http.failures(target, timeout))
+        link = held.enter_context(socket.create_connection((target.host, target.port), timeout))
+        link = held.enter_context(context.for_http2().wrap_socket(link)) if target.scheme == "https" else link
+        link.sendall(_request(target, method))
+        buffer, file = bytearray(), held.enter_context(io.BufferedReader(socket.SocketIO(link, "rb"), 1 << 20))
+        for data in _answer(link, file):
+            buffer += data
+            while len(buffer) >= (end := 5 + int.from_bytes(buffer[1:5], "big")):
+                yield bytes(buffer[5:end])
+                del buffer[:end]
+
+
+def fields(message: bytes) -> dict[int, int | bytes]:
+    """By number, a protobuf message's whole numbers and strings."""
+    found: dict[int, int | bytes] = {}
+    at = 0
+    while at < len(message):
+        tag, at = _varint(message, at)
+        number, at = _varint(message, at)
+        found[tag >> 3], at = (message[at : at + number], at + number) if tag & 7 == 2 else (number, at)
+    return found
+
+
+def _request(target: Endpoint, method: str) -> bytes:
+    headers = {":method": "POST", ":scheme": target.scheme, ":path": method, ":authority": "etcd"}
+    headers.update({"content-type": "application/grpc", "te": "trailers"})
+    block = "".join(f"\0{chr(len(name))}{name}{chr(len(value))}{value}" for name, value in headers.items())
+    return b"".join(
+        (
+            _PREFACE,
+            _frame(_SETTINGS, 0, 0, struct.pack(">HIHI", 4, _WINDOW, 5, 1 << 20)),
+            _frame(_WINDOW_UPDATE, 0, 0, struct.pack(">I", _WINDOW)),
+            _frame(_HEADERS, _WHOLE_HEADERS, 1, block.encode()),
+            _frame(_DATA, _ENDS, 1, bytes(5)),
+        )
+    )
+
+
+def _answer(link: socket.socket, file: IO[bytes]) -> Iterator[bytes]:
+    used = 0
+    while len(head := file.read(9)) == 9:
+        kind, flags, body = head[3], head[4], file.read(int.from_bytes(head[:3], "big"))
+        if kind in (_SETTINGS, _PING) and not flags & _ACK:
+            link.sendall(_frame(kind, _ACK, 0, body if kind == _PING else b""))
+        if kind == _DATA:
+            used += len(body)
+            yield body
+        if used > _WINDOW // 16:
+            link.sendall(b"".join(_frame(_WINDOW_UPDATE, 0, stream, struct.pack(">I", used)) for stream in (0, 1)))
+            used = 0
+        if kind == _RESET or (kind in (_DATA, _HEADERS) and flags & _ENDS):
+            return
+
+
+def _frame(kind: int, flags: int, stream: int, body: bytes) -> bytes:
+    return len(body).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + body
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    number = 0
+    for place, byte in enumerate(data[at : at + 10]):
+        number |= (byte & 0x7F) << 7 * place
+        if byte < 0x80:
+            return number, at + place + 1
+    return 0, len(data)

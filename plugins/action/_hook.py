@@ -24,8 +24,10 @@ class ActionModule(HostAction):
                     pause.begin()
             elif step == "go on" and still_open:
                 note["failed"] = note.get("failed") or still_open[0]
+            # A kubelet's proof can fail a turn that has ended.
+            has_failed = not part.get("done") or note.get("failed") == self.host
             failed = note.get("failed") if step in ("open", "go on") else None
         if failed:
             text = f"Halted: the turn of {failed}, or a task before or after it, has failed. No later turn is taken."
             return self.with_states({"failed": True, "msg": text}, {})
-        return {"turn_failed": not part.get("done")}
+        return {"turn_failed": has_failed}

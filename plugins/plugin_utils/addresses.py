@@ -56,8 +56,10 @@ def of_others(variables: Mapping[str, Any], own: Collection[str], only_trusted_w
 
 def for_kubelets(variables: Mapping[str, Any]) -> dict[str, Any]:
     """What each host's serving certificate may name, whether the host is trusted, and whether it is to have one."""
-    known = variables["groups"]
-    with shared_note("kubelet names") as note:
+    known, wish = variables["groups"], "day2_kubelet_serving"
+    # What a play or a role sets is not among the hosts' own variables.
+    for_all = "" if wish in variables["hostvars"][variables["inventory_hostname"]] else value_of(variables, wish)
+    with shared_note("kubelet names", for_all) as note:
         for host in groups.cluster(known) if not note else ():
             own = variables["hostvars"][host]
             # A host's facts can pass for these variables, but not for ansible_host or ours.
@@ -67,6 +69,6 @@ def for_kubelets(variables: Mapping[str, Any]) -> dict[str, Any]:
             note[host] = {
                 "names": [host, *given, *re.findall(r"[\w.:*-]+", value_of(own, "day2_kubelet_sans") or "")],
                 "trusted": host in groups.members(known, "kube_control_plane"),
-                "serves": value_of(own, "day2_kubelet_serving") == "cluster" and not planted,
+                "serves": (for_all or value_of(own, wish)) == "cluster" and not planted,
             }
         return dict(note)

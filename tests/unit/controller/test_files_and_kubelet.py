@@ -1,6 +1,8 @@
 """What the settings of files and kubelets give a host, and the order of a kubelets' roll."""
 
+import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.outcome import Survey
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.addresses import for_kubelets
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.plan import plan_for, slots
 from cluster import vault
 from unit.controller.test_settings import settings
@@ -26,3 +28,17 @@ def test_a_vaulted_file_is_read_and_shown_nowhere(plays):
     found = plays.settings("-vvv", day2_files=[{"path": "/etc/policy.yaml", "src": "policy.yaml"}])
     (entry,) = found["flags"]["kube-apiserver"]["files"]
     assert entry["secret"] and entry["content"].startswith("day2-sealed:") and "marked" not in plays.raw
+
+
+@pytest.mark.parametrize(
+    ("own", "of_the_play", "serving"),
+    [("cluster", "cluster", ["cp1"]), (None, "cluster", ["cp1", "w1"]), (None, None, [])],
+)
+def test_whose_requests_are_approved(monkeypatch, tmp_path, own, of_the_play, serving):
+    monkeypatch.setattr("ansible.constants.DEFAULT_LOCAL_TMP", str(tmp_path))
+    hosts = {"cp1": {"day2_kubelet_serving": own} if own else {}, "w1": {"ip": "shop.example.org"}}
+    groups = {"kube_control_plane": ["cp1"], "kube_node": ["w1"]}
+    found = for_kubelets(
+        {"groups": groups, "hostvars": hosts, "inventory_hostname": "cp1", "day2_kubelet_serving": of_the_play}
+    )
+    assert [host for host in found if found[host]["serves"]] == serving and found["w1"]["names"] == ["w1"]

@@ -79,7 +79,7 @@ def create(kind: Kind) -> Json:
 def move(kind: Kind) -> Json:
     """It only stages. The note is installed in the same turn as the files, and undone with them."""
     host, options, target = kind.host, kind.options, kind.options.target
-    if options.sealed:
+    if options.sealed and not host.exists(kind.secret_path(target["new"])):
         host.state.put(Write(kind.secret_path(target["new"]), keyring.open_envelope(host.state, options.sealed)))
     writes, flags = kind.writes(target)
     writes.append(host.state.write({**kind.view.note(NOTES), kind.name: target}, NOTES))

@@ -18,7 +18,7 @@ from .figures import DEFAULTS, report
 
 ROUNDS = 3
 # The lab's hosts are this machine's processes. Ours are Ansible, its modules and age; not etcd's own programs.
-OURS = ("ansible-playbook", "AnsiballZ", "age ")
+OURS = (b"/ansible-playbook\0", b"/AnsiballZ_", b"/age\0")
 
 
 def peak_of(run, names=OURS):
@@ -27,7 +27,7 @@ def peak_of(run, names=OURS):
     while run.process.poll() is None:
         for folder in Path("/proc").glob("[0-9]*"):
             try:
-                if any(name in (folder / "cmdline").read_text().replace("\0", " ") for name in names):
+                if any(name in (folder / "cmdline").read_bytes() for name in names):
                     peak = max(peak, int((folder / "status").read_text().partition("VmHWM:")[2].split()[0]))
             except (OSError, IndexError):
                 continue
@@ -81,7 +81,7 @@ def secrets():
         encryption.make_secrets(cluster, count)
         add_key()
         run = cluster.play("encryption", day2_encryption="enabled", env=DEFAULTS)
-        peaks[count] = peak_of(run, ["AnsiballZ"])
+        peaks[count] = peak_of(run, [b"/AnsiballZ_"])
         require_rewritten()
     add_key()
     kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf"

@@ -15,6 +15,7 @@ from ..module_utils.records import Json
 from ..plugin_utils import groups
 from ..plugin_utils.host_actions import HostAction
 from ..plugin_utils.run_folder import shared_note
+from ..plugin_utils.transfer import uncompressed
 
 
 class ActionModule(HostAction):
@@ -67,7 +68,8 @@ class ActionModule(HostAction):
         require_room(os.path.dirname(path), size)
         try:
             os.close(os.open(scratch, os.O_CREAT, 0o600))
-            self._connection.fetch_file(remote, scratch)
+            with uncompressed(self._connection):
+                self._connection.fetch_file(remote, scratch)
             if os.path.getsize(scratch) != size:
                 raise AnsibleError("it has been cut short")
             files.make_durable(scratch)

@@ -93,9 +93,7 @@ def test_a_member_that_overstays_is_killed_only_where_that_is_safe(cluster, line
         run = cluster.play(TASK % ("e2", task))
         eventually(lambda: host.sh("systemctl show -P SubState etcd") == "stop-sigterm", "the stop")
         assert host.works(f"sleep 10; kill -0 {pid}")
-        run.succeeds().says("the data of etcd1, etcd2, etcd3 shows no difference") if killed else run.fails(
-            "is still running"
-        )
+        run.succeeds().says("the hashes show no difference") if killed else run.fails("is still running")
         assert host.works(f"kill -0 {pid}") != killed
     finally:
         host.sh("rm -r /etc/systemd/system/etcd.service.d; systemctl daemon-reload; cp -a /root/etcd.env /etc/")

@@ -244,6 +244,10 @@ def odd_ones(hashes: Mapping[str, tuple[str, str]]) -> list[str]:
     return sorted(odd)
 
 
+def unproved(uncompared: Sequence[str]) -> str:
+    return f"the data of {', '.join(uncompared)} could not be compared" if uncompared else ""
+
+
 def _refusal(target: Endpoint, reply: http.Reply) -> Refused:
     if reply.status == 404 and not reply.json:
         return Refused(f"{target} has no JSON gateway. Set enable-grpc-gateway to true where etcd is configured")

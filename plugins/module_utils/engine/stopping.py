@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import signal
 
-from ..clients.etcd import odd_ones
+from ..clients.etcd import unproved
 from ..clock import until
 from ..config.args import Flags, is_true, last, number
 from ..config.listeners import urls
@@ -57,16 +57,9 @@ def is_defragmenting(process: Process) -> bool:
 
 
 def require_same_data(access: Access, name: str) -> str:
-    """After a kill. Hashes can be compared only between members that have compacted alike. Returns what was seen."""
-    etcd = access.etcd(name)
-    hashes = etcd.hashes() if etcd else {}
-    if odd_ones(hashes):
-        evidence = ", ".join(f"{member} has {digest}" for member, (_, digest) in hashes.items())
-        raise Day2Error(
-            f"{name} on {access.host.name} had to be killed, and now the hashes of the members' data differ"
-            f" ({evidence}). Run day2.kubeadm.replace_member for the one that stands alone"
-        )
-    outcome = (
-        f"the data of {', '.join(hashes)} shows no difference" if len(hashes) > 1 else "no hashes could be compared"
-    )
-    return f"{name} on {access.host.name} did not stop in time, and was killed; {outcome}."
+    """After a kill. Returns what was seen."""
+    etcd, killed = access.etcd(name), f"{name} on {access.host.name} did not stop in time, and was killed"
+    odd, uncompared = etcd.compare() if etcd else ([], ["its members"])
+    if odd:
+        raise Day2Error(f"{killed}. Now the data of {', '.join(odd)} differs. Run day2.kubeadm.replace_member")
+    return f"{killed}; {unproved(uncompared) or 'the hashes show no difference'}."

@@ -4,6 +4,8 @@ import signal
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils import clock
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Etcd, Member
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import stopping
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 
@@ -26,13 +28,20 @@ def test_only_a_member_that_is_safe_to_kill(monkeypatch, version, flags, files, 
     assert signals == [signal.SIGKILL] * killed and waits[0] > 15
 
 
-@pytest.mark.parametrize(("third", "differs"), [(("5", "a"), False), (("6", "b"), False), (("5", "b"), True)])
-def test_hashes_are_compared_after_a_kill(third, differs):
-    etcd = SimpleNamespace(hashes=lambda: {"m1": ("5", "a"), "m2": ("5", "a"), "m3": third})
-    access = SimpleNamespace(etcd=lambda name: etcd, host=SimpleNamespace(name="e3"))
-    try:
-        stopping.require_same_data(access, "etcd")
-    except Day2Error as error:
-        assert differs and "m3 has b" in str(error)
-    else:
-        assert not differs
+def after_a_kill(monkeypatch, **hashes):
+    etcd = Etcd.__new__(Etcd)
+    etcd.hashes = lambda: {"m1": ("5", "a"), "m2": ("5", "a"), **hashes}
+    etcd.members = lambda: [Member(name, name, [], [], False) for name in ("m1", "m2", "m3")]
+    monkeypatch.setattr(clock, "until", lambda check, *_: check())
+    return stopping.require_same_data(SimpleNamespace(etcd=lambda _: etcd, host=SimpleNamespace(name="e3")), "etcd")
+
+
+def test_hashes_are_compared_after_a_kill(monkeypatch):
+    assert after_a_kill(monkeypatch, m3=("5", "a")).endswith("the hashes show no difference.")
+    with pytest.raises(Day2Error, match="the data of m3 differs"):
+        after_a_kill(monkeypatch, m3=("5", "b"))
+
+
+@pytest.mark.parametrize("third", [{"m3": ("6", "b")}, {}], ids=["another compaction", "no answer"])
+def test_a_member_that_cannot_be_compared_is_named(monkeypatch, third):
+    assert after_a_kill(monkeypatch, **third).endswith("the data of m3 could not be compared.")

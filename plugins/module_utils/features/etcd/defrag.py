@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ... import clock
-from ...clients.etcd import Etcd, odd_ones
+from ...clients.etcd import Etcd, unproved
 from ...config.components import ETCDS
 from ...config.etcd_file import quota_of
 from ...engine import health
@@ -148,12 +148,13 @@ def _defragment(member: _Member) -> str | None:
         seconds = clock.now() - began
         if not member.is_full:
             prove([Proof(access, component.name, may_be_stale=True)], options.seconds("timeout"))
-        odd = odd_ones(member.etcd.hashes())
+        odd, uncompared = member.etcd.compare()
     if odd:
         raise Day2Error(
             f"it is defragmented, but the data of {', '.join(odd)} differs. Run day2.kubeadm.replace_member"
         )
-    return f"defragmented from {before.file >> 20} to {member.size.file >> 20} MiB in {seconds:.1f}s"
+    done = f"defragmented from {before.file >> 20} to {member.size.file >> 20} MiB in {seconds:.1f}s"
+    return ", but ".join(filter(None, [done, unproved(uncompared)]))
 
 
 def _disarm(member: _Member) -> str | None:

@@ -133,15 +133,15 @@ class _Editor:
         volumes = kubeadm.volumes(self.wanted.volumes, "extra_volumes")
         self._put(manifest, "env", envs, manifest.set_env)
         self._put(manifest, "volume", volumes, manifest.set_volume)
-        volumes += volumes_for(self.given, manifest, self.wanted.insist)
-        self._put(manifest, "volume", volumes, manifest.set_volume)
+        mounts = volumes_for(self.given, manifest, self.wanted.insist)
+        self._put(manifest, "volume", mounts, manifest.set_volume)
         self.writes += self.given.writes
         self.edits += self.given.edits
         if manifest.edited:
             self.writes.append(write_to(self.component.source, manifest.render()))
         reached = self.given.reached.values()
         standing = {name: after[name] for name, values in resolved.extra_args.items() if not values and name in after}
-        self.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": volumes}
+        self.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": [*volumes, *mounts]}
         self.lasting.update({"loads": [each["path"] for each in reached]} if reached else {})
         self.lasting.update({"standing": standing} if standing else {})
         return resolved

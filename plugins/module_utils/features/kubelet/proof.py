@@ -44,7 +44,7 @@ def after_turn(options: Options) -> Json:
     (wanted,), api = options.settings, options.access.ready_api()
     verdicts, deadline = serving.Verdicts([], []), clock.now() + _patience(options)
     while True:
-        if wanted["serves"]:
+        if wanted["serves"] and serving.waiting(api):
             latest = serving.approve(api, serving.names_for(options.access, options.hosts), [wanted["node"]])
             verdicts = serving.Verdicts([*verdicts.approved, *latest.approved], latest.refused)
         unasked, wrong = _look(options, api, wanted)
@@ -65,8 +65,7 @@ def after_roll(options: Options) -> Json:
     look = functools.partial(_look, options, api)
     fresh = [each for each in options.settings if each["node"] in verdicts.approved]
     clock.until(lambda: not any(unasked for unasked, _ in map(look, fresh)), _patience(options), 1)
-    # What a rollback has put back may be a zero that stands for the default.
-    found = http.in_parallel(look, [each for each in options.settings if not each.get("is_undo")])
+    found = http.in_parallel(look, options.settings)
     for wrong in (wrong for _, wrong in found if wrong):
         raise Day2Error(f"{wrong} Correct the inventory, or take away what overrides the file.", **result)
     return {**result, "warnings": [*verdicts.refused, *(unasked for unasked, _ in found if unasked)]}

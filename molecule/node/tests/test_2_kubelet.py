@@ -6,6 +6,14 @@ import yaml
 from cluster import kubelets, traffic
 from cluster.hosts import eventually
 
+RECONCILE = """
+- import_playbook: day2.kubeadm.reconcile
+- hosts: kube_control_plane:kube_node
+  gather_facts: false
+  tasks:
+    - assert: {that: "day2_restarted == ['kubelet']"}
+"""
+
 
 def play(cluster, *arguments, more=None, **config):
     return cluster.play("kubelet", *arguments, day2_kubelet_config=config, **(more or {}))
@@ -38,7 +46,7 @@ def test_a_setting_reaches_every_node_and_goes_back(cluster, figure):
     cluster.forget_back_off()
     assert kubelets.running(cluster, "maxPods") == [60] * 4
     cluster.assert_nothing_to_do("reconcile", day2_kubelet_config={"maxPods": "60", "syncFrequency": "1m30s"})
-    play(cluster, maxPods=None).succeeds()
+    cluster.play(RECONCILE, day2_kubelet_config={"maxPods": None}).succeeds()
     assert kubelets.running(cluster, "maxPods") == [110] * 4 and "maxPods" not in kubelets.shared(cluster)
     cluster.assert_nothing_to_do("kubelet", day2_kubelet_config={"maxPods": None})
     cluster.play("rollback").succeeds()

@@ -41,6 +41,8 @@
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run
+      vars:
+        __day2_is_second_roll: "{{ __day2.kubelet | length > 0 }}"
 
     # After the roll, since a new endpoint must first be among the SANs.
     - name: Keep the discovery file

@@ -11,7 +11,7 @@
 - name: run | Publish what is renewed
   ansible.builtin.set_fact:
     day2_renewed: "{{ __day2_owed.staged }}"
-    day2_restarted: []
+    day2_restarted: "{{ day2_restarted if __day2_is_second_roll | default(false) else [] }}"
 
 - name: run | Find what the turn would do
   ansible.builtin.import_tasks: survey.yml

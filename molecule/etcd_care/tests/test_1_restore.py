@@ -90,11 +90,15 @@ def test_what_cannot_work_is_refused_with_nothing_stopped(cluster, safe, tmp_pat
         cluster.play("restore", **Safe(tmp_path).restore(safe.newest), **confirm).fails("Check day2_backup_identity")
         cluster.play("restore", "--limit", f"!{cluster.etcd[1]}", **safe.restore(), **confirm).fails("must take part")
         last = cluster.etcd[-1]
-        last.sh("mount -t tmpfs -o size=20M none /var/lib/etcd")
+        # etcd ends if it ever misses its own folder.
+        last.sh(
+            "mount -t tmpfs -o size=20M none /mnt; mkdir /mnt/member; mount --bind /var/lib/etcd/member /mnt/member;"
+            " mount --rbind /mnt /var/lib/etcd"
+        )
         try:
             cluster.play("restore", **safe.restore(), **confirm).fails("MiB free", "has stopped nothing")
         finally:
-            last.sh("umount /var/lib/etcd")
+            last.sh("umount --lazy /var/lib/etcd /mnt")
 
 
 def test_the_drill_proves_it_and_says_what_would_be_lost(cluster, safe):

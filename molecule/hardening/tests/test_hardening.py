@@ -29,7 +29,7 @@ def weak_ports(host):
 
 
 def profiling_ports(host):
-    ask = f"curl -ksf {ADMIN} https://localhost:{{}}/debug/pprof/"
+    ask = f"curl -ksf -o /dev/null {ADMIN} https://localhost:{{}}/debug/pprof/goroutine"
     return [port for port in PORTS[1:] if host.works(ask.format(port))]
 
 

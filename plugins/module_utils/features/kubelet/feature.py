@@ -86,7 +86,6 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
         "set": [name for name in asked if asked[name]],
         "serves": wanted.serves and bool(changes.get("serverTLSBootstrap") or own.asks_for_serving),
         "patches": f"{host.dir}/patches" if _is_kubeadms(own) else "",
-        "loads": [each["path"] for each in given.reached.values()],
     }
     told = edits, traps.remarks(changes), lasting, wanted.insist, given.diffs
     return Change(KUBELET, KUBELET, "its configuration changes", writes, KUBELET, *told)

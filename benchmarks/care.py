@@ -42,16 +42,18 @@ def timed(work):
     return time.monotonic() - began
 
 
-def archives():
-    lifecycle.up("stacked")
+def archives(layout):
+    lifecycle.up(layout)
     cluster = Cluster()
-    first = cluster.first
+    first = cluster.etcd[0]
     members.write(first, 1080, keys=1080)
     report("the database", members.status(first)["dbSize"] / 2**30, unit="GiB")
     with tempfile.TemporaryDirectory() as folder:
         safe, ours, theirs = Safe(Path(folder)), [], []
         options = {**safe.backup, "day2_backup_keep": 1, "env": DEFAULTS}
         report("backup's largest process", peak_of(cluster.play("backup", **options)), 150, "MB")
+        # `backup` provides it only on the host that assembles.
+        first.sh("command -v age || apt-get -qy install age")
         # etcdctl cannot write a snapshot to a pipe.
         save = f"{first.etcdctl('snapshot save /root/db')} >&2; age -r {safe.recipient} </root/db; rm /root/db"
         by_hand = shlex.join([*ssh(first.name), f"sudo bash -ec {shlex.quote(save)}"])

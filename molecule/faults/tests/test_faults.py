@@ -98,7 +98,7 @@ def test_a_host_is_lost_with_a_fatal_flag_in_place(cluster):
 def test_a_peer_drops_out(cluster, due, rule):
     _, waiting, lost = cluster.etcd
     with due():
-        run = cluster.play("renew", day2_rotate_keys=True).until("Sum up what this host owes")
+        run = cluster.play("renew", day2_rotate_keys=True).until("Plan of run")
         # cp2's turn waits for its host's lock, so the fault comes after the survey and before the gate.
         waiting.sh("systemd-run --quiet --collect --unit hold flock /var/lib/day2 sleep 200")
         run.until(f"{TURN}cp2")

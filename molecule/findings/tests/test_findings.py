@@ -79,7 +79,7 @@ def test_a_crashing_scheduler_and_a_nospace_alarm(cluster, check):
         finally:
             third.sh(third.etcdctl("alarm disarm"))
     assert about(run, "kube-scheduler is down", "unknown flag: --no-such-flag") == ("unhealthy", ["cp2"])
-    assert about(run, "alarm NOSPACE", "disarm") == ("unhealthy", ["cp3"])
+    assert about(run, "alarm NOSPACE", "day2.kubeadm.defrag") == ("unhealthy", ["cp3"])
     assert about(run, "differs between hosts in --no-such-flag (unset on cp1, cp3 against 1 on cp2)")[1] == ["cp2"]
     assert about(run, "kubeadm-config differ in --no-such-flag") == ("drift", ["cp2"])
     second.sh("systemctl restart kubelet")
@@ -93,7 +93,7 @@ def test_a_member_that_has_lost_its_data(cluster, check):
     cluster.each(lambda each: each.attempt(each.etcdctl(f"move-leader {first['member_id']:x}")), cluster.etcd[1:])
     host.sh("mv /var/lib/etcd/member /root/member; kill -9 $(pgrep -ox etcd)")
     eventually(lambda: host.works("""grep -rqE '"level":"(fatal|panic)"' /var/log/pods/*etcd*"""), "the crash", 60)
-    assert about(check().succeeds(), "etcd member cp3 is down", "tocommit", "member remove") == ("unhealthy", ["cp3"])
+    assert about(check().succeeds(), "etcd member cp3 is down", "tocommit", "replace_member") == ("unhealthy", ["cp3"])
     assert about(check("--limit", "cp1"), "etcd member cp3 is lost to cp1")[0] == "unhealthy"
     run = cluster.play("recover").fails("etcd on cp3", "tocommit")
     assert "kube-apiserver on cp3 did not come up" not in run.text

@@ -104,7 +104,7 @@ class ActionModule(HostAction):
             own.part = {**part, "done": telling.task(done, past=True), "wrote": bool(result.get("backup"))}
             if own.undo_run and KUBELET in done.changes:
                 fields = {each["name"]: each["after"] for each in done.changes[KUBELET]}
-                # None counts as set: what has been put back may be a zero that stands for the default.
+                # No field counts as set: what has been put back may be a zero that stands for the default.
                 about = {"node": str(result.get("node_name")), "set": [], "serves": False, "patches": ""}
                 own.lasting[KUBELET] = {**about, "fields": fields, "is_undo": True}
         if part["place"]:

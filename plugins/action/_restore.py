@@ -11,13 +11,15 @@ from ..module_utils.records import Json
 from ..plugin_utils.host_actions import HostAction
 from ..plugin_utils.restore.telling import loss_lines
 from ..plugin_utils.run_folder import subfolder
+from ..plugin_utils.transfer import uncompressed
 
 
 class ActionModule(HostAction):
     def act(self, args: Json) -> Json:
-        clusters = args.pop("clusters", [])
+        snapshots = [os.path.join(subfolder("snapshots"), name) for name in args.pop("clusters", [])]
         try:
-            paths = self.upload([os.path.join(subfolder("snapshots"), name) for name in clusters]) if clusters else []
+            with uncompressed(self._connection):
+                paths = self.upload(snapshots) if snapshots else []
         except AnsibleConnectionFailure:
             raise
         except AnsibleError:

@@ -23,7 +23,6 @@ from .origins import require_exact_numbers
 from .packages import INSTALL, install_command
 from .roll import runs
 from .run_folder import challenge, run_id, shared_note
-from .transfer import uncompressed
 
 _WITHOUT_BACKUPS = ("cert_check", "cert_sign", "etcd_info", "etcd_snapshot", "_cluster_info", "_prove")
 
@@ -192,8 +191,7 @@ class HostAction(Action):
         paths = []
         for source in sources:
             paths.append(shell.join_path(folder, os.path.basename(source)))
-            with uncompressed(self._connection):
-                self._transfer_file(source, paths[-1])
+            self._transfer_file(source, paths[-1])
         self._fixup_perms2([folder, *paths])
         return paths
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from typing import Collection, Mapping, NamedTuple
+from typing import Collection, Iterable, Mapping, NamedTuple
 
 from ..clients.kube import Api
 from ..config.args import items, last
@@ -52,12 +52,10 @@ def names_for(access: Access, hosts: Mapping[str, Json]) -> dict[str, list[str]]
     return allowed_names(known, nodes, api_names, items(api.flags, "service-cluster-ip-range"))
 
 
-def approve(
-    api: Api, allowed: Mapping[str, Collection[str]], only: Collection[str] = (), acts: bool = True
-) -> Verdicts:
+def approve(api: Api, requests: Iterable[Json], allowed: Mapping[str, Collection[str]], acts: bool = True) -> Verdicts:
     """Nothing is denied: a request may be meant for another approver."""
     verdicts = Verdicts([], [])
-    for request in (each for each in waiting(api) if not only or requester(each) in only):
+    for request in requests:
         name, spec = request["metadata"]["name"], request["spec"]
         why = objection(spec, base64.b64decode(spec["request"]), allowed)
         if why:

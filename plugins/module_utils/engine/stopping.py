@@ -59,6 +59,8 @@ def is_defragmenting(process: Process) -> bool:
 def require_same_data(access: Access, name: str) -> str:
     """After a kill. Returns what was seen."""
     etcd, killed = access.etcd(name), f"{name} on {access.host.name} did not stop in time, and was killed"
+    if etcd and len(etcd.members()) == 1:
+        return f"{killed}; there is no other member to compare its data with."
     odd, uncompared = etcd.compare() if etcd else ([], ["its members"])
     if odd:
         raise Day2Error(f"{killed}. Now the data of {', '.join(odd)} differs. Run day2.kubeadm.replace_member")

@@ -179,7 +179,10 @@ def _lacks_support(access: Access, component: Component, restarting: Collection[
         troubles = http.in_parallel(etcd.trouble_at, targets) if etcd else []
         if troubles and all(troubles):
             said = last_words(components[ETCD].log()) if ETCD in components else ""
-            return f"its etcd is unhealthy ({troubles[0]}), so it would not come back.{said} Repair etcd first"
+            return (
+                f"its etcd is unhealthy ({troubles[0]}), so it would not come back.{said} Repair etcd first;"
+                " day2.kubeadm.check says how"
+            )
     if component.name in LEASE_HOLDERS and APISERVER in components and not {APISERVER, ETCD} & set(restarting):
         trouble = health.trouble(access, components[APISERVER])
         if trouble:

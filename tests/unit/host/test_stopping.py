@@ -28,10 +28,10 @@ def test_only_a_member_that_is_safe_to_kill(monkeypatch, version, flags, files, 
     assert signals == [signal.SIGKILL] * killed and waits[0] > 15
 
 
-def after_a_kill(monkeypatch, **hashes):
+def after_a_kill(monkeypatch, members=("m1", "m2", "m3"), **hashes):
     etcd = Etcd.__new__(Etcd)
     etcd.hashes = lambda: {"m1": ("5", "a"), "m2": ("5", "a"), **hashes}
-    etcd.members = lambda: [Member(name, name, [], [], False) for name in ("m1", "m2", "m3")]
+    etcd.members = lambda: [Member(name, name, [], [], False) for name in members]
     monkeypatch.setattr(clock, "until", lambda check, *_: check())
     return stopping.require_same_data(SimpleNamespace(etcd=lambda _: etcd, host=SimpleNamespace(name="e3")), "etcd")
 
@@ -45,3 +45,7 @@ def test_hashes_are_compared_after_a_kill(monkeypatch):
 @pytest.mark.parametrize("third", [{"m3": ("6", "b")}, {}], ids=["another compaction", "no answer"])
 def test_a_member_that_cannot_be_compared_is_named(monkeypatch, third):
     assert after_a_kill(monkeypatch, **third).endswith("the data of m3 could not be compared.")
+
+
+def test_a_lone_member_is_not_said_to_agree(monkeypatch):
+    assert after_a_kill(monkeypatch, ["m1"]).endswith("there is no other member to compare its data with.")

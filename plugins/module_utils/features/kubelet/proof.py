@@ -44,8 +44,10 @@ def after_turn(options: Options) -> Json:
     (wanted,), api = options.settings, options.access.ready_api()
     verdicts, deadline = serving.Verdicts([], []), clock.now() + _patience(options)
     while True:
-        if wanted["serves"] and serving.waiting(api):
-            latest = serving.approve(api, serving.names_for(options.access, options.hosts), [wanted["node"]])
+        requests = serving.waiting(api) if wanted["serves"] else []
+        own = [each for each in requests if serving.requester(each) == wanted["node"]]
+        if own:
+            latest = serving.approve(api, own, serving.names_for(options.access, options.hosts))
             verdicts = serving.Verdicts([*verdicts.approved, *latest.approved], latest.refused)
         unasked, wrong = _look(options, api, wanted)
         if not unasked or clock.now() > deadline:
@@ -58,7 +60,8 @@ def after_roll(options: Options) -> Json:
     """For all nodes: a run may have died between a turn and its proof, and a kubelet may have asked again since."""
     api, verdicts = options.access.ready_api(), serving.Verdicts([], [])
     if any(each["serves"] for each in options.settings):
-        verdicts = serving.approve(api, serving.names_for(options.access, options.hosts), acts=not options.check_mode)
+        allowed = serving.names_for(options.access, options.hosts)
+        verdicts = serving.approve(api, serving.waiting(api), allowed, acts=not options.check_mode)
     result = {"changed": bool(verdicts.approved), "warnings": verdicts.refused, "approved": verdicts.approved}
     if options.check_mode:
         return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..module_utils.errors import Day2Error
-from ..module_utils.features.key_rotation.kind import ENCRYPTION
+from ..module_utils.features.key_rotation.names import ENCRYPTION
 from ..module_utils.pki.rotation import ISSUE, RETIRE, TRUST, stage_of
 from ..module_utils.records import Json
 from ..plugin_utils import groups

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 
 from ..module_utils.config.components import KUBELET
+from ..module_utils.config.consumers import KUBE_VIP
 from ..module_utils.engine.outcome import Survey
 from ..module_utils.errors import Day2Error
 from ..module_utils.node import files
-from ..module_utils.node.consumers import KUBE_VIP
 from ..module_utils.records import Json, fits, record
 from ..plugin_utils import groups, roster
 from ..plugin_utils.actions import Action

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .config.components import APISERVER
 from .features.certificates import check
 from .features.diagnosis import diagnose
-from .features.key_rotation import report
 from .features.timer import archives
 from .records import Json
 
@@ -19,5 +19,9 @@ class Options(check.Options):
 def run(options: Options) -> Json:
     if options.paths is not None:
         return {**check.run(options), "findings": [], "etcd": {}}
-    found = {**check.run(options), **diagnose.run(options, options.compare_hashes)}
-    return {**found, **report.describe(options.host), **archives.newest(options.host)}
+    found = {**check.run(options), **diagnose.run(options, options.compare_hashes), **archives.newest(options.host)}
+    if APISERVER in options.host.components:
+        from .features.key_rotation import report  # a host compiles all that it imports
+
+        found.update(report.describe(options.host))
+    return found

@@ -107,4 +107,6 @@ def finish(module: Any, kind: type[Any], operation: Callable[[Any], Json]) -> No
         module.warn(warning)
     if not module._diff:
         result.pop("diff", None)
+    # Or Python would search all its objects for garbage as it ends.
+    gc.freeze()
     (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)

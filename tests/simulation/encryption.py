@@ -8,7 +8,8 @@ from ansible_collections.day2.kubeadm.plugins.module_utils import turns
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, SCHEDULER
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Wish
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import encryption, steps
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.kind import ENCRYPTION, KeyRotation
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.kind import KeyRotation
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.names import ENCRYPTION
 
 from . import store
 from .operator import Run, Settings, Work

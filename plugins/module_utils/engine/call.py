@@ -7,9 +7,10 @@ import functools
 from dataclasses import dataclass
 from typing import Any, Sequence
 
+from ..config import consumers
 from ..config.secrets import Secrets
 from ..errors import Day2Error
-from ..node import consumers, secret_flags
+from ..node import secret_flags
 from ..node.host import Host
 from ..node.journal import new_run_id
 from ..node.state import plain_name

@@ -9,10 +9,10 @@ from typing import Callable, Collection, Iterator, Mapping, NamedTuple, Sequence
 from .. import clock
 from ..config import shutdown
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
+from ..config.consumers import KUBE_VIP
 from ..config.kubelet import need_drain
 from ..config.listeners import secure_endpoint
 from ..node import fence, files, staleness, systemd
-from ..node.consumers import KUBE_VIP
 from ..node.files import Write
 from ..node.processes import Process
 from . import health, leases, stopping, vip

@@ -8,9 +8,10 @@ import signal
 from ..clients.kube import LEASE, Api, address_of
 from ..clock import until
 from ..config.args import last
+from ..config.consumers import KUBE_VIP
 from ..errors import Day2Error
 from ..node import processes
-from ..node.consumers import KUBE_VIP, Pod
+from ..node.consumers import Pod
 from ..node.host import Host
 from ..records import Json
 from . import leases

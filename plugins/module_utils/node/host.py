@@ -10,6 +10,7 @@ from typing import Any, Iterable, Sequence
 
 from ..config.args import last
 from ..config.components import ALL, ETCDS, KUBELET
+from ..config.consumers import Wanted
 from ..errors import FormatError
 from . import consumers, files, systemd
 from .component import Component
@@ -36,7 +37,7 @@ class Host:
         state_dir: str | None = None,
         etcd_cert_dir: str | None = None,
         host_name: str | None = None,
-        asked_for: Sequence[consumers.Wanted] = (),
+        asked_for: Sequence[Wanted] = (),
     ) -> None:
         self._asked_for = asked_for
         self.name = host_name or socket.gethostname()

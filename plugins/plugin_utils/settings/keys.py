@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ...module_utils.features.key_rotation.kind import ENCRYPTION, TOKENS
+from ...module_utils.features.key_rotation.names import ENCRYPTION, TOKENS
 from ...module_utils.pki.rotation import ABORT, ISSUE, RETIRE, TRUST
 from ...module_utils.records import Json
 from ..rotation.machine import TURN_BACK

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from ...module_utils.config import consumers
 from ...module_utils.config.components import APISERVER
 from ...module_utils.config.durations import duration
 from ...module_utils.errors import Day2Error
-from ...module_utils.node import consumers
 from ...module_utils.records import Json
 from .variables import Variables
 from .wanted import Wanted

@@ -4,6 +4,7 @@ import os
 
 import pytest
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.consumers import wanted
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import consumers, files, processes
 from unit.host.folder import Folder
 
@@ -19,7 +20,7 @@ def used(tmp_path):
         spec = {"containers": [{"name": "first"}, container], "volumes": [volume]}
         pod = {"kind": "Pod", "metadata": {"name": "pod"}, "spec": spec}
         (folder.root / "manifests/any-name").write_text(yaml.safe_dump(pod))
-        found = consumers.find(consumers.wanted([asked], "it"), str(folder.root / "manifests"), files.read)
+        found = consumers.find(wanted([asked], "it"), str(folder.root / "manifests"), files.read)
         return {each.name: [os.path.relpath(path, folder.root) for path in each.loads()] for each in found}
 
     return ask

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from typing import Iterator
 
 from ...clients import http
-from ...clients.kube import Api
 from ...config import shutdown
 from ...config.components import APISERVER, ETCDS
-from ...engine import health, serving
+from ...engine import health
 from ...engine.access import Access
-from ...errors import Day2Error
 from ...node.authorities import signer_trouble
 from ...node.component import Component
 from ...node.host import Host
@@ -60,13 +57,3 @@ def _trouble(access: Access, component: Component) -> str:
         return f"{label} is down: {trouble}.{last_words(component.log())} {advice}."
     crash = component.last_crash(process) if process and time.time() - process.started < _YOUNG else []
     return f"{label} keeps crashing.{last_words(crash)} {_REPAIR}." if ends_fatally(crash) else ""
-
-
-def waiting_requests(api: Api) -> list[str]:
-    nodes: list[str] = []
-    with contextlib.suppress(Day2Error):
-        nodes = sorted({serving.requester(each) for each in serving.waiting(api)})
-    advice = "Run day2.kubeadm.kubelet with day2_kubelet_serving: cluster, which approves them or says why not."
-    return (
-        [f"Requests for a kubelet's serving certificate wait, from {', '.join(nodes[:10])}. {advice}"] if nodes else []
-    )

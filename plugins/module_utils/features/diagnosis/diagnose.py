@@ -11,7 +11,7 @@ from ...engine.call import Call
 from ...errors import Day2Error
 from ...node import marker
 from ...records import Json
-from . import components, members, recorded, shared
+from . import components, members, shared
 
 
 def run(call: Call, compare_hashes: bool = False) -> Json:
@@ -24,11 +24,16 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
         troubles += members.odd_data(call.access, name, view)
     troubles += [f"{each}." for each in filter(None, [marker.trouble(host.state)])]
     api = call.access.api() if host.live and APISERVER not in ailing else None
-    troubles += components.waiting_requests(api) if api else []
+    drift: list[str] = []
+    if api:
+        from . import recorded, requests  # a host compiles all that it imports
+
+        troubles += requests.waiting(api)
+        drift += recorded.differences(host, api)
     result: Json = {
         "findings": [
             *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host))),
-            *(finding(DRIFT, host.name, each) for each in (recorded.differences(host, api) if api else ())),
+            *(finding(DRIFT, host.name, each) for each in drift),
         ],
         "etcd": {name: asdict(view) for name, view in views.items()},
     }

@@ -16,7 +16,8 @@ from ...config.encryption import FLAG, IDENTITY, PLAIN, Encryption, Key, Rule, s
 from ...errors import Day2Error
 from ...node.files import Write, write_to
 from ...records import Json
-from .kind import ENCRYPTION, Kind, Options
+from .kind import Kind, Options
+from .names import ENCRYPTION
 
 # Kubespray rewrites the file as one key of this name, so a rotation there goes by way of another.
 KUBESPRAYS, _INTERIM = "key", "-interim"

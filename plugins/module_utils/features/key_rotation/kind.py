@@ -11,11 +11,7 @@ from ...engine.terms import Terms
 from ...node.files import Write
 from ...node.host import Host
 from ...records import Json
-
-# By kind: the rotation under way, as the stage machine describes it. And what is known beyond one.
-NOTES, RECORDS = "key_rotation.json", "key_records.json"
-ENCRYPTION, TOKENS = "encryption", "service-account"
-PLAYBOOKS = {ENCRYPTION: "day2.kubeadm.encryption", TOKENS: "day2.kubeadm.rotate_sa_key"}
+from .names import NOTES, PLAYBOOKS, RECORDS
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,12 @@ from ...pki.keys import pins_in
 from ...pki.rotation import stage_of
 from ...pki.tokens import key_id
 from ...records import Json
-from .kind import ENCRYPTION, NOTES, RECORDS, TOKENS
+from .names import ENCRYPTION, NOTES, RECORDS, TOKENS
 
 
 def describe(host: Host) -> Json:
     """A key that we have not made is at least as old as its file."""
-    api = host.components.get(APISERVER)
-    if not api:
-        return {}
+    api = host.components[APISERVER]
     notes, born = {}, {}
     with contextlib.suppress(Day2Error):
         notes, born = host.note(NOTES), host.note(RECORDS).get(ENCRYPTION, {}).get("born", {})

@@ -19,7 +19,8 @@ from ...pki.rotation import stage_of
 from ...records import Json
 from . import holders
 from .encryption import EncryptionKeys
-from .kind import NOTES, KeyRotation, Kind, Options
+from .kind import KeyRotation, Kind, Options
+from .names import NOTES
 from .rewrite import rewrite
 from .tokens import TokenKeys
 

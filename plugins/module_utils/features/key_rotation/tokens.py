@@ -14,7 +14,8 @@ from ...pki.pem import blocks
 from ...pki.rotation import ABORT, RETIRE, TRUST
 from ...records import Json
 from . import holders
-from .kind import TOKENS, Kind
+from .kind import Kind
+from .names import TOKENS
 
 # A control-plane host that joins with these would get the keys of before.
 _UPLOADED = "/api/v1/namespaces/kube-system/secrets/kubeadm-certs"

@@ -52,7 +52,9 @@ class Action(ActionBase):
         raise NotImplementedError
 
     def say(self, lines: Iterable[str]) -> None:
-        shown = [printable(self.veil.shown(line)) for line in lines]
+        said = list(lines)
+        self.veil.admit(said)
+        shown = [printable(self.veil.shown(line)) for line in said]
         if shown and not self._task.no_log:
             voice.say(shown)
 

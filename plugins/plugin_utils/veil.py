@@ -25,8 +25,8 @@ CARRIED = (
     *("sans", "server", "token", "kubespray", "files"),
 )
 _PRINTED = (*PROSE, "module_stdout", "module_stderr", "exception")
-# These quote what a host has, which may have come from a vault by way of another tool.
-_QUOTING = ("diff", "changes", "config", "sans", "message")
+# These may quote what a host has, which may have come from a vault in an earlier task or by way of another tool.
+_QUOTING = (*_PRINTED, "config", "sans")
 _SEALED = re.compile("day2-sealed:([A-Za-z0-9_=-]+)")
 
 
@@ -57,7 +57,7 @@ class Veil(Secrets):
 
     def drawn_over(self, result: dict[str, Any]) -> dict[str, Any]:
         self.flags.update(texts(result.pop("secret_flags", None)))
-        self.admit([result.get("msg") if result.get("failed") else None, *_below(result, _QUOTING)])
+        self.admit(_below(result, _QUOTING))
         self.learn(result)
         if not self:
             return result

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -89,6 +90,13 @@ def test_the_modules_alone_hide_them_too(plays, folder):
     text = unseen(plays.run(play, *LOUD, ok=False))
     assert "which the pod cannot see" in text
     assert f"--kube-api-content-type=amarked{MARK}" in command(folder, "kube-scheduler")["command"]
+
+
+def test_a_san_is_hidden_in_the_turn_too_whose_options_lack_it(plays, folder):
+    plays.variables(f"day2_apiserver_sans:\n  - {vault.inline(f'marked{MARK}.example.org')}")
+    assert "lacks SANs: ********" in unseen(plays.run(plays.on_folder("renew", folder), *LOUD))
+    shown = subprocess.check_output(["openssl", "x509", "-text", "-in", folder.root / "pki/apiserver.crt"], text=True)
+    assert f"DNS:marked{MARK}.example.org" in shown
 
 
 def test_a_refused_value_is_not_quoted(plays):

@@ -134,6 +134,16 @@ def test_no_module_sent_a_secret_to_the_hosts_log(cluster):
         assert not [secret for secret in SECRETS.values() if secret in log]
 
 
+def test_a_rollback_hides_what_is_no_longer_in_the_inventory(cluster, theirs):
+    """Before any later run changes kubeadm-config, which would then stay as it is."""
+    first = cluster.first.sh("ls /var/lib/day2/backups | head -1")
+    theirs("rollback", "--check", *LOUD, day2_rollback_run=first).succeeds().says("--- before: kubeadm-config")
+    run = cluster.play("rollback", "--check", *LOUD, day2_rollback_run=first).succeeds()
+    run.says("-service-account-jwks-uri=********", "-cors=********")
+    # Hosts remember secret flags. A SAN is known for a secret only while its vault is at hand.
+    assert not [name for name, secret in SECRETS.items() if secret in run.raw and name != "san"]
+
+
 def test_a_failure_that_quotes_a_log_shows_no_secret(theirs):
     (theirs.folder / "fatal.yml").write_text(
         f"day2_etcd_extra_args:\n  auto-compaction-retention: {vault.inline(SECRETS['second'])}"
@@ -157,12 +167,3 @@ def test_a_failure_that_quotes_a_log_shows_no_secret(theirs):
 def test_no_playbook_shows_a_secret(cluster, theirs, playbook, variables):
     cluster.forget_back_off()
     theirs(playbook, *LOUD, **variables).succeeds()
-
-
-def test_a_rollback_hides_what_is_no_longer_in_the_inventory(cluster, theirs):
-    first = cluster.first.sh("ls /var/lib/day2/backups | head -1")
-    theirs("rollback", "--check", *LOUD, day2_rollback_run=first).succeeds().says("--- before: kubeadm-config")
-    run = cluster.play("rollback", "--check", *LOUD, day2_rollback_run=first).succeeds()
-    run.says("-service-account-jwks-uri=********", "-cors=********")
-    # Hosts remember secret flags. A SAN is known for a secret only while its vault is at hand.
-    assert not [name for name, secret in SECRETS.items() if secret in run.raw and name != "san"]

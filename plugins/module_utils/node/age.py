@@ -6,7 +6,7 @@ import contextlib
 import os
 import shutil
 import subprocess
-from typing import IO, Iterable, Iterator, Sequence
+from typing import IO, Iterable, Iterator, Sequence, cast
 
 from .. import libraries
 from ..errors import Day2Error
@@ -32,9 +32,8 @@ def on_host() -> str:
 def encrypt(chunks: Iterable[bytes], recipients: Sequence[str], into: IO[bytes]) -> None:
     argv = [on_host(), "--encrypt", *(f"--recipient={each}" for each in recipients)]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=into, stderr=subprocess.PIPE) as process:
-        assert process.stdin
         with contextlib.suppress(BrokenPipeError):
-            process.stdin.writelines(chunks)
+            cast(IO[bytes], process.stdin).writelines(chunks)
         said = process.communicate()[1]
     _require_success(process, said)
 
@@ -44,11 +43,11 @@ def decrypted(program: str, path: str, identity: str) -> Iterator[IO[bytes]]:
     """age learns only at the end that a file is whole. Its complaint wins over the reader's."""
     argv, pipe = [program, "--decrypt", f"--identity={identity}", path], subprocess.PIPE
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True) as process:
-        assert process.stdout
+        clear = cast(IO[bytes], process.stdout)
         try:
-            yield process.stdout
+            yield clear
         finally:
-            while process.stdout.read(1 << 20):
+            while clear.read(1 << 20):
                 pass
             _require_success(process, process.communicate()[1])
 

@@ -9,7 +9,7 @@ import shutil
 import tarfile
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import IO
+from typing import IO, cast
 
 from ...module_utils.config import archive
 from ...module_utils.config.components import ETCD, ETCDS
@@ -69,8 +69,7 @@ def _unpack(stream: IO[bytes], folder: str, opened: Opened) -> dict[str, str]:
     try:
         with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20) as tar:
             for entry in (entry for entry in tar if entry.isfile()):
-                name, content = os.path.normpath(entry.name), tar.extractfile(entry)
-                assert content
+                name, content = os.path.normpath(entry.name), cast(IO[bytes], tar.extractfile(entry))
                 if name in clusters:
                     key = opened.keys[clusters[name]] = os.urandom(32)
                     digests[name] = _seal(content, key, os.path.join(folder, clusters[name]))

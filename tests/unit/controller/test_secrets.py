@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 import yaml
@@ -95,7 +94,7 @@ def test_the_modules_alone_hide_them_too(plays, folder):
 def test_a_san_is_hidden_in_the_turn_too_whose_options_lack_it(plays, folder):
     plays.variables(f"day2_apiserver_sans:\n  - {vault.inline(f'marked{MARK}.example.org')}")
     assert "lacks SANs: ********" in unseen(plays.run(plays.on_folder("renew", folder), *LOUD))
-    shown = subprocess.check_output(["openssl", "x509", "-text", "-in", folder.root / "pki/apiserver.crt"], text=True)
+    shown = folder.openssl(f"x509 -text -in {folder.root}/pki/apiserver.crt")
     assert f"DNS:marked{MARK}.example.org" in shown
 
 

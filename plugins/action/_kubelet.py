@@ -11,7 +11,5 @@ class ActionModule(HostAction):
         lines = args.pop("lines")
         result = super().act(args)
         if lines and result.get("changed"):
-            self.warn(
-                "Kubespray will undo the change to the kubelet, unless its inventory has:", self.veil.shown(lines)
-            )
+            self.warn("Kubespray will undo the change to the kubelet, unless its inventory has:", lines)
         return result

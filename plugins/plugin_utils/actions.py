@@ -52,9 +52,7 @@ class Action(ActionBase):
         raise NotImplementedError
 
     def say(self, lines: Iterable[str]) -> None:
-        said = list(lines)
-        self.veil.admit(said)
-        shown = [printable(self.veil.shown(line)) for line in said]
+        shown = [printable(self.veil.shown(line)) for line in lines]
         if shown and not self._task.no_log:
             voice.say(shown)
 
@@ -62,7 +60,6 @@ class Action(ActionBase):
         """Once in a run, however many hosts come to say it. Ansible would rewrap what is `verbatim`."""
         with shared_note("warned", message, verbatim) as note:
             said, note["said"] = note.get("said"), True
-        self.veil.admit(None if said else message)
         if not said and verbatim:
             Display().display(f"[WARNING]: {self.veil.shown(message)}\n{verbatim}", color="bright purple", stderr=True)
         elif not said:

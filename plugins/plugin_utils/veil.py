@@ -22,7 +22,7 @@ from .run_folder import shared_note
 # Under these keys, options and results carry the user's own values.
 CARRIED = (
     *("flags", "extra_args", "extra_envs", "extra_volumes", "settings", "lasting", "config"),
-    *("sans", "server", "token", "kubespray", "files"),
+    *("sans", "server", "token", "kubespray", "files", "fields"),
 )
 _PRINTED = (*PROSE, "module_stdout", "module_stderr", "exception")
 # These may quote what a host has, which may have come from a vault in an earlier task or by way of another tool.
@@ -64,6 +64,7 @@ class Veil(Secrets):
         return rewritten(result, {**dict.fromkeys(_PRINTED, self.shown), **dict.fromkeys(CARRIED, self._seal)})
 
     def shown(self, text: str) -> str:
+        self.admit(text)
         return self.mask(without_sealed(text))
 
     def _seal(self, text: str) -> str:

@@ -36,13 +36,15 @@ class Secrets:
 
     def give(self, values: Iterable[str]) -> None:
         """Secrets by their origin. A flag that holds one of them is secret from then on."""
-        fresh = {value.strip() for value in values if _could_be_secret(value)}
+        fresh = {value.strip() for value in values if _could_be_secret(value)} - self._given
         self._given |= fresh
         self.add(fresh)
 
     def add(self, values: Iterable[str]) -> None:
-        self._values |= {value.strip() for value in values if _could_be_secret(value)}
-        self._pattern = None
+        fresh = {value.strip() for value in values if _could_be_secret(value)}
+        if fresh:
+            self._values |= fresh
+            self._pattern = None
 
     def learn(self, data: Any, key: str = "") -> None:
         """Find the secrets in options, results or a kubeadm configuration."""

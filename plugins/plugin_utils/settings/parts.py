@@ -103,7 +103,7 @@ def settings_for(
     sans = {name: wanted.sans(name) for name in judged}
     flagged = [name for part in _WITH_FLAGS if part in parts and takes_turn for name in _RESTARTS[part]]
     flags = {name: wanted.flags(name) for name in flagged}
-    node = _kubelet(wanted, parts, is_kubespray) if in_cluster else {}
+    node = _kubelet(wanted, parts, is_kubespray, secrets) if in_cluster else {}
     if node.get("wish", {}).get("serves") and APISERVER in flagged and variables.flag("ansible_check_mode"):
         # In a real run, the kubelets would have their certificates by then.
         (flags[APISERVER] or {}).get("allow_unsafe_flags", []).append("kubelet-certificate-authority")
@@ -208,7 +208,7 @@ def _for_rotation(settings: dict[str, Any], variables: Variables) -> dict[str, A
     }
 
 
-def _kubelet(wanted: Wanted, parts: Sequence[str], is_kubespray: bool) -> dict[str, Any]:
+def _kubelet(wanted: Wanted, parts: Sequence[str], is_kubespray: bool, secrets: Secrets) -> dict[str, Any]:
     """With `turn`, what its roll asks for in place of the role's own. Empty if it needs none."""
     variables, lines = wanted.variables, ""
     if "kubelet" in parts:
@@ -222,7 +222,7 @@ def _kubelet(wanted: Wanted, parts: Sequence[str], is_kubespray: bool) -> dict[s
         variables.warnings.append(f"A host with neither {kubelet.CONFIG} nor {kubelet.SERVING} is left alone.")
     force = list(parts) == ["kubelet"] and variables.flag("day2_force_restart")
     turn = {"components": [KUBELET], "dependents": [], "force": force, "sans": {}, "persist": False}
-    return {"wish": wish, "turn": turn, "lines": lines} if wish else {}
+    return {"wish": wish, "turn": turn, "lines": secrets.mask(lines)} if wish else {}
 
 
 def _sign_tasks(variables: Variables) -> str:

@@ -102,3 +102,11 @@ def test_a_refused_value_is_not_quoted(plays):
     plays.variables(f"day2_apiserver_sans:\n  - {vault.inline(f'not a name {MARK}')}")
     text = unseen(plays.run("check", *LOUD, ok=False))
     assert "cannot be a SAN" in text
+
+
+def test_a_kubelets_settings_are_hidden(plays):
+    plays.variables(f"kube_network_plugin: calico\nday2_kubelet_config:\n  providerID: {vault.inline(f'marked{MARK}')}")
+    found = plays.settings(*LOUD, __day2_parts=["kubelet"])["kubelet"]
+    unseen(plays.raw + str(found))
+    assert found["wish"]["fields"]["providerID"].startswith("day2-sealed:")
+    assert "providerID: ********" in found["lines"]

@@ -3,7 +3,7 @@
 import json
 
 import yaml
-from cluster import kubelets, traffic
+from cluster import kubelets, traffic, vault
 from cluster.hosts import eventually
 
 RECONCILE = """
@@ -69,6 +69,15 @@ def test_one_that_the_kubelet_ignores_is_undone(cluster):
     config, more = worker.read(kubelets.CONFIG), {"day2_allow_unsafe_flags": ["fromTheFuture"]}
     play(cluster, "--limit", worker.name, more=more, fromTheFuture=1).fails("unknown to it", "rolled back on w1")
     assert worker.read(kubelets.CONFIG) == config
+
+
+def test_a_vaulted_value_is_applied_and_undone_unseen(cluster, tmp_path):
+    worker, folder = cluster.workers[0], "/var/lib/marked7q4z"
+    (tmp_path / "own.yml").write_text(f"day2_kubelet_config:\n  volumePluginDir: {vault.inline(folder)}")
+    loud = ("--limit", worker.name, "-vvvv", "--diff", vault.password_option(tmp_path), "-e", f"@{tmp_path}/own.yml")
+    for playbook, is_set in (("kubelet", True), ("rollback", False)):
+        assert "7q4z" not in cluster.play(playbook, *loud).succeeds().raw
+        assert (kubelets.configz(cluster, worker)["volumePluginDir"] == folder) is is_set
 
 
 def test_one_signal_keeps_the_others_and_a_patch_keeps_it(cluster):

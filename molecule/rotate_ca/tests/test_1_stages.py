@@ -57,7 +57,7 @@ def test_three_stages_leave_only_the_new_ca(cluster, name, figure):
         cluster.assert_nothing_to_do("renew")
         ca.assert_discovery_files_follow()
         runs.append(take("issue"))
-        assert ("Restart them: default/from-before" in runs[-1].text) == (name == "kubernetes")
+        assert ("or set day2_restart_workloads: default/from-before" in runs[-1].text) == (name == "kubernetes")
         assert ca.accepts_that_client()
         ca.assert_discovery_files_follow()
         assert_csrs_are_signed(cluster)

@@ -72,12 +72,17 @@ def test_one_that_the_kubelet_ignores_is_undone(cluster):
 
 
 def test_a_vaulted_value_is_applied_and_undone_unseen(cluster, tmp_path):
-    worker, folder = cluster.workers[0], "/var/lib/marked7q4z"
-    (tmp_path / "own.yml").write_text(f"day2_kubelet_config:\n  volumePluginDir: {vault.inline(folder)}")
-    loud = ("--limit", worker.name, "-vvvv", "--diff", vault.password_option(tmp_path), "-e", f"@{tmp_path}/own.yml")
-    for playbook, is_set in (("kubelet", True), ("rollback", False)):
-        assert "7q4z" not in cluster.play(playbook, *loud).succeeds().raw
-        assert (kubelets.configz(cluster, worker)["volumePluginDir"] == folder) is is_set
+    """The rollback has no vault. What it records must be the old value, and not that value's mask."""
+    secret, loud = "13m57s", ("-vvvv", "--diff")
+    (tmp_path / "own.yml").write_text(f"day2_kubelet_config:\n  httpCheckFrequency: {vault.inline(secret)}")
+    before = kubelets.shared(cluster)
+    run = cluster.play("kubelet", *loud, vault.password_option(tmp_path), "-e", f"@{tmp_path}/own.yml").succeeds()
+    assert secret not in run.raw
+    assert {*kubelets.running(cluster, "httpCheckFrequency"), kubelets.shared(cluster)["httpCheckFrequency"]} == {
+        secret
+    }
+    assert secret not in cluster.play("rollback", *loud).succeeds().raw
+    assert secret not in kubelets.running(cluster, "httpCheckFrequency") and kubelets.shared(cluster) == before
 
 
 def test_one_signal_keeps_the_others_and_a_patch_keeps_it(cluster):

@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..module_utils.config.components import APISERVER, KUBELET
+from ..module_utils.config.components import APISERVER
 from ..module_utils.records import Json
 from ..plugin_utils import roster
 from ..plugin_utils.host_actions import HostAction
@@ -102,10 +102,7 @@ class ActionModule(HostAction):
         self.say([f"{self.host}: {result.get('msg')}"])
         with ledger.kept(self.play, self.host, for_next_roll=False) as own:
             own.part = {**part, "done": telling.task(done, past=True), "wrote": bool(result.get("backup"))}
-            if own.undo_run and KUBELET in done.changes:
-                fields = {each["name"]: each["after"] for each in done.changes[KUBELET]}
-                # No field counts as set: what has been put back may be a zero that stands for the default.
-                about = {"node": str(result.get("node_name")), "set": [], "serves": False, "patches": ""}
-                own.lasting[KUBELET] = {**about, "fields": fields, "is_undo": True}
+            if own.undo_run:
+                own.lasting.update(self.veil.drawn_over(dict(result)).get("lasting", {}))
         if part["place"]:
             pause.begin(own.pacing["pause"] if own.pacing["always_pauses"] or APISERVER in done.restarted else 0)

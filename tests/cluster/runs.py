@@ -97,6 +97,11 @@ class Run:
             assert phrase in self.text, f"{phrase!r} is not in:\n{self!r}"
         return self
 
+    def hides(self, secret):
+        places = re.findall(f"(?s).{{0,300}}{re.escape(secret)}", self.raw)
+        assert not places, "\n---\n".join(places)
+        return self
+
     def until(self, phrase):
         eventually(lambda: phrase in self.raw or self.process.poll() is not None, phrase, 600)
         return self.says(phrase)

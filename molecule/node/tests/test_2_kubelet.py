@@ -73,16 +73,13 @@ def test_one_that_the_kubelet_ignores_is_undone(cluster):
 
 def test_a_vaulted_value_is_applied_and_undone_unseen(cluster, tmp_path):
     """The rollback has no vault. What it records must be the old value, and not that value's mask."""
-    secret, loud = "13m57s", ("-vvvv", "--diff")
-    (tmp_path / "own.yml").write_text(f"day2_kubelet_config:\n  httpCheckFrequency: {vault.inline(secret)}")
-    before = kubelets.shared(cluster)
-    run = cluster.play("kubelet", *loud, vault.password_option(tmp_path), "-e", f"@{tmp_path}/own.yml").succeeds()
-    assert secret not in run.raw
-    assert {*kubelets.running(cluster, "httpCheckFrequency"), kubelets.shared(cluster)["httpCheckFrequency"]} == {
-        secret
-    }
-    assert secret not in cluster.play("rollback", *loud).succeeds().raw
-    assert secret not in kubelets.running(cluster, "httpCheckFrequency") and kubelets.shared(cluster) == before
+    field, secret, loud = "httpCheckFrequency", "13m57s", ("-vvvv", "--diff")
+    (tmp_path / "own.yml").write_text(f"day2_kubelet_config:\n  {field}: {vault.inline(secret)}")
+    before, vaulted = kubelets.shared(cluster), (vault.password_option(tmp_path), "-e", f"@{tmp_path}/own.yml")
+    cluster.play("kubelet", *loud, *vaulted).succeeds().hides(secret)
+    assert {*kubelets.running(cluster, field), kubelets.shared(cluster)[field]} == {secret}
+    cluster.play("rollback", *loud).succeeds().hides(secret)
+    assert secret not in kubelets.running(cluster, field) and kubelets.shared(cluster) == before
 
 
 def test_one_signal_keeps_the_others_and_a_patch_keeps_it(cluster):

@@ -10,7 +10,7 @@ MASK = "********"
 # Under these keys a result holds text for people.
 PROSE = ("msg", "warnings", "diff", "changes", "reason", "reasons", "why", "restart_reasons", "notes", "message")
 _ENVS = ("envs", "extra_envs", "extraEnvs")
-_FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected")
+_FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected", "fields")
 _SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Short text also turns up in ordinary words and numbers. From the first length a secret is hidden wherever it occurs,

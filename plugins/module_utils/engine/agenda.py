@@ -113,7 +113,8 @@ def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: S
     for name, own in agenda.settings.items():
         settings = host.components[name].settings
         edits = report(settings, differences(settings, after.components[name].settings))
-        agenda.changes.append(Change(name, name, "put back", own, name, edits))
+        lasting = next(filter(None, (feature.lasting_after_undo(host, name, edits) for feature in features)), {})
+        agenda.changes.append(Change(name, name, "put back", own, name, edits, lasting=lasting))
     return _with_quiet_settings_as_files(host, agenda)
 
 

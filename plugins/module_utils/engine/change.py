@@ -54,6 +54,10 @@ class Feature:
         """The paths that must not go back, each with a reason to tell the operator, or none."""
         return {}
 
+    def lasting_after_undo(self, host: Host, component: str, edits: Sequence[Edit]) -> Json:
+        """What has to be recorded off the host, once these settings of a component have gone back."""
+        return {}
+
     def against_rollback(self, host: Host, paths: Collection[str]) -> str | None:
         """Why a finished run that wrote these cannot be undone at all."""
         return None

@@ -20,6 +20,7 @@ _SURVEY = {
     "reloaded": [str],
     "reasons": {"*": str},
     "down": [str],
+    "lasting?": {"*": dict},
 }
 
 

@@ -35,5 +35,5 @@
     apply:
       tags: [always]
   when:
-    - __day2_plan.slot == __day2_turn_of and not ansible_check_mode
+    - __day2_plan.slot == __day2_turn_of and not ansible_check_mode and __day2_owed.undo_run == ''
     - __day2_turn.lasting.kubelet is defined and 'kubelet' in __day2_turn.restarted

@@ -52,6 +52,12 @@ class KubeletChanges(Feature):
             )
             raise Day2Error(f"Not changing the kubelet on {host.name}: {cause}") from None
 
+    def lasting_after_undo(self, host: Host, component: str, edits: Sequence[Edit]) -> Json:
+        """No field counts as set: what has been put back may be a zero that stands for the default."""
+        fields = {each["name"]: each["after"] for each in edits}
+        about = {"node": host.node_name, "set": [], "serves": False, "patches": "", "is_undo": True}
+        return {**about, "fields": fields} if component == KUBELET else {}
+
 
 def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
     data, memory = host.read(own.source) or b"", host.note(*_MEMORY)

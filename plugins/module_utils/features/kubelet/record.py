@@ -7,6 +7,7 @@ from typing import Sequence
 from ...clients.kube import CONFIG_MAP, Api
 from ...config import documents, kubelet
 from ...config.args import Wanted, same
+from ...config.flag_changes import report
 from ...config.rewrite import rewrite
 from ...errors import Day2Error, FormatError
 from ...records import Json
@@ -42,6 +43,8 @@ def record(api: Api, nodes: Sequence[Json], persist: bool, acts: bool) -> Json:
         if changes:
             config_map["data"][_KEY] = after = rewrite(before, kubelet.changed(config, changes))
             headers = dict.fromkeys(("before_header", "after_header"), "kubelet-config")
+            # A value that is on its way out may be a secret, and only its field's name tells that.
+            result["changes"] = report(present, changes)
             result["diff"] = {**headers, "before": before, "after": after}
         return bool(changes) and acts
 

@@ -145,7 +145,7 @@ def _spelt(form: str, lengths: tuple[int, int]) -> str:
         return text
     if len(form) >= lengths[1]:
         return rf"(?<![^\W_]){text}(?![^\W_])"
-    return rf"(?:^|(?<=[=\"'])|(?<=value: )){text}(?=$|[\s\"'])"
+    return rf"(?:^|(?<=[=\"'])|(?<=value: )){text}(?=$|[\s\"'])|(?<=: ){text}(?=$|\n|  # new)"
 
 
 def _forms(value: str) -> set[str]:

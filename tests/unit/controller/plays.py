@@ -51,7 +51,8 @@ class Plays:
         )
         self.raw = done.stdout
         assert (done.returncode == 0) == ok and "Traceback" not in self.raw, self.raw
-        return " ".join(self.raw.split())
+        # Before 2.19, ansible-core wraps a warning at spaces and after hyphens.
+        return " ".join(re.sub(r"(?<=\w-)\n", "", self.raw).split())
 
     def settings(self, *arguments, **variables):
         self.text = self.run(SETTINGS, *arguments, **variables)

@@ -71,11 +71,13 @@ class Process:
         takes = 2 if self.draining else 60 if self.service.name == APISERVER else self.service.machine.stop_takes
         self.closing, self.draining = True, False
         time.after(takes, lambda: self.frozen or self.exit())
+        if self.service.name == APISERVER:
+            time.after(5, self.service.machine.miss_api)
 
-    def exit(self):
+    def exit(self, back_off=0.5):
         if self.alive:
             self.alive = False
-            self.service.world.time.after(0.5, self.service.start)
+            self.service.world.time.after(back_off, self.service.start)
 
 
 class Service:
@@ -196,6 +198,12 @@ class Machine:
                 if service.process.alive and service.process.flags != service.flags_on_disk():
                     self.world.we_end(service.process)
                 self.world.time.after(1, service.follow_manifest)
+
+    def miss_api(self):
+        """A leader that cannot renew its lease exits."""
+        scheduler, network = self.services[SCHEDULER].process, self.world.network
+        if scheduler is network.lease_holder and not scheduler.frozen and not network.serves(self):
+            scheduler.exit(back_off=20)
 
     def lose(self):
         self.up, self.fenced_until = False, 0

@@ -109,7 +109,7 @@ class Run:
             turn.run()
         except Day2Error as error:
             if error.result["rolled_back"] and alone:
-                promises.after_undo(call, before)
+                promises.after_undo(self.world, call, before)
             raise
         promises.after_good_turn(self.world, call, resumed=not alone)
 

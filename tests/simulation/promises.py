@@ -72,10 +72,13 @@ def after_good_turn(world, call, resumed):
         require(service.is_current or not service.listens, f"{service} does not run what is on disk")
 
 
-def after_undo(call, before):
+def after_undo(world, call, before):
     for service in call.machine.services.values():
         now = (service.flags_on_disk(), service.pair_on_disk())
         require(now == before[service], f"the turn says that it is undone, but the files of {service} differ")
+        require(
+            service.listens or not _is_undisturbed(world), f"the turn says that it is undone, but {service} is down"
+        )
 
 
 def at_rest(world, wanted):

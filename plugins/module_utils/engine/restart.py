@@ -45,6 +45,8 @@ class Restarter:
         self._settings: dict[str, Sequence[Write]] = {}
         self._hopeless: Collection[str] = ()
         self._frozen: dict[str, Process] = {}
+        # By the time of an undo, a leader that ran before the change may have lost its lease and be in back-off.
+        self._seen_running: set[str] = set()
 
     def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> dict[str, str]:
         """These, and what else has to restart with them. The latter have a reason."""
@@ -76,6 +78,7 @@ class Restarter:
         # These need an API server to start, so they come last.
         clients = [name for name in self.host.restartable if name in LEASE_HOLDERS or name in self.host.consumers]
         before = {name: self.host.restartable[name].process() for name in clients}
+        self._seen_running.update(name for name in before if before[name])
         is_stacked = ETCD in names and self.gate.api_needs_local_etcd()
         together = is_stacked and APISERVER in names
 
@@ -91,7 +94,7 @@ class Restarter:
         finally:
             self._end_frozen(LEASE_HOLDERS)
         if {ETCD, APISERVER} & set(names):
-            self._await(*(name for name in LEASE_HOLDERS if before.get(name) and name not in names))
+            self._await(*(name for name in LEASE_HOLDERS if name in self._seen_running and name not in names))
 
     def close(self) -> None:
         """After a failure the API server stays frozen for the undo, which needs it out of the way too."""

@@ -32,6 +32,7 @@ RUNS = {
     "three that drain": Schedule(3, 0, Work(("etcd",)), drains=True),
     "three apart": Schedule(3, 2, EVERYTHING),
     "an undo": Schedule(3, 0, FATAL),
+    "an undo on one host": Schedule(1, 0, Work(("etcd",), fatal=("cp1", "etcd"))),
     "an undo under systemd": Schedule(3, 1, Work(("etcd",), fatal=("e1", "etcd"))),
     "a failed witness": Schedule(2, 0, Work(fatal=(None, "kube-apiserver"), fails=LATER)),
     "a leader that exits": Schedule(2, 0, Work(fatal=(None, "kube-scheduler"), fails=LATER)),

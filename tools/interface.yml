@@ -9,22 +9,22 @@ roles:
     undo: There is nothing to undo.
   renew:
     summary: Renew what is due, and restart what needs it
-    takes: [host, due, renewal, csr, waits, roll, defer, persist]
+    takes: [host, due, renewal, csr, waits, draining, roll, defer, persist]
     changes: Certificates and kubeconfigs that are due, lack a wanted SAN or were deleted. It never applies flags.
     restarts: Each process that has not loaded what is on disk, one host at a time.
   etcd:
     summary: Keep etcd's certificates and flags right
-    takes: [host, due, renewal, csr, etcd_flags, waits, roll, defer, persist]
+    takes: [host, due, renewal, csr, etcd_flags, waits, draining, roll, defer, persist]
     changes: The certificates under etcd's CA, and etcd's manifest or env files.
     restarts: Each stale member once, and an API server whose etcd client certificate or local etcd pod changed.
   control_plane:
     summary: Keep the flags of the API server, controller-manager and scheduler right
-    takes: [host, control_plane_flags, files, waits, roll, defer, persist]
+    takes: [host, control_plane_flags, files, waits, draining, roll, defer, persist]
     changes: The three manifests, the files that their flags lead to, and the kubeadm-config ConfigMap.
     restarts: Each of the three that has new flags or is stale, one host at a time.
   kubelet:
     summary: Keep the kubelets' configuration and serving certificates right
-    takes: [host, kubelet, serving, files, waits, roll, defer, persist]
+    takes: [host, kubelet, serving, files, waits, draining, roll, defer, persist]
     changes: Each kubelet's config file, a kubeadm patch beside it, and the ConfigMap kubelet-config. It approves requests.
     restarts: Each kubelet that has new settings or is stale, on one node first and then in batches. No pod.
   discovery:
@@ -35,42 +35,42 @@ roles:
   reconcile:
     summary: Do kubelet, and then renew, etcd, control_plane and discovery with one roll
     takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, files, kubelet, serving, discovery,
-       waits, roll, defer, persist]
+       waits, draining, roll, defer, persist]
     changes: All that those five change. Their tags select among them.
     restarts: Each stale process once, one host at a time.
   recover:
     summary: Bring back a cluster whose certificates have expired
-    takes: [host, due, renewal, csr, waits, roll, persist]
+    takes: [host, due, renewal, csr, waits, draining, roll, persist]
     changes: Every certificate that is due or has expired, the kubelets' included.
     restarts: Without a quorum, the whole control plane at once. With one, as renew does.
     undo: What has expired is never put back.
   rollback:
     summary: Put back what one run changed
-    takes: [host, rollback, waits, roll, persist]
+    takes: [host, rollback, waits, draining, roll, persist]
     changes: The files that the run replaced, and the kubeadm-config ConfigMap.
     restarts: Each process that loads one of those files, one host at a time.
     undo: Run the original playbook again.
   timer:
     summary: Install unattended renewal
-    takes: [host, due, renewal, waits, roll, timer, archives, serving]
+    takes: [host, due, renewal, waits, draining, roll, timer, archives, serving]
     changes: The units day2-renew.timer and day2-renew.service, and their program under /var/lib/day2.
     restarts: Nothing now. When the timer fires, what it has renewed.
     undo: Run it with `day2_timer_state=absent`.
   rotate_ca:
     summary: Replace a CA in stages, or extend it
-    takes: [host, rotation, workloads, serving, csr, waits, roll]
+    takes: [host, rotation, workloads, serving, csr, waits, draining, roll]
     changes: The CA's files and key, its leaves, kubeconfigs, and the cluster's own copies of the CA.
     restarts: In each stage, every process that loads one of those, one host at a time.
     undo: Run the stage `abort`, at any point before `retire`.
   encryption:
     summary: Turn encryption at rest on or off, or replace its key
-    takes: [host, encryption, waits, roll, persist]
+    takes: [host, encryption, waits, draining, roll, persist]
     changes: The API servers' encryption file and its flag, and how etcd holds every object that the file covers.
     restarts: Each API server once in each stage, one host at a time.
     undo: Run it with `enabled` or `disabled`. `rollback` refuses.
   rotate_sa_key:
     summary: Replace the service-account signing key in stages
-    takes: [host, sa_key, workloads, waits, roll]
+    takes: [host, sa_key, workloads, waits, draining, roll]
     changes: sa.key and sa.pub. It deletes the Secret kubeadm-certs, which would have the old ones.
     restarts: In each stage the API servers, and in `issue` the controller-managers too, one host at a time.
     undo: Run the stage `abort`, at any point before `retire`.
@@ -94,7 +94,7 @@ roles:
     undo: There is nothing to undo.
   replace_member:
     summary: Rebuild one etcd member from its peers
-    takes: [host, member, waits]
+    takes: [host, member, waits, draining]
     changes: The member's data and id, and its flags initial-cluster and initial-cluster-state.
     restarts: The member. Where it is stacked, also its host's control plane and kubelet.
     undo: There is no way back. The old data is kept beside the new.
@@ -106,7 +106,7 @@ roles:
     undo: Remove the packages, or /var/lib/day2/lib.
   rollout:
     summary: Restart what is stale, and provide the handler topic `day2 restart`
-    takes: [host, waits, roll, defer]
+    takes: [host, waits, draining, roll, defer]
     changes: It installs what cert_renew has staged.
     restarts: Each process that has not loaded what is on disk, one host at a time.
 
@@ -192,14 +192,15 @@ variables:
       - list
       - Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it. Or witnesses by name,
         or fields of the kubelet.
+  draining:
+    day2_drain_grace: [str, "The time from an API server's closed port to SIGKILL, where it has no flags to drain."]
+    day2_fence: [bool, "While an API server restarts, refuse other hosts' connections to it with nftables."]
   roll:
     day2_force_restart: [bool, Restart even what is not stale.]
     day2_restart_policy:
       - str
       - With reload, etcd and the API server are not restarted for certificates that they take up by themselves.
       - choices: [restart, reload]
-    day2_drain_grace: [str, "The time from an API server's closed port to SIGKILL, where it has no flags to drain."]
-    day2_fence: [bool, "While an API server restarts, refuse other hosts' connections to it with nftables."]
     day2_turn_pause: [str, "The wait between turns. By default, what the balancer needs after an API server's restart."]
     day2_canary: [str, "How long to watch the first host, before the others get their turns. Up to 1h."]
     day2_before_turn: [path, "A task file on the controller, run for each host before its turn. It gets day2_turn."]

@@ -78,6 +78,16 @@ def test_an_api_server_drains_for_its_etcd_alone(cluster):
     assert unexplained(found) == []
 
 
+def test_an_api_server_drains_before_its_member_is_rebuilt(cluster, figure):
+    host = cluster.control_plane[1]
+    cluster.forget_back_off()
+    with traffic.flowing(cluster) as found:
+        cluster.play("replace_member", day2_member=host.name, day2_force_replace=True).succeeds().says("is rebuilt")
+    figure(found)
+    assert unexplained(found) == [] and "day2" not in host.sh("nft list tables")
+    cluster.assert_nothing_to_do("reconcile", **GRACEFUL)
+
+
 def test_the_fence_opens_by_itself_if_the_turn_dies(cluster):
     host, client = cluster.control_plane[1], cluster.workers[0]
     cluster.forget_back_off()

@@ -18,10 +18,8 @@ _GRACE = 2
 
 
 def halt(host: Host, names: Collection[str], timeout: float) -> None:
-    """Pods are kept down by holding the kubelet. The host's other containers run on."""
     components = [host.components[name] for name in names]
-    for unit in _units(host, names):
-        systemd.hold(unit)
+    hold(host, names)
     running = [(each, process) for each in components for process in [each.process()] if process]
     flags = {each.name: each.running_flags(process) for each, process in running}
     for _, process in running:
@@ -35,6 +33,12 @@ def halt(host: Host, names: Collection[str], timeout: float) -> None:
     if not clock.until(lambda: not any(map(_runs, components)), timeout):
         left = ", ".join(each.name for each in components if _runs(each))
         raise Day2Error(f"{left} on {host.name} has not stopped after {timeout:.0f}s. End it")
+
+
+def hold(host: Host, names: Collection[str]) -> None:
+    """Pods are kept down by holding the kubelet. The host's other containers run on."""
+    for unit in _units(host, names):
+        systemd.hold(unit)
 
 
 def resume(host: Host, names: Collection[str]) -> None:

@@ -19,6 +19,7 @@ from . import health, leases, stopping, vip
 from .drain import drain
 from .gate import Gate
 from .proof import Proof, prove
+from .terms import Terms
 
 # How long a process other than etcd gets to stop by itself.
 STOP_GRACE = 5
@@ -32,6 +33,10 @@ class Manner(NamedTuple):
     timeout: float
     drain_grace: float
     fences: bool
+
+    @classmethod
+    def of(cls, terms: Terms) -> Manner:
+        return cls(terms.seconds("timeout"), terms.seconds("drain_grace"), terms.fence)
 
 
 class Restarter:
@@ -95,6 +100,23 @@ class Restarter:
             self._end_frozen(LEASE_HOLDERS)
         if {ETCD, APISERVER} & set(names):
             self._await(*(name for name in LEASE_HOLDERS if name in self._seen_running and name not in names))
+
+    @contextlib.contextmanager
+    def without_api(self) -> Iterator[None]:
+        """End the API server as for a restart. The kubelet must be held before, and released within the block."""
+        old, has_spare = self.host.components[APISERVER].process(), self._has_spare()
+        with contextlib.ExitStack() as fenced:
+            try:
+                self._step_down(self.with_companions([APISERVER], {}), with_vip=True)
+            finally:
+                self._end_frozen(LEASE_HOLDERS)
+            if old:
+                self._drain(old, False, fenced)
+                self._kill_after(old, STOP_GRACE)
+            yield
+            # With none, an alarm may keep all of them from being ready, and there is no fence.
+            if has_spare:
+                self._wait([Proof(self.access, APISERVER, may_be_stale=True, streak=1)], may_give_up=False)
 
     def close(self) -> None:
         """After a failure the API server stays frozen for the undo, which needs it out of the way too."""

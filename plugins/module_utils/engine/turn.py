@@ -31,7 +31,7 @@ class Turn:
     def __init__(self, terms: Terms, order: Order, features: Sequence[Feature]) -> None:
         self.host, self.terms, self.order, self.features = terms.host, terms, order, features
         self.timeout, self.pause = terms.seconds("timeout"), terms.seconds("turn_pause")
-        self.manner = Manner(self.timeout, terms.seconds("drain_grace"), terms.fence)
+        self.manner = Manner.of(terms)
         self.run_id = terms.run + (UNDO_SUFFIX if order.undo_run else "")
         self.outcome = Outcome(node_name=self.host.node_name)
         self._remarks: list[str] = []

@@ -49,3 +49,11 @@ argument_specs:
           Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
+      day2_drain_grace:
+        description: The time from an API server's closed port to SIGKILL, where it has no flags to drain.
+        type: str
+        default: 2s
+      day2_fence:
+        description: While an API server restarts, refuse other hosts' connections to it with nftables.
+        type: bool
+        default: true

@@ -22,6 +22,8 @@
         looks: "{{ dict(ansible_play_batch | zip(ansible_play_batch | map('extract', hostvars, '__day2_look'))) }}"
         force: "{{ __day2.member.force }}"
         allow_downtime: "{{ __day2.restart.allow_downtime }}"
+        drain_grace: "{{ __day2.restart.drain_grace }}"
+        fence: "{{ __day2.restart.fence }}"
         api_servers: "{{ __day2.api_servers }}"
         timeout: "{{ __day2.restart.timeout }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"

@@ -76,6 +76,14 @@ argument_specs:
           Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
+      day2_drain_grace:
+        description: The time from an API server's closed port to SIGKILL, where it has no flags to drain.
+        type: str
+        default: 2s
+      day2_fence:
+        description: While an API server restarts, refuse other hosts' connections to it with nftables.
+        type: bool
+        default: true
       day2_force_restart:
         description: Restart even what is not stale.
         type: bool
@@ -88,14 +96,6 @@ argument_specs:
         choices:
           - restart
           - reload
-      day2_drain_grace:
-        description: The time from an API server's closed port to SIGKILL, where it has no flags to drain.
-        type: str
-        default: 2s
-      day2_fence:
-        description: While an API server restarts, refuse other hosts' connections to it with nftables.
-        type: bool
-        default: true
       day2_turn_pause:
         description: The wait between turns. By default, what the balancer needs after an API server's restart.
         type: str

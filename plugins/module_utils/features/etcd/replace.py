@@ -15,9 +15,10 @@ from ...config.manifest import Manifest
 from ...config.urls import endpoint
 from ...engine import health, stopping
 from ...engine.gate import Gate
-from ...engine.halt import halt, resume
+from ...engine.halt import halt, hold, resume
 from ...engine.locking import exclusively
 from ...engine.proof import Proof, prove
+from ...engine.restart import Manner, Restarter
 from ...engine.terms import Terms
 from ...engine.verify import require_fit
 from ...errors import Day2Error, describe
@@ -95,8 +96,8 @@ def _replace(options: Options) -> Json:
         left = "Its old data is kept, and the next run goes on" if is_touched else "Nothing was changed"
         text = f"Not done with the member on {host.name}: {describe(error).rstrip('. ')}. {left}."
         raise Day2Error(text, changed=is_touched) from None
-    warnings = [each for member in due for each in member.warnings()]
-    return {"changed": True, "msg": "; ".join(said) or "an earlier run is finished", "warnings": warnings[:1]}
+    warnings = list(dict.fromkeys(each for member in due for each in (*member.restarter.warnings, *member.warnings())))
+    return {"changed": True, "msg": "; ".join(said) or "an earlier run is finished", "warnings": warnings}
 
 
 class _Member:
@@ -113,8 +114,10 @@ class _Member:
             raise Day2Error(f"no other member of {self.name} answers. Repair them, or run day2.kubeadm.restore")
         self.etcd = own.at(doors)
         self.etcd.excused.append(CORRUPT)
+        self.gate = Gate(self.access, None, options.allow_downtime)
+        self.restarter = Restarter(self.gate, Manner.of(options))
         # An API server may hold what it has read from bad data.
-        is_stacked = self.name == ETCD and Gate(self.access, None, "").api_needs_local_etcd()
+        is_stacked = self.name == ETCD and self.gate.api_needs_local_etcd()
         self.dependents = [name for name in (APISERVER, *LEASE_HOLDERS) if is_stacked and name in self.host.components]
 
     def decide(self) -> str | None:
@@ -140,21 +143,23 @@ class _Member:
             require_room(self.folder.path, int(self.etcd.status(others[0]).get("dbSize", 0)))
             require_fit(self.access, self.host, [self.name], live_peers=False)
             if self.dependents:
-                Gate(self.access, None, self.options.allow_downtime).require(APISERVER, "stopping")
+                self.gate.require(APISERVER, "stopping")
         return reason
 
     def rebuild(self) -> str:
         run, label = self.options.run, last(self.component.flags, "name", "default")
-        Gate(self.access, None, "").hand_over_leadership(self.component)
-        halt(self.host, self.dependents, self.timeout)
-        halt(self.host, [self.name], self.timeout)
-        self._insist(f"remove {label}", self._remove)
-        self.folder.set_aside(run)
-        self._insist(f"add {label}", self._add)
-        files.place(self._joining([each for each in self.etcd.members() if each.peer_urls != self.peer_urls]))
-        self.host.observe()
-        resume(self.host, [self.name])
-        self._insist(f"promote {label}", self._promote)
+        hold(self.host, self.dependents)
+        with self.restarter.without_api() if self.dependents else contextlib.nullcontext():
+            halt(self.host, self.dependents, self.timeout)
+            self.gate.hand_over_leadership(self.component)
+            halt(self.host, [self.name], self.timeout)
+            self._insist(f"remove {label}", self._remove)
+            self.folder.set_aside(run)
+            self._insist(f"add {label}", self._add)
+            files.place(self._joining([each for each in self.etcd.members() if each.peer_urls != self.peer_urls]))
+            self.host.observe()
+            resume(self.host, [self.name, *self.dependents])
+            self._insist(f"promote {label}", self._promote)
         return f". Its old data is in {self.folder.kept(run)}" if files.exists(self.folder.kept(run)) else ""
 
     def finish(self) -> None:

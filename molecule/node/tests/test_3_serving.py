@@ -24,6 +24,14 @@ def test_then_the_api_servers_can_verify_them(cluster):
     cluster.assert_nothing_to_do("reconcile", **SERVING, **VERIFYING)
 
 
+def test_a_request_is_waited_for_without_the_proof_too(cluster):
+    worker = cluster.workers[0]
+    worker.sh(f"rm {kubelets.SERVING}")
+    unproved = {"day2_force_restart": True, "day2_allow_unsafe_flags": ["configz"]}
+    cluster.play("kubelet", "--limit", worker.name, **SERVING, **unproved).succeeds()
+    eventually(lambda: kubelets.is_verified(worker), "its certificate", 20)
+
+
 def test_only_a_nodes_own_names_are_approved(cluster):
     worker, second = cluster.workers[0], cluster.control_plane[1]
     bad = {"name": "DNS:w1,DNS:cp2", "address": f"IP:{second.ip}", "vip": f"IP:{VIP}", "service": "IP:10.96.0.1"}

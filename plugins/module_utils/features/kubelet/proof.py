@@ -23,8 +23,8 @@ from ...node.authorities import trusted_in
 from ...pki.certificates import bundle
 from ...records import Json
 
-# A kubelet asks within ten seconds of its start, and is answered at once.
-_LONGEST_WAIT = 60
+# A kubelet asks this soon after its start, and is answered at once.
+_ASKS_WITHIN, _LONGEST_WAIT = 12, 60
 PROOF = "configz"
 
 
@@ -42,7 +42,9 @@ class Options(Call):
 def after_turn(options: Options) -> Json:
     """`trouble` is why the turn must be undone."""
     (wanted,), api = options.settings, options.access.ready_api()
-    verdicts, deadline = serving.Verdicts([], []), clock.now() + _patience(options)
+    verdicts, began = serving.Verdicts([], []), clock.now()
+    # With no proof to wait for, its request would come after we have gone.
+    listens_for = _ASKS_WITHIN if wanted["serves"] and _is_waived(options) else 0
     while True:
         requests = serving.waiting(api) if wanted["serves"] else []
         own = [each for each in requests if serving.requester(each) == wanted["node"]]
@@ -50,7 +52,8 @@ def after_turn(options: Options) -> Json:
             latest = serving.approve(api, own, serving.names_for(options.access, options.hosts))
             verdicts = serving.Verdicts([*verdicts.approved, *latest.approved], latest.refused)
         unasked, wrong = _look(options, api, wanted)
-        if not unasked or clock.now() > deadline:
+        patience = _patience(options) if unasked else 0 if verdicts.approved else listens_for
+        if clock.now() - began >= patience:
             trouble = wrong or " ".join(filter(None, [unasked, *(verdicts.refused if unasked else [])]))
             return {"changed": bool(verdicts.approved), "trouble": trouble}
         clock.sleep(1)
@@ -78,10 +81,14 @@ def _patience(options: Options) -> float:
     return min(_LONGEST_WAIT, duration(options.timeout, "timeout").total_seconds())
 
 
+def _is_waived(options: Options) -> bool:
+    return bool({PROOF, "enableServer", "enableDebuggingHandlers"} & set(options.allow_unsafe_flags))
+
+
 def _look(options: Options, api: Api, wanted: Json) -> tuple[str, str]:
     """Why it cannot be proved yet, and what is proved to be wrong."""
     host, path = options.host, f"/api/v1/nodes/{quote(wanted['node'], safe='')}"
-    if {PROOF, "enableServer", "enableDebuggingHandlers"} & set(options.allow_unsafe_flags):
+    if _is_waived(options):
         return "", ""
     try:
         running = api.ask("GET", f"{path}/proxy/configz").json.get("kubeletconfig", {})

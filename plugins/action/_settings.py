@@ -6,7 +6,9 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.errors import Day2Error, FormatError
 from ..module_utils.records import Json
-from ..plugin_utils import addresses, groups
+
+# Ansible loads this file before it forks. Each fork would compile host_actions anew, since no task names it.
+from ..plugin_utils import addresses, groups, host_actions  # noqa: F401
 from ..plugin_utils.actions import Action
 from ..plugin_utils.report.words import some
 from ..plugin_utils.roll import ledger

@@ -10,7 +10,7 @@
     stage: true
     stage_id: "{{ __day2.run_id }}"
   when:
-    - __day2.flags.etcd is defined
+    - "'etcd' in __day2.flags"
     - __day2_staged.components.etcd.is_pod | default(false)
 
 - name: flags | Stage the flags of each etcd that systemd runs

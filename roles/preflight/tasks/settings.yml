@@ -17,4 +17,4 @@
     file: facts.yml
     apply:
       tags: [always]
-  when: __day2.needs_facts is defined and __day2.needs_facts != []
+  when: __day2.needs_facts | default([]) != []

@@ -21,4 +21,4 @@
     file: sign.yml
     apply:
       tags: [always]
-  when: __day2_staged.csrs is defined and __day2_staged.csrs != []
+  when: __day2_staged.csrs | default([]) != []

@@ -15,4 +15,4 @@
     file: turns.yml
     apply:
       tags: [always]
-  when: __day2_plan.acts is defined and __day2_plan.acts
+  when: __day2_plan.acts | default(false)

@@ -20,4 +20,4 @@
   check_mode: true
   diff: false
   changed_when: false
-  when: __day2_owed.work is defined and __day2_owed.work
+  when: __day2_owed.work | default(false)

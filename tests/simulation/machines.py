@@ -201,9 +201,9 @@ class Machine:
 
     def miss_api(self):
         """A leader that cannot renew its lease exits."""
-        scheduler, network = self.services[SCHEDULER].process, self.world.network
-        if scheduler is network.lease_holder and not scheduler.frozen and not network.serves(self):
-            scheduler.exit(back_off=20)
+        leader = self.world.network.lease_holder
+        if leader and leader.service.machine is self and not leader.frozen and not self.world.network.serves(self):
+            leader.exit(back_off=20)
 
     def lose(self):
         self.up, self.fenced_until = False, 0

@@ -65,8 +65,8 @@ class Component:
     def log(self) -> list[str]:
         raise NotImplementedError
 
-    def last_crash(self, process: Process) -> list[str]:
-        """The log of the attempt before this one, if it had to wait for a back-off."""
+    def last_crash(self, process: Process, kubelet: Process) -> list[str]:
+        """The log of the attempt before this one, if this kubelet made it wait for a back-off."""
         return []
 
     def host_path(self, path: str) -> str:

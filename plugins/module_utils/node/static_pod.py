@@ -103,9 +103,10 @@ class StaticPod(Component):
     def log(self) -> list[str]:
         return next((lines for _, lines in self._logs() if lines), [])
 
-    def last_crash(self, process: Process) -> list[str]:
+    def last_crash(self, process: Process, kubelet: Process) -> list[str]:
         ended, lines = next(((ended, lines) for ended, lines in self._logs() if ended < process.started), (0, []))
-        return lines if _FIRST_BACK_OFF < process.started - ended < _LONGEST_BACK_OFF else []
+        has_waited = kubelet.started < ended and _FIRST_BACK_OFF < process.started - ended < _LONGEST_BACK_OFF
+        return lines if has_waited else []
 
     def _logs(self) -> Iterator[tuple[float, list[str]]]:
         """Each with the time of its last line, the newest first."""

@@ -55,5 +55,8 @@ def _trouble(access: Access, component: Component) -> str:
     if trouble and (trouble.certain or trouble.silent or not is_member):
         advice = f"{_REPAIR}. {_REBUILD}" if is_member and not process else _REPAIR
         return f"{label} is down: {trouble}.{last_words(component.log())} {advice}."
-    crash = component.last_crash(process) if process and time.time() - process.started < _YOUNG else []
+    if not process or time.time() - process.started >= _YOUNG:
+        return ""
+    kubelet = access.host.kubelet.process() if access.host.kubelet else None
+    crash = component.last_crash(process, kubelet) if kubelet else []
     return f"{label} keeps crashing.{last_words(crash)} {_REPAIR}." if ends_fatally(crash) else ""

@@ -21,11 +21,11 @@ WATCHED = "/etc/kubernetes /etc/ssl/etcd /etc/etcd*.env /etc/calico /var/lib/kub
 PATIENCE, PAUSE = (5, 10) if EMULATED else (1, 0.5)
 
 
-def eventually(condition, what, seconds=180):
+def eventually(condition, what, seconds=180, pause=PAUSE):
     deadline = time.monotonic() + seconds * PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(PAUSE)
+        time.sleep(pause)
     return found
 
 

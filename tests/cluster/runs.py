@@ -103,7 +103,8 @@ class Run:
         return self
 
     def until(self, phrase):
-        eventually(lambda: phrase in self.raw or self.process.poll() is not None, phrase, 600)
+        """A task reaches its hosts within half a second of its name, so this looks often."""
+        eventually(lambda: phrase in self.raw or self.process.poll() is not None, phrase, 600, pause=0.02)
         return self.says(phrase)
 
     def kill(self):

@@ -24,7 +24,7 @@ def test_then_the_api_servers_can_verify_them(cluster):
     cluster.assert_nothing_to_do("reconcile", **SERVING, **VERIFYING)
 
 
-def test_a_request_is_waited_for_without_the_proof_too(cluster):
+def test_a_request_is_approved_without_the_proof_too(cluster):
     worker = cluster.workers[0]
     worker.sh(f"rm {kubelets.SERVING}")
     unproved = {"day2_force_restart": True, "day2_allow_unsafe_flags": ["configz"]}

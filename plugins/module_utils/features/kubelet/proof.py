@@ -42,7 +42,7 @@ class Options(Call):
 def after_turn(options: Options) -> Json:
     """`trouble` is why the turn must be undone."""
     (wanted,), api = options.settings, options.access.ready_api()
-    verdicts, began = serving.Verdicts([], []), clock.now()
+    verdicts, began, patience = serving.Verdicts([], []), clock.now(), _patience(options)
     # With no proof to wait for, its request would come after we have gone.
     listens_for = _ASKS_WITHIN if wanted["serves"] and _is_waived(options) else 0
     while True:
@@ -52,8 +52,10 @@ def after_turn(options: Options) -> Json:
             latest = serving.approve(api, own, serving.names_for(options.access, options.hosts))
             verdicts = serving.Verdicts([*verdicts.approved, *latest.approved], latest.refused)
         unasked, wrong = _look(options, api, wanted)
-        patience = _patience(options) if unasked else 0 if verdicts.approved else listens_for
-        if clock.now() - began >= patience:
+        waited = clock.now() - began
+        awaits_proof = unasked and waited < patience
+        awaits_request = not verdicts.approved and waited < listens_for
+        if not (awaits_proof or awaits_request):
             trouble = wrong or " ".join(filter(None, [unasked, *(verdicts.refused if unasked else [])]))
             return {"changed": bool(verdicts.approved), "trouble": trouble}
         clock.sleep(1)

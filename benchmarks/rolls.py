@@ -76,6 +76,7 @@ def requests():
     script = lost("bare script", cluster, [by_script] * ROUNDS)
     lost("renew", cluster, [playing("renew")] * ROUNDS, script)
     lost("flags", cluster, changes(0), script)
+    lost("renew, with a longer grace", cluster, [playing("renew", day2_drain_grace="5s")] * ROUNDS)
     none = dict.fromkeys(script, 0)
     lost("renew with reload", cluster, [playing("renew", day2_restart_policy="reload")] * ROUNDS, none)
     playing("control_plane", **GRACEFUL)(cluster)

@@ -41,15 +41,19 @@ def drain(
     is about to take no more requests.
     """
     port, drains = secure_endpoint(APISERVER, flags).dialable, is_ready and shutdown.drains(flags)
-    patience = shutdown.longest(flags) if drains else _HOOKS
+    patience, delay = shutdown.longest(flags) if drains else _HOOKS, shutdown.delay(flags) if is_ready else 0
+    # With no delay its port closes at once, and it drops a connection that has just got in.
+    if not delay:
+        shut_out()
     # With a connection in use, it does not exit as soon as its port has closed.
     with http.holding(port, "GET /livez/ping", http.tls()) if park and is_ready else contextlib.nullcontext():
         # At a second SIGTERM it would exit at once.
         if http.listening(port):
             old.signal(signal.SIGTERM)
-        clock.until(lambda: not old.alive, shutdown.delay(flags) - _MARGIN if is_ready else 0)
+        clock.until(lambda: not old.alive, delay - _MARGIN)
         with http.holding(port, _READS_ITS_BODY, identity) if drains else contextlib.nullcontext():
-            shut_out()
+            if delay:
+                shut_out()
             clock.until(lambda: not old.alive, _MARGIN + _LINGER if drains else 0)
         has_closed = clock.until(lambda: not old.alive or not http.listening(port), patience, 0.05)
         if drains and has_closed and not park:

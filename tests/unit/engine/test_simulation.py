@@ -23,6 +23,7 @@ from simulation import faults
 from simulation.flags import LATER
 from simulation.operator import Work
 from simulation.schedules import EVERYTHING, Schedule, drawn, play
+from simulation.world import World
 
 SEEDS = range(2000)
 FATAL = replace(EVERYTHING, fatal=("cp1", "kube-apiserver"))
@@ -78,6 +79,16 @@ def test_a_lost_lock():
 def test_seeded_schedules():
     account = first_failure(map(drawn, SEEDS))
     assert not account, account
+
+
+@pytest.mark.parametrize(("name", "lead"), [("three stacked", 0), ("three that drain", 4.7)])
+def test_the_fence_comes_just_before_an_api_server_stops_serving(monkeypatch, name, lead):
+    seen = {}
+    monkeypatch.setattr(World, "note", lambda world, text: seen.setdefault(text.rpartition(": ")[2], world.time.now))
+    assert not account_of(RUNS[name])
+    fence, stop = "the fence is set", "SIGTERM to kube-apiserver"
+    assert [each for each in seen if each in (fence, stop)] == ([stop, fence] if lead else [fence, stop])
+    assert seen[fence] - seen[stop] == pytest.approx(lead, abs=0.15)
 
 
 def no_quorum_check(patch):

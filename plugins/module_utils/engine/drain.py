@@ -42,11 +42,11 @@ def drain(
     """
     port, drains = secure_endpoint(APISERVER, flags).dialable, is_ready and shutdown.drains(flags)
     patience, delay = shutdown.longest(flags) if drains else _HOOKS, shutdown.delay(flags) if is_ready else 0
-    # With no delay its port closes at once, and it drops a connection that has just got in.
-    if not delay:
-        shut_out()
     # With a connection in use, it does not exit as soon as its port has closed.
     with http.holding(port, "GET /livez/ping", http.tls()) if park and is_ready else contextlib.nullcontext():
+        # With no delay its port closes at once, and it drops a connection that has just got in.
+        if not delay:
+            shut_out()
         # At a second SIGTERM it would exit at once.
         if http.listening(port):
             old.signal(signal.SIGTERM)

@@ -37,6 +37,17 @@ def test_the_holder_gives_it_up_for_any_restart_of_its_api_server(cluster):
     assert "lost the lease" not in holder.sh("cat /var/log/pods/*kube-vip*/*/*.log")
 
 
+def test_the_holder_gives_it_up_before_its_member_is_rebuilt(cluster):
+    """Its kubelet is held, so no other kube-vip starts there until the member is back."""
+    cluster.forget_back_off()
+    (holder,) = vip_holders(cluster)
+    run = cluster.play("replace_member", day2_member=holder.name, day2_force_replace=True).succeeds().says("is rebuilt")
+    assert "No other host took" not in run.text and vip_holders(cluster) not in ([], [holder])
+    assert "lost the lease" not in holder.sh("cat /var/log/pods/*kube-vip*/*/*.log")
+    eventually(lambda: pid(holder, "kube-vip"), "kube-vip to run again")
+    cluster.assert_nothing_to_do("renew")
+
+
 def test_a_file_that_someone_else_has_replaced_is_a_pending_restart(cluster):
     host = cluster.control_plane[1]
     cluster.forget_back_off()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 from ansible.errors import AnsibleError
 
 from ..module_utils.errors import Day2Error, FormatError
@@ -18,6 +20,9 @@ from ..plugin_utils.settings.parts import settings_for
 from ..plugin_utils.settings.spelling import misspelt
 from ..plugin_utils.settings.tags import selected_parts
 from ..plugin_utils.settings.variables import Variables
+
+# What Ansible's main process has loaded by now stays until it ends, so its collections need not search that.
+gc.freeze()
 
 _IN_STEP = ("backup", "restore", "defrag", "replace_member", "encryption", "rotate_sa_key")
 

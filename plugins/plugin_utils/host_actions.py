@@ -126,8 +126,9 @@ class HostAction(Action):
         # From -vvv, the connection prints a module's raw answer. And a module would send its options to syslog.
         was, context.no_log = context.no_log, context.no_log or Display().verbosity >= 3
         try:
-            quiet = {**self.vars, "ansible_no_target_syslog": True}
-            result = dict(self._execute_module(f"day2.kubeadm.{module}", args, task_vars=quiet))
+            name, quiet = f"day2.kubeadm.{module}", {**self.vars, "ansible_no_target_syslog": True}
+            self._pack_early(name, quiet)
+            result = dict(self._execute_module(name, args, task_vars=quiet))
         finally:
             context.no_log = was
         result.pop("invocation", None)
@@ -138,6 +139,13 @@ class HostAction(Action):
         if isinstance(result.get("clock"), float):
             result["clock_skew"] = round(result["clock"] - min(max(result["clock"], began), time.time()))
         return result
+
+    def _pack_early(self, module: str, task_vars: Json) -> None:
+        """Ansible packs a module once, after connecting, and all forks wait. So one packs while the others connect."""
+        with shared_note("packed", module) as note:
+            is_first, note["taken"] = not note, True
+        if is_first:
+            self._configure_module(module, {}, task_vars)
 
     def _with_libraries(self, module: str, args: Json, failure: Json, allowed: Json) -> Json:
         lasting = allowed["lasting"] and not self.vars["ansible_check_mode"]

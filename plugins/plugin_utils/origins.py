@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from typing import Any, Iterator, Mapping, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Iterator, NamedTuple
 
 from ansible.errors import AnsibleError
 from ansible.parsing import vault

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Mapping
+from typing import Any, Callable, Collection, Iterable, Iterator
 
 MASK = "********"
 # Under these keys a result holds text for people.

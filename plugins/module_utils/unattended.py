@@ -86,7 +86,7 @@ def _approve(options: Json) -> None:
     """For the names that were recorded when the timer was installed. What a node has said since counts for nothing."""
     if options.get("kubelet_names"):
         api = record(Call, options).access.ready_api()
-        verdicts = serving.approve(api, serving.waiting(api), options["kubelet_names"])
+        verdicts = serving.approve(api, api.serving_requests(), options["kubelet_names"])
         _log(options, WARNING, *verdicts.refused)
         if verdicts.approved:
             print(f"Approved the serving certificates of {', '.join(sorted(set(verdicts.approved)))}.")

@@ -16,6 +16,7 @@ CONFIG_MAP = "/api/v1/namespaces/{}/configmaps/{}"
 CLUSTER_INFO = CONFIG_MAP.format("kube-public", "cluster-info")
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}"
 KUBEADM_CONFIG = CONFIG_MAP.format("kube-system", "kubeadm-config")
+REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 _METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 
 
@@ -53,6 +54,11 @@ class Api:
         selector = f"tier%3Dcontrol-plane,component%3D{component}"
         return self.items(f"/api/v1/namespaces/kube-system/pods?labelSelector={selector}")
 
+    def serving_requests(self) -> list[dict[str, Any]]:
+        """The kubelets' requests for a serving certificate that are neither approved nor denied."""
+        found = self.items(f"{REQUESTS}?fieldSelector=spec.signerName%3Dkubernetes.io%2Fkubelet-serving")
+        return [each for each in found if not each.get("status", {}).get("conditions")]
+
     def items(self, path: str) -> list[dict[str, Any]]:
         return list(self.pages(path))
 
@@ -84,6 +90,11 @@ class Api:
 def flags_of(pod: Mapping[str, Any]) -> Flags:
     container = pod["spec"]["containers"][0]
     return parse_argv([*container.get("command", []), *container.get("args", [])])
+
+
+def requester(request: Mapping[str, Any]) -> str:
+    """The node that has asked, or else the user."""
+    return str(request["spec"].get("username")).replace("system:node:", "", 1)
 
 
 def address_of(node: Mapping[str, Any]) -> str:

@@ -5,16 +5,15 @@ from __future__ import annotations
 import base64
 from typing import Collection, Iterable, Mapping, NamedTuple
 
-from ..clients.kube import Api
+from ..clients.kube import REQUESTS, Api, requester
 from ..config.args import items, last
 from ..config.components import APISERVER
 from ..config.urls import endpoint
 from ..node.authorities import trusted_in
-from ..pki.serving import NODE, allowed_names, objection
+from ..pki.serving import allowed_names, objection
 from ..records import Json
 from .access import Access
 
-_REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 _APPROVED = {"type": "Approved", "status": "True", "reason": "Day2Approved", "message": "It matches the inventory."}
 
 
@@ -22,15 +21,6 @@ class Verdicts(NamedTuple):
     # The nodes whose requests were approved, and a sentence on each request that was not.
     approved: list[str]
     refused: list[str]
-
-
-def waiting(api: Api) -> list[Json]:
-    found = api.items(f"{_REQUESTS}?fieldSelector=spec.signerName%3Dkubernetes.io%2Fkubelet-serving")
-    return [each for each in found if not each.get("status", {}).get("conditions")]
-
-
-def requester(request: Json) -> str:
-    return str(request["spec"].get("username")).replace(NODE, "", 1)
 
 
 def names_for(access: Access, hosts: Mapping[str, Json]) -> dict[str, list[str]]:
@@ -65,6 +55,6 @@ def approve(api: Api, requests: Iterable[Json], allowed: Mapping[str, Collection
         if acts:
             # It has its version and id, so this cannot approve another that has taken its name.
             api.ask(
-                "PUT", f"{_REQUESTS}/{name}/approval", {**request, "status": {"conditions": [_APPROVED]}}, also=(409,)
+                "PUT", f"{REQUESTS}/{name}/approval", {**request, "status": {"conditions": [_APPROVED]}}, also=(409,)
             )
     return verdicts

@@ -10,8 +10,9 @@ from ..clients.kube import flags_of
 from ..config.args import last
 from ..config.components import APISERVER, ETCD_EVENTS
 from ..config.encryption import FLAG, PLAIN, Encryption, Key, key_of
-from ..errors import Day2Error, FormatError
+from ..errors import Day2Error
 from ..node import staleness
+from ..node.encryption import encryption_of
 from ..node.host import Host
 from . import contents
 from .access import Access
@@ -44,13 +45,6 @@ class Switch(NamedTuple):
 
 class Unknown(Day2Error):
     """etcd cannot be read."""
-
-
-def encryption_of(host: Host) -> Encryption:
-    path = host.components[APISERVER].path(FLAG)
-    with contextlib.suppress(FormatError):
-        return Encryption(host.read(path) if path else None)
-    return Encryption(None)
 
 
 def switch_of(host: Host, view: Host) -> Switch | None:

@@ -10,6 +10,7 @@ from ..clients import http
 from ..clients.kube import Api
 from ..config.encryption import FLAG as ENCRYPTION
 from ..errors import Day2Error
+from ..node.encryption import encryption_of
 from ..node.host import Host
 from . import stored
 from .access import Access
@@ -69,7 +70,7 @@ def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api], thorou
     yield Witness("new-tokens", "the others accept its tokens", functools.partial(_mints, peers), _TOKEN_FLAGS)
 
     switch = stored.switch_of(access.host, view)
-    listed = switch.resources if switch else ["secrets", *stored.encryption_of(view).resources]
+    listed = switch.resources if switch else ["secrets", *encryption_of(view).resources]
     for resource in dict.fromkeys("configmaps" if "*" in each else each for each in listed):
         lists = functools.partial(_lists, resource, None if switch or thorough else 1)
         yield Witness(f"list-{resource}", f"it can list {resource}", lists, [ENCRYPTION])

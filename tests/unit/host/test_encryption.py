@@ -147,7 +147,7 @@ def rewritten(monkeypatch, rules, in_etcd=()):
     """With an API server that has only Secrets, and changes none."""
     served = SimpleNamespace(json={"resources": [{"name": "secrets", "verbs": ["list", "update"]}]})
     api = SimpleNamespace(get=lambda path: {}, ask=lambda *_, also: served, pages=lambda path, size: iter([]))
-    monkeypatch.setattr(rewrite.stored, "encryption_of", lambda host: Encryption(file(rules)))
+    monkeypatch.setattr(rewrite, "encryption_of", lambda host: Encryption(file(rules)))
     monkeypatch.setattr(rewrite.stored, "keys_of", lambda access, resource: in_etcd)
     monkeypatch.setattr(rewrite, "exclusively", lambda *_: contextlib.nullcontext())
     options = SimpleNamespace(access=SimpleNamespace(ready_api=lambda: api), host=None, check_mode=False)

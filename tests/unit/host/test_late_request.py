@@ -15,14 +15,14 @@ def test_it_is_waited_for_although_the_proof_is_given_up(monkeypatch, serves, as
     slept, request = [], {"spec": {"username": "system:node:w1"}}
     monkeypatch.setattr(clock, "now", lambda: sum(slept))
     monkeypatch.setattr(clock, "sleep", slept.append)
-    monkeypatch.setattr(serving, "waiting", lambda _: [request] if clock.now() >= asks_at else [])
+    api = SimpleNamespace(serving_requests=lambda: [request] if clock.now() >= asks_at else [])
     monkeypatch.setattr(serving, "names_for", lambda *_: {})
     monkeypatch.setattr(serving, "approve", lambda *_: serving.Verdicts(["w1"], []))
     options = SimpleNamespace(
         settings=[{"node": "w1", "serves": serves}],
         allow_unsafe_flags=["configz"],
         timeout="300s",
-        access=SimpleNamespace(ready_api=object),
+        access=SimpleNamespace(ready_api=lambda: api),
         host=None,
         hosts={},
     )

@@ -9,9 +9,9 @@ from datetime import datetime, timezone
 from ...config.components import APISERVER
 from ...config.durations import iso
 from ...config.encryption import FLAG, Key
-from ...engine.stored import encryption_of
 from ...errors import Day2Error
 from ...node import token_keys
+from ...node.encryption import encryption_of
 from ...node.host import Host
 from ...pki.keys import pins_in
 from ...pki.rotation import stage_of

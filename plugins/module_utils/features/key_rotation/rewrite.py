@@ -14,6 +14,7 @@ from ...engine import stored
 from ...engine.access import Access
 from ...engine.locking import exclusively
 from ...errors import Day2Error
+from ...node.encryption import encryption_of
 from ...records import Json
 from .kind import Options
 
@@ -23,7 +24,7 @@ _PAGE, _AT_ONCE, _PASSES = 200, 8, 3
 def rewrite(options: Options, note: Json | None) -> Json:
     """Outside a rotation it only mends, as after a restore."""
     access, began = options.access, clock.now()
-    encryption = stored.encryption_of(options.host)
+    encryption = encryption_of(options.host)
     rules = [rule for rule in encryption.rules if rule.providers and rule.writer.kind != "kms"]
     rules = [rule for rule in rules if not note or set(rule.resources) & set(note["resources"])]
     left = ["all"] if note else _left(access, encryption, rules)

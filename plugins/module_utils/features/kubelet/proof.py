@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from ... import clock
 from ...clients import http
-from ...clients.kube import Api, kubelet_of
+from ...clients.kube import Api, kubelet_of, requester
 from ...config.components import APISERVER
 from ...config.durations import duration
 from ...config.kubelet import not_in_effect
@@ -46,8 +46,8 @@ def after_turn(options: Options) -> Json:
     # With no proof to wait for, its request would come after we have gone.
     listens_for = _ASKS_WITHIN if wanted["serves"] and _is_waived(options) else 0
     while True:
-        requests = serving.waiting(api) if wanted["serves"] else []
-        own = [each for each in requests if serving.requester(each) == wanted["node"]]
+        requests = api.serving_requests() if wanted["serves"] else []
+        own = [each for each in requests if requester(each) == wanted["node"]]
         if own:
             latest = serving.approve(api, own, serving.names_for(options.access, options.hosts))
             verdicts = serving.Verdicts([*verdicts.approved, *latest.approved], latest.refused)
@@ -66,7 +66,7 @@ def after_roll(options: Options) -> Json:
     api, verdicts = options.access.ready_api(), serving.Verdicts([], [])
     if any(each["serves"] for each in options.settings):
         allowed = serving.names_for(options.access, options.hosts)
-        verdicts = serving.approve(api, serving.waiting(api), allowed, acts=not options.check_mode)
+        verdicts = serving.approve(api, api.serving_requests(), allowed, acts=not options.check_mode)
     result = {"changed": bool(verdicts.approved), "warnings": verdicts.refused, "approved": verdicts.approved}
     if options.check_mode:
         return result

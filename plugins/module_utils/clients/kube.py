@@ -10,6 +10,7 @@ from urllib.parse import quote
 from ..config.args import Flags, parse_argv
 from ..config.urls import Endpoint
 from ..errors import Day2Error
+from ..pki.certificates import NODE
 from . import http
 
 CONFIG_MAP = "/api/v1/namespaces/{}/configmaps/{}"
@@ -94,7 +95,7 @@ def flags_of(pod: Mapping[str, Any]) -> Flags:
 
 def requester(request: Mapping[str, Any]) -> str:
     """The node that has asked, or else the user."""
-    return str(request["spec"].get("username")).replace("system:node:", "", 1)
+    return str(request["spec"].get("username")).replace(NODE, "", 1)
 
 
 def address_of(node: Mapping[str, Any]) -> str:

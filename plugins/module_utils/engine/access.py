@@ -19,7 +19,7 @@ from ..node.component import Component
 from ..node.host import Host
 from ..node.readings import Inspector, Reading
 from ..node.slot import CA, KUBELET_CLIENT
-from ..pki.certificates import bundle, chain_to
+from ..pki.certificates import NODE, bundle, chain_to
 
 _FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
 _FOR_ETCD = ("etcd-healthcheck-client", "etcd-peer", "etcd-server", "apiserver-etcd-client")
@@ -61,7 +61,7 @@ class Access:
         if not (own and own.config and own.leaf):
             raise Day2Error("the kubelet has no client certificate")
         api = Api(endpoint(own.config.server), http.tls(bundle(own.server_cas), own.identity))
-        return api, own.leaf.common_name[len("system:node:") :]
+        return api, own.leaf.common_name[len(NODE) :]
 
     def control_plane_nodes(self) -> list[dict]:
         api = self._api_at(secure_endpoint(APISERVER, self.host.components[APISERVER].flags).dialable)

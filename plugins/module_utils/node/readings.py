@@ -14,7 +14,7 @@ from ..config.listeners import urls
 from ..config.urls import Endpoint, endpoint
 from ..errors import FormatError
 from ..pki import kubeconfig
-from ..pki.certificates import Certificate, bundle, leaf_first, load_certificates
+from ..pki.certificates import NODE, NODES, Certificate, bundle, leaf_first, load_certificates
 from ..pki.constraints import outside
 from ..pki.keys import key_pem, load_key
 from ..pki.kubeconfig import Kubeconfig
@@ -301,7 +301,7 @@ class Inspector:
 
     def _check_node_identity(self, reading: Reading) -> None:
         leaf = reading.chain[0]
-        if not leaf.common_name.startswith("system:node:") or leaf.groups != ["system:nodes"]:
+        if not leaf.common_name.startswith(NODE) or leaf.groups != [NODES]:
             reading.renewed_by = OWNER
             raise _Fault(INVALID, f"{reading.slot.path} holds {leaf.subject}, which is not a node's identity")
 

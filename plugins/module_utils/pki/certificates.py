@@ -26,6 +26,8 @@ from .pem import CERTIFICATE_LABELS, Block, blocks
 
 SERVER, CLIENT = "serverAuth", "clientAuth"
 USAGES = {SERVER: ExtendedKeyUsageOID.SERVER_AUTH, CLIENT: ExtendedKeyUsageOID.CLIENT_AUTH}
+# A kubelet is known as NODE and its node's name, in the group NODES.
+NODE, NODES = "system:node:", "system:nodes"
 
 POLICIES = x509.CertificatePolicies.oid
 # The identifier of that extension in DER, and one of the same length that names nothing.

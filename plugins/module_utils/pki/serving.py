@@ -9,9 +9,9 @@ from typing import Collection, Mapping, Sequence
 from ..config.urls import ip_or_none
 from ..errors import FormatError
 from ..records import Json
+from .certificates import NODE, NODES
 from .requests import Request
 
-NODE, NODES = "system:node:", "system:nodes"
 _USAGES = {"digital signature", "server auth"}
 _LONGEST = 367 * 86400
 _INSIDE = re.compile(r"localhost|kubernetes(\.default)?|.*\.svc(\..*)?|.*\*.*")

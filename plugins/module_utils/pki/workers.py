@@ -10,11 +10,10 @@ from typing import Collection, Sequence
 from cryptography import x509
 
 from ..errors import Day2Error
-from .certificates import CLIENT, SERVER, Certificate, Identity, chain_to
+from .certificates import CLIENT, NODE, NODES, SERVER, Certificate, Identity, chain_to
 from .issue import leaf_identity
 from .requests import Request, proves
 
-NODE, NODES = "system:node:", "system:nodes"
 # Kubespray's and kubeadm's names for etcd's members, tools and other hosts' clients; and etcd's superuser.
 _NOT_A_WORKERS = re.compile("etcd-(member|admin|node)-.*|kube-etcd-healthcheck-client|root")
 _API_NAMES = ("kubernetes", "kubernetes.default", "kubernetes.default.svc")

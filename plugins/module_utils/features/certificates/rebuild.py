@@ -19,7 +19,7 @@ from ...node.host import Host
 from ...node.readings import Reading
 from ...node.slot import KUBELET_CLIENT, KUBESPRAY_NAME
 from ...node.static_pod import StaticPod
-from ...pki.certificates import Certificate, Identity, chain_to, load_certificates
+from ...pki.certificates import NODE, NODES, Certificate, Identity, chain_to, load_certificates
 from ...pki.issue import YEAR, leaf_identity, lifetime_of, renamed
 from ...pki.kubeconfig import Kubeconfig
 
@@ -55,7 +55,7 @@ def template(host: Host, reading: Reading) -> tuple[Identity, timedelta]:
         groups = [_administrators(host) if group == _ADMINS else group] if group else []
         return leaf_identity(common_name, groups, [], slot.usages), YEAR
     if slot.job == KUBELET_CLIENT:
-        return leaf_identity(f"system:node:{host.node_name}", ["system:nodes"], [], slot.usages), YEAR
+        return leaf_identity(NODE + host.node_name, [NODES], [], slot.usages), YEAR
     if slot.job == "apiserver":
         return leaf_identity("kube-apiserver", [], _apiserver_sans(host), slot.usages), YEAR
     return leaf_identity(host.node_name, [], _etcd_sans(host), slot.usages), YEAR

@@ -150,6 +150,10 @@ components:
   description: For each component of the host, whether it C(is_pod), and whether its manifest or env file C(is_amiss).
   returned: success
   type: dict
+discovery:
+  description: Private. Tells the role C(reconcile) whether the discovery file is due.
+  returned: when that role asks
+  type: dict
 interrupted:
   description: Whether an earlier run was cut short on this host.
   returned: success
@@ -187,7 +191,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.certificates.renew import Options, run
+    from ..module_utils.renewal import Options, run
 
     entry.finish(module, Options, run)
 

@@ -1,5 +1,7 @@
 """The kubeconfig for file discovery."""
 
+import re
+
 import pytest
 import yaml
 from cluster.hosts import DISCOVERY, PKI
@@ -42,6 +44,40 @@ def test_a_stale_file_is_refreshed_and_an_equivalent_one_left_alone(cluster):
     worker.put(DISCOVERY, published.replace(cluster.first.ip, "192.0.2.99"))
     assert list(cluster.play("discovery").succeeds().changed) == [worker.name]
     assert yaml.safe_load(worker.read(DISCOVERY))["clusters"] == yaml.safe_load(published)["clusters"]
+
+
+def test_reconcile_calls_for_the_file_only_where_it_may_be_due(cluster):
+    def called_on(run):
+        return re.findall(r"(?m)^(?:ok|changed): \[(\w+)\]", run.raw.partition("Verify and write the discovery")[2])
+
+    worker, tags = cluster.workers[0], ("--tags", "day2_renew,discovery")
+    assert called_on(cluster.play("reconcile", *tags).succeeds()) == []
+    good = worker.read(DISCOVERY)
+    worker.put(DISCOVERY, good.replace(cluster.first.ip, "192.0.2.99"))
+    run = cluster.play("reconcile", *tags).succeeds()
+    assert called_on(run) == list(run.changed) == [worker.name]
+    assert yaml.safe_load(worker.read(DISCOVERY))["clusters"] == yaml.safe_load(good)["clusters"]
+
+
+@pytest.mark.slow
+def test_reconcile_follows_cluster_info_and_the_inventory(cluster):
+    def servers():
+        return {yaml.safe_load(host.read(DISCOVERY))["clusters"][0]["cluster"]["server"] for host in cluster.nodes}
+
+    def publish(old, new):
+        info = cluster.first.kubectl("-n kube-public get configmap cluster-info -o json")
+        cluster.first.put("/root/info.json", info.replace(old, new))
+        cluster.first.kubectl("replace -f /root/info.json")
+
+    (usual,), other = servers(), f"https://{cluster.control_plane[1].ip}:6443"
+    publish(usual, other)
+    try:
+        cluster.play("reconcile").succeeds()
+        assert servers() == {other}
+        cluster.play("reconcile", day2_discovery_server=usual).succeeds()
+        assert servers() == {usual}
+    finally:
+        publish(other, usual)
 
 
 def test_an_endpoint_or_a_ca_that_a_join_would_refuse_is_not_written(cluster):

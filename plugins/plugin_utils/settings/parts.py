@@ -260,12 +260,10 @@ def _etcd_cert_dir(variables: Variables) -> str:
 
 def _discovery(variables: Variables) -> dict[str, Any]:
     kubespray = variables.flag("kubeadm_use_file_discovery", variables.flag("remove_anonymous_access"))
-    return {
-        "wanted": variables.flag("day2_discovery", kubespray or variables.flag("__day2_discovery_default")),
-        "path": variables.text("kube_config_dir", "/etc/kubernetes") + "/cluster-info-discovery-kubeconfig.yaml",
-        "server": variables.text("day2_discovery_server"),
-        "token": variables.text("day2_discovery_token"),
-    }
+    wanted = variables.flag("day2_discovery", kubespray or variables.flag("__day2_discovery_default"))
+    path = variables.text("kube_config_dir", "/etc/kubernetes") + "/cluster-info-discovery-kubeconfig.yaml"
+    own = {"server": variables.text("day2_discovery_server"), "token": variables.text("day2_discovery_token")}
+    return {"wanted": wanted, "path": path, **own, "plain_copy": path if wanted and not any(own.values()) else ""}
 
 
 def _report(variables: Variables) -> dict[str, Any]:

@@ -11,3 +11,4 @@
 
     - name: Write it
       ansible.builtin.import_tasks: file.yml
+      when: __day2.discovery.wanted

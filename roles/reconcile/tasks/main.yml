@@ -48,4 +48,9 @@
     - name: Keep the discovery file
       ansible.builtin.import_role:
         name: day2.kubeadm.discovery
-        tasks_from: file
+        tasks_from: due
+      vars:
+        __day2_own: "{{ __day2_staged.discovery.file | default('unknown', true) }}"
+        __day2_published: >-
+          {{ __day2.control_plane | intersect(ansible_play_batch)
+          | map('extract', hostvars, ['__day2_staged', 'discovery', 'cluster_info']) | select('defined') | list }}

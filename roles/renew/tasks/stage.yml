@@ -13,6 +13,8 @@
     stage: true
     stage_id: "{{ __day2.run_id }}"
     signed: "{{ __day2.certificates.signed }}"
+    controller:
+      discovery_copy: "{{ __day2.discovery.plain_copy | default('') }}"
   register: __day2_staged
   when: __day2.renews
 

@@ -6,7 +6,6 @@ import contextlib
 from typing import Any
 
 from ...clients.kube import CLUSTER_INFO
-from ...engine.access import Access
 from ...engine.call import Call
 from ...errors import Day2Error
 from ...pki.certificates import bundle, load_certificates
@@ -15,7 +14,7 @@ from ...records import Json
 
 
 def run(options: Call) -> Json:
-    access = Access(options.host)
+    access = options.access
     api = access.api()
     port = api.server.port if api else 6443
     with contextlib.suppress(Day2Error):

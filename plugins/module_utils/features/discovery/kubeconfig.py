@@ -50,6 +50,16 @@ def run(options: Options) -> Json:
     return result
 
 
+def copy_at(path: str) -> str:
+    """The same as `copy_of` gives for an address and a CA, if `run` would leave the file alone for those."""
+    old = _existing(path)
+    return _meaning(old) if old and not old.user else ""
+
+
+def copy_of(server: str, ca_data: str) -> str:
+    return _meaning(new_kubeconfig(_server(server), ca_data.encode()))
+
+
 def _decide(options: Options) -> tuple[dict[str, Any], Write | None]:
     path = options.path
     old = _existing(path)
@@ -63,7 +73,7 @@ def _decide(options: Options) -> tuple[dict[str, Any], Write | None]:
         result.update(server=server, ca_cert_hashes=list(dict.fromkeys(ca.pin for ca in cas)))
         secret = bool(new.user)
         write = write_to(path, new.render(), 0o600 if secret else 0o644, force_mode=secret)
-        if old and _meaning(old) == _meaning(new):
+        if old and (_meaning(old), old.user) == (_meaning(new), new.user):
             exposed = secret and os.stat(path).st_mode & 0o077
             write = write_to(path, files.read(path), 0o600, force_mode=True) if exposed else None
         elif options.verify:
@@ -139,11 +149,12 @@ def _embedded_cas(config: Kubeconfig) -> list[Certificate]:
     return []
 
 
-def _meaning(config: Kubeconfig) -> tuple[Any, ...]:
-    server: Any = config.server
+def _meaning(config: Kubeconfig) -> str:
+    """The address and the CAs, however they are spelt."""
+    server = config.server
     with contextlib.suppress(FormatError):
-        server = endpoint(config.server) if "://" in config.server else config.server
-    return server, set(_embedded_cas(config)), config.user
+        server = str(endpoint(server)) if "://" in server else server
+    return " ".join([server, *sorted({ca.fingerprint for ca in _embedded_cas(config)})])
 
 
 def _shown(config: Kubeconfig | None) -> str:

@@ -104,8 +104,12 @@ class Host:
     def read(self, path: str) -> bytes | None:
         if "\0" in path:
             raise FormatError("its name holds a null character")
-        link = self._overlay.get(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)))
-        real = os.path.realpath(link.target if isinstance(link, Link) else path)
+        if not self._overlay:
+            return files.read(path)
+        real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        link = self._overlay.get(real)
+        if isinstance(link, Link) or os.path.islink(real):
+            real = os.path.realpath(link.target if isinstance(link, Link) else real)
         content = self._overlay.get(real, Link(real))
         return files.read(content.target) if isinstance(content, Link) else content
 

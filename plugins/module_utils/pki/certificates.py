@@ -119,6 +119,8 @@ class Certificate(Identity):
             raise FormatError("a certificate in it is damaged") from None
         self.der = der
         self.fingerprint = hashlib.sha256(der).hexdigest()
+        # By a key's pin. A run asks about the same few pairs hundreds of times.
+        self._signed_with: dict[str, bool] = {}
 
     @classmethod
     def of(cls, built: x509.Certificate) -> Certificate:
@@ -143,10 +145,15 @@ class Certificate(Identity):
     def issued_by(self, ca: Certificate) -> bool:
         if self.issuer != ca.subject:
             return False
+        if ca.pin not in self._signed_with:
+            self._signed_with[ca.pin] = self._is_signed_with(ca.public_key)
+        return self._signed_with[ca.pin]
+
+    def _is_signed_with(self, key: Any) -> bool:
         with contextlib.suppress(UnsupportedAlgorithm, AttributeError, TypeError, ValueError):
-            for how in self._schemes(ca.public_key):
+            for how in self._schemes(key):
                 with contextlib.suppress(InvalidSignature):
-                    ca.public_key.verify(self.x509.signature, self.x509.tbs_certificate_bytes, *how)
+                    key.verify(self.x509.signature, self.x509.tbs_certificate_bytes, *how)
                     return True
         return False
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import binascii
+import functools
 import re
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ class Block(NamedTuple):
         return b"\n".join([f"-----BEGIN {self.label}-----".encode(), *lines, f"-----END {self.label}-----\n".encode()])
 
 
-def blocks(data: bytes | str) -> list[Block]:
+@functools.lru_cache(maxsize=64)
+def blocks(data: bytes | str) -> tuple[Block, ...]:
     # Text between blocks may be in any encoding.
     text = re.sub(r"(?m)^[ \t]*#.*$", "", decode(data, "replace"))
     marks = list(_MARK.finditer(text))
@@ -41,7 +43,7 @@ def blocks(data: bytes | str) -> list[Block]:
             found.append(Block(begin[2], base64.b64decode("".join(body.split()), validate=True)))
         except (binascii.Error, ValueError):
             raise FormatError(f"its {begin[2].lower()} block is damaged") from None
-    return found
+    return tuple(found)
 
 
 def is_key(block: Block) -> bool:

@@ -112,7 +112,7 @@ def test_refused(read, data, reason):
     st.lists(st.builds(Block, st.sampled_from(["CERTIFICATE", "X509 CRL"]), st.binary(max_size=99))), st.text("ab: =\n")
 )
 def test_blocks_survive_writing(found, between):
-    assert blocks(f"{between}\n".encode().join(block.pem for block in found)) == found
+    assert blocks(f"{between}\n".encode().join(block.pem for block in found)) == tuple(found)
 
 
 @given(damaged([TEXT]))

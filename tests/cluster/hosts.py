@@ -94,7 +94,7 @@ class Host:
 
     def files(self, more=""):
         """Every file that matters, with its inode, change time and digest."""
-        listing = "-type f,l -printf '%p %i %C@ ' -exec sha256sum {} ';'"
+        listing = "-type f,l -printf '%p %i %C@\\n' -exec sha256sum {} +"
         return sorted(self.attempt(f"find {WATCHED} {more} {listing}").stdout.splitlines())
 
     def command_line(self, program):

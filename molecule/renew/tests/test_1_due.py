@@ -27,6 +27,16 @@ def identities(host):
     ]
 
 
+def assert_renewed(host, is_first):
+    listed = json.loads(host.sh("kubeadm certs check-expiration -o json"))["certificates"]
+    assert [each["residualTime"] // 86400 for each in listed if not each["missing"]] == [364] * (10 + is_first)
+    for port, path in ((6443, "apiserver"), (2379, "etcd/server"), (2380, "etcd/peer")):
+        assert host.served(port) == host.x509(f"{PKI}/{path}.crt", "-serial")
+    assert host.sh("cat /home/$SUDO_USER/.kube/config") == host.sh("cat /etc/kubernetes/admin.conf")
+    assert host.sh("stat -c '%U %a' /home/$SUDO_USER/.kube/config") == host.sh("echo $SUDO_USER 600")
+    assert not host.lasts(KUBELET_SERVING, 30)
+
+
 def test_329_days_left_is_nothing_to_do(cluster):
     cluster.age(329)
     cluster.reboot()
@@ -51,28 +61,22 @@ def test_10_days_left_renews_every_leaf_with_one_restart_each(cluster, figure):
     with cluster.counting_starts() as started:
         with cluster.probing() as gaps:
             run = cluster.play("renew", "-vvv").succeeds()
-        time.sleep(60)
-    figure(f"renew took {run.seconds:.0f}s at -vvv; gaps: {gaps}")
+        # A second restart may come late, so the count goes on for a minute.
+        watched_until = time.monotonic() + 60
+        figure(f"renew took {run.seconds:.0f}s at -vvv; gaps: {gaps}")
+        assert cluster.each(identities, cluster.control_plane) == before
+        for host in cluster.control_plane:
+            assert_renewed(host, is_first=host is cluster.first)
+            for line in host.sh(f"sed -sn 2p {PKI}/*.key {PKI}/etcd/*.key").splitlines():
+                assert line not in run.raw
+        cluster.assert_nothing_to_do("renew")
+        time.sleep(max(0, watched_until - time.monotonic()))
 
     assert started == {host.name: dict.fromkeys(PODS, 1) for host in cluster.control_plane}
-    assert cluster.each(identities, cluster.control_plane) == before
     run.says("is cp1's own address", "Set day2_renew_kubelet_serving")
     # Each API server drops its first connection to a kubelet here, since its client certificate has been aged.
     assert "failed before its turn" not in run.text
-    for host in cluster.control_plane:
-        listed = json.loads(host.sh("kubeadm certs check-expiration -o json"))["certificates"]
-        assert [each["residualTime"] // 86400 for each in listed if not each["missing"]] == [364] * (
-            10 + (host is cluster.first)
-        )
-        for port, path in ((6443, "apiserver"), (2379, "etcd/server"), (2380, "etcd/peer")):
-            assert host.served(port) == host.x509(f"{PKI}/{path}.crt", "-serial")
-        assert host.sh("cat /home/$SUDO_USER/.kube/config") == host.sh("cat /etc/kubernetes/admin.conf")
-        assert host.sh("stat -c '%U %a' /home/$SUDO_USER/.kube/config") == host.sh("echo $SUDO_USER 600")
-        assert not host.lasts(KUBELET_SERVING, 30)
-        for line in host.sh(f"sed -sn 2p {PKI}/*.key {PKI}/etcd/*.key").splitlines():
-            assert line not in run.raw
     assert base64.b64encode(b"-----BEGIN RSA PRIVATE KEY----").decode() not in run.raw
-    cluster.assert_nothing_to_do("renew")
 
 
 @pytest.mark.slow

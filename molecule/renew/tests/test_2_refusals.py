@@ -30,7 +30,9 @@ def test_with_one_member_down_no_other_restarts(cluster):
         assert not any("etcd" in each for each in started.values())
         assert cluster.each(lambda host: host.files(), others) == files
     finally:
-        down.sh(f"mv /root/etcd.yaml {MANIFESTS}/; systemctl restart kubelet")
+        # An API server without its etcd would hold up the kubelet's calls, and with them etcd's pod.
+        down.sh("systemctl stop kubelet; pkill -9 kube-apiserver || true")
+        down.sh(f"mv /root/etcd.yaml {MANIFESTS}/; systemctl start kubelet")
         cluster.wait_until_healthy()
 
 

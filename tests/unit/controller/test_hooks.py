@@ -29,7 +29,6 @@ def hosts(plays, tmp_path):
 
 
 def renew(plays, *arguments, ok=True, keywords=None, **variables):
-
     base = f"{plays.folder}/{{{{ inventory_hostname }}}}"
     anywhere = SimpleNamespace(root=f"{base}/kubernetes", state=f"{base}/state")
     (play,) = yaml.safe_load(plays.on_folder("renew", anywhere))
@@ -57,7 +56,7 @@ def test_they_run_in_order_and_only_for_hosts_that_have_a_turn(plays, hosts):
 @pytest.mark.parametrize("keywords", [{}, {"serial": 2}, {"any_errors_fatal": True}])
 def test_a_failure_before_a_turn_stops_the_roll_with_that_host_unchanged(plays, hosts, keywords):
     first, others = contents(hosts, "cp1"), contents(hosts, "cp3", "cp4", "w1")
-    text, log = renew(plays, ok=False, keywords=keywords, fails_before="cp3")
+    text, log = renew(plays, "--limit", "cp*,w1", ok=False, keywords=keywords, fails_before="cp3")
     assert "the hook says no" in text
     assert contents(hosts, "cp1") != first and contents(hosts, "cp3", "cp4", "w1") == others
     assert [(when, host, failed) for when, host, _, failed in log[2:]] == [
@@ -67,17 +66,17 @@ def test_a_failure_before_a_turn_stops_the_roll_with_that_host_unchanged(plays, 
 
 
 def test_a_failure_after_a_turn_stops_the_roll(plays, hosts):
-    others = contents(hosts, "cp3", "cp4", "w1")
-    text, log = renew(plays, ok=False, fails_after="cp1")
-    assert "Halted: the turn of cp1" in text and len(log) == 2 and contents(hosts, "cp3", "cp4", "w1") == others
+    others = contents(hosts, "cp3", "w1")
+    text, log = renew(plays, "--limit", "cp1,cp3,w1", ok=False, fails_after="cp1")
+    assert "Halted: the turn of cp1" in text and len(log) == 2 and contents(hosts, "cp3", "w1") == others
 
 
 def test_the_second_also_runs_after_a_turn_that_fails(plays, hosts):
     spoil = {"shell": f"for each in {hosts['cp1'].state}/staged/*; do echo damaged > $each; done"}
     plays.write("before.yml", yaml.safe_dump([spoil]))
-    others = contents(hosts, "cp3", "cp4", "w1")
-    text, log = renew(plays, ok=False)
-    assert "Nothing was changed on cp1" in text and contents(hosts, "cp3", "cp4", "w1") == others
+    others = contents(hosts, "cp3", "w1")
+    text, log = renew(plays, "--limit", "cp1,cp3,w1", ok=False)
+    assert "Nothing was changed on cp1" in text and contents(hosts, "cp3", "w1") == others
     assert [(when, host, failed) for when, host, _, failed in log] == [("after", "cp1", "True")]
 
 

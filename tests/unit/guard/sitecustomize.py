@@ -7,10 +7,12 @@ answer, so a refusal is also written to a file, which fails the test.
 import os
 import sys
 
+_EVENTS = {"socket.bind", "socket.connect", "socket.sendto", "socket.getaddrinfo"}
+
 
 def _guard(event, args):
-    folder = os.environ.get("DAY2_TEST_SOCKETS")
-    if not folder or event not in ("socket.bind", "socket.connect", "socket.sendto", "socket.getaddrinfo"):
+    folder = event in _EVENTS and os.environ.get("DAY2_TEST_SOCKETS")
+    if not folder:
         return
     address = args[:2] if event == "socket.getaddrinfo" else args[1]
     if not isinstance(address, tuple):  # a file

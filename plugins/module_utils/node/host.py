@@ -104,7 +104,7 @@ class Host:
     def read(self, path: str) -> bytes | None:
         if "\0" in path:
             raise FormatError("its name holds a null character")
-        if not self._overlay:
+        if not self._overlay and os.path.isfile(path):
             return files.read(path)
         real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
         link = self._overlay.get(real)

@@ -80,6 +80,16 @@ def test_reconcile_follows_cluster_info_and_the_inventory(cluster):
         publish(other, usual)
 
 
+@pytest.mark.slow
+def test_a_file_that_is_lost_in_a_turn_is_back_in_the_same_run(cluster, tmp_path):
+    cluster.play("discovery").succeeds()
+    before = cluster.first.read(DISCOVERY)
+    (tmp_path / "after.yml").write_text(f"- command: rm {DISCOVERY}\n")
+    turn = {"day2_force_renew": True, "day2_cert_names": ["admin.conf"], "day2_after_turn": str(tmp_path / "after.yml")}
+    cluster.play("reconcile", **turn).succeeds()
+    assert yaml.safe_load(cluster.first.read(DISCOVERY)) == yaml.safe_load(before)
+
+
 def test_an_endpoint_or_a_ca_that_a_join_would_refuse_is_not_written(cluster):
     with cluster.unchanged():
         cluster.play("discovery", "--limit", "w1", day2_discovery_server="https://192.0.2.99:6443").fails(

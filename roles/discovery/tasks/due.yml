@@ -6,4 +6,4 @@
       tags: [always]
   when:
     - __day2.discovery.wanted
-    - __day2_own not in __day2_published
+    - __day2_had_turn or __day2_own not in __day2_published

@@ -50,6 +50,8 @@
         name: day2.kubeadm.discovery
         tasks_from: due
       vars:
+        # The operator's tasks around a turn may have changed anything.
+        __day2_had_turn: "{{ __day2_plan.has_turn | default(false) }}"
         __day2_own: "{{ __day2_staged.discovery.file | default('unknown', true) }}"
         __day2_published: >-
           {{ __day2.control_plane | intersect(ansible_play_batch)

@@ -38,8 +38,6 @@ class ActionModule(Action):
             _require_clocks({**takers, self.host: own}, asked["recovers"])
         self._warn_of_kubespray(own, args["inventory"])
         self._name_idle_files(own, args["inventory"])
-        lasting = (each for other in takers.values() for each in other.lasting.values())
-        lasts = own.undo_run or own.sans or any(any(each.values()) for each in lasting)
         master = args["first_etcd"]
         return {
             **{key: getattr(own, key) for key in ("components", "dependents", "force", "undo_run", "work")},
@@ -47,7 +45,7 @@ class ActionModule(Action):
             # In check mode nothing is really staged, so the turn is told what would have been.
             "paths": own.paths if check_mode else [],
             "flags": own.flags if check_mode else {},
-            "persists": bool(asked["persist"] and lasts),
+            "persists": asked["persist"],
             "copies": _copies(own, takers[master]) if master and master != self.host else {},
         }
 

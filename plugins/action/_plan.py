@@ -15,7 +15,6 @@ from ..plugin_utils.actions import Action
 from ..plugin_utils.roll import ledger, telling
 from ..plugin_utils.roll.ledger import Ledger
 from ..plugin_utils.roll.plan import Plan, plan_for, slots
-from ..plugin_utils.roll.runs import CONFIG_MAP
 from ..plugin_utils.run_folder import run_id, shared_note
 
 
@@ -33,15 +32,16 @@ class ActionModule(Action):
             raise Day2Error(part.get("refusal") or _refused_by(self.host))
         with self.planned_note() as planned:
             planned[self.host] = bool(survey.topics or own.staged)
-            planned[CONFIG_MAP] = planned.get(CONFIG_MAP) or args["persists"]
+        if survey.changed:
+            # What this host has said of its settings is about to be outdated.
+            with shared_note("persist", self.play) as reports:
+                reports.pop(self.host, None)
         if own.deferred and survey.changed:
-            with shared_note("persist", self.play) as arrived:
-                arrived.pop(self.host, None)
             # Only a change notifies the handler.
-            return {"acts": False, "changed": True}
+            return {"acts": False, "changed": True, "deferred": True}
         takes_turn = self.host in groups.turn_takers(self.vars["groups"])
         return {
-            "acts": bool(survey.changed or args["recovers"] or args["persists"] or args["copies"]),
+            "acts": bool(survey.changed or args["recovers"] or args["copies"]),
             "has_turn": survey.changed,
             **{key: part.get(key, []) for key in ("turns", "batches", "hooked")},
             "slot": part.get("slot", ""),

@@ -58,3 +58,9 @@ def on_all_four(number):
         "day2_controller_manager_extra_args": {"kube-api-burst": 31 + number},
         "day2_scheduler_extra_args": {"kube-api-burst": 101 + number},
     }
+
+
+def upload(host, config):
+    """Have kubeadm write this ClusterConfiguration to kubeadm-config."""
+    host.put("/root/upload.yaml", yaml.safe_dump(config))
+    host.sh("kubeadm init phase upload-config kubeadm --config /root/upload.yaml")

@@ -47,6 +47,24 @@ class Manifest:
         return [str(each.get("mountPath")) for each in self._mounts]
 
     @property
+    def host_volumes(self) -> list[dict[str, Any]]:
+        """The mounts that kubeadm's extraVolumes can express, in that form."""
+        sources = {each.get("name"): each.get("hostPath") or {} for each in self.spec.get("volumes") or []}
+        volumes = []
+        for mount in self._mounts:
+            source = sources.get(mount.get("name"), {})
+            if source.get("path") and not mount.get("subPath"):
+                volume = {
+                    "name": str(mount.get("name")),
+                    "hostPath": str(source["path"]),
+                    "mountPath": str(mount.get("mountPath")),
+                    "pathType": source.get("type"),
+                    "readOnly": bool(mount.get("readOnly")),
+                }
+                volumes.append({key: value for key, value in volume.items() if value})
+        return volumes
+
+    @property
     def argv(self) -> list[str]:
         return [*(self.container.get("command") or []), *(self.container.get("args") or [])]
 
@@ -144,6 +162,10 @@ class Manifest:
         ]
         upsert(self.spec, "volumes", {"hostPath": source, "name": name})
         upsert(self.container, "volumeMounts", mount)
+
+    def drop_volume(self, name: str) -> None:
+        self.spec["volumes"] = [each for each in self.spec["volumes"] if each.get("name") != name]
+        self.container["volumeMounts"] = [each for each in self._mounts if each.get("name") != name]
 
     def move_probes(self, old: Endpoint, new: Endpoint) -> None:
         """Make the probes and ports that reached `old` reach a server that listens on `new`."""

@@ -47,6 +47,8 @@ _ROTATIONS = {"rotate_ca", "encryption", "rotate_sa_key"}
 _CARE = ("backup", "restore", "defrag", "replace_member")
 _VAULT = Path(__file__).resolve().parents[3] / "roles/renew/tasks/vault.yml"
 _WITH_FLAGS = ("etcd", "control_plane")
+# These fail if kubeadm-config cannot be brought up to date. Others warn.
+_RECORDING = {*_WITH_FLAGS, "encryption", "restore", "rollback"}
 _ROLLBACK = "To undo it: ansible-playbook -i INVENTORY day2.kubeadm.rollback -e day2_rollback_run=RUN"
 # The parts that rollback is not for.
 _UNDO = {
@@ -157,12 +159,10 @@ def settings_for(
             "pacing": turns.pacing(variables, is_kubespray) if rolls else {},
             "recovers": "recover" in parts,
             "defer": rolls and not asked & set(_UNDO) and variables.flag("day2_defer_restart"),
-            # The flag that a rotation sets for a while is not for kubeadm to keep.
-            "persist": rolls
-            and host in control_plane
-            and "rotate_ca" not in asked
-            and variables.flag("day2_persist_config", True),
+            "persist": rolls and host in control_plane and variables.flag("day2_persist_config", True),
         },
+        # Certificates are renewed when the cluster is down, too.
+        "must_record": bool(asked & _RECORDING) or any(sans.values()),
         "records_kubelet": (bool(node) or "rollback" in parts) and variables.flag("day2_persist_config", True),
         "plan_file": variables.local_path("day2_plan_file") if rolls else "",
         "undo": next((_UNDO[part] for part in parts if part in _UNDO), _ROLLBACK),

@@ -5,7 +5,6 @@
     worker_batch: "{{ __day2.worker_batch }}"
     revives: "{{ __day2.revives }}"
     recovers: "{{ __day2.turn.recovers }}"
-    persists: "{{ __day2_owed.persists }}"
     copies: "{{ __day2_owed.copies != {} }}"
   notify: day2 restart
   register: __day2_plan
@@ -16,3 +15,14 @@
     apply:
       tags: [always]
   when: __day2_plan.acts | default(false)
+
+- name: roll | Record what the hosts run
+  ansible.builtin.import_tasks: record.yml
+  when: __day2_owed.persists and not __day2_plan.deferred | default(false)
+
+- name: roll | Say what was done
+  day2.kubeadm._summary:
+    undo: "{{ __day2.undo }}"
+  when:
+    - __day2_plan.has_turn | default(false)
+    - not ansible_check_mode

@@ -51,15 +51,3 @@
     apply:
       tags: [always]
   when: __day2_owed.copies | length > 0
-
-- name: turns | Record flags and SANs for upgrades
-  day2.kubeadm._persist:
-    roll: "{{ __day2.roll }}"
-  when: __day2_owed.persists
-
-- name: turns | Say what was done
-  day2.kubeadm._summary:
-    undo: "{{ __day2.undo }}"
-  when:
-    - __day2_plan.has_turn
-    - not ansible_check_mode

@@ -17,7 +17,7 @@ LIBRARY = ROOT / "plugins/module_utils"
 # Lowest first.
 LAYERS = (
     "errors libraries clock records config pki clients node engine features"
-    " checkup renewal turns outgoing unattended entry"
+    " checkup renewal turns recording outgoing unattended entry"
 )
 LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}
 FEATURES = sorted(path.parent.name for path in LIBRARY.glob("features/*/__init__.py"))

@@ -21,6 +21,7 @@ from ...node.component import Component
 from ...node.files import Write, write_to
 from ...node.given_files import GivenFiles
 from ...node.host import Host
+from ...node.named_files import unused_mounts
 from ...node.units import EtcdUnit
 from ...records import Json, record
 from .checks import refusals
@@ -137,6 +138,8 @@ class _Editor:
         self._put(manifest, "volume", mounts, manifest.set_volume)
         self.writes += self.given.writes
         self.edits += self.given.edits
+        if manifest.edited or self.writes:
+            self._drop_unused_mounts(manifest)
         if manifest.edited:
             self.writes.append(write_to(self.component.source, manifest.render()))
         reached = self.given.reached.values()
@@ -145,6 +148,11 @@ class _Editor:
         self.lasting.update({"loads": [each["path"] for each in reached]} if reached else {})
         self.lasting.update({"standing": standing} if standing else {})
         return resolved
+
+    def _drop_unused_mounts(self, manifest: Manifest) -> None:
+        for name in unused_mounts(self.host.after(self.writes), manifest):
+            manifest.drop_volume(name)
+            self.edits.append({"name": f"volume {name}", "before": "set", "after": None})
 
     def _put(self, manifest: Manifest, kind: str, entries: list[Json], put: Callable[[Json], None]) -> None:
         for entry in entries:

@@ -15,6 +15,9 @@ from ...errors import Day2Error, FormatError
 from ...node.given_files import GivenFiles
 from ...records import Json
 
+# Where the file is missing, FileOrCreate would leave an empty one, and no type at all a folder.
+MOUNT_TYPE = "File"
+
 
 def volumes_for(given: GivenFiles, manifest: Manifest, insist: Collection[str]) -> list[Json]:
     """Each file is mounted alone: its folder may hold keys that are not this component's."""
@@ -27,8 +30,7 @@ def volumes_for(given: GivenFiles, manifest: Manifest, insist: Collection[str]) 
             raise Day2Error(f"{given.reached[path]['path']} in day2_files cannot be used: {error}") from None
     present = [each.get("name") for each in manifest.spec.get("volumes") or []]
     return [
-        # With any other type, the pod would not start once the file has been deleted, even if no flag names it.
-        {"name": _name(path), "hostPath": path, "mountPath": path, "pathType": "FileOrCreate", "readOnly": True}
+        {"name": _name(path), "hostPath": path, "mountPath": path, "pathType": MOUNT_TYPE, "readOnly": True}
         for path in given.reached
         if not manifest.mount_of(path) or _name(path) in present
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from dataclasses import dataclass, field
-from typing import Any, Collection, Mapping, Sequence
+from typing import Any, Callable, Collection, Mapping, Sequence
 
 from ...clients import http
 from ...clients.kube import KUBEADM_CONFIG, Api, flags_of
@@ -39,7 +39,7 @@ class Options(Call):
 def run(options: Options) -> Json:
     host = options.host
     api = Access(host).ready_api()
-    result: dict[str, Any] = {"changed": False, "warnings": [], "config": {}}
+    result: dict[str, Any] = {"changed": False, "warnings": [], "config": {}, "diff": []}
     runs = plain_names(options.undo_run, "undo_run") if options.undo_run else []
     settings = {} if runs else _settings(api, options, result["warnings"])
 
@@ -47,15 +47,11 @@ def run(options: Options) -> Json:
         before = after = config_map.get("data", {}).get(KEY, "")
         remarks: list[str] = []
         for run in reversed(runs):
-            after = _undone(after, host.state.load("configmap", f"{run}.json"), remarks)
+            after = undone(after, host.state.load("configmap", f"{run}.json"), remarks)
         if not runs:
-            after = _recorded(config_map, settings, remarks)
+            after = with_settings(config_map, before, settings, remarks)
         result.update(changed=after != before, config=documents.load(after, "a configuration"), remarks=remarks)
-        result["diff"] = (
-            {"before_header": "kubeadm-config", "after_header": "kubeadm-config", "before": before, "after": after}
-            if after != before
-            else []
-        )
+        result["diff"] = diff(before, after)
         # The old side may hold secrets that stand nowhere else any more.
         options.hidden.learn(documents.load_all(before))
         if after == before or options.check_mode:
@@ -66,13 +62,7 @@ def run(options: Options) -> Json:
         config_map["data"][KEY] = after
         return True
 
-    try:
-        api.update(KUBEADM_CONFIG, change)
-    except Day2Error as error:
-        cause = f"it cannot be read: {error}" if isinstance(error, FormatError) else error
-        raise Day2Error(
-            f"The kubeadm-config ConfigMap was not changed: {cause}. Repair it, or set day2_persist_config=false."
-        ) from None
+    update(api, change)
     result["warnings"] += result.pop("remarks", [])
     has_envs = any(given.get("envs") for given in (options.settings).values())
     if has_envs and result["config"].get("apiVersion") in kubeadm.VERSIONS[:-1]:
@@ -84,12 +74,27 @@ def run(options: Options) -> Json:
     return result
 
 
-def _recorded(config_map: dict[str, Any], settings: dict[str, dict[str, Any]], warnings: list[str]) -> str:
-    """The configuration with those of the settings that kubeadm will honour. It notes what they replace."""
-    text = config_map.get("data", {}).get(KEY, "")
+def update(api: Api, change: Callable[[Json], bool]) -> None:
+    try:
+        api.update(KUBEADM_CONFIG, change)
+    except Day2Error as error:
+        cause = f"it cannot be read: {error}" if isinstance(error, FormatError) else error
+        raise Day2Error(
+            f"The kubeadm-config ConfigMap was not changed: {cause}. Repair it, or set day2_persist_config=false."
+        ) from None
+
+
+def diff(before: str, after: str) -> list[Json]:
+    headers = {"before_header": "kubeadm-config", "after_header": "kubeadm-config"}
+    return [{**headers, "before": before, "after": after}] if after != before else []
+
+
+def with_settings(config_map: Json, text: str, settings: Mapping[str, Json], warnings: list[str]) -> str:
+    """Return the configuration with those of the settings that kubeadm will honour, and note what they replace."""
     config = documents.load(text, "a configuration")
     notes = config_map.setdefault("metadata", {}).setdefault("annotations", {})
     replaced: dict[str, Any] = {}
+    # A damaged annotation is begun anew.
     with contextlib.suppress(ValueError, TypeError):
         replaced = dict(json.loads(notes.get(REPLACED, "{}")))
     fit = {}
@@ -100,7 +105,11 @@ def _recorded(config_map: dict[str, Any], settings: dict[str, dict[str, Any]], w
             # Null goes back to the user's own entry, if that is what the hosts have gone back to.
             users = standing and any(same(name, standing, each) for each in (present.get(name), replaced.get(key)))
             values = values or (standing if users else None)
-            why = _loss(config, component, name, values) if values and not same(name, values, present.get(name)) else ""
+            why = (
+                why_lost(config, component, name, values)
+                if values and not same(name, values, present.get(name))
+                else ""
+            )
             if why:
                 warnings.append(
                     f"{component}'s {name} is not recorded in kubeadm-config, so an upgrade will drop it: {why}. Use a"
@@ -117,7 +126,7 @@ def _recorded(config_map: dict[str, Any], settings: dict[str, dict[str, Any]], w
     return kubeadm.record(text, fit)
 
 
-def _loss(config: dict[str, Any], component: str, name: str, values: list[str]) -> str | None:
+def why_lost(config: dict[str, Any], component: str, name: str, values: list[str]) -> str | None:
     if len(values) > 1 and config.get("apiVersion") != kubeadm.VERSIONS[-1]:
         return "this API version cannot repeat a flag"
     return loss(component, name, values)
@@ -142,16 +151,18 @@ def _settings(api: Api, options: Options, warnings: list[str]) -> dict[str, dict
     behind = (
         []
         if confirmed is None
-        else [each for name, wanted in settings.items() for each in _behind(api, name, wanted, confirmed)]
+        else [each for name, wanted in settings.items() for each in nodes_behind(api, name, wanted, confirmed)]
     )
     if behind:
-        warnings.append(
-            f"kubeadm-config is left alone until every control-plane host runs the change: {'; '.join(behind)}."
-        )
+        warnings.append(left_alone(behind))
     return {} if behind else settings
 
 
-def _behind(api: Api, component: str, wanted: dict[str, Any], confirmed: Collection[str]) -> list[str]:
+def left_alone(behind: Sequence[str]) -> str:
+    return f"kubeadm-config is left alone until every control-plane host runs the change: {'; '.join(behind)}."
+
+
+def nodes_behind(api: Api, component: str, wanted: dict[str, Any], confirmed: Collection[str]) -> list[str]:
     """Hosts outside this run are judged by their mirror pods, and by what they serve."""
     behind = []
     for pod in api.mirror_pods(component):
@@ -193,7 +204,7 @@ def _remember(host: Host, run_id: str, before: str, after: str) -> None:
     host.state.prune("configmap", KEEP_RUNS)
 
 
-def _undone(text: str, note: dict[str, Any], warnings: list[str]) -> str:
+def undone(text: str, note: dict[str, Any], warnings: list[str]) -> str:
     if note and text not in (note["before"], note["after"]):
         warnings.append("kubeadm-config has been changed since that run, so it stays as it is.")
     return note["before"] if note and text == note["after"] else text

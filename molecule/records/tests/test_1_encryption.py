@@ -1,0 +1,44 @@
+"""Real kubeadm writes the API server's manifest from kubeadm-config, and that API server must read every Secret."""
+
+import yaml
+from cluster.encryption import contents, make_secrets, stored_with
+from cluster.flags import by_kubeadm, flags_in, recorded, upload
+from cluster.hosts import MANIFESTS, eventually
+
+API, FLAG = "kube-apiserver", "--encryption-provider-config"
+
+
+def assert_an_upgraded_api_server_reads_every_secret(cluster, host):
+    assert "plain" not in stored_with(cluster)
+    before, old = contents(cluster.first), host.sh(f"pgrep -of '^{API} '")
+    assert FLAG in flags_in(by_kubeadm(host, yaml.safe_load(recorded(cluster)), API))
+    host.sh(
+        f"cp $(find /root/dry/out -name {API}.yaml) {MANIFESTS}/{API}.yaml; kill -9 {old}; systemctl restart kubelet"
+    )
+    eventually(host.ready, "the API server that kubeadm has written")
+    assert host.sh(f"pgrep -of '^{API} '") != old
+    assert contents(host) == before
+
+
+def test_a_run_that_is_killed_in_its_second_turn_is_recorded_by_the_next(cluster):
+    make_secrets(cluster, 20)
+    run = cluster.play("encryption", day2_encryption="enabled").until("turn 2 of 3")
+    run.kill()
+    cluster.wait_until_healthy()
+    cluster.play("encryption", day2_encryption="enabled").succeeds()
+    assert_an_upgraded_api_server_reads_every_secret(cluster, cluster.control_plane[-1])
+
+
+def test_one_reconcile_repairs_a_record_that_lacks_the_flag(cluster):
+    config = yaml.safe_load(recorded(cluster))
+    upload(cluster.first, {**config, "apiServer": {}})
+    cluster.each(lambda host: host.sh("rm -rf /var/lib/day2/{flags,recorded.json}"), cluster.control_plane)
+    cluster.play("check", day2_fail_on=["drift"]).fails(f"kubeadm-config differ in {FLAG}")
+    cluster.play("reconcile", "--check", "--diff").succeeds().says(f"name: {FLAG[2:]}")
+    cluster.play("reconcile", day2_persist_config=False).succeeds()
+    assert FLAG[2:] not in recorded(cluster)
+
+    with cluster.unchanged():
+        cluster.play("reconcile").succeeds()
+    assert yaml.safe_load(recorded(cluster)) == config
+    cluster.assert_nothing_to_do("reconcile")

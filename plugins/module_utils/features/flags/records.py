@@ -1,0 +1,200 @@
+"""Make kubeadm-config say what the control-plane hosts run, so that an upgrade or a join writes the same pods."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Sequence
+
+from ...clients.kube import Api, flags_of
+from ...config import documents, kubeadm, recorded_settings
+from ...config.args import as_list
+from ...config.components import APISERVER, ETCD
+from ...config.recorded_settings import ARGS, ENVS, SANS, VERSION, VOLUMES, Setting, Values, digest, is_our_mount
+from ...config.rewrite import rewrite
+from ...engine.call import Call
+from ...errors import Day2Error
+from ...node import secret_flags
+from ...records import Json
+from . import persist
+from .running import ENCRYPTION, PAST_VALUES, HostSettings, keyed, mounts_for
+
+_KEPT_VALUES = 10
+
+
+@dataclass
+class Corrections:
+    # The entries that must change, with None for one that goes.
+    entries: Values = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def corrections(config: Json, own: Values, hosts: Sequence[HostSettings], challenge: str) -> Corrections:
+    """Compare a ClusterConfiguration with what all `hosts` run. `own` has the values of one of them.
+
+    An entry that we have never written, and that the inventory does not name, is the user's and stays.
+    """
+    recorded, found = recorded_settings.in_config(config), Corrections()
+    has_external_etcd = bool(documents.mapping(config.get("etcd"), "etcd").get("external"))
+    keys = {key for host in hosts for key in (*host.past, *host.named, *host.required)}
+    keys.update(setting.key for setting, value in recorded.items() if is_our_mount(setting, value))
+    for setting in map(Setting.from_key, sorted(keys)):
+        key, value, present = setting.key, own.get(setting), recorded.get(setting)
+        voters = _voters(setting, own, hosts)
+        if not voters or (setting.component == ETCD and has_external_etcd):
+            continue
+        is_named, is_required = (any(key in getattr(host, each) for host in voters) for each in ("named", "required"))
+        present_digest = keyed(challenge, digest(setting, present))
+        is_ours = is_named or is_our_mount(setting, present)
+        is_ours = is_ours or any(present_digest in host.past.get(key, []) for host in hosts)
+        running = {host.running.get(key, "") for host in voters}
+        if running == {present_digest} or (setting == VERSION and not present):
+            continue
+        if not is_required and all(key in host.default or key not in host.running for host in voters):
+            found.entries.update({setting: None} if is_ours else {})
+        elif running != {keyed(challenge, digest(setting, value))}:
+            found.warnings += [_unrecorded(setting, "it differs between hosts")] if is_named else []
+        elif why := _why_lost(config, setting, value):
+            found.warnings += [_unrecorded(setting, why)] if is_named else []
+        elif is_required or is_ours:
+            found.entries[setting] = value
+    return found
+
+
+def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings]) -> Json:
+    """Write the corrections to the ConfigMap."""
+    result: Json = {"changed": False, "warnings": [], "diff": []}
+    config: Json = {}
+
+    def change(config_map: Json) -> bool:
+        before = config_map.get("data", {}).get(persist.KEY, "")
+        # The old side may hold secrets that stand nowhere else any more.
+        call.hidden.learn(documents.load_all(before))
+        old = documents.load(before, "a configuration")
+        found = corrections(old, own, hosts, call.challenge)
+        _wait_for_other_nodes(api, found, own, hosts)
+        after = _corrected(config_map, before, found, own)
+        config.update(documents.load(after, "a configuration"))
+        result.update(changed=after != before, warnings=found.warnings, diff=persist.diff(before, after))
+        if after == before or call.check_mode:
+            return False
+        _remember(call, recorded_settings.in_config(old), found.entries)
+        config_map["data"][persist.KEY] = after
+        return True
+
+    persist.update(api, change)
+    if not config:
+        result["warnings"].append("This cluster has no kubeadm-config ConfigMap, so nothing was recorded for upgrades.")
+    _require_encryption_flag(api, config, own, hosts, result)
+    return result
+
+
+def _voters(setting: Setting, own: Values, hosts: Sequence[HostSettings]) -> list[HostSettings]:
+    """Return the hosts that must agree on a setting, or none if one of them cannot say."""
+    if _is_for_encryption(setting, own, hosts):
+        return [host for host in hosts if ENCRYPTION.key in host.running]
+    voters = [host for host in hosts if setting.component in host.components]
+    return [] if any(setting.component in host.unknown for host in voters) else voters
+
+
+def _is_for_encryption(setting: Setting, own: Values, hosts: Sequence[HostSettings]) -> bool:
+    """Once data is encrypted, an API server without the flag is broken, so its host cannot hold the record up."""
+    return any(host.encrypts for host in hosts) and setting in (ENCRYPTION, *mounts_for(own, ENCRYPTION))
+
+
+def _why_lost(config: Json, setting: Setting, value: Any) -> str | None:
+    if setting.kind == ARGS:
+        return persist.why_lost(config, setting.component, setting.name, value)
+    if setting.kind == ENVS and config.get("apiVersion") != kubeadm.VERSIONS[-1]:
+        return "it is older than v1beta4, and cannot hold extraEnvs"
+    return "it cannot hold volumes for etcd" if (setting.component, setting.kind) == (ETCD, VOLUMES) else None
+
+
+def _unrecorded(setting: Setting, why: str) -> str:
+    return (
+        f"{setting} is not recorded in kubeadm-config, so an upgrade will drop it: {why}. Use a kubeadm patch on each"
+        " host."
+    )
+
+
+def _sections(entries: Values, own: Values) -> dict[str, Json]:
+    """Put entries into the form that the module kubeadm_config takes."""
+    sections = {}
+    for component in dict.fromkeys(setting.component for setting in entries):
+        mine = {setting: value for setting, value in entries.items() if setting.component == component}
+        flags = [setting for setting in mine if setting.kind == ARGS]
+        sections[component] = {
+            ARGS: as_list({flag.name: mine[flag] for flag in flags}),
+            "standing": {flag.name: own.get(flag) for flag in flags},
+            **{
+                kind: [mine[each] for each in mine if each.kind == kind and mine[each]]
+                for kind in (ENVS, VOLUMES, SANS)
+            },
+        }
+    return sections
+
+
+def _wait_for_other_nodes(api: Api, found: Corrections, own: Values, hosts: Sequence[HostSettings]) -> None:
+    """Drop the corrections if a control-plane node outside this run does not run them yet."""
+    nodes = [host.node for host in hosts]
+    if VERSION in found.entries and _other_api_servers(api, nodes):
+        del found.entries[VERSION]
+    needed = {setting: value for setting, value in found.entries.items() if _is_for_encryption(setting, own, hosts)}
+    sections = _sections({setting: found.entries[setting] for setting in found.entries if setting not in needed}, own)
+    behind = [each for name, section in sections.items() for each in persist.nodes_behind(api, name, section, nodes)]
+    if behind:
+        found.entries = needed
+        found.warnings.append(persist.left_alone(behind))
+
+
+def _other_api_servers(api: Api, nodes: Sequence[str]) -> list[Json]:
+    return [pod for pod in api.mirror_pods(APISERVER) if pod["spec"].get("nodeName") not in nodes]
+
+
+def _corrected(config_map: Json, text: str, found: Corrections, own: Values) -> str:
+    config = documents.load(text, "a configuration")
+    recorded = recorded_settings.in_config(config)
+    for setting, value in found.entries.items():
+        old = recorded.get(setting)
+        # A volume under another name would be a second mount at the same path.
+        is_renamed = setting.kind == VOLUMES and old and value and old["name"] != value["name"]
+        if setting == VERSION:
+            config["kubernetesVersion"] = value
+        elif setting.kind != ARGS and old and (not value or is_renamed):
+            recorded_settings.drop(config, setting, old)
+    if config != documents.load(text, "a configuration"):
+        text = rewrite(text, config)
+    return persist.with_settings(config_map, text, _sections(found.entries, own), found.warnings)
+
+
+def _remember(call: Call, recorded: Values, entries: Values) -> None:
+    """Note the values before and after, by which a later run knows these entries for ours, also after a restore."""
+    state = call.host.state
+    past = state.load(PAST_VALUES).get("values", {})
+    for setting, value in entries.items():
+        digests = [*past.get(setting.key, []), digest(setting, recorded.get(setting)), digest(setting, value)]
+        past[setting.key] = list(dict.fromkeys(filter(None, digests)))[-_KEPT_VALUES:]
+    state.save({"values": past}, PAST_VALUES)
+    secret_flags.remember(state, call.secret_flags)
+
+
+def _require_encryption_flag(api: Api, config: Json, own: Values, hosts: Sequence[HostSettings], result: Json) -> None:
+    """Fail if an upgrade would write an API server that cannot read the Secrets, now or after the next stage."""
+    recorded = recorded_settings.in_config(config)
+    if ENCRYPTION not in own or all(setting in recorded for setting in (ENCRYPTION, *mounts_for(own, ENCRYPTION))):
+        return
+    servers = [host for host in hosts if APISERVER in host.components]
+    others = _other_api_servers(api, [host.node for host in hosts])
+    is_everywhere = all(ENCRYPTION.key in host.running and APISERVER not in host.unknown for host in servers) and all(
+        ENCRYPTION.name in flags_of(pod) for pod in others
+    )
+    if is_everywhere or any(host.encrypts for host in hosts):
+        cause = (
+            "its path or its mount differs between hosts. Make them the same" if config else "there is none. Upload it"
+        )
+        raise Day2Error(
+            f"--{ENCRYPTION.name} cannot be recorded in the kubeadm-config ConfigMap: {cause}, then run again. Until"
+            " then, do not run `kubeadm upgrade` or `kubeadm join`: they would write an API server that cannot read"
+            " encrypted data. The hosts keep their settings. If a kubeadm patch on each host sets the flag, set"
+            " day2_persist_config=false.",
+            **result,
+        )

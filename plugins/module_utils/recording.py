@@ -1,0 +1,84 @@
+"""The steps of the module _persist, which ends a run by making kubeadm-config say what the hosts run."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Mapping, Sequence
+
+from .clients.kube import KUBEADM_CONFIG
+from .config import documents, kubeadm, recorded_settings
+from .config.components import ALL
+from .config.recorded_settings import SANS, Values
+from .engine.agenda import Order, agenda_for
+from .engine.call import Call
+from .engine.change import Wish
+from .errors import Day2Error
+from .features.flags import persist, records, running
+from .features.flags.feature import FlagChanges
+from .node.host import Host
+from .node.journal import Journal
+from .records import Json, record
+from .turns import FEATURES
+
+
+@dataclass(frozen=True)
+class Options(Call):
+    step: str = ""
+    # The inventory's settings for this host, by component.
+    settings: Mapping[str, Json] = field(default_factory=dict)
+    hosts: Sequence[Json] = ()
+    undo_run: str = ""
+    # In check mode, the flags that would have been staged.
+    flags: Mapping[str, Json] = field(default_factory=dict)
+
+
+def run(options: Options) -> Json:
+    named: Values = {}
+    for component in (name for name in options.settings if name in kubeadm.SECTIONS):
+        named.update(recorded_settings.in_section(component, options.settings[component]))
+    host = _after_the_turn(options) if options.check_mode else options.host
+    values = running.values_on(host)
+    if options.check_mode:
+        values.update({setting: name for setting, name in named.items() if setting.kind == SANS})
+    if options.step == "record":
+        hosts = [record(running.HostSettings, each) for each in options.hosts]
+        return records.record(options, options.access.ready_api(), values, hosts)
+
+    own = running.describe(host, values, named, options.challenge)
+    if not options.check_mode and Journal.unfinished(host.state):
+        own = replace(own, unknown=own.components)
+    return {"changed": False, **_compare(options, values, own), "host_settings": asdict(own)}
+
+
+def _compare(options: Options, values: Values, own: running.HostSettings) -> Json:
+    """Say whether this host alone finds the record in order. If all hosts do, the second step is spared."""
+    try:
+        api = options.access.ready_api()
+    except Day2Error as error:
+        return {"in_order": False, "api_trouble": str(error)}
+    undone = _undo(options)
+    try:
+        text = (api.get(KUBEADM_CONFIG) or {}).get("data", {}).get(persist.KEY, "")
+        config = documents.load(text, "a configuration")
+        found = records.corrections(config, values, [own], options.challenge)
+    except Day2Error:
+        # The second step meets the same error, and reports it.
+        return {**undone, "in_order": False}
+    lacks_flag = running.ENCRYPTION in values and running.ENCRYPTION not in recorded_settings.in_config(config)
+    return {**undone, "in_order": not (found.entries or found.warnings or lacks_flag)}
+
+
+def _undo(options: Options) -> Json:
+    """Put back what the module kubeadm_config has recorded from this host in the runs that are undone."""
+    notes = options.host.state.names("configmap")
+    if not any(f"{run}.json" in notes for run in options.undo_run.split(",")):
+        return {}
+    result = persist.run(record(persist.Options, {**asdict(options), "settings": {}}))
+    options.hidden.learn([documents.load_all(each["before"]) for each in result["diff"]])
+    return {key: result[key] for key in ("changed", "warnings", "diff")}
+
+
+def _after_the_turn(options: Options) -> Host:
+    wishes = [Wish(FlagChanges.name, name, each) for name, each in options.flags.items() if name in kubeadm.SECTIONS]
+    agenda = agenda_for(options.host, Order(ALL, wishes=wishes, undo_run=options.undo_run), FEATURES)
+    return options.host.in_prospect(agenda.writes)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from .config.components import APISERVER
 from .errors import Day2Error
 from .features.certificates import renew
+from .node.named_files import missing_files
 from .records import Json
 
 
@@ -19,6 +20,8 @@ class Options(renew.Options):
 
 def run(options: Options) -> Json:
     result = renew.run(options)
+    for name, component in result["components"].items():
+        component["is_amiss"] = component["is_amiss"] or bool(missing_files(options.host, name))
     return {**result, "discovery": _discovery(options)} if options.discovery_copy else result
 
 

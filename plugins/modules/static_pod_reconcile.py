@@ -100,6 +100,11 @@ flags:
   description: The wish, if one waits, as M(day2.kubeadm.component_restart) takes it in check mode.
   returned: with O(stage=true)
   type: dict
+missing_files:
+  description: For the component, the absent or empty files that its flags lead to, by their paths in the pod.
+  returned: with O(stage=true), if there are any
+  type: dict
+  version_added: 1.2.0
 restarted:
   description: The components that were restarted, or in check mode would be.
   returned: always

@@ -18,3 +18,11 @@
     loop_var: __day2_pod
   # With no flags asked for, a manifest that an earlier step has found in order needs no call.
   when: __day2.flags[__day2_pod].asked or __day2_components[__day2_pod].is_amiss | default(true)
+  register: __day2_flags
+
+- name: flags | Bring the files that the flags name and this host lacks
+  ansible.builtin.include_tasks:
+    file: peer_files.yml
+    apply:
+      tags: [always]
+  when: __day2_flags.results | selectattr('missing_files', 'defined') | list != []

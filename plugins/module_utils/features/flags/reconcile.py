@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Sequence
 
-from ...engine.agenda import Order
-from ...engine.change import Feature, Wish
+from ...engine.agenda import Order, granted
+from ...engine.change import Feature, Wish, writes_of
 from ...engine.outcome import Outcome
 from ...engine.terms import Terms
 from ...engine.turn import Turn
 from ...engine.wishing import stage_wish
 from ...errors import Day2Error
+from ...node.host import Host
+from ...node.named_files import missing_files
 from ...records import Json
 from .feature import FlagChanges, WantedFlags
 
@@ -54,7 +56,7 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
     wish = Wish(FlagChanges.name, name, asdict(wanted))
     if options.stage:
         outcome, waits = stage_wish(options, wish, features)
-        return {**_result(outcome, name), "flags": waits}
+        return {**_result(outcome, name), "flags": waits, **_still_missing(host, wish, features)}
     try:
         outcome = Turn(options, Order([name], wishes=[wish]), features).run()
     except Day2Error as error:
@@ -66,6 +68,15 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
             " proved."
         )
     return _result(outcome, name)
+
+
+def _still_missing(host: Host, wish: Wish, features: Sequence[Feature]) -> Json:
+    """Name the files that the pod would lack even with the inventory's flags and files in place."""
+    if not missing_files(host, wish.component):
+        return {}
+    view = host.in_prospect()
+    missing = missing_files(view.after(writes_of(granted(view, [wish], features))), wish.component)
+    return {"missing_files": {wish.component: list(missing)}} if missing else {}
 
 
 def _result(outcome: Outcome, name: str) -> Json:

@@ -1,0 +1,97 @@
+"""Bring the files that a control-plane pod lacks from another control-plane host. They travel sealed."""
+
+from __future__ import annotations
+
+import hmac
+import os
+from dataclasses import dataclass, field
+from typing import Mapping, Sequence
+
+from ...engine import staging
+from ...engine.call import Call
+from ...engine.change import Change
+from ...errors import Day2Error
+from ...node import files, keyring
+from ...node.files import Write
+from ...node.named_files import is_absent, manifest_of, reached_from
+from ...pki.envelope import seal
+from ...records import Json
+
+TOPIC = "files"
+
+
+@dataclass(frozen=True)
+class Options(Call):
+    """The module _peer_files describes them."""
+
+    step: str = ""
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    public_key: str = ""
+    offers: Mapping[str, Json] = field(default_factory=dict)
+
+
+def run(options: Options) -> Json:
+    return {"key": _public_key, "offer": _offer, "stage": _stage}[options.step](options)
+
+
+def _public_key(options: Options) -> Json:
+    return {"changed": False, "public_key": "" if options.check_mode else keyring.address(options.host.state)}
+
+
+def _offer(options: Options) -> Json:
+    """Offer the missing files that this host's own flags lead to, and the files that those name."""
+    host = options.host
+    offer: Json = {}
+    for component, paths in options.missing.items():
+        manifest = manifest_of(host, component)
+        for inside, path in reached_from(host, manifest, paths).items() if manifest else ():
+            data = host.read(path) if os.path.isfile(path) else None
+            if data is not None:
+                offer.setdefault(component, {})[inside] = {
+                    "digest": hmac.new(options.challenge.encode(), data, "sha256").hexdigest() if data else "",
+                    "mode": files.mode_of(path),
+                    "sealed": seal(data, options.public_key) if options.public_key else "",
+                }
+    return {"changed": False, "offer": offer}
+
+
+def _stage(options: Options) -> Json:
+    host = options.host
+    batch = staging.load(host.state, options.stage_name)
+    changes = {}
+    for component, paths in options.missing.items():
+        manifest = manifest_of(host, component)
+        offers = {peer: offer.get(component, {}) for peer, offer in options.offers.items()}
+        offered = [path for offer in offers.values() for path in offer]
+        for inside, path in reached_from(host, manifest, [*paths, *offered]).items() if manifest else ():
+            copies = {peer: offer[inside] for peer, offer in offers.items() if inside in offer}
+            # What a running process lives without is brought if a peer has it, and holds up nothing.
+            is_needed = inside in paths and not host.components[component].process()
+            peer = _source(options, path, copies) if is_absent(host, path) and (copies or is_needed) else ""
+            if peer:
+                data = b"" if options.check_mode else keyring.open_envelope(host.state, copies[peer]["sealed"])
+                write = Write(path, data, copies[peer]["mode"], force_mode=True)
+                changes[path] = Change(path, TOPIC, f"missing, so copied from {peer}", [write])
+    if changes and not options.check_mode:
+        staging.save(host.state, options.stage_name, {**batch, **changes}.values())
+    return {
+        "changed": bool(changes),
+        "staged": list(changes),
+        "paths": list(changes),
+        "reasons": {path: change.reason for path, change in changes.items()},
+    }
+
+
+def _source(options: Options, path: str, copies: Mapping[str, Json]) -> str:
+    """Return the peer whose copy to take. There is none to take if the file is empty wherever it exists."""
+    whole = {peer: copy["digest"] for peer, copy in copies.items() if copy["digest"]}
+    if len(set(whole.values())) > 1:
+        cause, step = f"{', '.join(whole)} have different copies of it", "Copy the right one to this host"
+    elif not whole and not options.host.exists(path):
+        cause, step = "no other control-plane host that answers has it", "Put it in day2_files, or restore it"
+    else:
+        return next(iter(whole), "")
+    raise Day2Error(
+        f"{path}, which the control plane's flags lead to, is missing on {options.host.name}, and {cause}. Nothing was"
+        f" changed. {step}, then run again."
+    )

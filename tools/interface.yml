@@ -58,7 +58,7 @@ roles:
     undo: Run it with `day2_timer_state=absent`.
   rotate_ca:
     summary: Replace a CA in stages, or extend it
-    takes: [host, rotation, workloads, serving, csr, waits, draining, roll]
+    takes: [host, rotation, workloads, serving, csr, waits, draining, roll, persist]
     changes: The CA's files and key, its leaves, kubeconfigs, and the cluster's own copies of the CA.
     restarts: In each stage, every process that loads one of those, one host at a time.
     undo: Run the stage `abort`, at any point before `retire`.
@@ -70,7 +70,7 @@ roles:
     undo: Run it with `enabled` or `disabled`. `rollback` refuses.
   rotate_sa_key:
     summary: Replace the service-account signing key in stages
-    takes: [host, sa_key, workloads, waits, draining, roll]
+    takes: [host, sa_key, workloads, waits, draining, roll, persist]
     changes: sa.key and sa.pub. It deletes the Secret kubeadm-certs, which would have the old ones.
     restarts: In each stage the API servers, and in `issue` the controller-managers too, one host at a time.
     undo: Run the stage `abort`, at any point before `retire`.
@@ -82,7 +82,7 @@ roles:
     undo: There is nothing to undo.
   restore:
     summary: Put the whole cluster back to an archive
-    takes: [host, restore, waits]
+    takes: [host, restore, waits, persist]
     changes: The data of every etcd member. It adds the keys that this data needs to the API servers' files.
     restarts: etcd and the control plane all at once, and every kubelet.
     undo: The old data is kept beside the new. To be able to go back with one command, run `backup` first.
@@ -210,7 +210,8 @@ variables:
   defer:
     day2_defer_restart: [bool, "Notify the handler topic `day2 restart` instead of rolling, to share one roll."]
   persist:
-    day2_persist_config: [bool, "Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them."]
+    day2_persist_config: [bool, "Keep the ConfigMaps kubeadm-config and kubelet-config in step with what the hosts run,
+      so that an upgrade keeps their settings."]
   rollback:
     day2_rollback_run: [str, "The run to undo, with those that finished it. By default, the latest."]
   timer:

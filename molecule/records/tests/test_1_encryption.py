@@ -33,7 +33,7 @@ def test_one_reconcile_repairs_a_record_that_lacks_the_flag(cluster):
     config = yaml.safe_load(recorded(cluster))
     upload(cluster.first, {**config, "apiServer": {}})
     cluster.each(lambda host: host.sh("rm -rf /var/lib/day2/{flags,recorded.json}"), cluster.control_plane)
-    cluster.play("check", day2_fail_on=["drift"]).fails(f"kubeadm-config differ in {FLAG}")
+    cluster.play("check", day2_fail_on=["drift"]).fails(f"{FLAG} is not recorded in kubeadm-config")
     cluster.play("reconcile", "--check", "--diff").succeeds().says(f"name: {FLAG[2:]}")
     cluster.play("reconcile", day2_persist_config=False).succeeds()
     assert FLAG[2:] not in recorded(cluster)

@@ -158,6 +158,7 @@ argument_specs:
         type: bool
         default: false
       day2_persist_config:
-        description: Record flags and SANs in the kubeadm-config ConfigMap, so that an upgrade keeps them.
+        description: Keep the ConfigMaps kubeadm-config and kubelet-config in step with what the hosts run, so that
+          an upgrade keeps their settings.
         type: bool
         default: true

@@ -64,3 +64,8 @@ argument_specs:
           Or witnesses by name, or fields of the kubelet.
         type: list
         elements: str
+      day2_persist_config:
+        description: Keep the ConfigMaps kubeadm-config and kubelet-config in step with what the hosts run, so that
+          an upgrade keeps their settings.
+        type: bool
+        default: true

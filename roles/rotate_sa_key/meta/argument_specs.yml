@@ -98,3 +98,8 @@ argument_specs:
         description: How many workers restart their kubelet at a time.
         type: int
         default: 10
+      day2_persist_config:
+        description: Keep the ConfigMaps kubeadm-config and kubelet-config in step with what the hosts run, so that
+          an upgrade keeps their settings.
+        type: bool
+        default: true

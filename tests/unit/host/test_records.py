@@ -9,7 +9,9 @@ from ansible_collections.day2.kubeadm.plugins.module_utils import recording
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.kube import KUBEADM_CONFIG
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.diagnosis import recorded
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import persist
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from cluster.encryption import config as encryption_file
 from cluster.encryption import new_secret
 from unit.host.folder import FLAGS, PKI, Folder
@@ -231,3 +233,16 @@ def test_what_the_last_release_recorded_comes_back_after_a_restore(cluster):
     cluster.upload(STOCK)
     cluster.record()
     assert cluster.config == today and today["apiServer"]["extraVolumes"][0]["pathType"] == "File"
+
+
+def test_check_names_an_encryption_flag_that_is_not_recorded_and_a_record_that_cannot_be_read(cluster):
+    def findings():
+        folder = cluster.hosts[0]
+        return " ".join(recorded.differences(Host(str(folder.root), state_dir=str(folder.state)), cluster))
+
+    cluster.encrypt()
+    assert f"--{FLAG} is not recorded" in findings()
+    cluster.record()
+    assert FLAG not in findings()
+    cluster.config_map["data"]["ClusterConfiguration"] = "a: ["
+    assert "It is unknown whether" in findings()

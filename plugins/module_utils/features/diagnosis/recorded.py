@@ -2,42 +2,60 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Iterator
 
 from ...clients.kube import KUBEADM_CONFIG, Api
-from ...config import documents, kubeadm
-from ...config.args import same
+from ...config import documents, encryption, kubeadm
+from ...config.args import Flags, Wanted, same
 from ...config.components import ETCD
 from ...config.flag_tables import is_kubeadms
 from ...errors import Day2Error
 from ...node.host import Host
 from ...node.static_pod import StaticPod
+from ...records import Json
 
 
 def differences(host: Host, api: Api) -> Iterator[str]:
-    with contextlib.suppress(Day2Error):
-        text = (api.get(KUBEADM_CONFIG) or {}).get("data", {}).get("ClusterConfiguration", "")
-        config = documents.load(text, "a configuration", as_written=True)
-        for name, pod in host.components.items():
-            is_external = name == ETCD and documents.mapping(config.get("etcd"), "etcd").get("external")
-            if isinstance(pod, StaticPod) and pod.manifest and not is_external:
-                recorded = kubeadm.recorded_args(config, name)
-                flags = pod.manifest.flags_like(recorded)
-                # Some releases of kubeadm sort a repeated flag's values.
-                differing = [
-                    f"--{flag}"
-                    for flag in {**recorded, **flags}
-                    if not flag.startswith("initial-cluster")
-                    if (
-                        not same(flag, sorted(recorded[flag] or []), sorted(flags.get(flag, [])))
-                        if flag in recorded
-                        else not is_kubeadms(name, flag, flags)
-                    )
-                ]
-                if differing:
-                    yield (
-                        f"{name}'s manifest and kubeadm-config differ in {', '.join(sorted(differing))}, so an upgrade"
-                        " would change it, unless a kubeadm patch covers that. Put what is right in the inventory, and"
-                        " run day2.kubeadm.reconcile."
-                    )
+    if not any(isinstance(pod, StaticPod) for pod in host.components.values()):
+        return
+    try:
+        config_map = api.get(KUBEADM_CONFIG)
+        if config_map:
+            text = config_map.get("data", {}).get("ClusterConfiguration", "")
+            yield from _differences(host, documents.load(text, "a configuration", as_written=True))
+    except Day2Error as error:
+        yield (
+            f"It is unknown whether an upgrade would keep this host's flags, since kubeadm-config cannot be read:"
+            f" {error}. Repair that, then check again."
+        )
+
+
+def _differences(host: Host, config: Json) -> Iterator[str]:
+    for name, pod in host.components.items():
+        is_external = name == ETCD and documents.mapping(config.get("etcd"), "etcd").get("external")
+        if not isinstance(pod, StaticPod) or not pod.manifest or is_external:
+            continue
+        recorded = kubeadm.recorded_args(config, name)
+        differing = _differing_flags(name, pod.manifest.flags_like(recorded), recorded)
+        if encryption.FLAG in differing and encryption.FLAG not in recorded:
+            differing.remove(encryption.FLAG)
+            yield (
+                f"--{encryption.FLAG} is not recorded in kubeadm-config, so after `kubeadm upgrade` or `kubeadm join`"
+                " the API server could not read encrypted data. Run day2.kubeadm.reconcile first, which records it."
+            )
+        if differing:
+            yield (
+                f"{name}'s manifest and kubeadm-config differ in {', '.join(f'--{flag}' for flag in differing)}, so an"
+                " upgrade would change it, unless a kubeadm patch covers that. Put what is right in the inventory, and"
+                " run day2.kubeadm.reconcile."
+            )
+
+
+def _differing_flags(component: str, flags: Flags, recorded: Wanted) -> list[str]:
+    def differs(flag: str) -> bool:
+        if flag not in recorded:
+            return not is_kubeadms(component, flag, flags)
+        # Some releases of kubeadm sort a repeated flag's values.
+        return not same(flag, sorted(recorded[flag] or []), sorted(flags.get(flag, [])))
+
+    return sorted(flag for flag in {**recorded, **flags} if not flag.startswith("initial-cluster") and differs(flag))

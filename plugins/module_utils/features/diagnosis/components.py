@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Iterator
+from typing import Collection, Iterator
 
 from ...clients import http
 from ...config import shutdown
@@ -14,6 +14,7 @@ from ...node.authorities import signer_trouble
 from ...node.component import Component
 from ...node.host import Host
 from ...node.logs import ends_fatally, last_words
+from ...node.named_files import missing_files
 from ...node.static_pod import StaticPod
 
 # A process that is younger may be between two crashes.
@@ -29,9 +30,17 @@ def ailing(access: Access) -> dict[str, str]:
     return {each.name: trouble for each, trouble in zip(components, troubles) if trouble}
 
 
-def doomed(host: Host) -> Iterator[str]:
+def doomed(host: Host, down: Collection[str] = ()) -> Iterator[str]:
     for name, component in host.components.items():
         yield from (f"{name}: {trouble}." for trouble in signer_trouble(host, component))
+        # Some files may be empty.
+        missing = [path for path in missing_files(host, name).values() if name in down or not host.exists(path)]
+        if missing:
+            yield (
+                f"{name} cannot start without {', '.join(missing)}: missing or empty on this host, as after a plain"
+                " `kubeadm join`. Run day2.kubeadm.reconcile, which brings such files from day2_files or from another"
+                " control-plane host."
+            )
 
 
 def shutdown_lacks(host: Host) -> list[str]:

@@ -32,7 +32,7 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
         drift += recorded.differences(host, api)
     result: Json = {
         "findings": [
-            *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host))),
+            *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host, ailing))),
             *(finding(DRIFT, host.name, each) for each in drift),
         ],
         "etcd": {name: asdict(view) for name, view in views.items()},

@@ -16,7 +16,10 @@ class ActionModule(HostAction):
             if note.get("failed"):
                 raise Day2Error(f"Halted: defrag has failed on {note['failed']}, so {self.host} was not touched.")
             self.doing, note["failed"] = f"{self.host}: at work on etcd", self.host
-            result = self.call("_defrag", args)
+            # Leadership moves, so a member can be met both as a follower and as the leader.
+            done = note.get("done", {}).get(self.host, []) if args["step"] != "compact" else []
+            result = self.call("_defrag", {**args, "done": done})
+            note.setdefault("done", {})[self.host] = [*done, *result.get("defragmented", [])]
             note["failed"] = self.host if result.get("failed") else None
         self.tell(result)
         return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..module_utils.errors import Day2Error
-from ..module_utils.features.key_rotation.names import ENCRYPTION
+from ..module_utils.features.key_rotation.names import ENCRYPTION, RESTORED
 from ..module_utils.pki.rotation import ISSUE, RETIRE, TRUST, stage_of
 from ..module_utils.records import Json
 from ..plugin_utils import groups
@@ -14,6 +14,7 @@ from ..plugin_utils.run_folder import shared_note
 
 _ENCRYPTING = {
     "load": "First, every API server must run with the files that it has now.",
+    RESTORED: "The restored objects are rewritten under today's key and checked in etcd. Then the archive's key goes.",
     TRUST: "Stage trust: every API server gets the new provider as a reader.",
     ISSUE: "Stage issue: every API server writes with it.",
     RETIRE: "Stage retire: the objects are rewritten and checked in etcd, and then the old key goes.",
@@ -39,6 +40,8 @@ class ActionModule(Action):
         is_drill = self._task.check_mode
         defaults = {"rewrites": False, "maker": "", "last": is_drill, "wish": args["wish"]}
         result = {**defaults, **move, "changed": bool(is_drill and move["hosts"])}
+        stacked = [host for host, look in looks.items() if look.get("runs_etcd")]
+        result["etcd_hosts"] = len({*stacked, *groups.members(self.vars["groups"], "etcd")} & set(args["looks"]))
         stage = move.get("stage") or args["wish"]["stage"]
         sides = {
             "before": "".join(f"{host}: {stage_of(looks[host]['rotation'])}\n" for host in move["hosts"]),
@@ -57,12 +60,20 @@ class ActionModule(Action):
             left = [f"{host} ({'; '.join(look['unfinished'])})" for host, look in looks.items() if look["unfinished"]]
             raise Day2Error(f"The stage {stage} does not get complete on {', '.join(left)}. Run day2.kubeadm.check")
         if self._task.check_mode and move["hosts"]:
-            self.say(["These would follow:", *list(_ENCRYPTING.values())[list(_ENCRYPTING).index(stage) :]])
+            rotation = [TRUST, ISSUE, RETIRE]
+            is_due = any(look["due"] for look in looks.values())
+            stages = rotation[rotation.index(stage) :] if stage in rotation else [stage, *(rotation if is_due else [])]
+            self.say(["These would follow:", *(_ENCRYPTING[each] for each in stages)])
         elif stage in _ENCRYPTING:
             self.say([_ENCRYPTING[stage]])
         if is_new and wish["inventory_needs"]:
             self.warn("Kubespray's next run will break this, unless its inventory has:", wish["inventory_needs"])
-        if is_new and wish["is_kubespray"] and wish["goal"] != "disabled":
+        if move.get("absent"):
+            self.warn(
+                f"The inventory lacks {', '.join(move['absent'])}, so a key of the archive stays as a reader. Once"
+                " every control-plane node is back or deleted, run day2.kubeadm.encryption."
+            )
+        if is_new and wish["is_kubespray"] and wish["goal"] not in ("disabled", RESTORED):
             self.warn(
                 "Kubespray falls back on credentials/kube_encrypt_token.creds if no host has the encryption file. After"
                 " this run, put the new secret there, decoded from base64."

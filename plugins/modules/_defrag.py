@@ -22,6 +22,14 @@ options:
     type: str
     required: true
     choices: [compact, followers, leaders, disarm, end]
+  force:
+    description: Compact, and defragment members that would gain no room.
+    type: bool
+    default: false
+  done:
+    description: This host's members that this run has defragmented already.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -42,6 +50,8 @@ def main() -> None:
         **entry.HOST,
         **entry.RESTART,
         "step": {"type": "str", "required": True, "choices": ["compact", "followers", "leaders", "disarm", "end"]},
+        "force": {"type": "bool", "default": False},
+        "done": {"type": "list", "elements": "str"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

@@ -21,7 +21,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [look, node, create, move, settle, rewrite, workloads]
+    choices: [look, node, create, move, settle, rewrite, workloads, plan_defrag, end_defrag]
   kind:
     description: Which key.
     type: str
@@ -38,6 +38,9 @@ options:
   sealed:
     description: The new key, encrypted for this host.
     type: str
+  etcd_hosts:
+    description: How many hosts of this run have an etcd member.
+    type: int
   stage:
     description: Set for the step V(move), so that the roll's plan knows of its files.
     type: bool
@@ -67,13 +70,24 @@ def main() -> None:
         "step": {
             "type": "str",
             "required": True,
-            "choices": ["look", "node", "create", "move", "settle", "rewrite", "workloads"],
+            "choices": [
+                "look",
+                "node",
+                "create",
+                "move",
+                "settle",
+                "rewrite",
+                "workloads",
+                "plan_defrag",
+                "end_defrag",
+            ],
         },
         "kind": {"type": "str", "choices": ["encryption", "service-account"]},
         "wish": {"type": "dict"},
         "receivers": {"type": "dict"},
         "target": {"type": "dict"},
         "sealed": {"type": "str"},
+        "etcd_hosts": {"type": "int"},
         "stage": {"type": "bool", "default": False},
         "stage_id": {"type": "str"},
     }

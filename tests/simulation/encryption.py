@@ -7,7 +7,7 @@ from ansible_collections.day2.kubeadm.plugins.action import _next_key_move
 from ansible_collections.day2.kubeadm.plugins.module_utils import turns
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, SCHEDULER
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Wish
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import encryption, steps
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import claim, encryption, steps
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.kind import KeyRotation
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.names import ENCRYPTION
 
@@ -69,7 +69,7 @@ class EncryptionRun(RoleRun):
 
     def rewrite(self):
         if self.next["rewrites"]:
-            self._step("rewrite", self.hosts[0])
+            self._step("rewrite", self.hosts[0], target=self.next["target"] or {})
 
     def create(self):
         for maker in (each for each in self.hosts if each.name == self.next["maker"]):
@@ -95,16 +95,19 @@ class EncryptionRun(RoleRun):
         return self.world.machines
 
     def settle(self):
-        self.on_all(self.hosts if self.next["hosts"] else [], lambda each: self._step("settle", each))
+        target = self.next["target"] or {}
+        self.on_all(self.hosts if self.next["hosts"] else [], lambda each: self._step("settle", each, target=target))
 
     def _step(self, step, machine, **given):
         return self.module(steps, machine, kind=ENCRYPTION, step=step, **given)
 
 
 class EncryptionWorld(StoryWorld):
+    network_class = store.StoringNetwork
+
     def __init__(self, folder, story):
         super().__init__(folder, story)
-        self.network = store.StoringNetwork(self)
+        self.network = self.network_class(self)
         data = None if story.goal == "enabled" else store.file_with("key" if story.is_kubespray else "old", "b2xk")
         self.old = store.keys_in(data)[0]
         for machine in self.control_plane:
@@ -113,7 +116,8 @@ class EncryptionWorld(StoryWorld):
         self.network.write(self.control_plane[0], "untouched")
 
     def stand_ins(self):
-        return {encryption: {"utc_now": lambda: BEGINNING + timedelta(seconds=self.time.now)}}
+        clock = {"utc_now": lambda: BEGINNING + timedelta(seconds=self.time.now)}
+        return {encryption: clock, claim: clock}
 
     def effect(self, what):
         self._write_and_read()

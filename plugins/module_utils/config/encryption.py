@@ -8,6 +8,7 @@ from typing import Any, Iterator, NamedTuple, Sequence
 
 from . import documents
 from .documents import mapping, mappings
+from .encrypted_resources import covering
 from .rewrite import rewrite
 
 FLAG = "encryption-provider-config"
@@ -34,6 +35,11 @@ class Key(NamedTuple):
     @property
     def name(self) -> str:
         return self.label.split(":", 2)[-1]
+
+    @property
+    def id(self) -> str:
+        """Tells it from every other key, and nothing of its secret."""
+        return f"{self.prefix}{self.digest[:16]}"
 
     @property
     def is_local(self) -> bool:
@@ -85,6 +91,11 @@ class Encryption:
     def keys(self) -> set[Key]:
         return {key for keys in self._keys.values() for key in keys}
 
+    def with_only(self, key: Key) -> Encryption:
+        """A configuration that has this one of its keys, for Secrets, and nothing else."""
+        provider = next(rule.providers[key] for rule in self.rules if key in rule.providers)
+        return Encryption(Encryption(None).with_rules([Rule(["secrets"], {key: provider})]))
+
     def keys_for(self, resource: str) -> Sequence[Key]:
         """The first one writes, and all read."""
         return self._keys.get(self.listed_as(resource), [PLAIN])
@@ -116,8 +127,7 @@ class Encryption:
 
     def listed_as(self, resource: str) -> str:
         """The name under which a rule covers it, if one does."""
-        names = (resource, f"*.{resource.partition('.')[2]}", "*.*")
-        return next((name for name in names if self._keys.get(name)), "")
+        return next((name for name in covering(resource) if self._keys.get(name)), "")
 
     def _gaps(self, other: Encryption) -> Iterator[tuple[str, Key]]:
         for resource in dict.fromkeys([*self.resources, *other.resources]):

@@ -9,9 +9,18 @@ from ..config.encryption import FLAG, Encryption
 from ..errors import FormatError
 from .host import Host
 
+# It is there from a restore until the restored data has today's keys. `added` has the ids of the archive's own.
+RESTORED_KEYS = "restored_keys.json"
+
 
 def encryption_of(host: Host) -> Encryption:
-    path = host.components[APISERVER].path(FLAG)
+    """A file that cannot be parsed counts as one without keys, so that a turn can repair it."""
     with contextlib.suppress(FormatError):
-        return Encryption(host.read(path) if path else None)
+        return read_encryption(host)
     return Encryption(None)
+
+
+def read_encryption(host: Host) -> Encryption:
+    """Raise FormatError if the file cannot be parsed."""
+    path = host.components[APISERVER].path(FLAG)
+    return Encryption(host.read(path) if path else None)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Collection, Iterator
+from typing import Any, Collection, Iterator, Mapping
 
 from ...module_utils.config.secrets import texts
 from ...module_utils.errors import Day2Error
+from ...module_utils.features.key_rotation.names import RESTORED
 from ...module_utils.pki.rotation import ABORT, NONE, RETIRE, TRUST
 from ...module_utils.records import Json
 from ..report.words import printable, some
@@ -16,16 +17,27 @@ _STAY: Json = {"hosts": [], "target": None, "cleans": False}
 
 def encryption_move(goal: str, looks: Looks) -> Json:
     """`rewrites` comes before the move. After one that is `last`, the goal is reached."""
-    rotation, first = _rotation(looks), next(iter(looks.values()))
+    is_restored = any(look.get("restored") for look in looks.values())
+    if goal == RESTORED and not is_restored and not any(look["rotation"] or look["due"] for look in looks.values()):
+        return {**_STAY, "stage": NONE, "last": True}
+    absent = _strangers(looks, "api_nodes", looks)
+    if goal == RESTORED and absent and not any(look["rotation"] for look in looks.values()):
+        # The restore has left hosts out. Without them, no API server can be spared for a restart.
+        _require_alike(looks)
+        return {**_STAY, "stage": NONE, "target": {RESTORED: True}, "rewrites": True, "last": True, "absent": absent}
+    rotation, first = _rotation(looks, turns_off=goal == "disabled"), next(iter(looks.values()))
     if rotation.note:
-        if rotation.note["turns_off"] and goal != "disabled":
+        if rotation.note["turns_off"] and goal not in ("disabled", RESTORED):
             raise Day2Error("An earlier run was turning encryption off. Finish that with day2_encryption=disabled")
         stage = rotation.due_stage()
         move = _start(rotation) if stage == TRUST else rotation.move(stage, lambda _: None)
-        return {**move, "stage": stage, "rewrites": stage == RETIRE and not rotation.has_begun(RETIRE)}
+        # Old values can come back after a first rewrite, as by a restore.
+        return {**move, "stage": stage, "rewrites": stage == RETIRE}
     _require_alike(looks)
     if any(look["unfinished"] for look in looks.values()):
         return {**_STAY, "stage": "load", "hosts": list(looks)}
+    if is_restored:
+        return {**_STAY, "stage": RESTORED, "hosts": list(looks), "target": {RESTORED: True}, "rewrites": True}
     if first["due"]:
         return {**_start(rotation), "stage": TRUST}
     return {**_STAY, "stage": NONE, "rewrites": True, "last": True}
@@ -50,14 +62,49 @@ def token_move(stage: str, everyone: Looks, control_plane: Looks, forced: bool) 
     return {**move, "holders": holders}
 
 
-def _rotation(looks: Looks) -> Rotation:
+def _rotation(looks: Looks, turns_off: bool = False) -> Rotation:
     """An API server that we do not reach would be left with the wrong keys."""
     if not looks:
         raise Day2Error("The inventory has no host in kube_control_plane")
     strangers = _strangers(looks, "api_nodes", looks)
     if strangers:
         raise Day2Error(f"The cluster has API servers that the inventory lacks: {some(strangers)}. Add them")
-    return Rotation("key", looks, list(looks))
+    unknown = [look["api_nodes_unknown"] for look in looks.values() if "api_nodes_unknown" in look]
+    if len(unknown) == len(looks) and not any(look["rotation"] or look["unfinished"] for look in looks.values()):
+        raise Day2Error(f"No API server can say which hosts run one ({unknown[0]}). day2.kubeadm.check says why")
+    return Rotation("key", _united(looks, turns_off), list(looks))
+
+
+def _united(looks: Looks, turns_off: bool) -> Looks:
+    """Where hosts have the new keys of different runs, describe them as parts of one rotation.
+
+    That is the one which has got furthest. The other hosts have yet to finish its stage trust. Their keys are
+    `abandoned` unless one has been used, and then go at the stage retire like any old key.
+    """
+    notes = [look["rotation"] for look in looks.values() if look["rotation"]]
+    if len({note["new"] for note in notes}) < 2:
+        return looks
+    chosen = max(notes, key=lambda note: (note["signer"] == "new", note["only"], note.get("turns_off") == turns_off))
+    others = {note["new"] for note in notes} | {key for note in notes for key in note.get("abandoned", [])}
+    used = {note["new"] for note in notes if note["signer"] == "new"}
+    shared: Json = {"abandoned": sorted(others - used - {chosen["new"]})}
+    if "resources" in chosen:
+        shared["resources"] = list(dict.fromkeys(name for note in (chosen, *notes) for name in note["resources"]))
+
+    def joined(look: Mapping[str, Any]) -> Mapping[str, Any]:
+        note = look["rotation"]
+        if not note:
+            return look
+        if note["new"] == chosen["new"]:
+            return {**look, "rotation": {**note, **shared}}
+        return {
+            **look,
+            "rotation": {**chosen, **shared, "signer": "old", "only": False},
+            "has_new": False,
+            "unfinished": [*look["unfinished"], "it has the new key of another run"],
+        }
+
+    return {host: joined(look) for host, look in looks.items()}
 
 
 def _start(rotation: Rotation) -> Json:

@@ -9,18 +9,5 @@
       vars:
         __day2_parts: [defrag]
 
-    - name: Compact what is full, defragment the followers and then the leader, and clear NOSPACE
-      ansible.builtin.include_tasks:
-        file: step.yml
-        apply:
-          tags: [always]
-      loop: [compact, followers, leaders, disarm]
-      loop_control:
-        loop_var: __day2_step
-      when: __day2.takes_turn
-
-  always:
-    - name: Let other runs in again
-      day2.kubeadm._defrag:
-        step: end
-      when: __day2.takes_turn | default(false)
+    - name: Take the members one at a time
+      ansible.builtin.import_tasks: members.yml

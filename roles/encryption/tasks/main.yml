@@ -16,3 +16,7 @@
 
     - name: Make one move after another
       ansible.builtin.import_tasks: moves.yml
+
+    - name: Erase the old values from etcd's files
+      ansible.builtin.import_tasks: defrag.yml
+      when: not ansible_check_mode

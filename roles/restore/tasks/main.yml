@@ -24,3 +24,9 @@
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       throttle: "{{ __day2.worker_batch }}"
       when: not ansible_check_mode and __day2.parts | length > 0
+
+    - name: Bring the restored data under today's encryption key
+      ansible.builtin.import_role:
+        name: day2.kubeadm.encryption
+        tasks_from: restored
+      when: not ansible_check_mode

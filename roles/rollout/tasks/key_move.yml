@@ -1,10 +1,11 @@
 ---
 # One move in a rotation of the encryption key or the service-account key.
-- name: key_move | Read where this host stands
+- name: key_move | Claim this host's keys for this run, and read where it stands
   day2.kubeadm._key_stage:
     step: look
     kind: "{{ __day2.key.kind }}"
     wish: "{{ __day2_wish }}"
+    timeout: "{{ __day2.restart.timeout }}"
   register: __day2_look
   when: inventory_hostname in __day2.control_plane
 
@@ -23,6 +24,7 @@
   day2.kubeadm._key_stage:
     step: rewrite
     kind: "{{ __day2.key.kind }}"
+    target: "{{ __day2_move.target or {} }}"
     timeout: "{{ __day2.restart.timeout }}"
   when: __day2_move.rewrites and inventory_hostname in __day2.control_plane[:1]
 
@@ -69,5 +71,6 @@
       day2.kubeadm._key_stage:
         step: settle
         kind: "{{ __day2.key.kind }}"
+        target: "{{ __day2_move.target or {} }}"
         roll: "{{ __day2.roll }}"
       when: inventory_hostname in __day2.control_plane

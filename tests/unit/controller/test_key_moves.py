@@ -33,8 +33,8 @@ def looks(stages, turns_off=False, **more):
         (looks("issue trust"), "issue", "h1 h2", False),
         (looks("issue issue!"), "issue", "h1 h2", False),
         (looks("issue issue"), "retire", "h1 h2", True),
-        (looks("retire issue"), "retire", "h1 h2", False),
-        (looks("none retire"), "retire", "h2", False),
+        (looks("retire issue"), "retire", "h1 h2", True),
+        (looks("none retire"), "retire", "h2", True),
     ],
 )
 def test_a_stage_of_encryption_begins_only_when_every_server_runs_the_one_before(found, stage, hosts, rewrites):

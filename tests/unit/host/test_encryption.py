@@ -1,14 +1,11 @@
 """What each stage makes of an encryption file, whoever has written it."""
 
-import contextlib
 import json
-from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.day2.kubeadm.plugins.module_utils.config.encryption import Encryption, Key
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.encryption import Encryption
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import rewrite
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.encryption import due, rules_at
 
 STAGES = (("old", False), ("new", False), ("new", True))
@@ -67,6 +64,13 @@ def test_all_read_the_new_key_then_write_with_it_and_then_drop_the_old():
         ("*.: a", "enabled", "secrets", None),
         ("*.apps: a", "enabled", "secrets", "*.apps: new; secrets: new identity"),
         ("*.*: identity", "enabled", "secrets", "*.*: new identity"),
+        ("", "enabled", "*.* secrets", "*.*: new identity"),
+        ("", "enabled", "*.* *.apps deployments.apps", "*.*: new identity"),
+        ("", "enabled", "*. secrets *.apps", "*.: new identity; *.apps: new identity"),
+        ("", "enabled", "secrets secrets.", "secrets: new identity"),
+        ("secrets: a", "enabled", "*.* configmaps secrets", "secrets: new; *.*: new identity"),
+        ("secrets: identity", "enabled", "*.*", "secrets: new identity; *.*: new identity"),
+        ("events: identity; *.*: a", "enabled", "*.*", None),
         ("secrets: kms a", "enabled", "secrets", None),
         ("secrets: kms a", "disabled", "secrets", None),
         ("secrets: kms a; configmaps: b", "rotate", "secrets", "secrets: kms a; configmaps: new"),
@@ -86,6 +90,12 @@ def test_where_a_file_ends(before, goal, resources, after):
 def test_nothing_to_rotate(rules, says):
     with pytest.raises(Day2Error, match=says):
         due(Encryption(file(rules)), "rotate", ["secrets"])
+
+
+@pytest.mark.parametrize("name", ["*", "secrets.*", "*.events.k8s.io", "ingresses.extensions", "serviceipallocations"])
+def test_a_name_on_which_the_api_server_would_exit_is_refused(name):
+    with pytest.raises(Day2Error, match="would not start"):
+        due(Encryption(None), "enabled", ["secrets", name])
 
 
 THEIRS = """\
@@ -141,26 +151,3 @@ def test_a_file_that_makes_no_sense_is_not_taken_for_none(text):
 )
 def test_a_restore_adds_the_archives_keys_only_as_readers(now, then, after):
     assert yaml.safe_load(Encryption(file(now)).also_reading(Encryption(file(then)))) == document(after)
-
-
-def rewritten(monkeypatch, rules, in_etcd=()):
-    """With an API server that has only Secrets, and changes none."""
-    served = SimpleNamespace(json={"resources": [{"name": "secrets", "verbs": ["list", "update"]}]})
-    api = SimpleNamespace(get=lambda path: {}, ask=lambda *_, also: served, pages=lambda path, size: iter([]))
-    monkeypatch.setattr(rewrite, "encryption_of", lambda host: Encryption(file(rules)))
-    monkeypatch.setattr(rewrite.stored, "keys_of", lambda access, resource: in_etcd)
-    monkeypatch.setattr(rewrite, "exclusively", lambda *_: contextlib.nullcontext())
-    options = SimpleNamespace(access=SimpleNamespace(ready_api=lambda: api), host=None, check_mode=False)
-    return rewrite.rewrite(options, {"resources": Encryption(file(rules)).resources})
-
-
-@pytest.mark.parametrize(("names", "unknown"), [("secrets", []), ("*.*", []), ("secret", ["secret"])])
-def test_a_resource_that_the_api_server_does_not_have_is_named(monkeypatch, names, unknown):
-    warnings = rewritten(monkeypatch, f"{names}: new identity")["warnings"]
-    assert [each.partition(",")[0] for each in warnings] == [f"The API server has no resource {n}" for n in unknown]
-
-
-@pytest.mark.parametrize("names", ["secrets", "*.*"])
-def test_an_object_that_keeps_the_old_key_holds_up_its_retirement(monkeypatch, names):
-    with pytest.raises(Day2Error, match="another key, such as /registry/secrets/a/b"):
-        rewritten(monkeypatch, f"{names}: new old", [("/registry/secrets/a/b", Key("k8s:enc:aescbc:v1:old:"))])

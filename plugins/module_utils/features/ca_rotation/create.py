@@ -34,14 +34,15 @@ def create(host: Host, options: Options) -> Json:
             )
     key_path = rotation_key_path(host, family, "new")
     cert_path = key_path.replace(".key", ".crt")
-    chain = trusted_in(host, cert_path)
-    fresh = not chain or bool(options.cert_file and not options.under_way)
-    if fresh:
-        chain, key = _users(host, options, old, now) if options.cert_file else _new(old, options, now)
-        if key:
-            host.state.put(Write(key_path, key_pem(key)))
-        host.state.put(Write(cert_path, bundle(chain)))
-    secret = host.read(key_path)
+    # Two runs at once must come to the same CA.
+    with host.state.locked(600):
+        chain = trusted_in(host, cert_path)
+        if not chain or (options.cert_file and not options.under_way):
+            chain, key = _users(host, options, old, now) if options.cert_file else _new(old, options, now)
+            if key:
+                host.state.put(Write(key_path, key_pem(key)))
+            host.state.put(Write(cert_path, bundle(chain)))
+        secret = host.read(key_path)
     sealed = {name: seal(secret, offer["address"]) for name, offer in options.receivers.items()} if secret else {}
     return {"changed": False, "new": bundle(chain).decode(), "sealed": sealed}
 

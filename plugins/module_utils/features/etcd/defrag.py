@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from ... import clock
 from ...clients.etcd import Etcd, unproved
@@ -29,6 +29,9 @@ _PROBE = base64.b64encode(b"/day2/probe").decode()
 @dataclass(frozen=True)
 class Options(Terms):
     step: str = ""
+    force: bool = False
+    # This host's members that this run has defragmented already.
+    done: Sequence[str] = ()
 
 
 class Size(NamedTuple):
@@ -49,7 +52,7 @@ def gains(size: Size, is_full: bool) -> bool:
 
 
 def run(options: Options) -> Json:
-    host, said = options.host, []
+    host, said = options.host, {}
     if options.step == "end":
         if marker.is_there(host.state, PLAYBOOK) and not options.check_mode:
             marker.lift(host.state)
@@ -58,13 +61,15 @@ def run(options: Options) -> Json:
     for member in (host.components[name] for name in ETCDS if name in host.components):
         try:
             marker.require_none(host.state, but=PLAYBOOK)
-            said += [f"{member.name}: {each}" for each in filter(None, [step(_Member(options, member))])]
+            outcome = step(_Member(options, member))
+            said.update({member.name: outcome} if outcome else {})
         except (Day2Error, OSError) as error:
             advice = ". Start it, or run day2.kubeadm.replace_member" if not member.process() else ""
             cause = describe(error).rstrip(". ") + advice
             text = f"{member.name} on {host.name}: {cause}. No data is lost; then run again."
             raise Day2Error(text, changed=bool(said)) from None
-    return {"changed": bool(said), "msg": "; ".join(said)}
+    msg = "; ".join(f"{name}: {outcome}" for name, outcome in said.items())
+    return {"changed": bool(said), "msg": msg, "defragmented": list(said) if step in (_follower, _any) else []}
 
 
 class _Member:
@@ -93,14 +98,17 @@ class _Member:
 
 
 def _compact(member: _Member) -> str | None:
-    """Otherwise the API servers do that, but they must write first."""
-    if not member.is_full or (member.options.check_mode and not member.leads):
+    """Drop the history, if the member is full or that is forced. The call waits until this member has done so."""
+    is_full = member.is_full
+    if not (is_full or member.options.force) or (member.options.check_mode and not member.leads):
         return None
     revision = member.call("maintenance/status")["header"]["revision"]
     if member.options.check_mode:
-        return f"it is full, so it would be compacted to revision {revision}, and every member defragmented"
-    # A full etcd takes no lock.
-    marker.place(member.options.host.state, PLAYBOOK)
+        why = "it is full, so " if is_full else ""
+        return f"{why}it would be compacted to revision {revision}, and every member defragmented"
+    if is_full:
+        # A full etcd takes no lock.
+        marker.place(member.options.host.state, PLAYBOOK)
     try:
         member.call("kv/compaction", revision=revision, physical=True)
     except Day2Error as error:
@@ -123,6 +131,8 @@ def _defragment(member: _Member) -> str | None:
     options, component, access = member.options, member.component, member.access
 
     def is_due() -> bool:
+        if options.force and component.name not in options.done:
+            return True
         size, is_full = member.size, member.is_full
         # What a compaction has freed may not show yet.
         return gains(size, is_full) or (is_full and size.file > 0.8 * size.quota and not options.check_mode)

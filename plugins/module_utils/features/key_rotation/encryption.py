@@ -10,14 +10,17 @@ import string
 from typing import Iterator
 
 from ...config.args import last
-from ...config.components import APISERVER
+from ...config.components import APISERVER, ETCD
 from ...config.durations import iso, utc_now
-from ...config.encryption import FLAG, IDENTITY, PLAIN, Encryption, Key, Rule, split
+from ...config.encrypted_resources import checked, covering, first_minor_for, merged
+from ...config.encryption import FLAG, IDENTITY, PLAIN, Encryption, Rule, split
 from ...errors import Day2Error
+from ...node.encryption import RESTORED_KEYS
 from ...node.files import Write, write_to
 from ...records import Json
 from .kind import Kind, Options
-from .names import ENCRYPTION
+from .names import ENCRYPTION, RESTORED
+from .resources import require_support
 
 # Kubespray rewrites the file as one key of this name, so a rotation there goes by way of another.
 KUBESPRAYS, _INTERIM = "key", "-interim"
@@ -33,18 +36,31 @@ def due(present: Encryption, goal: str, resources: list[str]) -> list[str]:
     if goal == "rotate" and not ours:
         why = "a KMS has the keys, so rotate them there" if present.rules and not rules else "use enabled first"
         raise Day2Error(f"no key encrypts that could be rotated: {why}")
-    plain = [present.listed_as(name) or name for name in resources if present.keys_for(name)[0] == PLAIN]
-    plain = plain if goal == "enabled" else []
+    plain = _in_plain_text(present, resources) if goal == "enabled" else []
     return list(dict.fromkeys([*ours, *plain])) if goal == "rotate" or plain or _interim(present) else []
+
+
+def _in_plain_text(present: Encryption, resources: list[str]) -> list[str]:
+    """Those of these resources that have no key. A wildcard among them brings the narrower rules that have none."""
+    wanted = [name for name in map(checked, resources) if present.keys_for(name)[0] == PLAIN]
+    narrower = [name for name in present.resources if set(covering(name)) & set(wanted)]
+    narrower = [name for name in narrower if present.keys_for(name)[0] == PLAIN]
+    return [*narrower, *filter(None, map(present.listed_as, wanted)), *_unlisted(present, wanted)]
+
+
+def _unlisted(present: Encryption, names: list[str]) -> list[str]:
+    """The names that need a rule of their own."""
+    return merged(name for name in names if not present.listed_as(name))
 
 
 def rules_at(present: Encryption, target: Json, provider: Json) -> Iterator[Rule]:
     """Identity stays as a reader, as in Kubespray's file. So does a KMS."""
     new = dict(split(provider))
-    unlisted = [name for name in target["resources"] if name not in present.resources]
+    unlisted = _unlisted(present, target["resources"])
+    concerned = {present.listed_as(name) or name for name in target["resources"]}
     for rule in (*present.rules, *(Rule([name], dict(IDENTITY)) for name in unlisted)):
         providers = rule.providers
-        if set(rule.resources) & set(target["resources"]):
+        if concerned & set(rule.resources):
             stay = {key: each for key, each in providers.items() if not (target["only"] and key.is_local)}
             providers = {**new, **stay} if target["signer"] == "new" else {**providers, **new}
         yield Rule(rule.resources, providers)
@@ -62,30 +78,46 @@ class EncryptionKeys(Kind):
         if self._api.path(FLAG) and self._data is None:
             raise Day2Error(f"{self._path}, which --{FLAG} names, does not exist. Restore it from another host")
         self._present = Encryption(self._data)
-        if not self._api.path(FLAG) and not self.note and any(rule.writer != PLAIN for rule in self._present.rules):
+        self._restored = self.view.note(RESTORED_KEYS)
+        is_unused = not self._api.path(FLAG) and any(rule.writer != PLAIN for rule in self._present.rules)
+        if is_unused and not self.note and self.wish.get("goal") != RESTORED:
             raise Day2Error(
                 f"{self._path} holds keys, but no --{FLAG} names it. Put the flag back, or move the file away"
             )
 
     def look(self) -> Json:
         by_kms = [name for rule in self._present.rules if rule.writer.kind == "kms" for name in rule.resources]
+        added = [] if self.note else _unlisted(self._present, self._due())
+        if any(map(first_minor_for, added)):
+            require_support(self.options.access.ready_api(), added)
+        warns = by_kms and self.wish["goal"] != RESTORED
         return {
-            "meaning": [(rule.resources, list(rule.providers)) for rule in self._present.rules],
+            "meaning": sorted((rule.resources, list(rule.providers)) for rule in self._without_restored_keys()),
+            "restored": bool(self._restored),
+            "runs_etcd": ETCD in self.view.components,
             "due": not self.note and bool(self._due()),
-            "warnings": [f"A KMS encrypts {', '.join(by_kms)}, which is left alone."] if by_kms else [],
+            "warnings": [f"A KMS encrypts {', '.join(by_kms)}, which is left alone."] if warns else [],
         }
+
+    def has_work(self) -> bool:
+        return bool(self.note or self._restored or self._due())
+
+    def new_secret(self) -> bytes | None:
+        provider = self.note and self._new_provider(self.note)
+        return json.dumps(provider).encode() if provider else None
 
     def begin(self) -> tuple[Json, bytes]:
         turns_off = self.wish["goal"] == "disabled"
         provider = IDENTITY[PLAIN] if turns_off else self._provider()
         ((key, _),) = split(provider)
-        note = {"old": "", "new": f"{key.prefix}{key.digest[:16]}", "resources": self._due(), "turns_off": turns_off}
+        note = {"old": "", "new": key.id, "resources": self._due(), "turns_off": turns_off}
         return note, json.dumps(provider).encode()
 
     def writes(self, target: Json) -> tuple[list[Write], dict[str, str]]:
-        secret = self.host.read(self.secret_path(target["new"]))
-        known = (each for rule in self._present.rules for key, each in rule.providers.items() if _is(key, target))
-        provider = json.loads(secret) if secret else next(known, None)
+        if target.get(RESTORED):
+            rules = self._without_restored_keys()
+            return [] if rules == self._present.rules else [write_to(self._path, self._present.with_rules(rules))], {}
+        provider = self._new_provider(target)
         if not provider:
             raise Day2Error(f"the new key is neither in {self._path} nor kept. Copy that file from another host")
         rules = list(rules_at(self._present, target, provider))
@@ -98,8 +130,10 @@ class EncryptionKeys(Kind):
 
     def settle(self) -> Json:
         now, note, born = iso(utc_now()), self.note, self.record.get("born", {})
-        made = {key.digest: now for key in self._present.keys if note and key.digest and _is(key, note)}
+        made = {key.digest: now for key in self._present.keys if note and key.digest and key.id == note["new"]}
         self.remember(born={**made, **born})
+        if self.options.target.get(RESTORED):
+            self._forget_restore()
         if not note or not note["only"] or not self.host.exists(self._retired_path(note)):
             return {}
         snapshots = [
@@ -115,6 +149,30 @@ class EncryptionKeys(Kind):
                 *([f"On {self.host.name} those are: {', '.join(snapshots)}."] if snapshots else []),
             ]
         }
+
+    def _new_provider(self, target: Json) -> Json | None:
+        secret = self.host.read(self.secret_path(target["new"]))
+        known = (
+            each for rule in self._present.rules for key, each in rule.providers.items() if key.id == target["new"]
+        )
+        return json.loads(secret) if secret else next(known, None)
+
+    def _without_restored_keys(self) -> list[Rule]:
+        """The rules without the readers that a restore has added."""
+        added = self._restored.get("added", [])
+        return [
+            Rule(
+                rule.resources,
+                {key: each for key, each in rule.providers.items() if key == rule.writer or key.id not in added},
+            )
+            for rule in self._present.rules
+        ]
+
+    def _forget_restore(self) -> None:
+        if self._without_restored_keys() != self._present.rules:
+            raise Day2Error(f"{self._path} still has the archive's key. Run day2.kubeadm.encryption")
+        if self._restored:
+            self.host.state.save(None, RESTORED_KEYS)
 
     def _retired_path(self, target: Json) -> str:
         return self.host.state.path(
@@ -145,7 +203,3 @@ class EncryptionKeys(Kind):
 def _interim(present: Encryption) -> Json | None:
     found = (rule.providers[rule.writer] for rule in present.rules if rule.writer.name.endswith(_INTERIM))
     return next(found, None)
-
-
-def _is(key: Key, note: Json) -> bool:
-    return bool(f"{key.prefix}{key.digest[:16]}" == note["new"])

@@ -24,6 +24,7 @@ class Options(Terms):
     receivers: Mapping[str, str] = field(default_factory=dict)
     target: Json = field(default_factory=dict)
     sealed: str = ""
+    etcd_hosts: int = 0
 
 
 class KeyRotation(Feature):
@@ -64,6 +65,14 @@ class Kind:
     def settle(self) -> Json:
         """After a roll: prove it, and note what a later stage needs."""
         raise NotImplementedError
+
+    def has_work(self) -> bool:
+        """Whether this run may have to change this host's keys."""
+        raise NotImplementedError
+
+    def new_secret(self) -> bytes | None:
+        """The new key of the rotation under way, if this host has it."""
+        return self.host.read(self.secret_path(self.note["new"])) if self.note else None
 
     def secret_path(self, key: str) -> str:
         return self.host.state.path("rotation", f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.key")

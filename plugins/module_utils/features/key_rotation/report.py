@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from datetime import datetime, timezone
 
 from ...config.components import APISERVER
 from ...config.durations import iso
 from ...config.encryption import FLAG, Key
-from ...errors import Day2Error
+from ...errors import Day2Error, FormatError
 from ...node import token_keys
-from ...node.encryption import encryption_of
+from ...node.encryption import RESTORED_KEYS, read_encryption
 from ...node.host import Host
 from ...pki.keys import pins_in
 from ...pki.rotation import stage_of
 from ...pki.tokens import key_id
 from ...records import Json
-from .names import ENCRYPTION, NOTES, RECORDS, TOKENS
+from .names import ENCRYPTION, NOTES, PLAYBOOKS, RECORDS, RESTORED, TOKENS
 
 
 def describe(host: Host) -> Json:
     """A key that we have not made is at least as old as its file."""
     api = host.components[APISERVER]
-    notes, born = {}, {}
-    with contextlib.suppress(Day2Error):
-        notes, born = host.note(NOTES), host.note(RECORDS).get(ENCRYPTION, {}).get("born", {})
-    encryption = encryption_of(host)
+    try:
+        encryption = read_encryption(host)
+    except FormatError as error:
+        return {"keys": [], "key_rotations": {ENCRYPTION: f"unknown, since {api.path(FLAG)} cannot be read ({error})"}}
+    try:
+        stages = {ENCRYPTION: f"{RESTORED}, so run {PLAYBOOKS[ENCRYPTION]}"} if host.note(RESTORED_KEYS) else {}
+        stages.update({kind: stage_of(note) for kind, note in host.note(NOTES).items()})
+        born = host.note(RECORDS).get(ENCRYPTION, {}).get("born", {})
+    except Day2Error as error:
+        stages, born = dict.fromkeys(PLAYBOOKS, f"unknown ({error})"), {}
     used_for: dict[Key, list[str]] = {key: [] for rule in encryption.rules for key in rule.providers if key.prefix}
     for rule in (rule for rule in encryption.rules if rule.writer.prefix):
         used_for[rule.writer] += rule.resources
@@ -44,7 +49,7 @@ def describe(host: Host) -> Json:
         paths = token_keys.signing_files(host) if pin in signing else token_keys.verifying_files(host)
         uses = ["tokens"] if pin in signing else []
         keys.append({"kind": TOKENS, "name": key_id(pin), "used_for": uses, "since": _written(paths[0])})
-    return {"keys": keys, "key_rotations": {kind: stage_of(note) for kind, note in notes.items()}}
+    return {"keys": keys, "key_rotations": stages}
 
 
 def _written(path: str) -> str:

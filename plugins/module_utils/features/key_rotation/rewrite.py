@@ -1,90 +1,150 @@
-"""Have the API server store every object anew with its writing key, and prove in etcd that none is left."""
+"""Have the API server store objects anew with its writing key, and prove in etcd that none is left."""
 
 from __future__ import annotations
 
 import itertools
-from typing import Iterable, Iterator, Sequence
+from typing import Collection, Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from ... import clock
 from ...clients import http
 from ...clients.kube import Api
-from ...config.encryption import PLAIN, Encryption, Rule
-from ...engine import stored
+from ...config.encrypted_resources import covering
+from ...config.encryption import PLAIN, Encryption
+from ...engine import contents, stored
 from ...engine.access import Access
+from ...engine.gate import Gate
 from ...engine.locking import exclusively
 from ...errors import Day2Error
-from ...node.encryption import encryption_of
+from ...node.encryption import read_encryption
 from ...records import Json
-from .kind import Options
+from . import resources
+from .kind import Kind, Options
+from .leftovers import DEFRAG_DUE
+from .names import RESTORED
 
-_PAGE, _AT_ONCE, _PASSES = 200, 8, 3
+_PAGE, _AT_ONCE, _PASSES, _EXAMPLES = 200, 8, 3, 3
 
 
-def rewrite(options: Options, note: Json | None) -> Json:
-    """Outside a rotation it only mends, as after a restore."""
-    access, began = options.access, clock.now()
-    encryption = encryption_of(options.host)
-    rules = [rule for rule in encryption.rules if rule.providers and rule.writer.kind != "kms"]
-    rules = [rule for rule in rules if not note or set(rule.resources) & set(note["resources"])]
-    left = ["all"] if note else _left(access, encryption, rules)
-    if not left or options.check_mode:
+def rewrite(kind: Kind) -> Json:
+    """Rewrite each resource of which etcd holds a value with another key than its writer.
+
+    The option `target` is the move that follows, and drops keys. Without one, this only mends.
+    """
+    options, began = kind.options, clock.now()
+    access, encryption = options.access, read_encryption(options.host)
+    names = _names_for(encryption, options.target)
+    if not names:
+        return {"changed": False}
+    api = _ready_api(options)
+    served = resources.served(api, names)
+    served = {resource: base for resource, base in served.items() if encryption.listed_as(resource) in names}
+    left = _left(access, encryption, names, served)
+    if options.check_mode:
         return {"changed": bool(left), "msg": "would rewrite the objects" if left else ""}
-    refusals: list[str] = []
-    with exclusively(options, access):
-        api, wanted = access.ready_api(), {name for rule in rules for name in rule.resources}
-        for _ in range(_PASSES):
-            refusals.clear()
-            served = dict(_collections(api, encryption, wanted))
-            count = sum(_rewrite_all(api, *each, refusals) for each in served)
-            left = _left(access, encryption, rules)
-            if not left:
-                said = f"rewrote {count:,} objects in {clock.now() - began:.1f}s, and etcd holds none with another key"
-                # Under a wildcard, what is still in plain text cannot be told from what no rule covers.
-                is_wild = any("*" in name for name in wanted)
-                unsure = [f"An object may still be in plain text, since {each}." for each in refusals if is_wild]
-                unknown = [
-                    f"The API server has no resource {name}, so nothing is encrypted under that name. If it is"
-                    " misspelt, give its plural and its group, as in deployments.apps."
-                    for name in sorted(wanted - set(served.values()))
-                ]
-                return {"changed": True, "msg": said, "warnings": [*unsure, *unknown]}
+    if (left or options.target) and any(encryption.keys_for(name)[0] != PLAIN for name in names):
+        kind.remember(**{DEFRAG_DUE: True})
+    result: Json = {"changed": bool(left)}
+    if left:
+        with exclusively(options, access):
+            count = _rewrite_until_none_left(access, api, encryption, names, served, left)
+        seconds = clock.now() - began
+        result["msg"] = f"rewrote {count:,} objects in {seconds:.1f}s, and etcd holds no served one with another key"
+    return {**result, "warnings": list(_not_served(access, encryption, names, served))}
+
+
+def _names_for(encryption: Encryption, target: Json) -> list[str]:
+    """The names in the file whose objects must have their writer's key. A KMS's are included only after a restore."""
+    rules = [rule for rule in encryption.rules if rule.providers]
+    if not target.get(RESTORED):
+        rules = [rule for rule in rules if rule.writer.kind != "kms"]
+    if "resources" in target:
+        concerned = {encryption.listed_as(name) for name in target["resources"]}
+        rules = [rule for rule in rules if concerned & set(rule.resources)]
+    return [name for rule in rules for name in rule.resources]
+
+
+def _ready_api(options: Options) -> Api:
+    """All API servers have the same writer by now, so any will do. This host's may be in a turn that was cut short."""
+    access, found = options.access, []
+
+    def find() -> bool:
+        own = access.api()
+        found.extend([own] if own and not own.trouble() else Gate(access, None, "").ready_api_servers())
+        return bool(found)
+
+    if not clock.until(find, options.seconds("timeout"), 1):
+        raise Day2Error("no API server is ready to rewrite the objects. day2.kubeadm.check says how to repair them")
+    return found[0]
+
+
+def _rewrite_until_none_left(
+    access: Access,
+    api: Api,
+    encryption: Encryption,
+    names: Collection[str],
+    served: Mapping[str, str],
+    left: Mapping[str, list[str]],
+) -> int:
+    """Return how many objects were sent back."""
+    count = 0
+    for _ in range(_PASSES):
+        refusals: list[str] = []
+        due = [resource for resource in served if resource in left or "" in left]
+        count += sum(_rewrite_all(api, served[each], each.partition(".")[0], refusals) for each in due)
+        left = _left(access, encryption, names, served)
+        if not left:
+            return count
+    examples = [path for paths in left.values() for path in paths][:_EXAMPLES]
     why = f" The API server said: {refusals[0]}." if refusals else ""
     raise Day2Error(
-        f"etcd still holds objects with another key, such as {', '.join(left)}.{why} Let those be updated, or delete"
-        " them; then run again",
+        f"etcd still holds objects with another key, such as {', '.join(examples)}.{why} Let those be served and"
+        " updated, or delete them; then run day2.kubeadm.encryption again",
         changed=True,
     )
 
 
-def _left(access: Access, encryption: Encryption, rules: Sequence[Rule]) -> list[str]:
-    """Not every kind lies under its name, so the keys that are to go are looked for everywhere."""
-    named = (
-        path
-        for rule in rules
-        for resource in rule.resources
-        if "*" not in resource
-        for path, key in stored.keys_of(access, resource)
-        if key.prefix != rule.writer.prefix
-    )
-    staying = {key for rule in encryption.rules for key in (rule.providers if rule not in rules else [rule.writer])}
-    going = {key.prefix for key in encryption.keys if key.is_local} - {key.prefix for key in (*staying, PLAIN)}
-    anywhere = (path for path, key in (stored.keys_of(access, "*.*") if going else ()) if key.prefix in going)
-    return list(itertools.islice(named, 3)) or list(itertools.islice(anywhere, 3))
+def _left(
+    access: Access, encryption: Encryption, names: Collection[str], served: Iterable[str]
+) -> dict[str, list[str]]:
+    """By resource, some etcd keys whose values lack its writer's key. Under "" are those that lie elsewhere."""
+    left = {}
+    for resource in served:
+        writer = encryption.keys_for(resource)[0]
+        others = (path for path, key in stored.keys_of(access, resource, encryption) if key != writer)
+        left[resource] = list(itertools.islice(others, _EXAMPLES))
+    staying = {
+        key for name in encryption.resources for key in encryption.keys_for(name)[: 1 if name in names else None]
+    }
+    going = {key.prefix for key in encryption.keys - staying if key.is_local}
+    if going and not any(left.values()):
+        # Not every kind is served or lies under its name, so the keys that are to go are looked for everywhere.
+        everywhere = stored.keys_of(access, "*.*", encryption)
+        others = (path for path, key in everywhere if key.prefix in going and key not in staying)
+        left[""] = list(itertools.islice(others, _EXAMPLES))
+    return {resource: paths for resource, paths in left.items() if paths}
 
 
-def _collections(api: Api, encryption: Encryption, wanted: set[str]) -> Iterator[tuple[tuple[str, str], str]]:
-    """The path of each group's version and the resource's name in it, with the name that covers it in the file."""
-    groups = {name.partition(".")[2] for name in wanted}
-    served = (api.get("/apis") or {}).get("groups", []) if groups - {""} else []
-    versions = {"": "/api/v1", **{each["name"]: f"/apis/{each['preferredVersion']['groupVersion']}" for each in served}}
-    for group, base in versions.items():
-        # An aggregated API, which stores nothing here, may be down.
-        listed = api.ask("GET", base, also=(404, 503)).json.get("resources", []) if {group, "*"} & groups else []
-        for each in (each for each in listed if {"list", "update"} <= set(each["verbs"])):
-            name = encryption.listed_as(f"{each['name']}.{group}".rstrip("."))
-            if name in wanted:
-                yield (base, each["name"]), name
+def _not_served(
+    access: Access, encryption: Encryption, names: Collection[str], served: Collection[str]
+) -> Iterator[str]:
+    """Name what the file covers and no API server can rewrite."""
+    for name in sorted(name for name in names if not any(name in covering(resource) for resource in served)):
+        yield (
+            f"The API server has no resource {name}, so nothing is encrypted under that name. If it is misspelt, give"
+            " its plural and its group, as in deployments.apps."
+        )
+    root, plain = contents.root(access.host), set()
+    for path, key in stored.keys_of(access, "*.*") if any(name.partition(".")[2] for name in names) else ():
+        group, _, rest = path[len(root) + 1 :].partition("/")
+        if key == PLAIN and "." in group:
+            plain.add(f"{rest.partition('/')[0]}.{group}")
+    for resource in sorted(plain - set(served)):
+        if encryption.listed_as(resource) in names and encryption.keys_for(resource)[0] != PLAIN:
+            yield (
+                f"etcd holds {resource} in plain text, and no version of it is served. Serve one and run"
+                " day2.kubeadm.encryption again, or delete those objects."
+            )
 
 
 def _rewrite_all(api: Api, base: str, resource: str, refusals: list[str]) -> int:

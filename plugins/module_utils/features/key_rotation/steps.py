@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hmac
 import os
-from typing import Callable
+from typing import Callable, Iterator
 
 from ...config.components import APISERVER
 from ...engine import staging
@@ -15,12 +15,12 @@ from ...node import files, keyring, marker, staleness
 from ...node.files import Write
 from ...node.journal import Journal
 from ...pki.envelope import seal
-from ...pki.rotation import stage_of
+from ...pki.rotation import NONE, stage_of
 from ...records import Json
-from . import holders
+from . import claim, holders, leftovers
 from .encryption import EncryptionKeys
 from .kind import KeyRotation, Kind, Options
-from .names import NOTES
+from .names import NOTES, RESTORED
 from .rewrite import rewrite
 from .tokens import TokenKeys
 
@@ -37,6 +37,7 @@ def run(options: Options) -> Json:
             raise Day2Error("it runs no API server. Take it out of kube_control_plane")
         if host.components[APISERVER].problem:
             raise Day2Error(host.components[APISERVER].problem)
+        claim.require_not_displaced(options)
         return _STEPS[options.step](_KINDS[options.kind](options))
     except Day2Error as error:
         cause = f"a file of its keys cannot be read: {error}. Repair it" if isinstance(error, FormatError) else error
@@ -44,10 +45,19 @@ def run(options: Options) -> Json:
 
 
 def look(kind: Kind) -> Json:
-    host, options, found = kind.host, kind.options, kind.look()
+    """Report where this host stands. A run that may have work here claims it first, so that the report stays true."""
+    host, options = kind.host, kind.options
+    if not options.check_mode and _needs_claim(kind):
+        # This waits for a turn that is under way.
+        with _locked(kind) as kind:
+            if _needs_claim(kind):
+                claim.take(options)
+    found = kind.look()
     stale = [name for name in staleness.pending_restarts(host) if name in kind.users]
-    with contextlib.suppress(Day2Error):
+    try:
         found["api_nodes"] = [node["metadata"]["name"] for node in options.access.control_plane_nodes()]
+    except Day2Error as error:
+        found["api_nodes_unknown"] = str(error)
     fingerprint = hmac.new(options.challenge.encode(), repr(found.pop("meaning")).encode(), "sha256").hexdigest()
     return {
         **found,
@@ -56,7 +66,7 @@ def look(kind: Kind) -> Json:
         "fingerprint": fingerprint,
         "address": "" if options.check_mode or not (kind.note or found["due"]) else keyring.address(host.state),
         "rotation": kind.note,
-        "has_new": bool(kind.note and host.exists(kind.secret_path(kind.note["new"]))),
+        "has_new": bool(kind.new_secret()),
         "ended": kind.record.get("ended"),
         "unfinished": [
             *(f"{name} needs a restart" for name in stale),
@@ -68,7 +78,7 @@ def look(kind: Kind) -> Json:
 def create(kind: Kind) -> Json:
     """The key leaves only encrypted, once for each receiver."""
     if kind.note:
-        target, secret = kind.note, kind.host.read(kind.secret_path(kind.note["new"])) or b""
+        target, secret = kind.note, kind.new_secret() or b""
     else:
         begun, secret = kind.begin()
         target = {**begun, "signer": "old", "only": False}
@@ -79,13 +89,26 @@ def create(kind: Kind) -> Json:
 
 def move(kind: Kind) -> Json:
     """It only stages. The note is installed in the same turn as the files, and undone with them."""
+    with _locked(kind) as current:
+        return _stage(current)
+
+
+def _stage(kind: Kind) -> Json:
     host, options, target = kind.host, kind.options, kind.options.target
     if options.sealed and not host.exists(kind.secret_path(target["new"])):
         host.state.put(Write(kind.secret_path(target["new"]), keyring.open_envelope(host.state, options.sealed)))
     writes, flags = kind.writes(target)
-    writes.append(host.state.write({**kind.view.note(NOTES), kind.name: target}, NOTES))
+    stage = RESTORED if target.get(RESTORED) else stage_of(target)
+    if stage != RESTORED:
+        writes.append(host.state.write({**kind.view.note(NOTES), kind.name: target}, NOTES))
     writes = [write for write in writes if kind.view.read(write.path) != write.content]
-    reasons = {f"the {kind.name} key": f"the stage {stage_of(target)}"} if writes else {}
+    if writes and not claim.is_ours(options):
+        # This host seemed to need nothing when the run looked at it.
+        if stage_of(kind.note) not in (NONE, stage):
+            raise Day2Error(f"another run has gone on to the stage {stage_of(kind.note)}. Let that run end")
+        claim.take(options)
+    why = "the archive's key goes" if stage == RESTORED else f"the stage {stage}"
+    reasons = {f"the {kind.name} key": why} if writes else {}
     staging.save(
         host.state, options.stage_name, [Change(name, KeyRotation.name, why, writes) for name, why in reasons.items()]
     )
@@ -110,8 +133,21 @@ def settle(kind: Kind) -> Json:
     return {**result, "changed": True}
 
 
+def _needs_claim(kind: Kind) -> bool:
+    return kind.has_work() or claim.has_staged_keys(kind.host.state)
+
+
+@contextlib.contextmanager
+def _locked(kind: Kind) -> Iterator[Kind]:
+    """Hold the host's lock, and read its keys anew."""
+    with kind.host.state.locked(4 * kind.options.seconds("timeout")):
+        claim.require_not_displaced(kind.options)
+        kind.host.observe()
+        yield type(kind)(kind.options)
+
+
 _STEPS: dict[str, Callable[[Kind], Json]] = {
-    **{step.__name__: step for step in (look, create, move, settle)},
-    "rewrite": lambda kind: rewrite(kind.options, kind.note),
+    **{step.__name__: step for step in (look, create, move, settle, rewrite)},
+    **{step.__name__: step for step in (leftovers.plan_defrag, leftovers.end_defrag)},
     "workloads": holders.restart_workloads,
 }

@@ -11,7 +11,7 @@ from ...node.inventory import slots
 from ...pki import tokens
 from ...pki.keys import key_pem, load_key, new_key_like, pins_in, public_pem
 from ...pki.pem import blocks
-from ...pki.rotation import ABORT, RETIRE, TRUST
+from ...pki.rotation import ABORT, RETIRE, TRUST, stage_of
 from ...records import Json
 from . import holders
 from .kind import Kind
@@ -41,6 +41,10 @@ class TokenKeys(Kind):
             found.update(holders.seen_from_api(self, going), going=going, tokens=holders.on_this_node(self.host))
         return found
 
+    def has_work(self) -> bool:
+        stage = self.wish["stage"]
+        return stage_of(self.note) != stage and bool(self.note or stage == TRUST)
+
     def begin(self) -> tuple[Json, bytes]:
         old = load_key(self.view.read(token_keys.signing_files(self.view)[0]) or b"").public_key()
         new = new_key_like(old)
@@ -57,9 +61,10 @@ class TokenKeys(Kind):
             if pins_in(secret, only_private=True) != pins_in(signer.encode()):
                 raise Day2Error("the key that is to sign is not here. Run the stage trust again, or abort")
             writes += [write_to(path, secret) for path in signing]
+        replaced = [pins_in(pem.encode()) for pem in (target["new"], *target.get("abandoned", []))]
         for path in verifying if target["only"] else verifying[:1]:
             present = [block.pem for block in blocks(view.read(path) or b"")]
-            others = [each for each in present if pins_in(each) != pins_in(new)]
+            others = [each for each in present if pins_in(each) not in replaced]
             wanted = [*others, new] if not target["only"] else [new] if target["signer"] == "new" else others
             writes += [write_to(path, b"".join(wanted))] if set(wanted) != set(present) else []
         return writes, {}

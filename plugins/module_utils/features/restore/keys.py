@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import base64
+from typing import Iterable
 
 from ...config.components import APISERVER
-from ...config.encryption import FLAG, PLAIN, Encryption
+from ...config.encryption import FLAG, Encryption, Key
 from ...config.flag_rules import insisting
 from ...engine.change import Change
 from ...errors import Day2Error, FormatError
 from ...node import token_keys
-from ...node.files import write_to
+from ...node.encryption import RESTORED_KEYS
+from ...node.files import Write, write_to
 from ...node.host import Host
 from ...pki.keys import pins_in
 from ...records import Json
 
 KEEP, VOID = "keep", "void"
+_REWRITTEN = "Once the cluster serves, the archive's data is stored anew under today's encryption settings."
 
 
 def needed(host: Host, theirs: Json, old_tokens: str, insists: bool = False) -> list[Change]:
@@ -26,8 +29,10 @@ def needed(host: Host, theirs: Json, old_tokens: str, insists: bool = False) -> 
             "the archive has no encryption file, so nothing shows that today's keys can read its Secrets. Use one from"
             f" a control-plane host, or make sure that {api.path(FLAG)} has the keys of that time. {insisting(FLAG)}"
         )
-    if not api or not theirs:
+    if not api:
         return []
+    if not theirs:
+        return [Change("encryption", "keys", _REWRITTEN, [_rewrite_due(host, [])])] if api.path(FLAG) else []
     data = base64.b64decode(theirs["encryption"]) if "encryption" in theirs else None
     found = _for_data(host, data), _for_tokens(host, theirs["signer"].encode(), old_tokens)
     return [each for each in found if each]
@@ -42,7 +47,7 @@ def _for_data(host: Host, theirs: bytes | None) -> Change | None:
         raise Day2Error(f"{path}, or the archive's encryption file, cannot be read: {error}. Repair it") from None
     lacking = ours.lacking_of(old)
     if not lacking:
-        return None
+        return None if ours == old or not path else Change("encryption", "keys", _REWRITTEN, [_rewrite_due(host, [])])
     named = ", ".join(map(str, lacking))
     if not path:
         raise Day2Error(
@@ -56,13 +61,18 @@ def _for_data(host: Host, theirs: bytes | None) -> Change | None:
             f"the archive's data needs {named}, which cannot be added to {path}. Put the archive's file there, on every"
             " control-plane host"
         )
-    advice = (
-        ""
-        if lacking == [PLAIN]
-        else " It stays until day2.kubeadm.encryption has rotated; do that before Kubespray runs."
+    reason = f"The archive's data has {named}, so {path} gets that back as a reader. {_REWRITTEN}"
+    writes = (
+        [write_to(path, ours.also_reading(old)), _rewrite_due(host, lacking)] if present else [write_to(path, theirs)]
     )
-    reason = f"The archive's data has {named}, so {path} gets that back as a reader.{advice}"
-    return Change("encryption", "keys", reason, [write_to(path, ours.also_reading(old) if present else theirs)])
+    return Change("encryption", "keys", reason, writes)
+
+
+def _rewrite_due(host: Host, added: Iterable[Key]) -> Write:
+    """Note that the restored data must be rewritten, and which keys go after that. An earlier restore's go too."""
+    earlier = host.note(RESTORED_KEYS).get("added", [])
+    ids = sorted({*earlier, *(key.id for key in added if key.is_local)})
+    return host.state.write({"added": ids}, RESTORED_KEYS)
 
 
 def _for_tokens(host: Host, signer: bytes, old_tokens: str) -> Change | None:

@@ -1,0 +1,57 @@
+"""The copies of old values that a rewrite leaves in etcd's history and files."""
+
+from __future__ import annotations
+
+from ...config.components import ETCDS
+from ...engine.access import Access
+from ...errors import Day2Error
+from ...records import Json
+from .kind import Kind
+
+# In the host's record of its keys, from the start of a rewrite until etcd has been defragmented or that step is named.
+DEFRAG_DUE = "defrag_due"
+_ELSEWHERE = (
+    "Copies of the old values remain in each etcd member's write-ahead log (member/wal) until etcd replaces those"
+    " files, in freed disk blocks, in any day2-old-* folder, and in earlier snapshots and archives. After a leak,"
+    " change the Secrets themselves too."
+)
+
+
+def plan_defrag(kind: Kind) -> Json:
+    """Say whether this run is to compact and defragment etcd. If that is due and it cannot, name the step."""
+    if not kind.record.get(DEFRAG_DUE):
+        return {"changed": False, "defragments": False}
+    obstacle = _obstacle(kind.options.access, kind.options.etcd_hosts)
+    if not obstacle:
+        return {"changed": False, "defragments": True}
+    kind.remember(**{DEFRAG_DUE: False})
+    advice = (
+        f"etcd's history and database file still hold the old values, since {obstacle}. A member serves nothing while"
+        " it is defragmented. When that is acceptable, run day2.kubeadm.defrag with day2_force_defrag=true."
+    )
+    return {"changed": False, "defragments": False, "warnings": [advice, _ELSEWHERE]}
+
+
+def end_defrag(kind: Kind) -> Json:
+    kind.remember(**{DEFRAG_DUE: False})
+    return {"changed": False, "msg": "etcd's history and files no longer hold the old values", "warnings": [_ELSEWHERE]}
+
+
+def _obstacle(access: Access, etcd_hosts: int) -> str | None:
+    """Say why the members cannot all be defragmented without an outage, or return None."""
+    main, events = map(access.etcd, ETCDS)
+    if not main:
+        return f"{access.host.name} has no valid certificate for etcd"
+    for etcd in filter(None, (main, events)):
+        try:
+            members = etcd.roll_call()
+        except Day2Error as error:
+            return f"etcd's members cannot be listed ({error})"
+        unfit = [each.label for each in members if each.trouble or each.learner]
+        if unfit:
+            return f"{', '.join(unfit)} is no healthy voter"
+        if len(members) < 3:
+            return "etcd has no spare member"
+        if etcd_hosts < len(members):
+            return f"this run reaches only {etcd_hosts} of etcd's {len(members)} members"
+    return None

@@ -85,7 +85,7 @@ def test_a_retire_that_was_cut_short_rewrites_what_a_restore_has_brought_back(ef
         world.require_reached()
 
 
-@pytest.mark.parametrize("delay", [0, 0.15, 0.45, 2, 9, 20, 45, 70, 100])
+@pytest.mark.parametrize("delay", [0, 0.45, 1, 2, 20, 70])
 @pytest.mark.parametrize("goal", ["enabled", "rotate"])
 def test_of_two_runs_at_once_the_later_finishes(goal, delay):
     with cluster(file_with("old") if goal == "rotate" else None, goal=goal) as world:

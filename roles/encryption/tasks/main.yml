@@ -17,6 +17,11 @@
     - name: Make one move after another
       ansible.builtin.import_tasks: moves.yml
 
+    - name: Record the flag for upgrades, even if no move was due
+      ansible.builtin.import_role:
+        name: day2.kubeadm.rollout
+        tasks_from: record
+
     - name: Erase the old values from etcd's files
       ansible.builtin.import_tasks: defrag.yml
       when: not ansible_check_mode

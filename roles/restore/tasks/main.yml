@@ -25,7 +25,7 @@
       throttle: "{{ __day2.worker_batch }}"
       when: not ansible_check_mode and __day2.parts | length > 0
 
-    - name: Bring the restored data under today's encryption key
+    - name: Record today's flags, and bring the data under today's encryption key
       ansible.builtin.import_role:
         name: day2.kubeadm.encryption
         tasks_from: restored

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import pytest
+import yaml
 from simulation import store
 from simulation.key_stories import cluster, file_with, split_between_two_rotations
-from simulation.roles import steps_in
+from simulation.roles import ROLES, steps_in
 
 ARCHIVES = {"from before encryption": None, "with another key": "then", "with another key of the same name": "key"}
 
@@ -36,6 +37,18 @@ def cut_before(world, goal, effect, which=0):
 
 def test_a_restore_ends_with_the_moves_of_encryption():
     assert steps_in("restore", "main.yml")[-1] == "encryption"
+
+
+@pytest.mark.parametrize(
+    ("file", "order"), [("main.yml", "moves.yml record defrag.yml"), ("restored.yml", "record moves.yml defrag.yml")]
+)
+def test_the_flag_is_recorded_whether_or_not_a_move_is_due(file, order):
+    (whole,) = yaml.safe_load((ROLES / "encryption/tasks" / file).read_text())
+    imported = {
+        task.get("ansible.builtin.import_tasks") or task.get("ansible.builtin.import_role", {}).get("tasks_from"): task
+        for task in whole["block"]
+    }
+    assert [name for name in imported if name in order.split()] == order.split() and "when" not in imported["record"]
 
 
 @pytest.mark.parametrize("name", ARCHIVES)

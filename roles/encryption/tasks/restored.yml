@@ -33,4 +33,4 @@
           today's encryption key, has failed (see above). Every key that the data needs stays in the file. Repair the
           cause, then run day2.kubeadm.encryption with day2_encryption=enabled, or disabled if encryption is to be
           off. Run no Kubespray and no `kubeadm upgrade` before that.
-      when: inventory_hostname in __day2.control_plane
+      when: inventory_hostname in __day2.control_plane | default([]) or ansible_failed_task is defined

@@ -65,7 +65,7 @@ roles:
   encryption:
     summary: Turn encryption at rest on or off, or replace its key
     takes: [host, encryption, waits, draining, roll, persist]
-    changes: The API servers' encryption file and its flag, and how etcd holds every object that the file covers.
+    changes: The API servers' encryption file and its flag, and how etcd holds every object that the file covers. Then it compacts and defragments etcd.
     restarts: Each API server once in each stage, one host at a time.
     undo: Run it with `enabled` or `disabled`. `rollback` refuses.
   rotate_sa_key:
@@ -83,13 +83,15 @@ roles:
   restore:
     summary: Put the whole cluster back to an archive
     takes: [host, restore, waits, persist]
-    changes: The data of every etcd member. It adds the keys that this data needs to the API servers' files.
-    restarts: etcd and the control plane all at once, and every kubelet.
+    changes: The data of every etcd member, and kubeadm's ConfigMaps. It adds the keys that this data needs to the API
+      servers' files, and rewrites the data under today's encryption key.
+    restarts: etcd and the control plane all at once, and every kubelet. If the encryption key has changed, each API
+      server once more.
     undo: The old data is kept beside the new. To be able to go back with one command, run `backup` first.
   defrag:
     summary: Defragment the etcd members that would gain, and clear NOSPACE
-    takes: [host, waits]
-    changes: The members' database files. A cluster that is full is compacted first.
+    takes: [host, defrag, waits]
+    changes: The members' database files. A cluster that is full is compacted first, as is any with day2_force_defrag.
     restarts: Nothing. Each member pauses in turn.
     undo: There is nothing to undo.
   replace_member:
@@ -235,6 +237,8 @@ variables:
       - str
       - Whether the tokens in the archive's Secrets are to work, if the service-account key has been replaced since.
       - choices: [keep, void]
+  defrag:
+    day2_force_defrag: [bool, "Compact, and defragment every member, to erase old values from its file.", {default: false}]
   member:
     day2_member: [str, The inventory host whose etcd member is rebuilt., {required: true}]
     day2_force_replace: [bool, Rebuild it even if it is healthy and has the same data as its peers., {default: false}]

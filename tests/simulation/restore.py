@@ -68,6 +68,9 @@ class RestoreRun(RoleRun):
     def preflight(self):
         pass
 
+    def encryption(self):
+        """restored_keys.py has what follows the restore."""
+
     def look(self):
         self.looks = self.on_all(self.world.machines, lambda each: self._step("look", each))
 

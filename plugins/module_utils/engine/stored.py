@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple
 
 from ..clients.kube import flags_of
 from ..config.args import last
@@ -14,6 +14,7 @@ from ..errors import Day2Error
 from ..node import staleness
 from ..node.encryption import encryption_of
 from ..node.host import Host
+from ..pki.stored_values import can_read
 from . import contents
 from .access import Access
 
@@ -82,9 +83,9 @@ def hidden_data(access: Access, switch: Switch) -> str | None:
         rules = [resource, *(switch.new.resources if "*" in resource else ())]
         kept = {key for rule in rules for key in switch.new.keys_for(rule)}
         lost = set(switch.old.keys_for(resource)) - kept if switch.old else set()
-        readable = {key.prefix for key in kept} - {key.prefix for key in lost}
-        for name, key in keys_of(access, resource) if lost or not switch.old else ():
-            if key.prefix not in readable and not (key == PLAIN and "*" in resource and not lost):
+        files = filter(None, switch)
+        for name, key in keys_of(access, resource, *files) if lost or not switch.old else ():
+            if key not in kept and not (key == PLAIN and "*" in resource and PLAIN not in lost):
                 return (
                     f"etcd holds {resource} that were written with {key}, such as {name}, and it could no longer read"
                     " them. Keep that provider in the file, after the one that is to write; rewrite the objects"
@@ -117,23 +118,42 @@ def _without_a_file(access: Access) -> list[str]:
     return []
 
 
-def keys_of(access: Access, resource: str) -> Iterator[tuple[str, Key]]:
-    """Built-in resources lie under their name, with a few exceptions, and custom ones under their group."""
+def keys_of(access: Access, resource: str, *files: Encryption) -> Iterator[tuple[str, Key]]:
+    """Yield each etcd key of a resource with the key in these files that wrote its value, or else with its prefix.
+
+    Built-in resources lie under their name, with a few exceptions, and custom ones under their group.
+    """
     etcd, (name, _, group) = access.etcd(), resource.partition(".")
     events = access.etcd(ETCD_EVENTS) if name in ("*", "events") else None
     root = contents.root(access.host)
-    folders = (
-        [root]
-        if name == "*"
-        else [f"{root}/{_FOLDERS.get(name, name)}", *([f"{root}/{group}/{name}"] if group else [])]
-    )
+    folders = [f"{root}/{group}/{name}"] if group else []
+    if "." not in group or group.endswith(".k8s.io"):
+        folders.insert(0, f"{root}/{_FOLDERS.get(name, name)}")
+    writer_of = _identifier(files)
     try:
         if not etcd:
             raise Day2Error("this host has no valid certificate for it")
-        for each, folder in itertools.product(filter(None, (etcd, events)), folders):
+        for each, folder in itertools.product(filter(None, (etcd, events)), [root] if name == "*" else folders):
             # An API server keeps its own leases there, and writes them anew every few seconds.
             yield from (
-                (path, key_of(value)) for path, value in each.values(f"{folder}/") if "/masterleases/" not in path
+                (path, writer_of(path, value))
+                for path, value in each.values(f"{folder}/")
+                if "/masterleases/" not in path
             )
     except Day2Error as error:
         raise Unknown(f"etcd cannot be read to see which keys its data needs ({error})") from None
+
+
+def _identifier(files: tuple[Encryption, ...]) -> Callable[[str, bytes], Key]:
+    """Return a function that finds a value's key. A prefix that two keys share proves nothing, so each is tried."""
+    by_prefix: dict[str, dict[Key, Encryption]] = {}
+    for file in files:
+        for key in file.keys:
+            by_prefix.setdefault(key.prefix, {})[key] = file.with_only(key)
+
+    def writer_of(path: str, value: bytes) -> Key:
+        named = key_of(value)
+        keys = by_prefix.get(named.prefix, {})
+        return next((key for key in keys if len(keys) == 1 or can_read(keys[key], path, value, is_secret=True)), named)
+
+    return writer_of

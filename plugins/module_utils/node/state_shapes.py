@@ -35,6 +35,8 @@ _SHAPES: dict[str, Any] = {
     "lifetimes.json": {"*": {"serial": str, "seconds": (int, float)}},
     "rotation.json": {"*": _ROTATION},
     "key_rotation.json": {"*": _ROTATION},
+    "key_claim.json": {"run": str, "since": int, "displaced": [str]},
+    "restored_keys.json": {"added": [str]},
     "marker.json": {"playbook": str},
     "restore.json": {"order": {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

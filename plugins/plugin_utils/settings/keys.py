@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ...module_utils.features.key_rotation.names import ENCRYPTION, TOKENS
+from ...module_utils.features.key_rotation.names import ENCRYPTION, RESTORED, TOKENS
 from ...module_utils.pki.rotation import ABORT, ISSUE, RETIRE, TRUST
 from ...module_utils.records import Json
 from ..rotation.machine import TURN_BACK
@@ -27,6 +27,12 @@ def encryption(variables: Variables, is_kubespray: bool) -> Json:
         "is_kubespray": is_kubespray,
         "inventory_needs": "".join(lines),
     }
+    return {"kind": ENCRYPTION, "wish": wish}
+
+
+def after_restore(is_kubespray: bool) -> Json:
+    """The settings of the moves that end a restore. They make no key, and encrypt nothing more than the file says."""
+    wish = {"goal": RESTORED, "resources": [], "algorithm": "", "is_kubespray": is_kubespray, "inventory_needs": ""}
     return {"kind": ENCRYPTION, "wish": wish}
 
 

@@ -39,16 +39,20 @@ _RESTARTS = {
     "etcd": ETCDS,
     "control_plane": (APISERVER, *LEASE_HOLDERS),
     "encryption": (APISERVER,),
+    # The end of a restore.
+    "restored_keys": (APISERVER,),
     "rotate_sa_key": (APISERVER, CONTROLLER_MANAGER),
 }
-_CONTROL_PLANE_ONLY = ("control_plane", "encryption", "rotate_sa_key")
-_ROTATIONS = {"rotate_ca", "encryption", "rotate_sa_key"}
+_CONTROL_PLANE_ONLY = ("control_plane", "encryption", "restored_keys", "rotate_sa_key")
+_ROTATIONS = {"rotate_ca", "encryption", "restored_keys", "rotate_sa_key"}
+# These end by erasing the old values from etcd's files.
+_REWRITES = {"encryption", "restored_keys"}
 # These take no turns, but wait and gate as a turn does.
 _CARE = ("backup", "restore", "defrag", "replace_member")
 _VAULT = Path(__file__).resolve().parents[3] / "roles/renew/tasks/vault.yml"
 _WITH_FLAGS = ("etcd", "control_plane")
 # These fail if kubeadm-config cannot be brought up to date. Others warn.
-_RECORDING = {*_WITH_FLAGS, "encryption", "restore", "rollback"}
+_RECORDING = {*_WITH_FLAGS, "encryption", "restored_keys", "rollback"}
 _ROLLBACK = "To undo it: ansible-playbook -i INVENTORY day2.kubeadm.rollback -e day2_rollback_run=RUN"
 # The parts that rollback is not for.
 _UNDO = {
@@ -56,6 +60,7 @@ _UNDO = {
     "recover": "What had expired cannot be put back.",
     "rotate_ca": "Until the stage retire, day2_ca_stage=abort goes back to the old CA.",
     "encryption": "",
+    "restored_keys": "",
     "rotate_sa_key": "Until the stage retire, day2_sa_key_stage=abort goes back to the old key.",
 }
 _STATUSES = ("due", "expired", "not_yet_valid", "missing", "invalid", *KINDS)
@@ -143,6 +148,8 @@ def settings_for(
         "sign_tasks": _sign_tasks(variables) if renews else "",
         "key": keys.encryption(variables, is_kubespray)
         if "encryption" in asked
+        else keys.after_restore(is_kubespray)
+        if "restored_keys" in asked
         else keys.tokens(variables)
         if "rotate_sa_key" in asked
         else {},
@@ -182,6 +189,7 @@ def settings_for(
         "revives": "recover" in parts,
         "backup": etcd_care.backup(variables) if "backup" in asked else {},
         "restore": etcd_care.restore(variables) if "restore" in asked else {},
+        "force_defrag": variables.flag("day2_force_defrag") if "defrag" in asked else bool(asked & _REWRITES),
         "member": etcd_care.member(variables, etcd or control_plane, in_play) if "replace_member" in asked else {},
     }
     return _for_rotation(settings, variables) if "rotate_ca" in asked else settings

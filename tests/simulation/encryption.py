@@ -12,6 +12,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.names import ENCRYPTION
 
 from . import store
+from .flags import KEYS
 from .operator import Run, Settings, Work
 from .promises import require
 from .roles import RoleRun, failure_of
@@ -57,6 +58,7 @@ class EncryptionRun(RoleRun):
         self.next = {"wish": {"goal": goal, "is_kubespray": is_kubespray, **fixed}, "last": False}
 
     def play(self):
+        self.record()
         while not self.next["last"]:
             self.made, self.moved, self.wishes = {}, {}, {}
             self.take("rollout", "key_move.yml")
@@ -89,6 +91,7 @@ class EncryptionRun(RoleRun):
     def roll(self):
         if self.next["hosts"]:
             super().roll()
+            self.record()
 
     def surveyed(self):
         """The role has any_errors_fatal, so a host that is gone ends the run."""
@@ -132,6 +135,7 @@ class EncryptionWorld(StoryWorld):
         stored, *others = set(self.network.secrets.values())
         require("untouched" in self.network.secrets and not others, "etcd holds Secrets with several keys")
         require(stored != self.old and (stored == store.PLAIN) == (goal == "disabled"), f"etcd ends with {stored}")
+        require(KEYS in self.network.cluster_configuration, "kubeadm-config lacks the flag")
         if self.story.is_kubespray:
             require(
                 stored.prefix.endswith(":key:") and stored.secret != self.old.secret, "Kubespray would lose the key"
@@ -146,6 +150,8 @@ class EncryptionWorld(StoryWorld):
         apis = [each.services[APISERVER] for each in self.control_plane]
         for api in (each for each in apis if each.process.alive):
             self.network.write(api.machine, f"through-{api.machine.name}")
+        is_encrypted_anew = set(self.network.secrets.values()) - {self.old, store.PLAIN}
+        require(not is_encrypted_anew or KEYS in self.network.cluster_configuration, "an upgrade would drop the flag")
         for api in apis:
             for data in (api.keys_on_disk(), *([api.process.keys] if api.process.alive else [])):
                 lost = [name for name, key in self.network.secrets.items() if key not in store.keys_in(data)]

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import yaml
 from ansible import constants
+from ansible_collections.day2.kubeadm.plugins.module_utils import recording
+from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.run_folder import shared_note
 
 from .operator import Run, Work
@@ -62,11 +64,19 @@ class RoleRun(Run):
 
     def module(self, steps, machine, **given):
         def main(call):
-            options = steps.Options(run_id=self.name, stage_id=self.name, timeout="40s", **given)
+            options = record(steps.Options, {"run_id": self.name, "stage_id": self.name, "timeout": "40s", **given})
             vars(options)["host"] = SimulatedHost(machine)
             return json.loads(json.dumps(steps.run(options)))
 
         return self._on(machine, main)
+
+    def record(self):
+        """The tasks of rollout's record.yml."""
+        hosts = self.world.control_plane
+        reports = self.on_all(hosts, lambda each: self.module(recording, each, step="compare"))
+        usable = [each for each in hosts if not reports[each.name].get("api_trouble")]
+        if not all(reports[each.name]["in_order"] for each in usable):
+            self.module(recording, usable[0], step="record", hosts=[each["host_settings"] for each in reports.values()])
 
     def on_all(self, machines, task):
         """The answers by host. If one is lost, the others end the step. If the run is killed, they never begin."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import json
 import os
 import shutil
@@ -11,7 +12,9 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import grpc, http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import KUBELET
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.manifest import Manifest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import running
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, processes, readings, systemd
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.component import Component
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
@@ -22,12 +25,25 @@ from .flags import KEYS
 from .machines import parse
 from .world import Killed
 
+PKI = "/etc/kubernetes/pki"
+_manifest = functools.lru_cache(64)(Manifest)
+
 
 class SimulatedComponent(Component):
     def __init__(self, service, read):
         super().__init__(service.name, read)
         self.service, self.source, self.is_pod = service, service.source, service.is_pod
         self.flags = parse(read(service.source))
+
+    @property
+    def manifest(self):
+        """As kubeadm would have written it, with this machine's folder as /etc/kubernetes/pki."""
+        flags = (
+            f"--{name}={values[0].replace(self.service.machine.folder, PKI)}" for name, values in self.flags.items()
+        )
+        container = {"command": [self.name, *flags], "volumeMounts": [{"name": "k8s-certs", "mountPath": PKI}]}
+        spec = {"containers": [container], "volumes": [{"name": "k8s-certs", "hostPath": {"path": PKI}}]}
+        return _manifest(json.dumps({"kind": "Pod", "spec": spec})) if self.is_pod else None
 
     def process(self):
         return self.service.process if self.service.process.alive else None
@@ -113,16 +129,16 @@ class Seams:
     def every(self, seconds, action):
         def repeat():
             with contextlib.suppress(Killed):
-                while running:
+                while is_running:
                     action()
                     self.world.sleep(seconds)
 
-        running = True
+        is_running = True
         self.world.time.start(repeat, self.world.call, seconds)
         try:
             yield
         finally:
-            running = False
+            is_running = False
 
     def in_parallel(self, work, things):
         """Only timeouts take long enough for the overlap to matter."""
@@ -236,6 +252,7 @@ def simulated(world, more=()):
         },
         shutil: {"disk_usage": lambda _: SimpleNamespace(free=0 if world.call.machine.full else 1 << 40)},
         # The pairs are no real certificates, no path has a link in it, and no backup is old enough to go.
+        running: {"StaticPod": SimulatedComponent},
         readings: {"slots": lambda host: []},
         os.path: {"realpath": lambda path: path, "getmtime": lambda path: 0},
     }

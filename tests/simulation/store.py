@@ -14,6 +14,8 @@ from .network import Network
 
 FILE, SECRETS = "secrets_encryption.yaml", "/registry/secrets/kube-system/"
 
+STOCK_CONFIG = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer: {}\n"
+
 
 class Key(NamedTuple):
     prefix: str
@@ -56,6 +58,11 @@ class StoringNetwork(Network):
         super().__init__(world)
         # By name, the key that each was written with.
         self.secrets = {}
+        self.kubeadm_config = {"data": {"ClusterConfiguration": STOCK_CONFIG}}
+
+    @property
+    def cluster_configuration(self):
+        return self.kubeadm_config["data"]["ClusterConfiguration"]
 
     def write(self, machine, name):
         self.secrets[name] = keys_in(machine.services[APISERVER].process.keys)[0]
@@ -71,6 +78,11 @@ class StoringNetwork(Network):
         status, answer = super()._api(machine, method, path, body)
         if status == 200 and path == "/api/v1":
             return 200, {"resources": [{"name": "secrets", "verbs": ["list", "update"]}]}
+        if status == 200 and path.endswith("/configmaps/kubeadm-config"):
+            if method == "PUT":
+                self.world.effect("PUT of kubeadm-config")
+                self.kubeadm_config = body
+            return 200, self.kubeadm_config
         if status != 200 or "/secrets" not in path:
             return status, answer
         name = body["metadata"]["name"] if body else path.partition("/secrets/")[2]

@@ -14,13 +14,16 @@
       ansible.builtin.set_fact:
         __day2_wish: "{{ __day2.key.wish }}"
 
-    - name: Make one move after another
-      ansible.builtin.import_tasks: moves.yml
-
-    - name: Record the flag for upgrades, even if no move was due
+    # A run that was cut short may have left the flag unrecorded, and the next stage encrypts.
+    - name: Record the flag for upgrades
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: record
+      vars:
+        __day2_roll_follows: true
+
+    - name: Make one move after another
+      ansible.builtin.import_tasks: moves.yml
 
     - name: Erase the old values from etcd's files
       ansible.builtin.import_tasks: defrag.yml

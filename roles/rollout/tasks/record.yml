@@ -10,6 +10,7 @@
 - name: record | Record flags and SANs for upgrades
   day2.kubeadm._persist:
     step: record
+    roll_follows: "{{ __day2_roll_follows | default(false) }}"
     roll: "{{ __day2.roll }}"
     required: "{{ __day2.must_record }}"
   when: __day2.turn.persist

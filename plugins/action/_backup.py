@@ -9,7 +9,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils.config import archive
 from ..module_utils.errors import Day2Error
-from ..module_utils.node import files
+from ..module_utils.node import archive_folder, files
 from ..module_utils.node.data_folder import require_room
 from ..module_utils.records import Json
 from ..plugin_utils import groups
@@ -54,17 +54,19 @@ class ActionModule(HostAction):
             raise Day2Error("Its answer is not what a backup gives. Check what runs as Python on this host.")
         if self._task.check_mode:
             self.say([f"{self.host} would make {path}."])
-            return result
-        self._fetch(self._connection._shell.join_path(spool, name), path, result["size"])
-        self.say([f"{self.host} has made {path}, with {result['size'] / 2**20:,.1f} MiB."])
+        else:
+            self._fetch(self._connection._shell.join_path(spool, name), path, result)
+            self.say([f"{self.host} has made {path}, with {result['size'] / 2**20:,.1f} MiB."])
+            archive_folder.prune(folder, name, keep)
+            result["path"] = path
+        if result["key_trouble"]:
+            raise Day2Error(archive.unreadable_text(path, self.host, result["key_trouble"]), **result)
         for lack in result["lacks"]:
-            self.warn(f"The archive lacks {lack}.")
-        for old in archive.surplus(os.listdir(folder), name, keep):
-            os.unlink(os.path.join(folder, old))
-        return {**result, "path": path}
+            self.warn(f"The archive lacks {lack}. It displaces no archive that has that.")
+        return result
 
-    def _fetch(self, remote: str, path: str, size: int) -> None:
-        scratch = os.path.join(os.path.dirname(path), f".{os.path.basename(path)}")
+    def _fetch(self, remote: str, path: str, made: Json) -> None:
+        scratch, size = os.path.join(os.path.dirname(path), f".{os.path.basename(path)}"), made["size"]
         require_room(os.path.dirname(path), size)
         try:
             os.close(os.open(scratch, os.O_CREAT, 0o600))
@@ -73,6 +75,7 @@ class ActionModule(HostAction):
             if os.path.getsize(scratch) != size:
                 raise AnsibleError("it has been cut short")
             files.make_durable(scratch)
+            archive_folder.note_gaps(path, made["gaps"], not made["key_trouble"])
             files.move(scratch, path)
         except AnsibleConnectionFailure:
             raise

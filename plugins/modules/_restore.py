@@ -21,7 +21,8 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [look, losses, rehearse, mark, stop, swap, start_etcd, start_the_rest, settle, hear, refresh]
+    choices: [look, losses, make_room, rehearse, discard, mark, stop, swap, start_etcd, start_the_rest, settle, hear,
+              refresh]
   plan:
     description: What the controller has decided.
     type: dict
@@ -37,6 +38,13 @@ options:
   since:
     description: The archive's revision.
     type: int
+  is_urgent:
+    description: Whether etcd is down, so that the kubelet's eviction thresholds do not hold up the restore.
+    type: bool
+  refused_by:
+    description: The hosts whose rehearsal has failed.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -62,7 +70,9 @@ def main() -> None:
             "choices": [
                 "look",
                 "losses",
+                "make_room",
                 "rehearse",
+                "discard",
                 "mark",
                 "stop",
                 "swap",
@@ -78,6 +88,8 @@ def main() -> None:
         "folder": {"type": "path"},
         "old_tokens": {"type": "str", "no_log": False},
         "since": {"type": "int"},
+        "is_urgent": {"type": "bool"},
+        "refused_by": {"type": "list", "elements": "str"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

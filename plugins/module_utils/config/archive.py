@@ -5,21 +5,26 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from typing import Any, Iterable
+from typing import Any, Collection, Iterable, Mapping
 
 from ..errors import Day2Error
-from ..records import fits
+from ..records import Json, fits
 
 FORMAT = 1
 # It comes last, since it has the digests of all before it.
 INDEX = "index.json"
 NAME = re.compile(r"(?P<cluster>[0-9a-f]{8})-(?P<time>[0-9]{8}T[0-9]{6})Z\.tar\.age")
+# How far a restore takes the revision beyond any that a client may have seen.
+BUMP_MARGIN = 10**9
 _BOLT_MAGIC = bytes.fromhex("edda0ced")
+_MEMBER = {"name": str, "peer_urls": [str]}
 _SHAPE = {
     "created": str,
     "cluster": str,
     "sha256": {"*": str},
-    "etcd": {"*": {"revision": int, "size": int}},
+    "etcd": {"*": {"revision": int, "size": int, "version?": (str, type(None)), "members?": [_MEMBER]}},
+    "versions?": {"*": {"*": str}},
+    "missing_keys?": [{"key": str, "count": int, "path": str, "value": str, "is_secret": bool}],
     "keys": {"encryption?": str, "signer?": str, "cas?": {"*": str}},
     "lacks": [str],
 }
@@ -40,7 +45,7 @@ class SnapshotCheck:
 
     def digests(self, what: str) -> tuple[str, str]:
         """The database's, and the whole file's."""
-        if self._head[16:] not in (_BOLT_MAGIC, _BOLT_MAGIC[::-1]) or self._tail != self._digest.digest():
+        if not is_database(self._head) or self._tail != self._digest.digest():
             raise Day2Error(f"{what} is not a whole etcd snapshot: its checksum does not match. Take it again")
         whole = self._digest.copy()
         whole.update(self._tail)
@@ -62,14 +67,42 @@ def index_in(data: bytes | None) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, RecursionError):
         raise Day2Error(f"it has no readable {INDEX}, so day2.kubeadm.backup did not make it") from None
     if version != FORMAT:
-        raise Day2Error(f"it has format {version}, from a newer release. Upgrade the collection")
+        raise Day2Error(f"it has format {version!s:.20}, from a newer release. Upgrade the collection")
     if not fits(index, _SHAPE) or not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", index["created"]):
         raise Day2Error(f"its {INDEX} is damaged")
     return dict(index)
 
 
-def surplus(names: Iterable[str], newest: str, keep: int) -> list[str]:
-    """Those of the newest one's cluster that are to go. It stays even if a wrong clock has named it the oldest."""
+def is_restored(planned: Json, revision: int) -> bool:
+    """Whether a member's revision shows the bump that a restore has planned. No other data comes near that."""
+    return bool(revision >= planned.get("revision", 0) + planned.get("bump", 0) - BUMP_MARGIN // 2)
+
+
+def is_database(head: bytes) -> bool:
+    return head[16:20] in (_BOLT_MAGIC, _BOLT_MAGIC[::-1])
+
+
+def missing_key_text(missing: Json) -> str:
+    return f"{missing['key']} (objects that need it: {missing['count']:,}, such as {missing['path']})"
+
+
+def unreadable_text(path: str, host: str, lacking: str) -> str:
+    return (
+        f"The backup has failed: {path} lacks {lacking}. It displaces no whole archive. Do not restart an API server:"
+        f" the encryption file on {host} must first hold every key that the data needs. Take a lost key from another"
+        " control-plane host or an older archive, or delete the objects that need it. Then run day2.kubeadm.backup."
+    )
+
+
+def surplus(
+    names: Iterable[str], newest: str, keep: int, gaps: Mapping[str, Collection[str]] | None = None
+) -> list[str]:
+    """List the archives of the newest one's cluster that are to go. `gaps` says what each one lacks.
+
+    An archive goes once `keep` newer ones each hold all that it holds. `newest` counts as such even if a wrong clock
+    has named it the oldest.
+    """
     cluster = newest.partition("-")[0]
     older = sorted(name for name in names if NAME.fullmatch(name) and name.startswith(cluster) and name != newest)
-    return older[: max(0, len(older) + 1 - keep)] if keep else []
+    lacks = [set((gaps or {}).get(name, ())) for name in (*older, newest)]
+    return [name for at, name in enumerate(older) if 0 < keep <= sum(each <= lacks[at] for each in lacks[at + 1 :])]

@@ -7,6 +7,7 @@ from typing import Callable, Collection, Iterator, Mapping, Sequence
 
 from ...module_utils.config.components import STATIC_PODS
 from ...module_utils.config.findings import DRIFT, UNHEALTHY, Finding
+from ...module_utils.features.diagnosis.members import SPLIT_ADVICE
 from ...module_utils.records import Json
 from .folding import grouped
 from .words import some
@@ -87,12 +88,7 @@ def _members(hosts: Mapping[str, Standing], inventory: Inventory) -> Iterator[Fi
         views = {name: each.etcd[cluster] for name, each in hosts.items() if cluster in each.etcd}
         sides = _sides({name: view["cluster_id"] for name, view in views.items() if view["cluster_id"]}, hosts)
         if len(sides) > 1:
-            yield _finding(
-                UNHEALTHY,
-                _odd(sides, hosts),
-                f"{cluster} is not one cluster: {_against(sides)}. A member that lost its data may have founded its"
-                " own. Run day2.kubeadm.replace_member for its host at once.",
-            )
+            yield _split(cluster, sides, views, hosts)
         listed = [(name, member) for name, view in views.items() for member in view["members"]]
         host_of = _hosts_of([member for _, member in listed], views, inventory)
         strangers = list(dict.fromkeys(member["name"] for _, member in listed if member["name"] not in host_of))
@@ -112,6 +108,23 @@ def _members(hosts: Mapping[str, Standing], inventory: Inventory) -> Iterator[Fi
                     " if need be with day2.kubeadm.replace_member. If it is gone for good, remove it with `etcdctl"
                     " member remove`.",
                 )
+
+
+def _split(
+    cluster: str, sides: Sequence[list[str]], views: Mapping[str, Json], hosts: Mapping[str, Standing]
+) -> Finding:
+    """The side with the latest restore has the wanted data, even if it is the smaller one."""
+    restores = [max(str(views[name].get("restored_by", "")) for name in side) for side in sides]
+    said = f"{cluster} is not one cluster, but split: {_against(sides)}."
+    if not max(restores) or restores.count(max(restores)) > 1:
+        advice = "A member that lost its data may have founded its own. Run day2.kubeadm.replace_member for its host"
+        return _finding(UNHEALTHY, _odd(sides, hosts), f"{said} {advice} at once.")
+    restored = sides[restores.index(max(restores))]
+    others = [name for side in sides if side is not restored for name in side]
+    evidence = (
+        f"The restore {max(restores)} has made the cluster on {some(restored)}; other data runs on {some(others)}"
+    )
+    return _finding(UNHEALTHY, others, f"{said} {evidence}. {SPLIT_ADVICE}.")
 
 
 def _hosts_of(members: Sequence[Json], views: Mapping[str, Json], inventory: Inventory) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils.config.findings import KINDS, Finding
 from .folding import grouped
 from .readings import Entry, Hosts
-from .words import counted
+from .words import counted, some
 
 
 def findings(hosts: Hosts) -> list[Finding]:
@@ -45,4 +45,9 @@ def _etcd_lines(hosts: Hosts) -> list[str]:
             parts.append(f"led by {view['leader']}" if view.get("leader") else "no leader")
             parts.append(f"up to {view['db_size_bytes'] / 2**20:,.0f} MiB of {view['quota_bytes'] / 2**20:,.0f} MiB")
         lines.append(f"{cluster}: {', '.join(parts)}")
+    for cluster in dict.fromkeys(cluster for cluster, _ in views):
+        unknown = [host for host, each in hosts.items() if each.get("etcd", {}).get(cluster, {}).get("unknown")]
+        if unknown:
+            cause = str(hosts[unknown[0]]["etcd"][cluster]["unknown"])[:200]
+            lines.append(f"{cluster}: its state is unknown on {some(unknown)} ({cause})")
     return lines

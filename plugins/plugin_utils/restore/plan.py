@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Iterator, Mapping
+from typing import Iterator, Sequence
 
+from ...module_utils.config.archive import BUMP_MARGIN, is_restored
 from ...module_utils.config.components import ETCD
-from ...module_utils.config.urls import endpoint
 from ...module_utils.errors import Day2Error
-from ...module_utils.features.restore.options import DONE, MARKED, SWAPPING, Order, has_reached
+from ...module_utils.features.restore.options import DONE, MARKED, STARTED, SWAPPED, SWAPPING, Order, has_reached
 from ...module_utils.pki.certificates import certificates_in
-from ...module_utils.pki.keys import pins_in
 from ...module_utils.records import Json, record
+from . import membership, versions
+from .membership import Looks, members_of
 
-Looks = Mapping[str, Json]
 # Clients may have seen revisions that no member remembers. A busy cluster makes this many in a second.
-_BUSY, _MARGIN = 2000, 10**9
+_BUSY = 2000
+BEFORE_RETURN = (
+    "Members that are left out keep the old data, and would serve it as a second cluster. Before such a host is"
+    " switched on, cut it off from the API's balancers and clients. Then stop its kubelet, etcd and API server, put it"
+    " back in the inventory, and run day2.kubeadm.replace_member for it"
+)
 
 
 @dataclass(frozen=True)
@@ -28,36 +34,134 @@ class Request:
     confirmed: bool = False
     forced: bool = False
     is_drill: bool = False
+    # The members that the operator agrees to do without, by name.
+    leave_out: Sequence[str] = ()
 
     @property
     def age(self) -> float:
         return (self.now - datetime.strptime(self.index["created"], "%Y-%m-%dT%H:%M:%S%z")).total_seconds()
 
 
+@dataclass(frozen=True)
+class EarlierRestore:
+    """The latest restore of this archive that has begun. Notes say how far it got, and etcd what has become of it."""
+
+    order: Order
+    looks: Looks
+
+    @property
+    def notes(self) -> dict[str, Json]:
+        """By host, of those that know of it."""
+        notes = {host: look["progress"] for host, look in self.looks.items()}
+        return {host: note for host, note in notes.items() if note.get("order", {}).get("id") == self.order.id}
+
+    @property
+    def time(self) -> str:
+        """When the data was swapped. A note without that has the time at which the run began, in its id."""
+        began = re.sub(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z.*", r"\1-\2-\3T\4:\5:\6Z", self.order.id)
+        return str(max(note.get("swapped_at", began) for note in self.notes.values()))
+
+    @property
+    def is_serving(self) -> bool:
+        """Whether the restored data has a quorum, and clients have had an API server on it."""
+        if not self._all_reached(SWAPPED) or any(map(self._has_another_restore_open, self.looks.values())):
+            return False
+        has_served = self._any_reached(STARTED) or any(look.get("api_is_ready") for look in self.looks.values())
+        members = members_of(self.looks, ETCD)
+        return has_served and any(each["may_work"] and self._runs_restored(ETCD, each) for each in members)
+
+    @property
+    def is_done(self) -> bool:
+        return self._all_reached(DONE)
+
+    @property
+    def has_swapped(self) -> bool:
+        return self._any_reached(SWAPPING)
+
+    @property
+    def hosts_with_other_data(self) -> list[str]:
+        """Those that have had their swap, or no part in it, and have no data or run another cluster's."""
+        return [
+            host
+            for host, look in self.looks.items()
+            if host not in self.notes or has_reached(self.notes[host], SWAPPED)
+            if any(self._has_other_data(name, each) for name, each in look["members"].items())
+        ]
+
+    def can_resume(self, fresh: Order) -> bool:
+        """Only before it has served, on the same members, and with none of the swapped data lost since."""
+        is_alike = all(
+            sorted(cluster["members"].split(",")) == sorted(fresh.clusters.get(name, {}).get("members", "").split(","))
+            for name, cluster in self.order.clusters.items()
+        )
+        is_intact = len(self.notes) == len(self.looks) and not self.hosts_with_other_data
+        return is_alike and is_intact and not self._any_reached(STARTED)
+
+    def _runs_restored(self, cluster: str, member: Json) -> bool:
+        """Judge by the cluster id that a host has noted, or before that by the revision."""
+        noted = {note.get("cluster_id") for note in self.notes.values()} - {"", None}
+        if noted and cluster == ETCD:
+            return member["cluster_id"] in noted
+        return bool(member["cluster_id"]) and is_restored(self.order.clusters.get(cluster, {}), member["revision"])
+
+    def _has_other_data(self, cluster: str, member: Json) -> bool:
+        if cluster != ETCD and cluster not in self.order.clusters:
+            return False
+        return not member.get("has_data", True) or bool(
+            member["cluster_id"] and not self._runs_restored(cluster, member)
+        )
+
+    def _has_another_restore_open(self, look: Json) -> bool:
+        note = look["progress"]
+        return has_reached(note, MARKED) and not has_reached(note, STARTED) and note["order"]["id"] != self.order.id
+
+    def _all_reached(self, phase: str) -> bool:
+        return all(has_reached(note, phase) for note in self.notes.values())
+
+    def _any_reached(self, phase: str) -> bool:
+        return any(has_reached(note, phase) for note in self.notes.values())
+
+
+def earlier_restore(request: Request, looks: Looks) -> EarlierRestore | None:
+    notes = [look["progress"] for look in looks.values() if has_reached(look["progress"], MARKED)]
+    orders = [note["order"] for note in notes if note["order"]["archive"] == request.digest]
+    if request.forced or not orders:
+        return None
+    return EarlierRestore(record(Order, max(orders, key=lambda each: each["id"])), looks)
+
+
 def order_for(request: Request, looks: Looks) -> Order | None:
     """None if this restore has been done already."""
-    _require_our_archive(request.index, looks)
-    _require_whole_cluster(looks)
-    is_afresh = request.forced or request.is_drill
-    ours = [look["progress"] for look in looks.values() if not is_afresh and _is_for(request, look["progress"])]
-    if len(ours) == len(looks) and all(has_reached(each, DONE) for each in ours) and _still_stands(looks):
-        return None
-    latest = max((each["order"]["id"] for each in ours if has_reached(each, MARKED)), default=None)
-    steps = [each for each in ours if each["order"]["id"] == latest]
-    resumes = len(steps) == len(looks) and not all(has_reached(each, DONE) for each in steps)
-    is_committed = resumes and any(has_reached(each, SWAPPING) for each in steps)
-    if may_serve(looks) and not (request.confirmed or request.is_drill or is_committed):
-        raise Day2Error(
-            "etcd has a quorum, and all that was written after the backup would be lost. See what that is with --check,"
-            " then set day2_restore_confirm to true"
-        )
-    return record(Order, steps[0]["order"]) if resumes else _new_order(request, looks)
+    membership.require_archives_cluster(request.index, looks)
+    membership.require_whole_cluster(looks)
+    earlier = None if request.is_drill else earlier_restore(request, looks)
+    if earlier and earlier.is_serving:
+        _require_same_data(earlier)
+        return None if earlier.is_done else replace(earlier.order, only_checks=True)
+    versions.require_no_downgrade(request.index, looks)
+    order = _new_order(request, looks)
+    if earlier and earlier.can_resume(order):
+        if not earlier.has_swapped:
+            _require_confirmation(request, looks)
+        return earlier.order
+    if not request.is_drill:
+        _require_named(request, order)
+        _require_confirmation(request, looks)
+    return order
 
 
 def may_serve(looks: Looks) -> bool:
     """A member that we cannot ask is not down."""
     is_empty = [look["serves"] is False for look in looks.values() if "serves" in look]
-    return any(each["may_work"] for each in _members(looks, ETCD)) and not (is_empty and all(is_empty))
+    return any(each["may_work"] for each in members_of(looks, ETCD)) and not (is_empty and all(is_empty))
+
+
+def left_out_names(order: Order) -> list[str]:
+    return list(dict.fromkeys(each["name"] for each in order.left_out))
+
+
+def left_out_text(order: Order) -> str:
+    return ", ".join(f"{each['name']} ({each['peer_urls'][0]})" for each in order.left_out)
 
 
 def cas_to_publish(index: Json, looks: Looks) -> Iterator[Json]:
@@ -70,24 +174,38 @@ def cas_to_publish(index: Json, looks: Looks) -> Iterator[Json]:
             yield {"family": family, "target": target}
 
 
-def _is_for(request: Request, progress: Json) -> bool:
-    return progress.get("order", {}).get("archive") == request.digest
+def _require_same_data(earlier: EarlierRestore) -> None:
+    hosts = ", ".join(earlier.hosts_with_other_data)
+    if hosts:
+        raise Day2Error(
+            f"it was restored at {earlier.time}, and that cluster serves, but {hosts}"
+            " has other data or none. To keep what was written since, run day2.kubeadm.replace_member for each such"
+            " host. To restore all members again, set day2_force_restore"
+        )
 
 
-def _members(looks: Looks, cluster: str) -> list[Json]:
-    return [look["members"][cluster] for look in looks.values() if cluster in look["members"]]
+def _require_confirmation(request: Request, looks: Looks) -> None:
+    if may_serve(looks) and not request.confirmed:
+        raise Day2Error(
+            "etcd has a quorum, and all that was written after the backup would be lost. See what that is with --check,"
+            " then set day2_restore_confirm to true"
+        )
 
 
-def _still_stands(looks: Looks) -> bool:
-    """The cluster that the restore has made, with its data."""
-    made = {look["progress"].get("cluster_id") for look in looks.values()} - {"", None}
-    return any(each["may_work"] and (not made or each["cluster_id"] in made) for each in _members(looks, ETCD))
+def _require_named(request: Request, order: Order) -> None:
+    """That a member does not answer is no proof that it is gone."""
+    names = left_out_names(order)
+    if not set(names) <= set(request.leave_out):
+        raise Day2Error(
+            f"etcd has members that the inventory lacks: {left_out_text(order)}. Add their hosts, or set"
+            f" day2_restore_leave_out={','.join(names)} to restore without them. {BEFORE_RETURN}"
+        )
 
 
 def _new_order(request: Request, looks: Looks) -> Order:
-    clusters = {}
+    clusters, left_out = {}, []
     for name, snapshot in request.index["etcd"].items():
-        members = _members(looks, name)
+        members = members_of(looks, name)
         seen = [
             *(each["revision"] for each in members),
             *(look["progress"].get("revision", 0) for look in looks.values()),
@@ -95,37 +213,9 @@ def _new_order(request: Request, looks: Looks) -> Order:
         if members:
             clusters[name] = {
                 "members": ",".join(f"{each['name']}={url}" for each in members for url in each["peer_urls"]),
-                "bump": max(max(seen) - snapshot["revision"], int(request.age) * _BUSY, 0) + _MARGIN,
+                "bump": max(max(seen) - snapshot["revision"], int(request.age) * _BUSY, 0) + BUMP_MARGIN,
                 "revision": snapshot["revision"],
                 "size": snapshot["size"],
             }
-    return Order(request.run, request.digest, clusters)
-
-
-def _require_our_archive(index: Json, looks: Looks) -> None:
-    """A CA proves nothing: clusters may share one."""
-    uids = {uid for look in looks.values() for uid in look["uids"] if uid}
-    accepted = {pin for look in looks.values() for pin in look.get("token_keys", [])}
-    if index["cluster"] not in uids and not pins_in(index["keys"].get("signer", "").encode()) & accepted:
-        raise Day2Error(
-            f"it is another cluster's archive. It has the cluster {index['cluster'] or 'of no known id'}, and these"
-            f" hosts know {' and '.join(sorted(uids)) or 'none'} and do not accept its service-account key. If they"
-            " have been reinstalled, first put the archive's keys and certificates on them"
-        )
-
-
-def _require_whole_cluster(looks: Looks) -> None:
-    """What is left running would go on with the old data."""
-    if not _members(looks, ETCD):
-        raise Day2Error("no host has a manifest or unit of etcd. Put those back from the archive")
-    members = [each for look in looks.values() for each in look["members"].values()]
-    own = {endpoint(url) for each in members for url in each["peer_urls"]}
-    strangers = sorted({url for each in members for url in each["running_peers"] if endpoint(url) not in own})
-    if strangers:
-        raise Day2Error(f"etcd runs at {', '.join(strangers)}, which the inventory lacks. Add that host, or stop it")
-    servers = [look["api_servers"] for look in looks.values() if "api_servers" in look]
-    if any(len(others) >= len(servers) for others in servers):
-        raise Day2Error(
-            f"more API servers run than the inventory has, among {', '.join(max(servers, key=len))}. Add that host, or"
-            " stop it"
-        )
+            left_out += [{**each, "cluster": name} for each in membership.left_out(request.index, looks, name)]
+    return Order(request.run, request.digest, clusters, left_out)

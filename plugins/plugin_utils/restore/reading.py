@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import hashlib
 import os
 import shutil
-import tarfile
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import IO, cast
+from typing import IO, Iterable
 
 from ...module_utils.config import archive
 from ...module_utils.config.components import ETCD, ETCDS
@@ -18,6 +18,8 @@ from ...module_utils.errors import Day2Error
 from ...module_utils.node import age
 from ...module_utils.pki.envelope import sealed_stream
 from ...module_utils.records import Json
+from ..report.words import printable
+from . import tar_stream
 
 _ALL_FILES = 16 * MAX_BYTES
 
@@ -37,6 +39,7 @@ def open_archive(path: str, identity: str, folder: str) -> Opened:
     program = shutil.which("age")
     if not program:
         raise Day2Error("the controller lacks the program age. Install it")
+    _require_age_file(path)
     opened = Opened()
     try:
         with age.decrypted(program, path, identity) as stream:
@@ -53,39 +56,50 @@ def open_archive(path: str, identity: str, folder: str) -> Opened:
     wrong += [archive.snapshot_name(name) for name in opened.index["etcd"] if name not in opened.keys]
     wrong += [name for name in [opened.index["keys"].get("encryption")] if name and name not in opened.files]
     if wrong:
-        raise Day2Error(f"{wrong[0]} in it is not what its index says. Use another archive")
+        raise Day2Error(f"{printable(wrong[0][-200:])} in it is not what its index says. Use another archive")
     return opened
+
+
+def _require_age_file(path: str) -> None:
+    """age would hold a first line of any length in memory, and quote all of it."""
+    with open(path, "rb") as file:
+        head = file.read(1 << 20)
+    if archive.is_database(head):
+        raise Day2Error(
+            "it is a plain etcd snapshot, with no index or keys. Use an archive that day2.kubeadm.backup has made, or"
+            " restore the snapshot with etcdutl"
+        )
+    if head and not age.has_header(head):
+        raise Day2Error("it does not begin like an age file. It is no archive, or it is damaged, so use another copy")
 
 
 def _makes_sense(index: Json) -> bool:
     with contextlib.suppress(ValueError):
         datetime.fromisoformat(index["created"].rstrip("Z"))
+        for each in index.get("missing_keys", []):
+            base64.b64decode(each["value"])
         return ETCD in index["etcd"] and ("signer" in index["keys"] or not index["keys"])
     return False
 
 
 def _unpack(stream: IO[bytes], folder: str, opened: Opened) -> dict[str, str]:
     clusters, digests, room = {archive.snapshot_name(name): name for name in ETCDS}, {}, _ALL_FILES
-    try:
-        with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20) as tar:
-            for entry in (entry for entry in tar if entry.isfile()):
-                name, content = os.path.normpath(entry.name), cast(IO[bytes], tar.extractfile(entry))
-                if name in clusters:
-                    key = opened.keys[clusters[name]] = os.urandom(32)
-                    digests[name] = _seal(content, key, os.path.join(folder, clusters[name]))
-                    continue
-                room -= entry.size + tarfile.BLOCKSIZE
-                if room < 0:
-                    raise Day2Error(f"its files have more than the limit of {_ALL_FILES >> 20} MiB")
-                opened.files[name] = content.read()
-                digests[name] = hashlib.sha256(opened.files[name]).hexdigest()
-    except tarfile.TarError as error:
-        raise Day2Error(f"it holds no whole tar archive ({error})") from None
+    for entry in tar_stream.files_in(stream):
+        name = os.path.normpath(entry.name)
+        if name in clusters:
+            key = opened.keys[clusters[name]] = os.urandom(32)
+            digests[name] = _seal(entry.chunks, key, os.path.join(folder, clusters[name]))
+            continue
+        room -= entry.size + len(name)
+        if room < 0:
+            raise Day2Error(f"its files have more than the limit of {_ALL_FILES >> 20} MiB")
+        opened.files[name] = b"".join(entry.chunks)
+        digests[name] = hashlib.sha256(opened.files[name]).hexdigest()
     return digests
 
 
-def _seal(content: IO[bytes], key: bytes, path: str) -> str:
+def _seal(chunks: Iterable[bytes], key: bytes, path: str) -> str:
     check = archive.SnapshotCheck()
     with open(path, "wb") as file:
-        file.writelines(sealed_stream(map(check.add, iter(lambda: content.read(1 << 20), b"")), key))
+        file.writelines(sealed_stream(map(check.add, chunks), key))
     return check.digests("its snapshot")[1]

@@ -40,6 +40,7 @@ def restore(variables: Variables) -> Json:
         "identity": _file(variables, "day2_backup_identity", "the age identity"),
         "confirm": variables.flag("day2_restore_confirm"),
         "force": variables.flag("day2_force_restore"),
+        "leave_out": variables.names("day2_restore_leave_out"),
         "old_tokens": variables.choice(name, ("keep", "void")) if variables.text(name) else "",
     }
 

@@ -13,6 +13,7 @@
     identity: "{{ __day2.restore.identity }}"
     confirm: "{{ __day2.restore.confirm }}"
     force: "{{ __day2.restore.force }}"
+    leave_out: "{{ __day2.restore.leave_out }}"
     looks: "{{ dict(ansible_play_batch | zip(ansible_play_batch | map('extract', hostvars, '__day2_look'))) }}"
   run_once: true
   register: __day2_opened
@@ -25,6 +26,16 @@
     sealed: "{{ __day2_opened.sealed[inventory_hostname] }}"
     old_tokens: "{{ __day2.restore.old_tokens }}"
     allow_unsafe_flags: "{{ __day2.restart.allow_unsafe_flags }}"
+    is_urgent: "{{ __day2_opened.is_urgent }}"
+    timeout: "{{ __day2.restart.timeout }}"
+    etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+  throttle: "{{ __day2_opened.at_once }}"
+  when: __day2_opened.acts and __day2.takes_turn
+
+- name: control_plane | Stop if a host has refused, and delete what the others have rehearsed
+  day2.kubeadm._restore:
+    step: discard
+    plan: "{{ __day2_opened.plan }}"
     timeout: "{{ __day2.restart.timeout }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
   when: __day2_opened.acts and __day2.takes_turn

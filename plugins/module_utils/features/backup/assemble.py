@@ -15,12 +15,14 @@ from typing import Iterable, Iterator, Mapping, Sequence
 from ...config import archive
 from ...config.components import ETCD, ETCDS
 from ...config.durations import iso, utc_now
+from ...config.encryption import Encryption
 from ...engine import contents, snapshots
 from ...engine.access import Access
 from ...errors import Day2Error
-from ...node import age
-from ...node.data_folder import require_room
+from ...node import age, archive_folder
+from ...node.room import require_room
 from ...records import Json
+from .needed_keys import missing_keys
 
 
 def main_source(access: Access, has_peers: bool) -> snapshots.Source:
@@ -36,22 +38,31 @@ def main_source(access: Access, has_peers: bool) -> snapshots.Source:
 
 
 class Assembly:
-    def __init__(self, access: Access, parts: Mapping[str, Json], absent: Sequence[str]) -> None:
-        """`absent` are the hosts that have given no part."""
-        self._parts, self._now = parts, utc_now()
-        lacks = [f"the files of {host}" for host in absent]
+    def __init__(
+        self, access: Access, parts: Mapping[str, Json], absent: Sequence[str], is_local: bool = False
+    ) -> None:
+        """`absent` are the hosts that have given no part. A local archive is meant to have only its own host's."""
+        self._host, self._parts, self._now = access.host, parts, utc_now()
         self._sources = {ETCD: main_source(access, has_peers=bool(absent or len(parts) > 1))}
+        # Each thing that is missing, in words that stay the same from run to run, and with its details.
+        lacks = {f"the files of {host}": "" for host in absent}
+        keys: Json = next((part["keys"] for part in parts.values() if part["keys"]), {})
+        if not keys:
+            lacks["the service-account keys and the encryption file, which only an API server has"] = ""
+        intended = set(lacks) if is_local else set()
         for name in (name for name in ETCDS[1:] if access.etcd(name)):
             try:
                 self._sources[name] = snapshots.source(access, name)
             except Day2Error as error:
-                lacks.append(f"the data of {name} ({error})")
-        keys: Json = next((part["keys"] for part in parts.values() if part["keys"]), {})
-        if "encryption" in keys and not any(keys["encryption"] in part["files"] for part in parts.values()):
-            raise Day2Error(f"The encryption file ({keys['encryption']}) cannot be read. Restore it, then run again.")
-        lacks += [] if keys else ["the service-account keys and the encryption file, which only an API server has"]
+                lacks[f"the data of {name}"] = f"the data of {name} ({error})"
         held = [each for part in parts.values() for each in part["ca_keys"].items()]
-        lacks += [f"the key of {family}" for family in dict(held) if (family, True) not in held]
+        lacks.update({f"the key of {family}": "" for family in dict(held) if (family, True) not in held})
+        lacks.update({each: "" for part in parts.values() for each in part["unread"]})
+        tested, unproved = self._test_keys(keys) if keys else ({}, {})
+        lacks.update(unproved)
+        self.gaps = [each for each in lacks if each not in intended]
+        # Why its data may not be readable. Empty if it is.
+        self.key_trouble = " and ".join(unproved.values())
         self.index: Json = {
             "format": archive.FORMAT,
             "created": iso(self._now),
@@ -60,7 +71,8 @@ class Assembly:
             "versions": {host: part["versions"] for host, part in parts.items()},
             "etcd": {},
             "keys": keys,
-            "lacks": [*lacks, *(each for part in parts.values() for each in part["unread"])],
+            "lacks": [details or each for each, details in lacks.items()],
+            **tested,
             "sha256": {},
         }
         # The uid cannot be read if namespaces are encrypted.
@@ -68,17 +80,33 @@ class Assembly:
         self.name = f"{tag[:8]}-{self._now:%Y%m%dT%H%M%S}Z.tar.age"
 
     def write(self, folder: str, recipients: Sequence[str], mode: int) -> str:
-        require_room(folder, sum(int(each.status.get("dbSize", 0)) for each in self._sources.values()))
+        size = sum(int(each.status.get("dbSize", 0)) for each in self._sources.values())
+        require_room(self._host, [(folder, size)])
         scratch, path = os.path.join(folder, ".day2-archive"), os.path.join(folder, self.name)
         try:
             with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as file:
                 age.encrypt(self._tar(), recipients, file)
                 os.fchmod(file.fileno(), mode)
+            archive_folder.note_gaps(path, self.gaps, not self.key_trouble)
             os.replace(scratch, path)
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(scratch)
         return path
+
+    def _test_keys(self, keys: Json) -> tuple[Json, dict[str, str]]:
+        """Try the archive's encryption file on every stored value. Return the index's field, and what is lacking."""
+        name, root = keys.get("encryption"), contents.root(self._host)
+        file = next((part["files"][name] for part in self._parts.values() if name in part["files"]), None)
+        if name and not file:
+            raise Day2Error(f"The encryption file ({name}) cannot be read. Restore it, then run again.")
+        values = (each for source in self._sources.values() for each in source.etcd.values(f"{root}/"))
+        try:
+            missing = missing_keys(Encryption(base64.b64decode(file["content"]) if file else None), root, values)
+        except Day2Error as error:
+            proof = "proof that its keys decrypt its data"
+            return {}, {proof: f"{proof} ({error})"}
+        return {"missing_keys": missing}, {each["key"]: archive.missing_key_text(each) for each in missing}
 
     def _tar(self) -> Iterator[bytes]:
         for name, file in (each for part in self._parts.values() for each in part["files"].items()):

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import base64
-import contextlib
 import os
 import stat
 
 from ...config import archive
-from ...config.components import APISERVER, ETCDS, KUBELET
+from ...config.components import APISERVER
 from ...config.encryption import FLAG
-from ...engine import stopping
+from ...engine.versions import versions_on
 from ...errors import FormatError
 from ...node import token_keys
 from ...node.authorities import main_cas
-from ...node.component import Component
 from ...node.host import Host
 from ...node.inventory import slots
 from ...node.slot import CA
-from ...node.static_pod import StaticPod
 from ...records import Json
 
 
@@ -30,11 +27,14 @@ def part_of(host: Host) -> Json:
     others += [*host.listing(host.manifest_dir), *host.listing(host.state.path("rotation"))]
     found = {}
     for path in sorted({os.path.realpath(path) for path in (*needed, *others) if path}):
-        with contextlib.suppress(FormatError):
-            data = host.read(path)
-            if data is not None:
-                mode = stat.S_IMODE(os.stat(path).st_mode)
-                found[archive.file_name(host.name, path)] = {"mode": mode, "content": base64.b64encode(data).decode()}
+        try:
+            data = None if os.path.isdir(path) else host.read(path)
+        except FormatError:
+            data = None
+            needed.append(path)
+        if data is not None:
+            mode = stat.S_IMODE(os.stat(path).st_mode)
+            found[archive.file_name(host.name, path)] = {"mode": mode, "content": base64.b64encode(data).decode()}
 
     def name(path: str) -> str:
         return archive.file_name(host.name, os.path.realpath(path))
@@ -44,16 +44,8 @@ def part_of(host: Host) -> Json:
     cas = [slot for slot in known if slot.kind == CA and slot.families]
     return {
         "files": found,
-        "versions": {name: _version(each) for name, each in host.components.items() if name != KUBELET},
+        "versions": versions_on(host),
         "keys": {**keys, **({"encryption": name(api.path(FLAG))} if api and api.path(FLAG) else {})},
-        "unread": [f"{path} on {host.name}" for path in needed if path and name(path) not in found],
+        "unread": [f"{path} on {host.name}" for path in dict.fromkeys(needed) if path and name(path) not in found],
         "ca_keys": {family: name(slot.key_path) in found for slot in reversed(cas) for family in slot.families},
     }
-
-
-def _version(component: Component) -> str:
-    """A pod's image, or what the program says."""
-    if isinstance(component, StaticPod) and component.manifest:
-        return str(component.manifest.container.get("image"))
-    process = component.process() if component.name in ETCDS else None
-    return ".".join(map(str, (stopping.version_of(process) if process else None) or ()))

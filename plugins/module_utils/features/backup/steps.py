@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from typing import Mapping, Sequence
 
 from ...config import archive
-from ...config.components import APISERVER, ETCD
+from ...config.components import APISERVER, ETCD, ETCDS
 from ...engine import contents
 from ...engine.locking import exclusively
 from ...engine.terms import Terms
-from ...errors import Day2Error
-from ...node import age, files, keyring, marker
+from ...errors import Day2Error, describe
+from ...node import age, archive_folder, etcd_tools, files, keyring, marker
+from ...node.host import Host
 from ...pki.envelope import seal
 from ...records import Json
 from .assemble import Assembly, main_source
@@ -47,10 +48,13 @@ def offer(options: Options) -> Json:
 
 def seal_part(options: Options) -> Json:
     part = part_of(options.host)
-    return {"changed": False, "sealed": "" if options.check_mode else seal(json.dumps(part).encode(), options.address)}
+    if options.check_mode:
+        return {"changed": False, "sealed": ""}
+    sealed = seal(json.dumps(part).encode(), options.address)
+    return {"changed": False, "sealed": sealed, "warnings": _keep_restore_programs(options.host)}
 
 
-def assemble(options: Options, mode: int = 0o644) -> Json:
+def assemble(options: Options, is_local: bool = False) -> Json:
     """Under the lock, no turn changes a key between the reading of its file and the snapshot."""
     host, sealed = options.host, {name: part for name, part in options.parts.items() if part}
     absent = [name for name, part in options.parts.items() if part is None]
@@ -60,23 +64,37 @@ def assemble(options: Options, mode: int = 0o644) -> Json:
             held.enter_context(exclusively(options, options.access))
         marker.require_none(host.state)
         others = {name: json.loads(keyring.open_envelope(host.state, part)) for name, part in sealed.items()}
-        assembly = Assembly(options.access, {host.name: part_of(host), **others}, absent)
+        assembly = Assembly(options.access, {host.name: part_of(host), **others}, absent, is_local)
+        result = {"changed": True, "name": assembly.name, "gaps": assembly.gaps, "key_trouble": assembly.key_trouble}
         if options.check_mode:
-            return {"changed": True, "name": assembly.name, "lacks": []}
+            return {**result, "lacks": []}
         try:
-            path = assembly.write(options.folder, options.recipients, mode)
+            path = assembly.write(options.folder, options.recipients, 0o600 if is_local else 0o644)
         except Day2Error as error:
             raise Day2Error(f"No archive was made: {error}. Correct that, then run again.") from None
         contents.remember_uid(host.state, assembly.index["cluster"])
-    return {"changed": True, "name": assembly.name, "size": os.path.getsize(path), "lacks": assembly.index["lacks"]}
+    warnings = _keep_restore_programs(host)
+    return {**result, "size": os.path.getsize(path), "lacks": assembly.index["lacks"], "warnings": warnings}
 
 
 def into_own_folder(options: Options) -> Json:
     """For the timer."""
     os.makedirs(options.folder, 0o700, exist_ok=True)
     is_alone = not options.api_servers and {ETCD, APISERVER} <= set(options.host.components)
-    result = assemble(replace(options, parts={} if is_alone else {"the other hosts": None}), 0o600)
-    files.make_durable(os.path.join(options.folder, result["name"]))
-    for name in archive.surplus(os.listdir(options.folder), result["name"], options.keep):
-        os.unlink(os.path.join(options.folder, name))
+    result = assemble(replace(options, parts={} if is_alone else {"the other hosts": None}), is_local=True)
+    path = os.path.join(options.folder, result["name"])
+    files.make_durable(path)
+    archive_folder.prune(options.folder, result["name"], options.keep)
+    if result["key_trouble"]:
+        raise Day2Error(archive.unreadable_text(path, options.host.name, result["key_trouble"]))
     return result
+
+
+def _keep_restore_programs(host: Host) -> list[str]:
+    """Return warnings. A backup without the copy is better than none."""
+    try:
+        for name in (name for name in ETCDS if name in host.components):
+            etcd_tools.keep_copy(host.components[name])
+    except (Day2Error, OSError) as error:
+        return [f"{host.name} has no current copy of etcdutl for a restore: {describe(error)}. Run the drill."]
+    return []

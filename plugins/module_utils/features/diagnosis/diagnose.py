@@ -20,6 +20,7 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
     clusters = [name for name in ETCDS if name in host.components or (name == ETCD and APISERVER in host.components)]
     views = {name: members.view_of(call.access, name) for name in clusters if host.live}
     troubles = [*ailing.values(), *(each for name, view in views.items() for each in view.troubles(name))]
+    troubles += [each for name, view in views.items() for each in members.returned_members(call.access, name, view)]
     for name, view in views.items() if compare_hashes else ():
         troubles += members.odd_data(call.access, name, view)
     troubles += [f"{each}." for each in filter(None, [marker.trouble(host.state)])]

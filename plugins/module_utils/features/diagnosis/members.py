@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Iterator
 
-from ...clients.etcd import Member
-from ...config.args import last
+from ...clients import http
+from ...clients.etcd import Etcd, Member
+from ...config.archive import is_restored
+from ...config.args import items, last
 from ...config.etcd_file import quota_of
 from ...config.urls import endpoint
 from ...engine import health
@@ -15,6 +17,11 @@ from ...engine.access import Access
 from ...errors import Day2Error
 from ...records import Json
 
+SPLIT_ADVICE = (
+    "Stop the kubelet, etcd and the API server on those hosts at once. Then run day2.kubeadm.replace_member for each,"
+    " with its host in the inventory"
+)
+_RESTORE = "restore.json"
 _NEARLY_FULL = 0.8
 _ALARMS = {
     "NOSPACE": "so etcd refuses all writes. Run day2.kubeadm.defrag",
@@ -34,6 +41,10 @@ class View:
     alarms: list[str] = field(default_factory=list)
     db_size_bytes: int | None = None
     quota_bytes: int | None = None
+    # The id of the restore that has made this member's cluster, if one has.
+    restored_by: str = ""
+    # Why the members, or this member's status, could not be read.
+    unknown: str = ""
 
     def troubles(self, cluster: str) -> Iterator[str]:
         label = f"The {cluster} member {self.member}"
@@ -52,14 +63,17 @@ class View:
 def view_of(access: Access, cluster: str) -> View:
     etcd, component, view = access.etcd(cluster), access.host.components.get(cluster), View()
     members: list[Member] = []
-    with contextlib.suppress(Day2Error):
+    try:
         members = etcd.survey() if etcd else []
+        view.unknown = "" if etcd else "this host has no valid certificate for it"
+    except Day2Error as error:
+        view.unknown = str(error)
     view.members = [_described(each, can_ask=any(not each.trouble for each in members)) for each in members]
     if not (etcd and component):
         return view
     own = health.own_member(members, component)
     view.member = own.label if own else last(component.flags, "name", "default")
-    with contextlib.suppress(Day2Error):
+    try:
         status = etcd.call(health.client_endpoint(component), "maintenance/status", {})
         header = status.get("header", {})
         view.cluster_id, view.db_size_bytes = str(header.get("cluster_id")), int(status.get("dbSize", 0))
@@ -69,7 +83,46 @@ def view_of(access: Access, cluster: str) -> View:
         for words in (dict(word.partition(":")[::2] for word in each.split()) for each in status.get("errors", [])):
             is_anothers = words.get("memberID") in {each.id for each in members} - {header.get("member_id")}
             view.alarms += [words["alarm"]] if "alarm" in words and not is_anothers else []
+    except Day2Error as error:
+        view.unknown = str(error)
+        return view
+    note = access.host.state.load(_RESTORE)
+    planned = note.get("order", {}).get("clusters", {}).get(cluster)
+    if planned and is_restored(planned, int(header.get("revision", 0))):
+        view.restored_by = note["order"]["id"]
     return view
+
+
+def returned_members(access: Access, cluster: str, view: View) -> Iterator[str]:
+    """Name the members that a restore has left out and that run again, even if the inventory lacks them."""
+    etcd = access.etcd(cluster)
+    if not (etcd and view.restored_by and view.members):
+        return
+    left_out = access.host.state.load(_RESTORE)["order"].get("left_out", [])
+    former = {url: each["name"] for each in left_out if each["cluster"] == cluster for url in each["peer_urls"]}
+    for name, _, url in (
+        each.partition("=") for each in items(access.host.components[cluster].flags, "initial-cluster")
+    ):
+        former.setdefault(url, name)
+    present = {address for each in view.members for address in each["addresses"]}
+    absent = [url for url in former if endpoint(url).host not in present]
+    running = [url for url, runs in zip(absent, http.in_parallel(partial(_runs_etcd, etcd), absent)) if runs]
+    if running:
+        named = ", ".join(f"{former[url]} ({url})" for url in running)
+        yield (
+            f"{cluster} is split into two clusters: {named} had no part"
+            f" in the restore {view.restored_by}, and runs again with other data. {SPLIT_ADVICE}."
+        )
+
+
+def _runs_etcd(etcd: Etcd, peer_url: str) -> bool:
+    """Its address may belong to a stranger by now, so it must answer our peer certificate."""
+    if not http.listening(endpoint(peer_url)):
+        return False
+    try:
+        return bool(Etcd([], etcd.context, [endpoint(peer_url)], etcd.peer_context).members())
+    except Day2Error:
+        return False
 
 
 def odd_data(access: Access, cluster: str, view: View) -> Iterator[str]:

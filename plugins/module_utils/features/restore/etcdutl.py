@@ -10,12 +10,11 @@ from typing import Generator
 
 from ...config.args import items, last
 from ...errors import Day2Error
+from ...node import etcd_tools
 from ...node.component import Component
 from ...node.processes import PATH, output
 from ...node.static_pod import StaticPod
 
-# Before 3.5 there is only the second, and from 3.6 that cannot restore.
-_NAMES = ("etcdutl", "etcdctl")
 _CTR = ("ctr", "--namespace=k8s.io", "images")
 _AN_HOUR = 3600
 
@@ -28,7 +27,7 @@ def restore(member: Component, snapshot: str, into: str, members: str, token: st
         *(f"--bump-revision={bump}", "--mark-compacted"),
     ]
     with contextlib.closing(_folders(member)) as folders:
-        programs = (shutil.which(name, path=folder) for folder in folders for name in _NAMES)
+        programs = (shutil.which(name, path=folder) for folder in folders for name in etcd_tools.NAMES)
         program = next(filter(_can_bump, programs), None)
         if not program:
             raise Day2Error(
@@ -41,19 +40,21 @@ def restore(member: Component, snapshot: str, into: str, members: str, token: st
 
 
 def _folders(member: Component) -> Generator[str, None, None]:
-    """The member's own release comes first."""
-    process = member.process()
-    if process:
-        yield f"/proc/{process.pid}/root/usr/local/bin"
+    """Yield only places that outlast the member's container, so that a drill holds for the day when etcd is down.
+
+    The member's own release comes first.
+    """
     if isinstance(member, StaticPod) and member.manifest:
         mount = tempfile.mkdtemp(prefix="day2-image-")
         try:
             output([*_CTR, "mount", str(member.manifest.container.get("image")), mount])
-            yield f"{mount}/usr/local/bin"
+            yield f"{mount}/{etcd_tools.IN_IMAGE}"
         finally:
             output([*_CTR, "unmount", "--rm", mount])
             with contextlib.suppress(OSError):
                 os.rmdir(mount)
+    etcd_tools.keep_copy(member)
+    yield etcd_tools.folder_for(member)
     yield f"{PATH}:/opt/bin"
 
 

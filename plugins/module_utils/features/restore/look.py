@@ -11,10 +11,12 @@ from ...config.components import APISERVER, ETCDS
 from ...config.urls import endpoint
 from ...engine import contents, health
 from ...engine.access import Access
+from ...engine.versions import versions_on
 from ...errors import Day2Error
-from ...node import keyring, token_keys
+from ...node import files, keyring, token_keys
 from ...node.authorities import main_cas
 from ...node.component import Component
+from ...node.data_folder import DataFolder
 from ...records import Json
 from .options import PROGRESS, Options
 
@@ -24,21 +26,25 @@ _RESTLESS = ("leases", "masterleases", "events", "peerserverleases")
 
 def look(options: Options) -> Json:
     host, access = options.host, options.access
+    live_uid = _live_uid(access)
     found = {
         "changed": False,
         "address": keyring.address(host.state),
         "progress": host.state.load(PROGRESS),
         "members": {name: _member(access, host.components[name]) for name in ETCDS if name in host.components},
-        "uids": [contents.remembered_uid(host.state)],
+        "versions": versions_on(host),
+        "uids": [contents.remembered_uid(host.state), live_uid],
+        "live_uid": live_uid,
     }
-    if APISERVER not in host.components:
+    api = host.components.get(APISERVER)
+    if not api:
         return found
-    serves = _holds_a_cluster(access)
     return {
         **found,
-        "uids": [contents.remembered_uid(host.state), contents.cluster_uid(access) if serves else ""],
-        "serves": serves,
+        "serves": _holds_a_cluster(access),
+        "api_is_ready": not health.trouble(access, api),
         "api_servers": [each.host for each in access.other_api_servers() if http.listening(each)],
+        "etcd_servers": items(api.flags, "etcd-servers"),
         "token_keys": sorted(token_keys.accepted(host)),
         "cas": main_cas(host),
     }
@@ -60,21 +66,38 @@ def losses(options: Options) -> Json:
 
 
 def _member(access: Access, member: Component) -> Json:
+    """`listed`, `cluster_id`, `revision` and `version` are empty if the member does not answer."""
     etcd, trouble = access.etcd(member.name), health.trouble(access, member)
-    peers = [each.partition("=")[2] for each in items(member.flags, "initial-cluster")]
-    header = {}
+    pairs = (each.partition("=") for each in items(member.flags, "initial-cluster"))
+    configured: list[Json] = [{"name": name, "peer_urls": [url]} for name, _, url in pairs]
+    status: Json = {}
+    listed: list[Json] = []
     if etcd and member.process():
         with contextlib.suppress(Day2Error):
-            header = etcd.call(health.client_endpoint(member), "maintenance/status", {})["header"]
-            peers += [url for each in etcd.members() for url in each.peer_urls]
+            status = etcd.call(health.client_endpoint(member), "maintenance/status", {})
+        with contextlib.suppress(Day2Error):
+            listed = [{"name": each.name, "peer_urls": each.peer_urls} for each in etcd.members()]
+    header, folder = status.get("header", {}), DataFolder(member)
+    peers = dict.fromkeys(url for each in (*configured, *listed) for url in each["peer_urls"])
     return {
         "name": last(member.flags, "name", "default"),
         "peer_urls": items(member.flags, "initial-advertise-peer-urls"),
+        "client_urls": items(member.flags, "advertise-client-urls"),
         "may_work": not trouble or not (trouble.certain or trouble.silent) or health.votes(member),
+        "has_data": files.exists(folder.live),
         "cluster_id": str(header.get("cluster_id", "")),
         "revision": int(header.get("revision", 0)),
-        "running_peers": [url for url in dict.fromkeys(peers) if http.listening(endpoint(url))],
+        "version": status.get("version", ""),
+        "configured": configured,
+        "listed": listed,
+        "running_peers": [url for url in peers if http.listening(endpoint(url))],
     }
+
+
+def _live_uid(access: Access) -> str:
+    """Read the uid of the cluster that this host's own settings lead to. The inventory may name another's hosts."""
+    own = Access(access.host, on_disk=access.on_disk)
+    return contents.cluster_uid(own) if _holds_a_cluster(own) else ""
 
 
 def _holds_a_cluster(access: Access) -> bool | None:

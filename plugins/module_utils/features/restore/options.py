@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
-from typing import Mapping
+from typing import Mapping, Sequence
 
 from ...config.components import APISERVER, ETCDS, LEASE_HOLDERS
 from ...engine.terms import Terms
@@ -26,6 +26,10 @@ class Order:
     archive: str = ""
     # By cluster: its `members` as for --initial-cluster, the `bump`, and the snapshot's `size` and `revision`.
     clusters: Mapping[str, Json] = field(default_factory=dict)
+    # The members that keep the old data, each with its `cluster`, `name` and `peer_urls`.
+    left_out: Sequence[Json] = ()
+    # Set by a run that finds the restored cluster serving. Hosts that had no part in the restore then do nothing.
+    only_checks: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Options(Terms):
     folder: str = ""
     old_tokens: str = ""
     since: int = 0
+    # Whether etcd is down, and this is no drill. Evicted pods are then the lesser harm.
+    is_urgent: bool = False
+    # The hosts whose rehearsal has failed.
+    refused_by: Sequence[str] = ()
 
     @functools.cached_property
     def order(self) -> Order:

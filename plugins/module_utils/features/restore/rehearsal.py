@@ -9,19 +9,28 @@ import shutil
 from ...config.archive import SnapshotCheck
 from ...node import files
 from ...node.component import Component
-from ...node.data_folder import DataFolder, require_room
+from ...node.data_folder import DataFolder
+from ...node.room import require_room
 from ...node.units import EtcdUnit
 from ...pki.envelope import opened_stream
 from . import etcdutl
-from .options import Order
+from .options import Options, Order
+
+
+def make_room(options: Options, with_upload: bool) -> list[str]:
+    """Delete earlier rehearsals, and require room for each member's snapshot and new data. Return warnings."""
+    writes = []
+    for name in options.members:
+        folder, size = DataFolder(options.host.components[name]), options.order.clusters[name]["size"]
+        folder.require_plain()
+        folder.drop_sides()
+        writes += [(folder.path, 2 * size), *([(options.folder, size)] if with_upload else [])]
+    return require_room(options.host, writes, may_evict=options.is_urgent)
 
 
 def rehearse(member: Component, order: Order, sealed: str, key: bytes) -> None:
     """`sealed` is the file in which the snapshot has arrived. Only data that is whole gets its final name."""
     folder, cluster = DataFolder(member), order.clusters[member.name]
-    folder.require_plain()
-    folder.drop_sides()
-    require_room(folder.path, 2 * cluster["size"])
     owner, side = _owner(folder), folder.side(order.id)
     if not os.path.isdir(folder.path):
         os.makedirs(folder.path, 0o700)

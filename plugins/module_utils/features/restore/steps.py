@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import base64
-import contextlib
 import json
+import shutil
 from typing import Callable
 
 from ... import clock
 from ...clients import lock
 from ...config.components import APISERVER, ETCD, KUBELET
+from ...config.durations import iso, utc_now
 from ...config.encryption import FLAG
 from ...engine import contents, health, staging
 from ...engine.access import Access
@@ -24,11 +25,13 @@ from ...node.data_folder import DataFolder
 from ...node.journal import Journal, finish_writing
 from ...records import Json
 from . import keys, look, rehearsal
+from .needed_keys import require_readable
 from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPING, Options, has_reached
 
 PLAYBOOK = "restore"
 # The restore after which this host's kubelet was last restarted.
 _REFRESHED = "refreshed.json"
+_BEFORE_THE_MARK = ("make_room", "rehearse", "discard")
 
 
 def run(options: Options) -> Json:
@@ -40,29 +43,33 @@ def run(options: Options) -> Json:
             progress = host.state.load(PROGRESS)
             if progress.get("order", {}).get("id") != options.order.id:
                 progress = {}
-                if step != "rehearse":
+                if options.order.only_checks:
+                    return {"changed": False}
+                if step not in _BEFORE_THE_MARK:
                     raise Day2Error("another restore has taken this host over")
             act, skipped_from = _ACTING[step]
             return {"changed": False} if has_reached(progress, skipped_from) else {"changed": True, **act(options)}
     except (Day2Error, OSError) as error:
-        left = (
-            "This run has stopped nothing"
-            if step == "rehearse"
-            else "The old data is kept. Repair the cause, then run the same command again to finish"
-        )
-        raise Day2Error(f"The step {step} failed on {host.name}: {describe(error).rstrip('. ')}. {left}.") from None
+        cause = describe(error).rstrip(". ")
+        raise Day2Error(f"The step {step} failed on {host.name}: {cause}. {_state_after(step)}.") from None
+
+
+def make_room(options: Options) -> Json:
+    """Check the disks before the snapshots are sent."""
+    _require_no_open_restore(options)
+    return {"changed": False, "warnings": rehearsal.make_room(options, with_upload=True)}
 
 
 def rehearse(options: Options) -> Json:
     host, order = options.host, options.order
     parcel, changes = _parcel(options)
     view = host.in_prospect(writes_of(changes))
+    require_readable(view, parcel["missing_keys"], options.allow_unsafe_flags)
     require_fit(options.access, view, view.components, live_peers=False, waived=[FLAG])
     folders, is_kept = [DataFolder(host.components[name]) for name in options.members], False
-    before = host.state.load(PROGRESS)
-    is_ours = before.get("order", {}).get("id") == order.id
-    if options.check_mode and has_reached(before, MARKED) and not has_reached(before, STARTED):
-        raise Day2Error(f"{marker.trouble(host.state)}")
+    is_ours = host.state.load(PROGRESS).get("order", {}).get("id") == order.id
+    _require_no_open_restore(options)
+    rehearsal.make_room(options, with_upload=False)
     try:
         for member in (folder.member for folder in folders):
             key = base64.b64decode(parcel["snapshots"][member.name])
@@ -75,6 +82,16 @@ def rehearse(options: Options) -> Json:
             folder.drop_sides()
     said = f"the archive restores into {', '.join(options.members)}." if folders else ""
     return {"warnings": [each.reason for each in changes], "msg": said}
+
+
+def discard(options: Options) -> Json:
+    """Delete this host's rehearsed data, if another host has refused. It holds Secrets, and takes room."""
+    if options.refused_by:
+        for name in options.members:
+            side = DataFolder(options.host.components[name]).side(options.order.id)
+            if files.exists(side):
+                shutil.rmtree(side)
+    return {"changed": bool(options.refused_by)}
 
 
 def mark(options: Options) -> Json:
@@ -107,7 +124,8 @@ def swap(options: Options) -> Json:
     for folder in folders:
         folder.swap_in(name)
     kept = ", ".join(each.kept(name) for each in folders if files.exists(each.kept(name)))
-    return {**_note(options, SWAPPED), "msg": kept and f"the old data is in {kept}. Delete that once you are sure."}
+    _note(options, SWAPPED, swapped_at=iso(utc_now()))
+    return {"msg": kept and f"the old data is in {kept}. Delete that once you are sure."}
 
 
 def start_etcd(options: Options) -> Json:
@@ -130,15 +148,17 @@ def settle(options: Options) -> Json:
     host, access = options.host, options.access
     prove([Proof(access, name) for name in options.control_plane], options.seconds("timeout"), may_give_up=False)
     staleness.record(host, host.components.values())
-    etcd, cluster_id = access.etcd(), ""
+    etcd, cluster_id, warnings = access.etcd(), "", []
     if etcd and ETCD in host.components:
         # The backup has held the lock, so the snapshot has it.
-        with contextlib.suppress(Day2Error):
+        try:
             status = etcd.call(health.client_endpoint(host.components[ETCD]), "maintenance/status", {})
             cluster_id = str(status["header"]["cluster_id"])
             lock.drop_if_older(etcd, options.order.clusters[ETCD]["revision"] + options.order.clusters[ETCD]["bump"])
+        except Day2Error as error:
+            warnings.append(f"{host.name} cannot free the backup's lock ({error}). It expires within a minute.")
     marker.lift(host.state)
-    return _note(options, STARTED, cluster_id=cluster_id)
+    return {**_note(options, STARTED, cluster_id=cluster_id), "warnings": warnings}
 
 
 def hear(options: Options) -> Json:
@@ -147,7 +167,8 @@ def hear(options: Options) -> Json:
         require_all(access, options.seconds("timeout"), options.allow_unsafe_flags) if options.control_plane else []
     )
     contents.remember_uid(host.state, contents.cluster_uid(access))
-    return {**_note(options, DONE), "msg": f"restored, and {len(passed)} witnesses have passed." if passed else ""}
+    outcome = "no data was changed" if options.order.only_checks else "restored"
+    return {**_note(options, DONE), "msg": f"{outcome}, and {len(passed)} witnesses have passed." if passed else ""}
 
 
 def refresh(options: Options) -> Json:
@@ -162,6 +183,28 @@ def refresh(options: Options) -> Json:
     return {"changed": True}
 
 
+def _state_after(step: str) -> str:
+    """Say what a failure of this step leaves, and how to go on."""
+    if step in _BEFORE_THE_MARK:
+        return "This run has stopped nothing"
+    if step == "hear":
+        return (
+            "The archive's data is in place and served, and the old data is kept. Repair the cause, then run the same"
+            " command again: it only finishes the checks"
+        )
+    return (
+        "The old data is kept. Repair the cause, then run the same command again to finish, or with day2_force_restore"
+        " to start afresh"
+    )
+
+
+def _require_no_open_restore(options: Options) -> None:
+    """A drill would delete the data that an unfinished restore has rehearsed."""
+    progress = options.host.state.load(PROGRESS)
+    if options.check_mode and has_reached(progress, MARKED) and not has_reached(progress, STARTED):
+        raise Day2Error(f"{marker.trouble(options.host.state)}")
+
+
 def _parcel(options: Options) -> tuple[Json, list[Change]]:
     parcel = json.loads(keyring.open_envelope(options.host.state, options.sealed))
     insists = FLAG in options.allow_unsafe_flags
@@ -173,14 +216,17 @@ def _note(options: Options, phase: str, **more: object) -> Json:
     state, order = options.host.state, options.order
     before = state.load(PROGRESS)
     revision = max([before.get("revision", 0), *(each["revision"] + each["bump"] for each in order.clusters.values())])
-    state.save({**before, "order": options.plan, "phase": phase, "revision": revision, **more}, PROGRESS)
+    plan = {key: value for key, value in options.plan.items() if key != "only_checks"}
+    state.save({**before, "order": plan, "phase": phase, "revision": revision, **more}, PROGRESS)
     return {}
 
 
 _READING: dict[str, Callable[[Options], Json]] = {"look": look.look, "losses": look.losses, "refresh": refresh}
 # Each with the phase from which it has nothing left to do.
 _ACTING: dict[str, tuple[Callable[[Options], Json], str]] = {
+    "make_room": (make_room, SWAPPING),
     "rehearse": (rehearse, SWAPPING),
+    "discard": (discard, SWAPPING),
     "mark": (mark, MARKED),
     "stop": (stop, SWAPPED),
     "swap": (swap, SWAPPED),

@@ -1,0 +1,93 @@
+"""Check that a large write leaves its disk above the kubelet's eviction thresholds."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from typing import Iterator, Sequence
+
+from ..config.args import items
+from ..errors import Day2Error, FormatError
+from .data_folder import HEADROOM
+from .host import Host
+from .units import Kubelet
+
+# For each runtime: its configuration, the setting that moves its images, and where they are by default.
+_IMAGE_STORES = (
+    ("/etc/containerd/config.toml", "root", "/var/lib/containerd"),
+    ("/etc/containers/storage.conf", "graphroot", "/var/lib/containers/storage"),
+    ("/etc/docker/daemon.json", '"data-root"', "/var/lib/docker"),
+)
+_UNITS = {
+    "": 1,
+    **{unit: 1000**power for power, unit in enumerate("kMGTPE", 1)},
+    **{f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)},
+}
+
+
+def require_room(host: Host, writes: Sequence[tuple[str, int]], may_evict: bool = False) -> list[str]:
+    """`writes` are folders with their sizes, which add up on one disk. With `may_evict`, return warnings instead."""
+    disks: dict[int, list[tuple[str, int]]] = {}
+    for folder, size in writes:
+        disks.setdefault(_device(folder), []).append((folder, size))
+    warnings = []
+    for device, on_disk in disks.items():
+        folder, needed = on_disk[0][0], sum(size for _, size in on_disk) + HEADROOM
+        usage = shutil.disk_usage(_existing(folder))
+        if usage.free < needed:
+            raise Day2Error(f"{folder} needs {needed >> 20} MiB free, and has {usage.free >> 20}. Make room")
+        thresholds = _thresholds(host, host.kubelet, device) if host.kubelet else ()
+        floor, rule = max(((_bytes(text, usage.total), f"{name}<{text}") for name, text in thresholds), default=(0, ""))
+        if usage.free < needed + floor:
+            evidence = (
+                f"{folder} needs {(needed + floor) >> 20} MiB free, and has {usage.free >> 20}: the kubelet on"
+                f" {host.name} evicts pods below {floor >> 20} MiB ({rule})"
+            )
+            if not may_evict:
+                raise Day2Error(f"{evidence}. Make room")
+            warnings.append(f"{evidence}. Make room soon.")
+    return warnings
+
+
+def _thresholds(host: Host, kubelet: Kubelet, device: int) -> Iterator[tuple[str, str]]:
+    """Yield the signals that watch this disk, with their hard and soft thresholds. A flag wins over the file."""
+    folders = {"nodefs.available": [kubelet.root_dir], "imagefs.available": _image_stores(host) or [kubelet.root_dir]}
+    for flag, field in (("eviction-hard", "evictionHard"), ("eviction-soft", "evictionSoft")):
+        from_flag = dict(each.partition("<")[::2] for each in items(kubelet.flags, flag))
+        for signal in (signal for signal in folders if device in map(_device, folders[signal])):
+            values = [from_flag.get(signal, "")] if from_flag else kubelet.settings.get(f"{field}/{signal}", [])
+            yield from ((signal, value.strip('" ')) for value in values if value)
+
+
+def _image_stores(host: Host) -> list[str]:
+    folders = []
+    for path, setting, default in _IMAGE_STORES:
+        try:
+            text = (host.read(path) or b"").decode(errors="replace")
+        except FormatError as error:
+            raise Day2Error(f"{path} cannot be read to find the images' disk: {error}. Repair it") from None
+        moved = re.search(rf"""(?m)^[\s{{]*{setting}\s*[=:]\s*["'](/[^"'\0]+)""", text)
+        folders.append(moved[1] if moved else default)
+    return list(filter(os.path.isdir, folders))
+
+
+def _bytes(threshold: str, capacity: int) -> int:
+    """To the kubelet, 100% turns a signal off."""
+    found = re.fullmatch(r"\+?((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]\+?[0-9]{1,2})?)(%|[kMGTPE]|[KMGTPE]i|)", threshold)
+    if not found:
+        raise Day2Error(f"the kubelet's eviction threshold {threshold!r} is no size or percentage. Correct it")
+    if found[2] == "%":
+        return 0 if threshold == "100%" else int(capacity * float(found[1]) / 100)
+    return int(float(found[1]) * _UNITS[found[2]])
+
+
+def _device(folder: str) -> int:
+    return os.stat(_existing(folder)).st_dev
+
+
+def _existing(folder: str) -> str:
+    folder = os.path.abspath(folder)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return folder

@@ -30,9 +30,10 @@ class ActionModule(HostAction):
             result = self._send_and_rehearse(args)
         except Day2Error as error:
             result = {"failed": True, "msg": str(error)}
-        if not result.get("failed"):
-            return result
         with shared_note("refusals", self.play) as refusals:
+            if not result.get("failed"):
+                refusals.pop(self.host, None)
+                return result
             refusals[self.host] = self.veil.shown(str(result.get("msg")))
         return {"skipped": True, "msg": "This host has refused. The next task says why."}
 

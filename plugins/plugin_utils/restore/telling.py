@@ -34,7 +34,7 @@ def plan_lines(request: Request, order: Order, looks: Looks) -> Iterator[str]:
     if needless:
         yield f"day2_restore_leave_out has no effect on {some(needless)}: no member of that name is missing."
     if order.id != request.run:
-        yield f"This run finishes the restore {order.id}."
+        yield f"This run finishes the restore {order.id}. Data that it has put in place stays as it is now."
     if request.is_drill:
         yield from _needed_variables(request, order, looks)
 

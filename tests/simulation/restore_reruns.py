@@ -1,0 +1,84 @@
+"""A restore whose last checks fail, and the same command once more."""
+
+import os
+from dataclasses import dataclass
+
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import ETCD
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import steps
+
+from .promises import require
+from .restore import EMPTY, Restore, RestoreRun, RestoreWorld, _save
+from .roles import failure_of
+
+
+@dataclass(frozen=True)
+class Rerun(Restore):
+    # The function of the restore's steps that fails in the first run, once the cluster serves.
+    fails_in: str = "require_all"
+    # What happens between the runs: "wipe" for every member's data, or "forget" for the last host's note.
+    between: str = ""
+
+    def world_in(self, folder):
+        return RerunWorld(folder, self)
+
+    def unfold(self, world):
+        require("it has failed" in str(failure_of(TellingRun(world, "one"))), "the first run has not failed")
+        world.mend()
+        world.is_mended = True
+        if self.between == "wipe":
+            world.wipe()
+        if self.between == "forget":
+            world.machines[-1].put(f"{world.machines[-1].folder}/state/restore.json", None)
+        run = TellingRun(world, "two")
+        failure = failure_of(run)
+        require(not failure, f"the second run ends with {failure}")
+        clusters, said = {each.services[ETCD].process.cluster for each in world.members}, " ".join(run.said)
+        if self.between == "wipe":
+            require(clusters == {"restored by two"}, f"over wiped members it leaves {clusters}")
+            require("not repeated" not in said, f"it says: {said}")
+            return
+        world.require_restored()
+        require(clusters == {"restored by one"}, f"the restore has been repeated: {clusters}")
+        is_told = all(each in said for each in ("restored already, at 20", "not repeated", "day2_force_restore"))
+        require(is_told and "restored, and" not in said, f"it says: {said}")
+
+
+class TellingRun(RestoreRun):
+    def __init__(self, world, name):
+        super().__init__(world, name)
+        self.said = []
+
+    def action(self, plugin, **args):
+        class Telling(plugin.ActionModule):
+            say = property(lambda _: self.said.extend, lambda *_: None)
+
+        return super().action(type("Plugin", (), {"ActionModule": Telling}), **args)
+
+    def module(self, steps, machine, **given):
+        result = super().module(steps, machine, **given)
+        self.said.append(result.get("msg", ""))
+        return result
+
+
+class RerunWorld(RestoreWorld):
+    is_mended = False
+
+    def stand_ins(self):
+        real = getattr(steps, self.story.fails_in)
+
+        def failing(*given, **named):
+            result = real(*given, **named)
+            # Of the two calls of `prove`, that for the control plane has this option.
+            if not self.is_mended and (self.story.fails_in != "prove" or "may_give_up" in named):
+                raise Day2Error("it has failed")
+            return result
+
+        return {**super().stand_ins(), steps: {self.story.fails_in: failing}}
+
+    def wipe(self):
+        self.restored.clear()
+        for machine in self.members:
+            os.rename(f"{machine.folder}/data", f"{machine.folder}/lost")
+            _save(f"{machine.folder}/data", EMPTY)
+            vars(machine.services[ETCD].process).update(EMPTY)

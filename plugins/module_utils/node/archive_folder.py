@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from typing import Sequence
@@ -35,10 +36,9 @@ def prune(folder: str, newest: str, keep: int) -> None:
 
 def _note(path: str) -> Json:
     """An archive with a damaged note lacks something of its own, so it displaces no other."""
-    try:
+    with contextlib.suppress(FormatError, ValueError, RecursionError):
         data = files.read(path + _SUFFIX)
-        note = {"lacks": [], "is_readable": True} if data is None else json.loads(data)
-    except (FormatError, ValueError, RecursionError):
-        note = None
-    is_whole = fits(note, {"lacks": [str], "is_readable": bool})
-    return dict(note) if is_whole else {"lacks": [f"what {path}{_SUFFIX} said"], "is_readable": False}
+        note: Json = {"lacks": [], "is_readable": True} if data is None else json.loads(data)
+        if fits(note, {"lacks": [str], "is_readable": bool}):
+            return note
+    return {"lacks": [f"what {path}{_SUFFIX} said"], "is_readable": False}

@@ -149,6 +149,17 @@ def test_an_archive_without_a_cas_key_displaces_only_its_like(site):
     assert [whole, site.back_up()] == site.names()
 
 
+def test_a_timer_prunes_as_usual_where_etcds_key_belongs_on_another_host(site):
+    site.back_up()
+    for path in ("manifests/etcd.yaml", "pki/etcd/ca.key"):
+        (site.folder.root / path).unlink()
+    for path in site.folder.pki.glob("etcd/[hps]*"):
+        path.unlink()
+    site.back_up()
+    assert "the key of etcd-ca" in site.newest_index()["lacks"]
+    assert os.listdir(site.archives) == site.names()[-1:]
+
+
 @pytest.mark.parametrize(
     ("lacks", "keep", "going"),
     [("- a", 1, []), ("a -", 1, [1]), ("- a a -", 2, [2]), ("a b", 1, []), ("ab a", 1, [1]), ("- - a a a", 2, [3])],

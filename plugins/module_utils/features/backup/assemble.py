@@ -13,7 +13,7 @@ from dataclasses import asdict
 from typing import Iterable, Iterator, Mapping, Sequence
 
 from ...config import archive
-from ...config.components import ETCD, ETCDS
+from ...config.components import APISERVER, ETCD, ETCDS
 from ...config.durations import iso, utc_now
 from ...config.encryption import Encryption
 from ...engine import contents, snapshots
@@ -57,6 +57,7 @@ class Assembly:
                 lacks[f"the data of {name}"] = f"the data of {name} ({error})"
         held = [each for part in parts.values() for each in part["ca_keys"].items()]
         lacks.update({f"the key of {family}": "" for family in dict(held) if (family, True) not in held})
+        intended |= {f"the key of {family}" for family in dict(held) if is_local and not self._holds_key_of(family)}
         lacks.update({each: "" for part in parts.values() for each in part["unread"]})
         tested, unproved = self._test_keys(keys) if keys else ({}, {})
         lacks.update(unproved)
@@ -93,6 +94,11 @@ class Assembly:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(scratch)
         return path
+
+    def _holds_key_of(self, family: str) -> bool:
+        """Whether this host is a place for that CA's key. An etcd under systemd may keep its own on another host."""
+        member = self._host.components.get(ETCD)
+        return APISERVER in self._host.components and (family != "etcd-ca" or bool(member and member.is_pod))
 
     def _test_keys(self, keys: Json) -> tuple[Json, dict[str, str]]:
         """Try the archive's encryption file on every stored value. Return the index's field, and what is lacking."""

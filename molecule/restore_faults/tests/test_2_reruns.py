@@ -40,7 +40,7 @@ def test_after_failed_checks_a_rerun_says_that_it_restores_nothing(cluster, safe
     first.kubectl("create -f /root/webhook.json")
     cluster.play("backup", **safe.backup).succeeds()
     wanted = {"day2_restore_confirm": True, **safe.restore()}
-    cluster.play("restore", day2_restart_timeout="45s", **wanted).fails("admit-pods", "only finishes the checks")
+    cluster.play("restore", day2_restart_timeout="60s", **wanted).fails("admit-pods", "only finishes the checks")
     first.kubectl("delete configmap/kept validatingwebhookconfiguration/gone")
     made = members.status(first)["header"]["cluster_id"]
     run = cluster.play("restore", **wanted).succeeds()

@@ -28,16 +28,17 @@ _UNITS = {
 
 def require_room(host: Host, writes: Sequence[tuple[str, int]], may_evict: bool = False) -> list[str]:
     """`writes` are folders with their sizes, which add up on one disk. With `may_evict`, return warnings instead."""
-    disks: dict[int, list[tuple[str, int]]] = {}
+    disks: dict[str, list[int]] = {}
     for folder, size in writes:
-        disks.setdefault(_device(folder), []).append((folder, size))
+        first = next((each for each in disks if _share_a_disk(each, folder)), folder)
+        disks.setdefault(first, []).append(size)
     warnings = []
-    for device, on_disk in disks.items():
-        folder, needed = on_disk[0][0], sum(size for _, size in on_disk) + HEADROOM
+    for folder, sizes in disks.items():
+        needed = sum(sizes) + HEADROOM
         usage = shutil.disk_usage(_existing(folder))
         if usage.free < needed:
             raise Day2Error(f"{folder} needs {needed >> 20} MiB free, and has {usage.free >> 20}. Make room")
-        thresholds = _thresholds(host, host.kubelet, device) if host.kubelet else ()
+        thresholds = _thresholds(host, host.kubelet, folder) if host.kubelet else ()
         floor, rule = max(((_bytes(text, usage.total), f"{name}<{text}") for name, text in thresholds), default=(0, ""))
         if usage.free < needed + floor:
             evidence = (
@@ -50,12 +51,12 @@ def require_room(host: Host, writes: Sequence[tuple[str, int]], may_evict: bool 
     return warnings
 
 
-def _thresholds(host: Host, kubelet: Kubelet, device: int) -> Iterator[tuple[str, str]]:
+def _thresholds(host: Host, kubelet: Kubelet, folder: str) -> Iterator[tuple[str, str]]:
     """Yield the signals that watch this disk, with their hard and soft thresholds. A flag wins over the file."""
     folders = {"nodefs.available": [kubelet.root_dir], "imagefs.available": _image_stores(host) or [kubelet.root_dir]}
     for flag, field in (("eviction-hard", "evictionHard"), ("eviction-soft", "evictionSoft")):
         from_flag = dict(each.partition("<")[::2] for each in items(kubelet.flags, flag))
-        for signal in (signal for signal in folders if device in map(_device, folders[signal])):
+        for signal in (signal for signal in folders if any(_share_a_disk(folder, each) for each in folders[signal])):
             values = [from_flag.get(signal, "")] if from_flag else kubelet.settings.get(f"{field}/{signal}", [])
             yield from ((signal, value.strip('" ')) for value in values if value)
 
@@ -82,8 +83,13 @@ def _bytes(threshold: str, capacity: int) -> int:
     return int(float(found[1]) * _UNITS[found[2]])
 
 
-def _device(folder: str) -> int:
-    return os.stat(_existing(folder)).st_dev
+def _share_a_disk(one: str, other: str) -> bool:
+    """btrfs subvolumes and overlays are devices of their own, but have the size and free space of what they lie on."""
+    one, other = _existing(one), _existing(other)
+    if os.stat(one).st_dev == os.stat(other).st_dev:
+        return True
+    first, second = shutil.disk_usage(one), shutil.disk_usage(other)
+    return first.total == second.total and abs(first.free - second.free) < HEADROOM
 
 
 def _existing(folder: str) -> str:

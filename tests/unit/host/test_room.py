@@ -18,11 +18,19 @@ GIB = 1 << 30
 def rehearse(tmp_path, monkeypatch):
     """A snapshot of 1 GiB, on a disk of 100."""
 
-    def rehearse(free, config=(), flags=(), is_urgent=False, has_kubelet=True, elsewhere=()):
+    def rehearse(free, config=(), flags=(), is_urgent=False, has_kubelet=True, elsewhere=(), subvolumes=()):
         for name in ("kubelet", "images", "upload", "data"):
             (tmp_path / name).mkdir(exist_ok=True)
-        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=int(free * GIB), total=100 * GIB))
-        monkeypatch.setattr(room, "_device", lambda folder: os.path.basename(folder) in elsewhere)
+
+        def usage(folder):
+            total = 200 if os.path.basename(folder) in elsewhere else 100
+            return SimpleNamespace(free=int(free * GIB), total=total * GIB)
+
+        def stat(folder):
+            return SimpleNamespace(st_dev=os.path.basename(folder) in (*elsewhere, *subvolumes))
+
+        monkeypatch.setattr(shutil, "disk_usage", usage)
+        monkeypatch.setattr(room, "os", SimpleNamespace(path=os.path, stat=stat))
         kubelet = SimpleNamespace(root_dir=f"{tmp_path}/kubelet", flags=dict(flags), settings=settings_of(dict(config)))
         runtime = f"version = 2\nroot = '{tmp_path}/images'\n".encode()
         monkeypatch.setattr(room, "_IMAGE_STORES", room._IMAGE_STORES[:1])
@@ -49,6 +57,7 @@ NEEDS = {
     "the images are on another disk": ({"elsewhere": ["images"]}, 13),
     "etcd has a disk of its own": ({"elsewhere": ["images", "kubelet"]}, 3),
     "the upload goes to another disk": ({"elsewhere": ["upload"]}, 17),
+    "a subvolume of the same disk": ({"subvolumes": ["data"]}, 18),
     "no kubelet": ({"has_kubelet": False}, 3),
     "a size": (hard("20Gi"), 23),
     "a number": (hard(5 * GIB), 8),

@@ -233,6 +233,7 @@ variables:
     day2_backup_identity: [path, "The age identity file, on the controller.", {required: true}]
     day2_restore_confirm: [bool, Restore although etcd has a quorum., {default: false}]
     day2_force_restore: [bool, "Start afresh, even if this archive has been restored already.", {default: false}]
+    day2_restore_leave_out: [list, "The etcd members to restore without, by name. The inventory lacks their hosts."]
     day2_restore_old_tokens:
       - str
       - Whether the tokens in the archive's Secrets are to work, if the service-account key has been replaced since.

@@ -95,6 +95,7 @@ def _approve(options: Json) -> None:
 def _back_up(options: Json) -> None:
     if options.get("backup"):
         made = backup.into_own_folder(record(backup.Options, {**options, **options["backup"]}))
+        _log(options, WARNING, *made["warnings"])
         print(f"Made the archive {made['name']}. It lacks {', '.join(made['lacks']) or 'nothing'}.")
 
 

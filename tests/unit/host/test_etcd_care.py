@@ -45,6 +45,10 @@ def test_a_member_is_replaced_only_while_the_others_are_whole(others, says):
     assert says in objection if says else objection is None
 
 
+def test_a_host_that_is_no_member_may_join_a_lone_voter():
+    assert quorum_objection([Member("1", "e1", [], [])], is_member=False) is None
+
+
 @pytest.mark.parametrize(
     ("hashes", "odd"),
     [("1x 1x 1x", ""), ("1x 1y 1x", "b"), ("1x 1y", "ab"), ("1x 1y 1z", "abc"), ("1x 2y 1x", ""), ("1x", "")],

@@ -41,11 +41,14 @@ class Options(Terms):
     force: bool = False
 
 
-def quorum_objection(others: Sequence[Member]) -> str | None:
-    """etcd needs a quorum to remove a member, and takes no new one while a voter is away."""
+def quorum_objection(others: Sequence[Member], is_member: bool = True) -> str | None:
+    """etcd needs a quorum to remove a member, and takes no new one while a voter is away.
+
+    A host that is no member, such as one that a restore has left out, does not count towards the quorum.
+    """
     voters = [each for each in others if not each.learner]
     down = [each for each in voters if each.trouble]
-    healthy, quorum = len(voters) - len(down), (len(voters) + 1) // 2 + 1
+    healthy, quorum = len(voters) - len(down), (len(voters) + is_member) // 2 + 1
     evidence = "".join(f"{each.label} is unhealthy ({each.trouble}), and " for each in down)
     if healthy < quorum:
         return (
@@ -125,7 +128,7 @@ class _Member:
         members = self.etcd.roll_call()
         me = health.own_member(members, self.component)
         others = [each for each in members if each is not me]
-        objection = quorum_objection(others)
+        objection = quorum_objection(others, is_member=bool(me and not me.learner))
         if objection:
             raise Day2Error(objection)
         self.etcd.keep_to(others)

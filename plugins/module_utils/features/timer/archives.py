@@ -7,6 +7,7 @@ import os
 
 from ...config import archive
 from ...errors import Day2Error
+from ...node import archive_folder
 from ...node.host import Host
 from ...records import Json
 
@@ -19,4 +20,4 @@ def newest(host: Host) -> Json:
     if not folder:
         return {}
     paths = [path for path in host.listing(folder) if archive.NAME.fullmatch(os.path.basename(path))]
-    return {"last_backup": int(max(map(os.path.getmtime, paths), default=0))}
+    return {"last_backup": int(max(map(os.path.getmtime, filter(archive_folder.is_readable, paths)), default=0))}

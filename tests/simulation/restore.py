@@ -19,6 +19,7 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.reading impor
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.run_folder import subfolder
 
 from . import store
+from .flags import KEYS
 from .network import DATABASE
 from .promises import require
 from .roles import RoleRun, failure_of
@@ -69,7 +70,8 @@ class RestoreRun(RoleRun):
         pass
 
     def encryption(self):
-        """restored_keys.py has what follows the restore."""
+        """key_stories.py has the rewrite that follows."""
+        self.record()
 
     def look(self):
         self.looks = self.on_all(self.world.machines, lambda each: self._step("look", each))
@@ -176,6 +178,7 @@ class RestoreWorld(StoryWorld):
         (cluster, revision), *others = ends
         require(_is_restored(cluster) and not others, f"the members end on {sorted(ends)}")
         require(revision > OLD["revision"], "the revision has gone back")
+        require(KEYS in self.network.cluster_configuration, "kubeadm-config lacks the encryption flag")
         for machine in self.members:
             kept = _data_on(machine, "*/member")
             require(kept == [self.before], f"beside its data, {machine.name} keeps {kept}")

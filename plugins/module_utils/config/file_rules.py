@@ -10,6 +10,7 @@ from ..errors import FormatError
 from . import documents
 from .args import Flags, items
 from .documents import mapping, mappings
+from .flag_rules import insisting
 
 # flag: the kind of document that it takes
 KINDS = {
@@ -22,6 +23,8 @@ KINDS = {
     "encryption-provider-config": "EncryptionConfiguration",
     "tracing-config-file": "TracingConfiguration",
 }
+# The API server also takes a file with no kind, if it has one of these keys of its oldest admission plugins.
+_BARE_ADMISSION = {"imagePolicy", "podNodeSelectorPluginConfig"}
 _PUBLIC_KINDS = {*KINDS.values(), "PodSecurityConfiguration"} - {"EncryptionConfiguration"}
 _SECRET_PARTS = re.compile(r"(?i)PRIVATE KEY|(key-?data|password|secret|token)[\"']?:|://[^/\s]*@")
 _CERTIFICATES = re.compile(r"(-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----\s*)+")
@@ -48,23 +51,35 @@ def mean_the_same(one: bytes, other: bytes) -> bool:
 
 def require_for(flag: str, text: str, before: Flags, insists: bool) -> None:
     """Raise if the component would not start with this file, or would do other than was meant."""
-    kind = KINDS.get(flag)
-    if not kind:
+    if flag not in KINDS or insists:
         return
-    document = documents.load(text, f"a {kind}")
-    if document.get("kind") != kind or not document.get("apiVersion"):
-        raise FormatError(f"--{flag} needs an apiVersion, and `kind: {kind}`. Correct it")
-    for reason in _policy(document) if kind == "Policy" else ():
-        raise FormatError(f"{reason}. Correct it")
+    reason = next(_faults(flag, documents.load(text, f"a {KINDS[flag]}"), before), None)
+    if reason:
+        raise FormatError(f"{reason}. {insisting(flag)}")
+
+
+def _faults(flag: str, document: dict[str, Any], before: Flags) -> Iterator[str]:
+    kind = KINDS[flag]
+    if not _is_of_kind(document, kind):
+        yield f"--{flag} needs an apiVersion, and `kind: {kind}`"
+    if kind == "Policy":
+        yield from _policy(document)
     if flag == "config" and not mapping(document.get("clientConnection"), "clientConnection").get("kubeconfig"):
         own = "".join(items(before, "kubeconfig")) or "its kubeconfig"
-        raise FormatError(
-            f"with --config, the scheduler ignores --kubeconfig. Set clientConnection.kubeconfig to {own}"
-        )
-    if flag == "authorization-config" and not insists:
+        yield f"with --config, the scheduler ignores --kubeconfig. Set clientConnection.kubeconfig to {own}"
+    if flag == "authorization-config":
         types = [each.get("type") for each in mappings(document.get("authorizers"), "authorizers")]
-        for lost in (each for each in ("Node", "RBAC") if each not in types):
-            raise FormatError(f"it has no authorizer {lost}. If you mean it, list {flag} in day2_allow_unsafe_flags")
+        yield from (f"it has no authorizer {each}" for each in ("Node", "RBAC") if each not in types)
+
+
+def _is_of_kind(document: dict[str, Any], kind: str) -> bool:
+    """Say whether a document is of this kind, or in an older form that the API server still takes for it."""
+    version, given = document.get("apiVersion"), document.get("kind")
+    if kind == "AdmissionConfiguration" and _BARE_ADMISSION & set(document):
+        return True
+    if kind == "EncryptionConfiguration" and (version, given) == ("v1", "EncryptionConfig"):
+        return True
+    return bool(version) and given == kind
 
 
 def _policy(policy: dict[str, Any]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, TypedDict
 
 from .args import Flags, Wanted, same
-from .flag_tables import SUPERSEDED
+from .flag_tables import successor_of
 
 
 class Edit(TypedDict):
@@ -37,8 +37,10 @@ def resolve(
             result.extra_args[name] = values
             if not same(name, now, values):
                 result.memory[name] = {**(note if ours else {"replaced": now, "default": default(name)}), "set": values}
-        elif name in SUPERSEDED and wanted.get(SUPERSEDED[name], current.get(SUPERSEDED[name])):
+        elif successor_of(name, _prospect(current, wanted, memory)):
             result.extra_args[name] = None
+            if now:
+                result.memory[name] = {**(note if ours else {"replaced": now, "default": default(name)}), "set": None}
         elif ours or (note and same(name, now, note["replaced"])):
             # The note stays after a flag is taken back, so that a second null finds nothing to do.
             values = note["replaced"]
@@ -49,6 +51,12 @@ def resolve(
         if not same(name, now, values):
             result.changes[name] = values
     return result
+
+
+def _prospect(current: Flags, wanted: Wanted, memory: Mapping[str, Any]) -> Flags:
+    """Return the flags with the wanted values, and with those that we replaced in the place of each null."""
+    back = {name: memory[name]["replaced"] for name, values in wanted.items() if not values and name in memory}
+    return applied(current, {**wanted, **back})
 
 
 def applied(current: Flags, changes: Wanted) -> Flags:

@@ -7,7 +7,7 @@ from typing import Iterator
 
 from .args import Flags, Wanted, is_true, items, last, number
 from .components import APISERVER, ETCDS
-from .flag_tables import SUPERSEDED
+from .flag_tables import ETCD_GATES, EXTERNAL_SIGNER, TOKEN_KEYS, successor_of
 from .listeners import probe_endpoint
 from .urls import WILDCARDS, Endpoint, ip_or_none
 
@@ -16,7 +16,10 @@ _ETCD_IDENTITY = re.compile(
     "|discovery.*|config-file"
 )
 _SAFEGUARDS = {"authorization-mode": ("Node", "RBAC"), "enable-admission-plugins": ("NodeRestriction",)}
-_NOT_PATHS = re.compile(".*-prefix|.*-claim|etcd-servers-overrides|.*-urls?|.*-issuer|.*-audiences|.*-allow-paths")
+# A value that starts with a slash may as well be a pattern, a key in etcd or a URL's path. Only the name tells.
+_PATHS = re.compile(".*(file|config|dir|path|manifest|certificate|authority|key|outputs)|.*-filepath-.*")
+# A new value replaces all the items that kubeadm, or anyone else, has put there.
+_LISTS = ("feature-gates", "runtime-config", "controllers", "enable-admission-plugins")
 _LOCALHOST = ({"localhost", "127.0.0.1"}, {"localhost", "::1"})
 OUTPUTS = frozenset(
     (
@@ -37,9 +40,16 @@ def objections(component: str, before: Flags, after: Flags, changes: Wanted, ins
     for name in ("help", "version", "write-config-to"):
         if changes.get(name):
             yield f"--{name} makes the program exit at once. Remove it"
-    for name, successor in SUPERSEDED.items():
-        if name in after and successor in after and (name in changes or successor in changes):
-            yield f"--{name} and --{successor} exclude each other. Set {name} to null"
+    for name in after:
+        successor = successor_of(name, after)
+        if successor and (name in changes or successor in changes):
+            gate = f"={ETCD_GATES[name]}" if name in ETCD_GATES else ""
+            yield f"--{name} and --{successor}{gate} exclude each other. Set {name} to null"
+    if EXTERNAL_SIGNER in changes and EXTERNAL_SIGNER not in after and not all(map(after.get, TOKEN_KEYS)):
+        yield (
+            f"without --{EXTERNAL_SIGNER} it needs {' and '.join(TOKEN_KEYS)}. Name their files, or set both to null"
+            " to bring back those that the signer replaced"
+        )
     if component in ETCDS:
         yield from _etcd(after, changes)
         for name, reason in _closed_doors(after, changes):
@@ -49,6 +59,18 @@ def objections(component: str, before: Flags, after: Flags, changes: Wanted, ins
         for name, reason in _lost_safeguards(before, after):
             if name not in insist:
                 yield f"{reason}. {insisting(name)}"
+
+
+def dropped_items(component: str, before: Flags, after: Flags) -> Iterator[str]:
+    """Warn of each list whose new value leaves out items that it has now."""
+    for name in (name for name in _LISTS if name in after):
+        kept = {item.partition("=")[0] for item in items(after, name)}
+        lost = ",".join(item for item in items(before, name) if item.partition("=")[0] not in kept)
+        if lost:
+            yield (
+                f"The new --{name} replaces {component}'s whole list, and drops {lost}. To keep that, give"
+                f" `{name}: {','.join([lost, *items(after, name)])}`."
+            )
 
 
 def insisting(name: str) -> str:
@@ -70,10 +92,14 @@ def probe_objections(component: str, after: Flags, changes: Wanted) -> Iterator[
 
 def named_paths(flags: Flags) -> Iterator[tuple[str, str]]:
     """The files and folders that these flags name."""
+    return ((name, path) for name, path in possible_paths(flags) if _PATHS.fullmatch(name))
+
+
+def possible_paths(flags: Flags) -> Iterator[tuple[str, str]]:
+    """Yield every value that looks like a path. One that leads to no file proves nothing."""
     for name in flags:
-        if not _NOT_PATHS.fullmatch(name):
-            paths = (item.partition(":")[0] if name == "tls-sni-cert-key" else item for item in items(flags, name))
-            yield from ((name, path) for path in paths if path.startswith("/") and not path.startswith("/dev/"))
+        paths = (item.partition(":")[0] if name == "tls-sni-cert-key" else item for item in items(flags, name))
+        yield from ((name, path) for path in paths if path.startswith("/") and not path.startswith("/dev/"))
 
 
 def serves(listening: list[Endpoint], target: Endpoint) -> bool:

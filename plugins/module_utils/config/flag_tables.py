@@ -37,8 +37,21 @@ DROPPED = (
     (ETCDS, (3, 7), ("experimental-initial-corrupt-check", "experimental-watch-progress-notify-interval")),
 )
 
-# The API server does not start with both, and kubeadm leaves the first out when the second is given.
-SUPERSEDED = {"authorization-mode": "authorization-config"}
+# The socket of an outside program that signs service-account tokens, and the flags for keys that it replaces.
+EXTERNAL_SIGNER = "service-account-signing-endpoint"
+TOKEN_KEYS = ("service-account-key-file", "service-account-signing-key-file")
+# The API server does not start with both, so null removes the first when the second is given.
+SUPERSEDED = {"authorization-mode": "authorization-config", **dict.fromkeys(TOKEN_KEYS, EXTERNAL_SIGNER)}
+
+# etcd 3.6 does not start with both a flag and its gate. Source: ExperimentalFlagToFeatureMap in server/features.
+ETCD_GATES = {
+    "experimental-compact-hash-check-enabled": "CompactHashCheck",
+    "experimental-enable-lease-checkpoint": "LeaseCheckpoint",
+    "experimental-enable-lease-checkpoint-persist": "LeaseCheckpointPersist",
+    "experimental-initial-corrupt-check": "InitialCorruptCheck",
+    "experimental-stop-grpc-service-on-defrag": "StopGRPCServiceOnDefrag",
+    "experimental-txn-mode-write-with-shared-buffer": "TxnModeWriteWithSharedBuffer",
+}
 
 _DEFAULTS = {
     ETCD: {
@@ -119,6 +132,14 @@ def kubeadm_default(
     if component == ETCD and name == "feature-gates" and "InitialCorruptCheck=true" in last(flags, name):
         return ["InitialCorruptCheck=true"]
     return flags.get(name) if name in _DERIVED[component].split() else None
+
+
+def successor_of(name: str, flags: Mapping[str, list[str]]) -> str | None:
+    """Name the setting among `flags` that does this flag's job, and beside which the program refuses the flag."""
+    # etcd too looks for the gate's name anywhere in the text.
+    if name in ETCD_GATES and ETCD_GATES[name] in ",".join(flags.get("feature-gates", [])):
+        return "feature-gates"
+    return SUPERSEDED[name] if name in SUPERSEDED and flags.get(SUPERSEDED[name]) else None
 
 
 def is_kubeadms(component: str, name: str, flags: Mapping[str, list[str]]) -> bool:

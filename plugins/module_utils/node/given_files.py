@@ -35,6 +35,8 @@ class GivenFiles:
             real = os.path.realpath(self._host.reroot(to_host(path)))
             if real in self._given:
                 self.reached[path] = found[real] = self._given[real]
+            else:
+                self._require_visible(path, to_host(path))
             return real
 
         def read(path: str) -> bytes | None:
@@ -43,6 +45,15 @@ class GivenFiles:
         follow(paths if self._given else (), note, read)
         for path, entry in found.items():
             self._write(path, entry)
+
+    def _require_visible(self, path: str, on_host: str) -> None:
+        """Refuse an entry at a path that the pod has mounted from another place on the host."""
+        entry = self._given.get(os.path.realpath(self._host.reroot(path)))
+        if entry:
+            raise Day2Error(
+                f"{entry['path']} in day2_files would not reach the pod: a mount puts the host's {on_host} at {path}."
+                f" Give the entry the path {on_host}, and go on naming it as {path}"
+            )
 
     def _write(self, path: str, entry: Json) -> None:
         old, new = self._host.read(path), entry["content"].encode()

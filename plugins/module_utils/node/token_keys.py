@@ -33,8 +33,20 @@ def signer_pem(host: Host) -> str:
     return ""
 
 
+def keys_in(host: Host, path: str) -> set[str]:
+    """Return the pins of a file's keys. A file without any is an error that names it."""
+    try:
+        data = host.read(path)
+        found = pins_in(data or b"")
+        if not found:
+            raise FormatError("it does not exist" if data is None else "it holds no key")
+    except FormatError as error:
+        raise FormatError(f"{path} cannot be read ({error})") from None
+    return found
+
+
 def accepted(host: Host) -> set[str]:
-    """As pins."""
+    """Return the pins of the keys that are known to verify tokens. `unreadable_files` names a damaged file."""
     found: set[str] = set()
     for path in verifying_files(host):
         with contextlib.suppress(FormatError):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import posixpath
 from typing import Iterator
 
 from ...config import flag_rules, flag_tables
-from ...config.args import Flags, Wanted, env_name, items
+from ...config.args import Flags, Wanted, env_name, items, last
 from ...config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ...config.flag_changes import differences
 from ...config.listeners import listeners, secure_endpoint, urls
@@ -54,20 +53,26 @@ def _pod(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes:
         yield f"it has had no --{name} since {gone[name]}. Set that to null"
     for name in (name for name in manifest.flags if pod.name == ETCD and env_name(name) in manifest.env):
         yield f"etcd does not start with both --{name} and {env_name(name)}. Keep one"
+    socket = last(pod.flags, flag_tables.EXTERNAL_SIGNER) if flag_tables.EXTERNAL_SIGNER in changes else ""
+    if socket.startswith("/") and not manifest.mount_of(socket) and len(manifest.spec["containers"]) == 1:
+        yield _unseen(flag_tables.EXTERNAL_SIGNER, socket, is_output=False)
     # Files that it reads already without a mount are in its image, and so are their neighbours.
     in_image = {posixpath.dirname(path) for _, path in flag_rules.named_paths(before) if not manifest.mount_of(path)}
     for name, path in flag_rules.named_paths({name: values for name, values in changes.items() if values}):
         mount, is_output = manifest.mount_of(path), name in flag_rules.OUTPUTS
         folder = posixpath.dirname(path)
         if not mount and not (os.path.exists(f"/proc/{process.pid}/root{path}") if process else folder in in_image):
-            volume = (
-                f"{{name: {name}, hostPath: {folder}, mountPath: {folder}, readOnly: {str(not is_output).lower()}}}"
-            )
-            yield f"--{name} names {path}, which the pod cannot see. Add this to its extra volumes: {volume}"
+            yield _unseen(name, path, is_output)
         elif mount and is_output and mount[1]:
             yield f"--{name} names {path}, which is mounted read-only. Add a writable volume for {folder}"
         elif mount and not is_output and view.live and not view.exists(mount[0]):
             yield f"--{name} names {path}, but {mount[0]} does not exist on this host. Put it there first"
+
+
+def _unseen(flag: str, path: str, is_output: bool) -> str:
+    folder = posixpath.dirname(path)
+    volume = f"{{name: {flag}, hostPath: {folder}, mountPath: {folder}, readOnly: {str(not is_output).lower()}}}"
+    return f"--{flag} names {path}, which the pod cannot see. Add this to its extra volumes: {volume}"
 
 
 def _api_still_reaches(old: Component, new: Component, api: Component) -> Iterator[str]:
@@ -116,18 +121,21 @@ def _addresses(view: Host, old: Component, new: Component, changes: Wanted, insi
 
 def _local_clients_still_reach(host: Host, old: Component, new: Component) -> Iterator[str]:
     before, after = secure_endpoint(APISERVER, old.flags), secure_endpoint(APISERVER, new.flags)
-    for name in (name for name in LEASE_HOLDERS if name in host.components):
-        path = host.components[name].path("kubeconfig")
-        with contextlib.suppress(FormatError):
+    if before == after:
+        return
+    override = flag_rules.insisting("secure-port" if before.port != after.port else "bind-address")
+    for path in filter(
+        None, (host.components[name].path("kubeconfig") for name in LEASE_HOLDERS if name in host.components)
+    ):
+        try:
             server = endpoint(Kubeconfig(host.read(path) or b"").server)
-            if (
-                processes.can_bind(server.host)
-                and flag_rules.serves([before], server)
-                and not flag_rules.serves([after], server)
-            ):
-                flag = "secure-port" if before.port != after.port else "bind-address"
-                yield f"{path} reaches it at {server}, where it would no longer listen. {flag_rules.insisting(flag)}"
-                return
+        except FormatError as error:
+            yield f"{path} cannot be read ({error}), so it is unknown where it reaches the API. Repair it. {override}"
+            return
+        was_served = processes.can_bind(server.host) and flag_rules.serves([before], server)
+        if was_served and not flag_rules.serves([after], server):
+            yield f"{path} reaches it at {server}, where it would no longer listen. {override}"
+            return
 
 
 def _ask_the_binary(component: Component, changes: Wanted) -> Iterator[str]:

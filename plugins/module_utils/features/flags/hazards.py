@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ipaddress
 import json
 from typing import Iterator, Tuple
@@ -11,19 +10,21 @@ from ...clients import http
 from ...clients.kube import address_of, kubelet_of
 from ...config.args import Flags, Wanted, items, last
 from ...config.components import APISERVER, CONTROLLER_MANAGER
+from ...config.flag_tables import EXTERNAL_SIGNER
 from ...engine.access import Access
 from ...errors import Day2Error, FormatError
 from ...node.authorities import trusted_in
 from ...node.component import Component
 from ...node.host import Host
 from ...node.static_pod import StaticPod
+from ...node.token_keys import keys_in
 from ...pki.certificates import bundle
-from ...pki.keys import pins_in
 
 # A flag to insist on, and the reason.
 Hazards = Iterator[Tuple[str, str]]
 _ISSUER, _VERIFYING, _SIGNING = "service-account-issuer", "service-account-key-file", "service-account-signing-key-file"
 _MANAGERS_KEY = "service-account-private-key-file"
+_SERVICE_RANGE = "service-cluster-ip-range"
 _WHERE_DATA_IS = {"etcd-prefix": "/registry", "etcd-servers-overrides": "", "storage-backend": "etcd3"}
 _KUBELETS_ASKED = 200
 
@@ -39,7 +40,7 @@ def hazards(host: Host, view: Host, name: str, changes: Wanted) -> Hazards:
         yield from _kubelets(host, view, new) if changes.get("kubelet-certificate-authority") and host.live else ()
     if name == CONTROLLER_MANAGER and _MANAGERS_KEY in changes and APISERVER in view.components:
         yield from _managers_key(view, new)
-    if name in (APISERVER, CONTROLLER_MANAGER):
+    if name in (APISERVER, CONTROLLER_MANAGER) and _SERVICE_RANGE in changes:
         yield from _service_range(old.flags, new.flags)
 
 
@@ -61,7 +62,14 @@ def _issuers(host: Host, before: Flags, after: Flags) -> Hazards:
 
 
 def _token_keys(host: Host, view: Host, old: Component, new: Component) -> Hazards:
-    before, after, signing = _pins(host, old, _VERIFYING), _pins(view, new, _VERIFYING), _pins(view, new, _SIGNING)
+    # Only an external signer knows its keys. The turn's requests with old and new tokens show whether they fit.
+    if EXTERNAL_SIGNER in old.flags or EXTERNAL_SIGNER in new.flags:
+        return
+    try:
+        before, after, signing = _pins(host, old, _VERIFYING), _pins(view, new, _VERIFYING), _pins(view, new, _SIGNING)
+    except FormatError as error:
+        yield _VERIFYING, f"{error}, so it is unknown which tokens would stay valid. Repair it"
+        return
     steps = f"First list the old and the new key in --{_VERIFYING} on every host; sign with the new one in a second run"
     if before - after:
         yield _VERIFYING, f"it would lose a key that verifies service-account tokens, so those get 401. {steps}"
@@ -70,7 +78,13 @@ def _token_keys(host: Host, view: Host, old: Component, new: Component) -> Hazar
 
 
 def _managers_key(view: Host, manager: Component) -> Hazards:
-    if _pins(view, manager, _MANAGERS_KEY) - _pins(view, view.components[APISERVER], _VERIFYING):
+    api = view.components[APISERVER]
+    try:
+        strange = _pins(view, manager, _MANAGERS_KEY) - _pins(view, api, _VERIFYING)
+    except FormatError as error:
+        yield _MANAGERS_KEY, f"{error}, so it is unknown whether the API server would accept its tokens. Repair it"
+        return
+    if strange and EXTERNAL_SIGNER not in api.flags:
         yield (
             _MANAGERS_KEY,
             f"the API server would refuse its tokens. Add its key to --{_VERIFYING} first",
@@ -79,9 +93,8 @@ def _managers_key(view: Host, manager: Component) -> Hazards:
 
 def _pins(host: Host, component: Component, flag: str) -> set[str]:
     found: set[str] = set()
-    for path in items(component.flags, flag):
-        with contextlib.suppress(FormatError):
-            found |= pins_in(host.read(component.host_path(path)) or b"")
+    for path in map(component.host_path, items(component.flags, flag)):
+        found |= keys_in(host, path)
     return found
 
 
@@ -95,24 +108,34 @@ def _data(before: Flags, after: Flags) -> Hazards:
 
 
 def _service_range(before: Flags, after: Flags) -> Hazards:
-    flag = "service-cluster-ip-range"
-    with contextlib.suppress(ValueError):
+    flag = _SERVICE_RANGE
+    try:
         old, new = ([ipaddress.ip_network(each, False) for each in items(flags, flag)] for flags in (before, after))
-        for index, was in enumerate(old):
-            now = new[index] if index < len(new) else None
-            if not now or now.network_address != was.network_address or now.prefixlen > was.prefixlen:
-                yield (
-                    flag,
-                    f"Services have addresses in {was}, and pods and certificates know the API by the first of them, so"
-                    f" a new --{flag} is unsafe. Only widen it from the same address, or add a ServiceCIDR object",
-                )
+    except ValueError:
+        yield flag, f"the old or the new --{flag} is no list of networks, so the two cannot be compared"
+        return
+    for index, was in enumerate(old):
+        now = new[index] if index < len(new) else None
+        if not now or now.network_address != was.network_address or now.prefixlen > was.prefixlen:
+            yield (
+                flag,
+                f"Services have addresses in {was}, and pods and certificates know the API by the first of them, so"
+                f" a new --{flag} is unsafe. Only widen it from the same address, or add a ServiceCIDR object",
+            )
 
 
 def _kubelets(host: Host, view: Host, api: Component) -> Hazards:
     flag = "kubelet-certificate-authority"
-    cas, nodes = trusted_in(view, api.path(flag)), []
-    with contextlib.suppress(Day2Error):
+    cas = trusted_in(view, api.path(flag))
+    try:
         nodes = Access(host).ready_api().ask("GET", f"/api/v1/nodes?limit={_KUBELETS_ASKED}", timeout=30).json["items"]
+    except Day2Error as error:
+        cause = str(error).rstrip(".")
+        yield (
+            flag,
+            f"the nodes cannot be listed ({cause}), so --{flag} cannot be tried on their kubelets. Repair the API",
+        )
+        return
     by_address = last(api.flags, "kubelet-preferred-address-types").startswith("InternalIP")
     context = http.tls(bundle(cas), check_name=by_address)
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..config import etcd_file
 from ..config.args import Flags, last
 from ..config.components import ETCDS
-from ..config.flag_rules import OUTPUTS, named_paths
+from ..config.flag_rules import OUTPUTS, named_paths, possible_paths
 from ..config.urls import Endpoint
 from ..errors import FormatError
 from ..pki import kubeconfig
@@ -79,8 +79,11 @@ class Component:
 
     def references(self) -> list[Reference]:
         """The certificates, keys and config files that its flags lead to."""
-        paths = (path for name, path in named_paths(self.flags) if name not in OUTPUTS)
-        return follow(paths, self.host_path, self._read)
+        return follow(self.inputs(), self.host_path, self._read)
+
+    def inputs(self) -> list[str]:
+        """Return the values of its flags that may be files which it reads, as it sees them."""
+        return [path for name, path in possible_paths(self.flags) if name not in OUTPUTS]
 
     def loads(self) -> list[str]:
         """The files that it reads when it starts."""

@@ -17,7 +17,7 @@ from ..pki.keys import pins_in
 from ..pki.trust import lineage
 from .component import Component
 from .host import Host
-from .references import Reference, follow, in_folder, paths_in, texts_in
+from .references import Reference, follow, in_folder, is_config, paths_in, texts_in
 from .slot import CA, KUBECONFIG, PAIR, Slot, key_beside
 
 
@@ -27,12 +27,36 @@ def extras(host: Host, known: Collection[str]) -> Iterator[Slot]:
         if name != KUBELET:
             yield from _served(component)
             yield from _slots(host, name, component.references(), component.host_path, known)
+    for pod in other_pods(host)[0]:
+        yield from _of_other_pod(host, pod, known)
+
+
+def other_pods(host: Host) -> tuple[list[Manifest], dict[str, str]]:
+    """Return each container of the static pods that are not ours, and by path why a manifest cannot be read."""
     own = {os.path.realpath(each.source) for each in host.components.values() if each.source}
-    for path in (path for path in host.listing(host.manifest_dir) if path not in own):
-        with contextlib.suppress(FormatError):
-            pod = Manifest(b"" if os.path.basename(path).startswith(".") else host.read(path) or b"")
-            for container in pod.of_each_container() if pod.name not in STATIC_PODS else ():
-                yield from _of_other_pod(host, container, known)
+    pods: list[Manifest] = []
+    broken = {}
+    for path in host.listing(host.manifest_dir):
+        if os.path.realpath(path) in own or os.path.basename(path).startswith(".") or os.path.isdir(path):
+            continue
+        data = b""
+        try:
+            data = host.read(path) or b""
+            pod = Manifest(data) if data.strip() else None
+            pods += pod.of_each_container() if pod and pod.name not in STATIC_PODS else ()
+        except FormatError as error:
+            broken.update({path: str(error)} if is_config(path, data) else {})
+    return pods, broken
+
+
+def references_of(host: Host, pod: Manifest, known: Collection[str]) -> list[list[Reference]]:
+    """Return the files that another pod names or mounts singly, and then those in each folder that it mounts."""
+    to_host = functools.partial(_mounted, host, pod)
+    # That it can see the cluster's own folders does not mean that it uses what lies there.
+    shared = {os.path.realpath(host.dir), *map(os.path.dirname, known)}
+    folders = (each for each in pod.mount_paths if to_host(each) and os.path.realpath(to_host(each)) not in shared)
+    listed = (in_folder(folder, host.listing(to_host(folder))) for folder in folders)
+    return [follow(paths, to_host, host.read) for paths in ([*pod.mount_paths, *paths_in(pod.flags, pod.env)], *listed)]
 
 
 def _served(component: Component) -> Iterator[Slot]:
@@ -46,14 +70,10 @@ def _served(component: Component) -> Iterator[Slot]:
 
 def _of_other_pod(host: Host, pod: Manifest, known: Collection[str]) -> Iterator[Slot]:
     to_host = functools.partial(_mounted, host, pod)
-    named = paths_in(pod.flags, pod.env)
-    yield from _slots(host, pod.name, follow([*pod.mount_paths, *named], to_host, host.read), to_host, known)
-    # That it can see the cluster's own folders does not mean that it uses what lies there.
-    shared = {os.path.realpath(host.dir), *map(os.path.dirname, known)}
-    for folder in (each for each in pod.mount_paths if to_host(each) and os.path.realpath(to_host(each)) not in shared):
-        paths = in_folder(folder, host.listing(to_host(folder)))
-        found = _slots(host, pod.name, follow(paths, to_host, host.read), to_host, known)
-        yield from (slot for slot in found if slot.kind != CA)
+    named, *in_folders = references_of(host, pod, known)
+    yield from _slots(host, pod.name, named, to_host, known)
+    for references in in_folders:
+        yield from (slot for slot in _slots(host, pod.name, references, to_host, known) if slot.kind != CA)
 
 
 def _mounted(host: Host, pod: Manifest, path: str) -> str:

@@ -58,6 +58,15 @@ def _follow_admin_conf(host: Host, old: Kubeconfig, new: Kubeconfig) -> Iterator
             yield from _swapped(host, path, texts)
 
 
+def unreadable_user_configs(host: Host) -> Iterator[str]:
+    """Warn of each ~/.kube/config that cannot follow a new admin.conf, because it cannot be read."""
+    for path in _user_configs() if host.live else ():
+        try:
+            host.read(path)
+        except FormatError as error:
+            yield f"{path} is not updated: {error}. If it is a copy of admin.conf, copy that again."
+
+
 def _user_configs() -> list[str]:
     homes = {user.pw_dir for user in pwd.getpwall()} | {os.path.expanduser(f"~{os.environ.get('SUDO_USER', '')}")}
     return sorted({os.path.realpath(f"{home}/.kube/config") for home in homes})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 from ... import clock
@@ -69,8 +68,10 @@ def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str
         found["unpublished"] = _lacking(api, new) if new else []
     except Day2Error as error:
         return {"unasked": str(error)}
-    with contextlib.suppress(Day2Error):
+    try:
         found["old_pods"] = older_pods(api, _published_at(api, new)) if new and stage_of(rotation) == TRUST else []
+    except Day2Error as error:
+        found["warnings"] = [f"It is unknown which pods may know only the old CA: {str(error).rstrip('.')}."]
     return found
 
 

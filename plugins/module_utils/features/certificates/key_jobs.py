@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 
 from ...config.args import items
@@ -11,7 +10,8 @@ from ...errors import FormatError
 from ...node.host import Host
 from ...node.inventory import slots
 from ...node.readings import Reading
-from ...pki.keys import pin, pins_in
+from ...node.token_keys import keys_in
+from ...pki.keys import pin
 
 _TOKEN_FLAGS = ("service-account-key-file", "service-account-signing-key-file", "service-account-private-key-file")
 
@@ -23,7 +23,11 @@ def other_job(host: Host, reading: Reading) -> str | None:
         named = [(flag, path) for flag in _TOKEN_FLAGS for path in items(component.flags, flag)]
         for flag, path in named:
             real = os.path.realpath(component.host_path(path))
-            if real == own or (reading.key and pin(reading.key.public_key()) in _pins(host, real)):
+            try:
+                is_shared = real == own or (reading.key and pin(reading.key.public_key()) in keys_in(host, real))
+            except FormatError as error:
+                return f"{error}, so it is unknown whether service-account tokens depend on this key"
+            if is_shared:
                 return f"a new one would void the service-account tokens of {component.name} (--{flag})"
         if component.name == APISERVER and reading.slot.job == "apiserver" and _verifies_with_tls_key(named):
             return f"without --{_TOKEN_FLAGS[0]}, {APISERVER} verifies service-account tokens with it"
@@ -34,9 +38,3 @@ def other_job(host: Host, reading: Reading) -> str | None:
 
 def _verifies_with_tls_key(named: list[tuple[str, str]]) -> bool:
     return bool(named) and _TOKEN_FLAGS[0] not in dict(named)
-
-
-def _pins(host: Host, path: str) -> set[str]:
-    with contextlib.suppress(FormatError):
-        return pins_in(host.read(path) or b"")
-    return set()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hmac
 import re
 from typing import Iterator
@@ -51,8 +50,10 @@ def _contents(call: Call) -> Iterator[tuple[str, object]]:
         yield slot.path, sorted(each.fingerprint for each in trusted_in(host, slot.path))
     for component in (each for name, each in host.components.items() if name != KUBELET):
         for path in _keys_of(component):
-            with contextlib.suppress(FormatError):
+            try:
                 yield path, sorted(pins_in(host.read(path) or b""))
+            except FormatError:
+                yield path, "unreadable"
         for each in component.references():
             if each.document and not each.is_kubeconfig and each.path != component.path("config-file"):
                 yield each.path, _in_order(each.document)

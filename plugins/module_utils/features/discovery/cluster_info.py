@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 from ...clients.kube import CLUSTER_INFO
@@ -17,11 +16,14 @@ def run(options: Call) -> Json:
     access = options.access
     api = access.api()
     port = api.server.port if api else 6443
-    with contextlib.suppress(Day2Error):
+    warnings = []
+    try:
         published = api.get(CLUSTER_INFO) if api and not api.trouble() else None
         if published:
             config = Kubeconfig(published.get("data", {}).get("kubeconfig", ""))
             return _found("cluster-info", port, config.server, bundle(load_certificates(config.embedded(CA) or b"")))
+    except Day2Error as error:
+        warnings.append(f"kube-public/cluster-info cannot be read on {access.host.name}: {str(error).rstrip('.')}.")
     admin = next(
         (each for each in access.readings if each.slot.name == "admin.conf" and each.config and each.server_cas), None
     )
@@ -29,7 +31,7 @@ def run(options: Call) -> Json:
         raise Day2Error(
             f"{access.host.name} has neither a working API server nor a readable admin.conf.", unavailable=True
         )
-    return _found("disk", port, admin.config.server, bundle(admin.server_cas))
+    return {**_found("disk", port, admin.config.server, bundle(admin.server_cas)), "warnings": warnings}
 
 
 def _found(source: str, port: int, server: str, ca: bytes) -> dict[str, Any]:

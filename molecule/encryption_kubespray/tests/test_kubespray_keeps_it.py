@@ -4,15 +4,31 @@ import base64
 
 import yaml
 from cluster import encryption
+from cluster.hosts import MANIFESTS
+
+AGREES = {"kube_encrypt_secret_data": True}
+
+
+def test_it_is_not_turned_on_until_the_inventory_agrees(cluster):
+    with cluster.counting_starts() as started:
+        cluster.play("encryption", day2_encryption="enabled").fails("Put `kube_encrypt_secret_data: true`")
+        flag = {"encryption-provider-config": encryption.FILE}
+        cluster.play("control_plane", day2_apiserver_extra_args=flag).fails("Kubespray would drop")
+    assert not started
+    for host in cluster.control_plane:
+        assert not host.works(f"test -e {encryption.FILE} || grep encryption {MANIFESTS}/kube-apiserver.yaml")
 
 
 def test_the_file_that_kubespray_would_write_reads_all_data(cluster):
     old = encryption.new_secret()
+    encryption.restart_with(cluster, encryption.config(("mine", old)))
+    cluster.play("encryption", day2_encryption="enabled", **AGREES).fails("day2_encryption=rotate")
+    cluster.play("encryption", day2_encryption="disabled", **AGREES).fails("`kube_encrypt_secret_data: false`")
     encryption.restart_with(cluster, encryption.config(("key", old)))
     encryption.make_secrets(cluster, 50)
     words = encryption.contents(cluster.first)
     with encryption.secrets_in_use(cluster):
-        cluster.play("encryption", day2_encryption="rotate").succeeds().says("kube_encrypt_secret_data: true")
+        cluster.play("encryption", day2_encryption="rotate", **AGREES).succeeds().says("kube_encrypt_token:")
     assert list(encryption.stored_with(cluster)) == ["secretbox:v1:key"]
     secret = yaml.safe_load(cluster.first.read(encryption.FILE))["resources"][0]["providers"][0]["secretbox"]["keys"][
         0

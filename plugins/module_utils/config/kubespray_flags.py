@@ -104,7 +104,13 @@ def differences_from(expected: Iterable[Mapping[str, Any]], component: str, flag
         variable, name, value, present = entry["variable"], entry["name"], entry["value"], flags.get(entry["name"])
         has = f"runs with --{name}={','.join(present)}" if present else f"runs without --{name}"
         upgrade = "run Kubespray's cluster.yml" + ("" if component in ETCDS else " with upgrade_cluster_setup=true")
-        if isinstance(value, bool) and value != bool(present):
+        if variable == "kube_encrypt_secret_data" and present and not value:
+            warnings.append(
+                f"{variable} is false, but {component} {has}. Kubespray would drop that flag, and whatever is encrypted"
+                " could no longer be read. If encryption is on, set the variable to true before Kubespray runs, and"
+                " run day2.kubeadm.encryption with day2_encryption=enabled."
+            )
+        elif isinstance(value, bool) and value != bool(present):
             ours = "set day2_kubespray_audit, or " if value and variable.startswith("kubernetes_audit") else ""
             warnings.append(f"{variable} is {str(value).lower()}, but {component} {has}. To apply it, {ours}{upgrade}.")
         elif isinstance(value, str) and not same(name, present, [value]):

@@ -215,21 +215,3 @@ def test_a_private_key_in_the_wrong_place_is_not_quoted(part, name):
 def test_recipients_may_be_the_text_of_a_file():
     found = settings(parts=["backup"], **{**GIVEN, "day2_backup_recipients": f"# ours\r\n{RECIPIENT}\r\n\r\n"})
     assert found["backup"] == {"dir": "/backups", "recipients": [RECIPIENT], "keep": 0}
-
-
-@pytest.mark.parametrize(
-    ("goal", "variables", "needs"),
-    [
-        ("enabled", {}, None),
-        ("enabled", {"container_manager": "containerd"}, {"kube_encrypt_secret_data": True}),
-        ("rotate", {"container_manager": "containerd", "kube_encrypt_secret_data": True}, None),
-        (
-            "disabled",
-            {"container_manager": "containerd", "kube_encrypt_secret_data": True},
-            {"kube_encrypt_secret_data": False},
-        ),
-    ],
-)
-def test_kubespray_is_told_what_keeps_the_encryption(goal, variables, needs):
-    wish = settings(parts=["encryption"], day2_encryption=goal, **variables)["key"]["wish"]
-    assert yaml.safe_load(wish["inventory_needs"]) == needs

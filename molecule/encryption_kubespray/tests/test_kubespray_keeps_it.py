@@ -19,12 +19,15 @@ def test_it_is_not_turned_on_until_the_inventory_agrees(cluster):
         assert not host.works(f"test -e {encryption.FILE} || grep encryption {MANIFESTS}/kube-apiserver.yaml")
 
 
+def test_it_is_not_turned_off_until_the_inventory_agrees(cluster):
+    cluster.play("encryption", day2_encryption="disabled", **AGREES).fails("`kube_encrypt_secret_data: false`")
+
+
 def test_the_file_that_kubespray_would_write_reads_all_data(cluster):
     old = encryption.new_secret()
-    encryption.restart_with(cluster, encryption.config(("mine", old)))
-    cluster.play("encryption", day2_encryption="enabled", **AGREES).fails("day2_encryption=rotate")
-    cluster.play("encryption", day2_encryption="disabled", **AGREES).fails("`kube_encrypt_secret_data: false`")
     encryption.restart_with(cluster, encryption.config(("key", old)))
+    wrong = {**AGREES, "kube_encryption_algorithm": "aescbc"}
+    cluster.play("encryption", day2_encryption="enabled", **wrong).fails("day2_encryption=rotate")
     encryption.make_secrets(cluster, 50)
     words = encryption.contents(cluster.first)
     with encryption.secrets_in_use(cluster):

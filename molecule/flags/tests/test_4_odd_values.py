@@ -1,7 +1,7 @@
 """What the API server takes, though it looks wrong to a strict reader, is installed and blocks no renewal."""
 
 import pytest
-from cluster.hosts import PKI
+from cluster.hosts import MANIFESTS, PKI
 
 API, POLICY, HOOK = "kube-apiserver", f"{PKI}/policy.yaml", "/etc/kubernetes/image-hook.kubeconfig"
 BACKEND = {
@@ -44,6 +44,8 @@ def test_odd_values_are_applied_and_block_no_renewal(cluster):
     host.put(POLICY, policy + "kind: Policy\n")
     renew = {"day2_force_renew": True, "day2_cert_names": ["apiserver"]}
     cluster.play("renew", "--limit", host.name, **renew).fails(f"{POLICY} cannot be read")
+    manifest = host.read(f"{MANIFESTS}/{API}.yaml")
+    host.put(f"{MANIFESTS}/{API}.yaml", f"{manifest}\nkind: Pod\n")
     host.sh(f"kill -9 $(pgrep -of '^{API} '); sleep 1; systemctl restart kubelet")
     cluster.wait_until_healthy()
     serial = f"openssl s_client -connect {host.ip}:6443 </dev/null 2>/dev/null | openssl x509 -noout -serial"
@@ -52,6 +54,7 @@ def test_odd_values_are_applied_and_block_no_renewal(cluster):
     assert host.sh(serial) != before
 
     host.put(POLICY, policy)
+    host.put(f"{MANIFESTS}/{API}.yaml", f"{manifest}\n")
     back = {"day2_apiserver_extra_args": dict.fromkeys(WANTED["day2_apiserver_extra_args"])}
     cluster.play("control_plane", "--limit", host.name, **back).succeeds()
     cluster.assert_healthy()

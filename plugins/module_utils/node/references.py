@@ -51,7 +51,7 @@ def follow(paths: Iterable[str], to_host: Callable[[str], str], read: Reader) ->
             named = dict.fromkeys(
                 os.path.normpath(os.path.join(os.path.dirname(path), text))
                 for key, text in texts_in(reference.document)
-                if "\n" not in text and (text.startswith("/") or _RELATIVE_KEYS.fullmatch(key))
+                if "\n" not in text and "\0" not in text and (text.startswith("/") or _RELATIVE_KEYS.fullmatch(key))
             )
             waiting += [each for each in list(named)[:_MOST_PATHS] if each not in waiting]
     return list(found.values())

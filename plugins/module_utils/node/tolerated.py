@@ -9,7 +9,7 @@ from ..errors import FormatError
 from . import files, staleness
 from .component import Component
 from .host import Host
-from .static_pod import StaticPod
+from .static_pod import StaticPod, manifests_in
 
 
 def tolerates(host: Host, view: Host, name: str, path: str) -> bool:
@@ -23,6 +23,10 @@ def tolerates(host: Host, view: Host, name: str, path: str) -> bool:
     if not host.exists(real) and real in unmounted(old) & unmounted(new):
         return True
     process = old.process()
+    if process and isinstance(old, StaticPod) and real == os.path.realpath(old.source):
+        # The kubelet stops a pod whose manifest it cannot read. It takes one with a key twice.
+        is_alone = len(manifests_in(view.manifest_dir, view.read)[name]) == 1
+        return is_alone and not old.manifest and files.changed_at(real) < process.started
     if not process or old.drift(process) or real not in old.loads():
         return False
     if host.exists(real):

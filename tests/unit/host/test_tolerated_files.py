@@ -75,6 +75,21 @@ def test_a_process_without_the_flag_proves_nothing(folder, monkeypatch, case):
         verify(folder)
 
 
+def test_a_manifest_that_only_the_kubelet_can_read_passes_once_it_runs(folder, monkeypatch):
+    path = folder.root / f"manifests/{API}.yaml"
+    text = path.read_text()
+    path.write_text(f"{text}kind: Pod\n")
+    run_since(monkeypatch, time.time() + 1, {})
+    verify(folder)
+    run_since(monkeypatch, time.time() - 60, {})
+    with pytest.raises(Day2Error, match="repeats a key"):
+        verify(folder)
+    run_since(monkeypatch, time.time() + 60, {})
+    path.with_suffix(".bak").write_text(text)
+    with pytest.raises(Day2Error, match="defines the same pod"):
+        verify(folder)
+
+
 @pytest.mark.parametrize("content", [b"rules: [", None])
 def test_what_the_turn_itself_writes_is_still_judged(folder, monkeypatch, content):
     run_since(monkeypatch, time.time() + 1, install(folder, "a key twice"))

@@ -7,6 +7,7 @@ import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils import checkup
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.ca_rotation import steps
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.diagnosis import requests
 from unit.host.folder import CLIENT, FLAGS, PKI, Folder, certificate, pem
 from unit.host.test_tolerated_files import ABAC
@@ -89,6 +90,17 @@ def test_a_damaged_certificate_inside_a_config_is_named(folder):
 def test_a_second_document_hides_nothing(folder):
     (folder.pki / "admission.yaml").write_text(f"{ADMISSION}---\nnote: old\n")
     assert report(folder) == (["CN=hook"], [])
+
+
+def test_a_text_that_can_be_no_path_is_passed_over(folder):
+    (folder.pki / "admission.yaml").write_text(f'{ADMISSION}- path: "a\\0.crt"\n')
+    assert report(folder) == (["CN=hook"], [])
+
+
+def test_it_holds_up_a_cas_rotation_which_could_not_give_it_the_new_ca(folder):
+    (folder.pki / "hook.kubeconfig").write_text(f"{HOOK}users: []\n")
+    (said,) = folder.call(steps, True, step="look", family="ca")["unfinished"]
+    assert "hook.kubeconfig cannot be read" in said
 
 
 def test_many_url_paths_in_another_file_hide_nothing(folder):

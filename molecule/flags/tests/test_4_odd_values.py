@@ -44,8 +44,8 @@ def test_odd_values_are_applied_and_block_no_renewal(cluster):
     host.put(POLICY, policy + "kind: Policy\n")
     renew = {"day2_force_renew": True, "day2_cert_names": ["apiserver"]}
     cluster.play("renew", "--limit", host.name, **renew).fails(f"{POLICY} cannot be read")
-    manifest = host.read(f"{MANIFESTS}/{API}.yaml")
-    host.put(f"{MANIFESTS}/{API}.yaml", f"{manifest}\nkind: Pod\n")
+    manifest, twice = f"{MANIFESTS}/{API}.yaml", "kind: Pod\n"
+    host.sh(f"cat >> {manifest}", twice)
     host.sh(f"kill -9 $(pgrep -of '^{API} '); sleep 1; systemctl restart kubelet")
     cluster.wait_until_healthy()
     serial = f"openssl s_client -connect {host.ip}:6443 </dev/null 2>/dev/null | openssl x509 -noout -serial"
@@ -54,7 +54,7 @@ def test_odd_values_are_applied_and_block_no_renewal(cluster):
     assert host.sh(serial) != before
 
     host.put(POLICY, policy)
-    host.put(f"{MANIFESTS}/{API}.yaml", f"{manifest}\n")
+    host.sh(f"truncate -s -{len(twice)} {manifest}")
     back = {"day2_apiserver_extra_args": dict.fromkeys(WANTED["day2_apiserver_extra_args"])}
     cluster.play("control_plane", "--limit", host.name, **back).succeeds()
     cluster.assert_healthy()

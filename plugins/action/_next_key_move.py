@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..module_utils.config.kubespray_encryption import NO_FALLBACK
 from ..module_utils.errors import Day2Error
 from ..module_utils.features.key_rotation.names import ENCRYPTION, RESTORED
 from ..module_utils.pki.rotation import ISSUE, RETIRE, TRUST, stage_of
@@ -66,8 +67,6 @@ class ActionModule(Action):
             self.say(["These would follow:", *(_ENCRYPTING[each] for each in stages)])
         elif stage in _ENCRYPTING:
             self.say([_ENCRYPTING[stage]])
-        if is_new and wish["inventory_needs"]:
-            self.warn("Kubespray's next run will break this, unless its inventory has:", wish["inventory_needs"])
         if move.get("absent"):
             self.warn(
                 f"The inventory lacks {', '.join(move['absent'])}, so a key of the archive stays as a reader. Once"
@@ -75,8 +74,10 @@ class ActionModule(Action):
             )
         if is_new and wish["is_kubespray"] and wish["goal"] not in ("disabled", RESTORED):
             self.warn(
-                "Kubespray falls back on credentials/kube_encrypt_token.creds if no host has the encryption file. After"
-                " this run, put the new secret there, decoded from base64."
+                "If no host in its run has the encryption file, Kubespray takes a key from"
+                " credentials/kube_encrypt_token.creds, and that is not the new one. To make it fail instead, put this"
+                " in the inventory:",
+                NO_FALLBACK,
             )
         # Once a key has been replaced, all that is left of `rotate` is to see that it stays on.
         is_replaced = stage == RETIRE and wish["goal"] == "rotate"

@@ -54,7 +54,7 @@ class EncryptionRun(RoleRun):
     def __init__(self, world, name, goal):
         super().__init__(world, name)
         self.hosts, is_kubespray = world.control_plane, world.story.is_kubespray
-        fixed = {"resources": ["secrets"], "algorithm": "", "inventory_needs": ""}
+        fixed = {"resources": ["secrets"], "algorithm": ""}
         self.next = {"wish": {"goal": goal, "is_kubespray": is_kubespray, **fixed}, "last": False}
 
     def play(self):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from functools import partial
-from typing import Collection, Iterable, Iterator
+from typing import Callable, Collection, Iterable, Iterator
 
 from ..clients import http
 from ..config import documents, encryption
@@ -22,6 +22,7 @@ from ..node.host import Host
 from ..node.logs import last_words
 from ..node.readings import Inspector, Reading
 from ..node.slot import KUBELET_SERVING
+from ..node.tolerated import tolerates
 from ..node.units import kubelet_process
 from ..pki.certificates import bundle
 from ..pki.pem import go_can_read
@@ -45,7 +46,9 @@ def require_fit(
     require_trust(view, access.on_disk, readings, waived)
     for name in (name for name in names if name in view.components):
         component, own = view.components[name], [each for each in readings if name in each.slot.used_by]
-        problem = next(_on_disk(view, component, own), None)
+        is_tolerated = partial(tolerates, access.host, view, name)
+        own = [each for each in own if each.slot.families or not all(map(is_tolerated, each.paths))]
+        problem = next(_on_disk(view, component, own, is_tolerated), None)
         if not problem and live_peers:
             problem = next(_against_peers(access, view, component, own), None) or _lacks_support(
                 access, component, [*names, *awaited]
@@ -74,11 +77,14 @@ def require_trust(
 def kubelet_would_start(host: Host) -> bool:
     """It may be running on credentials with which it could not start again."""
     own = [each for each in Inspector(host, utc_now()).all() if KUBELET in each.slot.used_by]
-    return not host.kubelet or not (any(each.repoint for each in own) or any(_on_disk(host, host.kubelet, own)))
+    problems = _on_disk(host, host.kubelet, own, partial(tolerates, host, host, KUBELET)) if host.kubelet else ()
+    return not host.kubelet or not (any(each.repoint for each in own) or any(problems))
 
 
-def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Iterator[str]:
-    if component.problem:
+def _on_disk(
+    view: Host, component: Component, readings: list[Reading], is_tolerated: Callable[[str], bool]
+) -> Iterator[str]:
+    if component.problem and not (component.is_pod and is_tolerated(component.source)):
         yield component.problem
     for reading in readings:
         status, reason, _ = reading.verdict
@@ -92,13 +98,14 @@ def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Itera
             if path and not go_can_read(view.read(path) or b""):
                 yield f"it would not find the data in {path}. Save that as plain PEM: no byte order mark, no indenting"
     for path in component.loads():
-        if not view.exists(path):
-            yield f"{path}, which its flags name, does not exist. Restore it"
+        if not view.exists(path) and not is_tolerated(path):
+            yield f"{path}, which its flags name, does not exist. Restore it, or set its flag to null"
         try:
             if path.endswith((".yaml", ".yml", ".json")):
                 documents.load_all(view.read(path) or b"")
         except FormatError as error:
-            yield f"{path} cannot be read: {error}. Repair it"
+            if not is_tolerated(path):
+                yield f"{path} cannot be read: {error}. Repair it"
     yield from signer_trouble(view, component)
     process = component.process()
     if process and component.name in ETCDS:

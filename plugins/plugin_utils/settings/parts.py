@@ -110,6 +110,8 @@ def settings_for(
     sans = {name: wanted.sans(name) for name in judged}
     flagged = [name for part in _WITH_FLAGS if part in parts and takes_turn for name in _RESTARTS[part]]
     flags = {name: wanted.flags(name) for name in flagged}
+    if is_kubespray and APISERVER in flagged:
+        keys.require_kubespray_keeps_encryption(wanted)
     node = _kubelet(wanted, parts, is_kubespray, secrets) if in_cluster else {}
     if node.get("wish", {}).get("serves") and APISERVER in flagged and variables.flag("ansible_check_mode"):
         # In a real run, the kubelets would have their certificates by then.
@@ -146,7 +148,7 @@ def settings_for(
         },
         "csr_dir": csr_dir,
         "sign_tasks": _sign_tasks(variables) if renews else "",
-        "key": keys.encryption(variables, is_kubespray)
+        "key": keys.encryption(variables, is_kubespray, "encryption" in parts)
         if "encryption" in asked
         else keys.after_restore(is_kubespray)
         if "restored_keys" in asked

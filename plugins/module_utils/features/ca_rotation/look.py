@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from ...config.components import ETCDS
 from ...config.durations import utc_now
 from ...engine.access import Access
@@ -15,6 +13,7 @@ from ...node.journal import Journal
 from ...node.readings import KUBELET, Inspector, Reading
 from ...node.slot import CA
 from ...node.staleness import pending_restarts
+from ...node.unreadable import unreadable_files
 from ...pki.certificates import bundle
 from ...pki.keys import load_key, pin
 from ...pki.requests import make_proof
@@ -37,6 +36,7 @@ def look(host: Host, options: Options) -> Json:
     new_key = host.read(rotation_key_path(host, family, "new"))
     access = Access(host)
     address = keyring.address(host.state) if ca.key and options.receive and not options.check_mode else ""
+    members = _etcd_members(access) if family == "etcd-ca" and host.live else {}
     return {
         "changed": False,
         "uses_ca": True,
@@ -50,7 +50,8 @@ def look(host: Host, options: Options) -> Json:
         "rotation": host.note(ROTATION).get(family),
         "ended": host.note(ENDED).get(family),
         "unfinished": _unfinished(host, readings),
-        "etcd_members": _etcd_members(access) if family == "etcd-ca" and host.live else 0,
+        "etcd_members": 0,
+        **members,
         "is_etcd_member": ETCDS[0] in host.components,
         **(publish.seen_in_cluster(access, host.note(ROTATION).get(family)) if family == "ca" and host.live else {}),
     }
@@ -84,6 +85,7 @@ def _unfinished(host: Host, readings: list[Reading]) -> list[str]:
     ]
     return [
         *(f"{each.slot.name}: {each.verdict.reason}{_advice(each)}" for each in faults),
+        *unreadable_files(host),
         *(f"{name} needs a restart" for name in pending_restarts(host)),
         *(["a turn was cut short"] if Journal.unfinished(host.state) else []),
     ]
@@ -94,8 +96,9 @@ def _advice(reading: Reading) -> str:
     return ", so run day2.kubeadm.kubelet with day2_kubelet_serving: cluster" if by_request else ""
 
 
-def _etcd_members(access: Access) -> int:
+def _etcd_members(access: Access) -> Json:
     etcd = access.etcd() if ETCDS[0] in access.host.components else None
-    with contextlib.suppress(Day2Error):
-        return len(etcd.members()) if etcd else 0
-    return 0
+    try:
+        return {"etcd_members": len(etcd.members())} if etcd else {}
+    except Day2Error as error:
+        return {"warnings": [f"It is unknown whether the inventory has all of etcd's members: {error}"]}

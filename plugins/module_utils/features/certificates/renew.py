@@ -25,7 +25,8 @@ from ...node.journal import Journal, install, pending
 from ...node.readings import Inspector, Reading
 from ...node.slot import CA, KUBESPRAY_NAME, Slot
 from ...node.staleness import pending_restarts
-from ...node.users import unmanaged_users
+from ...node.unreadable import unreadable_files
+from ...node.users import unmanaged_users, unreadable_user_configs
 from ...pki.certificates import Certificate
 from ...pki.status import EXPIRED, INVALID, MISSING
 from ...records import Json
@@ -94,6 +95,8 @@ def run(options: Options) -> Json:
         "warnings": [
             *(outcome.warning for _, outcome in decided.values() if outcome.warning),
             *_others_to_restart(host, decided),
+            *(f"{each}." for each in unreadable_files(host)),
+            *(unreadable_user_configs(host) if "admin.conf" in due.renewed else ()),
             *_kubespray_timer(host),
             *_unused_answers(host, options.signed),
         ],

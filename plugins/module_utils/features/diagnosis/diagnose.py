@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import asdict
 
 from ...config.components import APISERVER, ETCD, ETCDS
@@ -10,6 +9,7 @@ from ...config.findings import DRIFT, UNHEALTHY, finding
 from ...engine.call import Call
 from ...errors import Day2Error
 from ...node import marker
+from ...node.unreadable import unreadable_files
 from ...records import Json
 from . import components, members, shared
 
@@ -24,6 +24,7 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
     for name, view in views.items() if compare_hashes else ():
         troubles += members.odd_data(call.access, name, view)
     troubles += [f"{each}." for each in filter(None, [marker.trouble(host.state)])]
+    troubles += [f"{each}." for each in unreadable_files(host)]
     api = call.access.api() if host.live and APISERVER not in ailing else None
     drift: list[str] = []
     if api:
@@ -41,6 +42,9 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
     if call.census:
         result["to_compare"] = {"files": shared.files(call), "flags": shared.flags(call), "down": list(ailing)}
         result["shutdown_lacks"] = components.shutdown_lacks(host)
-        with contextlib.suppress(Day2Error):
+        try:
             result["to_compare"]["nodes"] = api.names("/api/v1/nodes") if api else []
+        except Day2Error as error:
+            said = f"It is unknown whether the inventory has every node ({str(error).rstrip('.')}). Run again."
+            result["findings"].append(finding(UNHEALTHY, host.name, said))
     return result

@@ -11,6 +11,7 @@ from ...config.components import APISERVER, ETCDS
 from ...config.durations import duration
 from ...config.envfile import EnvFile, flags_of
 from ...config.flag_changes import Edit, Resolved, applied, differences, report, resolve
+from ...config.flag_rules import dropped_items
 from ...config.kubespray_flags import differences_from
 from ...config.listeners import probe_endpoint, urls
 from ...config.manifest import Manifest
@@ -59,6 +60,7 @@ class FlagChanges(Feature):
             editor.edit()
             after = host.after(editor.writes)
             editor.warnings += differences_from(wanted.expected, name, after.components[name].flags)
+            editor.warnings += dropped_items(name, editor.component.flags, after.components[name].flags)
             reasons = list(refusals(host, after, name, list(wanted.insist))) if editor.edits else []
         except FormatError as error:
             reasons = [f"{editor.component.source}: {error}"]

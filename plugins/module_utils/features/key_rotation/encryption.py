@@ -14,6 +14,7 @@ from ...config.components import APISERVER, ETCD
 from ...config.durations import iso, utc_now
 from ...config.encrypted_resources import checked, covering, first_minor_for, merged
 from ...config.encryption import FLAG, IDENTITY, PLAIN, Encryption, Rule, split
+from ...config.kubespray_encryption import Inventory, file_refusal
 from ...errors import Day2Error
 from ...node.encryption import RESTORED_KEYS
 from ...node.files import Write, write_to
@@ -86,6 +87,7 @@ class EncryptionKeys(Kind):
             )
 
     def look(self) -> Json:
+        self._require_kubespray_keeps_it()
         by_kms = [name for rule in self._present.rules if rule.writer.kind == "kms" for name in rule.resources]
         added = [] if self.note else _unlisted(self._present, self._due())
         if any(map(first_minor_for, added)):
@@ -179,6 +181,13 @@ class EncryptionKeys(Kind):
             "retired", f"{self.options.run}-{os.path.basename(self.secret_path(target['new']))}"
         )
 
+    def _require_kubespray_keeps_it(self) -> None:
+        if self.wish.get("kubespray") and self.wish["goal"] in ("enabled", "rotate"):
+            inventory, path = Inventory(**self.wish["kubespray"]), last(self._api.flags, FLAG, self._inside)
+            refusal = file_refusal(inventory, path, self._present, gets_new_key=bool(self.note or self._due()))
+            if refusal:
+                raise Day2Error(refusal)
+
     def _due(self) -> list[str]:
         return due(self._present, self.wish["goal"], self.wish["resources"])
 
@@ -187,6 +196,8 @@ class EncryptionKeys(Kind):
         writers = [rule.writer for rule in self._present.rules if rule.writer.is_local]
         kind = self.wish["algorithm"] or next((key.kind for key in writers), "secretbox")
         interim = _interim(self._present)
+        # The second pass may get its wish from an etcd host, which need not have Kubespray's variables.
+        kind = next(iter(interim)) if interim else kind
         text = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(32))
         secret = (
             interim[kind]["keys"][0]["secret"]

@@ -87,6 +87,11 @@ def _for_tokens(host: Host, signer: bytes, old_tokens: str) -> Change | None:
             f" be refused. Set day2_restore_old_tokens to {KEEP} to accept the old key again, or to {VOID} if it has"
             " leaked"
         )
-    path = token_keys.verifying_files(host)[0]
+    path = next(iter(token_keys.verifying_files(host)), "")
+    if not path:
+        raise Day2Error(
+            "an external signer has the service-account keys, so the archive's key cannot be added here. Give it to"
+            f" that signer if it lacks it, and set day2_restore_old_tokens to {VOID}"
+        )
     reason = f"{path} accepts the archive's service-account key again, until the next day2.kubeadm.rotate_sa_key."
     return Change("tokens", "keys", reason, [write_to(path, (host.read(path) or b"").rstrip() + b"\n" + signer)])

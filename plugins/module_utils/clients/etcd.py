@@ -6,13 +6,13 @@ import base64
 import contextlib
 import json
 from dataclasses import dataclass
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from .. import clock
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error
 from . import grpc, http
-from .http import Trouble, Unreachable
+from .http import Silent, Trouble, Unreachable
 
 
 class Refused(Day2Error):
@@ -34,6 +34,17 @@ class Member:
         return self.name or ",".join(self.peer_urls)
 
 
+class HttpUrls(NamedTuple):
+    """The local member's --listen-client-http-urls. With that flag, its other client URLs speak only gRPC."""
+
+    listener: Endpoint | None = None
+    grpc_only: Sequence[Endpoint] = ()
+
+    def instead_of(self, target: Endpoint) -> Endpoint:
+        """Return the URL that takes HTTP for this one. Only the local member's is known."""
+        return self.listener.dialable if self.listener and target in self.grpc_only else target
+
+
 class Etcd:
     def __init__(
         self,
@@ -41,10 +52,9 @@ class Etcd:
         context: http.Tls,
         peers: Sequence[Endpoint] = (),
         peer_context: http.Tls | None = None,
-        http_door: Endpoint | None = None,
+        http_urls: HttpUrls | None = None,
     ) -> None:
-        """With --listen-client-http-urls the advertised URLs speak only gRPC. `http_door` is then where ours is."""
-        self._http_door, self._learns = http_door, True
+        self._http_urls, self._learns = http_urls or HttpUrls(), True
         # A member that has only these alarms counts as healthy.
         self.excused = ["NOSPACE"]
         self.endpoints, self.context = list(endpoints), context
@@ -52,7 +62,7 @@ class Etcd:
 
     def at(self, endpoints: Sequence[Endpoint]) -> Etcd:
         """With the same credentials."""
-        return Etcd(endpoints, self.context, (), self.peer_context, self._http_door)
+        return Etcd(endpoints, self.context, (), self.peer_context, self._http_urls)
 
     def keep_to(self, members: Sequence[Member]) -> None:
         """Ask no other from now on, whoever is listed."""
@@ -62,7 +72,7 @@ class Etcd:
         reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
         if reply.status != 200:
             raise _refusal(target, reply)
-        return reply.json
+        return reply.document(target)
 
     def call_any(self, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
         """Ask the first member that answers, and ask that one first next time."""
@@ -117,10 +127,13 @@ class Etcd:
         return members
 
     def doors(self, member: Member) -> list[Endpoint]:
-        """Where a member may answer HTTP. Members are taken to be set up like ours."""
-        advertised = [endpoint(url) for url in member.client_urls]
-        door = self._http_door
-        return [*(door._replace(host=each.host) for each in advertised if door), *advertised]
+        """Where a member may answer HTTP. Another member is first tried on the port that ours has for that."""
+        advertised, listener = [endpoint(url) for url in member.client_urls], self._http_urls.listener
+        if not listener:
+            return advertised
+        if set(advertised) & set(self._http_urls.grpc_only):
+            return [listener.dialable]
+        return [*(listener._replace(host=each.host) for each in advertised), *advertised]
 
     def trouble(self, member: Member) -> Trouble | None:
         found = []
@@ -138,7 +151,10 @@ class Etcd:
         A full database still has its quorum, so that alarm must not make every member look down.
         """
         query = [*(f"exclude={alarm}" for alarm in self.excused), *(["serializable=true"] if learner else [])]
+        target = self._http_urls.instead_of(target)
         trouble = http.trouble(target, f"/health?{'&'.join(query)}", self.context)
+        if trouble and trouble.no_http:
+            return self._trouble_by_grpc(target, learner, trouble)
         if trouble and '"health"' in trouble and ("NOSPACE" in trouble or '"reason"' not in trouble):
             with contextlib.suppress(Unreachable, Refused):  # etcd 3.4 may not know `exclude`
                 self.call(target, "kv/range", {"key": "aGVhbHRo"})
@@ -213,6 +229,22 @@ class Etcd:
             left, blob = piece.get(2, 0), piece.get(3)
             if isinstance(left, int) and isinstance(blob, bytes):
                 yield blob, left
+
+    def _trouble_by_grpc(self, target: Endpoint, learner: bool, by_http: Trouble) -> Trouble | None:
+        """Judge a member whose HTTP port we do not know. Listing the alarms needs a quorum, as /health does."""
+
+        def ask(method: str) -> list[bytes]:
+            return list(grpc.messages(target, f"/etcdserverpb.Maintenance/{method}", self.context, http.TIMEOUT))
+
+        try:
+            status = ask("Status")
+            if not status:
+                return by_http
+            if b"alarm:CORRUPT" in status[0] and "CORRUPT" not in self.excused:
+                return Trouble.of(f"{target} has the alarm CORRUPT", certain=True)
+            return None if learner or ask("Alarm") else Trouble.of(f"{target} does not reach a quorum")
+        except Unreachable as error:
+            return Trouble.of(error, silent=isinstance(error, Silent))
 
     def _range(self, prefix: str, **options: object) -> Iterator[tuple[str, dict[str, Any]]]:
         """A page at a time."""

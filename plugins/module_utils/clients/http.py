@@ -41,17 +41,22 @@ class Distrusted(Unreachable):
     """Something listens, but one side refused the other's certificate."""
 
 
+class NoHttp(Unreachable):
+    """Something took the connection, and then hung up or answered in another protocol."""
+
+
 class Trouble(str):
     """Why a health check failed, and what that proves."""
 
     # The server said so itself, or its port is closed. Anything else may be the fault of our question.
     certain = False
     silent = False
+    no_http = False
 
     @classmethod
-    def of(cls, text: object, *, certain: bool = False, silent: bool = False) -> Trouble:
+    def of(cls, text: object, *, certain: bool = False, silent: bool = False, no_http: bool = False) -> Trouble:
         found = cls(text)
-        found.certain, found.silent = certain, silent
+        found.certain, found.silent, found.no_http = certain, silent, no_http
         return found
 
 
@@ -66,6 +71,13 @@ class Reply(NamedTuple):
         except ValueError:
             return {}
         return document if isinstance(document, dict) else {}
+
+    def document(self, server: Endpoint) -> dict[str, Any]:
+        """Return a good answer's JSON object. Any other body is an error, since it must not pass for an empty list."""
+        document = self.json
+        if not document and self.body.strip() != b"{}":
+            raise Unreachable(f"{server} answers HTTP {self.status}, but not with a JSON object")
+        return document
 
     @property
     def summary(self) -> str:
@@ -161,7 +173,8 @@ def trouble(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float
     try:
         reply = request(target, "GET", path, context, timeout=timeout)
     except Unreachable as error:
-        return Trouble.of(error, certain=isinstance(error, Closed), silent=isinstance(error, Silent))
+        kind = type(error)
+        return Trouble.of(error, certain=kind is Closed, silent=kind is Silent, no_http=kind is NoHttp)
     if 200 <= reply.status < 400:
         return None
     return Trouble.of(f"{target}{path} answers {reply.summary}", certain=reply.status >= 500)
@@ -224,15 +237,17 @@ def failures(target: Endpoint, timeout: float) -> Iterator[None]:
     except socket.timeout:
         raise Silent(f"{target} timed out after {timeout:.0f}s") from None
     except ssl.SSLError as error:
+        kind: type[Unreachable]
         why = getattr(error, "verify_message", None) or str(error.reason or error).lower().replace("_", " ")
-        kind = Unreachable if isinstance(error, (ssl.SSLEOFError, ssl.SSLZeroReturnError)) else Distrusted
+        kind = NoHttp if isinstance(error, (ssl.SSLEOFError, ssl.SSLZeroReturnError)) else Distrusted
         raise kind(f"{target}: TLS failed ({why})") from None
     except http.client.BadStatusLine as error:
         if isinstance(error, http.client.RemoteDisconnected):
-            raise Unreachable(f"{target} closed the connection without an answer") from None
-        raise Unreachable(f"{target} does not speak HTTP/1, like etcd with --listen-client-http-urls") from None
+            raise NoHttp(f"{target} closed the connection without an answer") from None
+        raise NoHttp(f"{target} does not speak HTTP/1, like etcd with --listen-client-http-urls") from None
     except (OSError, http.client.HTTPException) as error:
-        kind = Closed if isinstance(error, ConnectionRefusedError) else Unreachable
+        hung_up = isinstance(error, (ConnectionResetError, BrokenPipeError))
+        kind = Closed if isinstance(error, ConnectionRefusedError) else NoHttp if hung_up else Unreachable
         raise kind(f"{target}: {describe(error).lower()}") from None
 
 

@@ -30,7 +30,7 @@ class Api:
 
     def get(self, path: str, headers: Mapping[str, str] | None = None) -> dict[str, Any] | None:
         reply = self.ask("GET", path, headers=headers, also=(404,))
-        return None if reply.status == 404 else reply.json
+        return None if reply.status == 404 else reply.document(self.server)
 
     def ask(
         self,
@@ -69,7 +69,7 @@ class Api:
         while True:
             query = f"{'&' if '?' in path else '?'}limit={size}&continue={quote(token)}"
             reply = self.ask("GET", path + query, None, 30 if token else http.TIMEOUT, headers, also=(404, 410))
-            page = reply.json
+            page = reply.document(self.server) if reply.status == 200 else reply.json
             yield from page.get("items") or []
             token = page.get("metadata", {}).get("continue")
             if not token and reply.status == 410:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
+from dataclasses import dataclass
 from typing import Sequence
 
 from ..clients import http
-from ..clients.etcd import Etcd
+from ..clients.etcd import Etcd, HttpUrls
 from ..clients.kube import Api, address_of
-from ..config.args import items, last
+from ..config.args import Flags, items, last
 from ..config.components import APISERVER, ETCD
 from ..config.durations import utc_now
 from ..config.listeners import http_listeners, secure_endpoint, urls
@@ -26,14 +26,31 @@ _FOR_ETCD = ("etcd-healthcheck-client", "etcd-peer", "etcd-server", "apiserver-e
 _CONTROL_PLANE_NODES = "/api/v1/nodes?labelSelector=node-role.kubernetes.io%2F{}"
 
 
+@dataclass(frozen=True)
+class Inventory:
+    """The hosts that the inventory has for etcd and for the control plane. Empty where it is not known."""
+
+    etcd: Sequence[str] = ()
+    control_plane: Sequence[str] = ()
+
+
 class Access:
-    def __init__(self, host: Host, *later: Host, hints: Sequence[str] = (), on_disk: Sequence[Reading] = ()) -> None:
+    def __init__(
+        self,
+        host: Host,
+        *later: Host,
+        hints: Sequence[str] = (),
+        on_disk: Sequence[Reading] = (),
+        inventory: Inventory | None = None,
+    ) -> None:
         """Credentials that are only staged help where those on disk have expired.
 
         `hints` are the other control-plane hosts, for when the cluster cannot name them. `on_disk` saves reading
         the certificates again.
         """
-        self.host, self._hints = host, hints
+        self.host, self._hints, self.inventory = host, hints, inventory or Inventory()
+        # Why the cluster did not name its API servers when it was last asked.
+        self.api_list_error = ""
         self.on_disk = on_disk or Inspector(host, utc_now()).all()
         others = (view for view in later if view is not host)
         self.readings = [*self.on_disk, *(each for view in others for each in Inspector(view, utc_now()).all())]
@@ -74,11 +91,14 @@ class Access:
         flags = self.host.components[APISERVER].flags
         own = secure_endpoint(APISERVER, flags)
         api, addresses = self._api_at(own.dialable), []
-        with contextlib.suppress(Day2Error):
+        self.api_list_error = ""
+        try:
             nodes = self.control_plane_nodes()
             addresses = [address_of(node) for node in nodes if node["metadata"]["name"] != self.host.node_name]
             subsets = (api.get("/api/v1/namespaces/default/endpoints/kubernetes") or {}).get("subsets") or []
             addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
+        except Day2Error as error:
+            self.api_list_error = str(error)
         mine = last(flags, "advertise-address")
         found = [own._replace(host=each) for each in dict.fromkeys(addresses) if each and each != mine]
         hinted = (like(own, hint) for hint in self._hints)
@@ -88,12 +108,12 @@ class Access:
         """That cluster, as its local member knows it, or else as the API server does."""
         member, api = self.host.components.get(name), self.host.components.get(APISERVER)
         peers: list[Endpoint] = []
-        door = None
+        http_urls = HttpUrls()
         if member:
             process = member.process()
             known = [member.flags, *([member.running_flags(process)] if process else [])]
             own = [url.dialable for flags in known for url in http_listeners(flags)]
-            door = next(iter(urls(known[-1], "listen-client-http-urls")), None)
+            http_urls = _http_urls(known[-1])
             peers = [endpoint(each.partition("=")[2]) for each in items(member.flags, "initial-cluster")]
             peers += [url for url in urls(member.flags, "initial-advertise-peer-urls") if url not in peers]
             # kubeadm's initial-cluster names only the members that joined earlier.
@@ -108,7 +128,7 @@ class Access:
         if not targets or (targets[0].scheme == "https" and not context):
             return None
         peer_context = self._context(("etcd-peer", "etcd-server"), member, "peer-trusted-ca-file")
-        return Etcd(list(dict.fromkeys(targets)), context or http.tls(), peers, peer_context, door)
+        return Etcd(list(dict.fromkeys(targets)), context or http.tls(), peers, peer_context, http_urls)
 
     @property
     def api_context(self) -> http.Tls:
@@ -135,6 +155,12 @@ class Access:
         # A server whose CA is nowhere on this host stands for itself.
         cas += [each.chain[0] for each in kin if each.issuers == [] and each.slot.job in ("apiserver", "etcd-server")]
         return http.tls(bundle(dict.fromkeys(cas)), client.identity)
+
+
+def _http_urls(flags: Flags) -> HttpUrls:
+    separate = urls(flags, "listen-client-http-urls")
+    grpc_only = [each.dialable for name in ("advertise", "listen") for each in urls(flags, f"{name}-client-urls")]
+    return HttpUrls(separate[0], grpc_only) if separate else HttpUrls()
 
 
 def _servers_of(api: Component, cluster: str) -> list[str]:

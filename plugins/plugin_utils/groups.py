@@ -21,6 +21,12 @@ def turn_takers(groups: Mapping[str, Sequence[str]]) -> list[str]:
     return list(dict.fromkeys([*members(groups, "etcd"), *members(groups, "kube_control_plane")]))
 
 
+def inventory_hosts(groups: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """The hosts that should run an etcd member and an API server. The gate compares the cluster with these."""
+    control_plane = members(groups, "kube_control_plane")
+    return {"etcd": members(groups, "etcd") or control_plane, "control_plane": control_plane}
+
+
 def cluster(groups: Mapping[str, Sequence[str]]) -> list[str]:
     return list(dict.fromkeys(host for name in ("etcd", *CLUSTER) for host in members(groups, name)))
 

@@ -119,6 +119,8 @@ class Run:
         if self.work.fatal and self.work.fatal[0] in (machine.name, None):
             wishes.append(Wish(Settings.name, self.work.fatal[1], {FATAL: self.work.fails}))
         others = [each.address for each in self.world.control_plane if each is not machine]
+        groups = {"etcd": self.world.members, "control_plane": self.world.control_plane}
+        terms["inventory_hosts"] = {group: [each.name for each in hosts] for group, hosts in groups.items()}
         terms = SimulatedTerms(run_id=self.name, timeout="40s", api_servers=others, machine=machine, **terms)
         order = Order(ALL, stages=[self.name], wishes=wishes, undo_run=self.work.undo_run)
         return Turn(terms, order, self.features)

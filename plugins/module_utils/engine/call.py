@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from dataclasses import dataclass
-from typing import Any, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Mapping, Sequence
 
 from ..config import consumers
 from ..config.secrets import Secrets
@@ -14,8 +14,9 @@ from ..node import secret_flags
 from ..node.host import Host
 from ..node.journal import new_run_id
 from ..node.state import plain_name
+from ..records import record
 from . import staging
-from .access import Access
+from .access import Access, Inventory
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,21 @@ class Call:
     secrets: Sequence[str] = ()
     secret_flags: Sequence[str] = ()
     restart_consumers: Sequence[Any] = (consumers.KUBE_VIP,)
+    # The fields of `inventory`, also from the controller.
+    inventory_hosts: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @functools.cached_property
     def host(self) -> Host:
         asked = consumers.wanted(self.restart_consumers, "restart_consumers")
         return Host(self.kubernetes_dir, self.manifest_dir, self.state_dir, self.etcd_cert_dir, self.host_name, asked)
 
+    @property
+    def inventory(self) -> Inventory:
+        return record(Inventory, self.inventory_hosts)
+
     @functools.cached_property
     def access(self) -> Access:
-        return Access(self.host)
+        return Access(self.host, inventory=self.inventory)
 
     @functools.cached_property
     def run(self) -> str:
@@ -58,8 +65,10 @@ class Call:
         """What no result may show. Ask before the work, which may drop the last trace of one."""
         secrets = Secrets(self.secret_flags)
         secrets.give(self.secrets)
+        # Whatever fails here fails the work too, before that can quote what could not be read.
         with contextlib.suppress(Day2Error, OSError):
             secret_flags.learn(self.host, secrets)
+        with contextlib.suppress(Day2Error, OSError):
             for stage in (staging.SHARED, self.stage_name):
                 staging.learn_secrets(self.host.state, stage, secrets)
         return secrets

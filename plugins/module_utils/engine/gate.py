@@ -110,7 +110,7 @@ class Gate:
         # A member that was started without a quorum answers nothing. Beside a healthy peer, silence is no proof.
         if me.trouble and not self._is_down(member, or_silent=all(each.trouble for each in members)):
             me.trouble = None
-        objection = etcd_objection(members, me, self._allow)
+        objection = etcd_objection(members, me, self._allow, self.access.inventory.etcd)
         return objection or (self._for_api() if member.name == ETCD and self.api_needs_local_etcd() else None)
 
     def _is_down(self, component: Component, or_silent: bool = False) -> bool:
@@ -123,5 +123,12 @@ class Gate:
         return True
 
     def _for_api(self) -> str | None:
-        objection = api_objection(self.spare_api_servers(), self._allow)
-        return None if not objection or self._is_down(self.access.host.components[APISERVER], True) else objection
+        access, others = self.access, self.spare_api_servers()
+        own, objection = access.host.components[APISERVER], api_objection(others, self._allow)
+        is_unknown = not others and access.api_list_error and len(access.inventory.control_plane) != 1
+        if is_unknown and self._allow != ALWAYS and not health.trouble(access, own):
+            return (
+                f"the other API servers cannot be listed ({access.api_list_error}), so it is unknown whether one is"
+                " ready. Name them in api_servers, or set day2_allow_downtime to always"
+            )
+        return None if not objection or self._is_down(own, True) else objection

@@ -8,9 +8,11 @@ from ..clients.etcd import Member
 
 AUTO, ALWAYS = "auto", "always"
 _ALLOW = "Set day2_allow_downtime to auto to accept a short outage"
+_FINISH = "Run day2.kubeadm.replace_member for the host that does not vote"
 
 
-def etcd_objection(members: Sequence[Member], me: Member, allow_downtime: str) -> str | None:
+def etcd_objection(members: Sequence[Member], me: Member, allow_downtime: str, hosts: Sequence[str] = ()) -> str | None:
+    """Say why this member may not stop, or return None. `hosts` are those that the inventory has for etcd."""
     if me.trouble or me.learner or allow_downtime == ALWAYS:
         return None
     voters = [member for member in members if not member.learner]
@@ -23,6 +25,15 @@ def etcd_objection(members: Sequence[Member], me: Member, allow_downtime: str) -
         names = " and ".join(member.label for member in down)
         evidence = ", ".join(f"{member.label} is unhealthy ({member.trouble})" for member in down)
         return f"{evidence}, so {counts}. Repair {names}, then run again"
+    learners = " and ".join(member.label for member in members if member.learner)
+    if learners:
+        return f"{learners} is only a learner, so {counts}. {_FINISH}, or promote or remove it with etcdctl"
+    if len(voters) < len(hosts):
+        return (
+            f"the inventory has {len(hosts)} hosts for etcd ({', '.join(hosts)}), but its voters are"
+            f" {', '.join(member.label for member in voters)}, so {counts}. {_FINISH}. Take a host that is to have no"
+            " member out of the group etcd"
+        )
     return None if allow_downtime == AUTO else f"{counts}. {_ALLOW}"
 
 

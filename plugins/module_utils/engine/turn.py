@@ -81,7 +81,8 @@ class Turn:
         return agenda
 
     def _access(self, agenda: Agenda) -> Access:
-        return Access(self.host, self.host.in_prospect(agenda.writes), hints=self.terms.api_servers)
+        view = self.host.in_prospect(agenda.writes)
+        return Access(self.host, view, hints=self.terms.api_servers, inventory=self.terms.inventory)
 
     def _restarter(self, lock: ClusterLock | None, agenda: Agenda) -> Restarter:
         return Restarter(Gate(self._access(agenda), lock, self.terms.allow_downtime), self.manner)
@@ -178,6 +179,7 @@ class Turn:
         finally:
             restarter.close()
             self.outcome.restarted = list(restarter.touched)
+        self._remarks += undo.back.warnings
         self._remarks.append(
             f"The undo of run {agenda.unfinished[-1].run} had been cut short on {self.host.name}. {undo.outcome([])}."
         )

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import gate, proof
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Inventory
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import logs
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.processes import Process
@@ -24,7 +25,7 @@ def access_to(process, surveys=()):
         roll_call=lambda: [Member(str(n), f"m{n}", [], [], trouble=each) for n, each in enumerate(next(answers), 1)]
     )
     host = SimpleNamespace(name="cp1", components={"etcd": member}, restartable={"etcd": member}, consumers={})
-    return SimpleNamespace(host=host, etcd=lambda name: etcd)
+    return SimpleNamespace(host=host, etcd=lambda name: etcd, inventory=Inventory())
 
 
 def test_health_is_asked_afresh_before_each_restart(monkeypatch):

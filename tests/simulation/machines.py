@@ -61,6 +61,22 @@ class Process:
         else:
             self.exit()
 
+    def freeze(self, if_we_die):
+        """Its watchdog is no part of the module, and looks every second."""
+        world, call = self.service.world, self.service.world.call
+
+        def watch():
+            if self.alive and self.frozen and not call.dead:
+                world.time.after(1, watch)
+            elif self.alive and self.frozen:
+                world.note(f"the watchdog sends {if_we_die.name} to {self.service}")
+                self.frozen = False
+                if if_we_die == signal.SIGKILL:
+                    self.exit()
+
+        self.signal(signal.SIGSTOP)
+        world.time.after(1, watch)
+
     def close(self):
         """Open watches hold an API server for a minute, unless it drains."""
         time = self.service.world.time

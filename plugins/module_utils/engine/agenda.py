@@ -92,7 +92,7 @@ def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
             continue
         stale = staleness.reason(host, component) if is_among(name, order.components) else None
         changed = f"it must load {', '.join(touched[name])}" if name in touched else None
-        frozen = "a turn that was cut short has left it frozen" if unfinished and process and process.frozen else None
+        frozen = staleness.FROZEN if staleness.is_frozen(component) else None
         forced = "forced" if name in order.forced else frozen
         own = "its configuration changes" if name == KUBELET else "its flags change"
         reason = (own if name in agenda.settings else None) or changed or stale or forced

@@ -60,5 +60,8 @@ def drain(
             return None
         # Without the flags, requests go on after the port has closed, and open watches hold it for a minute.
         clock.until(lambda: not old.alive, _MARGIN if drains else grace, 0.05)
-        old.signal(signal.SIGSTOP if park and has_closed else signal.SIGKILL)
+        if park and has_closed:
+            old.freeze(if_we_die=signal.SIGKILL)
+        else:
+            old.signal(signal.SIGKILL)
     return f"had not drained after {patience}s, and was killed" if drains and not has_closed else None

@@ -18,17 +18,16 @@ from ..node.processes import Process
 
 
 def held_here(api: Api, name: str) -> bool:
-    with contextlib.suppress(Day2Error):
-        return is_ours(api.get(LEASE.format("kube-system", name)) or {})
-    return False
+    return is_ours(api.get(LEASE.format("kube-system", name)) or {})
 
 
 def hand_over(api: Api, name: str, process: Process) -> None:
     """Freeze the holder, so that it cannot act or renew, and free its lease. The caller must then kill it.
 
-    Should we die first, the kubelet's liveness probe does that.
+    Should we die first, it is killed too: if it went on, it would act beside the new leader. A lease that cannot be
+    freed expires.
     """
-    process.signal(signal.SIGSTOP)
+    process.freeze(if_we_die=signal.SIGKILL)
     with contextlib.suppress(Day2Error):
         api.update(LEASE.format("kube-system", name), release)
 

@@ -35,7 +35,7 @@ _STARTING, _STAYING = 30, 5
 
 
 def is_due(host: Host, api: Api, name: str, edits: Mapping[str, Sequence[Edit]]) -> bool:
-    """Not if the present leader runs these flags already."""
+    """Say whether it must be tried as the leader: always, unless the present one is seen to run these flags."""
     flags = [edit for edit in edits.get(name, ()) if " " not in edit["name"]]
     with contextlib.suppress(Day2Error):
         leader = _host_of(api.get(_lease(name)) or {}) if flags else ""
@@ -44,7 +44,7 @@ def is_due(host: Host, api: Api, name: str, edits: Mapping[str, Sequence[Edit]])
         return bool(flags) and not any(
             all(same(edit["name"], has.get(edit["name"]), texts(edit["after"])) for edit in flags) for has in theirs
         )
-    return False
+    return bool(flags)
 
 
 def hold(access: Access, api: Api, names: Sequence[str], remarks: list[str]) -> list[str]:
@@ -101,11 +101,13 @@ class _Trial:
             )
             self._park(max(0, lease["spec"].get("leaseDurationSeconds", 15) - self.longest_pause))
         try:
-            self._signal(signal.SIGSTOP)
+            if self.process:
+                self.process.freeze(if_we_die=signal.SIGCONT)
             self._park(self.longest_pause)
             self.api.update(self.path, functools.partial(leases.give_to, ""))
         finally:
-            self._signal(signal.SIGCONT)
+            if self.process:
+                self.process.signal(signal.SIGCONT)
         clock.until(lambda: leases.holder(self._read()), 2 * self.longest_pause, 0.2)
         return leases.is_ours(self._read())
 
@@ -123,10 +125,6 @@ class _Trial:
 
     def _has_exited(self) -> bool:
         return not (self.process and self.process.alive)
-
-    def _signal(self, number: int) -> None:
-        if self.process:
-            self.process.signal(number)
 
     def _read(self) -> Json:
         return self.api.ask("GET", self.path).json

@@ -6,11 +6,14 @@ import contextlib
 import glob
 import os
 import re
+import signal
 import socket
 import subprocess
 import time
 from dataclasses import dataclass, field
 from typing import Iterator, NamedTuple, Sequence
+
+from ..errors import Day2Error
 
 hostname = socket.gethostname
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -40,11 +43,11 @@ class Process:
 
     @property
     def identity(self) -> str:
-        return f"{_read('/proc/sys/kernel/random/boot_id').strip()}/{self.pid}/{self.ticks}"
+        return f"{read('/proc/sys/kernel/random/boot_id').strip()}/{self.pid}/{self.ticks}"
 
     @property
     def environ(self) -> dict[str, str]:
-        pairs = (entry.partition("=") for entry in _read(f"/proc/{self.pid}/environ").split("\0") if entry)
+        pairs = (entry.partition("=") for entry in read(f"/proc/{self.pid}/environ").split("\0") if entry)
         return {key: value for key, _, value in pairs}
 
     @property
@@ -87,9 +90,18 @@ class Process:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.pid, number)
 
+    def freeze(self, if_we_die: signal.Signals) -> None:
+        """Stop it with SIGSTOP. If we end while it is stopped, a watchdog sends it that signal within three seconds."""
+        both_live = (
+            f"{_state_test(os.getpid(), _ticks(os.getpid()), '^Z')} && {_state_test(self.pid, self.ticks, '^Z')}"
+        )
+        release = f"{_state_test(self.pid, self.ticks, 'T')} && kill -s {if_we_die.name[3:]} {self.pid}"
+        _detach(f"trap '' HUP INT TERM; while {both_live}; do sleep 1; done; sleep 1; {release}; true")
+        self.signal(signal.SIGSTOP)
+
 
 def process(pid: int) -> Process | None:
-    ticks, argv = _ticks(pid), _read(f"/proc/{pid}/cmdline").split("\0")[:-1]
+    ticks, argv = _ticks(pid), read(f"/proc/{pid}/cmdline").split("\0")[:-1]
     return Process(pid, ticks, argv) if ticks is not None and argv else None
 
 
@@ -97,7 +109,7 @@ def running(programs: Sequence[str] = ()) -> Iterator[Process]:
     """Processes with one of these names, or all."""
     for name in os.listdir("/proc"):
         if name.isdecimal() and (
-            not programs or os.path.basename(_read(f"/proc/{name}/cmdline").partition("\0")[0]) in programs
+            not programs or os.path.basename(read(f"/proc/{name}/cmdline").partition("\0")[0]) in programs
         ):
             found = process(int(name))
             if found:
@@ -144,14 +156,28 @@ def can_bind(host: str, port: int = 0) -> bool:
     return True
 
 
+def _state_test(pid: int, ticks: int | None, states: str) -> str:
+    """A shell command that succeeds while that process is in one of these states."""
+    return f"grep -qsE '[)] [{states}] ([^ ]+ ){{18}}{ticks} ' /proc/{pid}/stat"
+
+
+def _detach(script: str) -> None:
+    """Start a script that outlives us. A unit of its own also outlives our cgroup. systemd would expand a $ in it."""
+    unit = ["systemd-run", "--quiet", "--collect", "--description=day2.kubeadm: watchdog for a frozen process"]
+    if output([*unit, "/bin/sh", "-c", script], 5)[0]:
+        status, said = output(["/bin/sh", "-c", f"({script}) >/dev/null 2>&1 &"])
+        if status:
+            raise Day2Error(f"no watchdog can be started ({said.strip()}), so no process is frozen")
+
+
 def _mounts(pid: int) -> list[Mount]:
     """A file that has been replaced since it was mounted is marked as deleted."""
-    rows = (line.split() for line in _read(f"/proc/{pid}/mountinfo").splitlines())
+    rows = (line.split() for line in read(f"/proc/{pid}/mountinfo").splitlines())
     return [Mount(row[2], row[3].replace("//deleted", ""), row[4]) for row in rows]
 
 
 def _stat(pid: int) -> list[str]:
-    return _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    return read(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
 def _ticks(pid: int) -> int | None:
@@ -159,7 +185,8 @@ def _ticks(pid: int) -> int | None:
     return int(fields[19]) if fields and fields[0] != "Z" else None
 
 
-def _read(path: str) -> str:
+def read(path: str) -> str:
+    """A file in /proc. Empty if its process, or its part of the kernel, is not there."""
     try:
         with open(path, "rb") as file:
             return file.read().decode(errors="replace")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Iterable
 
-from ..config.components import KUBELET
+from ..config.components import APISERVER, KUBELET, LEASE_HOLDERS
 from ..errors import FormatError
 from . import files
 from .component import Component
@@ -14,6 +14,7 @@ from .processes import Process
 
 # A kubelet writes its own kubeconfig and serving certificate just after its first start.
 _KUBELET_SETTLES = 10
+FROZEN = "it is frozen (SIGSTOP), as a turn that was cut short may leave it"
 
 
 def reason(host: Host, component: Component) -> str | None:
@@ -24,9 +25,17 @@ def reason(host: Host, component: Component) -> str | None:
     drift, changed = component.drift(process), changed_files(host, component, process)
     if not process.alive:
         return None
+    if is_frozen(component):
+        return FROZEN
     if drift:
         return f"it runs with other settings than {component.source} has ({', '.join(drift)})"
     return f"it has not loaded {', '.join(changed)}" if changed else None
+
+
+def is_frozen(component: Component) -> bool:
+    """Whether it is stopped, and one of those that a turn freezes. That is read from the process, not a journal."""
+    process = component.process() if component.name in (APISERVER, *LEASE_HOLDERS) else None
+    return bool(process and process.frozen)
 
 
 def has_changed(host: Host, component: Component, path: str) -> bool:

@@ -84,7 +84,7 @@ def run(options: Options) -> Json:
         ],
         "backup": backup,
         "pending_restarts": list(pending_restarts(host)),
-        "interrupted": bool(Journal.unfinished(host.state)),
+        "interrupted": bool(Journal.unfinished(host.state)) or any(map(staleness.is_frozen, host.components.values())),
         "node_name": host.node_name,
         "components": {
             name: {"is_pod": each.is_pod, "is_amiss": each.is_amiss} for name, each in host.components.items()

@@ -7,11 +7,13 @@ import signal
 from typing import Callable, Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from .. import clock
+from ..clients.kube import Api
 from ..config import shutdown
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.consumers import KUBE_VIP
 from ..config.kubelet import need_drain
 from ..config.listeners import secure_endpoint
+from ..errors import Day2Error
 from ..node import fence, files, staleness, systemd
 from ..node.files import Write
 from ..node.processes import Process
@@ -64,9 +66,9 @@ class Restarter:
         api = self.access.api()
         if APISERVER in wanted and api and self._has_spare():
             for name in (name for name in LEASE_HOLDERS if name in self.host.components):
-                if leases.held_here(api, name):
+                if self._leads(api, name):
                     wanted.setdefault(name, "it leads, and would exit while its API server is away")
-            if vip.held_here(self.host, api):
+            if self._leads(api, KUBE_VIP):
                 wanted.setdefault(KUBE_VIP, "it must give up the VIP before its API server stops")
         return {name: wanted[name] for name in self.host.restartable if name in wanted}
 
@@ -117,6 +119,15 @@ class Restarter:
             # With none, an alarm may keep all of them from being ready, and there is no fence.
             if has_spare:
                 self._wait([Proof(self.access, APISERVER, may_be_stale=True, streak=1)], may_give_up=False)
+
+    def park_api(self) -> None:
+        """Drain and freeze the API server, so that it writes no more. A `restart` or `close` must follow."""
+        old = self.host.components[APISERVER].process()
+        if old and old != self._frozen.get(APISERVER):
+            self.gate.require(APISERVER)
+            self._touch(APISERVER)
+            with contextlib.ExitStack() as fenced:
+                self._drain(old, True, fenced)
 
     def close(self) -> None:
         """After a failure the API server stays frozen for the undo, which needs it out of the way too."""
@@ -181,10 +192,12 @@ class Restarter:
     def _drain(self, old: Process, park: bool, fenced: contextlib.ExitStack) -> None:
         api = self.host.components[APISERVER]
         flags, fences = api.running_flags(old), self._manner.fences and self._has_spare()
+        coming = self.host.after(self._settings.get(APISERVER, ())).components[APISERVER].flags
+        listeners = [secure_endpoint(APISERVER, each) for each in (flags, coming)]
 
         def shut_out() -> None:
             if fences:
-                fenced.enter_context(fence.around(secure_endpoint(APISERVER, api.flags).port, self._cannot_fence))
+                fenced.enter_context(fence.around(listeners, self._cannot_fence))
 
         self._frozen.update({APISERVER: old} if park else {})
         is_ready, identity = not health.trouble(self.access, api), self.access.api_context
@@ -199,6 +212,16 @@ class Restarter:
             " to its API server before that was ready. Install nftables, or set day2_fence to false."
         )
 
+    def _leads(self, api: Api, name: str) -> bool:
+        """Whether this host has that component's lease. If an API server that is ready does not tell, that is said."""
+        try:
+            return vip.held_here(self.host, api) if name == KUBE_VIP else leases.held_here(api, name)
+        except Day2Error as error:
+            warning = f"{name}'s lease cannot be read ({error}), so it is not moved off {self.host.name} first."
+            if warning not in self.warnings and not api.trouble():
+                self.warnings.append(warning)
+            return False
+
     def _step_down(self, names: Collection[str], with_vip: bool) -> None:
         """Let other hosts lead. A leader stays frozen until its restart."""
         api = self.access.api()
@@ -206,11 +229,11 @@ class Restarter:
             return
         for name in (name for name in LEASE_HOLDERS if name in names):
             process = self.host.components[name].process()
-            if process and leases.held_here(api, name):
+            if process and self._leads(api, name):
                 self._touch(name)
                 self._frozen[name] = process
                 leases.hand_over(api, name, process)
-        if with_vip and KUBE_VIP in names and vip.held_here(self.host, api):
+        if with_vip and KUBE_VIP in names and self._leads(api, KUBE_VIP):
             self._touch(KUBE_VIP)
             if not vip.give_up(self.gate, api):
                 self.warnings.append(f"No other host took the VIP from {self.host.name}. Check kube-vip on them.")

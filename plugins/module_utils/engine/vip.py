@@ -24,7 +24,7 @@ _RESERVED = 5
 
 def held_here(host: Host, api: Api) -> bool:
     pod = host.consumers.get(KUBE_VIP)
-    return isinstance(pod, Pod) and _is_ours(host, _read(api, pod)) and bool(pod.process())
+    return isinstance(pod, Pod) and bool(pod.process()) and _is_ours(host, api.get(_path(pod)) or {})
 
 
 def give_up(gate: Gate, api: Api) -> bool:
@@ -43,7 +43,10 @@ def give_up(gate: Gate, api: Api) -> bool:
         return is_free
 
     def has_moved() -> bool:
-        lease = _read(api, pod)
+        try:
+            lease = api.get(_path(pod)) or {}
+        except Day2Error:
+            return False
         return bool(leases.holder(lease)) and not _is_ours(host, lease) and lease["spec"] != reserved
 
     old.signal(signal.SIGTERM)
@@ -72,12 +75,6 @@ def _path(pod: Pod) -> str:
     env = pod.manifest.env
     name = env.get("vip_leasename") or last(pod.flags, "leaseName", "plndr-cp-lock")
     return LEASE.format(env.get("cp_namespace") or last(pod.flags, "namespace", "kube-system"), name)
-
-
-def _read(api: Api, pod: Pod) -> Json:
-    with contextlib.suppress(Day2Error):
-        return api.get(_path(pod)) or {}
-    return {}
 
 
 def _is_ours(host: Host, lease: Json) -> bool:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 from typing import Iterator, NamedTuple
 
 from ..clients.kube import flags_of
-from ..config.args import last
+from ..config.args import is_true, last
 from ..config.components import APISERVER, ETCD_EVENTS
 from ..config.encryption import FLAG, PLAIN, Encryption, Key, key_of
 from ..errors import Day2Error
@@ -42,9 +41,15 @@ class Switch(NamedTuple):
     def resources(self) -> list[str]:
         return list(dict.fromkeys(["secrets", *(self.old.resources if self.old else ()), *self.new.resources]))
 
+    @property
+    def drops_writer(self) -> bool:
+        """Whether the new file cannot read what the old one writes."""
+        old = self.old
+        return bool(old and any(old.keys_for(each)[0] not in self.new.keys_for(each) for each in self.resources))
+
 
 class Unknown(Day2Error):
-    """etcd cannot be read."""
+    """The cluster cannot be asked."""
 
 
 def switch_of(host: Host, view: Host) -> Switch | None:
@@ -57,6 +62,14 @@ def switch_of(host: Host, view: Host) -> Switch | None:
     if moved or staleness.has_changed(host, api, api.path(FLAG)):
         return Switch(None, new)
     return None if old == new else Switch(old, new)
+
+
+def switch_back(host: Host, view: Host) -> Switch | None:
+    """Like `switch_of`, for an undo. An API server that reloads its file may have the change without a restart."""
+    switch = switch_of(host, view)
+    if switch and is_true(last(host.components[APISERVER].flags, f"{FLAG}-automatic-reload")):
+        return Switch(encryption_of(host), switch.new)
+    return switch
 
 
 def objection(access: Access, view: Host) -> str | None:
@@ -110,11 +123,17 @@ def _hidden_from_others(access: Access, switch: Switch) -> str | None:
 
 
 def _without_a_file(access: Access) -> list[str]:
-    with contextlib.suppress(Day2Error):
-        pods = access.ready_api().mirror_pods(APISERVER)
+    """The other nodes whose API server has no encryption file, as the first server that answers lists them."""
+    errors = []
+    for api in filter(None, (access.api(), *map(access.api, access.other_api_servers()))):
+        try:
+            pods = api.mirror_pods(APISERVER)
+        except Day2Error as error:
+            errors.append(str(error))
+            continue
         nodes = (pod["spec"].get("nodeName", "") for pod in pods if FLAG not in flags_of(pod))
         return [node for node in nodes if node != access.host.node_name]
-    return []
+    raise Unknown(f"no API server tells whether the others can read the key that is to write ({'; '.join(errors)})")
 
 
 def keys_of(access: Access, resource: str) -> Iterator[tuple[str, Key]]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from typing import Collection, Sequence
 
+from .. import clock
 from ..config.components import APISERVER
+from ..config.encryption import FLAG
 from ..errors import Day2Error, describe
 from ..node import files, staleness
 from ..node.journal import DONE, UNDONE, Journal, begin_undo, pending, reversal
@@ -13,6 +15,9 @@ from . import health, reload, stored
 from .agenda import Agenda, undoing
 from .change import Feature
 from .restart import Restarter
+
+# For a write that the API server had sent to etcd just before it stopped.
+_IN_FLIGHT = 1
 
 
 class _WouldHideData(Day2Error):
@@ -23,7 +28,7 @@ class Undo:
     def __init__(self, restarter: Restarter, journals: Sequence[Journal], features: Sequence[Feature]) -> None:
         self.restarter, self.host, self.features = restarter, restarter.host, features
         self.journals = [journal for journal in journals if journal.index["entries"]]
-        self.back = Agenda()
+        self.back, self._has_parked = Agenda(), False
 
     def run(self, disturbed: Collection[str], hopeless: Collection[str] = (), reloaded: Collection[str] = ()) -> None:
         """`disturbed` may have loaded the change, or `reloaded` it. Those `hopeless` were down before it."""
@@ -33,7 +38,7 @@ class Undo:
             noted = any("undo" in journal.index for journal in self.journals)
             writes, foreign = (pending(self.journals), []) if noted else reversal(self.journals)
             back = self.back = undoing(host, writes, foreign, self.features)
-            self._require_no_loss(back, noted)
+            self._require_no_loss(back, noted, hopeless)
             begin_undo(self.journals, back.writes)
             files.place_all(back.files)
             host.observe()
@@ -42,6 +47,7 @@ class Undo:
             names = [
                 name for name in host.restartable if name in back.settings or (name in disturbed and self._ails(name))
             ]
+            names += [APISERVER] if self._has_parked and APISERVER not in names else []
             if names:
                 self.restarter.restart(names, back.settings, files.place_all, hopeless)
             for journal in self.journals:
@@ -70,21 +76,47 @@ class Undo:
             + f", and {', '.join(states) or f'{host.name} is healthy again'}"
         )
 
-    def _require_no_loss(self, back: Agenda, has_begun: bool) -> None:
-        """The API server may have written with a key that its old file lacks."""
-        switch = None if has_begun else stored.switch_of(self.host, self.host.after(back.writes))
-        access = self.restarter.access
+    def _require_no_loss(self, back: Agenda, has_begun: bool, hopeless: Collection[str]) -> None:
+        """Keep the change if the API server has written with a key that its old file lacks.
+
+        An undo that has begun cannot turn round, so it keeps only the API server's settings and keys.
+        """
+        host, hidden = self.host, self._hidden_data(back)
+        if not hidden:
+            return
+        if has_begun:
+            keys = os.path.realpath(host.components[APISERVER].path(FLAG))
+            back.settings.pop(APISERVER, None)
+            back.files = [write for write in back.files if write.path != keys]
+            back.warnings.append(f"{APISERVER} on {host.name} keeps its flags and keys. If they went back, {hidden}.")
+            return
+        for journal in self.journals:
+            journal.close(DONE)
+        stays = f"The change stays on {host.name}, and no further host was touched. If it went back, {hidden}"
         try:
-            hidden = switch and switch.old and stored.hidden_data(access, switch)
+            if self._has_parked:
+                self.restarter.restart([APISERVER], {}, files.place_all, hopeless)
+        except Day2Error as error:
+            stays += f". {error}"
+        raise _WouldHideData(stays)
+
+    def _hidden_data(self, back: Agenda) -> str | None:
+        """Name stored data that the old file cannot read. A server that could add to that is stopped first."""
+        host, access = self.host, self.restarter.access
+        switch = stored.switch_back(host, host.after(back.writes))
+        if not (switch and switch.old):
+            return None
+        works = not health.trouble(access, host.components[APISERVER])
+        try:
+            hidden = stored.hidden_data(access, switch)
+            if hidden or not switch.drops_writer or not host.components[APISERVER].process():
+                return hidden
+            self.restarter.park_api()
+            self._has_parked = True
+            clock.sleep(_IN_FLIGHT)
+            return stored.hidden_data(access, switch)
         except stored.Unknown as error:
-            works = not health.trouble(access, self.host.components[APISERVER])
-            hidden = f"it might lose a key that it has written with: {error}" if works else None
-        if hidden:
-            for journal in self.journals:
-                journal.close(DONE)
-            raise _WouldHideData(
-                f"The change stays on {self.host.name}, and no further host was touched. If it went back, {hidden}"
-            )
+            return f"it might lose a key that it has written with: {error}" if works else None
 
     def _ails(self, name: str) -> bool:
         component = self.host.restartable[name]

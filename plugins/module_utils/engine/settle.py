@@ -46,7 +46,8 @@ def run(options: Options) -> Json:
         for each in _members(access, name)
         if each.trouble
     ]
-    return {"changed": bool(restarted), "proved": names, "warnings": unhealthy}
+    unproved = _unproved_lease(access) if options.node_lease and host.kubelet else []
+    return {"changed": bool(restarted), "proved": names, "warnings": [*unhealthy, *unproved]}
 
 
 def _streak(component: Component) -> int:
@@ -58,6 +59,15 @@ def _streak(component: Component) -> int:
 def _members(access: Access, name: str) -> list[Any]:
     etcd = access.etcd(name)
     return etcd.survey() if etcd else []
+
+
+def _unproved_lease(access: Access) -> list[str]:
+    """Warn if we cannot ask as the kubelet does. It may log in with a token or a program."""
+    try:
+        access.as_node()
+    except Day2Error as error:
+        return [f"It is unknown whether {access.host.name} renews its node's Lease, since {error}."]
+    return []
 
 
 def _lease_trouble(access: Access) -> str | None:

@@ -81,10 +81,19 @@ def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api], thorou
     for kind, body in (("configmaps", {"metadata": {"name": NAME}}), ("pods", _POD)):
         ask: Callable[[Api], object] = functools.partial(_admits, kind, body)
         yield Witness(f"admit-{kind}", f"it admits {kind}", ask, [*_ADMISSION_FLAGS, *_ROUTE_FLAGS], outside=True)
-    for node in _nodes(view, api):
+    workers, versions = [], []
+    try:
+        workers = _workers(api)
+    except Day2Error as error:
+        yield _unknown("kubelet-workers", "it lists the workers, to reach one's kubelet", error)
+    try:
+        versions = _aggregated(api)
+    except Day2Error as error:
+        yield _unknown("api-services", "it lists the aggregated APIs, to reach each", error)
+    for node in dict.fromkeys([*_own_node(view), *workers[:1]]):
         ask = _gets(f"/api/v1/nodes/{node}/proxy/healthz")
         yield Witness(f"kubelet-{node}", f"it reaches {node}'s kubelet", ask, [*_KUBELET_FLAGS, *_ROUTE_FLAGS], True)
-    for version in _aggregated(api):
+    for version in versions:
         ask = _gets(f"/apis/{version}")
         yield Witness(f"api-{version}", f"it reaches {version}", ask, [*_PROXY_FLAGS, *_ROUTE_FLAGS], outside=True)
 
@@ -159,23 +168,35 @@ def _gets(path: str) -> Callable[[Api], object]:
     return lambda api: api.ask("GET", path)
 
 
-def _nodes(host: Host, api: Api) -> list[str]:
-    """This one, unless it will have to wait for a serving certificate. And a worker that has not gone silent."""
-    kubelet, workers = host.kubelet, []
-    serves = kubelet and (not kubelet.asks_for_serving or host.exists(kubelet.serving_store))
-    with contextlib.suppress(Day2Error):
-        for node in (api.get(_WORKERS) or {}).get("items", []):
-            states = {each["type"]: each["status"] for each in node.get("status", {}).get("conditions", [])}
-            workers += [node["metadata"]["name"]] if states.get("Ready", "Unknown") != "Unknown" else []
-    return list(dict.fromkeys([*([host.node_name] if serves else []), *workers[:1]]))
+def _unknown(name: str, claim: str, error: Day2Error) -> Witness:
+    """One that always fails, and so reports that others could not be chosen."""
+
+    def ask(_: Api) -> None:
+        raise error
+
+    return Witness(name, claim, ask, (), may_lag=False)
+
+
+def _own_node(host: Host) -> list[str]:
+    """This node, unless it will have to wait for a serving certificate."""
+    kubelet = host.kubelet
+    return [host.node_name] if kubelet and (not kubelet.asks_for_serving or host.exists(kubelet.serving_store)) else []
+
+
+def _workers(api: Api) -> list[str]:
+    """A few that have not gone silent."""
+    workers = []
+    for node in (api.get(_WORKERS) or {}).get("items", []):
+        states = {each["type"]: each["status"] for each in node.get("status", {}).get("conditions", [])}
+        if states.get("Ready", "Unknown") != "Unknown":
+            workers.append(node["metadata"]["name"])
+    return workers
 
 
 def _aggregated(api: Api) -> list[str]:
-    with contextlib.suppress(Day2Error):
-        return [
-            f"{each['spec']['group']}/{each['spec']['version']}"
-            for each in api.items("/apis/apiregistration.k8s.io/v1/apiservices")
-            if each["spec"].get("service")
-            if any(condition["status"] == "True" for condition in each.get("status", {}).get("conditions", []))
-        ]
-    return []
+    return [
+        f"{each['spec']['group']}/{each['spec']['version']}"
+        for each in api.items("/apis/apiregistration.k8s.io/v1/apiservices")
+        if each["spec"].get("service")
+        if any(condition["status"] == "True" for condition in each.get("status", {}).get("conditions", []))
+    ]

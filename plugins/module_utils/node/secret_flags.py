@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Collection
 
 from ..config.secrets import Secrets
+from ..errors import Day2Error
 from .host import Host
 from .state import State
 from .static_pod import StaticPod
@@ -20,10 +21,15 @@ def remember(state: State, names: Collection[str]) -> None:
 
 
 def learn(host: Host, secrets: Secrets) -> None:
-    secrets.flags.update(host.state.load(_NOTE).get("names", []))
+    """Add this host's secrets. If the note of their flags cannot be read, every flag's value counts as one."""
+    try:
+        secrets.flags.update(host.state.load(_NOTE).get("names", []))
+        is_unknown = False
+    except (Day2Error, OSError):
+        is_unknown = True
     for component in host.components.values():
         for name, values in component.flags.items():
-            secrets.learn_flag(name, values)
+            secrets.learn_flag(name, values, secret=is_unknown)
         if isinstance(component, StaticPod) and component.manifest:
             secrets.add(value for key, value in component.manifest.env.items() if not key.startswith("ETCD_"))
         if isinstance(component, EtcdUnit):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ..module_utils.errors import Day2Error
 from ..module_utils.records import Json
-from ..plugin_utils import roster
+from ..plugin_utils import groups, roster
 from ..plugin_utils.actions import Action
+from ..plugin_utils.report.words import printable
 from ..plugin_utils.roll import runs
 from ..plugin_utils.run_folder import shared_note
 
@@ -18,15 +19,14 @@ class ActionModule(Action):
             if not note:
                 note["runs"], lines = self._pick(args["wanted"])
                 self.say(lines)
-            own = roster.histories([self.host]).get(self.host)
-            if own is None and roster.said_by(self.host):
-                raise Day2Error(
-                    f"The journals of {self.host} cannot be read. Run day2.kubeadm.renew --check to see why."
-                )
-            return {"run": ",".join(run for run in note["runs"] if run in (own or {}))}
+            _require_journals(self.host)
+            own = roster.histories([self.host]).get(self.host, {})
+            return {"run": ",".join(run for run in note["runs"] if run in own and own[run].acted)}
 
     def _pick(self, wanted: str) -> tuple[list[str], list[str]]:
         """The runs, and what to say of them."""
+        for host in groups.turn_takers(self.vars["groups"]):
+            _require_journals(host)
         histories = roster.histories(self.vars["ansible_play_hosts_all"])
         known = runs.all_runs(histories)
         if wanted and wanted not in known:
@@ -35,6 +35,7 @@ class ActionModule(Action):
             )
         if not known:
             return [], ["No run has left backups, so there is nothing to undo."]
+        _require_reversible(histories, wanted or known[-1])
         group = runs.together(histories, wanted or known[-1])
         names = f"run {group[0]}" + (f", with {', '.join(group[1:])}, which went on with it" if group[1:] else "")
         hosts = runs.keepers(histories, group)
@@ -45,3 +46,23 @@ class ActionModule(Action):
         else:
             summary = [f"Undoing {names}. It changed only kubeadm-config."]
         return group, summary
+
+
+def _require_journals(host: str) -> None:
+    """Refuse if the host has answered, but without its journals: they may hold the latest run."""
+    said = roster.said_by(host)
+    if said and host not in roster.histories([host]):
+        why = printable(str(said.get("history_error", "it gave none"))).rstrip(".")
+        raise Day2Error(f"The journals of {host} cannot be read: {why}. Nothing was changed there.")
+
+
+def _require_reversible(histories: runs.Histories, run: str) -> None:
+    playbook = runs.irreversible(histories, run)
+    if not playbook:
+        return
+    others = [each for each in runs.all_runs(histories) if not runs.irreversible(histories, each)]
+    raise Day2Error(
+        f"Run {run} is a {playbook}, and a {playbook} is not undone. Nothing was changed. If it was cut short, run it"
+        " again. To go back to other data, run day2.kubeadm.restore with another archive."
+        + (f" To undo another run's files, name it in day2_rollback_run: {', '.join(others)}." if others else "")
+    )

@@ -6,7 +6,7 @@ import contextlib
 
 from ..config.components import APISERVER, ETCD
 from ..config.urls import endpoint
-from ..errors import Day2Error
+from ..errors import Day2Error, describe
 from ..node.history import history
 from ..records import Json
 from .access import Access
@@ -18,8 +18,10 @@ def census(call: Call) -> Json:
     found: Json = {"components": list(host.components), "node_name": host.node_name}
     with contextlib.suppress(Day2Error, OSError):
         found["consumers"] = sorted({name.partition("/")[0] for name, each in host.consumers.items() if each.loads()})
-    with contextlib.suppress(Day2Error, OSError):
+    try:
         found["history"] = history(host.state)
+    except (Day2Error, OSError) as error:
+        found["history_error"] = describe(error)
     if call.census == "peers" and host.live and {APISERVER, ETCD} & set(host.components):
         found["peers"] = _peers(call.access)
     return found

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from ..records import Json
-from .journal import DONE, OPEN, UNDONE, Journal, digest_at
+from .journal import DONE, KEEP_RUNS, OPEN, UNDONE, Journal, digest_at, waiting_runs
 from .state import State
+
+RESTORE = "restore"
+_IRREVERSIBLE = "irreversible.json"
 
 
 def runs(state: State) -> list[str]:
@@ -12,12 +15,37 @@ def runs(state: State) -> list[str]:
 
 
 def history(state: State) -> dict[str, Json]:
-    recorded, steps = _recorded(state), {run: Journal.of_run(state, run) for run in runs(state)}
+    """Sum up each run that has written, recorded or staged something here, or that cannot be undone."""
+    steps = {run: own for run in state.names("backups") for own in [Journal.of_run(state, run)] if own}
+    recorded, irreversible = _recorded(state), _irreversible(state, steps)
+    overtaken = (run for own in steps.values() for step in own for run in step.index.get("waiting", []))
+    staged = {*waiting_runs(state), *overtaken}
     return {
-        run: {**_summary(state, own), "recorded": run in recorded}
-        for run, own in steps.items()
-        if own or run in recorded
+        run: {
+            **_summary(state, steps.get(run, [])),
+            "recorded": run in recorded,
+            "staged": run in staged,
+            "irreversible": irreversible.get(run, ""),
+        }
+        for run in sorted({*steps, *recorded, *staged, *irreversible})
     }
+
+
+def note_irreversible(state: State, run: str, playbook: str) -> None:
+    """Note that this run replaces etcd's data, so that rollback neither undoes it nor goes past it unasked."""
+    known = state.load(_IRREVERSIBLE)
+    if known.get(run) != playbook:
+        state.save(dict([*known.items(), (run, playbook)][-KEEP_RUNS:]), _IRREVERSIBLE)
+
+
+def _irreversible(state: State, steps: dict[str, list[Journal]]) -> dict[str, str]:
+    """Each such run's playbook. A restore also shows in its journal, its progress, and a worker's note of it."""
+    restores = [run for run, own in steps.items() if any(RESTORE in step.index.get("topics", []) for step in own)]
+    progress = state.load("restore.json")
+    if progress and progress["phase"] != "rehearsed":
+        restores.append(progress["order"]["id"])
+    restores += filter(None, [state.load("refreshed.json").get("id")])
+    return {**dict.fromkeys(restores, RESTORE), **state.load(_IRREVERSIBLE)}
 
 
 def _recorded(state: State) -> list[str]:

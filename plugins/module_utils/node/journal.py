@@ -26,6 +26,12 @@ def new_run_id() -> str:
     return f"{utc_now():%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
 
 
+def waiting_runs(state: State) -> list[str]:
+    """The runs whose staged files or flags wait here. Each shows that the run did not get to its turn."""
+    names = (*state.names("staged"), *state.names("wishes"))
+    return sorted({name[: -len(".json")] for name in names if name.endswith(".json")})
+
+
 class Journal:
     """One step of one run, in backups/RUN/STEP."""
 
@@ -54,6 +60,8 @@ class Journal:
         entries = self.index["entries"]
         noted = [self._note(len(entries) + offset, write) for offset, write in enumerate(wanted)]
         if wanted:
+            # This step may overtake their files, and so end the evidence.
+            self.index.setdefault("waiting", [run for run in waiting_runs(self.state) if run != self.run])
             entries += noted
             self.index.update(writing=len(noted), restarting=restart)
             self._save()

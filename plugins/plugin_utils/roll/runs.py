@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Collection, Dict, Iterator, Mapping
 
 from ...module_utils.config.secrets import texts
-from ...module_utils.node.journal import KEEP_RUNS, UNDO_SUFFIX
+from ...module_utils.node.history import RESTORE
+from ...module_utils.node.journal import UNDO_SUFFIX
 from ..report.words import counted, printable, some
 
 # Stands among a run's planned hosts if it was to end by recording its flags. No host can have this name.
@@ -28,13 +30,23 @@ class Trace:
     open: bool = False
     wrote: bool = False
     recorded: bool = False
+    # Whether its staged files or flags were left waiting there.
+    staged: bool = False
+    # The playbook, if it is one that cannot be undone.
+    irreversible: str = ""
+
+    @property
+    def acted(self) -> bool:
+        return bool(self.wrote or self.recorded or self.irreversible)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Trace:
         planned, tried, done, in_place = (
             frozenset(texts(given.get(key))) for key in ("planned", "tried", "done", "in_place")
         )
-        return cls(planned, tried, done, in_place, *(bool(given.get(key)) for key in ("open", "wrote", "recorded")))
+        is_open, wrote, recorded, staged = (bool(given.get(key)) for key in ("open", "wrote", "recorded", "staged"))
+        playbook = printable(str(given.get("irreversible") or ""))
+        return cls(planned, tried, done, in_place, is_open, wrote, recorded, staged, playbook)
 
 
 Histories = Mapping[str, Dict[str, Trace]]
@@ -42,7 +54,13 @@ _NOTHING = Trace()
 
 
 def all_runs(histories: Histories) -> list[str]:
-    return sorted({run for history in histories.values() for run in history if not run.endswith(UNDO_SUFFIX)})
+    """The runs that changed something, oldest first and without the rollbacks."""
+    return [run for run in _acted(histories) if not run.endswith(UNDO_SUFFIX)]
+
+
+def irreversible(histories: Histories, run: str) -> str:
+    """The run's playbook if it cannot be undone, or else nothing."""
+    return max((history.get(run, _NOTHING).irreversible for history in histories.values()), default="")
 
 
 def together(histories: Histories, run: str) -> list[str]:
@@ -77,6 +95,10 @@ def keepers(histories: Histories, runs: Collection[str]) -> list[str]:
     return [host for host, history in histories.items() if any(history.get(run, _NOTHING).in_place for run in runs)]
 
 
+def _acted(histories: Histories) -> list[str]:
+    return sorted({run for history in histories.values() for run, trace in history.items() if trace.acted})
+
+
 def _state(history: Mapping[str, Trace], runs: Collection[str]) -> str:
     parts = []
     for run, trace in ((run, history[run]) for run in sorted(runs) if run in history):
@@ -90,22 +112,29 @@ def _state(history: Mapping[str, Trace], runs: Collection[str]) -> str:
 
 
 def _gaps(histories: Histories, run: str) -> Iterator[tuple[str, frozenset[str]]]:
-    """The hosts on which a run was to do something and did not, with what it was about."""
+    """The hosts that show that a run did not finish there, with what it was about.
+
+    That is a turn that did not end well, or work that was staged and never got its turn. A host that knows nothing of
+    the run shows neither: it may have been reinstalled, or have pruned its journal.
+    """
     traces = [history[run] for history in histories.values() if run in history]
     topics = frozenset().union(*(trace.tried for trace in traces))
     failed = any(trace.tried - trace.done for trace in traces)
     planned = {host.lstrip(PERHAPS) if failed else host for trace in traces for host in trace.planned}
     for host in sorted(planned.intersection(histories)):
-        history = histories[host]
-        pruned = len(history) >= KEEP_RUNS and min(history) > run
-        if topics and not pruned and not history.get(run, _NOTHING).done:
+        trace = histories[host].get(run, _NOTHING)
+        if topics and (trace.tried or trace.staged) and not trace.done:
             yield host, topics
 
 
 def _successors(histories: Histories, run: str) -> Iterator[str]:
-    """Whichever tried to fill its gaps, up to the one that did. A rollback ends the search."""
-    later = sorted({each for history in histories.values() for each in history if each > run})
-    later = later[: next((index for index, each in enumerate(later) if each.endswith(UNDO_SUFFIX)), None)]
+    """Whichever tried to fill its gaps, up to the one that did. A rollback or a restore ends the search."""
+    later = list(
+        takewhile(
+            lambda each: not each.endswith(UNDO_SUFFIX) and irreversible(histories, each) != RESTORE,
+            (each for each in _acted(histories) if each > run),
+        )
+    )
     for host, topics in _gaps(histories, run):
         for each in later:
             trace = histories[host].get(each, _NOTHING)
@@ -113,7 +142,19 @@ def _successors(histories: Histories, run: str) -> Iterator[str]:
                 yield each
             if trace.done & topics:
                 break
-    own, following = ([history.get(each, _NOTHING) for history in histories.values()] for each in [run, *later, ""][:2])
-    left_to_record = any(CONFIG_MAP in trace.planned for trace in own) and not any(trace.recorded for trace in own)
-    if left_to_record and any(trace.recorded for trace in following) and not any(trace.wrote for trace in following):
+    if later and _records_for(histories, later[0], run):
         yield later[0]
+
+
+def _records_for(histories: Histories, later: str, run: str) -> bool:
+    """Whether the later run did nothing but record in kubeadm-config what this one had set out to, and had not."""
+    own, following = (
+        {host: history.get(each, _NOTHING) for host, history in histories.items()} for each in (run, later)
+    )
+    planned = {host for trace in own.values() for host in trace.planned}
+    recorders = {host for host, trace in following.items() if trace.recorded}
+    if CONFIG_MAP not in planned or not recorders or any(trace.wrote for trace in following.values()):
+        return False
+    # The note of a record lies on one host. Only a host that remembers the run can say that it has none.
+    remembered = all(own[host].acted for host in (planned | recorders).intersection(histories))
+    return remembered and not any(trace.recorded for trace in own.values())

@@ -11,15 +11,19 @@ HOSTS = ["cp1", "cp2", "cp3"]
 
 
 def histories(*runs, topics=None, planned=None):
-    """A run is a letter for each host: d is done, u is undone, - is untouched, and r only recorded the flags."""
+    """A run is a letter for each host: d is done, u is undone, - only staged, and r only recorded the flags.
+
+    With x the host knows nothing of the run, and R is a restore.
+    """
     found = {host: {} for host in HOSTS}
     for number, run in enumerate(runs, 1):
         name, topic = f"{number}{run[3:]}", [(topics or {}).get(number, "etcd")]
         for host, letter in zip(HOSTS, run, strict=False):
             step = {"planned": planned or HOSTS[len(run) - len(run.lstrip("-")) :], "tried": topic, "wrote": True}
             done = {**step, "done": topic, "in_place": ["/etc/etcd.env"]}
-            if letter != "-":
-                found[host][name] = Trace.of({"d": done, "u": step, "r": {"recorded": True}}[letter])
+            others = {"r": {"recorded": True}, "R": {"recorded": True, "irreversible": "restore"}}
+            if letter != "x":
+                found[host][name] = Trace.of({"d": done, "u": step, "-": {"staged": True}, **others}[letter])
     return found
 
 
@@ -39,6 +43,14 @@ def histories(*runs, topics=None, planned=None):
         "a module alone that failed": (histories("du-", "-dd", planned=["?cp2", "?cp3"]), "2", ["1", "2"]),
         "after a rollback": (histories("du-", "d---undo", "ddd"), "3", ["3"]),
         "only the ConfigMap was left": (histories("ddd", "--r", planned=[*HOSTS, CONFIG_MAP]), "2", ["1", "2"]),
+        "a reinstalled host": (histories("ddx", "ddx", "ddx", "ddd"), "4", ["4"]),
+        "a reinstalled host, and an earlier run": (histories("ddx", "ddx", "xxd"), "1", ["1"]),
+        "a reinstalled host, and a failure that was mended": (histories("xdu", "xxd", "ddd"), "3", ["3"]),
+        "a reinstalled host is not needed to link a rerun": (histories("xdu", "xxd", "ddd"), "2", ["1", "2"]),
+        "a reinstalled host had the record": (histories("ddx", "rxx", planned=[*HOSTS, CONFIG_MAP]), "2", ["2"]),
+        "a reinstalled host records": (histories("ddx", "xxr", planned=["cp1", "cp2", CONFIG_MAP]), "2", ["2"]),
+        "a restore records": (histories("ddd", "xxR", planned=[*HOSTS, CONFIG_MAP]), "1", ["1"]),
+        "after a restore": (histories("du-", "RRR", "ddd"), "3", ["3"]),
     },
 )
 def test_runs_that_go_back_together(found, run, group):

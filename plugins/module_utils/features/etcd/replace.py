@@ -22,7 +22,7 @@ from ...engine.restart import Manner, Restarter
 from ...engine.terms import Terms
 from ...engine.verify import require_fit
 from ...errors import Day2Error, describe
-from ...node import files, marker, staleness
+from ...node import files, history, marker, staleness
 from ...node.component import Component
 from ...node.data_folder import DataFolder, require_room
 from ...node.files import Write
@@ -88,6 +88,7 @@ def _replace(options: Options) -> Json:
                 return {"changed": bool(due), "msg": "; ".join(said) or "its data is the same as its peers'"}
             is_touched = True
             marker.place(host.state, PLAYBOOK)
+            history.note_irreversible(host.state, options.run, PLAYBOOK)
             for member in members:
                 said += [f"{member.name} is rebuilt, since {due[member]}{member.rebuild()}"] if member in due else []
                 member.finish()
@@ -140,7 +141,7 @@ class _Member:
         if reason:
             self.folder.require_plain()
             self._joining(others)
-            require_room(self.folder.path, int(self.etcd.status(others[0]).get("dbSize", 0)))
+            require_room(self.folder.path, int(self.etcd.call_any("maintenance/status", {})["dbSize"]))
             require_fit(self.access, self.host, [self.name], live_peers=False)
             if self.dependents:
                 self.gate.require(APISERVER, "stopping")

@@ -28,7 +28,7 @@ class ActionModule(Action):
 
     def act(self, args: Json) -> Json:
         results = {host: found for host, found in args["results"].items() if found and not found.get("skipped")}
-        hosts = {name: _entry(name, found) for name, found in results.items()}
+        hosts = {name: _entry(name, found, args["timers"].get(name, {})) for name, found in results.items()}
         for host, note in _stale_master_copies(results, args["first_etcd"]):
             hosts[host].setdefault("notes", []).append(note)
         self._judge_shutdown(results, hosts, args["graceful_shutdown"])
@@ -76,8 +76,10 @@ class ActionModule(Action):
         return Inventory(control_plane, groups.members(known, "etcd") or control_plane, nodes, names_of)
 
 
-def _entry(name: str, result: Any) -> Json:
+def _entry(name: str, result: Any, timer: Json) -> Json:
     """One host's answer, however odd, must not cost the others their report."""
+    if isinstance(result.get("findings"), list) and isinstance(timer.get("findings"), list):
+        result = {**result, "findings": [*result["findings"], *timer["findings"]]}
     try:
         entry = dict(as_hosts({name: rewritten(result, {}, without_sealed)})[name])
     except Day2Error as error:

@@ -1,12 +1,17 @@
-"""Packs the library into a program that the host can run alone, and installs the timer with it."""
+"""Packs the library into a program that the host can run alone, and installs the timer with it or compares the two."""
 
 from __future__ import annotations
 
 import base64
+import hashlib
 import io
 import zipfile
 from pathlib import Path
 
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils.config.findings import DRIFT, Finding, finding
+from ..module_utils.errors import Day2Error
 from ..module_utils.features.certificates import renew
 from ..module_utils.records import Json, record
 from ..plugin_utils import addresses, groups
@@ -28,16 +33,43 @@ sys.exit(main(sys.argv[1]))
 
 class ActionModule(HostAction):
     def act(self, args: Json) -> Json:
-        # A timer renews only what is due, whatever this run was asked to force.
-        renewal = {key: value for key, value in args.pop("renewal").items() if key not in ("force", "signed")}
-        renew.policy_of(record(renew.Options, renewal))
-        more = {key: args.pop(key) for key in ("api_servers", "first_etcd", "textfile", "backup")}
-        more.update(turn_pause=f"{args.pop('pause')}s", restart_consumers=self.role["restart_consumers"])
-        if self.host in groups.members(self.vars["groups"], "kube_control_plane"):
+        if args.get("compare"):
+            return {"findings": self._compare(args)}
+        return self.call("_timer", {**self._options(args), "program": base64.b64encode(_program()).decode()})
+
+    def _compare(self, args: Json) -> list[Finding]:
+        """Say how the installed timer differs. A failure is a finding too, so that the report still comes."""
+        error = args["wanted"].get("error")
+        try:
+            if not error:
+                digest = hashlib.sha256(_program()).hexdigest()
+                result = self.call("_timer", {**self._options(args), "program_digest": digest})
+                if not result.get("failed"):
+                    return list(result.get("findings", []))
+                error = result.get("msg")
+        except (Day2Error, AnsibleConnectionFailure) as failure:
+            error = failure
+        text = (
+            f"The timer cannot be compared with the inventory: {str(error).rstrip('. ')}. Then run day2.kubeadm.timer."
+        )
+        return [finding(DRIFT, self.host, text)]
+
+    def _options(self, args: Json) -> Json:
+        wanted, known = self.veil.opened(args["wanted"]), self.vars["groups"]
+        renew.policy_of(record(renew.Options, wanted["settings"]))
+        settings = {
+            **wanted["settings"],
+            "api_servers": args.get("api_servers", []),
+            "first_etcd": args["first_etcd"],
+            "inventory_hosts": groups.inventory_hosts(known),
+            "restart_consumers": self.role["restart_consumers"],
+        }
+        if self.host in groups.members(known, "kube_control_plane"):
             hosts = addresses.for_kubelets(self.vars)
-            more.update({"kubelet_hosts": hosts} if any(each["serves"] for each in hosts.values()) else {})
-        args["settings"] = {**renewal, **args.pop("restart"), **more}
-        return self.call("_timer", {**args, "program": base64.b64encode(_program()).decode()})
+            settings.update({"kubelet_hosts": hosts} if any(each["serves"] for each in hosts.values()) else {})
+        own = {name: wanted[name] or None for name in ("state", "calendar", "random_delay", "take_over")}
+        folders = {name: args.get(name) for name in ("etcd_cert_dir", "kubernetes_dir", "state_dir")}
+        return {**own, **folders, "settings": settings}
 
 
 def _program() -> bytes:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .config.components import APISERVER
 from .features.certificates import check
 from .features.diagnosis import diagnose
-from .features.timer import archives
+from .features.timer import archives, drift
 from .records import Json
 
 
@@ -18,8 +18,9 @@ class Options(check.Options):
 
 def run(options: Options) -> Json:
     if options.paths is not None:
-        return {**check.run(options), "findings": [], "etcd": {}}
+        return {**check.run(options), "findings": [], "etcd": {}, "has_timer": drift.is_installed(options.host)}
     found = {**check.run(options), **diagnose.run(options, options.compare_hashes), **archives.newest(options.host)}
+    found["has_timer"] = drift.is_installed(options.host)
     if APISERVER in options.host.components:
         from .features.key_rotation import report  # a host compiles all that it imports
 

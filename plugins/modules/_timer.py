@@ -39,6 +39,9 @@ options:
   program:
     description: The library as a Python archive, in base64.
     type: str
+  program_digest:
+    description: That archive's SHA-256, in its place. The module then only says how the installed timer differs.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -64,10 +67,12 @@ def main() -> None:
         "take_over": {"type": "bool", "default": False},
         "settings": {"type": "dict"},
         "program": {"type": "str"},
+        "program_digest": {"type": "str"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.timer.install import Options, run
+    from ..module_utils.features.timer.install import run
+    from ..module_utils.features.timer.options import Options
 
     entry.finish(module, Options, run)
 

@@ -173,6 +173,11 @@ key_rotations:
   returned: on a control-plane host
   type: dict
   version_added: 1.1.0
+has_timer:
+  description: Whether the timer for unattended renewal is installed here.
+  returned: success
+  type: bool
+  version_added: 1.2.0
 last_backup:
   description: When the timer last made an archive here, in seconds since 1970. 0 until it has.
   returned: if the timer is to make archives

@@ -21,9 +21,19 @@
       register: __day2_checked
       when: __day2.parts | length > 0
 
+    - name: Compare the timer with what would be installed now
+      day2.kubeadm._timer:
+        compare: true
+        wanted: "{{ __day2.timer }}"
+        first_etcd: "{{ __day2.first_etcd }}"
+        etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
+      register: __day2_timer
+      when: __day2_checked.has_timer | default(false)
+
     - name: Show and write the report  # noqa: run-once[task] under strategy free, each host adds to it
       day2.kubeadm._report:
         results: "{{ dict(ansible_play_hosts_all | zip(__day2_results)) }}"
+        timers: "{{ dict(ansible_play_hosts_all | zip(__day2_timers)) }}"
         dir: "{{ __day2.report.dir }}"
         fail_on: "{{ __day2.report.fail_on }}"
         graceful_shutdown: "{{ __day2.report.graceful_shutdown }}"
@@ -31,6 +41,7 @@
         kubelet_serving: "{{ __day2.certificates.kubelet_serving }}"
       vars:
         __day2_results: "{{ ansible_play_hosts_all | map('extract', hostvars, '__day2_checked') | map('default', {}) }}"
+        __day2_timers: "{{ ansible_play_hosts_all | map('extract', hostvars, '__day2_timer') | map('default', {}) }}"
       run_once: true
       register: __day2_report
 

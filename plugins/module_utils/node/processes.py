@@ -6,11 +6,11 @@ import contextlib
 import glob
 import os
 import re
-import signal
 import socket
 import subprocess
 import time
 from dataclasses import dataclass, field
+from signal import SIGSTOP, Signals
 from typing import Iterator, NamedTuple, Sequence
 
 from ..errors import Day2Error
@@ -90,14 +90,14 @@ class Process:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.pid, number)
 
-    def freeze(self, if_we_die: signal.Signals) -> None:
+    def freeze(self, if_we_die: Signals) -> None:
         """Stop it with SIGSTOP. If we end while it is stopped, a watchdog sends it that signal within three seconds."""
         both_live = (
             f"{_state_test(os.getpid(), _ticks(os.getpid()), '^Z')} && {_state_test(self.pid, self.ticks, '^Z')}"
         )
         release = f"{_state_test(self.pid, self.ticks, 'T')} && kill -s {if_we_die.name[3:]} {self.pid}"
         _detach(f"trap '' HUP INT TERM; while {both_live}; do sleep 1; done; sleep 1; {release}; true")
-        self.signal(signal.SIGSTOP)
+        self.signal(SIGSTOP)
 
 
 def process(pid: int) -> Process | None:

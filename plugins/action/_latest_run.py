@@ -44,7 +44,10 @@ class ActionModule(Action):
         elif any(history[run].wrote for history in histories.values() for run in group if run in history):
             summary = [f"No host has a file of {names}: it was already undone, or overtaken. No file is put back."]
         else:
-            summary = [f"Undoing {names}. It changed only kubeadm-config."]
+            summary = [
+                f"Undoing {names}. It changed only kubeadm-config, which follows what the hosts run. To put their files"
+                " back, name the run that wrote those in day2_rollback_run."
+            ]
         return group, summary
 
 

@@ -29,7 +29,7 @@ def shadow(*paths):
 class Process:
     """What the engine knows as a Process, and what the simulation knows of it."""
 
-    open_files = ()
+    open_files, uid = (), 0
 
     def __init__(self, service):
         world = service.world

@@ -15,8 +15,10 @@ from ..config.kubelet import need_drain
 from ..config.listeners import secure_endpoint
 from ..errors import Day2Error
 from ..node import fence, files, staleness, systemd
+from ..node.component import Component
 from ..node.files import Write
 from ..node.processes import Process
+from ..node.static_pod import StaticPod
 from . import health, leases, stopping, vip
 from .drain import drain
 from .gate import Gate
@@ -192,12 +194,13 @@ class Restarter:
     def _drain(self, old: Process, park: bool, fenced: contextlib.ExitStack) -> None:
         api = self.host.components[APISERVER]
         flags, fences = api.running_flags(old), self._manner.fences and self._has_spare()
-        coming = self.host.after(self._settings.get(APISERVER, ())).components[APISERVER].flags
-        listeners = [secure_endpoint(APISERVER, each) for each in (flags, coming)]
+        coming = self.host.after(self._settings.get(APISERVER, ())).components[APISERVER]
+        listeners = [secure_endpoint(APISERVER, each) for each in (flags, coming.flags)]
+        users = [old.uid, *_named_users(coming)]
 
         def shut_out() -> None:
             if fences:
-                fenced.enter_context(fence.around(listeners, self._cannot_fence))
+                fenced.enter_context(fence.around(listeners, users, self._cannot_fence))
 
         self._frozen.update({APISERVER: old} if park else {})
         is_ready, identity = not health.trouble(self.access, api), self.access.api_context
@@ -318,3 +321,11 @@ class Restarter:
 
     def _has_spare(self) -> bool:
         return APISERVER in self.host.components and None in self.gate.spare_api_servers().values()
+
+
+def _named_users(component: Component) -> list[int]:
+    """Return each runAsUser in its manifest."""
+    manifest = component.manifest if isinstance(component, StaticPod) else None
+    contexts = [each.get("securityContext") for each in (manifest.spec, manifest.container)] if manifest else []
+    named = (each.get("runAsUser") for each in contexts if isinstance(each, dict))
+    return [each for each in named if isinstance(each, int)]

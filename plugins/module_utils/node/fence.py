@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import ipaddress
 import re
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Collection, Iterator, Sequence
 
 from .. import clock
 from ..config.urls import Endpoint, ip_or_none
@@ -18,15 +18,18 @@ from . import processes
 _TABLE = "inet day2_fence"
 # The kernel opens the port by itself this long after we have died.
 _SECONDS = 15
-# By hook. Root gets through from this host: that is the kubelet, and our own proof. A balancer drops root's rights.
-_CLIENTS = {"input": "iif != lo", "output": "oif lo meta skuid != 0"}
 _REJECT = "tcp dport @ports tcp flags & (syn | ack) == syn reject with tcp reset"
 IPVS_SERVICES = "/proc/net/ip_vs"
 
 
 @contextlib.contextmanager
-def around(listeners: Sequence[Endpoint], on_failure: Callable[[str], None]) -> Iterator[None]:
-    """Close these while the block runs. A balancer that has the same port on another address stays open."""
+def around(listeners: Sequence[Endpoint], users: Collection[int], on_failure: Callable[[str], None]) -> Iterator[None]:
+    """Close these while the block runs. A balancer that has the same port on another address stays open.
+
+    From this host, the server's own `users` get through, since it needs itself to start. So does root: that is the
+    kubelet, and our proof. A balancer drops root's rights.
+    """
+    others = " ".join(f"meta skuid != {uid}" for uid in sorted({0, *users}))
     ports = sorted({each.port for each in listeners})
     elements = ", ".join(f"{port} timeout {_SECONDS}s" for port in ports)
     renewal = f"flush set {_TABLE} ports; add element {_TABLE} ports {{ {elements} }}"
@@ -35,7 +38,7 @@ def around(listeners: Sequence[Endpoint], on_failure: Callable[[str], None]) -> 
         f" add chain {_TABLE} {hook} {{ type filter hook {hook} priority 0; }};"
         + "".join(f" add rule {_TABLE} {hook} {rule};" for rule in rules)
         + "".join(f" add rule {_TABLE} {hook} {clients} {own} {_REJECT};" for own in _destinations(listeners))
-        for hook, clients in _CLIENTS.items()
+        for hook, clients in (("input", "iif != lo"), ("output", f"oif lo {others}"))
     )
     status, said = _nft(
         f"add table {_TABLE}; delete table {_TABLE}; add table {_TABLE};"

@@ -46,6 +46,12 @@ class Process:
         return f"{read('/proc/sys/kernel/random/boot_id').strip()}/{self.pid}/{self.ticks}"
 
     @property
+    def uid(self) -> int:
+        """Its effective user, or 0 once it has gone."""
+        found = re.search(r"(?m)^Uid:\s+\d+\s+(\d+)", read(f"/proc/{self.pid}/status"))
+        return int(found[1]) if found else 0
+
+    @property
     def environ(self) -> dict[str, str]:
         pairs = (entry.partition("=") for entry in read(f"/proc/{self.pid}/environ").split("\0") if entry)
         return {key: value for key, _, value in pairs}

@@ -103,6 +103,7 @@ class HostAction(Action):
             "secrets": self.veil.given,
             "secret_flags": sorted(self.veil.flags),
             "restart_consumers": self.role.get("restart_consumers"),
+            "inventory_hosts": groups.inventory_hosts(self.vars["groups"]),
         }
         if args.get("only_for") is not None:
             own = [*args["only_for"], *([self.host] if self._task.delegate_to else [])]

@@ -167,7 +167,7 @@ def test_a_killed_restore_is_finished_and_gets_the_key_that_its_data_needs(clust
     assert_restored(cluster, backed_up)
     assert members.status(cluster.etcd[0])["header"]["revision"] > revision
     assert all(host.works("grep -rq only-in-the-old-data /var/lib/etcd/day2-old-*") for host in cluster.etcd)
-    cluster.play("rollback").fails("could no longer read")
+    cluster.play("rollback").fails("a restore is not undone")
 
 
 def test_the_timer_makes_archives_of_what_its_host_has(cluster, safe, tmp_path):

@@ -21,6 +21,7 @@ _SHAPES: dict[str, Any] = {
         "undo?": [str],
         "planned?": [str],
         "topics?": [str],
+        "waiting?": [str],
         "witnesses?": [str],
     },
     "staged/*": {
@@ -37,6 +38,7 @@ _SHAPES: dict[str, Any] = {
     "key_rotation.json": {"*": _ROTATION},
     "key_claim.json": {"run": str, "since": int, "displaced": [str]},
     "restored_keys.json": {"added": [str]},
+    "irreversible.json": {"*": str},
     "marker.json": {"playbook": str},
     "restore.json": {"order": {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

@@ -26,11 +26,11 @@ def timer_backup(variables: Variables) -> Json:
     folder = variables.text("day2_timer_backup_dir")
     if folder and not folder.startswith("/"):
         raise Day2Error(f"day2_timer_backup_dir is {folder!r}. Give an absolute path on the host.")
-    return (
-        {"folder": folder, "recipients": _recipients(variables), "keep": _keep(variables, _TIMER_KEEPS)}
-        if folder
-        else {}
-    )
+    return {"folder": folder, **timer_archives(variables)} if folder else {}
+
+
+def timer_archives(variables: Variables) -> Json:
+    return {"recipients": _recipients(variables), "keep": _keep(variables, _TIMER_KEEPS)}
 
 
 def restore(variables: Variables) -> Json:

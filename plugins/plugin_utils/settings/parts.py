@@ -22,7 +22,7 @@ from .. import groups as inventory
 from ..csr_folder import answers
 from ..report.words import some
 from ..rotation.machine import TURN_BACK
-from . import etcd_care, keys, kubelet, turns
+from . import etcd_care, keys, kubelet, timer, turns
 from .inventory_lines import inventory_lines
 from .variables import Variables
 from .wanted import Wanted
@@ -141,7 +141,7 @@ def settings_for(
         "renews": renews,
         "certificates": {
             **(_due(variables) if judged or "check" in asked else {}),
-            **(_renewal(variables) if renews or "timer" in parts else {}),
+            **(_renewal(variables) if renews else {}),
             "signed": answers(csr_dir, host, variables.warnings),
             "cas": ["etcd-ca"] if "etcd" in parts and not renews_all else None,
             "sans": {"apiserver": sans.get(APISERVER, []), "etcd": sans.get(ETCD, [])},
@@ -186,7 +186,7 @@ def settings_for(
         },
         "discovery": _discovery(variables) if "discovery" in parts and in_cluster else {"wanted": False},
         "report": _report(variables) if "check" in asked else {},
-        "timer": _timer(variables, takes_turn) if "timer" in asked else {},
+        "timer": _timer(wanted, takes_turn, is_kubespray, "timer" in asked) if asked & {"timer", "check"} else {},
         "rollback_run": variables.text("day2_rollback_run") if "rollback" in asked else "",
         "revives": "recover" in parts,
         "backup": etcd_care.backup(variables) if "backup" in asked else {},
@@ -258,10 +258,17 @@ def _renewal(variables: Variables) -> dict[str, Any]:
     }
 
 
-def _timer(variables: Variables, takes_turn: bool) -> dict[str, Any]:
-    found = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay", "textfile")}
-    backup = etcd_care.timer_backup(variables) if takes_turn else {}
-    return {**found, "take_over": variables.flag("day2_timer_take_over"), "backup": backup}
+def _timer(wanted: Wanted, takes_turn: bool, is_kubespray: bool, installs: bool) -> dict[str, Any]:
+    """`check` only compares an installed timer with these, so a fault in them is its `error` and stops nothing."""
+    variables = wanted.variables
+    try:
+        sans = {"apiserver": wanted.sans(APISERVER), "etcd": wanted.sans(ETCD)}
+        renewal = {**_due(variables), **_renewal(variables), "sans": sans}
+        return timer.wanted(variables, renewal, takes_turn, is_kubespray, installs)
+    except Day2Error as error:
+        if installs:
+            raise
+        return {"error": str(error)}
 
 
 def _etcd_cert_dir(variables: Variables) -> str:

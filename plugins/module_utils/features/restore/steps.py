@@ -20,7 +20,7 @@ from ...engine.hearing import require_all
 from ...engine.proof import Proof, prove
 from ...engine.verify import require_fit
 from ...errors import Day2Error, describe
-from ...node import files, keyring, marker, staleness, systemd
+from ...node import files, history, keyring, marker, staleness, systemd
 from ...node.data_folder import DataFolder
 from ...node.journal import Journal, finish_writing
 from ...records import Json
@@ -214,6 +214,8 @@ def _parcel(options: Options) -> tuple[Json, list[Change]]:
 def _note(options: Options, phase: str, **more: object) -> Json:
     """`revision` outlasts the data, so that a later restore can go past it."""
     state, order = options.host.state, options.order
+    if phase != REHEARSED:
+        history.note_irreversible(state, options.run, PLAYBOOK)
     before = state.load(PROGRESS)
     revision = max([before.get("revision", 0), *(each["revision"] + each["bump"] for each in order.clusters.values())])
     plan = {key: value for key, value in options.plan.items() if key != "only_checks"}

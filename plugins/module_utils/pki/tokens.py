@@ -5,7 +5,11 @@ from __future__ import annotations
 import base64
 import contextlib
 import json
+import re
 from typing import Any
+
+# Both the header and the claims are JSON objects, which begin like this in base64.
+_TOKEN = re.compile(rb"(?<![\w-])ey[\w-]+\.ey[\w-]+\.[\w-]+")
 
 
 def key_id(pin: str) -> str:
@@ -16,6 +20,17 @@ def key_id(pin: str) -> str:
 def signer_of(token: bytes) -> str:
     """Its key's id. Empty if it is no token."""
     return str(_part(token, 0).get("kid", ""))
+
+
+def in_use(data: bytes, now: float) -> list[bytes]:
+    """Return the service-account tokens in a file of any format, apart from those that have expired."""
+    found = []
+    for token in _TOKEN.findall(data):
+        claims = _part(token, 1)
+        has_expired = isinstance(claims.get("exp"), (int, float)) and claims["exp"] < now
+        if str(claims.get("sub")).startswith("system:serviceaccount:") and not has_expired:
+            found.append(token)
+    return found
 
 
 def pod_of(token: bytes) -> str:

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import base64
-import contextlib
-import glob
-import os
 import re
 from datetime import datetime, timezone
 from typing import Collection
@@ -15,8 +12,8 @@ from ...clients.kube import Api
 from ...config.components import APISERVER
 from ...config.durations import iso, utc_now
 from ...engine import workloads
-from ...errors import Day2Error, FormatError
-from ...node import files
+from ...errors import Day2Error
+from ...node import cni, trees
 from ...node.host import Host
 from ...pki import tokens
 from ...records import Json
@@ -24,21 +21,28 @@ from .kind import Kind
 
 # A token counts as stale 3,607 s after it was made. The rest is for its holder to use it then.
 QUIET = 3900
+_KUBELET_DIR = "/var/lib/kubelet"
 _SECRETS = "/api/v1/secrets?fieldSelector=type%3Dkubernetes.io%2Fservice-account-token"
 _COUNTER = re.compile(rb"(?m)^serviceaccount_stale_tokens_total\S* (\S+)")
 
 
-def on_this_node(host: Host) -> dict[str, list[str]]:
-    """By key id, the pods whose volumes have a token of it."""
-    found: dict[str, list[str]] = {}
-    root = glob.escape(host.kubelet.root_dir) if host.kubelet else ""
-    for volume in glob.glob(f"{root}/pods/*/volumes/kubernetes.io~projected/*/..data/") if root else ():
-        for path in (os.path.join(folder, name) for folder, _, names in os.walk(volume) for name in names):
-            with contextlib.suppress(FormatError):
-                token = files.read(path) or b""
+def on_this_node(host: Host) -> Json:
+    """Return, by key id, the pods (`tokens`) and the CNI's files (`token_files`) that have a token of that key.
+
+    What is `unreadable` may hold a token of any key. A token that names no key is listed under an empty id.
+    """
+    pods: dict[str, list[str]] = {}
+    paths: dict[str, list[str]] = {}
+    unreadable: list[str] = []
+    for pod in trees.names_in(f"{host.kubelet.root_dir if host.kubelet else _KUBELET_DIR}/pods", unreadable):
+        for volume in trees.names_in(f"{pod}/volumes/kubernetes.io~projected", unreadable):
+            for _, token in trees.read_tree(f"{volume}/..data", unreadable, set()):
                 if tokens.pod_of(token):
-                    found.setdefault(tokens.signer_of(token), []).append(tokens.pod_of(token))
-    return found
+                    pods.setdefault(tokens.signer_of(token), []).append(tokens.pod_of(token))
+    for path, data in cni.contents(unreadable):
+        for key in {tokens.signer_of(token) for token in tokens.in_use(data, utc_now().timestamp())}:
+            paths.setdefault(key, []).append(path)
+    return {"tokens": pods, "token_files": paths, "unreadable": unreadable}
 
 
 def seen_from_api(kind: Kind, going: Collection[str]) -> Json:

@@ -48,19 +48,22 @@ _GO_NUMBER = r"[-+]?(?:0[boxBOX][0-9a-fA-F_]+|(?:[0-9_]+(?:\.[0-9_]*)?|\.[0-9_]+
 _Dumper.add_implicit_resolver(_TAG + "float", re.compile(_GO_NUMBER), None)
 
 
-def load_all(data: bytes | str, *, as_written: bool = False) -> list[Any]:
-    """The documents that are not empty. With `as_written`, numbers keep their spelling, as text."""
-    return _unshared(_parse(decode(data), as_written))
+def load_all(data: bytes | str, *, as_written: bool = False, last_wins: bool = False) -> list[Any]:
+    """Return the documents that are not empty.
+
+    With `as_written`, numbers keep their spelling, as text. With `last_wins`, a repeated key has its last value.
+    """
+    return _unshared(_parse(decode(data), as_written, last_wins))
 
 
 @functools.lru_cache(maxsize=32)
-def _parse(text: str, as_written: bool) -> list[Any]:
+def _parse(text: str, as_written: bool, last_wins: bool) -> list[Any]:
     """A run reads the same few files dozens of times."""
     if text.lstrip().startswith("{") and "\t" in text:
         text = _untabbed_json(text)
     loader = _AsWritten if as_written else _Typed
     try:
-        _check_shape(text)
+        _check_shape(text, last_wins)
         return [document for document in yaml.load_all(text, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may meet its own limit before ours
@@ -142,7 +145,7 @@ def _untabbed_json(text: str) -> str:
     return text.replace("\t", " ")
 
 
-def _check_shape(text: str) -> None:
+def _check_shape(text: str, last_wins: bool) -> None:
     """Refuse deep nesting, alias bombs and repeated keys before anything is built."""
     sizes: dict[str | None, int] = {}
     heights: dict[str | None, int] = {}
@@ -159,7 +162,7 @@ def _check_shape(text: str) -> None:
         if getattr(event, "tag", None) not in _PLAIN_TAGS:
             raise FormatError(f"line {_line(event)} has a YAML tag, such as !vault, where a plain value is needed")
         if stack and stack[-1]["keys"] is not None:
-            _note_key(stack[-1], event)
+            _note_key(stack[-1], event, last_wins)
         if isinstance(event, yaml.AliasEvent):
             if any(level["anchor"] == event.anchor for level in stack):
                 raise FormatError("a YAML alias refers to itself")
@@ -186,10 +189,10 @@ def _reach(stack: list[dict[str, Any]], depth: int) -> None:
         stack[-1]["deepest"] = max(stack[-1]["deepest"], depth)
 
 
-def _note_key(level: dict[str, Any], event: Any) -> None:
+def _note_key(level: dict[str, Any], event: Any, last_wins: bool) -> None:
     level["seen"] += 1
     if level["seen"] % 2 and isinstance(event, yaml.ScalarEvent) and event.value != "<<":
-        if event.value in level["keys"]:
+        if event.value in level["keys"] and not last_wins:
             raise FormatError(f"line {_line(event)} repeats a key, so its meaning is ambiguous")
         if "\xa0" in event.value:
             raise FormatError(f"line {_line(event)} has non-breaking spaces where YAML needs plain ones")

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import re
 from typing import Any, Iterator, Mapping
 
+from ..errors import FormatError
 from ..records import Json
 from . import documents
-from .args import Flags, Wanted, same
+from .args import Flags, Wanted, items, last, same
 from .flag_changes import differences
+from .quantities import quantity
 
+KUBEADMS_FILE = "/var/lib/kubelet/config.yaml"
 EVICTION = "evictionHard"
 # They hold only while the file names no signal at all.
 EVICTION_DEFAULTS = {
@@ -24,8 +29,53 @@ _NEED_DRAIN = (
     *("cpuManagerPolicy", "memoryManagerPolicy", "topologyManager"),
 )
 _RESERVATIONS = ("kubeReserved/", "systemReserved/", f"{EVICTION}/memory")
-_UNSET = {"cpuManagerPolicy": "none", "memoryManagerPolicy": "None", "topologyManagerPolicy": "none"}
-_ZEROS = ("false", "0", "0s", "", "[]")
+# The defaults of the fields that are dangerous to change. To write one out changes nothing.
+_UNSET = {
+    "cgroupDriver": "cgroupfs",
+    "cgroupsPerQOS": "true",
+    "cpuManagerPolicy": "none",
+    "memoryManagerPolicy": "None",
+    "podLogsDir": "/var/log/pods",
+    "topologyManagerPolicy": "none",
+    "topologyManagerScope": "container",
+}
+_ZEROS = ("0", "0s", "", "[]")
+# In these fields a zero is a value of its own. In all others the kubelet puts its default in the place of one.
+_ZERO_COUNTS = (
+    *("containerLogMaxFiles", "containerLogMaxWorkers", "containerLogMonitorInterval", "cpuCFSQuotaPeriod"),
+    *("crashLoopBackOff", "enforceNodeAllocatable", "eventRecordQPS", EVICTION, "evictionSoft", "healthzPort"),
+    *("imageGC", "iptables", "kubeAPIQPS", "maxParallelImagePulls", "nodeStatusMaxImages", "oomScoreAdj"),
+    *("podPidsLimit", "registryPullQPS", "resolvConf"),
+)
+# It takes a duration, or a number of nanoseconds.
+FLUSH_FREQUENCY = "logging/flushFrequency"
+# Their values may be credentials.
+URL_HEADERS = "staticPodURLHeader/"
+# The flags that decide which pods the kubelet keeps, with their fields.
+_MAP_FLAGS = {
+    "kube-reserved": "kubeReserved",
+    "system-reserved": "systemReserved",
+    "eviction-hard": EVICTION,
+    "eviction-soft": "evictionSoft",
+}
+_SINGLE_FLAGS = {
+    "max-pods": "maxPods",
+    "pods-per-core": "podsPerCore",
+    "reserved-cpus": "reservedSystemCPUs",
+    "cgroups-per-qos": "cgroupsPerQOS",
+    "cgroup-root": "cgroupRoot",
+    "enforce-node-allocatable": "enforceNodeAllocatable",
+    "cpu-manager-policy": "cpuManagerPolicy",
+    "memory-manager-policy": "memoryManagerPolicy",
+}
+
+
+def load(data: bytes | str) -> Json:
+    """Read a configuration as the kubelet does: only its first document, and of a repeated key the last value."""
+    found = documents.load_all(data, last_wins=True)
+    if not found or not isinstance(found[0], dict):
+        raise FormatError("it is not a KubeletConfiguration" if found else "it is empty")
+    return found[0]
 
 
 def text_of(value: Any) -> str:
@@ -38,6 +88,35 @@ def value_of(text: str) -> Any:
         return json.loads(text)
     except ValueError:
         return text
+
+
+def value_in(settings: Flags, name: str) -> str:
+    """Return a field's value without the quotes that `text_of` may have given it. It is empty if it is not set."""
+    text = last(settings, name)
+    value = value_of(text)
+    return value if isinstance(value, str) else text
+
+
+def means_default(name: str, text: str | None) -> bool:
+    """Return whether the kubelet takes its default for this value, as it does for the zeros that kubeadm writes."""
+    return text is None or (not name.startswith(_ZERO_COUNTS) and any(_is_alike(name, text, zero) for zero in _ZEROS))
+
+
+def same_value(name: str, one: str | None, other: str | None) -> bool:
+    """Return whether two spellings of a field mean the same to the kubelet. None is a field that is not set."""
+    if means_default(name, one) and means_default(name, other):
+        return True
+    return one is not None and other is not None and _is_alike(name, one, other)
+
+
+def with_flags(settings: Flags, flags: Flags) -> Flags:
+    """Lay a kubelet's flags over its settings, as far as they bear on its pods. A flag replaces a whole map."""
+    result = {**settings, **{name: [last(flags, flag)] for flag, name in _SINGLE_FLAGS.items() if flag in flags}}
+    for flag, field in ((flag, field) for flag, field in _MAP_FLAGS.items() if flag in flags):
+        result = {name: values for name, values in result.items() if not name.startswith(f"{field}/")}
+        pairs = (each.replace("<", "=").partition("=") for each in items(flags, flag))
+        result.update({f"{field}/{key.strip()}": [value.strip()] for key, _, value in pairs})
+    return result
 
 
 def as_written(config: Json) -> Flags:
@@ -76,19 +155,36 @@ def changed(config: Json, changes: Wanted) -> Json:
 
 def need_drain(before: Flags, after: Flags) -> list[str]:
     """The changes that running pods do not survive, or that void the CPUs and memory that they have been given."""
-    old, new = ({**{name: [value] for name, value in _UNSET.items()}, **each} for each in (before, after))
-    is_static = ["static"] in (new["cpuManagerPolicy"], [new["memoryManagerPolicy"][0].lower()])
-    return [name for name in differences(old, new) if name.startswith(_NEED_DRAIN + _RESERVATIONS * is_static)]
+    policies = (value_in(after, name).lower() for name in ("cpuManagerPolicy", "memoryManagerPolicy"))
+    fields = _NEED_DRAIN + _RESERVATIONS * ("static" in policies)
+    return [name for name in real_changes(before, after) if name.startswith(fields)]
+
+
+def real_changes(before: Flags, after: Flags) -> Wanted:
+    """Return the differences, without those that only spell out a default or leave one out."""
+    unset = {name: [value] for name, value in _UNSET.items()}
+    given = ({name: each for name, each in one.items() if not means_default(name, each[0])} for one in (before, after))
+    return differences(*({**unset, **each} for each in given))
 
 
 def not_in_effect(wanted: Mapping[str, str], running: Json) -> list[str]:
-    """`running` is what /configz gives. It leaves out what is zero."""
+    """`running` is what /configz gives. It fills in defaults, may mask headers, and leaves out what is zero."""
     live = {name: values[0] for name, values in as_written(running).items()}
     return [
         f"{name} is {live.get(name, 'unknown to it')}, not {text}"
         for name, text in wanted.items()
-        if not (same(name, [live[name]], [text]) if name in live else text in _ZEROS)
+        if not (means_default(name, text) or name.startswith(URL_HEADERS))
+        and not (_is_alike(name, live[name], text) if name in live else text in (*_ZEROS, "false"))
     ]
+
+
+def _is_alike(name: str, one: str, other: str) -> bool:
+    if name == FLUSH_FREQUENCY:
+        one, other = (re.sub("^([0-9]+)$", r"\1ns", each) for each in (one, other))
+    if name.endswith("/infoBufferSize"):
+        with contextlib.suppress(FormatError):  # what is no quantity is compared as text
+            return quantity(value_of(one)) == quantity(value_of(other))
+    return same(name, [one], [other])
 
 
 def _leaves(part: Json, above: str) -> Iterator[tuple[str, Any]]:

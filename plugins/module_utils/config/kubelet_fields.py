@@ -9,6 +9,7 @@ from typing import Any, Collection, Iterator, Mapping
 from ..errors import Day2Error
 from .durations import go_duration
 from .flag_rules import insisting
+from .kubelet import FLUSH_FREQUENCY
 
 # A field within another follows a slash. A star stands for any key.
 _NAMES = {
@@ -16,7 +17,8 @@ _NAMES = {
         authentication/anonymous/enabled authentication/webhook/enabled cgroupsPerQOS cpuCFSQuota
         enableContentionProfiling enableControllerAttachDetach enableDebugFlagsHandler enableDebuggingHandlers
         enableProfilingHandler enableServer enableSystemLogHandler enableSystemLogQuery failCgroupV1 failSwapOn
-        featureGates/* kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains
+        featureGates/* kernelMemcgNotification localStorageCapacityIsolation
+        logging/options/json/splitStream logging/options/text/splitStream makeIPTablesUtilChains
         mergeDefaultEvictionSettings protectKernelDefaults registerNode rotateCertificates runOnce seccompDefault
         serializeImagePulls serverTLSBootstrap singleProcessOOMKill""",
     "a whole number": """
@@ -39,14 +41,16 @@ _NAMES = {
         configMapAndSecretChangeDetectionStrategy containerLogMaxSize containerRuntimeEndpoint contentType
         cpuManagerPolicy cpuManagerPolicyOptions/* defaultPodSysctls/* evictionHard/* evictionMinimumReclaim/*
         evictionSoft/* hairpinMode healthzBindAddress imagePullCredentialsVerificationPolicy imageServiceEndpoint
-        kubeReserved/* kubeReservedCgroup kubeletCgroups logging/format memoryManagerPolicy memoryReservationPolicy
+        kubeReserved/* kubeReservedCgroup kubeletCgroups logging/format logging/options/json/infoBufferSize
+        logging/options/text/infoBufferSize memoryManagerPolicy memoryReservationPolicy
         memorySwap/swapBehavior podCIDR podLogsDir providerID qosReserved/* reservedSystemCPUs resolvConf
         showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups systemReserved/* systemReservedCgroup
         tlsCertFile tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerPolicyOptions/*
         topologyManagerScope tracing/endpoint volumePluginDir""",
     "a list": """
         allowedUnsafeSysctls clusterDNS enforceNodeAllocatable logging/vmodule preloadedImagesVerificationAllowlist
-        registerWithTaints reservedMemory shutdownGracePeriodByPodPriority tlsCipherSuites tlsCurvePreferences""",
+        registerWithTaints reservedMemory shutdownGracePeriodByPodPriority staticPodURLHeader/* tlsCipherSuites
+        tlsCurvePreferences""",
 }
 _SWITCH, _WHOLE, _NUMBER, _DURATION, _TEXT, _LIST = _NAMES
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
@@ -54,7 +58,8 @@ _MAPS = {name.rsplit("/", cuts)[0] for name in _KINDS for cuts in range(1, name.
 _FILE_SYSTEMS = (f"{each}fs.{what}" for each in ("node", "image", "container") for what in ("available", "inodesFree"))
 _SIGNALS = ("memory.available", "allocatableMemory.available", "pid.available", *_FILE_SYSTEMS)
 _KEYS = {"evict": _SIGNALS, "Reserved": ("cpu", "memory", "ephemeral-storage", "pid")}
-_HEAD = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
+# These come with a configuration that is pasted from kubeadm, and ask for nothing. It fills in each node's runtime.
+_HEAD = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "containerRuntimeEndpoint": ""}
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -79,6 +84,8 @@ def _fields(given: Mapping[str, Any], above: str, what: str, insist: Collection[
             raise Day2Error(f"{what} has {name}, which the kubelet does not know, and would ignore. {advice}.")
         if isinstance(value, Mapping) and not kind:
             yield from _fields(value, f"{name}/", what, insist)
+        elif name == FLUSH_FREQUENCY and re.fullmatch("[0-9]{1,18}", str(value)):
+            yield name, int(value)
         else:
             yield name, value if value is None else _typed(value, "a map" if name in _MAPS else kind, f"{what}: {name}")
 

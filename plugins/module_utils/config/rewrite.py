@@ -16,10 +16,10 @@ from .text import decode
 Edit = Tuple[int, int, str]
 
 
-def rewrite(original: bytes | str, new: dict[str, Any], index: int = 0) -> str:
+def rewrite(original: bytes | str, new: dict[str, Any], index: int = 0, *, last_wins: bool = False) -> str:
     """Text whose document at `index` reads as `new`. Where edits cannot give that (JSON), it is written afresh."""
     text = decode(original)
-    wanted = load_all(text) or [{}]
+    wanted = load_all(text, last_wins=last_wins) or [{}]
     old, wanted[index] = wanted[index], new
     text += "" if text.endswith("\n") else "\n"
     with contextlib.suppress(FormatError, yaml.YAMLError, LookupError, ValueError):
@@ -29,7 +29,7 @@ def rewrite(original: bytes | str, new: dict[str, Any], index: int = 0) -> str:
         edited = text
         for start, end, replacement in reversed(list(_edits(text, root, old, new))):
             edited = edited[:start] + replacement + edited[end:]
-        if load_all(edited) == wanted:
+        if load_all(edited, last_wins=last_wins) == wanted:
             return edited
     return "---\n".join(map(dump, wanted))
 
@@ -56,12 +56,15 @@ def _editable(node: Any, new: Any) -> bool:
 
 def _mapping_edits(text: str, node: Any, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Edit]:
     column = node.value[0][0].start_mark.column
+    counts = {key.value: key for key, _ in node.value if isinstance(key, yaml.ScalarNode)}
     for key, value in node.value:
         name = key.value
         if name not in old:  # a merge, or a key that is not text
             continue
         if name not in new:
             yield _line_start(text, key), _line_end(text, value), ""
+        elif key is not counts[name]:  # it is repeated further down
+            continue
         elif old[name] == new[name] or _editable(value, new[name]):
             yield from _edits(text, value, old[name], new[name])
         else:

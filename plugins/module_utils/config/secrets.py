@@ -12,7 +12,7 @@ MASK = "********"
 PROSE = ("msg", "warnings", "diff", "changes", "reason", "reasons", "why", "restart_reasons", "notes", "message")
 _ENVS = ("envs", "extra_envs", "extraEnvs")
 _FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected", "fields")
-_SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)")
+_SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)|staticpodurlheader/.*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Short text also turns up in ordinary words and numbers. From the first length a secret is hidden wherever it occurs,
 # from the second as a word, and below that only where it stands as a value. What is given as a secret surely is one.

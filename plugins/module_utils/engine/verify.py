@@ -96,7 +96,7 @@ def _on_disk(view: Host, component: Component, readings: list[Reading]) -> Itera
             yield f"{path}, which its flags name, does not exist. Restore it"
         try:
             if path.endswith((".yaml", ".yml", ".json")):
-                documents.load_all(view.read(path) or b"")
+                documents.load_all(view.read(path) or b"", last_wins=component.name == KUBELET)
         except FormatError as error:
             yield f"{path} cannot be read: {error}. Repair it"
     yield from signer_trouble(view, component)

@@ -98,16 +98,30 @@ class Kubelet(Unit):
         self.config: dict[str, Any] = {}
         drop_ins = last(self.flags, "config-dir")
         paths = glob.glob(f"{glob.escape(drop_ins)}/**/*.conf", recursive=True) if drop_ins else []
-        main = last(self.flags, "config", "/var/lib/kubelet/config.yaml")
+        main = last(self.flags, "config", kubelet.KUBEADMS_FILE)
         paths.sort(key=lambda each: each.split("/"))
         self.source, self.drop_ins = last(self.flags, "config"), paths
         for path in (main, *paths):
-            with contextlib.suppress(FormatError):
-                self.config = documents.merged(self.config, documents.load(read(path) or b"", "a config"))
+            try:
+                data = read(path)
+                if data is not None:
+                    self.config = documents.merged(self.config, kubelet.load(data))
+                elif path == self.source:
+                    raise FormatError("it does not exist")
+            except FormatError as error:
+                self.problem = (
+                    f"{path} cannot be read: {error}. The kubelet's settings are unknown, and so are the certificates"
+                    " that they name. Repair it"
+                )
 
     @property
     def settings(self) -> Flags:
         return kubelet.settings_of(self.config)
+
+    @property
+    def effective_settings(self) -> Flags:
+        """Its settings, with the flags that win over those for resources and eviction."""
+        return kubelet.with_flags(self.settings, self.flags)
 
     def runs_like(self, other: Unit) -> bool:
         return not differences(self.settings, other.settings)

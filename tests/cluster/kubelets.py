@@ -47,3 +47,14 @@ def request(host, name, sans, subject=None):
 def unapproved(cluster):
     found = json.loads(cluster.first.kubectl("get csr -o json"))["items"]
     return {each["metadata"]["name"] for each in found if not each["status"].get("conditions")}
+
+
+def draining_hooks(cluster, folder):
+    """Return the variables with which each node is drained for its turn, and uncordoned after it."""
+    hooks = {}
+    for name, words in (("before", "drain --ignore-daemonsets --force"), ("after", "uncordon")):
+        command = f"kubectl --kubeconfig /etc/kubernetes/admin.conf {words} {{{{ inventory_hostname }}}}"
+        task = {"ansible.builtin.command": command, "delegate_to": cluster.first.name}
+        (folder / f"{name}.yml").write_text(json.dumps([task]))
+        hooks[f"day2_{name}_turn"] = str(folder / f"{name}.yml")
+    return hooks

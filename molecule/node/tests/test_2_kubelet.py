@@ -1,7 +1,5 @@
 """A setting reaches /configz, and no pod notices."""
 
-import json
-
 import yaml
 from cluster import kubelets, traffic, vault
 from cluster.hosts import eventually
@@ -99,9 +97,7 @@ def test_one_signal_keeps_the_others_and_a_patch_keeps_it(cluster):
 
 
 def test_with_a_drain_a_policy_changes_and_goes_back(cluster, tmp_path):
-    worker, hook = cluster.workers[0], tmp_path / "drain.yml"
-    hook.write_text(json.dumps([{"ansible.builtin.debug": {"msg": "draining"}}]))
-    more = {"day2_before_turn": str(hook)}
+    worker, more = cluster.workers[0], kubelets.draining_hooks(cluster, tmp_path)
     play(cluster, "--limit", worker.name, more=more, cpuManagerPolicy="static", reservedSystemCPUs=0).succeeds()
     assert kubelets.configz(cluster, worker)["cpuManagerPolicy"] == "static"
     cluster.play("rollback", "--limit", worker.name).fails("needs a node without pods")

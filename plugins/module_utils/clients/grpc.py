@@ -28,8 +28,21 @@ def messages(target: Endpoint, method: str, context: http.Tls, timeout: float) -
         held.enter_context(http.failures(target, timeout))
         link = held.enter_context(socket.create_connection((target.host, target.port), timeout))
         link = held.enter_context(context.for_http2().wrap_socket(link)) if target.scheme == "https" else link
-        link.sendall(_request(target, method))
-        buffer, file = bytearray(), held.enter_context(io.BufferedReader(socket.SocketIO(link, "rb"), 1 << 20))
+        yield from _call(link, target.scheme, "etcd", method)
+
+
+def local_messages(path: str, method: str, timeout: float) -> Iterator[bytes]:
+    """Make the call on a Unix socket. There are no messages if the server does not know the method."""
+    with socket.socket(socket.AF_UNIX) as link:
+        link.settimeout(timeout)
+        link.connect(path)
+        yield from _call(link, "http", "localhost", method)
+
+
+def _call(link: socket.socket, scheme: str, authority: str, method: str) -> Iterator[bytes]:
+    link.sendall(_request(scheme, authority, method))
+    buffer = bytearray()
+    with io.BufferedReader(socket.SocketIO(link, "rb"), 1 << 20) as file:
         for data in _answer(link, file):
             buffer += data
             while len(buffer) >= (end := 5 + int.from_bytes(buffer[1:5], "big")):
@@ -48,8 +61,8 @@ def fields(message: bytes) -> dict[int, int | bytes]:
     return found
 
 
-def _request(target: Endpoint, method: str) -> bytes:
-    headers = {":method": "POST", ":scheme": target.scheme, ":path": method, ":authority": "etcd"}
+def _request(scheme: str, authority: str, method: str) -> bytes:
+    headers = {":method": "POST", ":scheme": scheme, ":path": method, ":authority": authority}
     headers.update({"content-type": "application/grpc", "te": "trailers"})
     block = "".join(f"\0{chr(len(name))}{name}{chr(len(value))}{value}" for name, value in headers.items())
     return b"".join(

@@ -10,24 +10,18 @@ from ..config.components import KUBELET
 from ..config.durations import iso, utc_now
 from ..config.kubelet import need_drain
 from ..errors import Day2Error
-from ..node.host import Host
 from ..records import Json
 from .access import Access
+from .node_pods import NodePods, has_ended, is_leaving, is_static, label
 from .proof import failure
 
-# It admits its pods anew when it starts, and then reports on them.
-SETTLES = 3
+# The API shows a pod that a new kubelet has rejected after 4 to 6 s, and the kubelet looks for evictions every 10 s.
+WATCH_SECONDS = 15
 # A container that has crashed within this time may do so again by itself.
 STABLE = timedelta(minutes=15)
-
-
-def require_no_drain(host: Host, view: Host) -> None:
-    fields = need_drain(host.components[KUBELET].settings, view.components[KUBELET].settings)
-    if fields:
-        raise Day2Error(
-            f"Not changing the kubelet on {host.name}: a change of {', '.join(fields)} needs a node without pods. Drain"
-            " it in day2_before_turn, and uncordon it in day2_after_turn"
-        )
+_PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
+# The reasons for a pod's disruption that lie with its node.
+_BY_THE_NODE = ("TerminationByKubelet", "DeletionByTaintManager", "DeletionByPodGC")
 
 
 class NodeProof:
@@ -35,66 +29,115 @@ class NodeProof:
 
     def __init__(self, access: Access) -> None:
         self._host, self._unproved = access.host, ""
-        self._settings = self._host.components[KUBELET].settings
+        self._settings, self._stable_since = self._host.components[KUBELET].settings, iso(utc_now() - STABLE)
+        # By uid, the pods that someone else has deleted meanwhile, or that have finished and gone.
+        self._excused: set[str] = set()
         try:
-            self._api, self._name = access.as_node()
-            self._was_ready, self._pods = self._ready().get("status") == "True", dict(self._lasting_pods())
+            self._api = NodePods(access)
+            self._conditions, self._version = self._node_conditions(), self._api.version()
+            present = (pod for pod in self._api.all() if not has_ended(pod) and not is_leaving(pod))
+            self._pods = {pod["metadata"]["uid"]: pod for pod in present}
         except Day2Error as error:
             self._unproved = f"{self._host.name}'s Ready and its pods are not proved. Before its turn, {error}."
 
     def require(self, timeout: float) -> list[str]:
-        """Returns warnings."""
+        """Watch the node and its pods, and raise at the first harm. Return warnings."""
         if self._unproved:
             return [self._unproved]
-        kubelet = self._host.components[KUBELET]
-        if clock.until(lambda: not self._silence(), timeout, 0.5):
-            clock.sleep(SETTLES)
-        trouble = self._silence() or ", ".join(self._casualties())
+        clock.until(lambda: not self._silence(), timeout, 0.5)
+        trouble = self._silence() or self._watch() or self._silence()
         if trouble:
-            raise failure(kubelet, f"With its new configuration, the kubelet on {self._host.name} runs, but {trouble}")
+            text = f"With its new configuration, the kubelet on {self._host.name} runs, but {trouble}"
+            raise failure(self._host.components[KUBELET], text)
         return []
 
-    def _ready(self) -> Json:
-        conditions = (self._api.get(f"/api/v1/nodes/{self._name}") or {}).get("status", {}).get("conditions", [])
-        return next((each for each in conditions if each["type"] == "Ready"), {})
+    def _node_conditions(self) -> dict[str, Json]:
+        return {each["type"]: each for each in self._api.node().get("status", {}).get("conditions", [])}
+
+    def _held(self, condition: str) -> bool:
+        return bool(self._conditions.get(condition, {}).get("status") == "True")
 
     def _silence(self) -> str:
         process = self._host.components[KUBELET].process()
         try:
-            ready = self._ready()
+            ready = self._node_conditions().get("Ready", {})
         except Day2Error as error:
             return str(error)
-        if not process or ready.get("lastHeartbeatTime", "") < iso(
-            datetime.fromtimestamp(process.started, timezone.utc)
-        ):
+        started = iso(datetime.fromtimestamp(process.started, timezone.utc)) if process else ""
+        if not process or ready.get("lastHeartbeatTime", "") < started:
             return "it does not report to the API"
-        return (
-            f"its node is not Ready ({ready.get('message')})" if self._was_ready and ready["status"] != "True" else ""
-        )
+        has_left = self._held("Ready") and ready["status"] != "True"
+        return f"its node is not Ready ({ready.get('message')})" if has_left else ""
 
-    def _all_pods(self) -> list[Json]:
-        return self._api.items(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self._name}")
+    def _watch(self) -> str:
+        """Return the first harm that shows. The API may fail in between, but the last look must succeed."""
+        deadline = clock.now() + (WATCH_SECONDS if self._pods else 0)
+        while True:
+            is_last = clock.now() >= deadline
+            try:
+                harm = self._harm()
+            except Day2Error as error:
+                harm = f"its pods cannot be seen: {error}" if is_last else ""
+            if harm or is_last:
+                return harm
+            clock.sleep(1)
 
-    def _lasting_pods(self) -> Iterator[tuple[str, int | None]]:
-        """Each with its restarts, if those mean anything. The turn's own proofs judge the static pods."""
-        since = iso(utc_now() - STABLE)
-        for pod in self._all_pods():
-            is_static = "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {})
-            if pod["status"].get("phase") == "Running" and pod["spec"]["restartPolicy"] == "Always" and not is_static:
-                containers = pod["status"].get("containerStatuses", [])
-                ends = (each.get("lastState", {}).get("terminated", {}).get("finishedAt") or "" for each in containers)
-                yield pod["metadata"]["uid"], _restarts(pod) if max(ends, default="") < since else None
+    def _harm(self) -> str:
+        casualties = list(self._casualties())
+        if casualties:
+            return f"{', '.join(casualties)}. No undo brings a pod back: make anew those that have no controller"
+        now = self._node_conditions()
+        pressures = [name for name in _PRESSURES if now.get(name, {}).get("status") == "True" and not self._held(name)]
+        return f"its node has {', '.join(pressures)}, so pods will be evicted" if pressures else ""
 
     def _casualties(self) -> Iterator[str]:
         """After a change that needs a drain, the pods that a drain leaves do restart."""
         may_restart = need_drain(self._settings, self._host.components[KUBELET].settings)
-        for pod in self._all_pods():
-            about, status = pod["metadata"], pod["status"]
-            name, before = f"{about['namespace']}/{about['name']}", self._pods.get(about["uid"])
-            if about["uid"] in self._pods and status.get("phase") == "Failed" and status.get("reason"):
-                yield f"it has ended the pod {name} ({status['reason']})"
-            elif before is not None and _restarts(pod) > before and not may_restart:
-                yield f"the pod {name} has restarted"
+        present = {pod["metadata"]["uid"]: pod for pod in self._api.all()}
+        for uid, before in self._pods.items():
+            pod = present.get(uid)
+            if uid in self._excused or (not pod and is_static(before)):
+                continue
+            if not pod:
+                yield from self._vanished(before)
+            elif _ended_by_node(pod):
+                yield f"it has ended the pod {label(pod)} ({_ended_by_node(pod)})"
+            elif is_leaving(pod):
+                self._excused.add(uid)
+            elif not may_restart and self._is_steady(before) and _restarts(pod) > _restarts(before):
+                yield f"the pod {label(pod)} has restarted"
+
+    def _vanished(self, pod: Json) -> Iterator[str]:
+        """A controller deletes a failed pod at once. So one that is gone counts, unless the API shows another cause."""
+        uid = pod["metadata"]["uid"]
+        try:
+            states = [each for each in self._api.states_since(self._version) if each["metadata"]["uid"] == uid]
+        except Day2Error as error:
+            yield f"the pod {label(pod)} has vanished, and {error}"
+            return
+        cause = next(filter(None, map(_ended_by_node, states)), "")
+        if cause:
+            yield f"it has ended the pod {label(pod)} ({cause})"
+        elif any(is_leaving(each) or has_ended(each) for each in states):
+            self._excused.add(uid)
+        else:
+            yield f"the pod {label(pod)} has vanished"
+
+    def _is_steady(self, pod: Json) -> bool:
+        """Return whether a restart of this pod would mean anything. The turn's own proofs judge the static pods."""
+        containers = pod["status"].get("containerStatuses", [])
+        ends = (each.get("lastState", {}).get("terminated", {}).get("finishedAt") or "" for each in containers)
+        is_service = pod["status"].get("phase") == "Running" and pod["spec"]["restartPolicy"] == "Always"
+        return is_service and not is_static(pod) and max(ends, default="") < self._stable_since
+
+
+def _ended_by_node(pod: Json) -> str:
+    """Return why the kubelet or the node's state has ended a pod. A pod that fails by itself has no reason."""
+    status = pod["status"]
+    if status.get("phase") == "Failed" and status.get("reason") not in (None, "", "DeadlineExceeded"):
+        return str(status["reason"])
+    disruptions = (each for each in status.get("conditions", []) if each["type"] == "DisruptionTarget")
+    return next((each["reason"] for each in disruptions if each.get("reason") in _BY_THE_NODE), "")
 
 
 def _restarts(pod: Json) -> int:

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
 import os
 import re
-from typing import Collection, Iterator, Tuple
+from typing import Collection, Iterator, Mapping, Tuple
 
-from ...config import documents
-from ...config.args import Wanted
+from ...config.args import Flags, Wanted
 from ...config.flag_rules import insisting
-from ...config.kubelet import EVICTION, as_written
-from ...engine.access import Access
-from ...errors import Day2Error
+from ...config.kubelet import as_written, load, need_drain
 from ...node import files
 from ...node.host import Host
 from ...node.units import Kubelet
@@ -48,25 +44,31 @@ _HARMS = {
 }
 _KERNEL = {"vm.overcommit_memory": "1", "kernel.panic": "10", "kernel.panic_on_oops": "1"}
 _SYSCTLS = ("/usr/lib/sysctl.d/*.conf", "/etc/sysctl.d/*.conf", "/etc/sysctl.conf")
-_UNITS = {
-    "": 1,
-    **{unit: 1000**n for n, unit in enumerate("kMGT", 1)},
-    **{f"{unit}i": 1024**n for n, unit in enumerate("KMGT", 1)},
-}
 
 
-def refusals(
-    host: Host, view: Host, asked: Wanted, changes: Wanted, serves: bool, insist: Collection[str]
-) -> Iterator[str]:
+def refusals(view: Host, asked: Wanted, changes: Wanted, serves: bool, insist: Collection[str]) -> Iterator[str]:
+    """Whether the node's pods would survive is for the engine to ask, since a rollback can end them too."""
     own = view.kubelet
     if not own:
         return
     yield from _overruled(view, own, [name for name in asked if asked[name]])
     if own.asks_for_serving and own.setting("tls-cert-file", "tlsCertFile") and "serverTLSBootstrap" in changes:
         yield "it has a serving certificate of yours. To replace that, set tlsCertFile and tlsPrivateKeyFile to null"
-    for name, reason in (*_harms(changes, serves), *_evictions(own, changes), *_crowding(host, changes)):
+    for name, reason in _harms(changes, serves):
         if name.partition("/")[0] not in insist:
             yield f"{reason}. {insisting(name.partition('/')[0])}"
+
+
+def undone_by_kubespray(
+    before: Flags, after: Flags, unkept: Mapping[str, str], insist: Collection[str]
+) -> Iterator[str]:
+    """Refuse a change that needs a drain, if Kubespray would take it back. That drains no node and keeps its state."""
+    for name in (name for name in need_drain(before, after) if name in unkept):
+        if name.partition("/")[0] not in insist:
+            yield (
+                f"Kubespray's next run would take {name} back under running pods, and the kubelet might not start."
+                f" First set it in {unkept[name]} too. {insisting(name.partition('/')[0])}"
+            )
 
 
 def remarks(changes: Wanted) -> list[str]:
@@ -82,7 +84,7 @@ def _overruled(view: Host, own: Kubelet, names: Collection[str]) -> Iterator[str
         if flag:
             yield f"its flag --{flag} wins over {name}. Take the flag away where its unit sets it"
     for path in own.drop_ins:
-        theirs = as_written(documents.load(view.read(path) or b"", "a config"))
+        theirs = as_written(load(view.read(path) or b""))
         yield from (f"{path} wins over {name}. Change it there, or take it out" for name in names if name in theirs)
 
 
@@ -103,36 +105,3 @@ def _lacking_sysctls() -> list[str]:
     text = b"\n".join(files.read(path) or b"" for path in paths if os.path.isfile(path)).decode(errors="replace")
     found = {key.replace("/", "."): value for key, value in re.findall(r"(?m)^[ \t-]*([\w./]+) *= *(\S+)", text)}
     return [f"{key}={value}" for key, value in _KERNEL.items() if found.get(key) != value]
-
-
-def _evictions(own: Kubelet, changes: Wanted) -> Hazards:
-    """No undo brings an evicted pod back."""
-    for name in (name for name in changes if name.startswith((f"{EVICTION}/", "evictionSoft/"))):
-        found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)(%|[kMGT]|[KMGT]i)?", (changes[name] or [""])[0])
-        free, whole = _room(own, name.partition("/")[2])
-        if found and whole and found[0] != "100%":
-            limit = float(found[1]) * (whole / 100 if found[2] == "%" else _UNITS[found[2] or ""])
-            if limit >= free:
-                yield name, f"{name} is {found[0]}, and only {free >> 20}Mi are free, so it would evict pods at once"
-
-
-def _room(own: Kubelet, signal: str) -> tuple[int, int]:
-    """Free and in all, in bytes. Zero where that is not known."""
-    if signal == "memory.available":
-        with open("/proc/meminfo") as file:
-            sizes = {words[0]: int(words[1]) << 10 for words in map(str.split, file)}
-        return sizes["MemAvailable:"], sizes["MemTotal:"]
-    if signal == "nodefs.available" and os.path.isdir(own.root_dir):
-        disk = os.statvfs(own.root_dir)
-        return disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
-    return 0, 0
-
-
-def _crowding(host: Host, changes: Wanted) -> Hazards:
-    most = int((changes.get("maxPods") or ["0"])[0])
-    with contextlib.suppress(Day2Error):
-        if most:
-            api, node = Access(host).as_node()
-            count = len(api.names(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{node},status.phase%3DRunning"))
-            if count > most:
-                yield "maxPods", f"it runs {count} pods, and would end those beyond {most}. Move them away first"

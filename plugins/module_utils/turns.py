@@ -29,6 +29,7 @@ class Options(Terms):
     force: bool = False
     flags: Mapping[str, Json] = field(default_factory=dict)
     undo_run: str = ""
+    undo_component: str = ""
     assume_changed: Sequence[str] = ()
 
 
@@ -49,6 +50,7 @@ def run(options: Options) -> Json:
         stages=stages,
         wishes=[*(wish for wishes in waiting.values() for wish in wishes), *given],
         undo_run=options.undo_run,
+        undo_component=options.undo_component,
         assumed=options.assume_changed,
     )
     try:

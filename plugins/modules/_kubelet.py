@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _kubelet
-short_description: Stage a kubelet's configuration
+short_description: Stage or report a kubelet's configuration
 version_added: 1.1.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
@@ -19,9 +19,8 @@ options:
   settings:
     description: The wish.
     type: dict
-    required: true
   stage:
-    description: Always set, so that the roll's plan knows of the wish.
+    description: Stage O(settings) for the roll. Otherwise report what the kubelet runs with.
     type: bool
     default: true
   stage_id:
@@ -46,7 +45,7 @@ def main() -> None:
     spec = {
         **entry.HOST,
         **entry.RUN,
-        "settings": {"type": "dict", "required": True},
+        "settings": {"type": "dict"},
         "stage": {"type": "bool", "default": True},
         "stage_id": {"type": "str"},
     }

@@ -17,10 +17,10 @@ extends_documentation_fragment:
   - day2.kubeadm._common.run
 options:
   step:
-    description: Whether one host's turn has ended, or a roll.
+    description: Whether one host's turn has ended, or a roll; or whether only to record.
     type: str
     required: true
-    choices: [turn, roll]
+    choices: [turn, roll, record]
   settings:
     description: What each node should run with.
     type: list
@@ -40,6 +40,10 @@ options:
     description: Record what all nodes share.
     type: bool
     default: true
+  all_fields:
+    description: Also record the fields that no run of ours has set.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -59,12 +63,13 @@ def main() -> None:
     spec = {
         **entry.HOST,
         **entry.RUN,
-        "step": {"type": "str", "required": True, "choices": ["turn", "roll"]},
+        "step": {"type": "str", "required": True, "choices": ["turn", "roll", "record"]},
         "settings": {"type": "list", "elements": "dict"},
         "hosts": {"type": "dict"},
         "timeout": {"type": "str", "default": "300s"},
         "allow_unsafe_flags": {"type": "list", "elements": "str"},
         "persist": {"type": "bool", "default": True},
+        "all_fields": {"type": "bool", "default": False},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

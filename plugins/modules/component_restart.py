@@ -51,6 +51,11 @@ options:
     description: Put back what this run changed, instead of installing or applying anything. For several runs, give
       their ids with commas, oldest first.
     type: str
+  undo_component:
+    description: With O(undo_run), put back only its latest change of this component's flags or configuration.
+    type: str
+    choices: [etcd, etcd-events, kube-apiserver, kube-controller-manager, kube-scheduler, kubelet]
+    version_added: 1.2.0
   assume_changed:
     description: In check mode, files that an earlier task would have staged.
     type: list
@@ -170,6 +175,7 @@ def main() -> None:
         "flags": {"type": "dict"},
         "stage_id": {"type": "str"},
         "undo_run": {"type": "str"},
+        "undo_component": {"type": "str", "choices": list(ALL)},
         "assume_changed": {"type": "list", "elements": "path"},
         "survey": {"type": "bool", "default": False},
         "roll": {"type": "str"},

@@ -14,7 +14,7 @@ from ..node.files import Write
 from ..node.journal import DONE, Journal, digest_at, finish_writing
 from . import canary, health, reload, staging, stored
 from .agenda import Agenda
-from .change import Feature
+from .change import Change, Feature
 from .hearing import Hearing
 from .node_proof import NodeProof
 from .outcome import Outcome
@@ -52,7 +52,8 @@ class Attempt:
             secret_flags.remember(host.state, self.terms.secret_flags)
         journal = Journal(host.state, run_id)
         journal.index.update(restarts=list(agenda.restarts), topics=agenda.topics, planned=list(self.terms.planned))
-        journal.index["witnesses"] = hearing.required
+        journal.index.update(witnesses=hearing.required, paths_of=_paths_of(agenda.changes))
+        journal.index["edited"] = {name: [each["name"] for each in edits] for name, edits in outcome.changes.items()}
         journals, changed_before = [*agenda.unfinished, journal], outcome.changed
         outcome.changed, outcome.down = True, down
         try:
@@ -135,6 +136,16 @@ class Attempt:
             self.remarks += undo.back.warnings
         self.outcome.rolled_back = True
         return f"{undo.outcome(hopeless)}. No further host was touched. Correct the cause, then run again"
+
+
+def _paths_of(changes: Sequence[Change]) -> dict[str, list[str]]:
+    """Return, for each component, the files that only the change of its settings writes. Those can be undone alone."""
+    writers: dict[str, set[str]] = {}
+    for change in changes:
+        for write in change.writes:
+            writers.setdefault(write.path, set()).add(change.component)
+    names = dict.fromkeys(change.component for change in changes if change.component)
+    return {name: [path for path in writers if writers[path] == {name}] for name in names}
 
 
 def _wrote(journals: Sequence[Journal]) -> bool:

@@ -71,7 +71,18 @@ def wish(variables: Variables, files: Sequence[Json]) -> Json:
 
 
 def for_kubespray(variables: Variables, fields: Json) -> str:
-    """What its inventory lacks of these, as YAML."""
+    """Return what its inventory lacks of these, as YAML."""
+    lacking, remarks = _lacking(variables, fields)
+    return (documents.dump(lacking) if lacking else "") + "".join(remarks)
+
+
+def unkept_by_kubespray(variables: Variables, fields: Json) -> dict[str, str]:
+    """Return the fields that its next run would take back, each with the variable that would keep it."""
+    return {name: variable for name in fields for variable in _lacking(variables, {name: fields[name]})[0]}
+
+
+def _lacking(variables: Variables, fields: Json) -> tuple[Json, list[str]]:
+    """Return the variables that its inventory must have and has not, and comments on the fields that have none."""
     lines: dict[str, Any] = {}
     remarks = []
     for name, value in ((name, value) for name, value in fields.items() if value is not None):
@@ -90,5 +101,11 @@ def for_kubespray(variables: Variables, fields: Json) -> str:
         else:
             extra = lines.get(_EXTRA, dict(variables.mapping(_EXTRA)))
             lines[_EXTRA] = documents.merged(extra, kubelet.nested({name: [kubelet.text_of(value)]}))
-    lacking = {name: value for name, value in lines.items() if variables.raw(name) != value}
-    return (documents.dump(lacking) if lacking else "") + "".join(remarks)
+    return {name: value for name, value in lines.items() if not _is_alike(variables.raw(name), value)}, remarks
+
+
+def _is_alike(theirs: Any, ours: Any) -> bool:
+    """Kubespray's templates write a number and its text alike."""
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        return set(theirs) == set(ours) and all(_is_alike(theirs[key], ours[key]) for key in ours)
+    return bool(theirs == ours or str(theirs) == str(ours))

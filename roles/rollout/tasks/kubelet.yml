@@ -6,6 +6,7 @@
     allow_unsafe_flags: "{{ __day2.restart.allow_unsafe_flags }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
     roll: "{{ __day2.roll }}"
+    parts: "{{ __day2.parts }}"
   delegate_to: "{{ __day2_prover }}"
   loop: "{{ __day2.control_plane }}"
   loop_control:
@@ -14,23 +15,23 @@
 
 - name: kubelet | Go back, and no further
   when: __day2_proof.results[-1].trouble != ''
-  vars:
-    # No stage of a CA's rotation can be put back.
-    __day2_undoes: "{{ 'rotate_ca' not in __day2.parts }}"
   block:
-    - name: kubelet | Undo the turn
+    - name: kubelet | Undo the kubelet's change, and no other
       day2.kubeadm.component_restart:
         components: []
         undo_run: "{{ __day2.run_id }}"
+        undo_component: kubelet
         timeout: "{{ __day2.restart.timeout }}"
+        allow_unsafe_flags: "{{ __day2.restart.allow_unsafe_flags }}"
         api_servers: "{{ __day2.api_servers }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
         roll: back
-      when: __day2_undoes | bool
+      register: __day2_undone
+      when: __day2_proof.results[-1].undoes
 
-    - name: kubelet | Stop
-      ansible.builtin.fail:
-        msg: >-
-          {{ __day2_proof.results[-1].trouble }}
-          {{ 'The change was rolled back on' if __day2_undoes | bool else 'The change stays on' }}
-          {{ inventory_hostname }}, and no later turn is taken. Correct the cause, then run again.
+  always:
+    - name: kubelet | Stop, and say what stays
+      day2.kubeadm._kubelets:
+        step: stop
+        trouble: "{{ __day2_proof.results[-1].trouble }}"
+        undone: "{{ __day2_undone is changed and __day2_undone is not failed }}"

@@ -12,3 +12,7 @@
 
 - name: notified | Roll
   ansible.builtin.import_tasks: roll.yml
+
+- name: notified | Approve, prove and record for the kubelets whose turns were deferred
+  ansible.builtin.import_tasks: ../../kubelet/tasks/finish.yml
+  when: "'kubelet' in day2_restarted | default([])"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from dataclasses import dataclass, field
 from typing import Any, Sequence
@@ -22,8 +21,9 @@ from ...node.units import Kubelet
 from ...pki.certificates import chain_to
 from ...records import Json, record
 from . import traps
+from .report import MEMORY, is_kubeadms
+from .report import report as node_report
 
-_MEMORY = ("flags", f"{KUBELET}.json")
 _DEFAULTS = kubelet.settings_of({})
 
 
@@ -35,6 +35,8 @@ class WantedKubelet:
     serves: bool = False
     insist: Sequence[str] = ()
     files: Sequence[Json] = ()
+    # The fields that Kubespray's next run would take back, with the variable that keeps each.
+    unkept: dict[str, str] = field(default_factory=dict)
 
 
 class KubeletChanges(Feature):
@@ -54,14 +56,18 @@ class KubeletChanges(Feature):
 
     def lasting_after_undo(self, host: Host, component: str, edits: Sequence[Edit]) -> Json:
         """No field counts as set: what has been put back may be a zero that stands for the default."""
-        fields = {each["name"]: each["after"] for each in edits}
-        about = {"node": host.node_name, "set": [], "serves": False, "patches": "", "is_undo": True}
-        return {**about, "fields": fields} if component == KUBELET else {}
+        own = host.kubelet
+        if component != KUBELET or not own:
+            return {}
+        changes: Wanted = {each["name"]: None if each["after"] is None else [str(each["after"])] for each in edits}
+        return node_report(host, own, applied(own.settings, changes), changes)
 
 
 def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
-    data, memory = host.read(own.source) or b"", host.note(*_MEMORY)
-    config = documents.load(data, "a KubeletConfiguration")
+    if own.problem:
+        raise Day2Error(own.problem)
+    data, memory = host.read(own.source) or b"", host.note(*MEMORY)
+    config = kubelet.load(data)
     before = kubelet.settings_of(config)
     asked = _asked(wanted.fields, before, memory)
     resolved = resolve(before, asked, memory, _DEFAULTS.get)
@@ -70,9 +76,13 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
     given.bring((values[0] for name, values in after.items() if name in asked and values[0].startswith("/")), str)
     writes, edits = list(given.writes), [*report(before, changes), *given.edits]
     if changes:
-        writes += [host.state.write(resolved.memory, *_MEMORY)] if resolved.memory != memory else []
-        writes.append(write_to(own.source, rewrite(data, kubelet.changed(config, changes)).encode(), 0o644))
-    reasons = list(traps.refusals(host, host.after(writes), asked, changes, wanted.serves, wanted.insist))
+        writes += [host.state.write(resolved.memory, *MEMORY)] if resolved.memory != memory else []
+        text = rewrite(data, kubelet.changed(config, changes), last_wins=True)
+        writes.append(write_to(own.source, text.encode(), 0o644))
+    reasons = [
+        *traps.refusals(host.after(writes), asked, kubelet.real_changes(before, after), wanted.serves, wanted.insist),
+        *traps.undone_by_kubespray(before, after, wanted.unkept, wanted.insist),
+    ]
     if reasons:
         raise Day2Error(". ".join(reasons))
     ours = [
@@ -87,23 +97,29 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
         writes.append(Write(os.path.realpath(own.serving_store), None))
         edits.append(_edit("serving certificate", "asked for anew"))
     lasting = {
-        "node": host.node_name,
-        "fields": {name: after.get(name, [None])[0] for name in asked},
+        **node_report(host, own, after, asked),
         "set": [name for name in asked if asked[name]],
         "serves": wanted.serves and bool(changes.get("serverTLSBootstrap") or own.asks_for_serving),
-        "patches": f"{host.dir}/patches" if _is_kubeadms(own) else "",
     }
     told = edits, traps.remarks(changes), lasting, wanted.insist, given.diffs
     return Change(KUBELET, KUBELET, "its configuration changes", writes, KUBELET, *told)
 
 
 def _asked(fields: dict[str, Any], before: Flags, memory: Json) -> Wanted:
-    """Null for a map takes back what we have set in it, or else all of it."""
+    """Null for a map takes back what we have set in it, or else all of it.
+
+    A value that means what the file has already keeps the file's spelling. A zero for a default needs no line there.
+    """
     asked: Wanted = {}
     for name, value in fields.items():
         below = ([each for each in known if each.startswith(f"{name}/")] for known in (memory, before))
         names = next(filter(None, below), [name]) if value is None else [name]
-        asked.update(dict.fromkeys(names, None if value is None else [kubelet.text_of(value)]))
+        if value is None:
+            asked.update(dict.fromkeys(names))
+        elif not kubelet.same_value(name, kubelet.text_of(value), before.get(name, [None])[0]):
+            asked[name] = [kubelet.text_of(value)]
+        elif name in before:
+            asked[name] = before[name]
     return asked
 
 
@@ -112,16 +128,16 @@ def _patch(host: Host, own: Kubelet, ours: Wanted, after: Flags) -> dict[str, by
     signals = {name: values for name, values in after.items() if name.startswith(f"{kubelet.EVICTION}/")}
     patch = kubelet.nested({**(signals if set(signals) & set(ours) else {}), **ours})
     path = f"{host.dir}/patches/kubeletconfiguration-day2+merge.yaml"
-    present = host.read(path)
-    with contextlib.suppress(FormatError):
-        old = documents.load(present, "a patch") if present else {}
-        if not _is_kubeadms(own) or not differences(kubelet.as_written(old), kubelet.as_written(patch)):
-            return {}
-    return {path: documents.dump(patch).encode() if patch else None}
-
-
-def _is_kubeadms(own: Kubelet) -> bool:
-    return own.source == "/var/lib/kubelet/config.yaml"
+    if not is_kubeadms(own):
+        return {}
+    try:
+        present = host.read(path)
+        is_current = not differences(
+            kubelet.as_written(kubelet.load(present) if present else {}), kubelet.as_written(patch)
+        )
+    except FormatError:  # the file is ours alone, so a damaged one is written anew
+        is_current = False
+    return {} if is_current else {path: documents.dump(patch).encode() if patch else None}
 
 
 def _has_bad_certificate(host: Host, own: Kubelet) -> bool:

@@ -31,12 +31,13 @@ PROOF = "configz"
 @dataclass(frozen=True)
 class Options(Call):
     step: str = ""
-    # Each has its `node`, its `fields`, which of those are `set`, and whether it `serves` under the cluster's CA.
+    # The nodes' reports, each with its `host`, which fields are `set`, and whether it `serves` under the cluster's CA.
     settings: Sequence[Json] = ()
     hosts: Mapping[str, Json] = field(default_factory=dict)
     timeout: str = "300s"
     allow_unsafe_flags: Sequence[str] = ()
     persist: bool = True
+    all_fields: bool = False
 
 
 def after_turn(options: Options) -> Json:
@@ -79,6 +80,14 @@ def after_roll(options: Options) -> Json:
     return {**result, "warnings": [*verdicts.refused, *(unasked for unasked, _ in found if unasked)]}
 
 
+def configz(api: Api, node: str) -> Json:
+    """Return the configuration that a node's kubelet runs with."""
+    found = api.ask("GET", f"/api/v1/nodes/{quote(node, safe='')}/proxy/configz").json.get("kubeletconfig")
+    if not isinstance(found, dict):
+        raise Day2Error("its /configz has no configuration")
+    return found
+
+
 def _patience(options: Options) -> float:
     return min(_LONGEST_WAIT, duration(options.timeout, "timeout").total_seconds())
 
@@ -93,7 +102,7 @@ def _look(options: Options, api: Api, wanted: Json) -> tuple[str, str]:
     if _is_waived(options):
         return "", ""
     try:
-        running = api.ask("GET", f"{path}/proxy/configz").json.get("kubeletconfig", {})
+        running = configz(api, wanted["node"])
         if wanted["serves"]:
             cas = bundle(trusted_in(host, host.components[APISERVER].path("client-ca-file")))
             http.served(kubelet_of(api.ask("GET", path).json), http.tls(cas, check_name=True))

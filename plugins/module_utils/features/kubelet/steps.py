@@ -11,7 +11,7 @@ from .record import record
 def run(options: Options) -> Json:
     if options.step == "turn":
         return proof.after_turn(options)
-    proved = proof.after_roll(options)
-    kept = record(options.access.ready_api(), options.settings, options.persist, not options.check_mode)
+    proved: Json = proof.after_roll(options) if options.step == "roll" else {"changed": False, "warnings": []}
+    kept = record(options, options.access.ready_api())
     warnings = [*proved["warnings"], *kept["warnings"]]
     return {**proved, **kept, "changed": proved["changed"] or kept["changed"], "warnings": warnings}

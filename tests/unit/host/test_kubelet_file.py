@@ -58,6 +58,7 @@ def test_a_file_that_cannot_be_read_is_named(node, text):
     node.config.write_text(text) if text is not None else node.config.unlink()
     (note,) = node.call(check)["notes"]
     assert note.startswith(f"{node.config} cannot be read") and "unknown" in note
+    assert any(note in each for each in node.renew(check_mode=True)["warnings"])
     with pytest.raises(Day2Error, match="cannot be read"):
         node.set({"eventBurst": 3})
 

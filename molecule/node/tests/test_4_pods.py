@@ -68,7 +68,8 @@ def test_pods_that_die_fail_the_proof(cluster, kind):
     with asking_for_600m(cluster, kind) as running:
         run = play(cluster, more={"day2_allow_unsafe_flags": ["kubeReserved"]}, kubeReserved=all_but_500m(cluster))
         run.fails("it has ended the pod default/hungry-", "(OutOfcpu)", "rolled back")
-        eventually(lambda: "Running" not in map(hungry_pods(cluster).get, running), "the pods to be dead", 30)
+        # The undo begins at the first death, and may come in time for the other pod.
+        assert {hungry_pods(cluster).get(uid, "gone") for uid in running} & {"OutOfcpu", "gone"}
     assert worker.read(kubelets.CONFIG) == config and "kubeReserved" not in kubelets.configz(cluster, worker)
 
 

@@ -102,7 +102,7 @@ def _on_disk(
             yield f"{path}, which its flags name, does not exist. Restore it, or set its flag to null"
         try:
             if path.endswith((".yaml", ".yml", ".json")):
-                documents.load_all(view.read(path) or b"")
+                documents.load_all(view.read(path) or b"", last_wins=component.name == KUBELET)
         except FormatError as error:
             if not is_tolerated(path):
                 yield f"{path} cannot be read: {error}. Repair it"

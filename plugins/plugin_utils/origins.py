@@ -6,6 +6,7 @@ import contextlib
 import functools
 import re
 from collections.abc import Mapping
+from datetime import date, datetime
 from typing import Any, Iterator, NamedTuple
 
 from ansible.errors import AnsibleError
@@ -50,6 +51,14 @@ def plain(value: Any) -> Any:
         return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
+    if isinstance(value, datetime):
+        return datetime.combine(value.date(), value.timetz())
+    if isinstance(value, date):
+        return date(value.year, value.month, value.day)
+    kinds: tuple[type, ...] = (bool, int, float, bytes)
+    for kind in kinds:
+        if isinstance(value, kind):
+            return kind(value)
     return "".join(iter(str(value))) if isinstance(value, str) or ciphertext_of(value) else value
 
 

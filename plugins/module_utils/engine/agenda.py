@@ -29,6 +29,8 @@ class Order:
     wishes: Sequence[Wish] = ()
     # Runs to undo instead, oldest first, with commas between them.
     undo_run: str = ""
+    # With `undo_run`: only the latest change that they made to this component's settings.
+    undo_component: str = ""
     # In check mode, files that would have been staged.
     assumed: Collection[str] = ()
 
@@ -76,7 +78,9 @@ def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
     unfinished = Journal.unfinished(host.state)
     left = pending(unfinished)
     view = host.after(left)
-    if order.undo_run:
+    if order.undo_run and order.undo_component:
+        agenda = undoing(view, *_reversal_for(host, order, left), features)
+    elif order.undo_run:
         agenda = undoing(view, *reversal(_steps_of(host, order.undo_run, features), left), features)
     else:
         agenda = _forward(view, order, features)
@@ -193,6 +197,17 @@ def _steps_of(host: Host, runs: str, features: Sequence[Feature]) -> list[Journa
             raise Day2Error(f"Run {run} {objection}")
         steps += own
     return steps
+
+
+def _reversal_for(host: Host, order: Order, left: Sequence[Write]) -> tuple[list[Write], list[str]]:
+    """Return the writes that undo one component's latest change, and its paths that someone has changed since."""
+    steps = _steps_of(host, order.undo_run, ())
+    for step in reversed(steps):
+        paths = step.index.get("paths_of", {}).get(order.undo_component)
+        if paths:
+            writes, foreign = reversal([step], left)
+            return [write for write in writes if write.path in paths], [path for path in foreign if path in paths]
+    return [], []
 
 
 def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) -> dict[str, list[str]]:

@@ -13,7 +13,7 @@ from ..config.components import APISERVER, ETCDS, KUBELET
 from ..errors import Day2Error, describe
 from ..node import marker
 from ..node.journal import UNDO_SUFFIX, digest_at, is_undoing
-from . import node_proof, reload, snapshots, survey
+from . import node_checks, reload, snapshots, survey
 from .access import Access
 from .agenda import Agenda, Order, agenda_for
 from .attempt import Attempt
@@ -90,8 +90,8 @@ class Turn:
     def _require_fit(self, agenda: Agenda, access: Access, live_peers: bool) -> None:
         view = self.host.in_prospect(agenda.writes)
         waived = [*self.terms.allow_unsafe_flags, *agenda.waived]
-        if KUBELET in agenda.settings and not self.terms.has_hook:
-            node_proof.require_no_drain(self.host, view)
+        if KUBELET in agenda.settings:
+            self._remarks += node_checks.require_pods_survive(access, view, self.terms, waived)
         require_fit(access, view, agenda.affected, live_peers=live_peers, waived=waived, awaited=agenda.awaited)
 
     def _with_companions(self, agenda: Agenda, restarter: Restarter) -> list[str]:

@@ -23,6 +23,8 @@ _SHAPES: dict[str, Any] = {
         "topics?": [str],
         "waiting?": [str],
         "witnesses?": [str],
+        "paths_of?": {"*": [str]},
+        "edited?": {"*": [str]},
     },
     "staged/*": {
         "items": {"*": [{"path": str, "mode": int, "replaces": str, "data?": str, "link?": str, **_OWNER}]},

@@ -142,10 +142,30 @@ def _holders(everyone: Looks, control_plane: Looks) -> Iterator[str]:
             "Secrets: {}. Remove data.token from each, and give the new one to those who use it.",
         ),
         (asked[0]["old_pods"] if asked and waits else [], "Pods that may have read theirs only once: {}. {}"),
-        (_strangers(control_plane, "nodes", heard), "Nodes that have not been asked: {}."),
+        (
+            _token_files(heard, going, control_plane),
+            "Files of the CNI, without which no pod gets a network: {}. Restart the DaemonSet that writes each, such as"
+            " calico-node, or delete a file that nothing uses any more.",
+        ),
+        (
+            [f"{path} on {host}" for host, look in heard.items() for path in texts(look.get("unreadable"))],
+            "Unknown, since they cannot be read: {}. Repair each, or move it away.",
+        ),
+        (
+            _strangers(control_plane, "nodes", heard),
+            "Nodes that have not been asked: {}. Run with them, or delete the Node of a host that is gone.",
+        ),
     ):
         if names:
             yield text.format(printable(some(names, 20)), next(iter(waits), ""))
+
+
+def _token_files(nodes: Looks, going: Collection[str], control_plane: Looks) -> list[str]:
+    """Before Kubernetes 1.16 a token did not name its key. Such a one is of the old key."""
+    old_key_goes = any(look["rotation"] and look["rotation"]["signer"] == "new" for look in control_plane.values())
+    ids = [*going, ""] if old_key_goes else going
+    found = {host: look["token_files"] for host, look in nodes.items() if isinstance(look.get("token_files"), dict)}
+    return sorted({f"{path} on {host}" for host, each in found.items() for kid in ids for path in texts(each.get(kid))})
 
 
 def _strangers(control_plane: Looks, key: str, known: Looks) -> list[str]:

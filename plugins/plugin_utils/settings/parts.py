@@ -172,7 +172,7 @@ def settings_for(
         },
         # Certificates are renewed when the cluster is down, too.
         "must_record": bool(asked & _RECORDING) or any(sans.values()),
-        "records_kubelet": (bool(node) or "rollback" in parts) and variables.flag("day2_persist_config", True),
+        "records_kubelet": rolls and in_cluster and variables.flag("day2_persist_config", True),
         "plan_file": variables.local_path("day2_plan_file") if rolls else "",
         "undo": next((_UNDO[part] for part in parts if part in _UNDO), _ROLLBACK),
         "inventory": {
@@ -224,7 +224,9 @@ def _kubelet(wanted: Wanted, parts: Sequence[str], is_kubespray: bool, secrets: 
     if "kubelet" in parts:
         names_files = any(str(each).startswith("/") for each in texts(variables.raw(kubelet.CONFIG)))
         wish = kubelet.wish(variables, wanted.files if names_files else [])
-        lines = kubelet.for_kubespray(variables, wish["fields"]) if wish and is_kubespray else ""
+        if wish and is_kubespray:
+            lines = kubelet.for_kubespray(variables, wish["fields"])
+            wish["unkept"] = kubelet.unkept_by_kubespray(variables, wish["fields"])
     else:
         rotates = "rotate_ca" in parts and variables.text("day2_ca") == "kubernetes" and kubelet.serves(variables)
         wish = {"fields": {}, "serves": True} if rotates else {}

@@ -29,5 +29,4 @@
     - name: Record what the kubelets share again
       ansible.builtin.import_role:
         name: day2.kubeadm.kubelet
-        tasks_from: finish
-      when: "'kubelet' in day2_restarted"
+        tasks_from: record

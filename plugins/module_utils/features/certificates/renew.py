@@ -94,6 +94,7 @@ def run(options: Options) -> Json:
         "clock": time.time(),
         "warnings": [
             *(outcome.warning for _, outcome in decided.values() if outcome.warning),
+            *([f"On {host.name}, {host.kubelet.problem}."] if host.kubelet and host.kubelet.problem else []),
             *_others_to_restart(host, decided),
             *(f"{each}." for each in unreadable_files(host)),
             *(unreadable_user_configs(host) if "admin.conf" in due.renewed else ()),

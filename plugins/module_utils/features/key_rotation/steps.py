@@ -30,7 +30,7 @@ _KINDS = {kind.name: kind for kind in (EncryptionKeys, TokenKeys)}
 def run(options: Options) -> Json:
     host = options.host
     if options.step == "node":
-        return {"changed": False, "node_name": host.node_name, "tokens": holders.on_this_node(host)}
+        return {"changed": False, "node_name": host.node_name, **holders.on_this_node(host)}
     try:
         marker.require_none(host.state)
         if APISERVER not in host.components:

@@ -38,7 +38,7 @@ class TokenKeys(Kind):
         if note and stage in (RETIRE, ABORT):
             new = pins_in(note["new"].encode())
             going = sorted(map(tokens.key_id, accepted - new if stage == RETIRE else new))
-            found.update(holders.seen_from_api(self, going), going=going, tokens=holders.on_this_node(self.host))
+            found.update(holders.seen_from_api(self, going), going=going, **holders.on_this_node(self.host))
         return found
 
     def has_work(self) -> bool:

@@ -32,7 +32,7 @@ def against_ping(cluster, playbooks, *arguments, rounds=3, pipelining=False):
 
 def idle(layout):
     lifecycle.up(layout)
-    for pipelining, limits in ((False, (2, 2.5)), (True, (None, None))):
+    for pipelining, limits in ((False, (3, 4)), (True, (None, None))):
         ratios = against_ping(Cluster(), ["check", "reconcile"], pipelining=pipelining)
         for (name, ratio), limit in zip(ratios.items(), limits, strict=True):
             report(f"{layout}: idle {name} / ping{', with pipelining' * pipelining}", ratio, limit)

@@ -25,8 +25,10 @@ class ActionModule(Action):
 
     def act(self, args: Json) -> Json:
         """Vault's usual environment variables stand in for ours."""
-        given = Variables(lambda name: args.get(name) or os.environ.get(f"VAULT_{name.upper()}"))
-        self._address, self._ca_path = given.text("addr").rstrip("/"), given.local_path("cacert") or None
+        given = Variables(
+            lambda name: args.get(name) or os.environ.get(f"VAULT_{name.upper()}"), folders=self.search_folders()
+        )
+        self._address, self._ca_path = given.text("addr").rstrip("/"), given.input_path("cacert") or None
         token, secret_id = given.text("token").strip(), given.text("secret_id").strip()
         self.veil.give([token, secret_id])
         if not self._address or not (token or secret_id):

@@ -63,7 +63,7 @@ def _seconds(text: str) -> float:
 
 
 def task_file(variables: Variables, name: str) -> str:
-    path = variables.local_path(name)
+    path = variables.input_path(name)
     if path and not os.path.isfile(path):
         raise Day2Error(f"{name} ({path}) is not a file on the controller. Give the path of a task file.")
     return path

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Callable, Mapping
+from pathlib import Path
+from typing import Any, Callable, Mapping, Sequence
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils.config.durations import duration
 from ...module_utils.errors import Day2Error
 from ..origins import require_exact_numbers
+
+_COLLECTION = Path(__file__).resolve().parents[3]
 
 
 class Variables:
@@ -18,9 +21,14 @@ class Variables:
         lookup: Callable[[str], Any],
         source: Callable[[str], Any] | None = None,
         unvault: Callable[[bytes], bytes] = bytes,
+        folders: Sequence[str] = (),
     ) -> None:
-        """`lookup` gives a variable's templated value, or None. `source` gives it as it was written."""
+        """`lookup` gives a variable's templated value, or None. `source` gives it as it was written.
+
+        `folders` are those of the roles, the task files and the playbook, where `find` looks for inputs.
+        """
         self.raw, self.source, self.unvault = lookup, source or lookup, unvault
+        self._folders = folders
         self.warnings: list[str] = []
 
     def exact(self, name: str) -> Any:
@@ -72,12 +80,31 @@ class Variables:
         return self.text(name)
 
     def local_path(self, name: str) -> str:
-        return on_controller(self.text(name)) if self.text(name) else ""
+        """Return the absolute path of what we write on the controller, or "" if the variable is not set."""
+        return _on_controller(self.text(name)) if self.text(name) else ""
+
+    def input_path(self, name: str) -> str:
+        """Return the absolute path of what we only read on the controller, or "" if the variable is not set."""
+        return self.find(self.text(name)) if self.text(name) else ""
+
+    def find(self, path: str) -> str:
+        """Look for an input in the working folder, then where Ansible's `copy` would. If absent, return the first."""
+        here = _on_controller(path)
+        if os.path.isabs(os.path.expanduser(path)):
+            return here
+        folders = [each for each in self._folders if not _is_ours(each)]
+        places = (os.path.join(folder, below, path) for folder in folders for below in ("files", ""))
+        return next(filter(os.path.exists, (here, *map(_on_controller, places))), here)
 
 
-def on_controller(path: str) -> str:
-    """A relative path starts where ansible-playbook was run."""
-    return os.path.join(os.environ.get("PWD") or os.getcwd(), os.path.expanduser(path))
+def _on_controller(path: str) -> str:
+    """A relative path starts in the process's working folder. $PWD may be stale, as it is under ansible-runner."""
+    return str(Path(os.path.expanduser(path)).absolute())
+
+
+def _is_ours(folder: str) -> bool:
+    """This collection's own task files and playbooks are never the user's input."""
+    return any(_COLLECTION / name in Path(folder, "file").resolve().parents for name in ("roles", "playbooks"))
 
 
 def _flat(listed: list[Any]) -> list[Any]:

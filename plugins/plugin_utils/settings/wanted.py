@@ -128,11 +128,11 @@ class Wanted:
         return {**options, "asked": asked} if asked or required else None
 
     def _expected(self, component: str) -> list[dict[str, Any]]:
-        """These are only compared, so one that cannot be read is Kubespray's to refuse."""
+        """These are only compared, so one that cannot be read is named, and left for Kubespray to refuse."""
         found = {}
         for variable, source in SOURCES.items():
             value = self.variables.raw(variable) if component in source.components else None
-            with contextlib.suppress(Day2Error):
+            try:
                 if value not in (None, "", []):
                     text = ",".join(self.variables.names(variable)) if isinstance(value, list) else value
                     found[source.flag] = {
@@ -141,6 +141,8 @@ class Wanted:
                         "value": self.variables.flag(variable) if source.switch else as_text(text, variable),
                         "ours": NAMES[component].ours("extra_args"),
                     }
+            except Day2Error as error:
+                self.variables.warnings.append(f"{variable} is not compared with --{source.flag}: {error}")
         return list(found.values())
 
     def _etcd_inventory(self, component: str) -> dict[str, Any]:
@@ -168,11 +170,11 @@ class Wanted:
 
     @functools.cached_property
     def _file(self) -> dict[str, kubeadm.Section]:
-        return _read_config(self.variables.local_path("day2_kubeadm_config_file"), only_sans=False)
+        return _read_config(self.variables.input_path("day2_kubeadm_config_file"), only_sans=False)
 
     @functools.cached_property
     def _file_sans(self) -> dict[str, kubeadm.Section]:
-        return _read_config(self.variables.local_path("day2_kubeadm_config_file"), only_sans=True)
+        return _read_config(self.variables.input_path("day2_kubeadm_config_file"), only_sans=True)
 
 
 def _unescaped(text: str) -> str:

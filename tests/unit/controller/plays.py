@@ -35,14 +35,16 @@ class Plays:
         self.write("inventory/group_vars/all/main.yml", text)
 
     def run(self, playbook, *arguments, ok=True, env=None, **variables):
-        target = self.write("play.yml", playbook) if "\n" in playbook else f"day2.kubeadm.{playbook}"
+        """`playbook` is the text of one, the path of one, or the name of one of ours."""
+        named = playbook if playbook.startswith("/") else f"day2.kubeadm.{playbook}"
+        target = self.write("play.yml", playbook) if "\n" in playbook else named
         local = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
         program = os.path.join(os.environ.get("DAY2_ANSIBLE", ""), "ansible-playbook")
         options = ["-i", "inventory", vault.password_option(self.folder), "-e", json.dumps({**local, **variables})]
         done = subprocess.run(
             [program, target, *options, *arguments],
             cwd=self.folder,
-            env={**os.environ, "PWD": str(self.folder), "ANSIBLE_NOCOLOR": "1", **(env or {})},
+            env={**os.environ, "ANSIBLE_NOCOLOR": "1", **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

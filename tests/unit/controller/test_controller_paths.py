@@ -1,0 +1,82 @@
+"""Relative paths on the controller."""
+
+import base64
+import json
+import os
+import re
+
+import pytest
+from unit.controller.plays import SETTINGS
+from unit.host.folder import Folder
+
+RECIPIENT = "age1" + "q" * 58
+FILES = [{"path": "/etc/kubernetes/given.txt", "src": "given.txt"}]
+ROLE = """
+- import_role: {name: day2.kubeadm.preflight, tasks_from: settings}
+- debug: {msg: "SETTINGS {{ __day2 | to_json | b64encode }}"}
+"""
+
+
+@pytest.fixture
+def stale(tmp_path):
+    """ansible-runner starts Ansible in another folder, and passes its own $PWD on."""
+    (tmp_path / "stale").mkdir()
+    return {"PWD": str(tmp_path / "stale")}
+
+
+def settings_in(text):
+    return json.loads(base64.b64decode(re.search(r"SETTINGS ([\w+/=]+)", text)[1]))
+
+
+def test_what_is_written_goes_to_the_working_folder(plays, stale):
+    plays.write("files/backups/not here", "")
+    names = {"day2_backup_dir": "backups", "day2_report_dir": "report", "day2_csr_dir": "csrs"}
+    parts = ["renew", "backup", "check"]
+    found = plays.settings(env=stale, __day2_parts=parts, day2_backup_recipients=[RECIPIENT], **names)
+    folders = found["backup"]["dir"], found["report"]["dir"], found["csr_dir"]
+    assert folders == tuple(str(plays.folder / name) for name in names.values())
+
+    folder = Folder(plays.folder / "host", days_left=10)
+    plays.run(plays.on_folder("renew", folder), "--check", env=stale, day2_plan_file="plan.json")
+    assert json.loads((plays.folder / "plan.json").read_text())["turns"] and not os.listdir(stale["PWD"])
+
+
+def test_inputs_are_also_found_where_copy_looks(plays, stale):
+    wanted = {
+        "day2_before_turn": ("before.yml", "before.yml"),
+        "day2_after_turn": ("after.yml", "site/after.yml"),
+        "day2_sign_tasks": ("sign.yml", "site/roles/mine/tasks/sign.yml"),
+        "day2_restore_from": ("old.age", "site/files/old.age"),
+        "day2_backup_identity": ("identity", "site/roles/mine/files/identity"),
+        "day2_wheelhouse": ("wheels", "site/files/wheels"),
+    }
+    for _, path in wanted.values():
+        plays.write(f"{path}/age" if path.endswith("wheels") else path, "")
+    plays.write("site/files/before.yml", "# The working folder's comes first.")
+    plays.write("site/roles/mine/files/given.txt", "text")
+    config = "{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, apiServer: {certSANs: [a.example.org]}}"
+    plays.write("site/files/kubeadm.yaml", config)
+    plays.write("site/roles/mine/tasks/main.yml", ROLE)
+    play = plays.write("site/play.yml", "- {hosts: all, gather_facts: false, roles: [mine]}")
+
+    variables = {name: given for name, (given, _) in wanted.items()}
+    variables.update(day2_files=FILES, day2_kubeadm_config_file="kubeadm.yaml")
+    found = settings_in(plays.run(play, env=stale, __day2_parts=["renew", "control_plane", "restore"], **variables))
+
+    pacing, restore = found["turn"]["pacing"], found["restore"]
+    paths = pacing["before"], pacing["after"], found["sign_tasks"], restore["archive"], restore["identity"]
+    assert paths == tuple(str(plays.folder / path) for _, path in list(wanted.values())[:5])
+    assert [each["path"] for each in found["flags"]["kube-apiserver"]["files"]] == [FILES[0]["path"]]
+    assert found["certificates"]["sans"]["apiserver"] == ["a.example.org"]
+
+
+@pytest.mark.parametrize("name", ["facts.yml", "renew.yml"])
+def test_a_file_of_the_collection_is_not_taken_for_the_users(plays, name):
+    assert f"({plays.folder / name}) is not a file on the controller" in plays.run(
+        "renew", ok=False, day2_before_turn=name
+    )
+
+
+def test_a_missing_input_is_named_by_its_place_in_the_working_folder(plays, stale):
+    text = plays.run(SETTINGS, ok=False, env=stale, day2_files=FILES)
+    assert f"{plays.folder}/given.txt does not exist on the controller" in text

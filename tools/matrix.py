@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 from lab import rootfs
@@ -25,11 +26,16 @@ def environment(python: str, packages: str) -> Path:
     return rootfs.cached(f"python/{python}-{rootfs.digest([], packages)}", build)
 
 
+def controller(python: str, core: str) -> Path:
+    """Return the folder with that ansible-core's programs. Its Mitogen is the one that the tests here use."""
+    return environment(python, f"{core} mitogen=={metadata.version('mitogen')}") / "bin"
+
+
 def main() -> int:
     failed = []
     for name in sys.argv[1:] or MATRIX:
         python, core, kubernetes, host_python, libraries = MATRIX[name]
-        settings = {"DAY2_ANSIBLE": str(environment(python, core) / "bin"), "DAY2_LAB_KUBERNETES": kubernetes}
+        settings = {"DAY2_ANSIBLE": str(controller(python, core)), "DAY2_LAB_KUBERNETES": kubernetes}
         if host_python:
             settings["DAY2_LAB_PYTHON"] = str(environment(host_python, libraries))
         print(f"=== {name}", flush=True)

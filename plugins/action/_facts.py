@@ -22,10 +22,10 @@ class ActionModule(Action):
 
     def _gather(self) -> Json:
         try:
-            result = self._execute_module("ansible.legacy.setup", {"gather_subset": _SUBSETS}, task_vars=self.vars)
+            result = self.run_module("ansible.legacy.setup", {"gather_subset": _SUBSETS}, self.vars)
         except AnsibleConnectionFailure as error:
             result = {"failed": True, "msg": str(error).strip()}
-            self._connection._shell.tmpdir = None
+            self.forget_remote_folder()
         facts = result.get("ansible_facts")
         if result.get("failed") or not isinstance(facts, dict):
             self.warn(f"The facts of {self._task.delegate_to} could not be gathered: {result.get('msg')}")

@@ -11,7 +11,7 @@ from ..plugin_utils.run_folder import shared_note
 class ActionModule(AskAction):
     def act(self, args: Json) -> Json:
         candidate = self._task.delegate_to
-        with shared_note("cluster", self._task._uuid) as note:
+        with shared_note("cluster", self.task_id) as note:
             best = note.get("best", {})
             if best.get("source") != "cluster-info" and candidate not in note.setdefault("asked", []):
                 answer = self.ask("_cluster_info", {})

@@ -51,7 +51,8 @@ class ActionModule(Action):
         if self._task.check_mode or not unsigned:
             return []
         with self.ledger() as own:
-            own.refused = True
+            # Out of step, another host may make its plan while this one is merely busy.
+            own.refused = self.hosts_keep_in_step
         return [
             {
                 "host": self.host,

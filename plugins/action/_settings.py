@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import gc
-
 from ansible.errors import AnsibleError
 
 from ..module_utils.errors import Day2Error, FormatError
 from ..module_utils.records import Json
-
-# Ansible loads this file before it forks. Each fork would compile host_actions anew, since no task names it.
-from ..plugin_utils import addresses, groups, host_actions  # noqa: F401
+from ..plugin_utils import addresses, groups
 from ..plugin_utils.actions import Action
+from ..plugin_utils.ansible_compat import finds_places
 from ..plugin_utils.report.words import some
-from ..plugin_utils.roll import ledger
+from ..plugin_utils.roll import ledger, staging
 from ..plugin_utils.run_folder import run_id, shared_note
 from ..plugin_utils.settings.evaluation import Evaluator
 from ..plugin_utils.settings.parts import settings_for
@@ -21,10 +18,11 @@ from ..plugin_utils.settings.spelling import misspelt
 from ..plugin_utils.settings.tags import selected_parts
 from ..plugin_utils.settings.variables import Variables
 
-# What Ansible's main process has loaded by now stays until it ends, so its collections need not search that.
-gc.freeze()
-
-_IN_STEP = ("backup", "restore", "defrag", "replace_member", "encryption", "rotate_sa_key")
+_IN_STEP = ("backup", "restore", "defrag", "replace_member", "encryption", "rotate_sa_key", "rotate_ca")
+_NO_PLACES = (
+    "With this ansible-core, a flag's value that YAML misreads, such as 1.30 or 0644, cannot be noticed. Put numbers in"
+    " quotes, or use an ansible-core that docs/versions.md lists."
+)
 
 
 class ActionModule(Action):
@@ -39,7 +37,7 @@ class ActionModule(Action):
         parts = self._reconciled_parts() if args["parts"] == ["reconcile"] else args["parts"]
         trusted = self.host in groups.turn_takers(known)
         evaluator = Evaluator(self._templar, self.vars, self.veil, trusted)
-        variables = Variables(evaluator.value, evaluator.source, self._unvault)
+        variables = Variables(evaluator.value, evaluator.source, self._unvault, self.search_folders())
         try:
             settings = settings_for(
                 self.host, known, variables, parts, self.veil, has_handler, self.vars["ansible_play_batch"]
@@ -49,6 +47,8 @@ class ActionModule(Action):
                 raise
             settings = {}
         self._require_lockstep(settings.get("turn", {}).get("pacing", {}), parts)
+        rolls = settings.get("kubelet") or settings.get("turn", {}).get("components")
+        staging.note(self.play, self.host, under_way=bool(rolls))
         dials = settings.get("restart") or "discovery" in parts or not settings
         api_servers, unsure = self._api_servers(final) if dials else ([], [])
         # A worker has no use for flags and SANs, which are what needs other hosts' facts.
@@ -59,6 +59,8 @@ class ActionModule(Action):
         skipped = evaluator.warnings if trusted or not evaluator.needs_all_facts else []
         for warning in (*skipped, *variables.warnings, *self._not_acted_on()):
             self.warn(warning)
+        if not finds_places():
+            self.warn(_NO_PLACES)
         with self.role_note() as role:
             role.update(settings.pop("role"))
         return {
@@ -70,23 +72,21 @@ class ActionModule(Action):
         }
 
     def _unvault(self, data: bytes) -> bytes:
-        """In memory. Ansible's public way leaves a copy in clear on the disk."""
         try:
-            return bytes(self._loader._vault.decrypt(data))
+            return self.decrypt(data)
         except AnsibleError:
             raise FormatError("it is vaulted, and no password opens it. Give the right one") from None
 
     def _require_lockstep(self, pacing: Json, parts: list[str]) -> None:
-        strategy = self._task.get_play().strategy.rpartition(".")[2]
-        if not strategy.endswith(("free", "host_pinned")):
+        if self.hosts_keep_in_step:
             return
         if pacing.get("before") or pacing.get("after"):
             raise Day2Error(
-                f"Under the strategy {strategy}, day2_before_turn and day2_after_turn would run on several hosts at"
-                " once. Use the strategy linear."
+                f"Under the strategy {self.strategy}, day2_before_turn and day2_after_turn would run on several hosts"
+                " at once. Use the strategy linear."
             )
         for part in set(parts) & set(_IN_STEP):
-            raise Day2Error(f"Under the strategy {strategy}, hosts would not keep in step for {part}. Use linear.")
+            raise Day2Error(f"Under the strategy {self.strategy}, hosts would not keep in step for {part}. Use linear.")
 
     def _reconciled_parts(self) -> list[str]:
         # The role's own `always` says nothing about what the caller wants.

@@ -13,7 +13,7 @@ class ActionModule(AskAction):
 
     def act(self, args: Json) -> Json:
         worker = args.pop("worker")
-        with shared_note("signed", self._task._uuid, self.host) as note:
+        with shared_note("signed", self.task_id, self.host) as note:
             signed, vetted = note.setdefault("certificates", {}), note.setdefault("vetted", [])
             requests = [request for request in args["requests"] if request["name"] not in signed]
             answer = self.ask("cert_sign", {**args, "requests": requests, **self._limits(worker)}) if requests else None

@@ -26,7 +26,7 @@ class ActionModule(HostAction):
         roll = args.pop("roll", None)
         part = (ledger.read(self.play, self.host).part if roll and args.get("stage_id") == run_id() else None) or {}
         if not self._task.check_mode:
-            return self._in_order(roll or self._task._uuid, args, part)
+            return self._in_order(roll or self.task_id, args, part)
         result = super().act(args)
         if part and not result.get("failed"):
             self._note_taken(result, part)
@@ -89,7 +89,7 @@ class ActionModule(HostAction):
             about = {"planned": planned, "canary": part.get("canary")}
             result = self.with_states(super().act({**args, "controller": about}), args)
         except AnsibleConnectionFailure as error:
-            self._connection._shell.tmpdir = None
+            self.forget_remote_folder()
             roster.note(self.host, {})
             lost = f"{error} A turn that has begun goes on by itself, and the next run finishes or undoes it."
             return self.with_states({"unreachable": True, "msg": lost}, args)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
-import os
+import functools
 import signal
 import sys
-import zipimport
 from typing import Any, Callable
 
 from . import libraries
 from .errors import Day2Error, describe
+from .node import detached
 from .records import Json, record
 
 HOST = {
@@ -51,20 +50,9 @@ FILES = {
 }
 
 
-class _Payload(zipimport.zipimporter):
-    """For the archive that Ansible sends. zipimport would compile each file twice, once only to learn its name."""
-
-    def get_filename(self, fullname: str) -> str:
-        stem = os.path.join(self.archive, *fullname.split("."))
-        return f"{stem}/__init__.py" if self.is_package(fullname) else f"{stem}.py"
-
-
 def require_libraries(module: Any) -> None:
     # A private folder gets no byte code either: a run with nothing to do writes no file.
     sys.dont_write_bytecode = True
-    # Most of a short call is imports, which make many objects and no garbage.
-    gc.set_threshold(100_000)
-    sys.path_hooks.insert(0, _Payload)
     try:
         missing = libraries.missing()
     except Exception as error:  # a damaged wheel can raise nearly anything
@@ -82,11 +70,23 @@ def require_libraries(module: Any) -> None:
 
 
 def finish(module: Any, kind: type[Any], operation: Callable[[Any], Json]) -> None:
-    """`kind` is the record of the operation's options."""
+    """Run the operation, and end the module with its result. `kind` is the record of the operation's options."""
     from .outgoing import outgoing  # it needs the libraries
 
-    # If ssh drops, the work still runs to its end: a proof or a rollback.
+    # If ssh drops, the work still runs to its end: a proof or a rollback. Mitogen would then send SIGKILL.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    work = functools.partial(_result, module, kind, operation, outgoing)
+    result = detached.run(work) if "mitogen" in sys.modules and not module.check_mode else work()
+    for warning in result.pop("warnings", []):
+        module.warn(warning)
+    if not module._diff:
+        result.pop("diff", None)
+    (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)
+
+
+def _result(
+    module: Any, kind: type[Any], operation: Callable[[Any], Json], outgoing: Callable[[Any, Json], Json]
+) -> Json:
     given = {name: value for name, value in module.params.items() if value is not None}
     options = record(kind, {**module.params.get("controller", {}), **given, "check_mode": module.check_mode})
     on_a_host = "controller" in module.params
@@ -101,12 +101,4 @@ def finish(module: Any, kind: type[Any], operation: Callable[[Any], Json]) -> No
             "failed": True,
             "msg": f"{describe(error)}. Make sure that it is writable by root and has room, then run again.",
         }
-    if on_a_host:
-        result = outgoing(options, result)
-    for warning in result.pop("warnings", []):
-        module.warn(warning)
-    if not module._diff:
-        result.pop("diff", None)
-    # Or Python would search all its objects for garbage as it ends.
-    gc.freeze()
-    (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)
+    return outgoing(options, result) if on_a_host else result

@@ -2,54 +2,79 @@
 
 from __future__ import annotations
 
-import gc
+import traceback
 from typing import Any, ContextManager, Iterable
 
-from ansible.plugins.action import ActionBase
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils.errors import Day2Error, describe
 from ..module_utils.records import Json
 from . import voice
+from .ansible_compat import ActionCompat
 from .origins import plain, vaulted_in
 from .report.words import printable
-from .roll import ledger
+from .roll import ledger, staging
 from .run_folder import shared_note
 from .veil import Veil
 
 
-class Action(ActionBase):
-    """Our own errors become a plain failure."""
+class Action(ActionCompat):
+    """Every error becomes a plain failure, with its secrets masked."""
 
-    # Whether this is a step towards a roll. If it fails on an etcd or control-plane host, the roll does not start.
+    # Whether this is a step towards a roll. If it fails on any host, the roll does not start.
     prepares = False
 
     def run(self, tmp: Any = None, task_vars: Json | None = None) -> Json:
-        # This fork ends with its task. A collection would walk, and so copy, all the memory that it has inherited.
-        gc.disable()
         result = super().run(tmp, task_vars)
         self.vars = task_vars or {}
-        self.host, self.play = self.vars["inventory_hostname"], self._task.get_play()._uuid
-        self.veil = Veil(lambda: vaulted_in({**self.vars, "": self._task.get_ds() or {}}))
+        self.host, self.play = self.vars["inventory_hostname"], self.play_id
+        refusal = self.why_secrets_would_show()
+        if refusal:
+            return {"failed": True, "msg": refusal}
+        self.veil = Veil(lambda: vaulted_in({**self.vars, "": self._task.get_ds() or {}}, self.has_vault_password))
         # What to tell an operator who waits. With none, another host has the word.
         self.doing: str | None = f"{self.host}: still at work"
-        try:
-            with voice.breaking_silence(lambda seconds: self.doing and f"{self.doing}, {seconds:.0f}s so far"):
-                result.update(self.act(plain(self._task.args)))
-        except Day2Error as error:
-            result = {**error.result, "failed": True, "msg": str(error)}
-        except OSError as error:
-            result = {"failed": True, "msg": f"On the controller, {describe(error)}. Correct that, then run again."}
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
-        result = self.veil.drawn_over(result)
+        result = self.veil.drawn_over({**result, **self._outcome()})
         if self.prepares and result.get("failed"):
             with self.ledger() as own:
                 own.refused = True
         return result
 
+    def _outcome(self) -> Json:
+        try:
+            with voice.breaking_silence(lambda seconds: self.doing and f"{self.doing}, {seconds:.0f}s so far"):
+                return self.act(plain(self._task.args))
+        except AnsibleConnectionFailure:
+            staging.note(self.play, self.host, under_way=False)
+            raise
+        except Day2Error as error:
+            return {**error.result, "failed": True, "msg": str(error)}
+        except AnsibleError as error:
+            return {"failed": True, "msg": f"{str(error).strip().rstrip('.')}. Correct that, then run again."}
+        except OSError as error:
+            return {"failed": True, "msg": f"On the controller, {describe(error)}. Correct that, then run again."}
+        except Exception as error:
+            return {
+                "failed": True,
+                "msg": f"This task has met an unexpected {type(error).__name__} on the controller: {describe(error)}."
+                " Run day2.kubeadm.check to see where the hosts stand, and report the fault.",
+                "exception": traceback.format_exc(),
+            }
+        finally:
+            self.remove_remote_folder()
+
     def act(self, args: Json) -> Json:
         raise NotImplementedError
+
+    @property
+    def strategy(self) -> str:
+        return str(self._task.get_play().strategy.rpartition(".")[2])
+
+    @property
+    def hosts_keep_in_step(self) -> bool:
+        """Whether all hosts end a task before any starts the next, as under linear, debug and mitogen_linear."""
+        return not self.strategy.endswith(("free", "host_pinned"))
 
     def say(self, lines: Iterable[str]) -> None:
         shown = [printable(self.veil.shown(line)) for line in lines]

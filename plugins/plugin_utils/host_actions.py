@@ -6,11 +6,10 @@ import functools
 import os
 import shlex
 import time
-from typing import Any, Iterable, Mapping
+from typing import Any, Mapping
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
-from ansible.utils.display import Display
 
 from ..module_utils import libraries
 from ..module_utils.errors import Day2Error
@@ -21,7 +20,7 @@ from . import addresses, groups, roster
 from .actions import Action
 from .origins import require_exact_numbers
 from .packages import INSTALL, install_command
-from .roll import runs
+from .roll import runs, staging
 from .run_folder import challenge, run_id, shared_note
 
 _WITHOUT_BACKUPS = ("cert_check", "cert_sign", "etcd_info", "etcd_snapshot", "_cluster_info", "_prove")
@@ -35,7 +34,9 @@ class HostAction(Action):
         if self.halted(roll):
             return {"skipped": True, "msg": "The roll has failed."}
         stages = args.get("stage") and args.get("stage_id") == run_id()
-        self.prepares |= bool(stages)
+        if stages:
+            self.prepares = True
+            staging.note(self.play, self.host, under_way=True)
         for option in ("extra_args", "extra_envs", "flags", "settings"):
             require_exact_numbers(self._task.args.get(option), option)
         result = self.call(self._task.action.rpartition(".")[2], args)
@@ -122,15 +123,8 @@ class HostAction(Action):
     def _module(self, module: str, args: Json) -> Json:
         if self.veil and (constants.DEFAULT_DEBUG or constants.DEFAULT_KEEP_REMOTE_FILES):
             self.warn("ANSIBLE_DEBUG and ANSIBLE_KEEP_REMOTE_FILES expose the secrets in modules' options.")
-        began, context = time.time(), self._connection._play_context
-        # From -vvv, the connection prints a module's raw answer. And a module would send its options to syslog.
-        was, context.no_log = context.no_log, context.no_log or Display().verbosity >= 3
-        try:
-            name, quiet = f"day2.kubeadm.{module}", {**self.vars, "ansible_no_target_syslog": True}
-            self._pack_early(name, quiet)
-            result = dict(self._execute_module(name, args, task_vars=quiet))
-        finally:
-            context.no_log = was
+        began = time.time()
+        result = self.run_module(f"day2.kubeadm.{module}", args, self.vars)
         result.pop("invocation", None)
         # None of our modules sets facts. They would win over the inventory's variables.
         facts = result.pop("ansible_facts", None)
@@ -139,13 +133,6 @@ class HostAction(Action):
         if isinstance(result.get("clock"), float):
             result["clock_skew"] = round(result["clock"] - min(max(result["clock"], began), time.time()))
         return result
-
-    def _pack_early(self, module: str, task_vars: Json) -> None:
-        """Ansible packs a module once, after connecting, and all forks wait. So one packs while the others connect."""
-        with shared_note("packed", module) as note:
-            is_first, note["taken"] = not note, True
-        if is_first:
-            self._configure_module(module, {}, task_vars)
 
     def _with_libraries(self, module: str, args: Json, failure: Json, allowed: Json) -> Json:
         lasting = allowed["lasting"] and not self.vars["ansible_check_mode"]
@@ -183,42 +170,31 @@ class HostAction(Action):
         return self._failure_of(command, failure) or self._module(module, args)
 
     def _failure_of(self, install: str, failure: Json) -> Json | None:
-        done = self._low_level_execute_command(install, sudoable=True)
-        said = (done["stderr"] + done["stdout"]).strip()[-400:]
-        return {**failure, "msg": f"{failure['msg']} It could not install them: {said}"} if done["rc"] else None
+        status, output = self.run_command(install)
+        said = output.strip()[-400:]
+        return {**failure, "msg": f"{failure['msg']} It could not install them: {said}"} if status else None
 
     def _upload(self, wheelhouse: str, failure: Json) -> str:
-        from .wheels import choose  # few runs need it
+        from .wheels import choose  # only this needs `packaging`
 
         return ":".join(self.upload(choose(wheelhouse, failure["interpreter"], failure["missing_libraries"])))
-
-    def upload(self, sources: Iterable[str]) -> list[str]:
-        """Into the task's own folder on the host, which goes with the task."""
-        shell = self._connection._shell
-        folder = shell.tmpdir or self._make_tmp_path()
-        paths = []
-        for source in sources:
-            paths.append(shell.join_path(folder, os.path.basename(source)))
-            self._transfer_file(source, paths[-1])
-        self._fixup_perms2([folder, *paths])
-        return paths
 
 
 class AskAction(HostAction):
     """For a loop over hosts that could answer. It skips those that are gone, and all once it has its answer."""
 
     def ask(self, module: str, args: Json) -> Json | None:
-        with shared_note("gone", self._task._uuid, self._task.delegate_to) as note:
+        with shared_note("gone", self.task_id, self._task.delegate_to) as note:
             if note:
                 return None
         try:
             result = self.call(module, args)
         except AnsibleConnectionFailure as error:
             result = {"unavailable": True, "msg": str(error).strip()}
-            self._connection._shell.tmpdir = None
+            self.forget_remote_folder()
         if result.get("unavailable") or result.get("missing_libraries"):
             self.warn(f"{self._task.delegate_to} could not be asked: {result['msg']}")
-            with shared_note("gone", self._task._uuid, self._task.delegate_to) as note:
+            with shared_note("gone", self.task_id, self._task.delegate_to) as note:
                 note["gone"] = True
             return None
         if result.get("failed"):

@@ -1,12 +1,13 @@
-"""Where a variable's value comes from: a vault, or a place in a file. ansible-core 2.19 changed how it notes both."""
+"""Where a variable's value comes from: a vault, or a place in a file."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import re
 from collections.abc import Mapping
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator
 
 from ansible.errors import AnsibleError
 from ansible.parsing import vault
@@ -14,34 +15,11 @@ from ansible.parsing import vault
 from ..module_utils.config.args import as_text
 from ..module_utils.config.secrets import texts
 from ..module_utils.errors import Day2Error
-
-try:
-    from ansible._internal._datatag._tags import Origin
-except ImportError:
-    Origin = None
+from .ansible_compat import Place, ciphertext_of, place_of
 
 # What Ansible itself provides, or a host reports.
 _NOT_THE_USERS = ("hostvars", "groups", "vars", "ansible_facts", "ansible_delegated_vars")
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
-
-
-class Place(NamedTuple):
-    path: str
-    line: int
-    column: int
-
-
-def place_of(value: Any) -> Place | None:
-    tag = Origin.get_tag(value) if Origin else None
-    path, line, column = (tag.path, tag.line_num, tag.col_num) if tag else getattr(value, "ansible_pos", (0, 0, 0))
-    return Place(str(path), line or 0, column or 0) if path else None
-
-
-def ciphertext_of(value: Any) -> str | None:
-    """For an inline !vault value."""
-    if hasattr(vault, "VaultHelper"):
-        return vault.VaultHelper.get_ciphertext(value, with_tags=False)
-    return value._ciphertext.decode() if getattr(value, "__ENCRYPTED__", False) else None
 
 
 def plain(value: Any) -> Any:
@@ -53,10 +31,13 @@ def plain(value: Any) -> Any:
     return "".join(iter(str(value))) if isinstance(value, str) or ciphertext_of(value) else value
 
 
-def vaulted_in(variables: Mapping[str, Any]) -> set[str]:
-    """The text of every inline !vault value, and of all that stands in an encrypted file."""
+def vaulted_in(variables: Mapping[str, Any], has_password: bool) -> set[str]:
+    """Return the text of every inline !vault value, and of all that stands in an encrypted file.
+
+    In a run that `has_password`, a file that cannot be read a second time, such as a pipe, counts as encrypted.
+    """
     own = {name: value for name, value in variables.items() if name not in _NOT_THE_USERS and name[:6] != "__day2"}
-    return {part.strip() for text in _vaulted(own) for part in _JINJA.split(text) if part.strip()}
+    return {part.strip() for text in _vaulted(own, has_password) for part in _JINJA.split(text) if part.strip()}
 
 
 def require_exact_numbers(value: Any, what: str, key: Any = None) -> None:
@@ -79,7 +60,7 @@ def require_exact_numbers(value: Any, what: str, key: Any = None) -> None:
 
 def _spelling(number: Any, key: Any) -> Iterator[tuple[Place, str]]:
     place = place_of(number) or place_of(key)
-    lines = _lines(place.path)[place.line - 1 : place.line] if place and place.line else []
+    lines = (_lines(place.path) or [])[place.line - 1 : place.line] if place and place.line else []
     before = "" if place_of(number) else rf"[\"']?{re.escape(str(key))}[\"']?\s*:\s*"
     for line in lines:
         found = re.match(before + r"([-+.0-9][^\s,\]}#]*)", line[place.column - 1 :]) if place else None
@@ -87,26 +68,35 @@ def _spelling(number: Any, key: Any) -> Iterator[tuple[Place, str]]:
             yield place, found[1]
 
 
-def _vaulted(value: Any, key: Any = None) -> Iterator[str]:
+def _vaulted(value: Any, has_password: bool, key: Any = None) -> Iterator[str]:
     if ciphertext_of(value):
         with contextlib.suppress(AnsibleError):  # one that this run has no password for
             yield plain(value)
     elif isinstance(value, Mapping):
         for name, item in value.items():
-            yield from _vaulted(item, name)
+            yield from _vaulted(item, has_password, name)
     elif isinstance(value, (list, tuple)):
         for item in value:
-            yield from _vaulted(item, key)
+            yield from _vaulted(item, has_password, key)
     else:
         place = place_of(value) or place_of(key)
-        if place and _lines(place.path)[:1] and vault.is_encrypted(_lines(place.path)[0]):
+        if place and _is_encrypted(place.path, unknown=has_password):
             yield from plain(texts(value))
 
 
+def _is_encrypted(path: str, unknown: bool) -> bool:
+    """Before 2.19, text that is from no file has a path such as <string>."""
+    lines = _lines(path)
+    return unknown and not path.startswith("<") if lines is None else bool(vault.is_encrypted(lines[0]))
+
+
 @functools.lru_cache(maxsize=None)
-def _lines(path: str) -> list[str]:
+def _lines(path: str) -> list[str] | None:
+    """None if the file cannot be read again."""
+    if not os.path.isfile(path):
+        return None
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return file.read().split("\n")
     except OSError:
-        return []
+        return None

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any, Mapping
 
-from ansible import template
 from ansible.errors import AnsibleError
 
 from ...module_utils.config.secrets import rewritten, texts
 from ...module_utils.errors import Day2Error
-from ..origins import ciphertext_of, plain, require_exact_numbers
+from ..ansible_compat import as_template, ciphertext_of
+from ..origins import plain, require_exact_numbers
 from ..veil import Veil
 from .kubespray_defaults import defaults
 
@@ -27,7 +27,6 @@ class Evaluator:
         for name in (name for name in planted if "day2_" in name):
             raise Day2Error(f"This host's facts set {name}, and a worker's word cannot. Run again with --flush-cache.")
         self.own = {name: value for name, value in variables.items() if name not in planted}
-        as_template = getattr(template, "trust_as_template", str)  # since 2.19
         self._all = {**rewritten(defaults(self.own), {}, as_template), **self.own}
         self.warnings: list[str] = []
         # Whose facts the values depend on.

@@ -1,0 +1,59 @@
+"""Real playbooks under Mitogen. The scenario `renew` adds ssh, sudo and a cluster."""
+
+import pytest
+import yaml
+from cluster import vault
+from cluster.mitogen import MITOGEN
+from unit.host.folder import Folder
+
+MARK = "marked7q4z"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path / "host", days_left=10)
+
+
+def test_a_renewal_works_and_leaves_the_shared_interpreter_as_it_was(plays, folder):
+    plays.write(
+        "library/look.py",
+        "import signal, sys\nfrom ansible.module_utils.basic import AnsibleModule\n"
+        "ours = [name for name in sys.modules if 'day2' in name]\n"
+        "AnsibleModule({}).exit_json(seen=[ours, sys.path, str(signal.getsignal(signal.SIGHUP))])\n",
+    )
+    around = """\
+  pre_tasks: [{look: {}, register: first}]
+  post_tasks: [{look: {}, register: last}, {assert: {that: first.seen == last.seen}}]
+"""
+    plays.run(plays.on_folder("renew", folder) + around, env=MITOGEN)
+    assert "will not expire" in folder.openssl(f"x509 -in apiserver.crt -noout -checkend {360 * 86400}")
+
+
+def test_no_secret_is_printed_and_its_debug_log_is_refused(plays, folder):
+    plays.variables(f"day2_apiserver_sans:\n  - {vault.inline(f'{MARK}.example.org')}")
+    play, before = plays.on_folder("renew", folder), folder.contents()
+    text = plays.run(play, "-vvv", ok=False, env={**MITOGEN, "MITOGEN_LOG_LEVEL": "debug"})
+    assert "Unset MITOGEN_LOG_LEVEL" in text and MARK not in text and folder.contents() == before
+
+    assert MARK not in plays.run(play, "-vvvv", "--diff", env=MITOGEN)
+    assert MARK in folder.openssl("x509 -text -in apiserver.crt")
+
+
+@pytest.mark.parametrize(
+    ("strategy", "env"),
+    [("free", {}), ("host_pinned", {}), ("mitogen_free", MITOGEN)],
+    ids=["free", "pinned", "mitogen"],
+)
+def test_a_cas_rotation_needs_hosts_in_step(plays, folder, strategy, env):
+    env = {**env, "ANSIBLE_STRATEGY": strategy}
+    plays.write("inventory/hosts", "[kube_control_plane]\ncp[1:3]\n")
+    places = {"kubernetes_dir": str(folder.root), "state_dir": str(folder.state)}
+    (play,) = yaml.safe_load(plays.on_folder("rotate_ca", folder))
+    play = yaml.safe_dump([{**play, "module_defaults": {"day2.kubeadm._ca_stage": places}}])
+    text = plays.run(play, ok=False, env=env, day2_ca="etcd", day2_ca_stage="trust")
+    assert text.count(f"Under the strategy {strategy}, hosts would not keep in step for rotate_ca") >= 3
+
+
+def test_its_linear_strategy_keeps_them_in_step(plays):
+    found = plays.settings(env=MITOGEN, __day2_parts=["rotate_ca"], day2_ca="etcd", day2_ca_stage="trust")
+    assert found["rotation"]["moves"] == ["trust"]

@@ -1,0 +1,54 @@
+"""A failure on any host before the plan stops the roll, whatever its cause."""
+
+import sys
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from cluster.mitogen import MITOGEN
+from unit.host.folder import Folder
+
+
+@pytest.fixture
+def hosts(plays, tmp_path):
+    plays.write("inventory/hosts", "[kube_control_plane]\ncp[1:2]\n[kube_node]\nw1\n")
+    return {name: Folder(tmp_path / name, days_left=10) for name in ("cp1", "cp2", "w1")}
+
+
+def renew(plays, *arguments, folder="{{ inventory_hostname }}", keywords=None, **more):
+    base = f"{plays.folder}/{folder}"
+    (play,) = yaml.safe_load(
+        plays.on_folder("renew", SimpleNamespace(root=f"{base}/kubernetes", state=f"{base}/state"))
+    )
+    return plays.run(yaml.safe_dump([{**play, **(keywords or {})}]), *arguments, **more)
+
+
+def contents(hosts):
+    return {name: folder.contents() for name, folder in hosts.items()}
+
+
+@pytest.mark.parametrize("env", [{}, MITOGEN], ids=["linear", "mitogen_linear"])
+def test_a_workers_refusal_stops_the_roll_until_it_is_left_out(plays, hosts, env):
+    (hosts["w1"].pki / "front-proxy-client.crt").write_text("junk")
+    before = contents(hosts)
+    text = renew(plays, ok=False, env=env)
+    assert "Not starting the roll, because w1" in text and "--limit" in text and contents(hosts) == before
+
+    renew(plays, "--limit", "!w1", env=env)
+    assert [name for name in hosts if contents(hosts)[name] != before[name]] == ["cp1", "cp2"]
+
+
+@pytest.mark.parametrize("broken", ["cp2", "w1"])
+def test_so_does_a_task_that_fails_before_it_reaches_a_plugin(plays, hosts, broken):
+    before = contents(hosts)
+    folder = f"{{{{ undefined_name if inventory_hostname == '{broken}' else inventory_hostname }}}}"
+    assert f"Not starting the roll, because {broken}" in renew(plays, folder=folder, ok=False)
+    assert contents(hosts) == before
+
+
+def test_so_does_an_error_of_ansibles_own_that_the_play_ignores(plays, hosts):
+    before = contents(hosts)
+    python = f"{{{{ undefined_name if inventory_hostname == 'cp2' else '{sys.executable}' }}}}"
+    text = renew(plays, keywords={"ignore_errors": True}, ansible_python_interpreter=python)
+    assert "Not starting the roll, because cp2" in text
+    assert contents(hosts) == before

@@ -47,7 +47,7 @@ class ActionModule(Action):
                 raise
             settings = {}
         self._require_lockstep(settings.get("turn", {}).get("pacing", {}), parts)
-        rolls = settings.get("kubelet") or settings.get("turn", {}).get("components")
+        rolls = "rollback" in parts or settings.get("kubelet") or settings.get("turn", {}).get("components")
         staging.note(self.play, self.host, under_way=bool(rolls))
         dials = settings.get("restart") or "discovery" in parts or not settings
         api_servers, unsure = self._api_servers(final) if dials else ([], [])

@@ -1,5 +1,6 @@
 """A failure on any host before the plan stops the roll, whatever its cause."""
 
+import os
 import sys
 from types import SimpleNamespace
 
@@ -15,11 +16,9 @@ def hosts(plays, tmp_path):
     return {name: Folder(tmp_path / name, days_left=10) for name in ("cp1", "cp2", "w1")}
 
 
-def renew(plays, *arguments, folder="{{ inventory_hostname }}", keywords=None, **more):
+def renew(plays, *arguments, folder="{{ inventory_hostname }}", role="renew", keywords=None, **more):
     base = f"{plays.folder}/{folder}"
-    (play,) = yaml.safe_load(
-        plays.on_folder("renew", SimpleNamespace(root=f"{base}/kubernetes", state=f"{base}/state"))
-    )
+    (play,) = yaml.safe_load(plays.on_folder(role, SimpleNamespace(root=f"{base}/kubernetes", state=f"{base}/state")))
     return plays.run(yaml.safe_dump([{**play, **(keywords or {})}]), *arguments, **more)
 
 
@@ -51,4 +50,21 @@ def test_so_does_an_error_of_ansibles_own_that_the_play_ignores(plays, hosts):
     python = f"{{{{ undefined_name if inventory_hostname == 'cp2' else '{sys.executable}' }}}}"
     text = renew(plays, keywords={"ignore_errors": True}, ansible_python_interpreter=python)
     assert "Not starting the roll, because cp2" in text
+    assert contents(hosts) == before
+
+
+def test_an_unreachable_worker_holds_up_no_other_host(plays, hosts):
+    ssh = plays.write("ssh", "#!/bin/sh\nexit 255\n")
+    os.chmod(ssh, 0o755)
+    before, connection = contents(hosts), "{{ 'ssh' if inventory_hostname == 'w1' else 'local' }}"
+    assert "UNREACHABLE" in renew(plays, ok=False, ansible_connection=connection, ansible_ssh_executable=ssh)
+    assert [name for name in hosts if contents(hosts)[name] != before[name]] == ["cp1", "cp2"]
+
+
+def test_a_worker_that_fails_holds_up_no_rollback(plays, hosts):
+    before = contents(hosts)
+    renew(plays, "--limit", "cp1")
+    assert contents(hosts) != before
+    folder = "{{ undefined_name if inventory_hostname == 'w1' else inventory_hostname }}"
+    renew(plays, role="rollback", folder=folder, ok=False)
     assert contents(hosts) == before

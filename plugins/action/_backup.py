@@ -43,7 +43,7 @@ class ActionModule(HostAction):
     def _assemble(self, args: Json, parts: Json) -> Json:
         """Ansible's own fetch would hold the whole file in memory."""
         folder, keep = args.pop("dir"), args.pop("keep")
-        spool = self._connection._shell.tmpdir or self._make_tmp_path()
+        spool = self.remote_folder()
         if not self._task.check_mode:
             os.makedirs(folder, 0o700, exist_ok=True)
         result = self.call("_backup", {**args, "parts": parts, "folder": spool})
@@ -55,7 +55,7 @@ class ActionModule(HostAction):
         if self._task.check_mode:
             self.say([f"{self.host} would make {path}."])
         else:
-            self._fetch(self._connection._shell.join_path(spool, name), path, result)
+            self._fetch(os.path.join(spool, name), path, result)
             self.say([f"{self.host} has made {path}, with {result['size'] / 2**20:,.1f} MiB."])
             archive_folder.prune(folder, name, keep)
             result["path"] = path

@@ -29,7 +29,7 @@ class ActionModule(AskAction):
             return {"changed": False}
         hosts = [self.host] if step == "turn" else self.vars["ansible_play_hosts_all"]
         # After a roll, whichever host comes first acts for all that have had their turns.
-        with shared_note("kubelets", self._task._uuid, *hosts) as note:
+        with shared_note("kubelets", self.task_id, *hosts) as note:
             reports = self._reports(hosts, step) if not note.get("has_all") else {}
             is_due = (reports or step == "record") and not note.get("has_all") and note.get("of") != list(reports)
             answer = self._answer(args, reports) if is_due else {}

@@ -12,7 +12,8 @@ from ..module_utils.node import files
 from ..module_utils.records import Json, fits, record
 from ..plugin_utils import groups, roster
 from ..plugin_utils.actions import Action
-from ..plugin_utils.roll import ledger, telling
+from ..plugin_utils.report.words import some
+from ..plugin_utils.roll import ledger, staging, telling
 from ..plugin_utils.roll.ledger import Ledger
 from ..plugin_utils.roll.plan import Plan, plan_for, slots
 from ..plugin_utils.run_folder import run_id, shared_note
@@ -30,6 +31,7 @@ class ActionModule(Action):
         part, survey = own.part or {}, record(Survey, own.survey or {})
         if own.refused or (own.work and part.get("refusal")):
             raise Day2Error(part.get("refusal") or _refused_by(self.host))
+        staging.note(self.play, self.host, under_way=False)
         with self.planned_note() as planned:
             planned[self.host] = bool(survey.topics or own.staged)
         if survey.changed:
@@ -55,18 +57,21 @@ class ActionModule(Action):
     def _plan_for_all(self, args: Json, whole: Json) -> None:
         """`whole` gathers the plans of all batches and roles of this run."""
         takers, batch = groups.turn_takers(self.vars["groups"]), self.vars["ansible_play_batch"]
-        ledgers = {host: ledger.read(self.play, host) for host in dict.fromkeys([*takers, *batch])}
-        ready = {host: each for host, each in ledgers.items() if host in batch and _is_ready(each)}
+        ledgers = {host: ledger.read(self.play, host) for host in dict.fromkeys([*takers, *batch]) if host in batch}
+        ready = {host: each for host, each in ledgers.items() if _is_ready(each)}
         surveys = {host: record(Survey, each.survey or {}) for host, each in ready.items()}
         canary = next(filter(None, (each.pacing.get("canary") for each in ready.values())), None)
         plan, refusal = Plan([]), ""
         try:
-            for host in (host for host in takers if ledgers[host].refused):
-                raise Day2Error(_refused_by(host))
-            watches = bool(canary and not whole.get(self._task._uuid))
+            # A worker must not keep a cluster from being revived, or a change from being undone.
+            repairs = args["revives"] or any(each.undo_run for each in ready.values())
+            failed = [host for host in staging.failed_hosts(self.play, self.vars) if host in takers or not repairs]
+            if failed:
+                raise Day2Error(_refused_by(some(failed)))
+            watches = bool(canary and not whole.get(self.task_id))
             plan = plan_for(surveys, set(ready) - set(takers), args["revives"], watches)
             # Under `serial`, this task makes a plan for each batch.
-            whole[self._task._uuid] = whole.get(self._task._uuid) or any(turn.is_canary for turn in plan.turns)
+            whole[self.task_id] = whole.get(self.task_id) or any(turn.is_canary for turn in plan.turns)
             self._show(plan, args["file"], whole)
             self._name_idle_consumers()
         except Day2Error as error:
@@ -123,5 +128,8 @@ def _is_ready(own: Ledger) -> bool:
     return bool(has_said_all and not own.part and not own.deferred and not own.refused)
 
 
-def _refused_by(host: str) -> str:
-    return f"Not starting the roll, because {host} refused (see above). Nothing was changed."
+def _refused_by(hosts: str) -> str:
+    return (
+        f"Not starting the roll, because {hosts} refused or failed (see above). Nothing was changed. Correct that, or"
+        " go round it with --limit, and run again."
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .config.components import APISERVER
 from .features.certificates import check
 from .features.diagnosis import diagnose
+from .features.key_rotation import report
 from .features.timer import archives, drift
 from .records import Json
 
@@ -22,7 +23,5 @@ def run(options: Options) -> Json:
     found = {**check.run(options), **diagnose.run(options, options.compare_hashes), **archives.newest(options.host)}
     found["has_timer"] = drift.is_installed(options.host)
     if APISERVER in options.host.components:
-        from .features.key_rotation import report  # a host compiles all that it imports
-
         found.update(report.describe(options.host))
     return found

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from .config.components import APISERVER
 from .errors import Day2Error
 from .features.certificates import renew
+from .features.discovery import cluster_info, kubeconfig
 from .node.named_files import missing_files
 from .records import Json
 
@@ -27,8 +28,6 @@ def run(options: Options) -> Json:
 
 def _discovery(options: Options) -> dict[str, str]:
     """What cannot be read is left out. The discovery role then makes its calls, and they say why."""
-    from .features.discovery import cluster_info, kubeconfig  # a host compiles all that it imports
-
     host, found = options.host, {}
     with contextlib.suppress(Day2Error, OSError):
         found["file"] = kubeconfig.copy_at(options.discovery_copy)

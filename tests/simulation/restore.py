@@ -69,6 +69,9 @@ class RestoreRun(RoleRun):
     def preflight(self):
         pass
 
+    def kubelet(self):
+        """The simulated hosts have no kubelet configuration to record."""
+
     def encryption(self):
         """key_stories.py has the rewrite that follows."""
         self.record()

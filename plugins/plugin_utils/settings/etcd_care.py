@@ -71,7 +71,7 @@ def _keep(variables: Variables, default: int) -> int:
 
 
 def _file(variables: Variables, name: str, what: str) -> str:
-    path = variables.local_path(name)
+    path = variables.input_path(name)
     if not os.path.isfile(path):
         shown = f" ({path})" if path and "AGE-SECRET" not in path.upper() else ""
         raise Day2Error(f"{name}{shown} is not a file on the controller. Give the path of {what}.")

@@ -12,7 +12,7 @@ from ...module_utils.config.text import decode
 from ...module_utils.errors import Day2Error, FormatError
 from ...module_utils.node import files
 from ...module_utils.records import Json
-from .variables import Variables, on_controller
+from .variables import Variables
 
 NAME = "day2_files"
 _KEYS = ("path", "content", "src", "mode")
@@ -55,9 +55,9 @@ def _entry(given: Mapping[str, Any], variables: Variables) -> Json:
     if (content is None) == (src is None):
         raise FormatError("it needs either content or src")
     if src is not None:
-        content = files.read(on_controller(str(src)))
+        content = files.read(variables.find(str(src)))
         if content is None:
-            raise FormatError(f"{os.path.normpath(on_controller(str(src)))} does not exist on the controller")
+            raise FormatError(f"{os.path.normpath(variables.find(str(src)))} does not exist on the controller")
     is_vaulted = isinstance(content, bytes) and content.startswith(b"$ANSIBLE_VAULT")
     content = variables.unvault(content) if is_vaulted and content else content
     text = decode(content) if isinstance(content, (bytes, str)) else documents.dump(content)

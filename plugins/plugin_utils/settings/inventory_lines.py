@@ -16,7 +16,8 @@ from ...module_utils.config.kubespray_flags import SOURCES
 from ...module_utils.config.lasting import loss
 from ...module_utils.config.secrets import MASK
 from ...module_utils.config.urls import ip_or_none
-from ..origins import ciphertext_of, plain
+from ..ansible_compat import ciphertext_of
+from ..origins import plain
 from .kubespray_defaults import ETCD_NAMES
 from .wanted import NAMES, Wanted
 

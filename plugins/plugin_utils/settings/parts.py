@@ -130,7 +130,7 @@ def settings_for(
         "role": {
             "libraries": {
                 "install": variables.flag("day2_install_requirements", True),
-                "wheelhouse": variables.local_path("day2_wheelhouse"),
+                "wheelhouse": variables.input_path("day2_wheelhouse"),
                 "lasting": "check" not in parts,
             },
             "restart_consumers": turns.restart_consumers(variables),

@@ -4,7 +4,7 @@ argument_specs:
   main:
     short_description: Defragment the etcd members that would gain, and clear NOSPACE
     description:
-      - The members' database files. A cluster that is full is compacted first.
+      - The members' database files. A cluster that is full is compacted first, as is any with day2_force_defrag.
     options:
       day2_install_requirements:
         description: Install the distribution's cryptography, PyYAML and age where they are lacking.
@@ -24,6 +24,10 @@ argument_specs:
         description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
           set the API server's shutdown flags from it, and check compares them.
         type: str
+      day2_force_defrag:
+        description: Compact, and defragment every member, to erase old values from its file.
+        type: bool
+        default: false
       day2_restart_timeout:
         description: How long one component may take to come back.
         type: str

@@ -4,7 +4,8 @@ argument_specs:
   main:
     short_description: Turn encryption at rest on or off, or replace its key
     description:
-      - The API servers' encryption file and its flag, and how etcd holds every object that the file covers.
+      - The API servers' encryption file and its flag, and how etcd holds every object that the file covers. Then
+        it compacts and defragments etcd.
     options:
       day2_install_requirements:
         description: Install the distribution's cryptography, PyYAML and age where they are lacking.

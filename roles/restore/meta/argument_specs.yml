@@ -4,7 +4,8 @@ argument_specs:
   main:
     short_description: Put the whole cluster back to an archive
     description:
-      - The data of every etcd member. It adds the keys that this data needs to the API servers' files.
+      - The data of every etcd member, and kubeadm's ConfigMaps. It adds the keys that this data needs to the API
+        servers' files, and rewrites the data under today's encryption key.
     options:
       day2_install_requirements:
         description: Install the distribution's cryptography, PyYAML and age where they are lacking.
@@ -40,6 +41,10 @@ argument_specs:
         description: Start afresh, even if this archive has been restored already.
         type: bool
         default: false
+      day2_restore_leave_out:
+        description: The etcd members to restore without, by name. The inventory lacks their hosts.
+        type: list
+        elements: str
       day2_restore_old_tokens:
         description: Whether the tokens in the archive's Secrets are to work, if the service-account key has been
           replaced since.

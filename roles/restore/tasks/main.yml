@@ -25,6 +25,12 @@
       throttle: "{{ __day2.worker_batch }}"
       when: not ansible_check_mode and __day2.parts | length > 0
 
+    - name: Record what the kubelets run today
+      ansible.builtin.import_role:
+        name: day2.kubeadm.kubelet
+        tasks_from: record
+      when: not ansible_check_mode
+
     - name: Record today's flags, and bring the data under today's encryption key
       ansible.builtin.import_role:
         name: day2.kubeadm.encryption

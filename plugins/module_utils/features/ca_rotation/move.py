@@ -26,6 +26,7 @@ from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import key_pem, load_key
 from ...pki.rotation import reaches, trusted_at
 from ...records import Json
+from . import dropped_key
 from .feature import CaRotation
 from .look import ENDED, family_readings, main_ca, present_ca
 from .options import Options
@@ -73,6 +74,7 @@ def clean(host: Host, options: Options) -> Json:
         and not any(os.path.realpath(_signer_path(ca)) in each.loads() for each in host.components.values())
     ):
         paths += glob.glob(glob.escape(_signer_path(ca)))
+    paths += dropped_key.copies(host.state, ended) if ended else []
     files.place_all(Write(path, None) for path in paths)
     if ended:
         host.state.save({**host.note(ENDED), family: "retire" if ended["signer"] == "new" else "abort"}, ENDED)

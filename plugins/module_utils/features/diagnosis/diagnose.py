@@ -11,7 +11,7 @@ from ...errors import Day2Error
 from ...node import marker
 from ...node.unreadable import unreadable_files
 from ...records import Json
-from . import components, members, shared
+from . import components, members, recorded, requests, shared
 
 
 def run(call: Call, compare_hashes: bool = False) -> Json:
@@ -28,8 +28,6 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
     api = call.access.api() if host.live and APISERVER not in ailing else None
     drift: list[str] = []
     if api:
-        from . import recorded, requests  # a host compiles all that it imports
-
         troubles += requests.waiting(api)
         drift += recorded.differences(host, api)
     result: Json = {

@@ -11,7 +11,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 PACKAGES := age ca-certificates debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
 SCENARIOS := renew flags kubespray
 MORE_SCENARIOS := findings witnesses inventory turns ipv6 single colocated recover recover_systemd unattended upgrade faults five \
-  etcd_care etcd_care_systemd restore_faults encryption encryption_kubespray tokens vault node node_kubespray hardening \
+  etcd_care etcd_care_systemd restore_faults records encryption encryption_kubespray tokens vault node node_kubespray hardening \
   balanced reload reload_lone rotate_ca rotate_systemd rotate_colocated
 
 .PHONY: setup tools collection lint test-unit test test-all test-matrix test-vm sanity demo bench docs lock clean

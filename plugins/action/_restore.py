@@ -41,7 +41,7 @@ class ActionModule(HostAction):
         snapshots = [os.path.join(subfolder("snapshots"), name) for name in args.pop("clusters")]
         if not snapshots:
             return self.call("_restore", args)
-        args["folder"] = self._connection._shell.tmpdir or self._make_tmp_path()
+        args["folder"] = self.remote_folder()
         room = self.call("_restore", {**args, "step": "make_room"})
         if room.get("failed"):
             return room

@@ -7,8 +7,12 @@ import os
 from collections import Counter
 from pathlib import Path
 
+import yaml
+
+from .flags import by_kubeadm, flags_in, recorded
 from .hosts import MANIFESTS, PKI, eventually
 
+API = "kube-apiserver"
 FILE = f"{PKI}/secrets_encryption.yaml"
 
 
@@ -77,6 +81,19 @@ def contents(host):
     """A digest of those Secrets, as this host's API server reads them."""
     template = "'{range .items[*]}{.metadata.name} {.data.word}{\"\\n\"}{end}'"
     return host.kubectl(f"get secrets -o jsonpath={template} | grep ^many- | sha256sum")
+
+
+def assert_an_upgraded_api_server_reads_every_secret(cluster, host):
+    """Real kubeadm writes this host's manifest from kubeadm-config, as an upgrade does."""
+    assert "plain" not in stored_with(cluster)
+    before, old = contents(cluster.first), host.sh(f"pgrep -of '^{API} '")
+    assert "--encryption-provider-config" in flags_in(by_kubeadm(host, yaml.safe_load(recorded(cluster)), API))
+    host.sh(
+        f"cp $(find /root/dry/out -name {API}.yaml) {MANIFESTS}/{API}.yaml; kill -9 {old}; systemctl restart kubelet"
+    )
+    eventually(host.ready, "the API server that kubeadm has written")
+    assert host.sh(f"pgrep -of '^{API} '") != old
+    assert contents(host) == before
 
 
 @contextlib.contextmanager

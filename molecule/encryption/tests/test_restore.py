@@ -4,7 +4,6 @@ import pytest
 import yaml
 from cluster import encryption
 from cluster.archives import Safe
-from cluster.flags import recorded
 
 WORD = "a-word-that-etcd-must-not-keep"
 
@@ -30,6 +29,7 @@ def keys(cluster):
 
 def test_an_archive_from_before_encryption_ends_encrypted(cluster, safe):
     cluster.first.kubectl(f"create secret generic kept --from-literal=word={WORD}")
+    encryption.make_secrets(cluster, 20)
     cluster.play("backup", **safe.backup).succeeds()
     assert len(files_with_the_word(cluster)) == len(cluster.etcd)
     cluster.forget_back_off()
@@ -42,7 +42,8 @@ def test_an_archive_from_before_encryption_ends_encrypted(cluster, safe):
     assert files_with_the_word(cluster) == []
     assert words(cluster) == {WORD}
     cluster.assert_nothing_to_do("encryption", day2_encryption="enabled")
-    assert "encryption-provider-config" in recorded(cluster)
+    encryption.assert_an_upgraded_api_server_reads_every_secret(cluster, cluster.control_plane[-1])
+    assert words(cluster) == {WORD}
 
 
 def test_an_archive_whose_key_had_todays_name_ends_under_todays_key_alone(cluster, safe):

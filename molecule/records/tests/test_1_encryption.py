@@ -1,23 +1,10 @@
 """Real kubeadm writes the API server's manifest from kubeadm-config, and that API server must read every Secret."""
 
 import yaml
-from cluster.encryption import contents, make_secrets, stored_with
-from cluster.flags import by_kubeadm, flags_in, recorded, upload
-from cluster.hosts import MANIFESTS, eventually
+from cluster.encryption import assert_an_upgraded_api_server_reads_every_secret, make_secrets
+from cluster.flags import recorded, upload
 
-API, FLAG = "kube-apiserver", "--encryption-provider-config"
-
-
-def assert_an_upgraded_api_server_reads_every_secret(cluster, host):
-    assert "plain" not in stored_with(cluster)
-    before, old = contents(cluster.first), host.sh(f"pgrep -of '^{API} '")
-    assert FLAG in flags_in(by_kubeadm(host, yaml.safe_load(recorded(cluster)), API))
-    host.sh(
-        f"cp $(find /root/dry/out -name {API}.yaml) {MANIFESTS}/{API}.yaml; kill -9 {old}; systemctl restart kubelet"
-    )
-    eventually(host.ready, "the API server that kubeadm has written")
-    assert host.sh(f"pgrep -of '^{API} '") != old
-    assert contents(host) == before
+FLAG = "--encryption-provider-config"
 
 
 def test_a_run_that_is_killed_in_its_second_turn_is_recorded_by_the_next(cluster):

@@ -22,6 +22,11 @@ def renew(plays, *arguments, folder="{{ inventory_hostname }}", role="renew", ke
     return plays.run(yaml.safe_dump([{**play, **(keywords or {})}]), *arguments, **more)
 
 
+def undefined_on(host):
+    """A template that fails on that host once its settings are read. Before 2.19, every task evaluates it."""
+    return f"{{{{ undefined_name if inventory_hostname == '{host}' and __day2 is defined else inventory_hostname }}}}"
+
+
 def contents(hosts):
     return {name: folder.contents() for name, folder in hosts.items()}
 
@@ -40,7 +45,7 @@ def test_a_workers_refusal_stops_the_roll_until_it_is_left_out(plays, hosts, env
 @pytest.mark.parametrize("broken", ["cp2", "w1"])
 def test_so_does_a_task_that_fails_before_it_reaches_a_plugin(plays, hosts, broken):
     before = contents(hosts)
-    folder = f"{{{{ undefined_name if inventory_hostname == '{broken}' else inventory_hostname }}}}"
+    folder = undefined_on(broken)
     assert f"Not starting the roll, because {broken}" in renew(plays, folder=folder, ok=False)
     assert contents(hosts) == before
 
@@ -65,6 +70,6 @@ def test_a_worker_that_fails_holds_up_no_rollback(plays, hosts):
     before = contents(hosts)
     renew(plays, "--limit", "cp1")
     assert contents(hosts) != before
-    folder = "{{ undefined_name if inventory_hostname == 'w1' else inventory_hostname }}"
+    folder = undefined_on("w1")
     renew(plays, role="rollback", folder=folder, ok=False)
     assert contents(hosts) == before

@@ -63,7 +63,9 @@ def test_an_old_token_holds_up_retire_and_its_file_is_named(retire, files):
     assert "eyJ" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("text", [token("new"), token(hours=-1), token("", sub="someone"), "none"])
+@pytest.mark.parametrize(
+    "text", [token("new"), token(hours=-1), token("", sub="someone"), "none"], ids=["new", "expired", "foreign", "none"]
+)
 def test_a_new_expired_or_foreign_token_does_not(retire, tmp_path, text):
     (tmp_path / "net.d").mkdir()
     os.mkfifo(tmp_path / "net.d/pipe")

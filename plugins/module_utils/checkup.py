@@ -19,7 +19,13 @@ class Options(check.Options):
 
 def run(options: Options) -> Json:
     if options.paths is not None:
-        return {**check.run(options), "findings": [], "etcd": {}, "has_timer": drift.is_installed(options.host)}
+        return {
+            **check.run(options),
+            "findings": [],
+            "missing_files": [],
+            "etcd": {},
+            "has_timer": drift.is_installed(options.host),
+        }
     found = {**check.run(options), **diagnose.run(options, options.compare_hashes), **archives.newest(options.host)}
     found["has_timer"] = drift.is_installed(options.host)
     if APISERVER in options.host.components:

@@ -173,6 +173,12 @@ key_rotations:
   returned: on a control-plane host
   type: dict
   version_added: 1.1.0
+missing_files:
+  description: The absent or empty files without which a control-plane pod cannot start.
+  returned: success
+  type: list
+  elements: str
+  version_added: 1.2.0
 has_timer:
   description: Whether the timer for unattended renewal is installed here.
   returned: success

@@ -38,7 +38,7 @@ def test_no_empty_file_is_left_and_check_names_the_cause(cluster, fresh):
     assert not fresh.works(f"test -e {POLICY}")
     run = cluster.play("check", day2_fail_on=["unhealthy"])
     run.fails("kube-apiserver cannot start without", POLICY, FILE, "Run day2.kubeadm.reconcile")
-    assert "day2.kubeadm.renew" not in run.text
+    assert "day2.kubeadm.renew" not in run.text, repr(run)
 
 
 def test_reconcile_brings_the_files_from_the_inventory_and_sealed_from_a_peer(cluster, fresh):
@@ -51,5 +51,5 @@ def test_reconcile_brings_the_files_from_the_inventory_and_sealed_from_a_peer(cl
         assert fresh.sh(f"stat -c %a {path}; cat {path}") == cluster.first.sh(f"stat -c %a {path}; cat {path}")
     assert contents(fresh) == contents(cluster.first)
     eventually(lambda: fresh.sh("systemctl show -P ActiveState join") == "inactive", "kubeadm to finish the join")
-    cluster.wait_until_healthy()
+    eventually(lambda: fresh.works("curl -ksf https://localhost:10259/readyz"), "its scheduler to reach the API")
     cluster.play("check", day2_fail_on=["unhealthy", "drift"]).succeeds()

@@ -24,7 +24,7 @@ from .tolerated import tolerates
 _HINT = re.compile(rb"(?i)cert|kubeconfig|\.crt|\.pem")
 
 
-def unreadable_files(host: Host) -> list[str]:
+def unreadable_files(host: Host, named_elsewhere: Sequence[str] = ()) -> list[str]:
     """Name each such file, with the cause and the next step. One with its own entry in the report is left out."""
     known = [slot for slot in slots(host) if not slot.inline]
     listed = {os.path.realpath(path) for slot in known for path in (slot.path, slot.key_path) if path}
@@ -33,7 +33,7 @@ def unreadable_files(host: Host) -> list[str]:
         f"{path} cannot be read: {cause}. Keys and certificates that it holds or leads to may go unchecked. Repair or"
         " restore it"
         for real, (path, cause) in found.items()
-        if real not in listed
+        if real not in listed and real not in named_elsewhere
     ]
 
 

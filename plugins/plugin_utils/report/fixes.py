@@ -21,6 +21,7 @@ class Fix(NamedTuple):
 RECHECK = Fix("Make the host readable, then check again.", _PLAY + "check")
 CLOCK = Fix("Correct the clock of the host, or of the one that signed, then check again.", _PLAY + "check")
 RENEW = Fix("Renew what is due, and restart what needs it.", _PLAY + "renew")
+RECONCILE = Fix("Bring the files that are missing, and renew what is due.", _PLAY + "reconcile")
 RECOVER = Fix("Recover from the expired certificates.", _PLAY + "recover")
 REPLACE = Fix("Restore the file, or delete it and renew.", _PLAY + "renew")
 RESTORE_CA = Fix("Restore the CA's file from another host or a backup. A new CA would not be trusted.")
@@ -36,8 +37,12 @@ def plan(hosts: Hosts, found: Iterable[Reading]) -> dict[Fix, dict[str, list[str
     for host, results in sorted(hosts.items()):
         cures += [(RENEW, f"{name} needs a restart", host) for name in results.get("pending_restarts", [])]
         cures += [(rotating[ca], "rotation under way", host) for ca in results.get("rotations", {}) if ca in rotating]
+        cures += [(RECONCILE, f"{path} is missing", host) for path in results.get("missing_files", [])]
     steps: dict[Fix, dict[str, list[str]]] = {}
     for fix, problem, host in dict.fromkeys(cures):
+        # A renewal would refuse to restart a pod that lacks a file.
+        if fix == RENEW and hosts[host].get("missing_files"):
+            fix = RECONCILE
         steps.setdefault(fix, {}).setdefault(problem, []).append(host)
     return steps
 

@@ -18,6 +18,7 @@ _SHAPES: dict[str, tuple[type, str]] = {
     "pending_restarts": (list, "a list"),
     "restart_reasons": (Mapping, "a map"),
     "rotations": (Mapping, "a map"),
+    "missing_files": (list, "a list"),
     "notes": (list, "a list"),
     "findings": (list, "a list"),
     "etcd": (Mapping, "a map"),

@@ -21,6 +21,7 @@ CASES = {
     "unknown": (UNREAD, ["check"]),
     "due": (host(cert(days=3, used_by=["kube-apiserver"])), ["renew"]),
     "missing": (host(cert(days=None)), ["renew"]),
+    "a pod lacks a file": ({**host(cert(days=None)), "missing_files": ["/etc/keys.yaml"]}, ["reconcile"]),
     "invalid": (host(cert(status="invalid")), ["renew"]),
     "not yet valid": (host(cert(status="not_yet_valid")), ["check"]),
     "expired, unused": (host(cert("admin.conf", -1)), ["renew"]),

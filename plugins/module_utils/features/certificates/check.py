@@ -18,7 +18,6 @@ from ...node import history, staleness
 from ...node.authorities import ROTATION
 from ...node.host import Host
 from ...node.inventory import slots
-from ...node.named_files import missing_files
 from ...node.readings import OWNER, Inspector, Reading
 from ...node.slot import KUBECONFIG, PAIR, Slot
 from ...node.static_pod import StaticPod
@@ -47,8 +46,6 @@ def run(options: Options) -> Json:
     host, now, only = options.host, options.inspector.now, options.paths
     readings = options.access.on_disk if only is None else _of_paths(options.inspector, only)
     reasons = staleness.pending_restarts(host) if only is None else {}
-    # A restart does not help a component that lacks a file. It has a finding of its own.
-    reasons = {name: why for name, why in reasons.items() if not missing_files(host, name)}
     rotations = host.note(ROTATION)
     return {
         "changed": False,

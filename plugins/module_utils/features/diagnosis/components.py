@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Collection, Iterator
+from typing import Collection, Iterator, Mapping
 
 from ...clients import http
 from ...config import shutdown
@@ -30,17 +30,24 @@ def ailing(access: Access) -> dict[str, str]:
     return {each.name: trouble for each, trouble in zip(components, troubles) if trouble}
 
 
-def doomed(host: Host, down: Collection[str] = ()) -> Iterator[str]:
+def lacking_files(host: Host, down: Collection[str]) -> dict[str, list[str]]:
+    """By component, the files without which it cannot start. One that works may live with an empty file."""
+    found = {
+        name: [path for path in missing_files(host, name).values() if name in down or not host.exists(path)]
+        for name in host.components
+    }
+    return {name: paths for name, paths in found.items() if paths}
+
+
+def doomed(host: Host, lacking: Mapping[str, list[str]]) -> Iterator[str]:
     for name, component in host.components.items():
         yield from (f"{name}: {trouble}." for trouble in signer_trouble(host, component))
-        # Some files may be empty.
-        missing = [path for path in missing_files(host, name).values() if name in down or not host.exists(path)]
-        if missing:
-            yield (
-                f"{name} cannot start without {', '.join(missing)}: missing or empty on this host, as after a plain"
-                " `kubeadm join`. Run day2.kubeadm.reconcile, which brings such files from day2_files or from another"
-                " control-plane host."
-            )
+    for name, paths in lacking.items():
+        yield (
+            f"{name} cannot start without {', '.join(paths)}: missing or empty on this host, as after a plain"
+            " `kubeadm join`. Run day2.kubeadm.reconcile, which brings such files from day2_files or from another"
+            " control-plane host."
+        )
 
 
 def shutdown_lacks(host: Host) -> list[str]:

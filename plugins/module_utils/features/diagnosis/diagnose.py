@@ -24,7 +24,9 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
     for name, view in views.items() if compare_hashes else ():
         troubles += members.odd_data(call.access, name, view)
     troubles += [f"{each}." for each in filter(None, [marker.trouble(host.state)])]
-    troubles += [f"{each}." for each in unreadable_files(host)]
+    lacking = components.lacking_files(host, ailing)
+    missing = sorted({path for paths in lacking.values() for path in paths})
+    troubles += [f"{each}." for each in unreadable_files(host, named_elsewhere=missing)]
     api = call.access.api() if host.live and APISERVER not in ailing else None
     drift: list[str] = []
     if api:
@@ -32,9 +34,10 @@ def run(call: Call, compare_hashes: bool = False) -> Json:
         drift += recorded.differences(host, api)
     result: Json = {
         "findings": [
-            *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host, ailing))),
+            *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host, lacking))),
             *(finding(DRIFT, host.name, each) for each in drift),
         ],
+        "missing_files": missing,
         "etcd": {name: asdict(view) for name, view in views.items()},
     }
     if call.census:

@@ -32,7 +32,7 @@ class Action(ActionCompat):
         refusal = self.why_secrets_would_show()
         if refusal:
             return {"failed": True, "msg": refusal}
-        self.veil = Veil(lambda: vaulted_in({**self.vars, "": self._task.get_ds() or {}}, self.has_vault_password))
+        self.veil = Veil(self._vaulted)
         # What to tell an operator who waits. With none, another host has the word.
         self.doing: str | None = f"{self.host}: still at work"
         result = self.veil.drawn_over({**result, **self._outcome()})
@@ -40,6 +40,9 @@ class Action(ActionCompat):
             with self.ledger() as own:
                 own.refused = True
         return result
+
+    def _vaulted(self) -> set[str]:
+        return vaulted_in({**self.vars, "": self._task.get_ds() or {}}, self.has_vault_password, self.json_files())
 
     def _outcome(self) -> Json:
         try:

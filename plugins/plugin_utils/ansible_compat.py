@@ -86,6 +86,11 @@ class ActionCompat(ActionBase):
         except AttributeError:
             return True
 
+    def json_files(self) -> Json:
+        """Map each JSON file that Ansible has loaded to its data, where `place_of` cannot tell: before 2.19."""
+        loaded = {} if Origin else self._loader._FILE_CACHE
+        return {path: data for path, data in loaded.items() if type(data) is dict}
+
     def decrypt(self, data: bytes) -> bytes:
         """Open a vault in memory. Ansible's public way leaves a copy in clear on the disk."""
         return bytes(self._loader._vault.decrypt(data))

@@ -40,13 +40,17 @@ def plain(value: Any) -> Any:
     return "".join(iter(str(value))) if isinstance(value, str) or ciphertext_of(value) else value
 
 
-def vaulted_in(variables: Mapping[str, Any], has_password: bool) -> set[str]:
+def vaulted_in(variables: Mapping[str, Any], has_password: bool, json_files: Mapping[str, Any]) -> set[str]:
     """Return the text of every inline !vault value, and of all that stands in an encrypted file.
 
     In a run that `has_password`, a file that cannot be read a second time, such as a pipe, counts as encrypted.
     """
     own = {name: value for name, value in variables.items() if name not in _NOT_THE_USERS and name[:6] != "__day2"}
-    return {part.strip() for text in _vaulted(own, has_password) for part in _JINJA.split(text) if part.strip()}
+    found = list(_vaulted(own, has_password))
+    for path, data in json_files.items():
+        if has_password and _is_encrypted(path, unknown=True):
+            found += texts(plain(data))
+    return {part.strip() for text in found for part in _JINJA.split(text) if part.strip()}
 
 
 def require_exact_numbers(value: Any, what: str, key: Any = None) -> None:

@@ -1,5 +1,6 @@
 """If it cannot be told which values come from a vault, none is printed."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -50,3 +51,11 @@ def test_a_vault_that_is_gone_from_the_disk_stays_secret(plays):
     first = f"  tasks:\n    - file: {{path: {path}, state: absent}}\n"
     text = plays.run(SETTINGS.replace("  tasks:\n", first), "-v", "-e", f"@{path}", **FLAGS)
     assert not os.path.exists(path) and "day2-sealed:" in text and MARK not in text
+
+
+@pytest.mark.parametrize("where", ["inventory", "command line"])
+def test_a_vault_that_holds_json_is_secret_too(plays, where):
+    text = vault.encrypted(json.dumps({"hidden": MARK}))
+    path = plays.write("inventory/group_vars/all.json" if where == "inventory" else "extra.json", text)
+    output = plays.run(SETTINGS, "-v", *([] if where == "inventory" else ["-e", f"@{path}"]), **FLAGS)
+    assert "day2-sealed:" in output and MARK not in output

@@ -6,7 +6,7 @@ from typing import Mapping
 
 from ..module_utils.config import documents
 from ..module_utils.config.components import ALL, APISERVER, ETCD, is_among
-from ..module_utils.config.kubeadm import OUR_VOLUMES
+from ..module_utils.config.kubeadm import is_our_volume
 from ..module_utils.errors import Day2Error
 from ..module_utils.pki.copies import supersedes
 from ..module_utils.records import Json
@@ -55,7 +55,7 @@ class ActionModule(Action):
         if about:
             self.warn(f"Kubespray will undo the change to {', '.join(about)}, unless its inventory has:", lines["text"])
         for name in (name for name in own.flags if kubespray["is_kubespray"] and NAMES.get(name, NAMES[ETCD]).volumes):
-            ours = [each for each in own.lasting[name].get("volumes", []) if each["name"].startswith(OUR_VOLUMES)]
+            ours = [each for each in own.lasting[name].get("volumes", []) if is_our_volume(each)]
             if ours:
                 lines = documents.dump([{key: each[key] for key in _VOLUME} for each in ours])
                 self.warn(f"Kubespray will drop the mounts for day2_files, unless {NAMES[name].volumes} has:", lines)

@@ -16,7 +16,7 @@ class ActionModule(HostAction):
     def act(self, args: Json) -> Json:
         if self.halted(args["roll"]):
             return {"skipped": True, "msg": "The roll has failed."}
-        result = self._compare() if args["step"] == "compare" else self._record(args["roll_follows"])
+        result = self._compare() if args["step"] == "compare" else self._record(args)
         if result.get("failed") and not args["required"]:
             self.warn(f"{_UNKNOWN}. {result['msg']}")
             return {"changed": False}
@@ -29,7 +29,7 @@ class ActionModule(HostAction):
             reports[self.host] = report
         return result
 
-    def _record(self, roll_follows: bool) -> Json:
+    def _record(self, args: Json) -> Json:
         """Every host comes here, one at a time. The first that can do it records for all."""
         control_plane = groups.members(self.vars["groups"], "kube_control_plane")
         hosts = [host for host in control_plane if host in self.vars["ansible_play_hosts"]]
@@ -39,7 +39,7 @@ class ActionModule(HostAction):
             usable = [host for host in hosts if not reports[host]["api_trouble"]]
             if usable and all(reports[host]["in_order"] for host in usable):
                 return {"changed": False}
-            if not usable and roll_follows:
+            if not usable and args["roll_follows"]:
                 return {"changed": False, "msg": "Left to the roll, which may bring an API server back."}
             if not usable:
                 return {"failed": True, "msg": _no_api(reports[self.host]["api_trouble"])}
@@ -47,7 +47,10 @@ class ActionModule(HostAction):
             if self.host not in ([host for host in usable if reports[host]["host_settings"]["encrypts"]] or usable):
                 return {"changed": False, "msg": "Left to another control-plane host."}
             everyone = [reports[host]["host_settings"] for host in hosts]
-            result = self.call("_persist", {**self._options(), "step": "record", "hosts": everyone})
+            about = {"is_rollback": args["roll"] == "back"}
+            result = self.call(
+                "_persist", {**self._options(), "step": "record", "hosts": everyone, "controller": about}
+            )
             for host in hosts:
                 reports[host]["in_order"] = not result.get("failed")
         return result

@@ -16,6 +16,7 @@ from ..plugin_utils.report.words import some
 from ..plugin_utils.roll import ledger, staging, telling
 from ..plugin_utils.roll.ledger import Ledger
 from ..plugin_utils.roll.plan import Plan, plan_for, slots
+from ..plugin_utils.roll.runs import CONFIG_MAP
 from ..plugin_utils.run_folder import run_id, shared_note
 
 
@@ -34,6 +35,7 @@ class ActionModule(Action):
         staging.note(self.play, self.host, under_way=False)
         with self.planned_note() as planned:
             planned[self.host] = bool(survey.topics or own.staged)
+            planned[CONFIG_MAP] = planned.get(CONFIG_MAP) or bool(args["persists"] and own.flags)
         if survey.changed:
             # What this host has said of its settings is about to be outdated.
             with shared_note("persist", self.play) as reports:

@@ -28,6 +28,8 @@ class Options(Call):
     settings: Mapping[str, Json] = field(default_factory=dict)
     hosts: Sequence[Json] = ()
     undo_run: str = ""
+    # From the controller. A host with nothing to put back has no `undo_run`.
+    is_rollback: bool = False
     # In check mode, the flags that would have been staged.
     flags: Mapping[str, Json] = field(default_factory=dict)
 
@@ -42,7 +44,7 @@ def run(options: Options) -> Json:
         values.update({setting: name for setting, name in named.items() if setting.kind == SANS})
     if options.step == "record":
         hosts = [record(running.HostSettings, each) for each in options.hosts]
-        return records.record(options, options.access.ready_api(), values, hosts)
+        return records.record(options, options.access.ready_api(), values, hosts, options.is_rollback)
 
     own = running.describe(host, values, named, options.challenge)
     if not options.check_mode and Journal.unfinished(host.state):
@@ -58,9 +60,9 @@ def _compare(options: Options, values: Values, own: running.HostSettings) -> Jso
         return {"in_order": False, "api_trouble": str(error)}
     undone = _undo(options)
     try:
-        text = (api.get(KUBEADM_CONFIG) or {}).get("data", {}).get(persist.KEY, "")
-        config = documents.load(text, "a configuration")
-        found = records.corrections(config, values, [own], options.challenge)
+        config_map = api.get(KUBEADM_CONFIG) or {}
+        config = records.configuration_in(config_map)
+        found = records.corrections(config_map, values, [own], options.challenge)
     except Day2Error:
         # The second step meets the same error, and reports it.
         return {**undone, "in_order": False}

@@ -150,7 +150,7 @@ class EncryptionWorld(StoryWorld):
         apis = [each.services[APISERVER] for each in self.control_plane]
         for api in (each for each in apis if each.process.alive):
             self.network.write(api.machine, f"through-{api.machine.name}")
-        is_encrypted_anew = set(self.network.secrets.values()) - {self.old, store.PLAIN}
+        is_encrypted_anew = self.old == store.PLAIN and set(self.network.secrets.values()) != {store.PLAIN}
         require(not is_encrypted_anew or KEYS in self.network.cluster_configuration, "an upgrade would drop the flag")
         for api in apis:
             for data in (api.keys_on_disk(), *([api.process.keys] if api.process.alive else [])):

@@ -9,7 +9,8 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize(("playbook", "arguments"), examples.commands(), ids=str)
 def test_commands(cluster, playbook, arguments, tmp_path):
     (tmp_path / "joined.yml").write_text(f"kube_node: {{hosts: {{{cluster.spares[0].name}: }}}}")
-    cluster.play(playbook, *arguments, "--check", "-i", str(tmp_path / "joined.yml")).succeeds()
+    agreeing = {"kube_encrypt_secret_data": True} if playbook == "encryption" else {}
+    cluster.play(playbook, *arguments, "--check", "-i", str(tmp_path / "joined.yml"), **agreeing).succeeds()
 
 
 @pytest.mark.parametrize("name", examples.variables())

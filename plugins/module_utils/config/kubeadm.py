@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import posixpath
 import re
-from typing import Any, TypedDict
+from typing import Any, Mapping, TypedDict
 
 from ..errors import Day2Error, FormatError
 from . import documents
@@ -20,8 +22,6 @@ SECTIONS = {
     SCHEDULER: ("scheduler",),
 }
 SAN_KEYS = {APISERVER: ("certSANs",), ETCD: ("serverCertSANs", "peerCertSANs")}
-# How the names of the volumes that we add for day2_files begin.
-OUR_VOLUMES = "day2-"
 _EXTRAS = ("extraArgs", "extraEnvs", "extraVolumes")
 _KEYS = {
     "etcd": ("local", "external"),
@@ -88,6 +88,16 @@ def volumes(given: Any, what: str) -> list[dict[str, Any]]:
             volume["readOnly"] = True
         entries.append(volume)
     return entries
+
+
+def our_volume_name(path: str) -> str:
+    """Return the name of the volume that we add for a file of day2_files."""
+    stem = re.sub("[^a-z0-9]+", "-", posixpath.basename(path).lower())[:40].strip("-")
+    return f"day2-{stem}-{hashlib.sha256(path.encode()).hexdigest()[:6]}"
+
+
+def is_our_volume(volume: Mapping[str, Any]) -> bool:
+    return bool(volume["name"] == our_volume_name(volume["mountPath"]))
 
 
 def switch(value: Any, what: str) -> bool:

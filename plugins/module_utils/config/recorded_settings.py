@@ -103,7 +103,7 @@ def drop(config: dict[str, Any], setting: Setting, value: Any) -> None:
 
 
 def is_our_mount(setting: Setting, value: Any) -> bool:
-    return setting.kind == VOLUMES and bool(value) and value["name"].startswith(kubeadm.OUR_VOLUMES)
+    return setting.kind == VOLUMES and bool(value) and kubeadm.is_our_volume(value)
 
 
 def digest(setting: Setting, value: Any) -> str:

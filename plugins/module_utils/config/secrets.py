@@ -11,7 +11,7 @@ MASK = "********"
 # Under these keys a result holds text for people.
 PROSE = ("msg", "warnings", "diff", "changes", "reason", "reasons", "why", "restart_reasons", "notes", "message")
 _ENVS = ("envs", "extra_envs", "extraEnvs")
-_FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected", "fields")
+_FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected", "fields", "others")
 _SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)|staticpodurlheader/.*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Short text also turns up in ordinary words and numbers. From the first length a secret is hidden wherever it occurs,
@@ -95,6 +95,10 @@ class Secrets:
         """Once masked, a secret that has changed would look the same on both sides."""
         alike = set(map(self.mask, before))
         return "".join(f"{line}{'  # new' * (line not in before and self.mask(line) in alike)}\n" for line in after)
+
+
+def has_password(url: str) -> bool:
+    return bool(_URL_PASSWORD.search(url))
 
 
 def rewritten(data: Any, rules: Mapping[str, Callable[[str], str]], rule: Callable[[str], str] | None = None) -> Any:

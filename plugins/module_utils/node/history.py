@@ -7,7 +7,7 @@ from .journal import DONE, KEEP_RUNS, OPEN, UNDONE, Journal, digest_at, waiting_
 from .state import State
 
 RESTORE = "restore"
-_IRREVERSIBLE = "irreversible.json"
+_IRREVERSIBLE, _RECORDING = "irreversible.json", "recording_runs.json"
 
 
 def runs(state: State) -> list[str]:
@@ -38,6 +38,13 @@ def note_irreversible(state: State, run: str, playbook: str) -> None:
         state.save(dict([*known.items(), (run, playbook)][-KEEP_RUNS:]), _IRREVERSIBLE)
 
 
+def note_recorded(state: State, run: str) -> None:
+    """Note that this run has changed kubeadm-config, so that rollback does not take an earlier one for the latest."""
+    known = state.load(_RECORDING).get("runs", [])
+    if run not in known:
+        state.save({"runs": [*known, run][-KEEP_RUNS:]}, _RECORDING)
+
+
 def _irreversible(state: State, steps: dict[str, list[Journal]]) -> dict[str, str]:
     """Each such run's playbook. A restore also shows in its journal, its progress, and a worker's note of it."""
     restores = [run for run, own in steps.items() if any(RESTORE in step.index.get("topics", []) for step in own)]
@@ -49,7 +56,8 @@ def _irreversible(state: State, steps: dict[str, list[Journal]]) -> dict[str, st
 
 
 def _recorded(state: State) -> list[str]:
-    return [name[: -len(".json")] for name in state.names("configmap") if name.endswith(".json")]
+    by_module = [name[: -len(".json")] for name in state.names("configmap") if name.endswith(".json")]
+    return [*by_module, *state.load(_RECORDING).get("runs", [])]
 
 
 def _summary(state: State, steps: list[Journal]) -> Json:

@@ -8,7 +8,7 @@ from typing import Iterable
 from ..config.components import APISERVER, LEASE_HOLDERS
 from ..config.flag_rules import OUTPUTS, named_paths
 from ..config.flag_tables import kubeadm_default
-from ..config.kubeadm import OUR_VOLUMES
+from ..config.kubeadm import is_our_volume
 from ..config.manifest import Manifest
 from .host import Host
 from .references import follow
@@ -72,4 +72,4 @@ def _inputs(manifest: Manifest) -> list[tuple[str, str]]:
 
 
 def _our_mounts(manifest: Manifest) -> list[dict[str, str]]:
-    return [each for each in manifest.host_volumes if each["name"].startswith(OUR_VOLUMES)]
+    return [each for each in manifest.host_volumes if is_our_volume(each)]

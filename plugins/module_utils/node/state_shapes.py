@@ -33,6 +33,7 @@ _SHAPES: dict[str, Any] = {
     "wishes/*": {"wishes": [{"feature": str, "component": str, "wanted": dict}], "secrets": [str]},
     "configmap/*": {"before": str, "after": str},
     "recorded.json": {"values": {"*": [str]}},
+    "recording_runs.json": {"runs": [str]},
     "flags/*": {"*": {"set": _VALUES, "replaced": _VALUES, "default?": _VALUES}},
     "loaded.json": {"*": {"process": str, "files": {"*": str}}},
     "lifetimes.json": {"*": {"serial": str, "seconds": (int, float)}},

@@ -12,7 +12,7 @@ from ...module_utils.node.history import RESTORE
 from ...module_utils.node.journal import UNDO_SUFFIX
 from ..report.words import counted, printable, some
 
-# In journals of release 1.1, it stands among the planned hosts of a run that was to end by recording its flags.
+# Stands among a run's planned hosts if it was to end by recording its flags. No host can have this name.
 CONFIG_MAP = ":kubeadm-config"
 # Stands before a planned host that had not yet said whether it needs a turn. It counts only if the run failed.
 PERHAPS = "?"

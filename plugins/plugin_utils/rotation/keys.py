@@ -19,7 +19,8 @@ def encryption_move(goal: str, looks: Looks) -> Json:
     """`rewrites` comes before the move. After one that is `last`, the goal is reached."""
     is_restored = any(look.get("restored") for look in looks.values())
     if goal == RESTORED and not is_restored and not any(look["rotation"] or look["due"] for look in looks.values()):
-        return {**_STAY, "stage": NONE, "last": True}
+        # The archive has today's file, but its data may be from before a rewrite.
+        return {**_STAY, "stage": NONE, "rewrites": True, "last": True}
     absent = _strangers(looks, "api_nodes", looks)
     if goal == RESTORED and absent and not any(look["rotation"] for look in looks.values()):
         # The restore has left hosts out. Without them, no API server can be spared for a restart.

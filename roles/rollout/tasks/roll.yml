@@ -5,6 +5,7 @@
     worker_batch: "{{ __day2.worker_batch }}"
     revives: "{{ __day2.revives }}"
     recovers: "{{ __day2.turn.recovers }}"
+    persists: "{{ __day2_owed.persists }}"
     copies: "{{ __day2_owed.copies != {} }}"
   notify: day2 restart
   register: __day2_plan

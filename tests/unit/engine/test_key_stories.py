@@ -40,7 +40,7 @@ def test_a_restore_ends_with_the_moves_of_encryption():
 
 
 @pytest.mark.parametrize(
-    ("file", "order"), [("main.yml", "moves.yml record defrag.yml"), ("restored.yml", "record moves.yml defrag.yml")]
+    ("file", "order"), [("main.yml", "record moves.yml defrag.yml"), ("restored.yml", "record moves.yml defrag.yml")]
 )
 def test_the_flag_is_recorded_whether_or_not_a_move_is_due(file, order):
     (whole,) = yaml.safe_load((ROLES / "encryption/tasks" / file).read_text())
@@ -125,3 +125,12 @@ def test_hosts_with_different_new_keys_are_brought_together():
         split_between_two_rotations(world)
         assert not world.encrypt("next", "rotate")
         world.require_reached()
+
+
+def test_plain_data_in_an_archive_that_has_todays_file_is_rewritten():
+    today = file_with("key")
+    with cluster(today) as world:
+        world.restore(today)
+        world.network.secrets["untouched"] = store.PLAIN
+        assert not world.encrypt("after", "restored")
+        assert_only(world, world.old)

@@ -113,3 +113,9 @@ def test_a_policy_that_kubespray_would_take_back_is_refused_until_its_inventory_
     with pytest.raises(Day2Error, match=r"take cpuManagerPolicy back.*First set it in kubelet_cpu_manager_policy"):
         node.turn(flags=wanted(), has_hook=True)
     assert node.turn(flags=wanted(kubelet_cpu_manager_policy="static"))["restarted"] == ["kubelet"]
+
+
+def test_a_zero_that_a_flag_overrules_is_refused(node):
+    node.process.argv.append("--read-only-port=10255")
+    with pytest.raises(Day2Error, match="--read-only-port wins over readOnlyPort"):
+        node.set({"readOnlyPort": 0})

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import kubelet
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.secrets import Secrets
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.kubelet import proof, stage, steps
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from unit.host.node import Node
@@ -80,3 +81,11 @@ def test_a_file_that_the_kubelet_has_not_loaded_is_no_evidence(node):
     node.process.started = time.time() - 60
     shared, warnings = recorded(node, theirs)
     assert shared == before and "has not loaded" in warnings
+
+
+def test_a_password_in_a_url_is_secret_and_never_recorded(node):
+    node.write(staticPodURL="https://user:marked7q4z@example.org/pods")
+    own, hidden = report(node), Secrets()
+    hidden.learn({"lasting": {"kubelet": own}})
+    assert "marked7q4z" not in hidden.mask(own["others"]["staticPodURL"])
+    assert "staticPodURL" not in recorded(node, own, all_fields=True)[0]

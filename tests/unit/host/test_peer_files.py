@@ -9,6 +9,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Err
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.diagnosis import components
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import peer_files, reconcile
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.static_pod import StaticPod
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from unit.host.folder import FLAGS, PKI, Folder
 
@@ -38,9 +39,9 @@ def missing_on(folder, **wanted):
     return reconcile.run(options, turns.FEATURES).get("missing_files", {})
 
 
-def bring(hosts, check_mode=False):
+def bring(hosts, check_mode=False, missing=None):
     *peers, fresh = hosts
-    missing = missing_on(fresh)
+    missing = missing or missing_on(fresh)
     key = fresh.call(peer_files, check_mode, step="key")["public_key"]
     offers = {
         f"cp{number}": peer.call(peer_files, check_mode, step="offer", missing=missing, public_key=key)["offer"]
@@ -103,3 +104,17 @@ def test_our_mount_leaves_no_empty_file_and_goes_when_no_flag_leads_to_it(tmp_pa
     assert len(volumes()) == 1
     folder.flags(API, args={FLAG: None})
     assert volumes() == []
+
+
+def test_a_users_volume_with_our_prefix_stays(tmp_path):
+    folder, volume = Folder(tmp_path), {"name": "day2-kms", "hostPath": "/run/kms", "mountPath": "/run/kms"}
+    folder.flags(API, volumes=[volume])
+    folder.flags(API, args={"v": 2})
+    assert "day2-kms" in (folder.root / f"manifests/{API}.yaml").read_text()
+
+
+def test_what_a_running_pod_lives_without_holds_up_nothing(hosts, monkeypatch):
+    (hosts[0].pki / "outer.yaml").write_text("another: copy\n")
+    missing = missing_on(hosts[-1])
+    monkeypatch.setattr(StaticPod, "process", lambda _: "running")
+    assert "different copies" in bring(hosts, missing=missing)["warnings"][0]

@@ -11,7 +11,9 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import 
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.diagnosis import recorded
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import persist
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import history
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
 from cluster.encryption import config as encryption_file
 from cluster.encryption import new_secret
 from unit.host.folder import FLAGS, PKI, Folder
@@ -246,3 +248,26 @@ def test_check_names_an_encryption_flag_that_is_not_recorded_and_a_record_that_c
     assert FLAG not in findings()
     cluster.config_map["data"]["ClusterConfiguration"] = "a: ["
     assert "It is unknown whether" in findings()
+
+
+def test_a_rollback_without_the_recording_host_never_parts_a_flag_from_its_mount(cluster):
+    cluster.set(API, args={"audit-policy-file": POLICY["path"]}, files=[POLICY])
+    cluster.record()
+    whole, first = cluster.config, cluster.hosts.pop(0)
+    pod = yaml.safe_load((first.root / f"manifests/{API}.yaml").read_text())
+    cluster.outside = [{**pod, "spec": {**pod["spec"], "nodeName": "cp1"}}]
+    cluster.hosts[0].turn(undo_run="one")
+    assert "cp1 may still have kube-apiserver's mount" in cluster.record()["warnings"][0]
+    assert cluster.config == whole
+
+    cluster.outside = []
+    cluster.record()
+    assert cluster.config == STOCK
+
+
+def test_a_run_that_only_records_is_the_latest_for_rollback(cluster):
+    cluster.set(SCHEDULER, args={"v": 2})
+    cluster.record(run_id="two")
+    cluster.upload(STOCK)
+    cluster.record(run_id="three", is_rollback=True)
+    assert history.runs(State(str(cluster.hosts[0].state))) == ["one", "two"]

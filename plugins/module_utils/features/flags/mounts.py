@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
-import posixpath
-import re
 from typing import Collection
 
 from ...config import file_rules
 from ...config.flag_rules import OUTPUTS, named_paths
-from ...config.kubeadm import OUR_VOLUMES
+from ...config.kubeadm import our_volume_name
 from ...config.manifest import Manifest
 from ...errors import Day2Error, FormatError
 from ...node.given_files import GivenFiles
@@ -30,12 +27,7 @@ def volumes_for(given: GivenFiles, manifest: Manifest, insist: Collection[str]) 
             raise Day2Error(f"{given.reached[path]['path']} in day2_files cannot be used: {error}") from None
     present = [each.get("name") for each in manifest.spec.get("volumes") or []]
     return [
-        {"name": _name(path), "hostPath": path, "mountPath": path, "pathType": MOUNT_TYPE, "readOnly": True}
+        {"name": our_volume_name(path), "hostPath": path, "mountPath": path, "pathType": MOUNT_TYPE, "readOnly": True}
         for path in given.reached
-        if not manifest.mount_of(path) or _name(path) in present
+        if not manifest.mount_of(path) or our_volume_name(path) in present
     ]
-
-
-def _name(path: str) -> str:
-    stem = re.sub("[^a-z0-9]+", "-", posixpath.basename(path).lower())[:40].strip("-")
-    return f"{OUR_VOLUMES}{stem}-{hashlib.sha256(path.encode()).hexdigest()[:6]}"

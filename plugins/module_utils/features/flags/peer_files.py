@@ -58,16 +58,20 @@ def _offer(options: Options) -> Json:
 def _stage(options: Options) -> Json:
     host = options.host
     batch = staging.load(host.state, options.stage_name)
-    changes = {}
+    changes, warnings = {}, []
     for component, paths in options.missing.items():
         manifest = manifest_of(host, component)
         offers = {peer: offer.get(component, {}) for peer, offer in options.offers.items()}
         offered = [path for offer in offers.values() for path in offer]
         for inside, path in reached_from(host, manifest, [*paths, *offered]).items() if manifest else ():
             copies = {peer: offer[inside] for peer, offer in offers.items() if inside in offer}
-            # What a running process lives without is brought if a peer has it, and holds up nothing.
-            is_needed = inside in paths and not host.components[component].process()
-            peer = _source(options, path, copies) if is_absent(host, path) and (copies or is_needed) else ""
+            if not is_absent(host, path) or not (copies or inside in paths):
+                continue
+            peer, trouble = _source(options, path, copies)
+            # What a running process lives without holds up nothing.
+            if trouble and not host.components[component].process():
+                raise Day2Error(f"{trouble}, then run again. Nothing was changed.")
+            warnings += [f"{trouble}."] if trouble else []
             if peer:
                 data = b"" if options.check_mode else keyring.open_envelope(host.state, copies[peer]["sealed"])
                 write = Write(path, data, copies[peer]["mode"], force_mode=True)
@@ -76,22 +80,22 @@ def _stage(options: Options) -> Json:
         staging.save(host.state, options.stage_name, {**batch, **changes}.values())
     return {
         "changed": bool(changes),
+        "warnings": warnings,
         "staged": list(changes),
         "paths": list(changes),
         "reasons": {path: change.reason for path, change in changes.items()},
     }
 
 
-def _source(options: Options, path: str, copies: Mapping[str, Json]) -> str:
-    """Return the peer whose copy to take. There is none to take if the file is empty wherever it exists."""
+def _source(options: Options, path: str, copies: Mapping[str, Json]) -> tuple[str, str]:
+    """Return the peer whose copy to take, or else the trouble. A file that is empty wherever it exists has neither."""
     whole = {peer: copy["digest"] for peer, copy in copies.items() if copy["digest"]}
+    missing = f"{path}, which the control plane's flags lead to, is missing on {options.host.name}"
     if len(set(whole.values())) > 1:
-        cause, step = f"{', '.join(whole)} have different copies of it", "Copy the right one to this host"
-    elif not whole and not options.host.exists(path):
-        cause, step = "no other control-plane host that answers has it", "Put it in day2_files, or restore it"
-    else:
-        return next(iter(whole), "")
-    raise Day2Error(
-        f"{path}, which the control plane's flags lead to, is missing on {options.host.name}, and {cause}. Nothing was"
-        f" changed. {step}, then run again."
-    )
+        return "", f"{missing}, and {', '.join(whole)} have different copies of it. Copy the right one to this host"
+    if not whole and not options.host.exists(path):
+        return (
+            "",
+            f"{missing}, and no other control-plane host that answers has it. Put it in day2_files, or restore it",
+        )
+    return next(iter(whole), ""), ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Sequence
 
@@ -9,15 +10,18 @@ from ...clients.kube import Api, flags_of
 from ...config import documents, kubeadm, recorded_settings
 from ...config.args import as_list
 from ...config.components import APISERVER, ETCD
+from ...config.manifest import Manifest
 from ...config.recorded_settings import ARGS, ENVS, SANS, VERSION, VOLUMES, Setting, Values, digest, is_our_mount
 from ...config.rewrite import rewrite
 from ...engine.call import Call
 from ...errors import Day2Error
-from ...node import secret_flags
+from ...node import history, secret_flags
 from ...records import Json
 from . import persist
 from .running import ENCRYPTION, PAST_VALUES, HostSettings, keyed, mounts_for
 
+# An annotation with a line for each entry that we have written, since the host that wrote it may be gone.
+WRITTEN = "day2.kubeadm/written"
 _KEPT_VALUES = 10
 
 
@@ -28,24 +32,24 @@ class Corrections:
     warnings: list[str] = field(default_factory=list)
 
 
-def corrections(config: Json, own: Values, hosts: Sequence[HostSettings], challenge: str) -> Corrections:
-    """Compare a ClusterConfiguration with what all `hosts` run. `own` has the values of one of them.
+def corrections(config_map: Json, own: Values, hosts: Sequence[HostSettings], challenge: str) -> Corrections:
+    """Compare the ConfigMap with what all `hosts` run. `own` has the values of one of them.
 
     An entry that we have never written, and that the inventory does not name, is the user's and stays.
     """
+    config, written = configuration_in(config_map), _written_by_us(config_map)
     recorded, found = recorded_settings.in_config(config), Corrections()
     has_external_etcd = bool(documents.mapping(config.get("etcd"), "etcd").get("external"))
     keys = {key for host in hosts for key in (*host.past, *host.named, *host.required)}
-    keys.update(setting.key for setting, value in recorded.items() if is_our_mount(setting, value))
-    for setting in map(Setting.from_key, sorted(keys)):
+    ours = {each.key for each, value in recorded.items() if each.key in written or is_our_mount(each, value)}
+    for setting in map(Setting.from_key, sorted(keys | ours)):
         key, value, present = setting.key, own.get(setting), recorded.get(setting)
         voters = _voters(setting, own, hosts)
         if not voters or (setting.component == ETCD and has_external_etcd):
             continue
         is_named, is_required = (any(key in getattr(host, each) for host in voters) for each in ("named", "required"))
         present_digest = keyed(challenge, digest(setting, present))
-        is_ours = is_named or is_our_mount(setting, present)
-        is_ours = is_ours or any(present_digest in host.past.get(key, []) for host in hosts)
+        is_ours = is_named or key in ours or any(present_digest in host.past.get(key, []) for host in hosts)
         running = {host.running.get(key, "") for host in voters}
         if running == {present_digest} or (setting == VERSION and not present):
             continue
@@ -57,10 +61,26 @@ def corrections(config: Json, own: Values, hosts: Sequence[HostSettings], challe
             found.warnings += [_unrecorded(setting, why)] if is_named else []
         elif is_required or is_ours:
             found.entries[setting] = value
+    # A mount stays for as long as the record has a flag that needs it.
+    remaining = {
+        **recorded,
+        **{setting: value for setting, value in found.entries.items() if value or setting.kind == ARGS},
+    }
+    for mount in (mount for flag in remaining for mount in mounts_for(remaining, flag)):
+        if not found.entries.get(mount):
+            found.entries.pop(mount, None)
     return found
 
 
-def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings]) -> Json:
+def configuration_in(config_map: Json) -> Json:
+    return documents.load(config_map.get("data", {}).get(persist.KEY, ""), "a configuration")
+
+
+def _written_by_us(config_map: Json) -> list[str]:
+    return str(config_map.get("metadata", {}).get("annotations", {}).get(WRITTEN, "")).splitlines()
+
+
+def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings], is_undo: bool) -> Json:
     """Write the corrections to the ConfigMap."""
     result: Json = {"changed": False, "warnings": [], "diff": []}
     config: Json = {}
@@ -69,8 +89,8 @@ def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings]) -> 
         before = config_map.get("data", {}).get(persist.KEY, "")
         # The old side may hold secrets that stand nowhere else any more.
         call.hidden.learn(documents.load_all(before))
-        old = documents.load(before, "a configuration")
-        found = corrections(old, own, hosts, call.challenge)
+        old = configuration_in(config_map)
+        found = corrections(config_map, own, hosts, call.challenge)
         _wait_for_other_nodes(api, found, own, hosts)
         after = _corrected(config_map, before, found, own)
         config.update(documents.load(after, "a configuration"))
@@ -78,6 +98,9 @@ def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings]) -> 
         if after == before or call.check_mode:
             return False
         _remember(call, recorded_settings.in_config(old), found.entries)
+        if not is_undo:
+            history.note_recorded(call.host.state, call.run)
+        _note_written(config_map, found.entries)
         config_map["data"][persist.KEY] = after
         return True
 
@@ -86,6 +109,12 @@ def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings]) -> 
         result["warnings"].append("This cluster has no kubeadm-config ConfigMap, so nothing was recorded for upgrades.")
     _require_encryption_flag(api, config, own, hosts, result)
     return result
+
+
+def _note_written(config_map: Json, entries: Values) -> None:
+    kept = set(_written_by_us(config_map)) - {setting.key for setting in entries}
+    written = {setting.key for setting, value in entries.items() if value}
+    config_map["metadata"]["annotations"][WRITTEN] = "\n".join(sorted(kept | written))
 
 
 def _voters(setting: Setting, own: Values, hosts: Sequence[HostSettings]) -> list[HostSettings]:
@@ -136,18 +165,30 @@ def _sections(entries: Values, own: Values) -> dict[str, Json]:
 def _wait_for_other_nodes(api: Api, found: Corrections, own: Values, hosts: Sequence[HostSettings]) -> None:
     """Drop the corrections if a control-plane node outside this run does not run them yet."""
     nodes = [host.node for host in hosts]
-    if VERSION in found.entries and _other_api_servers(api, nodes):
+    if VERSION in found.entries and _other_pods(api, APISERVER, nodes):
         del found.entries[VERSION]
     needed = {setting: value for setting, value in found.entries.items() if _is_for_encryption(setting, own, hosts)}
     sections = _sections({setting: found.entries[setting] for setting in found.entries if setting not in needed}, own)
     behind = [each for name, section in sections.items() for each in persist.nodes_behind(api, name, section, nodes)]
+    behind += _still_run_elsewhere(api, found.entries, nodes)
     if behind:
         found.entries = needed
         found.warnings.append(persist.left_alone(behind))
 
 
-def _other_api_servers(api: Api, nodes: Sequence[str]) -> list[Json]:
-    return [pod for pod in api.mirror_pods(APISERVER) if pod["spec"].get("nodeName") not in nodes]
+def _still_run_elsewhere(api: Api, entries: Values, nodes: Sequence[str]) -> list[str]:
+    """Name the nodes outside this run that may still have a variable, volume or SAN that is to go."""
+    behind = []
+    for setting in (each for each, value in entries.items() if each.kind != ARGS and not value):
+        for pod in _other_pods(api, setting.component, nodes):
+            theirs = recorded_settings.in_manifest(setting.component, Manifest(json.dumps({**pod, "kind": "Pod"})), [])
+            if setting in theirs or setting.kind == SANS:
+                behind.append(f"{pod['spec'].get('nodeName')} may still have {setting}")
+    return behind
+
+
+def _other_pods(api: Api, component: str, nodes: Sequence[str]) -> list[Json]:
+    return [pod for pod in api.mirror_pods(component) if pod["spec"].get("nodeName") not in nodes]
 
 
 def _corrected(config_map: Json, text: str, found: Corrections, own: Values) -> str:
@@ -183,7 +224,7 @@ def _require_encryption_flag(api: Api, config: Json, own: Values, hosts: Sequenc
     if ENCRYPTION not in own or all(setting in recorded for setting in (ENCRYPTION, *mounts_for(own, ENCRYPTION))):
         return
     servers = [host for host in hosts if APISERVER in host.components]
-    others = _other_api_servers(api, [host.node for host in hosts])
+    others = _other_pods(api, APISERVER, [host.node for host in hosts])
     is_everywhere = all(ENCRYPTION.key in host.running and APISERVER not in host.unknown for host in servers) and all(
         ENCRYPTION.name in flags_of(pod) for pod in others
     )

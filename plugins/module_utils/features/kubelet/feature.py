@@ -79,8 +79,10 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
         writes += [host.state.write(resolved.memory, *MEMORY)] if resolved.memory != memory else []
         text = rewrite(data, kubelet.changed(config, changes), last_wins=True)
         writes.append(write_to(own.source, text.encode(), 0o644))
+    # A zero needs no line in the file, but a flag or a drop-in can overrule it all the same.
+    named = [name for name, value in wanted.fields.items() if value not in (None, "", [], {})]
     reasons = [
-        *traps.refusals(host.after(writes), asked, kubelet.real_changes(before, after), wanted.serves, wanted.insist),
+        *traps.refusals(host.after(writes), named, kubelet.real_changes(before, after), wanted.serves, wanted.insist),
         *traps.undone_by_kubespray(before, after, wanted.unkept, wanted.insist),
     ]
     if reasons:

@@ -11,6 +11,7 @@ from ...config import kubelet
 from ...config.args import Flags, Wanted
 from ...config.flag_changes import report
 from ...config.rewrite import rewrite
+from ...config.secrets import has_password
 from ...errors import Day2Error, FormatError
 from ...records import Json
 from .proof import Options, configz
@@ -91,7 +92,7 @@ def _changes(options: Options, api: Api, reports: Sequence[Json], present: Flags
         name: files[0].get(name)
         for name in differing
         # Whoever has a bootstrap token can read the ConfigMap.
-        if options.persist and not name.startswith(kubelet.URL_HEADERS)
+        if options.persist and not name.startswith(kubelet.URL_HEADERS) and not has_password(files[0].get(name) or "")
         if all(kubelet.same_value(name, each.get(name), files[0].get(name)) for each in files)
     }
     agreed, errors = _run_by_the_rest(options, api, shared, [each["node"] for each in reports]) if shared else ([], [])

@@ -46,12 +46,14 @@ _KERNEL = {"vm.overcommit_memory": "1", "kernel.panic": "10", "kernel.panic_on_o
 _SYSCTLS = ("/usr/lib/sysctl.d/*.conf", "/etc/sysctl.d/*.conf", "/etc/sysctl.conf")
 
 
-def refusals(view: Host, asked: Wanted, changes: Wanted, serves: bool, insist: Collection[str]) -> Iterator[str]:
+def refusals(
+    view: Host, named: Collection[str], changes: Wanted, serves: bool, insist: Collection[str]
+) -> Iterator[str]:
     """Whether the node's pods would survive is for the engine to ask, since a rollback can end them too."""
     own = view.kubelet
     if not own:
         return
-    yield from _overruled(view, own, [name for name in asked if asked[name]])
+    yield from _overruled(view, own, named)
     if own.asks_for_serving and own.setting("tls-cert-file", "tlsCertFile") and "serverTLSBootstrap" in changes:
         yield "it has a serving certificate of yours. To replace that, set tlsCertFile and tlsPrivateKeyFile to null"
     for name, reason in _harms(changes, serves):

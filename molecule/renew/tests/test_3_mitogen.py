@@ -1,10 +1,12 @@
 """A renewal under Mitogen, which keeps its interpreters on the hosts and kills them when the connection drops."""
 
 import pytest
+from cluster import mitogen
 from cluster.hosts import PKI, eventually
-from cluster.mitogen import MITOGEN
 
 SERVING = f"{PKI}/apiserver.crt"
+# Mitogen would overrule the ssh configuration, and hosts that are thrown away have no known keys.
+MITOGEN = {**mitogen.MITOGEN, "ANSIBLE_HOST_KEY_CHECKING": "false"}
 
 
 def test_a_renewal_restarts_each_api_server_once(cluster):

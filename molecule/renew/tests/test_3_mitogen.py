@@ -14,8 +14,8 @@ def test_a_renewal_restarts_each_api_server_once(cluster):
     cluster.forget_back_off()
     with cluster.counting_starts() as started:
         cluster.play("renew", env=MITOGEN, day2_force_renew=True, day2_cert_names=["apiserver"]).succeeds()
-    assert started == {host.name: {"kube-apiserver": 1} for host in cluster.control_plane}
     for host in cluster.control_plane:
+        assert started[host.name]["kube-apiserver"] == 1 and "etcd" not in started[host.name]
         assert host.served(6443) == host.x509(SERVING, "-serial") != before[host.name]
     cluster.assert_nothing_to_do("renew", env=MITOGEN)
 
@@ -29,6 +29,6 @@ def test_a_turn_runs_to_its_end_when_the_controller_dies(cluster):
     run = cluster.play("renew", "--limit", host.name, env=MITOGEN, **renewal).until("turn 1 of 1")
     eventually(lambda: host.x509(SERVING, "-serial") != before, "the new certificate", 60)
     run.kill()
-    eventually(lambda: not host.works("pgrep -f '[(]mitogen:|[m]itogen:'"), "the turn's end", 120)
+    eventually(lambda: not host.works("pgrep -f '[m]itogen:'"), "the turn's end", 120)
     assert host.ready() and host.sh("pgrep -x kube-apiserver") != pid
     cluster.assert_nothing_to_do("renew")

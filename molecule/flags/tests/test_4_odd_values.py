@@ -37,8 +37,8 @@ def test_odd_values_are_applied_and_block_no_renewal(cluster):
     cluster.play("control_plane", "--limit", host.name, **WANTED).succeeds()
     headers = host.sh("curl -ski -H 'Origin: https://example.com' https://localhost:6443/version")
     assert "access-control-allow-origin: https://example.com" in headers.lower()
-    pod = host.kubectl("run odd --image none --dry-run=server -o yaml")
-    assert "failed-open" in pod
+    host.kubectl("run odd --image none --dry-run=server")
+    assert 'name="ImagePolicyWebhook",operation="CREATE",rejected="false"' in host.kubectl("get --raw /metrics")
 
     # The same edit blocks a restart until the API server has shown that it starts with it.
     host.put(POLICY, policy + "kind: Policy\n")

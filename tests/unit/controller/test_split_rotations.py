@@ -59,6 +59,6 @@ def test_a_restore_that_has_left_hosts_out_rewrites_but_restarts_nothing():
     assert (move["rewrites"], move["hosts"], move["absent"], move["last"]) == (True, [], ["h2"], True)
 
 
-def test_a_restore_under_the_same_keys_has_no_move():
+def test_a_restore_under_the_same_keys_restarts_nothing_and_rewrites_what_is_left():
     move = encryption_move("restored", {"h1": look("h1", api_nodes=["h1", "h2"])})
-    assert move["last"] and not move["hosts"] and not move.get("rewrites")
+    assert move["last"] and not move["hosts"] and move["rewrites"]

@@ -78,6 +78,7 @@ def test_a_failed_proof_undoes_only_the_kubelets_change(cluster):
         day2_kubelet_config={"fromTheFuture": 1},
         day2_allow_unsafe_flags=["fromTheFuture"],
     )
-    run.fails("The kubelet's change was rolled back on cp1", "keeps 2 files", "admin.conf, kube-scheduler.yaml")
+    run.fails("The kubelet's change was rolled back on cp1", "keeps 3 files", "has had 2 files put back (config.yaml")
+    run.says("(admin.conf, config, kube-scheduler.yaml)")
     assert first.read(kubelets.CONFIG) == config and first.read("/etc/kubernetes/admin.conf") != admin
     assert "--v=3" in first.read(f"{MANIFESTS}/kube-scheduler.yaml") and "--v=3" in first.command_line("kube-scheduler")

@@ -103,8 +103,11 @@ def _state(history: Mapping[str, Trace], runs: Collection[str]) -> str:
     parts = []
     for run, trace in ((run, history[run]) for run in sorted(runs) if run in history):
         names = some(sorted({printable(os.path.basename(path)) for path in trace.in_place}), 3)
-        if trace.in_place:
-            parts.append(f"keeps {counted(len(trace.in_place), 'file')} of run {run} ({names})")
+        files = counted(len(trace.in_place), "file")
+        if trace.in_place and run.endswith(UNDO_SUFFIX):
+            parts.append(f"has had {files} put back ({names})")
+        elif trace.in_place:
+            parts.append(f"keeps {files} of run {run} ({names})")
         if trace.open:
             parts.append(f"has a turn of run {run} that the next run must finish")
     undone = any(history[run].wrote for run in runs if run in history)

@@ -25,16 +25,16 @@ class ActionModule(HostAction):
         with shared_note("backup", self.play) as note:
             offers, parts = note.setdefault("offers", {}), note.setdefault("parts", {})
         maker = next(
-            (host for host in groups.members(known, "kube_control_plane") if "address" in offers.get(host, {})), ""
+            (host for host in groups.members(known, "kube_control_plane") if "public_key" in offers.get(host, {})), ""
         )
         if step != "offer" and not maker:
-            why = "; ".join(each["trouble"] for each in offers.values()) or "none has answered"
+            why = "; ".join(each["error"] for each in offers.values()) or "none has answered"
             raise Day2Error(f"No control-plane host can make the archive: {why}. Repair etcd, then run again.")
         if step != "offer" and (self.host == maker) != (step == "assemble"):
             return {"skipped": True}
         if step == "assemble":
             return self._assemble(args, {host: parts.get(host) for host in groups.turn_takers(known) if host != maker})
-        result = self.call("_backup", {**args, "address": offers[maker]["address"] if step == "seal" else None})
+        result = self.call("_backup", {**args, "public_key": offers[maker]["public_key"] if step == "seal" else None})
         with shared_note("backup", self.play) as note:
             if not result.get("failed"):
                 note["offers" if step == "offer" else "parts"][self.host] = result.pop("sealed", result)
@@ -59,8 +59,8 @@ class ActionModule(HostAction):
             self.say([f"{self.host} has made {path}, with {result['size'] / 2**20:,.1f} MiB."])
             archive_folder.prune(folder, name, keep)
             result["path"] = path
-        if result["key_trouble"]:
-            raise Day2Error(archive.unreadable_text(path, self.host, result["key_trouble"]), **result)
+        if result["key_error"]:
+            raise Day2Error(archive.unreadable_text(path, self.host, result["key_error"]), **result)
         for lack in result["lacks"]:
             self.warn(f"The archive lacks {lack}. It displaces no archive that has that.")
         return result
@@ -75,7 +75,7 @@ class ActionModule(HostAction):
             if os.path.getsize(scratch) != size:
                 raise AnsibleError("it has been cut short")
             files.make_durable(scratch)
-            archive_folder.note_gaps(path, made["gaps"], not made["key_trouble"])
+            archive_folder.note_gaps(path, made["gaps"], not made["key_error"])
             files.move(scratch, path)
         except AnsibleConnectionFailure:
             raise

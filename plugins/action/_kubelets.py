@@ -23,7 +23,7 @@ _REPORT = {
 class ActionModule(AskAction):
     def act(self, args: Json) -> Json:
         if args["step"] == "stop":
-            return self._stop(args["trouble"], args["undone"])
+            return self._stop(args["error"], args["undone"])
         roll, parts, step = args.pop("roll"), args.pop("parts", []), args["step"]
         if step != "turn" and self.halted(roll):
             return {"changed": False}
@@ -34,8 +34,8 @@ class ActionModule(AskAction):
             is_due = (reports or step == "record") and not note.get("has_all") and note.get("of") != list(reports)
             answer = self._answer(args, reports) if is_due else {}
             if answer:
-                note.update(trouble=answer.get("trouble", ""), of=list(reports), has_all=len(reports) == len(hosts))
-        trouble = note.get("trouble", "")
+                note.update(error=answer.get("error", ""), of=list(reports), has_all=len(reports) == len(hosts))
+        trouble = note.get("error", "")
         if trouble:
             with self.roll_note(roll) as halt:
                 halt["failed"] = self.host
@@ -44,25 +44,25 @@ class ActionModule(AskAction):
             self.say([f"{verb} the serving certificates of {', '.join(sorted(set(answer['approved'])))}."])
         # No stage of a CA's rotation can be put back.
         undoes = "rotate_ca" not in parts and bool((ledger.read(self.play, self.host).part or {}).get("wrote"))
-        return {"changed": False, **answer, "trouble": trouble, "undoes": undoes}
+        return {"changed": False, **answer, "error": trouble, "undoes": undoes}
 
     def _answer(self, args: Json, reports: dict[str, Json]) -> Json:
         """Return what this loop's host answers. It is empty if the next one is to be asked."""
         settings, after_turn = [{**each, "host": host} for host, each in reports.items()], args["step"] == "turn"
         if args["step"] == "record" and not args["all_fields"] and not any(each["fields"] for each in settings):
-            return {"trouble": ""}
+            return {"error": ""}
         hosts = addresses.for_kubelets(self.vars) if any(each["serves"] for each in settings) else {}
         try:
             answer = self.ask("_kubelets", {**args, "settings": settings, "hosts": hosts})
         except Day2Error as error:
             if not after_turn:
                 raise
-            answer = {"trouble": str(error)}
+            answer = {"error": str(error)}
         if answer or self._task.delegate_to != groups.members(self.vars["groups"], "kube_control_plane")[-1]:
             return answer or {}
         text = "No API server could be asked, so the kubelet's configuration is not proved"
         if after_turn:
-            return {"trouble": f"{text}."}
+            return {"error": f"{text}."}
         return {"warnings": [f"{text} or recorded. Repair one, then run day2.kubeadm.kubelet."]}
 
     def _reports(self, hosts: list[str], step: str) -> dict[str, Json]:

@@ -10,7 +10,7 @@ class ActionModule(HostAction):
     def act(self, args: Json) -> Json:
         looks = [look for host, look in args.pop("looks", {}).items() if host != self.host]
         peers: dict[str, list[str]] = {}
-        for name, door in (each for look in looks for each in look.get("doors", {}).items()):
+        for name, door in (each for look in looks for each in look.get("client_urls", {}).items()):
             peers.setdefault(name, []).append(door)
         result = self.call("_member", {**args, "peers": peers})
         self.tell(result)

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from ..module_utils.config.components import ETCD
 from ..module_utils.config.durations import utc_now
 from ..module_utils.errors import Day2Error
-from ..module_utils.features.restore.options import SWAPPING, Order, has_reached
+from ..module_utils.features.restore.options import SWAPPING, RestorePlan, has_reached
 from ..module_utils.pki.envelope import seal
 from ..module_utils.records import Json
 from ..plugin_utils import groups
@@ -54,7 +54,7 @@ class ActionModule(Action):
         }
 
 
-def _to_send(order: Order, look: Json) -> list[str]:
+def _to_send(order: RestorePlan, look: Json) -> list[str]:
     """List the clusters whose snapshot a host still needs."""
     progress = look["progress"]
     if order.only_checks or (has_reached(progress, SWAPPING) and progress["order"]["id"] == order.id):
@@ -68,4 +68,6 @@ def _parcel(opened: Opened, look: Json, is_control_plane: bool) -> str:
         keys["encryption"] = base64.b64encode(opened.files[keys["encryption"]]).decode()
     snapshots = {name: base64.b64encode(key).decode() for name, key in opened.keys.items() if name in look["members"]}
     missing = opened.index.get("missing_keys", []) if is_control_plane else []
-    return seal(json.dumps({"keys": keys, "snapshots": snapshots, "missing_keys": missing}).encode(), look["address"])
+    return seal(
+        json.dumps({"keys": keys, "snapshots": snapshots, "missing_keys": missing}).encode(), look["public_key"]
+    )

@@ -24,7 +24,7 @@ class ActionModule(HostAction):
 
     def _compare(self) -> Json:
         result = self.call("_persist", {**self._options(), "step": "compare"})
-        report = {key: result.pop(key, None) for key in ("host_settings", "in_order", "api_trouble")}
+        report = {key: result.pop(key, None) for key in ("host_settings", "in_order", "api_error")}
         with shared_note("persist", self.play) as reports:
             reports[self.host] = report
         return result
@@ -36,13 +36,13 @@ class ActionModule(HostAction):
         with shared_note("persist", self.play) as reports:
             if not all(reports.get(host, {}).get("host_settings") for host in hosts):
                 return {"changed": False, "msg": "Left to the last control-plane host."}
-            usable = [host for host in hosts if not reports[host]["api_trouble"]]
+            usable = [host for host in hosts if not reports[host]["api_error"]]
             if usable and all(reports[host]["in_order"] for host in usable):
                 return {"changed": False}
             if not usable and args["roll_follows"]:
                 return {"changed": False, "msg": "Left to the roll, which may bring an API server back."}
             if not usable:
-                return {"failed": True, "msg": _no_api(reports[self.host]["api_trouble"])}
+                return {"failed": True, "msg": _no_api(reports[self.host]["api_error"])}
             # Only a host that runs the encryption flag knows its value.
             if self.host not in ([host for host in usable if reports[host]["host_settings"]["encrypts"]] or usable):
                 return {"changed": False, "msg": "Left to another control-plane host."}

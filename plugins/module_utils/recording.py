@@ -9,9 +9,9 @@ from .clients.kube import KUBEADM_CONFIG
 from .config import documents, kubeadm, recorded_settings
 from .config.components import ALL
 from .config.recorded_settings import SANS, Values
-from .engine.agenda import Order, agenda_for
-from .engine.call import Call
-from .engine.change import Wish
+from .engine.change import DesiredConfig
+from .engine.host_options import HostOptions
+from .engine.host_plan import TurnRequest, host_plan_for
 from .errors import Day2Error
 from .features.flags import persist, records, running
 from .features.flags.feature import FlagChanges
@@ -22,7 +22,7 @@ from .turns import FEATURES
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     step: str = ""
     # The inventory's settings for this host, by component.
     settings: Mapping[str, Json] = field(default_factory=dict)
@@ -57,7 +57,7 @@ def _compare(options: Options, values: Values, own: running.HostSettings) -> Jso
     try:
         api = options.access.ready_api()
     except Day2Error as error:
-        return {"in_order": False, "api_trouble": str(error)}
+        return {"in_order": False, "api_error": str(error)}
     undone = _undo(options)
     try:
         config_map = api.get(KUBEADM_CONFIG) or {}
@@ -81,6 +81,10 @@ def _undo(options: Options) -> Json:
 
 
 def _after_the_turn(options: Options) -> Host:
-    wishes = [Wish(FlagChanges.name, name, each) for name, each in options.flags.items() if name in kubeadm.SECTIONS]
-    agenda = agenda_for(options.host, Order(ALL, wishes=wishes, undo_run=options.undo_run), FEATURES)
-    return options.host.in_prospect(agenda.writes)
+    desired_configs = [
+        DesiredConfig(FlagChanges.name, name, each) for name, each in options.flags.items() if name in kubeadm.SECTIONS
+    ]
+    plan = host_plan_for(
+        options.host, TurnRequest(ALL, desired_configs=desired_configs, undo_run=options.undo_run), FEATURES
+    )
+    return options.host.in_prospect(plan.writes)

@@ -7,9 +7,9 @@ from typing import Mapping, Sequence
 
 from .config.components import ALL, KUBELET
 from .engine import staging
-from .engine.agenda import Order
-from .engine.change import Wish
-from .engine.terms import Terms
+from .engine.change import DesiredConfig
+from .engine.host_plan import TurnRequest
+from .engine.rollout_options import RolloutOptions
 from .engine.turn import Turn
 from .errors import Day2Error
 from .features.ca_rotation.feature import CaRotation
@@ -23,7 +23,7 @@ FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation(), KubeletC
 
 
 @dataclass(frozen=True)
-class Options(Terms):
+class Options(RolloutOptions):
     components: Sequence[str] = ALL
     dependents: Sequence[str] = ()
     force: bool = False
@@ -37,29 +37,34 @@ def run(options: Options) -> Json:
     state, components = options.host.state, [*options.components, *options.dependents]
     stages = [] if options.undo_run else list(dict.fromkeys((staging.SHARED, options.stage_name)))
     waiting = {
-        stage: [each for each in staging.wishes(state, stage) if each.component in components] for stage in stages
+        stage: [each for each in staging.desired_configs(state, stage) if each.component in components]
+        for stage in stages
     }
     given = [
-        Wish(KubeletChanges.name if name == KUBELET else FlagChanges.name, name, wanted)
+        DesiredConfig(KubeletChanges.name if name == KUBELET else FlagChanges.name, name, wanted)
         for name, wanted in options.flags.items()
         if name != KUBELET or "fields" in wanted
     ]
-    order = Order(
+    request = TurnRequest(
         components,
         forced=options.components if options.force else (),
         stages=stages,
-        wishes=[*(wish for wishes in waiting.values() for wish in wishes), *given],
+        desired_configs=[*(desired for desired_configs in waiting.values() for desired in desired_configs), *given],
         undo_run=options.undo_run,
         undo_component=options.undo_component,
         assumed=options.assume_changed,
     )
     try:
-        outcome = Turn(options, order, FEATURES).run()
+        outcome = Turn(options, request, FEATURES).run()
     except Day2Error as error:
         if waiting.get(staging.SHARED):
-            raise Day2Error(f"{error} {staging.how_to_drop_wishes(state, staging.SHARED)}", **error.result) from None
+            raise Day2Error(
+                f"{error} {staging.how_to_drop_desired_configs(state, staging.SHARED)}", **error.result
+            ) from None
         raise
-    for stage, wishes in waiting.items():
-        if wishes and not options.check_mode:
-            staging.save_wishes(state, stage, [each for each in staging.wishes(state, stage) if each not in wishes])
+    for stage, desired_configs in waiting.items():
+        if desired_configs and not options.check_mode:
+            staging.save_desired_configs(
+                state, stage, [each for each in staging.desired_configs(state, stage) if each not in desired_configs]
+            )
     return asdict(outcome)

@@ -6,13 +6,14 @@ import os
 from dataclasses import replace
 
 from . import checkup
+from .cluster import serving
 from .config.components import ALL
 from .config.durations import utc_now
 from .config.metrics import metrics
-from .engine import serving, staging
-from .engine.agenda import Order
-from .engine.call import Call
-from .engine.terms import Terms
+from .engine import staging
+from .engine.host_options import HostOptions
+from .engine.host_plan import TurnRequest
+from .engine.rollout_options import RolloutOptions
 from .engine.turn import Turn
 from .errors import Day2Error, describe
 from .features.backup import steps as backup
@@ -46,7 +47,7 @@ def main(options_path: str) -> int:
 
 
 def _log(options: Json, level: str, *lines: str) -> None:
-    for line in outgoing(record(Call, options), {"warnings": list(lines)})["warnings"] if lines else ():
+    for line in outgoing(record(HostOptions, options), {"warnings": list(lines)})["warnings"] if lines else ():
         print(f"{level}{line}")
 
 
@@ -61,8 +62,8 @@ def _renew(options: Json) -> None:
     if not due["staged"] and not due["interrupted"]:
         print("Nothing to renew on this host.")
         return
-    terms = replace(record(Terms, options), require_lock=True)
-    done = Turn(terms, Order(ALL, stages=[staging.SHARED, STAGE]), FEATURES).run()
+    rollout = replace(record(RolloutOptions, options), require_lock=True)
+    done = Turn(rollout, TurnRequest(ALL, stages=[staging.SHARED, STAGE]), FEATURES).run()
     _log(options, WARNING, *done.warnings)
     print(f"Renewed {', '.join(done.installed) or 'nothing'}: {done.msg}.")
     copied = [name for name in done.installed if name in due["etcd_files"]["own"]]
@@ -85,7 +86,7 @@ def _refresh_copies(options: Json) -> None:
 def _approve(options: Json) -> None:
     """For the names that were recorded when the timer was installed. What a node has said since counts for nothing."""
     if options.get("kubelet_names"):
-        api = record(Call, options).access.ready_api()
+        api = record(HostOptions, options).access.ready_api()
         verdicts = serving.approve(api, api.serving_requests(), options["kubelet_names"])
         _log(options, WARNING, *verdicts.refused)
         if verdicts.approved:

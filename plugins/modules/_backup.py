@@ -22,7 +22,7 @@ options:
     type: str
     required: true
     choices: [offer, seal, assemble]
-  address:
+  public_key:
     description: What to encrypt this host's part for.
     type: str
   parts:
@@ -55,7 +55,7 @@ def main() -> None:
         **entry.HOST,
         **entry.RESTART,
         "step": {"type": "str", "required": True, "choices": ["offer", "seal", "assemble"]},
-        "address": {"type": "str"},
+        "public_key": {"type": "str", "no_log": False},
         "parts": {"type": "dict"},
         "recipients": {"type": "list", "elements": "str"},
         "folder": {"type": "path"},

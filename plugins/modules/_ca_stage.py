@@ -20,12 +20,12 @@ attributes:
     support: N/A
   check_mode:
     support: partial
-    details: Only the step V(look) is called in check mode.
+    details: Only the step V(observe) is called in check mode.
 options:
   step:
     description: What to do.
     type: str
-    choices: [look, create, extend, move, publish, workloads, clean]
+    choices: [observe, create, extend, move, publish, workloads, clean]
     required: true
   family:
     description: The CA.
@@ -95,7 +95,7 @@ def main() -> None:
         **entry.RUN,
         "step": {
             "type": "str",
-            "choices": ["look", "create", "extend", "move", "publish", "workloads", "clean"],
+            "choices": ["observe", "create", "extend", "move", "publish", "workloads", "clean"],
             "required": True,
         },
         "family": {"type": "str", "choices": ["ca", "etcd-ca", "front-proxy-ca"], "required": True},

@@ -53,9 +53,9 @@ def main() -> None:
     spec = {**entry.HOST}
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.features.discovery.cluster_info import Call, run
+    from ..module_utils.features.discovery.cluster_info import HostOptions, run
 
-    entry.finish(module, Call, run)
+    entry.finish(module, HostOptions, run)
 
 
 if __name__ == "__main__":

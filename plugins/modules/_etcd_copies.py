@@ -37,7 +37,7 @@ options:
     description: On the owner, the certificates whose keys to encrypt.
     type: list
     elements: str
-  address:
+  public_key:
     description: The public key to encrypt them for.
     type: str
 """
@@ -52,7 +52,7 @@ need_keys:
   returned: success
   type: list
   elements: str
-address:
+public_key:
   description: The public key to encrypt them for.
   returned: success
   type: str
@@ -76,7 +76,7 @@ def main() -> None:
         "certificates": {"type": "dict"},
         "sealed": {"type": "dict", "default": {}},
         "seal": {"type": "list", "elements": "str"},
-        "address": {"type": "str"},
+        "public_key": {"type": "str", "no_log": False},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)

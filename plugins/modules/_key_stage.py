@@ -21,12 +21,12 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [look, node, create, move, settle, rewrite, workloads, plan_defrag, end_defrag]
+    choices: [observe, node, create, move, finalize, rewrite, workloads, plan_defrag, end_defrag]
   kind:
     description: Which key.
     type: str
     choices: [encryption, service-account]
-  wish:
+  desired:
     description: What the operator has asked for.
     type: dict
   receivers:
@@ -71,11 +71,11 @@ def main() -> None:
             "type": "str",
             "required": True,
             "choices": [
-                "look",
+                "observe",
                 "node",
                 "create",
                 "move",
-                "settle",
+                "finalize",
                 "rewrite",
                 "workloads",
                 "plan_defrag",
@@ -83,7 +83,7 @@ def main() -> None:
             ],
         },
         "kind": {"type": "str", "choices": ["encryption", "service-account"]},
-        "wish": {"type": "dict"},
+        "desired": {"type": "dict"},
         "receivers": {"type": "dict"},
         "target": {"type": "dict"},
         "sealed": {"type": "str"},

@@ -21,7 +21,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [look, replace]
+    choices: [observe, replace]
   peers:
     description: By cluster, where the other members answer.
     type: dict
@@ -48,7 +48,7 @@ def main() -> None:
     spec = {
         **entry.HOST,
         **entry.RESTART,
-        "step": {"type": "str", "required": True, "choices": ["look", "replace"]},
+        "step": {"type": "str", "required": True, "choices": ["observe", "replace"]},
         "peers": {"type": "dict"},
         "force": {"type": "bool", "default": False},
     }

@@ -59,7 +59,7 @@ def main() -> None:
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
-    from ..module_utils.engine.settle import Options, run
+    from ..module_utils.engine.wait_until_healthy import Options, run
 
     entry.finish(module, Options, run)
 

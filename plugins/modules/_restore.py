@@ -21,8 +21,8 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [look, losses, make_room, rehearse, discard, mark, stop, swap, start_etcd, start_the_rest, settle, hear,
-              refresh]
+    choices: [observe, losses, make_room, rehearse, discard, mark, stop, swap, start_etcd, start_the_rest,
+      wait_until_healthy, smoke_test,         refresh]
   plan:
     description: What the controller has decided.
     type: dict
@@ -68,7 +68,7 @@ def main() -> None:
             "type": "str",
             "required": True,
             "choices": [
-                "look",
+                "observe",
                 "losses",
                 "make_room",
                 "rehearse",
@@ -78,8 +78,8 @@ def main() -> None:
                 "swap",
                 "start_etcd",
                 "start_the_rest",
-                "settle",
-                "hear",
+                "wait_until_healthy",
+                "smoke_test",
                 "refresh",
             ],
         },

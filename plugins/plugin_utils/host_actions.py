@@ -70,8 +70,8 @@ class HostAction(Action):
             result = self._with_libraries(module, args, result, allowed)
         if result.get("missing_age") and allowed:
             result = self._with_age(module, args, result, allowed)
-        if "census" in result:
-            self._take_census(result.pop("census"), args["controller"]["census"] == "peers")
+        if "host_facts" in result:
+            self._take_census(result.pop("host_facts"), args["controller"]["host_facts"] == "peers")
         return result
 
     def tell(self, result: Json) -> None:
@@ -99,7 +99,7 @@ class HostAction(Action):
         """A role's first call on a host also asks whom else the cluster has."""
         is_first = self.role and not roster.said_by(self.host)
         about: Json = {
-            "census": "" if self._task.delegate_to else "peers" if is_first else "own",
+            "host_facts": "" if self._task.delegate_to else "peers" if is_first else "own",
             "challenge": challenge(),
             "secrets": self.veil.given,
             "secret_flags": sorted(self.veil.flags),

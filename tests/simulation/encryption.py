@@ -6,7 +6,7 @@ from datetime import timedelta
 from ansible_collections.day2.kubeadm.plugins.action import _next_key_move
 from ansible_collections.day2.kubeadm.plugins.module_utils import turns
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, SCHEDULER
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Wish
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import DesiredConfig
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import claim, encryption, steps
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.kind import KeyRotation
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.names import ENCRYPTION
@@ -60,11 +60,11 @@ class EncryptionRun(RoleRun):
     def play(self):
         self.record()
         while not self.next["last"]:
-            self.made, self.moved, self.wishes = {}, {}, {}
+            self.made, self.moved, self.desired_configs = {}, {}, {}
             self.take("rollout", "key_move.yml")
 
-    def look(self):
-        self.looks = self.on_all(self.hosts, lambda each: self._step("look", each, wish=self.next["wish"]))
+    def observe(self):
+        self.looks = self.on_all(self.hosts, lambda each: self._step("observe", each, desired=self.next["wish"]))
 
     def next_key_move(self):
         self.next = self.action(_next_key_move, kind=ENCRYPTION, wish=self.next["wish"], looks=self.looks, nodes={})
@@ -75,7 +75,7 @@ class EncryptionRun(RoleRun):
 
     def create(self):
         for maker in (each for each in self.hosts if each.name == self.next["maker"]):
-            self.made = self._step("create", maker, wish=self.next["wish"], receivers=self.next["receivers"])
+            self.made = self._step("create", maker, desired=self.next["wish"], receivers=self.next["receivers"])
 
     def move(self):
         def one(machine):
@@ -86,7 +86,9 @@ class EncryptionRun(RoleRun):
 
     def static_pod_reconcile(self):
         flags = {host: each["apiserver_args"] for host, each in self.moved.items()}
-        self.wishes = {host: [Wish(Settings.name, APISERVER, wanted)] for host, wanted in flags.items() if wanted}
+        self.desired_configs = {
+            host: [DesiredConfig(Settings.name, APISERVER, wanted)] for host, wanted in flags.items() if wanted
+        }
 
     def roll(self):
         if self.next["hosts"]:
@@ -97,9 +99,9 @@ class EncryptionRun(RoleRun):
         """The role has any_errors_fatal, so a host that is gone ends the run."""
         return self.world.machines
 
-    def settle(self):
+    def finalize(self):
         target = self.next["target"] or {}
-        self.on_all(self.hosts if self.next["hosts"] else [], lambda each: self._step("settle", each, target=target))
+        self.on_all(self.hosts if self.next["hosts"] else [], lambda each: self._step("finalize", each, target=target))
 
     def _step(self, step, machine, **given):
         return self.module(steps, machine, kind=ENCRYPTION, step=step, **given)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import ALL
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.flag_changes import differences, report
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import staging
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.agenda import Order
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Change, Feature, Wish
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.terms import Terms
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Change, DesiredConfig, Feature
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_plan import TurnRequest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.rollout_options import RolloutOptions
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.turn import Turn
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
@@ -25,16 +25,16 @@ from .world import Call, Killed
 class Settings(Feature):
     name = "settings"
 
-    def grant(self, host, wish):
-        component = host.components[wish.component]
-        flags = {**component.flags, **{name: [value] for name, value in wish.wanted.items()}}
+    def render(self, host, desired):
+        component = host.components[desired.component]
+        flags = {**component.flags, **{name: [value] for name, value in desired.wanted.items()}}
         writes = [Write(component.source, render(flags))] if flags != component.flags else []
         edits = report(component.flags, differences(component.flags, flags))
-        return Change(wish.component, self.name, "wanted", writes, wish.component, edits)
+        return Change(desired.component, self.name, "wanted", writes, desired.component, edits)
 
 
 @dataclass(frozen=True)
-class SimulatedTerms(Terms):
+class SimulatedOptions(RolloutOptions):
     machine: object = None
 
     @functools.cached_property
@@ -60,7 +60,7 @@ class Run:
         self.world, self.name, self.work = world, name, work
         self.failure = None
         # Those that only one host has staged, by its name.
-        self.wishes = {}
+        self.desired_configs = {}
 
     def __call__(self):
         try:
@@ -113,14 +113,14 @@ class Run:
             raise
         promises.after_good_turn(self.world, call, resumed=not alone)
 
-    def _engine(self, machine, **terms):
-        wishes = [Wish(Settings.name, name, wanted) for name, wanted in self.work.flags.items()]
-        wishes += self.wishes.get(machine.name, [])
+    def _engine(self, machine, **options):
+        desired_configs = [DesiredConfig(Settings.name, name, wanted) for name, wanted in self.work.flags.items()]
+        desired_configs += self.desired_configs.get(machine.name, [])
         if self.work.fatal and self.work.fatal[0] in (machine.name, None):
-            wishes.append(Wish(Settings.name, self.work.fatal[1], {FATAL: self.work.fails}))
+            desired_configs.append(DesiredConfig(Settings.name, self.work.fatal[1], {FATAL: self.work.fails}))
         others = [each.address for each in self.world.control_plane if each is not machine]
         groups = {"etcd": self.world.members, "control_plane": self.world.control_plane}
-        terms["inventory_hosts"] = {group: [each.name for each in hosts] for group, hosts in groups.items()}
-        terms = SimulatedTerms(run_id=self.name, timeout="40s", api_servers=others, machine=machine, **terms)
-        order = Order(ALL, stages=[self.name], wishes=wishes, undo_run=self.work.undo_run)
-        return Turn(terms, order, self.features)
+        options["inventory_hosts"] = {group: [each.name for each in hosts] for group, hosts in groups.items()}
+        options = SimulatedOptions(run_id=self.name, timeout="40s", api_servers=others, machine=machine, **options)
+        request = TurnRequest(ALL, stages=[self.name], desired_configs=desired_configs, undo_run=self.work.undo_run)
+        return Turn(options, request, self.features)

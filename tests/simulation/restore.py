@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from ansible_collections.day2.kubeadm.plugins.action import _open_archive
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.durations import iso
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import etcdutl, look, steps
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import etcdutl, observe, steps
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.envelope import sealed_stream
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.reading import Opened
@@ -76,8 +76,8 @@ class RestoreRun(RoleRun):
         """key_stories.py has the rewrite that follows."""
         self.record()
 
-    def look(self):
-        self.looks = self.on_all(self.world.machines, lambda each: self._step("look", each))
+    def observe(self):
+        self.looks = self.on_all(self.world.machines, lambda each: self._step("observe", each))
 
     def open_archive(self):
         wishes = {"confirm": not self.world.story.is_wiped, "force": False}
@@ -139,7 +139,7 @@ class RestoreWorld(StoryWorld):
         return {
             _open_archive: {"open_archive": _open, "utc_now": lambda: BEGINNING},
             etcdutl: {"_folders": lambda member: (each for each in ["/bin"]), "output": self._etcdutl},
-            look: {"main_cas": lambda host: {}},
+            observe: {"main_cas": lambda host: {}},
             files: {"move": self._seen("move", files.move), "make_durable": lambda path: None},
             shutil: {
                 "rmtree": self._seen("delete", shutil.rmtree),

@@ -74,7 +74,7 @@ class RoleRun(Run):
         """The tasks of rollout's record.yml."""
         hosts = self.world.control_plane
         reports = self.on_all(hosts, lambda each: self.module(recording, each, step="compare"))
-        usable = [each for each in hosts if not reports[each.name].get("api_trouble")]
+        usable = [each for each in hosts if not reports[each.name].get("api_error")]
         if not all(reports[each.name]["in_order"] for each in usable):
             self.module(recording, usable[0], step="record", hosts=[each["host_settings"] for each in reports.values()])
 

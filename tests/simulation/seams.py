@@ -15,7 +15,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.config.components imp
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.manifest import Manifest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import running
-from ansible_collections.day2.kubeadm.plugins.module_utils.node import files, processes, readings, systemd
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import certificate_status, files, processes, systemd
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.component import Component
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
@@ -253,7 +253,7 @@ def simulated(world, more=()):
         shutil: {"disk_usage": lambda _: SimpleNamespace(free=0 if world.call.machine.full else 1 << 40)},
         # The pairs are no real certificates, no path has a link in it, and no backup is old enough to go.
         running: {"StaticPod": SimulatedComponent},
-        readings: {"slots": lambda host: []},
+        certificate_status: {"locations": lambda host: []},
         os.path: {"realpath": lambda path: path, "getmtime": lambda path: 0},
     }
     with pytest.MonkeyPatch.context() as patch:

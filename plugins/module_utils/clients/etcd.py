@@ -12,7 +12,7 @@ from .. import clock
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error
 from . import grpc, http
-from .http import Silent, Trouble, Unreachable
+from .http import ProbeFailure, Silent, Unreachable
 
 
 class Refused(Day2Error):
@@ -27,7 +27,7 @@ class Member:
     client_urls: list[str]
     learner: bool = False
     # Why it is not healthy; None if it is.
-    trouble: str | None = None
+    error: str | None = None
 
     @property
     def label(self) -> str:
@@ -66,7 +66,10 @@ class Etcd:
 
     def keep_to(self, members: Sequence[Member]) -> None:
         """Ask no other from now on, whoever is listed."""
-        self.endpoints, self._learns = [door for member in members for door in self.doors(member)], False
+        self.endpoints, self._learns = (
+            [client_url for member in members for client_url in self.client_urls(member)],
+            False,
+        )
 
     def call(self, target: Endpoint, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
         reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
@@ -106,27 +109,32 @@ class Etcd:
             )
             for each in listed
         ]
-        known = [door for member in members if self._learns and not member.learner for door in self.doors(member)]
+        known = [
+            client_url
+            for member in members
+            if self._learns and not member.learner
+            for client_url in self.client_urls(member)
+        ]
         self.endpoints = list(dict.fromkeys([*self.endpoints, *known]))
         return sorted(members, key=lambda member: member.name)
 
     def survey(self) -> list[Member]:
         """Every member, with its health as of now."""
         members = self.members()
-        for member, trouble in zip(members, http.in_parallel(self.trouble, members)):
-            member.trouble = trouble
+        for member, error in zip(members, http.in_parallel(self.health_error, members)):
+            member.error = error
         return members
 
     def roll_call(self) -> list[Member]:
         """A survey that also finds a member which has lost its data, and is healthy in a cluster of its own."""
         members = self.survey()
-        healthy = [each for each in members if not each.trouble]
+        healthy = [each for each in members if not each.error]
         for member, status in zip(healthy, http.in_parallel(self.status, healthy)):
             if str(status.get("header", {}).get("member_id", member.id)) != member.id:
-                member.trouble = Trouble.of("it has founded a cluster of its own", certain=True)
+                member.error = ProbeFailure.of("it has founded a cluster of its own", certain=True)
         return members
 
-    def doors(self, member: Member) -> list[Endpoint]:
+    def client_urls(self, member: Member) -> list[Endpoint]:
         """Where a member may answer HTTP. Another member is first tried on the port that ours has for that."""
         advertised, listener = [endpoint(url) for url in member.client_urls], self._http_urls.listener
         if not listener:
@@ -135,36 +143,36 @@ class Etcd:
             return [listener.dialable]
         return [*(listener._replace(host=each.host) for each in advertised), *advertised]
 
-    def trouble(self, member: Member) -> Trouble | None:
+    def health_error(self, member: Member) -> ProbeFailure | None:
         found = []
-        for door in self.doors(member):
-            trouble = self.trouble_at(door, member.learner)
-            if not trouble:
+        for client_url in self.client_urls(member):
+            error = self.health_error_at(client_url, member.learner)
+            if not error:
                 return None
-            found.append(trouble)
+            found.append(error)
         unsure = [each for each in found if not each.certain]
-        return next(iter(unsure or found), Trouble.of("it has never started", certain=True))
+        return next(iter(unsure or found), ProbeFailure.of("it has never started", certain=True))
 
-    def trouble_at(self, target: Endpoint, learner: bool = False) -> Trouble | None:
+    def health_error_at(self, target: Endpoint, learner: bool = False) -> ProbeFailure | None:
         """/health makes a linearizable read, which needs a quorum and a member that has caught up.
 
         A full database still has its quorum, so that alarm must not make every member look down.
         """
         query = [*(f"exclude={alarm}" for alarm in self.excused), *(["serializable=true"] if learner else [])]
         target = self._http_urls.instead_of(target)
-        trouble = http.trouble(target, f"/health?{'&'.join(query)}", self.context)
-        if trouble and trouble.no_http:
-            return self._trouble_by_grpc(target, learner, trouble)
-        if trouble and '"health"' in trouble and ("NOSPACE" in trouble or '"reason"' not in trouble):
+        error = http.probe(target, f"/health?{'&'.join(query)}", self.context)
+        if error and error.no_http:
+            return self._health_error_by_grpc(target, learner, error)
+        if error and '"health"' in error and ("NOSPACE" in error or '"reason"' not in error):
             with contextlib.suppress(Unreachable, Refused):  # etcd 3.4 may not know `exclude`
                 self.call(target, "kv/range", {"key": "aGVhbHRo"})
                 return None
-        return trouble
+        return error
 
     def status(self, member: Member) -> dict[str, Any]:
-        for door in self.doors(member):
+        for client_url in self.client_urls(member):
             try:
-                return self.call(door, "maintenance/status", {})
+                return self.call(client_url, "maintenance/status", {})
             except (Unreachable, Refused):
                 continue
         return {}
@@ -177,9 +185,9 @@ class Etcd:
         reached = [int(header["revision"]) for each, header in headers if header and each in members]
         found = {}
         for member in members:
-            for door in self.doors(member)[:1]:
+            for client_url in self.client_urls(member)[:1]:
                 with contextlib.suppress(Unreachable, Refused):
-                    answer = self.call(door, "maintenance/hashkv", {"revision": min(reached)}, 60)
+                    answer = self.call(client_url, "maintenance/hashkv", {"revision": min(reached)}, 60)
                     found[member.label] = str(answer.get("compact_revision")), str(answer.get("hash"))
         return found
 
@@ -230,7 +238,7 @@ class Etcd:
             if isinstance(left, int) and isinstance(blob, bytes):
                 yield blob, left
 
-    def _trouble_by_grpc(self, target: Endpoint, learner: bool, by_http: Trouble) -> Trouble | None:
+    def _health_error_by_grpc(self, target: Endpoint, learner: bool, by_http: ProbeFailure) -> ProbeFailure | None:
         """Judge a member whose HTTP port we do not know. Listing the alarms needs a quorum, as /health does."""
 
         def ask(method: str) -> list[bytes]:
@@ -241,10 +249,10 @@ class Etcd:
             if not status:
                 return by_http
             if b"alarm:CORRUPT" in status[0] and "CORRUPT" not in self.excused:
-                return Trouble.of(f"{target} has the alarm CORRUPT", certain=True)
-            return None if learner or ask("Alarm") else Trouble.of(f"{target} does not reach a quorum")
+                return ProbeFailure.of(f"{target} has the alarm CORRUPT", certain=True)
+            return None if learner or ask("Alarm") else ProbeFailure.of(f"{target} does not reach a quorum")
         except Unreachable as error:
-            return Trouble.of(error, silent=isinstance(error, Silent))
+            return ProbeFailure.of(error, silent=isinstance(error, Silent))
 
     def _range(self, prefix: str, **options: object) -> Iterator[tuple[str, dict[str, Any]]]:
         """A page at a time."""

@@ -45,7 +45,7 @@ class NoHttp(Unreachable):
     """Something took the connection, and then hung up or answered in another protocol."""
 
 
-class Trouble(str):
+class ProbeFailure(str):
     """Why a health check failed, and what that proves."""
 
     # The server said so itself, or its port is closed. Anything else may be the fault of our question.
@@ -54,7 +54,7 @@ class Trouble(str):
     no_http = False
 
     @classmethod
-    def of(cls, text: object, *, certain: bool = False, silent: bool = False, no_http: bool = False) -> Trouble:
+    def of(cls, text: object, *, certain: bool = False, silent: bool = False, no_http: bool = False) -> ProbeFailure:
         found = cls(text)
         found.certain, found.silent, found.no_http = certain, silent, no_http
         return found
@@ -168,16 +168,16 @@ def request(
         return Reply(response.status, response.read())
 
 
-def trouble(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float = TIMEOUT) -> Trouble | None:
+def probe(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float = TIMEOUT) -> ProbeFailure | None:
     """What is wrong with a health endpoint, if anything."""
     try:
         reply = request(target, "GET", path, context, timeout=timeout)
     except Unreachable as error:
         kind = type(error)
-        return Trouble.of(error, certain=kind is Closed, silent=kind is Silent, no_http=kind is NoHttp)
+        return ProbeFailure.of(error, certain=kind is Closed, silent=kind is Silent, no_http=kind is NoHttp)
     if 200 <= reply.status < 400:
         return None
-    return Trouble.of(f"{target}{path} answers {reply.summary}", certain=reply.status >= 500)
+    return ProbeFailure.of(f"{target}{path} answers {reply.summary}", certain=reply.status >= 500)
 
 
 def refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:

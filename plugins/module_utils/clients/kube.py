@@ -25,8 +25,8 @@ class Api:
     def __init__(self, server: Endpoint, context: ssl.SSLContext) -> None:
         self.server, self.context = server, context
 
-    def trouble(self) -> http.Trouble | None:
-        return http.trouble(self.server, "/readyz", self.context)
+    def health_error(self) -> http.ProbeFailure | None:
+        return http.probe(self.server, "/readyz", self.context)
 
     def get(self, path: str, headers: Mapping[str, str] | None = None) -> dict[str, Any] | None:
         reply = self.ask("GET", path, headers=headers, also=(404,))

@@ -28,7 +28,7 @@ class ClusterLock:
     @contextlib.contextmanager
     def kept_alive(self) -> Iterator[ClusterLock]:
         try:
-            with clock.every(3, lambda: self._tell("lease/keepalive")):
+            with clock.every(3, lambda: self._send("lease/keepalive")):
                 yield self
         finally:
             self._release()
@@ -70,10 +70,10 @@ class ClusterLock:
         return None if etcd.call_any("kv/txn", transaction).get("succeeded") else self._attempt(etcd)
 
     def _release(self) -> None:
-        self._tell("lease/revoke")
+        self._send("lease/revoke")
         self._lease = ""
 
-    def _tell(self, path: str) -> None:
+    def _send(self, path: str) -> None:
         if self._etcd and self._lease:
             with contextlib.suppress(Unreachable, Refused):
                 self._etcd.call_any(path, {"ID": self._lease}, 2)

@@ -78,10 +78,10 @@ def _requests_of(pod: Json) -> Amounts:
     """Init containers run one by one, each beside the sidecars before it. A resize may not have been made yet."""
     spec, status = pod["spec"], pod.get("status", {})
     statuses = (*status.get("containerStatuses", []), *status.get("initContainerStatuses", []))
-    granted = {each.get("name"): each.get("allocatedResources", {}) for each in statuses}
+    allocated = {each.get("name"): each.get("allocatedResources", {}) for each in statuses}
 
     def of(container: Json, name: str) -> Fraction:
-        sources = container.get("resources", {}).get("requests", {}), granted.get(container.get("name"), {})
+        sources = container.get("resources", {}).get("requests", {}), allocated.get(container.get("name"), {})
         return max(quantity(each.get(name, 0)) for each in sources)
 
     def total(name: str) -> Fraction:

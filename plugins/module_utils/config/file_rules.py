@@ -10,7 +10,7 @@ from ..errors import FormatError
 from . import documents
 from .args import Flags, items
 from .documents import mapping, mappings
-from .flag_rules import insisting
+from .flag_rules import how_to_override
 
 # flag: the kind of document that it takes
 KINDS = {
@@ -49,13 +49,13 @@ def mean_the_same(one: bytes, other: bytes) -> bool:
     return False
 
 
-def require_for(flag: str, text: str, before: Flags, insists: bool) -> None:
+def require_for(flag: str, text: str, before: Flags, is_overridden: bool) -> None:
     """Raise if the component would not start with this file, or would do other than was meant."""
-    if flag not in KINDS or insists:
+    if flag not in KINDS or is_overridden:
         return
     reason = next(_faults(flag, documents.load(text, f"a {KINDS[flag]}"), before), None)
     if reason:
-        raise FormatError(f"{reason}. {insisting(flag)}")
+        raise FormatError(f"{reason}. {how_to_override(flag)}")
 
 
 def _faults(flag: str, document: dict[str, Any], before: Flags) -> Iterator[str]:

@@ -36,7 +36,9 @@ OUTPUTS = frozenset(
 )
 
 
-def objections(component: str, before: Flags, after: Flags, changes: Wanted, insist: list[str]) -> Iterator[str]:
+def refusal_reasons(
+    component: str, before: Flags, after: Flags, changes: Wanted, overrides: list[str]
+) -> Iterator[str]:
     for name in ("help", "version", "write-config-to"):
         if changes.get(name):
             yield f"--{name} makes the program exit at once. Remove it"
@@ -52,13 +54,13 @@ def objections(component: str, before: Flags, after: Flags, changes: Wanted, ins
         )
     if component in ETCDS:
         yield from _etcd(after, changes)
-        for name, reason in _closed_doors(after, changes):
-            if name not in insist:
-                yield f"{reason}. {insisting(name)}"
+        for name, reason in _lockouts(after, changes):
+            if name not in overrides:
+                yield f"{reason}. {how_to_override(name)}"
     if component == APISERVER:
         for name, reason in _lost_safeguards(before, after):
-            if name not in insist:
-                yield f"{reason}. {insisting(name)}"
+            if name not in overrides:
+                yield f"{reason}. {how_to_override(name)}"
 
 
 def dropped_items(component: str, before: Flags, after: Flags) -> Iterator[str]:
@@ -73,11 +75,11 @@ def dropped_items(component: str, before: Flags, after: Flags) -> Iterator[str]:
             )
 
 
-def insisting(name: str) -> str:
+def how_to_override(name: str) -> str:
     return f"If you mean it, list {name} in day2_allow_unsafe_flags"
 
 
-def probe_objections(component: str, after: Flags, changes: Wanted) -> Iterator[str]:
+def probe_refusal_reasons(component: str, after: Flags, changes: Wanted) -> Iterator[str]:
     """For a pod with HTTP probes, which carry no credentials."""
     if component == APISERVER and "anonymous-auth" in changes and not is_true(last(after, "anonymous-auth", "true")):
         yield (
@@ -129,7 +131,7 @@ def _etcd(after: Flags, changes: Wanted) -> Iterator[str]:
         yield f"--election-timeout ({election}) must lie between 5 heartbeats ({heartbeat} each) and 50000. Correct one"
 
 
-def _closed_doors(after: Flags, changes: Wanted) -> Iterator[tuple[str, str]]:
+def _lockouts(after: Flags, changes: Wanted) -> Iterator[tuple[str, str]]:
     name = "enable-grpc-gateway"
     if changes.get(name) and not is_true(last(after, name)):
         yield name, f"with --{name}=false, this collection could neither lock etcd nor take a snapshot of it"

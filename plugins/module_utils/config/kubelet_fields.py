@@ -8,7 +8,7 @@ from typing import Any, Collection, Iterator, Mapping
 
 from ..errors import Day2Error
 from .durations import go_duration
-from .flag_rules import insisting
+from .flag_rules import how_to_override
 from .kubelet import FLUSH_FREQUENCY
 
 # A field within another follows a slash. A star stands for any key.
@@ -63,27 +63,27 @@ _HEAD = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfigur
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-def wanted_fields(given: Mapping[str, Any], what: str, insist: Collection[str]) -> dict[str, Any]:
+def wanted_fields(given: Mapping[str, Any], what: str, overrides: Collection[str]) -> dict[str, Any]:
     """Each single value under its whole name, in the type that the kubelet takes. None takes one back, or a map."""
     own = {key: value for key, value in given.items() if key not in _HEAD or value != _HEAD[key]}
-    return dict(_fields(own, "", what, insist))
+    return dict(_fields(own, "", what, overrides))
 
 
-def _fields(given: Mapping[str, Any], above: str, what: str, insist: Collection[str]) -> Iterator[tuple[str, Any]]:
+def _fields(given: Mapping[str, Any], above: str, what: str, overrides: Collection[str]) -> Iterator[tuple[str, Any]]:
     for key, value in given.items():
         name = f"{above}{key}"
         kind = _KINDS.get(name) or _KINDS.get(f"{above}*")
         keys = next((keys for word, keys in _KEYS.items() if word in above), [key])
         if "/" in str(key) or not key:
             raise Day2Error(f"{what} has the key {key!r}. Write a field within another as a map.")
-        if not (kind and key in keys) and name not in _MAPS and name.partition("/")[0] not in insist:
+        if not (kind and key in keys) and name not in _MAPS and name.partition("/")[0] not in overrides:
             known = [*_KINDS, *_MAPS, *(f"{above}{each}" for each in keys if each != key)]
             by_case = {each.lower(): each for each in known}
             near = difflib.get_close_matches(name.lower().replace("-", "").replace("_", ""), by_case, 1, 0.8)
-            advice = f"Write {by_case[near[0]]}" if near else insisting(name.partition("/")[0])
+            advice = f"Write {by_case[near[0]]}" if near else how_to_override(name.partition("/")[0])
             raise Day2Error(f"{what} has {name}, which the kubelet does not know, and would ignore. {advice}.")
         if isinstance(value, Mapping) and not kind:
-            yield from _fields(value, f"{name}/", what, insist)
+            yield from _fields(value, f"{name}/", what, overrides)
         elif name == FLUSH_FREQUENCY and re.fullmatch("[0-9]{1,18}", str(value)):
             yield name, int(value)
         else:

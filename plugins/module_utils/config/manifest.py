@@ -130,16 +130,16 @@ class Manifest:
         if changes and self.through_shell:
             raise FormatError("its command is a shell script, whose flags cannot be edited safely")
         left = dict(changes)
-        slots = [[word] for word in self.argv]
+        groups = [[word] for word in self.argv]
         for name, _, start, end in spans(self.argv):
             if name in changes:
-                slots[start:end] = [_words(name, left.pop(name, None)), *[[]] * (end - start - 1)]
-        slots.append([word for name, values in left.items() for word in _words(name, values)])
+                groups[start:end] = [_words(name, left.pop(name, None)), *[[]] * (end - start - 1)]
+        groups.append([word for name, values in left.items() for word in _words(name, values)])
         # New flags go to `command` where the pod keeps all its words there.
         cut = len(self.container.get("command") or [])
         cut += cut > 0 and not self.container.get("args")
-        for key, part in (("command", slots[:cut]), ("args", slots[cut:])):
-            words = [word for slot in part for word in slot]
+        for key, part in (("command", groups[:cut]), ("args", groups[cut:])):
+            words = [word for group in part for word in group]
             if words != (self.container.get(key) or []):
                 self.container[key] = words
 

@@ -7,27 +7,30 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from .. import clock
+from ..checks import canary, health
+from ..checks.node_proof import NodeProof
+from ..checks.proof import Proof, prove
+from ..checks.smoke_tests import SmokeTests
+from ..cluster import stored
 from ..config.components import APISERVER, KUBELET, LEASE_HOLDERS
 from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
 from ..node.journal import DONE, Journal, digest_at, finish_writing
-from . import canary, health, reload, staging, stored
-from .agenda import Agenda
+from ..node.state_shapes import REQUIRED_SMOKE_TESTS
+from . import reload, staging
 from .change import Change, Feature
-from .hearing import Hearing
-from .node_proof import NodeProof
+from .host_plan import HostPlan
 from .outcome import Outcome
-from .proof import Proof, prove
 from .restart import Restarter
-from .terms import Terms
+from .rollout_options import RolloutOptions
 from .undo import Undo
 
 
 @dataclass
 class Attempt:
-    terms: Terms
-    agenda: Agenda
+    options: RolloutOptions
+    plan: HostPlan
     restarter: Restarter
     features: Sequence[Feature]
     # The digest that each file had when the agenda was made.
@@ -37,37 +40,38 @@ class Attempt:
     remarks: list[str]
 
     def make(self, run_id: str) -> None:
-        host, agenda, restarter, outcome = self.terms.host, self.agenda, self.restarter, self.outcome
-        awaited = [name for name in host.components if name in agenda.awaited]
-        watched = [name for name in host.components if name not in awaited and agenda.affected]
-        watched += [name for name in host.consumers if name in agenda.restarts]
-        down = [name for name in watched if health.trouble(restarter.access, host.restartable[name])]
-        hearing = Hearing(restarter.gate, [*self.terms.allow_unsafe_flags, *agenda.waived])
-        if agenda.affected or awaited:
-            earlier = [name for journal in agenda.unfinished for name in journal.index.get("witnesses", [])]
-            hearing.before(host.in_prospect(agenda.writes), outcome.changes, earlier)
-        node = NodeProof(restarter.access) if KUBELET in agenda.settings else None
+        host, plan, restarter, outcome = self.options.host, self.plan, self.restarter, self.outcome
+        awaited = [name for name in host.components if name in plan.awaited]
+        watched = [name for name in host.components if name not in awaited and plan.affected]
+        watched += [name for name in host.consumers if name in plan.restarts]
+        down = [name for name in watched if health.error_of(restarter.access, host.restartable[name])]
+        smoke_tests = SmokeTests(restarter.gate.other_api_servers, [*self.options.allow_unsafe_flags, *plan.waived])
+        if plan.affected or awaited:
+            earlier = [name for journal in plan.unfinished for name in journal.index.get(REQUIRED_SMOKE_TESTS, [])]
+            smoke_tests.before(host.in_prospect(plan.writes), outcome.changes, earlier)
+        node = NodeProof(restarter.access) if KUBELET in plan.settings else None
         staleness.record(host, host.restartable.values())
-        if any(change.edits for change in agenda.changes):
-            secret_flags.remember(host.state, self.terms.secret_flags)
+        if any(change.edits for change in plan.changes):
+            secret_flags.remember(host.state, self.options.secret_flags)
         journal = Journal(host.state, run_id)
-        journal.index.update(restarts=list(agenda.restarts), topics=agenda.topics, planned=list(self.terms.planned))
-        journal.index.update(witnesses=hearing.required, paths_of=_paths_of(agenda.changes))
+        journal.index.update(restarts=list(plan.restarts), topics=plan.topics, planned=list(self.options.planned))
+        journal.index[REQUIRED_SMOKE_TESTS] = smoke_tests.required
+        journal.index.update(paths_of=_paths_of(plan.changes))
         journal.index["edited"] = {name: [each["name"] for each in edits] for name, edits in outcome.changes.items()}
-        journals, changed_before = [*agenda.unfinished, journal], outcome.changed
+        journals, changed_before = [*plan.unfinished, journal], outcome.changed
         outcome.changed, outcome.down = True, down
         try:
-            self.seen.update(files.digests(finish_writing(agenda.unfinished)))
-            self._write(journal, agenda.files)
+            self.seen.update(files.digests(finish_writing(plan.unfinished)))
+            self._write(journal, plan.files)
             host.observe()
-            if agenda.restarts and not set(agenda.restarts) - {*LEASE_HOLDERS, *host.consumers}:
+            if plan.restarts and not set(plan.restarts) - {*LEASE_HOLDERS, *host.consumers}:
                 # Only the API server's clients are left, and they would wait for it in vain.
                 self._await([name for name in awaited if name not in LEASE_HOLDERS])
             self._load(journal)
             self._await(awaited)
-            self.remarks += node.require(self.terms.seconds("timeout")) if node else []
-            hearing.after(APISERVER in down)
-            self._watch(hearing, [*restarter.touched, *outcome.reloaded, *awaited])
+            self.remarks += node.require(self.options.seconds("timeout")) if node else []
+            smoke_tests.after(APISERVER in down)
+            self._watch(smoke_tests, [*restarter.touched, *outcome.reloaded, *awaited])
         except (Day2Error, OSError) as error:
             outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
             left = self._undo(journals, awaited) if outcome.changed else ""
@@ -76,9 +80,9 @@ class Attempt:
         finally:
             outcome.restarted = [name for name in host.restartable if name in (*outcome.restarted, *restarter.touched)]
             outcome.backup = journal.folder if _wrote([journal]) else ""
-            outcome.seconds.update(restarter.seconds, **hearing.seconds)
-            outcome.witnesses = hearing.verdicts
-            self.remarks += [*restarter.warnings, *hearing.warnings]
+            outcome.seconds.update(restarter.seconds, **smoke_tests.seconds)
+            outcome.witnesses = smoke_tests.verdicts
+            self.remarks += [*restarter.warnings, *smoke_tests.warnings]
         for each in journals:
             each.close(DONE)
         staging.sweep(host.state)
@@ -86,30 +90,32 @@ class Attempt:
 
     def _await(self, names: list[str]) -> None:
         """For what a turn that was cut short had set out to restart."""
-        prove([Proof(self.restarter.access, name, may_be_stale=True) for name in names], self.terms.seconds("timeout"))
+        prove(
+            [Proof(self.restarter.access, name, may_be_stale=True) for name in names], self.options.seconds("timeout")
+        )
 
     def _load(self, journal: Journal) -> None:
         """What has not reloaded after all is restarted. A consumer that was broken before holds up nothing."""
-        host, restarter, outcome = self.terms.host, self.restarter, self.outcome
+        host, restarter, outcome = self.options.host, self.restarter, self.outcome
         late = [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]
-        names = [*self.agenda.restarts, *late]
-        hopeless = [name for name in outcome.down if name not in names or name in host.consumers]
+        names = [*self.plan.restarts, *late]
+        already_down = [name for name in outcome.down if name not in names or name in host.consumers]
         self.remarks += [f"{name} on {host.name} did not take up its new certificates by itself." for name in late]
         self.remarks += [
-            f"{name} on {host.name} was unhealthy, and is not proved." for name in hopeless if name in names
+            f"{name} on {host.name} was unhealthy, and is not proved." for name in already_down if name in names
         ]
         try:
             if names:
                 write = functools.partial(self._write, journal, restart=True)
-                restarter.restart(names, self.agenda.settings, write, hopeless)
+                restarter.restart(names, self.plan.settings, write, already_down)
         finally:
             outcome.reloaded = [name for name in outcome.reloaded if name not in restarter.touched]
 
-    def _watch(self, hearing: Hearing, touched: list[str]) -> None:
-        began, seconds = clock.now(), self.terms.seconds("canary")
+    def _watch(self, smoke_tests: SmokeTests, touched: list[str]) -> None:
+        began, seconds = clock.now(), self.options.seconds("canary")
         if seconds and touched:
-            names = [name for name in {*self.terms.host.components, *touched} if name not in self.outcome.down]
-            canary.watch(self.restarter.access, sorted(names), seconds, hearing.again)
+            names = [name for name in {*self.options.host.components, *touched} if name not in self.outcome.down]
+            canary.watch(self.restarter.access, sorted(names), seconds, smoke_tests.again)
             self.outcome.seconds["canary"] = round(clock.now() - began, 1)
 
     def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:
@@ -127,15 +133,15 @@ class Attempt:
                 "This run wrote no file here, so it has nothing to undo. Repair the cause, then run again; no further"
                 " host was touched"
             )
-        undo, hopeless = Undo(self.restarter, journals, self.features), self.outcome.down
+        undo, already_down = Undo(self.restarter, journals, self.features), self.outcome.down
         try:
-            undo.run([*self.restarter.touched, *awaited], hopeless, self.outcome.reloaded)
+            undo.run([*self.restarter.touched, *awaited], already_down, self.outcome.reloaded)
         except Day2Error as error:
             return str(error)
         finally:
             self.remarks += undo.back.warnings
         self.outcome.rolled_back = True
-        return f"{undo.outcome(hopeless)}. No further host was touched. Correct the cause, then run again"
+        return f"{undo.outcome(already_down)}. No further host was touched. Correct the cause, then run again"
 
 
 def _paths_of(changes: Sequence[Change]) -> dict[str, list[str]]:

@@ -33,7 +33,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Wish:
+class DesiredConfig:
     """For a file that others edit too. Its feature makes a change of it only in the turn, under the lock."""
 
     feature: str
@@ -46,7 +46,7 @@ class Feature:
 
     name = ""
 
-    def grant(self, host: Host, wish: Wish) -> Change:
+    def render(self, host: Host, desired: DesiredConfig) -> Change:
         """The change that fulfils one of its own wishes. Raise to refuse it."""
         raise NotImplementedError
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from typing import Collection, Iterator, Sequence
 
 from .. import clock
+from ..cluster.access import Access
+from ..cluster.node_pods import NodePods, has_ended, is_leaving, is_static, label
 from ..config import allocatable, eviction
 from ..config.flag_changes import differences
-from ..config.flag_rules import insisting
+from ..config.flag_rules import how_to_override
 from ..config.kubelet import need_drain, value_of
 from ..errors import Day2Error, FormatError, describe
 from ..node import resources
 from ..node.host import Host
 from ..node.units import Kubelet
 from ..records import Json
-from .access import Access
-from .node_pods import NodePods, has_ended, is_leaving, is_static, label
-from .terms import Terms
+from .rollout_options import RolloutOptions
 
 _SYSCTLS = "allowedUnsafeSysctls"
 _ADMISSION = (_SYSCTLS, *(name for names in allocatable.FIELDS.values() for name in names))
@@ -37,7 +37,7 @@ class _Risk:
         return [name.partition("/")[0] for name in self.fields]
 
 
-def require_pods_survive(access: Access, view: Host, terms: Terms, allowed: Collection[str]) -> list[str]:
+def require_pods_survive(access: Access, view: Host, options: RolloutOptions, allowed: Collection[str]) -> list[str]:
     """Refuse the settings in `view` if they would end pods, or if that is unknown. Return warnings.
 
     In check mode day2_before_turn has not run, so what a drain would cure is left to the real turn.
@@ -46,17 +46,17 @@ def require_pods_survive(access: Access, view: Host, terms: Terms, allowed: Coll
     if not old or not new:
         return []
     warnings: list[str] = []
-    patience = 0 if terms.check_mode else terms.seconds("timeout")
+    patience = 0 if options.check_mode else options.seconds("timeout")
     try:
         risks = [*_pod_risks(access, old, new, patience), *_eviction_risks(old, new, name, warnings)]
     except FormatError as error:
         raise Day2Error(f"Not changing the kubelet on {name}: {error}. Correct it") from None
     risks = [risk for risk in risks if not set(risk.overrides) & set(allowed)]
-    later = [risk for risk in risks if risk.drain_helps and terms.check_mode and terms.has_hook]
-    reasons = [f"{risk.reason}. {insisting(risk.overrides[0])}" for risk in risks if risk not in later]
+    later = [risk for risk in risks if risk.drain_helps and options.check_mode and options.has_hook]
+    reasons = [f"{risk.reason}. {how_to_override(risk.overrides[0])}" for risk in risks if risk not in later]
     if reasons:
         raise Day2Error(f"Not changing the kubelet on {name}: {'. '.join(dict.fromkeys(reasons))}")
-    if later and not terms.survey:
+    if later and not options.survey:
         warnings.append(f"The real run changes the kubelet on {name} only if day2_before_turn has drained that node.")
     return warnings
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ..checks.verdicts import PASSED
 from ..config.flag_changes import Edit
 from ..records import Json
-
-# What became of a witness.
-PASSED, FAILED_BEFORE, WAIVED, NOT_OURS, SKIPPED = "passed", "failed before", "waived", "broken outside", "skipped"
 
 
 @dataclass

@@ -11,19 +11,21 @@ _ALLOW = "Set day2_allow_downtime to auto to accept a short outage"
 _FINISH = "Run day2.kubeadm.replace_member for the host that does not vote"
 
 
-def etcd_objection(members: Sequence[Member], me: Member, allow_downtime: str, hosts: Sequence[str] = ()) -> str | None:
+def etcd_refusal_reason(
+    members: Sequence[Member], me: Member, allow_downtime: str, hosts: Sequence[str] = ()
+) -> str | None:
     """Say why this member may not stop, or return None. `hosts` are those that the inventory has for etcd."""
-    if me.trouble or me.learner or allow_downtime == ALWAYS:
+    if me.error or me.learner or allow_downtime == ALWAYS:
         return None
     voters = [member for member in members if not member.learner]
-    down = [member for member in voters if member.trouble]
+    down = [member for member in voters if member.error]
     remaining, quorum = len(voters) - len(down) - 1, len(voters) // 2 + 1
     if remaining >= quorum:
         return None
     counts = f"only {remaining} of {len(voters)} voters would remain and quorum needs {quorum}"
     if down:
         names = " and ".join(member.label for member in down)
-        evidence = ", ".join(f"{member.label} is unhealthy ({member.trouble})" for member in down)
+        evidence = ", ".join(f"{member.label} is unhealthy ({member.error})" for member in down)
         return f"{evidence}, so {counts}. Repair {names}, then run again"
     learners = " and ".join(member.label for member in members if member.learner)
     if learners:
@@ -37,7 +39,7 @@ def etcd_objection(members: Sequence[Member], me: Member, allow_downtime: str, h
     return None if allow_downtime == AUTO else f"{counts}. {_ALLOW}"
 
 
-def api_objection(others: Mapping[str, str | None], allow_downtime: str) -> str | None:
+def api_refusal_reason(others: Mapping[str, str | None], allow_downtime: str) -> str | None:
     """`others` maps each other API server to its trouble."""
     if allow_downtime == ALWAYS or None in others.values():
         return None

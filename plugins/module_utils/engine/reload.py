@@ -8,7 +8,10 @@ from datetime import datetime, timedelta, timezone
 from typing import Collection
 
 from .. import clock
+from ..checks import health
 from ..clients import http
+from ..cluster import stopping
+from ..cluster.access import Access
 from ..config.components import APISERVER, ETCDS
 from ..config.durations import utc_now
 from ..config.flag_rules import named_paths
@@ -22,9 +25,7 @@ from ..node.component import Component
 from ..node.host import Host
 from ..node.processes import Process
 from ..node.static_pod import StaticPod
-from . import health, stopping
-from .access import Access
-from .agenda import Agenda
+from .host_plan import HostPlan
 
 RELOAD = "reload"
 # The oldest version for which this is known, and the flags. etcd reads its files at each handshake, and so does
@@ -44,15 +45,15 @@ _PATIENCE = 65
 _RENEWED_EARLY = timedelta(days=30)
 
 
-def choose(access: Access, agenda: Agenda) -> None:
+def choose(access: Access, plan: HostPlan) -> None:
     """Move what can do without a restart to the agenda's reloads. The others' reasons get why they cannot."""
-    view = access.host.in_prospect(agenda.writes)
-    for name in (name for name in (*ETCDS, APISERVER) if name in agenda.to_load):
-        why = _objection(access, view, name, agenda.to_load[name])
+    view = access.host.in_prospect(plan.writes)
+    for name in (name for name in (*ETCDS, APISERVER) if name in plan.to_load):
+        why = _refusal_reason(access, view, name, plan.to_load[name])
         if why:
-            agenda.restarts[name] = f"{why}, and {agenda.restarts[name]}"
+            plan.restarts[name] = f"{why}, and {plan.restarts[name]}"
         else:
-            agenda.reloads[name] = agenda.restarts.pop(name)
+            plan.reloads[name] = plan.restarts.pop(name)
 
 
 def is_proved(access: Access, name: str) -> bool:
@@ -61,13 +62,13 @@ def is_proved(access: Access, name: str) -> bool:
     process = component.process()
     if not process or not clock.until(lambda: _serves_the_new(access, component) or not process.alive, _PATIENCE):
         return False
-    if not process.alive or health.trouble(access, component):
+    if not process.alive or health.error_of(access, component):
         return False
     staleness.record(access.host, [component], reloaded=True)
     return True
 
 
-def _objection(access: Access, view: Host, name: str, paths: Collection[str]) -> str | None:
+def _refusal_reason(access: Access, view: Host, name: str, paths: Collection[str]) -> str | None:
     component = access.host.components[name]
     process = component.process()
     if not process or component.drift(process):
@@ -81,10 +82,10 @@ def _objection(access: Access, view: Host, name: str, paths: Collection[str]) ->
         return f"it reads {', '.join(fixed)} only when it starts"
     if any(_is_mounted_alone(component, path) for path in paths):
         return "its pod mounts single files, and so keeps the old ones"
-    trouble = health.trouble(access, component)
-    if trouble:
-        return f"it is unhealthy ({trouble})"
-    return _api_objection(access.host, view, process, version, paths) if name == APISERVER else None
+    error = health.error_of(access, component)
+    if error:
+        return f"it is unhealthy ({error})"
+    return _api_refusal_reason(access.host, view, process, version, paths) if name == APISERVER else None
 
 
 def _version(component: Component, process: Process) -> tuple[int, int] | None:
@@ -105,7 +106,7 @@ def _is_mounted_alone(component: Component, path: str) -> bool:
     return any(os.path.realpath(component.host_path(each)) == path for each in mounts)
 
 
-def _api_objection(
+def _api_refusal_reason(
     host: Host, view: Host, process: Process, version: tuple[int, int], paths: Collection[str]
 ) -> str | None:
     api, now = host.components[APISERVER], utc_now()

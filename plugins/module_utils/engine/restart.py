@@ -7,7 +7,11 @@ import signal
 from typing import Callable, Collection, Iterator, Mapping, NamedTuple, Sequence
 
 from .. import clock
+from ..checks import health
+from ..checks.proof import Proof, prove
 from ..clients.kube import Api
+from ..cluster import leases, stopping, vip
+from ..cluster.drain import drain
 from ..config import shutdown
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.consumers import KUBE_VIP
@@ -19,11 +23,8 @@ from ..node.component import Component
 from ..node.files import Write
 from ..node.processes import Process
 from ..node.static_pod import StaticPod
-from . import health, leases, stopping, vip
-from .drain import drain
 from .gate import Gate
-from .proof import Proof, prove
-from .terms import Terms
+from .rollout_options import RolloutOptions
 
 # How long a process other than etcd gets to stop by itself.
 STOP_GRACE = 5
@@ -33,26 +34,26 @@ KUBELET_NOTICES = 2
 POD_LEAD = 5
 
 
-class Manner(NamedTuple):
+class RestartOptions(NamedTuple):
     timeout: float
     drain_grace: float
     fences: bool
 
     @classmethod
-    def of(cls, terms: Terms) -> Manner:
-        return cls(terms.seconds("timeout"), terms.seconds("drain_grace"), terms.fence)
+    def of(cls, options: RolloutOptions) -> RestartOptions:
+        return cls(options.seconds("timeout"), options.seconds("drain_grace"), options.fence)
 
 
 class Restarter:
-    def __init__(self, gate: Gate, manner: Manner) -> None:
-        self.gate, self.access, self.host, self._manner = gate, gate.access, gate.access.host, manner
+    def __init__(self, gate: Gate, restart_options: RestartOptions) -> None:
+        self.gate, self.access, self.host, self._options = gate, gate.access, gate.access.host, restart_options
         # Everything whose process we ended or replaced, with the seconds that it took to be proved.
         self.seconds: dict[str, float] = {}
         self.touched: list[str] = []
         self.warnings: list[str] = []
         # Those that are still to be written.
         self._settings: dict[str, Sequence[Write]] = {}
-        self._hopeless: Collection[str] = ()
+        self._already_down: Collection[str] = ()
         self._frozen: dict[str, Process] = {}
         # By the time of an undo, a leader that ran before the change may have lost its lease and be in back-off.
         self._seen_running: set[str] = set()
@@ -79,10 +80,10 @@ class Restarter:
         names: Collection[str],
         settings: Mapping[str, Sequence[Write]],
         write: Callable[[Sequence[Write]], None],
-        hopeless: Collection[str] = (),
+        already_down: Collection[str] = (),
     ) -> None:
-        """`settings` are the writes that change a component's flags. Those `hopeless` were down before: no waiting."""
-        self._settings, self._write, self._hopeless = dict(settings), write, hopeless
+        """`settings` are the writes that change a component's flags. Those `already_down` get no waiting."""
+        self._settings, self._write, self._already_down = dict(settings), write, already_down
         names = self.with_companions(names, settings)
         # These need an API server to start, so they come last.
         clients = [name for name in self.host.restartable if name in LEASE_HOLDERS or name in self.host.consumers]
@@ -161,7 +162,7 @@ class Restarter:
             if meanwhile and clock.now() < lead:
                 clock.sleep(max(0, lead - clock.now()) if rewritten else 0)
                 meanwhile()
-        if killed and name not in self._hopeless:
+        if killed and name not in self._already_down:
             self.warnings.append(stopping.require_same_data(self.access, name))
 
     def _apiserver(self, names: Collection[str], with_etcd: bool) -> Proof:
@@ -193,7 +194,7 @@ class Restarter:
 
     def _drain(self, old: Process, park: bool, fenced: contextlib.ExitStack) -> None:
         api = self.host.components[APISERVER]
-        flags, fences = api.running_flags(old), self._manner.fences and self._has_spare()
+        flags, fences = api.running_flags(old), self._options.fences and self._has_spare()
         coming = self.host.after(self._settings.get(APISERVER, ())).components[APISERVER]
         listeners = [secure_endpoint(APISERVER, each) for each in (flags, coming.flags)]
         users = [old.uid, *_named_users(coming)]
@@ -203,9 +204,9 @@ class Restarter:
                 fenced.enter_context(fence.around(listeners, users, self._cannot_fence))
 
         self._frozen.update({APISERVER: old} if park else {})
-        is_ready, identity = not health.trouble(self.access, api), self.access.api_context
+        is_ready, identity = not health.error_of(self.access, api), self.access.api_context
         cut = drain(
-            old, flags, identity, is_ready=is_ready, grace=self._manner.drain_grace, park=park, shut_out=shut_out
+            old, flags, identity, is_ready=is_ready, grace=self._options.drain_grace, park=park, shut_out=shut_out
         )
         self.warnings += [f"{APISERVER} on {self.host.name} {cut}."] if cut else []
 
@@ -221,7 +222,7 @@ class Restarter:
             return vip.held_here(self.host, api) if name == KUBE_VIP else leases.held_here(api, name)
         except Day2Error as error:
             warning = f"{name}'s lease cannot be read ({error}), so it is not moved off {self.host.name} first."
-            if warning not in self.warnings and not api.trouble():
+            if warning not in self.warnings and not api.health_error():
                 self.warnings.append(warning)
             return False
 
@@ -238,7 +239,7 @@ class Restarter:
                 leases.hand_over(api, name, process)
         if with_vip and KUBE_VIP in names and self._leads(api, KUBE_VIP):
             self._touch(KUBE_VIP)
-            if not vip.give_up(self.gate, api):
+            if not vip.give_up(self.gate.other_api_servers, api):
                 self.warnings.append(f"No other host took the VIP from {self.host.name}. Check kube-vip on them.")
 
     def _clients(self, before: Mapping[str, Process | None], unproved: Sequence[Proof]) -> None:
@@ -262,7 +263,7 @@ class Restarter:
         if not self.host.restartable[name].is_pod:
             # systemd has its own limit.
             systemd.restart(name)
-            return clock.now() + self._manner.timeout
+            return clock.now() + self._options.timeout
         if old and old.frozen:
             return clock.now() + (KUBELET_NOTICES if rewritten else 0)
         if old and not rewritten:
@@ -303,8 +304,8 @@ class Restarter:
         self._wait(proofs, may_give_up=False)
 
     def _wait(self, proofs: Sequence[Proof], may_give_up: bool = True) -> None:
-        proofs = [proof for proof in proofs if proof.name not in self._hopeless]
-        prove(proofs, self._manner.timeout, may_give_up=may_give_up, on_wake=lambda: self._touch(KUBELET))
+        proofs = [proof for proof in proofs if proof.name not in self._already_down]
+        prove(proofs, self._options.timeout, may_give_up=may_give_up, on_wake=lambda: self._touch(KUBELET))
         staleness.record(self.host, [proof.component for proof in proofs])
 
     def _touch(self, name: str) -> None:
@@ -320,7 +321,7 @@ class Restarter:
         return bool(process and shutdown.drains(api.running_flags(process)))
 
     def _has_spare(self) -> bool:
-        return APISERVER in self.host.components and None in self.gate.spare_api_servers().values()
+        return APISERVER in self.host.components and None in self.gate.other_api_servers.errors().values()
 
 
 def _named_users(component: Component) -> list[int]:

@@ -5,25 +5,27 @@ from __future__ import annotations
 import signal
 from dataclasses import dataclass
 
+from ..checks import health
+from ..checks.verify import require_fit
 from ..clock import until
+from ..cluster import stopping
+from ..cluster.access import Access
 from ..config.components import ALL, ETCDS, KUBELET
 from ..errors import Day2Error
 from ..node import marker, staleness, systemd
 from ..node.host import Host
 from ..node.journal import DONE, UNDONE, Journal, finish_writing, is_undoing
 from ..records import Json
-from . import health, staging, stopping
-from .access import Access
-from .agenda import Order, agenda_for
-from .call import Call
-from .verify import require_fit
+from . import staging
+from .host_options import HostOptions
+from .host_plan import TurnRequest, host_plan_for
 
 # A running member picks up its new certificates by itself, and may be well in a moment.
 GRACE = 8
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     step: str = ""
 
 
@@ -35,31 +37,31 @@ def run(options: Options) -> Json:
 
 
 def _install(host: Host, options: Options) -> Json:
-    agenda = agenda_for(host, Order(ALL, stages=[staging.SHARED, options.stage_name]), ())
-    view = host.in_prospect(agenda.writes)
+    plan = host_plan_for(host, TurnRequest(ALL, stages=[staging.SHARED, options.stage_name]), ())
+    view = host.in_prospect(plan.writes)
     try:
         require_fit(Access(host), view, view.components, live_peers=False)
     except Day2Error as error:
         raise Day2Error(f"{error}. Nothing was changed on this host.") from None
     staleness.record(host, host.components.values())
     journal = Journal(host.state, options.run)
-    outcome = UNDONE if is_undoing(agenda.unfinished) else DONE
-    finish_writing(agenda.unfinished)
-    for each in agenda.unfinished:
+    outcome = UNDONE if is_undoing(plan.unfinished) else DONE
+    finish_writing(plan.unfinished)
+    for each in plan.unfinished:
         each.close(outcome)
-    journal.apply(agenda.writes)
+    journal.apply(plan.writes)
     # What was there before did not work, so there is nothing to go back to.
     journal.close(DONE)
     staging.sweep(host.state)
-    return {"changed": bool(agenda.writes or agenda.unfinished), "restarted": []}
+    return {"changed": bool(plan.writes or plan.unfinished), "restarted": []}
 
 
 def _start(host: Host) -> Json:
     """Only what is down. What works but is stale is left to the gated roll that follows."""
     access = Access(host)
     members = [each for name, each in host.components.items() if name in ETCDS and each.process()]
-    until(lambda: not any(health.trouble(access, each) for each in members), GRACE, 0.5)
-    names = [name for name, each in host.components.items() if health.trouble(access, each) and not health.votes(each)]
+    until(lambda: not any(health.error_of(access, each) for each in members), GRACE, 0.5)
+    names = [name for name, each in host.components.items() if health.error_of(access, each) and not health.votes(each)]
     pods = [name for name in names if host.components[name].is_pod]
     for name in pods:
         process = host.components[name].process()

@@ -12,8 +12,9 @@ from ..node import files
 from ..node.files import Link, Write
 from ..node.journal import KEEP_RUNS, Journal, digest_at, pending
 from ..node.state import State
+from ..node.state_shapes import DESIRED_CONFIGS
 from ..records import record
-from .change import Change, Wish
+from .change import Change, DesiredConfig
 
 # What is staged without a name is there for whoever restarts next.
 SHARED = "shared"
@@ -62,25 +63,27 @@ def sweep(state: State) -> None:
             save(state, stage, load(state, stage).values())
 
 
-def wishes(state: State, stage: str) -> list[Wish]:
+def desired_configs(state: State, stage: str) -> list[DesiredConfig]:
     """Oldest first."""
-    return [record(Wish, each) for each in state.load("wishes", f"{stage}.json").get("wishes", [])]
+    return [
+        record(DesiredConfig, each) for each in state.load(DESIRED_CONFIGS, f"{stage}.json").get(DESIRED_CONFIGS, [])
+    ]
 
 
-def save_wishes(state: State, stage: str, kept: Sequence[Wish], secrets: Sequence[str] = ()) -> None:
+def save_desired_configs(state: State, stage: str, kept: Sequence[DesiredConfig], secrets: Sequence[str] = ()) -> None:
     """The turn may come in another playbook run, which must hide the same `secrets`."""
-    known = {*state.load("wishes", f"{stage}.json").get("secrets", []), *secrets}
-    document = {"wishes": [asdict(each) for each in kept], "secrets": sorted(known)}
-    state.save(document if kept else None, "wishes", f"{stage}.json")
-    state.prune("wishes", KEEP_RUNS)
+    known = {*state.load(DESIRED_CONFIGS, f"{stage}.json").get("secrets", []), *secrets}
+    document = {DESIRED_CONFIGS: [asdict(each) for each in kept], "secrets": sorted(known)}
+    state.save(document if kept else None, DESIRED_CONFIGS, f"{stage}.json")
+    state.prune(DESIRED_CONFIGS, KEEP_RUNS)
 
 
-def how_to_drop_wishes(state: State, stage: str) -> str:
-    return f"What was staged earlier still waits. To give it up, delete {state.path('wishes', f'{stage}.json')}."
+def how_to_drop_desired_configs(state: State, stage: str) -> str:
+    return f"What was staged earlier still waits. To give it up, delete {state.path(DESIRED_CONFIGS, f'{stage}.json')}."
 
 
 def learn_secrets(state: State, stage: str, secrets: Secrets) -> None:
-    document = state.load("wishes", f"{stage}.json")
+    document = state.load(DESIRED_CONFIGS, f"{stage}.json")
     secrets.give(document.get("secrets", []))
     secrets.learn(document)
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 from typing import Collection, Iterable, Sequence
 
+from ..checks import health
 from ..clients import http
+from ..cluster.access import Access
 from ..config import shutdown
 from ..config.args import last
 from ..config.components import APISERVER, ETCDS
 from ..config.flag_changes import Edit
 from ..config.urls import endpoint
 from ..errors import Day2Error
+from ..node.certificate_status import RENEW
 from ..node.host import Host
-from ..node.readings import RENEW
 from ..pki.status import EXPIRED
-from . import health
-from .access import Access
 from .change import Change
 from .gate import Gate
 from .outcome import Survey
@@ -24,21 +24,22 @@ from .outcome import Survey
 
 def note_standing(survey: Survey, access: Access) -> None:
     """Which components are down, and whether etcd has a quorum as far as this host can tell."""
-    survey.down = [name for name, each in access.host.components.items() if health.trouble(access, each)]
+    survey.down = [name for name, each in access.host.components.items() if health.error_of(access, each)]
     survey.expired = any(
-        each.verdict.status == EXPIRED and each.slot.used_by and each.renewed_by == RENEW for each in access.readings
+        each.verdict.status == EXPIRED and each.location.used_by and each.renewed_by == RENEW
+        for each in access.statuses
     )
     if {ETCDS[0], APISERVER} & set(survey.down):
         etcd = access.etcd()
         survey.quorum = False
         with contextlib.suppress(Day2Error):
-            survey.quorum = bool(etcd and any(not member.trouble and not member.learner for member in etcd.survey()))
+            survey.quorum = bool(etcd and any(not member.error and not member.learner for member in etcd.survey()))
 
 
 def endpoint_warnings(gate: Gate, restarting: Collection[str]) -> list[str]:
     host = gate.access.host
-    admin = next((each.config for each in gate.access.readings if each.slot.name == "admin.conf"), None)
-    if APISERVER not in restarting or not admin or not gate.spare_api_servers():
+    admin = next((each.config for each in gate.access.statuses if each.location.name == "admin.conf"), None)
+    if APISERVER not in restarting or not admin or not gate.other_api_servers.errors():
         return []
     with contextlib.suppress(Day2Error):
         if http.addresses_of(endpoint(admin.server).host) == {

@@ -17,10 +17,10 @@ from ..pki.keys import load_key, pins_in
 from ..pki.rotation import reaches
 from ..pki.trust import lineage
 from ..records import Json
+from .certificate_location import CA, KUBECONFIG, KUBELET_SERVING, is_kubesprays, key_beside
 from .component import Component
 from .host import Host
-from .inventory import slots
-from .slot import CA, KUBECONFIG, KUBELET_SERVING, is_kubesprays, key_beside
+from .inventory import locations
 
 # While a CA is being replaced: {family: {"old": PEM, "new": PEM, "signer": "old" or "new", "only": bool}}.
 ROTATION = "rotation.json"
@@ -48,23 +48,33 @@ def cas_on(host: Host, families: Collection[str] = ()) -> list[Certificate]:
 
 
 def of_other_families(host: Host, families: Collection[str]) -> set[Certificate]:
-    others = (slot for slot in slots(host) if slot.kind == CA and slot.families and not {*families} & {*slot.families})
-    return {ca for slot in others for ca in trusted_in(host, slot.path)}
+    others = (
+        location
+        for location in locations(host)
+        if location.kind == CA and location.families and not {*families} & {*location.families}
+    )
+    return {ca for location in others for ca in trusted_in(host, location.path)}
 
 
 def main_cas(host: Host) -> dict[str, str]:
     """By family, the first file of CAs, as PEM."""
-    known = [slot for slot in slots(host) if slot.kind == CA]
+    known = [location for location in locations(host) if location.kind == CA]
     return {
-        family: bundle(trusted_in(host, slot.path)).decode() for slot in reversed(known) for family in slot.families
+        family: bundle(trusted_in(host, location.path)).decode()
+        for location in reversed(known)
+        for family in location.families
     }
 
 
 def families_of(host: Host, cas: Iterable[Certificate]) -> list[str]:
     """Those that trust one of these CAs."""
     given = set(cas)
-    trusting = (slot for slot in slots(host) if slot.kind == CA and given.intersection(trusted_in(host, slot.path)))
-    return list(dict.fromkeys(family for slot in trusting for family in slot.families))
+    trusting = (
+        location
+        for location in locations(host)
+        if location.kind == CA and given.intersection(trusted_in(host, location.path))
+    )
+    return list(dict.fromkeys(family for location in trusting for family in location.families))
 
 
 def rotation_of(host: Host, families: Collection[str], cas: Sequence[Certificate]) -> Json | None:
@@ -94,7 +104,7 @@ def authority(
     return None
 
 
-def signer_trouble(host: Host, component: Component) -> Iterator[str]:
+def signer_errors(host: Host, component: Component) -> Iterator[str]:
     for flag in filter(SIGNER_FLAG.fullmatch, component.flags):
         count = len(trusted_in(host, component.path(flag)))
         if count > 1:
@@ -123,8 +133,12 @@ def _keys(host: Host, ca_path: str, pins: set[str]) -> Iterator[Any]:
 
 
 def _neighbours(host: Host) -> list[str]:
-    own = (slot for slot in slots(host) if slot.kind != KUBECONFIG and not slot.inline and slot.name != KUBELET_SERVING)
-    paths = [slot.path for slot in own]
+    own = (
+        location
+        for location in locations(host)
+        if location.kind != KUBECONFIG and not location.inline and location.name != KUBELET_SERVING
+    )
+    paths = [location.path for location in own]
     manager = host.components.get(CONTROLLER_MANAGER)
     paths += [manager.path(flag) for flag in manager.flags if flag.startswith("cluster-signing-")] if manager else []
     return [

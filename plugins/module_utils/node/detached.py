@@ -20,18 +20,18 @@ def run(work: Callable[[], Json]) -> Json:
 
     The child has none of the caller's threads, so `work` must import nothing that one of those would have to fetch.
     """
-    reading, writing = os.pipe()
+    status, writing = os.pipe()
     child = os.fork()
     if not child:
         try:
-            os.close(reading)
+            os.close(status)
             os.setsid()
             _answer(work, writing)
         finally:
             os._exit(0)
     os.close(writing)
     try:
-        with open(reading, "rb") as pipe:
+        with open(status, "rb") as pipe:
             result, crash = pickle.load(pipe)
     except (EOFError, pickle.UnpicklingError):
         return {"failed": True, "changed": True, "msg": _KILLED}

@@ -15,18 +15,18 @@ from ..pki import kubeconfig
 from ..pki.certificates import Certificate, bundle, certificates_in
 from ..pki.keys import pins_in
 from ..pki.trust import lineage
+from .certificate_location import CA, KUBECONFIG, PAIR, CertificateLocation, key_beside
 from .component import Component
 from .host import Host
 from .references import Reference, follow, in_folder, is_config, paths_in, texts_in
-from .slot import CA, KUBECONFIG, PAIR, Slot, key_beside
 
 
-def extras(host: Host, known: Collection[str]) -> Iterator[Slot]:
+def extras(host: Host, known: Collection[str]) -> Iterator[CertificateLocation]:
     """`known` are the real paths of the certificates that have a slot already."""
     for name, component in host.components.items():
         if name != KUBELET:
             yield from _served(component)
-            yield from _slots(host, name, component.references(), component.host_path, known)
+            yield from _locations(host, name, component.references(), component.host_path, known)
     for pod in other_pods(host)[0]:
         yield from _of_other_pod(host, pod, known)
 
@@ -59,21 +59,23 @@ def references_of(host: Host, pod: Manifest, known: Collection[str]) -> list[lis
     return [follow(paths, to_host, host.read) for paths in ([*pod.mount_paths, *paths_in(pod.flags, pod.env)], *listed)]
 
 
-def _served(component: Component) -> Iterator[Slot]:
+def _served(component: Component) -> Iterator[CertificateLocation]:
     """With these, the flags say which key is whose, and the component does not start if that is wrong."""
     pairs = [each.partition(":")[0].split(",") for each in component.flags.get("tls-sni-cert-key", [])]
     pairs.append([last(component.flags, flag) for flag in ("tls-cert-file", "tls-private-key-file")])
     for pair in (pair for pair in pairs if len(pair) == 2 and all(each.strip().startswith("/") for each in pair)):
         cert, key = (component.host_path(each.strip()) for each in pair)
-        yield Slot(_stem(cert), PAIR, cert, key, used_by=[component.name])
+        yield CertificateLocation(_stem(cert), PAIR, cert, key, used_by=[component.name])
 
 
-def _of_other_pod(host: Host, pod: Manifest, known: Collection[str]) -> Iterator[Slot]:
+def _of_other_pod(host: Host, pod: Manifest, known: Collection[str]) -> Iterator[CertificateLocation]:
     to_host = functools.partial(_mounted, host, pod)
     named, *in_folders = references_of(host, pod, known)
-    yield from _slots(host, pod.name, named, to_host, known)
+    yield from _locations(host, pod.name, named, to_host, known)
     for references in in_folders:
-        yield from (slot for slot in _slots(host, pod.name, references, to_host, known) if slot.kind != CA)
+        yield from (
+            location for location in _locations(host, pod.name, references, to_host, known) if location.kind != CA
+        )
 
 
 def _mounted(host: Host, pod: Manifest, path: str) -> str:
@@ -81,16 +83,16 @@ def _mounted(host: Host, pod: Manifest, path: str) -> str:
     return host.reroot(mount[0]) if mount else ""
 
 
-def _slots(
+def _locations(
     host: Host, user: str, references: Sequence[Reference], to_host: Callable[[str], str], known: Collection[str]
-) -> Iterator[Slot]:
+) -> Iterator[CertificateLocation]:
     configs = {each.path: config for each in references for config in _as_kubeconfig(each)}
     theirs = set()
     for path, config in configs.items():
-        slot = Slot(os.path.basename(path), KUBECONFIG, path, used_by=[user], to_host=to_host)
+        location = CertificateLocation(os.path.basename(path), KUBECONFIG, path, used_by=[user], to_host=to_host)
         with contextlib.suppress(FormatError):
-            theirs.add(os.path.realpath(slot.named(config.referenced(kubeconfig.CERT))))
-        yield slot
+            theirs.add(os.path.realpath(location.named(config.referenced(kubeconfig.CERT))))
+        yield location
     for reference in references:
         name, real = _stem(reference.path), os.path.realpath(reference.path)
         found = [] if reference.document or real in theirs else certificates_in(reference.data)
@@ -99,11 +101,11 @@ def _slots(
         if len(leaves) == 1 and real not in known:
             key = _key_of(host, leaves[0], reference, references)
             is_pair = key or len(lineage(leaves[0], found)) == len(found)
-            yield Slot(name, PAIR if is_pair else CA, reference.path, key, used_by=[user])
+            yield CertificateLocation(name, PAIR if is_pair else CA, reference.path, key, used_by=[user])
         elif found:
-            yield Slot(name, CA, reference.path, used_by=[user])
+            yield CertificateLocation(name, CA, reference.path, used_by=[user])
         for kind, chain in _inline(reference, configs.get(reference.path)):
-            yield Slot(f"{name}-{kind}", CA, reference.path, used_by=[user], inline=bundle(chain))
+            yield CertificateLocation(f"{name}-{kind}", CA, reference.path, used_by=[user], inline=bundle(chain))
 
 
 def _as_kubeconfig(reference: Reference) -> list[kubeconfig.Kubeconfig]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..records import Json
 from .journal import DONE, KEEP_RUNS, OPEN, UNDONE, Journal, digest_at, waiting_runs
 from .state import State
+from .state_shapes import RESTORE_PLAN
 
 RESTORE = "restore"
 _IRREVERSIBLE, _RECORDING = "irreversible.json", "recording_runs.json"
@@ -50,7 +51,7 @@ def _irreversible(state: State, steps: dict[str, list[Journal]]) -> dict[str, st
     restores = [run for run, own in steps.items() if any(RESTORE in step.index.get("topics", []) for step in own)]
     progress = state.load("restore.json")
     if progress and progress["phase"] != "rehearsed":
-        restores.append(progress["order"]["id"])
+        restores.append(progress[RESTORE_PLAN]["id"])
     restores += filter(None, [state.load("refreshed.json").get("id")])
     return {**dict.fromkeys(restores, RESTORE), **state.load(_IRREVERSIBLE)}
 

@@ -16,10 +16,19 @@ from ..pki.certificates import CLIENT, SERVER, certificates_in
 from ..pki.kubeconfig import CA as CA_FIELD
 from ..pki.kubeconfig import Kubeconfig
 from ..pki.trust import NEEDED, OPTIONAL, PRESUMED, Edge
+from .certificate_location import (
+    CA,
+    KUBECONFIG,
+    KUBELET_CLIENT,
+    KUBELET_SERVING,
+    KUBESPRAY_NAME,
+    PAIR,
+    CertificateLocation,
+    key_beside,
+)
 from .component import Component
 from .extras import extras
 from .host import Host
-from .slot import CA, KUBECONFIG, KUBELET_CLIENT, KUBELET_SERVING, KUBESPRAY_NAME, PAIR, Slot, key_beside
 from .units import EtcdUnit
 
 # name: (flag, kubeadm's file)
@@ -42,7 +51,7 @@ KUBEADM_NAMES = (
 )  # fmt: skip
 
 
-def slots(host: Host) -> list[Slot]:
+def locations(host: Host) -> list[CertificateLocation]:
     return _Survey(host).found
 
 
@@ -58,8 +67,8 @@ def _presumed(verifier: str, path: str) -> list[Edge]:
 class _Survey:
     def __init__(self, host: Host) -> None:
         self.host = host
-        self.found: list[Slot] = []
-        self._by_path: dict[str, Slot] = {}
+        self.found: list[CertificateLocation] = []
+        self._by_path: dict[str, CertificateLocation] = {}
         api = host.components.get(APISERVER)
         self.api = api if api and api.flags else None
         self.kubelets_ca = host.kubelet.client_ca if host.kubelet else ""
@@ -80,7 +89,7 @@ class _Survey:
         self._join_families()
         self._extras()
         self._servers_of_kubeconfigs()
-        self.found.sort(key=lambda slot: slot.kind != CA)
+        self.found.sort(key=lambda location: location.kind != CA)
 
     def _api_path(self, flag: str, default: str) -> str:
         return self.api.path(flag) if self.api else f"{self.pki}/{default}"
@@ -94,7 +103,7 @@ class _Survey:
             # The kubeconfigs check the serving certificate. Their edges are added last.
             usual = Edge(f"whoever checks {name}", self.cas[family], OPTIONAL if usage == SERVER else PRESUMED)
             edges = self._verifiers_of(name) or ([usual] if usual.bundle else [])
-            self._add(Slot(name, PAIR, *paths, edges, [usage], users, [family]), needed=bool(users))
+            self._add(CertificateLocation(name, PAIR, *paths, edges, [usage], users, [family]), needed=bool(users))
         for edge in _checked_by(self.host.components.get(CONTROLLER_MANAGER), "root-ca-file"):
             self._ca("ca", edge.bundle, [CONTROLLER_MANAGER])
         self._kubeconfig("admin.conf", f"{self.host.dir}/admin.conf", [], needed=bool(users) and self.host.live)
@@ -142,7 +151,7 @@ class _Survey:
             self._ca("etcd-ca", trusted, users)
             pair = member.path(f"{prefix}cert-file"), member.path(f"{prefix}key-file")
             usages = [SERVER, CLIENT] if trusted else [SERVER]
-            self._add(Slot(job, PAIR, *pair, verifiers[job], usages, users, ["etcd-ca"]))
+            self._add(CertificateLocation(job, PAIR, *pair, verifiers[job], usages, users, ["etcd-ca"]))
         self._ca("etcd-ca", tools_ca, [], needed=False)
         admin = member.environment.get("ETCDCTL_CERT", "") if isinstance(member, EtcdUnit) else ""
         checker = admin or os.path.join(os.path.dirname(member.path("cert-file") or ca), "healthcheck-client.crt")
@@ -156,7 +165,10 @@ class _Survey:
             for job in ("server", "peer", "healthcheck-client"):
                 path, edges = f"{self.pki}/etcd/{job}.crt", _presumed(ETCD, f"{self.pki}/etcd/ca.crt")
                 usages = [CLIENT] if job.endswith("client") else [SERVER, CLIENT]
-                self._add(Slot(f"etcd-{job}", PAIR, path, key_beside(path), edges, usages, [], ["etcd-ca"]), False)
+                self._add(
+                    CertificateLocation(f"etcd-{job}", PAIR, path, key_beside(path), edges, usages, [], ["etcd-ca"]),
+                    False,
+                )
         if self.host.live:
             folder = self.host.etcd_cert_dir
             keys = [] if member else glob.glob(f"{glob.escape(folder)}/node-*-key.pem")
@@ -167,7 +179,10 @@ class _Survey:
                 self._etcd_client("apiserver-etcd-client", path, f"{folder}/ca.pem", needed=False)
 
     def _etcd_client(self, job: str, path: str, ca: str, needed: bool) -> None:
-        if self._add(Slot(job, PAIR, path, key_beside(path), _presumed(ETCD, ca), [CLIENT], [], ["etcd-ca"]), needed):
+        if self._add(
+            CertificateLocation(job, PAIR, path, key_beside(path), _presumed(ETCD, ca), [CLIENT], [], ["etcd-ca"]),
+            needed,
+        ):
             self._ca("etcd-ca", ca, [])
 
     def _kubelet(self) -> None:
@@ -183,45 +198,50 @@ class _Survey:
             for edge in by_api:
                 self._ca("ca", edge.bundle, [APISERVER])
             edges = [Edge("whoever trusts the cluster's CA", self.cas["ca"], OPTIONAL), *by_api]
-            self._add(Slot(KUBELET_SERVING, PAIR, cert, key, edges, [SERVER], [KUBELET], ["ca"]))
+            self._add(CertificateLocation(KUBELET_SERVING, PAIR, cert, key, edges, [SERVER], [KUBELET], ["ca"]))
 
     def _join_families(self) -> None:
         """Where one file of CAs serves two families, what hangs from it belongs to both."""
-        for slot in self.found:
-            for edge in (edge for edge in slot.edges if edge.weight != OPTIONAL):
-                ca = self._by_path.get(os.path.realpath(edge.bundle), slot)
-                slot.families, ca.families = _union(slot.families, ca.families), _union(ca.families, slot.families)
+        for location in self.found:
+            for edge in (edge for edge in location.edges if edge.weight != OPTIONAL):
+                ca = self._by_path.get(os.path.realpath(edge.bundle), location)
+                location.families, ca.families = (
+                    _union(location.families, ca.families),
+                    _union(ca.families, location.families),
+                )
 
     def _extras(self) -> None:
-        for slot in list(extras(self.host, set(self._by_path))):
-            if slot.kind == KUBECONFIG and os.path.realpath(slot.path) not in self._by_path:
-                slot.edges = [Edge(edge.verifier, edge.bundle, OPTIONAL, edge.flag) for edge in self.to_api]
-            if not slot.inline or not any(self._holds(each, slot.inline) for each in self.found if each.kind == CA):
-                self._add(slot)
+        for location in list(extras(self.host, set(self._by_path))):
+            if location.kind == KUBECONFIG and os.path.realpath(location.path) not in self._by_path:
+                location.edges = [Edge(edge.verifier, edge.bundle, OPTIONAL, edge.flag) for edge in self.to_api]
+            if not location.inline or not any(
+                self._holds(each, location.inline) for each in self.found if each.kind == CA
+            ):
+                self._add(location)
 
-    def _holds(self, ca: Slot, data: bytes) -> bool:
+    def _holds(self, ca: CertificateLocation, data: bytes) -> bool:
         with contextlib.suppress(FormatError):
             return set(certificates_in(data)) <= set(certificates_in(ca.inline or self.host.read(ca.path)))
         return False
 
     def _servers_of_kubeconfigs(self) -> None:
         """Each checks the certificate that the API server shows for its address."""
-        usual = next((slot for slot in self.found if slot.job == "apiserver"), None)
-        for slot in (slot for slot in self.found if slot.kind == KUBECONFIG and usual):
-            server = self._by_sni(slot) or usual
+        usual = next((location for location in self.found if location.job == "apiserver"), None)
+        for location in (location for location in self.found if location.kind == KUBECONFIG and usual):
+            server = self._by_sni(location) or usual
             if server:
-                edge = Edge(slot.name, self._cas_of(slot), PRESUMED if slot.families else OPTIONAL)
+                edge = Edge(location.name, self._cas_of(location), PRESUMED if location.families else OPTIONAL)
                 server.edges = [*server.edges, edge]
-                slot.server = server if slot.families else None
+                location.server = server if location.families else None
 
-    def _cas_of(self, config: Slot) -> str:
+    def _cas_of(self, config: CertificateLocation) -> str:
         """Only an extra's pod may see a file under another path."""
         with contextlib.suppress(FormatError):
             named = Kubeconfig(self.host.read(config.path) or b"").referenced(CA_FIELD) if config.to_host else ""
             return config.named(named) or config.path
         return config.path
 
-    def _by_sni(self, config: Slot) -> Slot | None:
+    def _by_sni(self, config: CertificateLocation) -> CertificateLocation | None:
         for given in self.api.flags.get("tls-sni-cert-key", []) if self.api else ():
             paths, _, names = given.partition(":")
             path = self.api.host_path(paths.partition(",")[0].strip()) if self.api else ""
@@ -235,28 +255,32 @@ class _Survey:
         return None
 
     def _ca(self, family: str, path: str, users: list[str], needed: bool = True) -> None:
-        self._add(Slot(family, CA, path, key_beside(path), used_by=users, families=[family]), needed)
+        self._add(CertificateLocation(family, CA, path, key_beside(path), used_by=users, families=[family]), needed)
 
     def _kubeconfig(self, name: str, path: str, users: list[str], needed: bool) -> None:
-        self._add(Slot(name, KUBECONFIG, path, "", self.to_api, [CLIENT], users, ["ca"]), needed)
+        self._add(CertificateLocation(name, KUBECONFIG, path, "", self.to_api, [CLIENT], users, ["ca"]), needed)
 
-    def _add(self, slot: Slot, needed: bool = True) -> bool:
+    def _add(self, location: CertificateLocation, needed: bool = True) -> bool:
         """A file that nothing needs is listed only if it, or its key, is there."""
-        if not slot.path or not (needed or any(path and self.host.exists(path) for path in (slot.path, slot.key_path))):
+        if not location.path or not (
+            needed or any(path and self.host.exists(path) for path in (location.path, location.key_path))
+        ):
             return False
-        real = os.path.realpath(slot.path)
-        twin = slot if slot.inline else self._by_path.setdefault(real, slot)
-        if twin is not slot:
+        real = os.path.realpath(location.path)
+        twin = location if location.inline else self._by_path.setdefault(real, location)
+        if twin is not location:
             for name in ("edges", "usages", "used_by", "families"):
-                setattr(twin, name, _union(getattr(twin, name), getattr(slot, name)))
+                setattr(twin, name, _union(getattr(twin, name), getattr(location, name)))
             return True
-        slot.job = slot.name if slot.families else ""
+        location.job = location.name if location.families else ""
         stem, extension = os.path.splitext(os.path.basename(real))
         if extension == ".pem" and KUBESPRAY_NAME.fullmatch(stem):
-            slot.name = stem
-        taken, base = {each.name for each in self.found}, slot.name
-        slot.name = next(name for name in (base, *(f"{base}.{n + 2}" for n in range(len(taken)))) if name not in taken)
-        self.found.append(slot)
+            location.name = stem
+        taken, base = {each.name for each in self.found}, location.name
+        location.name = next(
+            name for name in (base, *(f"{base}.{n + 2}" for n in range(len(taken)))) if name not in taken
+        )
+        self.found.append(location)
         return True
 
 

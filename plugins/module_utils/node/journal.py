@@ -15,6 +15,7 @@ from ..errors import Day2Error
 from . import files
 from .files import Content, Link, Write
 from .state import State, plain_name
+from .state_shapes import DESIRED_CONFIGS
 
 KEEP_RUNS = 10
 # A rollback is itself a run, filed under its id with this suffix.
@@ -28,7 +29,7 @@ def new_run_id() -> str:
 
 def waiting_runs(state: State) -> list[str]:
     """The runs whose staged files or flags wait here. Each shows that the run did not get to its turn."""
-    names = (*state.names("staged"), *state.names("wishes"))
+    names = (*state.names("staged"), *state.names(DESIRED_CONFIGS))
     return sorted({name[: -len(".json")] for name in names if name.endswith(".json")})
 
 
@@ -66,9 +67,9 @@ class Journal:
             self.index.update(writing=len(noted), restarting=restart)
             self._save()
             files.place_all(wanted)
-            self.settle()
+            self.commit()
 
-    def settle(self, **notes: Any) -> None:
+    def commit(self, **notes: Any) -> None:
         """Note that no write of this step is under way any more."""
         updated = {**self.index, "writing": 0, **notes}
         if self.index["entries"] and updated != self.index:
@@ -89,7 +90,7 @@ class Journal:
         if self.index["entries"]:
             for entry in self.index["entries"]:
                 files.tidy(entry["path"])
-            self.settle(outcome=outcome)
+            self.commit(outcome=outcome)
             _prune(self.state, self.run)
 
     def content(self, kept: dict[str, str]) -> Content:
@@ -153,7 +154,7 @@ def begin_undo(journals: Sequence[Journal], writes: Iterable[Write]) -> None:
     paths = [write.path for write in writes]
     for journal in reversed(journals):
         with contextlib.suppress(OSError):
-            journal.settle(undo=paths)
+            journal.commit(undo=paths)
 
 
 def is_undoing(unfinished: Sequence[Journal]) -> bool:
@@ -184,7 +185,7 @@ def finish_writing(unfinished: Sequence[Journal]) -> list[Write]:
     writes = pending(journals) if notes else [write for journal in journals for write in journal.unwritten()]
     files.place_all(writes)
     for journal in journals:
-        journal.settle(**notes)
+        journal.commit(**notes)
     return writes
 
 

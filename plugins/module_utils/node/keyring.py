@@ -7,12 +7,12 @@ from . import files
 from .state import State
 
 
-def address(state: State) -> str:
+def public_key(state: State) -> str:
     """What another host needs to encrypt something for this one."""
     with state.locked(600):
         if not files.read(state.path("transport.key")):
-            state.put(files.Write(state.path("transport.key"), envelope.new_opener()))
-    return envelope.address_of(files.read(state.path("transport.key")) or b"")
+            state.put(files.Write(state.path("transport.key"), envelope.new_private_key()))
+    return envelope.public_key_of(files.read(state.path("transport.key")) or b"")
 
 
 def open_envelope(state: State, sealed: str) -> bytes:

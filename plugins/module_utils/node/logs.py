@@ -12,7 +12,7 @@ _FATAL = re.compile(
 _UNDECRYPTABLE = re.compile(r'unable to transform key \\?"[^ ]*/secrets/')
 
 
-def telling_lines(log: Sequence[str]) -> list[str]:
+def relevant_lines(log: Sequence[str]) -> list[str]:
     """The end of a log. An error may stand above a long usage text, so the last of those is kept too."""
     lines = [
         # A secret that is cut in two would not be recognised.
@@ -25,13 +25,13 @@ def telling_lines(log: Sequence[str]) -> list[str]:
 
 def last_words(log: Sequence[str]) -> str:
     """A sentence to append, or nothing."""
-    lines = telling_lines(log)
+    lines = relevant_lines(log)
     said = [line for line in lines if _is_cause(line)] or lines
     return f" Its log says: {said[-1]}{'' if said[-1].endswith(('.', '?')) else '.'}" if said else ""
 
 
 def ends_fatally(log: Sequence[str]) -> bool:
-    return any(map(_FATAL.search, telling_lines(log)))
+    return any(map(_FATAL.search, relevant_lines(log)))
 
 
 def cannot_decrypt(log: Sequence[str]) -> bool:

@@ -22,7 +22,7 @@ def is_there(state: State, playbook: str) -> bool:
     return _playbook(state) == playbook
 
 
-def trouble(state: State) -> str | None:
+def refusal_reason(state: State) -> str | None:
     playbook = _playbook(state)
     if not playbook:
         return None
@@ -31,7 +31,7 @@ def trouble(state: State) -> str | None:
 
 def require_none(state: State, but: str = "") -> None:
     if _playbook(state) not in ("", but):
-        raise Day2Error(f"{trouble(state)}")
+        raise Day2Error(f"{refusal_reason(state)}")
 
 
 def _playbook(state: State) -> str:

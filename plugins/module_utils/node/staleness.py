@@ -13,7 +13,7 @@ from .host import Host
 from .processes import Process
 
 # A kubelet writes its own kubeconfig and serving certificate just after its first start.
-_KUBELET_SETTLES = 10
+_KUBELET_STARTUP = 10
 FROZEN = "it is frozen (SIGSTOP), as a turn that was cut short may leave it"
 
 
@@ -82,7 +82,7 @@ def changed_files(host: Host, component: Component, process: Process) -> list[st
     def changed(path: str) -> bool:
         if path in known:
             return known[path] != _digest(path)
-        return files.changed_at(path) > since + (_KUBELET_SETTLES if path in its_own else 0)
+        return files.changed_at(path) > since + (_KUBELET_STARTUP if path in its_own else 0)
 
     return [path for path in component.loads() if changed(path)]
 

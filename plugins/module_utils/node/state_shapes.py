@@ -7,6 +7,14 @@ from typing import Any
 
 from ..records import fits
 
+# Names that format 1 has stored, for what the code calls otherwise.
+# The folder of staged desired configs, and their key in each of its files.
+DESIRED_CONFIGS = "wishes"
+# In a journal's index: the smoke tests that the turn must pass.
+REQUIRED_SMOKE_TESTS = "witnesses"
+# In restore.json: the restore's plan.
+RESTORE_PLAN = "order"
+
 _VALUES = ([str], type(None))
 _KEPT = {"digest": str, "file?": str, "link?": str}
 _ENTRY = {"path": str, "before": _KEPT, "after": _KEPT, "mode": int, "old_mode": int, "force_mode": bool}
@@ -22,7 +30,7 @@ _SHAPES: dict[str, Any] = {
         "planned?": [str],
         "topics?": [str],
         "waiting?": [str],
-        "witnesses?": [str],
+        f"{REQUIRED_SMOKE_TESTS}?": [str],
         "paths_of?": {"*": [str]},
         "edited?": {"*": [str]},
     },
@@ -30,7 +38,7 @@ _SHAPES: dict[str, Any] = {
         "items": {"*": [{"path": str, "mode": int, "replaces": str, "data?": str, "link?": str, **_OWNER}]},
         "about?": {"*": {"topic": str, "reason": str}},
     },
-    "wishes/*": {"wishes": [{"feature": str, "component": str, "wanted": dict}], "secrets": [str]},
+    f"{DESIRED_CONFIGS}/*": {DESIRED_CONFIGS: [{"feature": str, "component": str, "wanted": dict}], "secrets": [str]},
     "configmap/*": {"before": str, "after": str},
     "recorded.json": {"values": {"*": [str]}},
     "recording_runs.json": {"runs": [str]},
@@ -43,7 +51,7 @@ _SHAPES: dict[str, Any] = {
     "restored_keys.json": {"added": [str]},
     "irreversible.json": {"*": str},
     "marker.json": {"playbook": str},
-    "restore.json": {"order": {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
+    "restore.json": {RESTORE_PLAN: {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},
     "rotated.json": {"*": str},
     "secret_flags.json": {"names": [str]},

@@ -11,12 +11,12 @@ from ..errors import FormatError
 from ..pki import kubeconfig
 from ..pki.certificates import load_certificates
 from ..pki.pem import blocks
+from .certificate_location import CertificateLocation
 from .component import Component
 from .extras import other_pods, references_of
 from .host import Host
-from .inventory import slots
+from .inventory import locations
 from .references import CREDENTIAL_NAME, Reference, follow, texts_in
-from .slot import Slot
 from .static_pod import StaticPod
 from .tolerated import tolerates
 
@@ -26,8 +26,8 @@ _HINT = re.compile(rb"(?i)cert|kubeconfig|\.crt|\.pem")
 
 def unreadable_files(host: Host, named_elsewhere: Sequence[str] = ()) -> list[str]:
     """Name each such file, with the cause and the next step. One with its own entry in the report is left out."""
-    known = [slot for slot in slots(host) if not slot.inline]
-    listed = {os.path.realpath(path) for slot in known for path in (slot.path, slot.key_path) if path}
+    known = [location for location in locations(host) if not location.inline]
+    listed = {os.path.realpath(path) for location in known for path in (location.path, location.key_path) if path}
     found = {os.path.realpath(path): (path, cause) for path, cause in _causes(host, known)}
     return [
         f"{path} cannot be read: {cause}. Keys and certificates that it holds or leads to may go unchecked. Repair or"
@@ -37,10 +37,10 @@ def unreadable_files(host: Host, named_elsewhere: Sequence[str] = ()) -> list[st
     ]
 
 
-def _causes(host: Host, known: Sequence[Slot]) -> Iterator[tuple[str, str]]:
+def _causes(host: Host, known: Sequence[CertificateLocation]) -> Iterator[tuple[str, str]]:
     for component in (each for name, each in host.components.items() if name != KUBELET):
         yield from _of_component(host, component)
-    ours = [os.path.realpath(slot.path) for slot in known if slot.families]
+    ours = [os.path.realpath(location.path) for location in known if location.families]
     pods, broken = other_pods(host)
     yield from broken.items()
     for pod in pods:

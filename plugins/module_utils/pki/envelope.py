@@ -22,27 +22,27 @@ _CURVE = ec.SECP384R1()
 _POINT = 97
 
 
-def new_opener() -> bytes:
+def new_private_key() -> bytes:
     """The receiver's secret. It stays on the receiver."""
     return secrets.token_bytes(32)
 
 
-def address_of(opener: bytes) -> str:
-    return base64.b64encode(_public(_private(opener))).decode()
+def public_key_of(private_key: bytes) -> str:
+    return base64.b64encode(_public(_private(private_key))).decode()
 
 
-def seal(secret: bytes, address: str) -> str:
+def seal(secret: bytes, public_key: str) -> str:
     try:
-        sender, receiver = ec.generate_private_key(_CURVE), base64.b64decode(address)
+        sender, receiver = ec.generate_private_key(_CURVE), base64.b64decode(public_key)
         cipher = _cipher(sender, receiver, _public(sender) + receiver)
     except ValueError:
         raise Day2Error("The address to encrypt a key for is damaged. Nothing was sent. Run again.") from None
     return base64.b64encode(_public(sender) + cipher.encrypt(_NONCE, secret, None)).decode()
 
 
-def unseal(envelope: str, opener: bytes) -> bytes:
+def unseal(envelope: str, private_key: bytes) -> bytes:
     try:
-        receiver, data = _private(opener), base64.b64decode(envelope)
+        receiver, data = _private(private_key), base64.b64decode(envelope)
         return _cipher(receiver, data[:_POINT], data[:_POINT] + _public(receiver)).decrypt(_NONCE, data[_POINT:], None)
     except (InvalidTag, ValueError):
         raise Day2Error("A key arrived that was not encrypted for this host. Nothing was changed. Run again.") from None
@@ -68,8 +68,8 @@ def opened_stream(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
         raise Day2Error("A file was damaged on its way to this host. Run again") from None
 
 
-def _private(opener: bytes) -> ec.EllipticCurvePrivateKey:
-    return ec.derive_private_key(int.from_bytes(opener, "big"), _CURVE)
+def _private(private_key: bytes) -> ec.EllipticCurvePrivateKey:
+    return ec.derive_private_key(int.from_bytes(private_key, "big"), _CURVE)
 
 
 def _public(key: ec.EllipticCurvePrivateKey) -> bytes:

@@ -68,7 +68,7 @@ def _statement(about: str, challenge: str) -> str:
     return hashlib.sha256(f"day2.kubeadm proof\n{about}\n{challenge}".encode()).hexdigest()
 
 
-def answer_objection(
+def answer_refusal_reason(
     answer: Sequence[Certificate], asked: Identity, key: Any, trusted: Sequence[Certificate], now: datetime
 ) -> str | None:
     """Why a certificate that came back may not be installed."""

@@ -42,7 +42,7 @@ def allowed_names(
     return allowed
 
 
-def objection(spec: Json, pem: bytes, allowed: Mapping[str, Collection[str]]) -> str | None:
+def refusal_reason(spec: Json, pem: bytes, allowed: Mapping[str, Collection[str]]) -> str | None:
     """Why a request for the signer kubelet-serving must not be approved."""
     user = str(spec.get("username"))
     node = user[len(NODE) :]

@@ -54,7 +54,7 @@ def proved_earlier(
     return previous if previous.pin == request.pin or proves(proof, previous, request.pin, challenge) else None
 
 
-def granted(
+def allowed_identity(
     request: Request,
     worker: Worker,
     family: str,
@@ -65,7 +65,7 @@ def granted(
     """The identity to sign. `master` is the first etcd host's copy of this worker's certificate."""
     if request.is_ca:
         raise Day2Error("it asks for a CA certificate")
-    if earlier and not _excess(request, earlier) and not objection(earlier, worker, family, now):
+    if earlier and not _excess(request, earlier) and not refusal_reason(earlier, worker, family, now):
         return earlier
     if master and not _excess(request, master) and worker.is_own_etcd_client(master):
         return master
@@ -77,7 +77,7 @@ def granted(
         return kubelet
     if earlier:
         excess = _excess(request, earlier)
-        raise Day2Error(objection(earlier, worker, family, now) or f"it asks for more than it had ({excess})")
+        raise Day2Error(refusal_reason(earlier, worker, family, now) or f"it asks for more than it had ({excess})")
     if family == "etcd-ca":
         raise Day2Error(
             f"it asks for {request.subject}, which opens all of etcd, and shows no earlier certificate for it. Nor does"
@@ -89,7 +89,7 @@ def granted(
     )
 
 
-def objection(had: Certificate, worker: Worker, family: str, now: datetime) -> str | None:
+def refusal_reason(had: Certificate, worker: Worker, family: str, now: datetime) -> str | None:
     """Why a certificate that a worker holds is not one of its own. Holding it proves nothing: it may be stolen."""
     not_its_own = f"{had.subject} is not one of that worker's own identities"
     if worker.is_own_etcd_client(had) and not had.groups:

@@ -10,7 +10,7 @@ from typing import Iterator, Sequence
 from ...module_utils.config.archive import BUMP_MARGIN, is_restored
 from ...module_utils.config.components import ETCD
 from ...module_utils.errors import Day2Error
-from ...module_utils.features.restore.options import DONE, MARKED, STARTED, SWAPPED, SWAPPING, Order, has_reached
+from ...module_utils.features.restore.options import DONE, MARKED, STARTED, SWAPPED, SWAPPING, RestorePlan, has_reached
 from ...module_utils.pki.certificates import certificates_in
 from ...module_utils.records import Json, record
 from . import membership, versions
@@ -46,7 +46,7 @@ class Request:
 class EarlierRestore:
     """The latest restore of this archive that has begun. Notes say how far it got, and etcd what has become of it."""
 
-    order: Order
+    order: RestorePlan
     looks: Looks
 
     @property
@@ -88,7 +88,7 @@ class EarlierRestore:
             if any(self._has_other_data(name, each) for name, each in look["members"].items())
         ]
 
-    def can_resume(self, fresh: Order) -> bool:
+    def can_resume(self, fresh: RestorePlan) -> bool:
         """Only before it has served, on the same members, and with none of the swapped data lost since."""
         is_alike = all(
             sorted(cluster["members"].split(",")) == sorted(fresh.clusters.get(name, {}).get("members", "").split(","))
@@ -127,10 +127,10 @@ def earlier_restore(request: Request, looks: Looks) -> EarlierRestore | None:
     orders = [note["order"] for note in notes if note["order"]["archive"] == request.digest]
     if request.forced or not orders:
         return None
-    return EarlierRestore(record(Order, max(orders, key=lambda each: each["id"])), looks)
+    return EarlierRestore(record(RestorePlan, max(orders, key=lambda each: each["id"])), looks)
 
 
-def order_for(request: Request, looks: Looks) -> Order | None:
+def order_for(request: Request, looks: Looks) -> RestorePlan | None:
     """None if this restore has been done already."""
     membership.require_archives_cluster(request.index, looks)
     membership.require_whole_cluster(looks)
@@ -156,11 +156,11 @@ def may_serve(looks: Looks) -> bool:
     return any(each["may_work"] for each in members_of(looks, ETCD)) and not (is_empty and all(is_empty))
 
 
-def left_out_names(order: Order) -> list[str]:
+def left_out_names(order: RestorePlan) -> list[str]:
     return list(dict.fromkeys(each["name"] for each in order.left_out))
 
 
-def left_out_text(order: Order) -> str:
+def left_out_text(order: RestorePlan) -> str:
     return ", ".join(f"{each['name']} ({each['peer_urls'][0]})" for each in order.left_out)
 
 
@@ -192,7 +192,7 @@ def _require_confirmation(request: Request, looks: Looks) -> None:
         )
 
 
-def _require_named(request: Request, order: Order) -> None:
+def _require_named(request: Request, order: RestorePlan) -> None:
     """That a member does not answer is no proof that it is gone."""
     names = left_out_names(order)
     if not set(names) <= set(request.leave_out):
@@ -202,7 +202,7 @@ def _require_named(request: Request, order: Order) -> None:
         )
 
 
-def _new_order(request: Request, looks: Looks) -> Order:
+def _new_order(request: Request, looks: Looks) -> RestorePlan:
     clusters, left_out = {}, []
     for name, snapshot in request.index["etcd"].items():
         members = members_of(looks, name)
@@ -218,4 +218,4 @@ def _new_order(request: Request, looks: Looks) -> Order:
                 "size": snapshot["size"],
             }
             left_out += [{**each, "cluster": name} for each in membership.left_out(request.index, looks, name)]
-    return Order(request.run, request.digest, clusters, left_out)
+    return RestorePlan(request.run, request.digest, clusters, left_out)

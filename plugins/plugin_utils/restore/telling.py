@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Iterator
 
 from ...module_utils.config.durations import span
-from ...module_utils.features.restore.options import Order
+from ...module_utils.features.restore.options import RestorePlan
 from ...module_utils.records import Json
 from ..report.words import counted, some
 from . import versions
@@ -14,7 +14,7 @@ from .membership import Looks
 from .plan import BEFORE_RETURN, EarlierRestore, Request, earlier_restore, left_out_names, left_out_text, may_serve
 
 
-def plan_lines(request: Request, order: Order, looks: Looks) -> Iterator[str]:
+def plan_lines(request: Request, order: RestorePlan, looks: Looks) -> Iterator[str]:
     index = request.index
     yield f"The archive is undamaged. It is from {index['created']}, {span(timedelta(seconds=request.age))} ago."
     for name, cluster in order.clusters.items():
@@ -48,7 +48,7 @@ def not_repeated_lines(earlier: EarlierRestore) -> Iterator[str]:
         yield f"This run finishes the restore {earlier.order.id}: only its checks are left."
 
 
-def _needed_variables(request: Request, order: Order, looks: Looks) -> Iterator[str]:
+def _needed_variables(request: Request, order: RestorePlan, looks: Looks) -> Iterator[str]:
     earlier, names = earlier_restore(request, looks), left_out_names(order)
     if earlier and earlier.is_serving:
         yield f"This archive was restored at {earlier.time}, so the restore itself needs day2_force_restore."

@@ -90,7 +90,7 @@ def _start(looks: Looks, deciders: Looks, note: Mapping[str, Any] | None) -> dic
         "maker": maker,
         "under_way": bool(note),
         "receivers": {
-            host: {key: looks[host][key] for key in ("address", "proof")}
+            host: {key: looks[host][key] for key in ("public_key", "proof")}
             for host in holders
             if host != maker and looks[host]["new_key"] != wanted
         },

@@ -115,7 +115,7 @@ def _start(rotation: Rotation) -> Json:
     if rotation.note and not having:
         raise Day2Error("No host has the new key any more. Abort the rotation, and start again")
     maker = (having or list(looks))[0]
-    receivers = {host: look["address"] for host, look in looks.items() if host != maker}
+    receivers = {host: look["public_key"] for host, look in looks.items() if host != maker}
     return {"hosts": list(looks), "target": rotation.note, "maker": maker, "receivers": receivers, "cleans": False}
 
 

@@ -3,7 +3,7 @@
   day2.kubeadm._key_stage:
     step: plan_defrag
     kind: "{{ __day2.key.kind }}"
-    wish: "{{ __day2_wish }}"
+    desired: "{{ __day2_wish }}"
     etcd_hosts: "{{ __day2_move.etcd_hosts }}"
   register: __day2_leftovers
   when: inventory_hostname in __day2.control_plane[:1]
@@ -22,5 +22,5 @@
       day2.kubeadm._key_stage:
         step: end_defrag
         kind: "{{ __day2.key.kind }}"
-        wish: "{{ __day2_wish }}"
+        desired: "{{ __day2_wish }}"
       when: inventory_hostname in __day2.control_plane[:1]

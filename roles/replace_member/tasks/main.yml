@@ -11,7 +11,7 @@
 
     - name: Find where the other members answer
       day2.kubeadm._member:
-        step: look
+        step: observe
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       register: __day2_look
       when: __day2.takes_turn and inventory_hostname != __day2.member.host

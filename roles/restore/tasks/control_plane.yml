@@ -1,7 +1,7 @@
 ---
 - name: control_plane | Read where this host stands
   day2.kubeadm._restore:
-    step: look
+    step: observe
     api_servers: "{{ __day2.api_servers }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
   register: __day2_look
@@ -55,7 +55,7 @@
       any_errors_fatal: true
       ignore_errors: false
       ignore_unreachable: false
-  loop: [mark, stop, swap, start_etcd, start_the_rest, settle, publish, hear]
+  loop: [mark, stop, swap, start_etcd, start_the_rest, wait_until_healthy, publish, smoke_test]
   loop_control:
     loop_var: __day2_step
   when: __day2_opened.acts and __day2.takes_turn and not ansible_check_mode

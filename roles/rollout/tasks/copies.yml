@@ -15,7 +15,7 @@
     - name: copies | Encrypt them for that host
       day2.kubeadm._etcd_copies:
         seal: "{{ __day2_master.need_keys }}"
-        address: "{{ __day2_master.address }}"
+        public_key: "{{ __day2_master.public_key }}"
         etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"
       register: __day2_sealed
 

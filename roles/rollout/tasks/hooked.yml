@@ -24,7 +24,7 @@
   always:
     - name: hooked | Find how the turn has ended
       day2.kubeadm._hook:
-        step: look
+        step: observe
         roll: "{{ __day2.roll }}"
       register: __day2_hook
 

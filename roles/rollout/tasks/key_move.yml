@@ -2,9 +2,9 @@
 # One move in a rotation of the encryption key or the service-account key.
 - name: key_move | Claim this host's keys for this run, and read where it stands
   day2.kubeadm._key_stage:
-    step: look
+    step: observe
     kind: "{{ __day2.key.kind }}"
-    wish: "{{ __day2_wish }}"
+    desired: "{{ __day2_wish }}"
     timeout: "{{ __day2.restart.timeout }}"
   register: __day2_look
   when: inventory_hostname in __day2.control_plane
@@ -35,7 +35,7 @@
       day2.kubeadm._key_stage:
         step: create
         kind: "{{ __day2.key.kind }}"
-        wish: "{{ __day2_wish }}"
+        desired: "{{ __day2_wish }}"
         receivers: "{{ __day2_move.receivers }}"
       delegate_to: "{{ __day2_move.maker or inventory_hostname }}"
       run_once: true
@@ -69,7 +69,7 @@
 
     - name: key_move | Prove the stage, and forget a rotation that has ended
       day2.kubeadm._key_stage:
-        step: settle
+        step: finalize
         kind: "{{ __day2.key.kind }}"
         target: "{{ __day2_move.target or {} }}"
         roll: "{{ __day2.roll }}"

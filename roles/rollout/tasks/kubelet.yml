@@ -14,7 +14,7 @@
   register: __day2_proof
 
 - name: kubelet | Go back, and no further
-  when: __day2_proof.results[-1].trouble != ''
+  when: __day2_proof.results[-1].error != ''
   block:
     - name: kubelet | Undo the kubelet's change, and no other
       day2.kubeadm.component_restart:
@@ -33,5 +33,5 @@
     - name: kubelet | Stop, and say what stays
       day2.kubeadm._kubelets:
         step: stop
-        trouble: "{{ __day2_proof.results[-1].trouble }}"
+        error: "{{ __day2_proof.results[-1].error }}"
         undone: "{{ __day2_undone is changed and __day2_undone is not failed }}"

@@ -1,7 +1,7 @@
 ---
 - name: prepare | Read where this host stands
   day2.kubeadm._ca_stage:
-    step: look
+    step: observe
     family: "{{ __day2_family }}"
     receive: "{{ __day2_stage == 'trust' }}"
     etcd_cert_dir: "{{ __day2.etcd_cert_dir }}"

@@ -12,12 +12,12 @@ from unit.config.shapes import cases
 API, ETCD = shapes.APISERVER["1.34"], shapes.ETCD["1.34"]
 
 
-def reasons(text, given, insist=()):
+def reasons(text, given, overrides=()):
     manifest, changes = Manifest(text), wanted_flags(given)
     after = applied(manifest.flags, changes)
     return [
-        *flag_rules.objections(manifest.name, manifest.flags, after, changes, list(insist)),
-        *flag_rules.probe_objections(manifest.name, after, changes),
+        *flag_rules.refusal_reasons(manifest.name, manifest.flags, after, changes, list(overrides)),
+        *flag_rules.probe_refusal_reasons(manifest.name, after, changes),
     ]
 
 
@@ -77,7 +77,7 @@ def test_allowed(text, given):
 
 def test_insisting_covers_only_the_flag_named():
     given = {"authorization-mode": "Webhook", "enable-admission-plugins": ""}
-    (found,) = reasons(API, given, insist=["authorization-mode"])
+    (found,) = reasons(API, given, overrides=["authorization-mode"])
     assert found.startswith("--enable-admission-plugins")
 
 

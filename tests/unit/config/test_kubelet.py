@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 DEFAULTS = kubelet.EVICTION_DEFAULTS
 
 
-def fields(config, insist=()):
-    return wanted_fields(config, "config", insist)
+def fields(config, overrides=()):
+    return wanted_fields(config, "config", overrides)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_any_extra_args_are_read_or_refused(data):
     with contextlib.suppress(Day2Error):
         wanted = args.without_url_slashes(args.wanted_flags(data))[0]
         after = applied({}, wanted)
-        assert all(flag_rules.objections("etcd", {}, after, wanted, []))
+        assert all(flag_rules.refusal_reasons("etcd", {}, after, wanted, []))
         assert all(url.port for url in listeners("etcd", after))
 
 

@@ -14,7 +14,7 @@ def looks(stages, turns_off=False, **more):
     def one(name, stage):
         signer, only = AT.get(stage.rstrip("!"), (None, None))
         note = {"old": "", "new": "n", "signer": signer, "only": only, "turns_off": turns_off} if signer else None
-        fixed = {"fingerprint": "f", "address": "", "due": False, "ended": None, "going": ["old"], "tokens": {}}
+        fixed = {"fingerprint": "f", "public_key": "", "due": False, "ended": None, "going": ["old"], "tokens": {}}
         own = {"node_name": name, "rotation": note, "has_new": bool(note), "unfinished": ["stale"] * ("!" in stage)}
         return {**fixed, **own, "cluster": {"secrets": [], "old_pods": ["a/early"]}, **more}
 

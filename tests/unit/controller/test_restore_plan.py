@@ -2,7 +2,7 @@ from dataclasses import asdict
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore.options import Order
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore.options import RestorePlan
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.keys import pins_in, public_pem
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.plan import Request, cas_to_publish, order_for
 from unit.pki.made import DAY, NOW, authority, key
@@ -20,7 +20,7 @@ DOWN = {"may_work": False, "cluster_id": "", "revision": 0}
 def looks(*phases, member=(), archive="digest", **more):
     def one(number, phase):
         own = {"name": f"e{number}", "peer_urls": [f"https://192.0.2.{number}:2380"], "running_peers": []}
-        order = asdict(Order("earlier", archive))
+        order = asdict(RestorePlan("earlier", archive))
         return {
             "progress": {"order": order, "phase": phase, "revision": 0, "cluster_id": "1"} if phase else {},
             "members": {"etcd": {**own, "may_work": True, "cluster_id": "1", "revision": 500, **dict(member)}},

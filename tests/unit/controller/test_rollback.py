@@ -5,8 +5,8 @@ import shutil
 import pytest
 from ansible import constants
 from ansible_collections.day2.kubeadm.plugins.action import _latest_run
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.call import Call
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.census import census
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_facts import host_facts
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_options import HostOptions
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import reconcile
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import history
@@ -44,7 +44,7 @@ class Fleet:
     def rollback(self, wanted=""):
         """By host, the runs that it is told to undo."""
         for host, folder in self.folders.items():
-            roster.note(host, census(record(Call, folder.options())))
+            roster.note(host, host_facts(record(HostOptions, folder.options())))
         action, found = object.__new__(_latest_run.ActionModule), {}
         action.vars = {"ansible_play_hosts_all": HOSTS, "groups": {"kube_control_plane": HOSTS}}
         action.play, action.say = "play", list

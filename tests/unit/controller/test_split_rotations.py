@@ -14,7 +14,7 @@ OLD, ONE, OTHER = (public_pem(ec.generate_private_key(ec.SECP256R1()).public_key
 
 def look(name, new=None, **more):
     note = new and {"old": OLD, "new": new, "signer": "old", "only": False}
-    fixed = {"fingerprint": "f", "address": "", "due": False, "ended": None, "going": [], "tokens": {}}
+    fixed = {"fingerprint": "f", "public_key": "", "due": False, "ended": None, "going": [], "tokens": {}}
     cluster = {"secrets": [], "old_pods": []}
     return {**fixed, "node_name": name, "rotation": note, "has_new": True, "unfinished": [], "cluster": cluster, **more}
 

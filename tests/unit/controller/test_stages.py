@@ -19,7 +19,7 @@ def looks(*stages, **more):
             "ca": OLD,
             "holds_key": False,
             "new_key": "",
-            "address": "",
+            "public_key": "",
             "ended": None,
             "unfinished": [],
         }

@@ -75,9 +75,9 @@ class Forbidding(Network):
 class WithoutInventory(OnFirstHost):
     """As a module that is called by itself."""
 
-    def _engine(self, machine, **terms):
-        turn = super()._engine(machine, **terms)
-        vars(turn.terms).update(api_servers=(), inventory_hosts={})
+    def _engine(self, machine, **options):
+        turn = super()._engine(machine, **options)
+        vars(turn.options).update(api_servers=(), inventory_hosts={})
         return turn
 
 

@@ -6,17 +6,9 @@ import os
 from dataclasses import replace
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import health, leader_check, smoke_tests
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import shutdown
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import (
-    agenda,
-    gate,
-    health,
-    hearing,
-    probation,
-    restart,
-    turn,
-    undo,
-)
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import gate, host_plan, restart, turn, undo
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import journal
 from simulation import faults
@@ -92,16 +84,16 @@ def test_the_fence_comes_just_before_an_api_server_stops_serving(monkeypatch, na
 
 
 def no_quorum_check(patch):
-    patch.setattr(gate, "etcd_objection", lambda *_: None)
+    patch.setattr(gate, "etcd_refusal_reason", lambda *_: None)
 
 
 def unknown_taken_for_down(patch):
-    patch.setattr(gate.Gate, "_is_down", lambda self, each, or_silent=False: bool(health.trouble(self.access, each)))
+    patch.setattr(gate.Gate, "_is_down", lambda self, each, or_silent=False: bool(health.error_of(self.access, each)))
 
 
 def an_unjournaled_undo(patch):
     patch.setattr(undo, "begin_undo", lambda *_: None)
-    for module in (journal, agenda, turn):
+    for module in (journal, host_plan, turn):
         patch.setattr(module, "is_undoing", lambda _: False)
 
 
@@ -125,19 +117,19 @@ def a_lost_lock_ignored(patch):
     patch.setattr(gate.Gate, "_take_lock", lambda self: True)
 
 
-def witnesses_not_heard(patch):
-    patch.setattr(hearing.Hearing, "_require", lambda *_: None)
+def smoke_tests_not_run(patch):
+    patch.setattr(smoke_tests.SmokeTests, "_require", lambda *_: None)
 
 
-def witnesses_forgotten_in_a_crash(patch):
-    def before(self, view, edits, _, real=hearing.Hearing.before):
+def smoke_tests_forgotten_in_a_crash(patch):
+    def before(self, view, edits, _, real=smoke_tests.SmokeTests.before):
         real(self, view, edits, [])
 
-    patch.setattr(hearing.Hearing, "before", before)
+    patch.setattr(smoke_tests.SmokeTests, "before", before)
 
 
 def a_leader_not_waited_out(patch):
-    patch.setattr(probation._Trial, "_park", lambda self, seconds, real=probation._Trial._park: real(self, 0))
+    patch.setattr(leader_check._Trial, "_park", lambda self, seconds, real=leader_check._Trial._park: real(self, 0))
 
 
 def etcd_stopped_under_its_api_server(patch):
@@ -165,8 +157,8 @@ def with_only_a_second_operator():
         (a_plan_made_before_the_lock, with_only_a_second_operator, "with nothing wrong"),
         (going_on_after_a_failed_proof, lambda: (each for each in map(drawn, SEEDS) if each.work.fatal), "fatal flag"),
         (a_lost_lock_ignored, with_the_lock_lost_at_any_time, "has the lock"),
-        (witnesses_not_heard, lambda: [RUNS["a failed witness"]], "fatal flag"),
-        (witnesses_forgotten_in_a_crash, lambda: with_every_crash(RUNS["a leader that exits"]), "fatal flag"),
+        (smoke_tests_not_run, lambda: [RUNS["a failed witness"]], "fatal flag"),
+        (smoke_tests_forgotten_in_a_crash, lambda: with_every_crash(RUNS["a leader that exits"]), "fatal flag"),
         (a_leader_not_waited_out, lambda: [RUNS["three stacked"]], "two schedulers"),
         (etcd_stopped_under_its_api_server, lambda: [RUNS["three that drain"]], "before its API server has drained"),
         (a_drain_cut_short, lambda: [RUNS["three that drain"]], "killed while it drains"),

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import health, verify
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.kube import Api
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.kubelet_fields import wanted_fields
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import health, verify
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.restart import Restarter
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import processes, systemd
@@ -80,7 +80,7 @@ class Node(Folder):
         monkeypatch.setattr(processes, "running", lambda programs=(): [self.process] * ("kubelet" in programs))
         monkeypatch.setattr(systemd, "installed", lambda unit: False)
         monkeypatch.setattr(systemd, "log", lambda unit: [])
-        monkeypatch.setattr(health, "trouble", lambda *_: None)
+        monkeypatch.setattr(health, "error_of", lambda *_: None)
         monkeypatch.setattr(verify, "_against_peers", lambda *_: iter(()))
         monkeypatch.setattr(Access, "as_node", lambda _: (self.api, "node1"))
         monkeypatch.setattr(Access, "ready_api", lambda _: self.api)
@@ -103,7 +103,7 @@ class Node(Folder):
     def _start(self):
         self.process.identity, self.process.started = str(time.time()), time.time() + 1
 
-    def _restart(self, restarter, names, settings, write, hopeless):
+    def _restart(self, restarter, names, settings, write, already_down):
         write(settings.get("kubelet", []))
         restarter.host.observe()
         restarter.touched.append("kubelet")

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import contents, snapshots
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.archive import surplus
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import contents, snapshots
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.backup import assemble, steps
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore.needed_keys import require_readable

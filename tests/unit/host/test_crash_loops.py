@@ -5,7 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import health
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import health
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.diagnosis import components
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import static_pod
 
@@ -35,7 +35,7 @@ def test_only_a_crash_with_a_back_off_is_a_finding(
     pod = static_pod.StaticPod(NAME, "manifest", lambda _: MANIFEST, None, str)
     monkeypatch.setattr(static_pod, "POD_LOGS", str(tmp_path))
     monkeypatch.setattr(pod, "process", lambda: SimpleNamespace(started=now - started))
-    monkeypatch.setattr(health, "trouble", lambda *_: None)
+    monkeypatch.setattr(health, "error_of", lambda *_: None)
     kubelet = SimpleNamespace(process=lambda: SimpleNamespace(started=now - kubelet_started))
     found = components.ailing(SimpleNamespace(host=SimpleNamespace(components={NAME: pod}, kubelet=kubelet)))
     assert (f"{NAME} keeps crashing. Its log says: {FATAL}." in found.get(NAME, "")) == is_found == bool(found)

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member, odd_ones
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.defrag import Size, gains
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.replace import quorum_objection
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.replace import quorum_refusal_reason
 
 
 @pytest.mark.parametrize(
@@ -41,12 +41,12 @@ def test_a_member_is_replaced_only_while_the_others_are_whole(others, says):
         Member(str(number), f"e{number}", [], [], state == "learner", "closed" if state == "down" else None)
         for number, state in enumerate(others.split(), 1)
     ]
-    objection = quorum_objection(members)
-    assert says in objection if says else objection is None
+    refusal = quorum_refusal_reason(members)
+    assert says in refusal if says else refusal is None
 
 
 def test_a_host_that_is_no_member_may_join_a_lone_voter():
-    assert quorum_objection([Member("1", "e1", [], [])], is_member=False) is None
+    assert quorum_refusal_reason([Member("1", "e1", [], [])], is_member=False) is None
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import socketserver
 import threading
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import verify
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Etcd, Member
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.http import tls
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.kube import Api
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.urls import endpoint
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import verify
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from unit.host.folder import FLAGS, Folder
@@ -83,17 +83,17 @@ def access_to(tmp_path, monkeypatch):
     return make
 
 
-def objection(access):
+def refusal_reason(access):
     return verify._lacks_support(access, access.host.components["kube-apiserver"], ["kube-apiserver"])
 
 
 def test_the_local_member_is_asked_on_its_http_port(serve, access_to):
-    assert objection(access_to(serve(GrpcOnly, {}), serve(Http, (200, '{"health": "true"}')))) is None
+    assert refusal_reason(access_to(serve(GrpcOnly, {}), serve(Http, (200, '{"health": "true"}')))) is None
 
 
 def test_what_it_says_there_counts(serve, access_to):
     ailing = serve(Http, (503, '{"health": "false", "reason": "RAFT NO LEADER"}'))
-    assert "RAFT NO LEADER" in objection(access_to(serve(GrpcOnly, {}), ailing))
+    assert "RAFT NO LEADER" in refusal_reason(access_to(serve(GrpcOnly, {}), ailing))
 
 
 def test_its_http_port_may_be_on_the_loopback_alone(serve, access_to):
@@ -113,7 +113,7 @@ def test_its_http_port_may_be_on_the_loopback_alone(serve, access_to):
     ],
 )
 def test_a_member_on_another_host_is_asked_by_grpc(serve, access_to, answers, says):
-    found = objection(access_to(serve(GrpcOnly, answers)))
+    found = refusal_reason(access_to(serve(GrpcOnly, answers)))
     assert says in found if says else found is None
 
 

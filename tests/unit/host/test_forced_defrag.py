@@ -36,7 +36,7 @@ def take(monkeypatch, tmp_path):
     }
     for name, stand_in in stand_ins.items():
         monkeypatch.setattr(defrag, name, stand_in)
-    etcd = SimpleNamespace(call=call, trouble_at=lambda target: None, compare=lambda: ([], []))
+    etcd = SimpleNamespace(call=call, health_error_at=lambda target: None, compare=lambda: ([], []))
     host = SimpleNamespace(
         name="e1", state=State(str(tmp_path)), components={ETCD: SimpleNamespace(name=ETCD, flags={})}
     )

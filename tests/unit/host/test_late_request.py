@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import serving
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import serving
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.kubelet import proof
 
 
@@ -26,5 +26,5 @@ def test_it_is_waited_for_although_the_proof_is_given_up(monkeypatch, serves, as
         host=None,
         hosts={},
     )
-    assert proof.after_turn(options) == {"changed": is_approved, "trouble": ""}
+    assert proof.after_turn(options) == {"changed": is_approved, "error": ""}
     assert sum(slept) == waits

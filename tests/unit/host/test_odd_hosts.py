@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import documents
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.envfile import EnvFile
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error, FormatError
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from cryptography import x509

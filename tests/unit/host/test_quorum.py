@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.quorum import api_objection, etcd_objection
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.quorum import api_refusal_reason, etcd_refusal_reason
 
 
 def members(shape):
@@ -37,8 +37,8 @@ def members(shape):
 )
 def test_etcd(shape, allow, says):
     everyone = members(shape)
-    objection = etcd_objection(everyone, everyone[0], allow)
-    assert says in objection if says else objection is None
+    refusal = etcd_refusal_reason(everyone, everyone[0], allow)
+    assert says in refusal if says else refusal is None
 
 
 @pytest.mark.parametrize(
@@ -52,5 +52,5 @@ def test_etcd(shape, allow, says):
     ],
 )
 def test_api_servers(others, allow, says):
-    objection = api_objection(others, allow)
-    assert says in objection if says else objection is None
+    refusal = api_refusal_reason(others, allow)
+    assert says in refusal if says else refusal is None

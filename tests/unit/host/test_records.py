@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils import recording
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.kube import KUBEADM_CONFIG
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.diagnosis import recorded
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import persist

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import reload
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.agenda import Agenda
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_plan import HostPlan
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.static_pod import StaticPod
@@ -16,7 +16,7 @@ API, DAY = "kube-apiserver", 86400
 
 @pytest.fixture
 def why_not(tmp_path, monkeypatch):
-    def ask(leaf, name=API, *, days_up=0, edit=("", ""), flags=None, etcd=(3, 5, 16), trouble=None, days_left=10):
+    def ask(leaf, name=API, *, days_up=0, edit=("", ""), flags=None, etcd=(3, 5, 16), error=None, days_left=10):
         folder = Folder(tmp_path, days_left=days_left)
         folder.manifest(name, {**FLAGS[name], **(flags or {})})
         manifest = folder.root / f"manifests/{name}.yaml"
@@ -26,13 +26,13 @@ def why_not(tmp_path, monkeypatch):
         monkeypatch.setattr(StaticPod, "drift", lambda *_: [])
         monkeypatch.setattr(reload.staleness, "changed_files", lambda *_: [])
         monkeypatch.setattr(reload.stopping, "version_of", lambda _: etcd)
-        monkeypatch.setattr(reload.health, "trouble", lambda *_: trouble)
+        monkeypatch.setattr(reload.health, "error_of", lambda *_: error)
         path = str(folder.pki / leaf)
         new = Write(path, pem(certificate("CN=new", folder.cas["ca"], 365, usages=[CLIENT])[0]))
-        agenda = Agenda(files=[new], restarts={name: "due"}, to_load={name: [path]})
-        reload.choose(SimpleNamespace(host=Host(str(folder.root), state_dir=str(folder.state))), agenda)
-        assert (name in agenda.reloads) != (name in agenda.restarts)
-        return agenda.restarts.get(name)
+        plan = HostPlan(files=[new], restarts={name: "due"}, to_load={name: [path]})
+        reload.choose(SimpleNamespace(host=Host(str(folder.root), state_dir=str(folder.state))), plan)
+        assert (name in plan.reloads) != (name in plan.restarts)
+        return plan.restarts.get(name)
 
     return ask
 
@@ -64,7 +64,7 @@ def test_these_reload(why_not, leaf, given):
         ("apiserver.crt", {"edit": ("v1.34.3", "v1.24.17")}, "only 1.25 and later"),
         ("apiserver.crt", {"edit": ("v1.34.3", "latest")}, "only 1.25 and later"),
         ("apiserver.crt", {"edit": (f"ath: {PKI}\n", f"ath: {PKI}/apiserver.crt\n")}, "mounts single files"),
-        ("apiserver.crt", {"trouble": "it has expired"}, "unhealthy"),
+        ("apiserver.crt", {"error": "it has expired"}, "unhealthy"),
         ("apiserver-kubelet-client.crt", {"days_left": -51 / 1440}, "would expire before"),
         ("etcd/peer.crt", {"name": "etcd", "etcd": (3, 4, 30)}, "only 3.5 and later"),
     ],

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import stored
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.encryption import Encryption
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import stored
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import resources, rewrite, steps
 
@@ -52,7 +52,7 @@ class Cluster:
     def remember(self, **more):
         self.record.update(more)
 
-    def trouble(self):
+    def health_error(self):
         return None
 
     def roll_call(self):

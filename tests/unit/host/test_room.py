@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.kubelet import settings_of
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import rehearsal
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore.options import Order
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore.options import RestorePlan
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import room
 
 GIB = 1 << 30
@@ -40,9 +40,9 @@ def rehearse(tmp_path, monkeypatch):
             read=lambda path: runtime,
             components={"etcd": SimpleNamespace(flags={}, path=lambda flag: f"{tmp_path}/data")},
         )
-        order = Order("run", "digest", {"etcd": {"size": GIB}})
+        restore_plan = RestorePlan("run", "digest", {"etcd": {"size": GIB}})
         given = {"members": ["etcd"], "folder": f"{tmp_path}/upload", "is_urgent": is_urgent}
-        return rehearsal.make_room(SimpleNamespace(host=host, order=order, **given), with_upload=True)
+        return rehearsal.make_room(SimpleNamespace(host=host, restore_plan=restore_plan, **given), with_upload=True)
 
     return rehearse
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import yaml
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.ca_rotation import steps
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation.cas import next_move
@@ -32,7 +32,7 @@ class Rotation:
         return result
 
     def take(self, stage, *, dies_after=None):
-        looks = {name: self.step(name, "look", receive=stage == "trust") for name in self.hosts}
+        looks = {name: self.step(name, "observe", receive=stage == "trust") for name in self.hosts}
         move = next_move(stage, looks, list(self.hosts))
         target, made = move["target"], {}
         if "maker" in move:
@@ -167,13 +167,13 @@ def test_an_extension_keeps_the_leaves(rotation):
 
 @pytest.mark.parametrize("lie", ["another key", "another address", "another run"])
 def test_a_receiver_must_prove_the_present_key(rotation, tmp_path, lie):
-    honest = rotation.step("two", "look", receive=True)
+    honest = rotation.step("two", "observe", receive=True)
     rotation.hosts["stranger"] = Folder(tmp_path / "stranger")
-    stranger = rotation.step("stranger", "look", receive=True)
+    stranger = rotation.step("stranger", "observe", receive=True)
     offer = {
         "another key": stranger,
-        "another address": {**honest, "address": stranger["address"]},
-        "another run": rotation.step("two", "look", receive=True, challenge="earlier"),
+        "another address": {**honest, "public_key": stranger["public_key"]},
+        "another run": rotation.step("two", "observe", receive=True, challenge="earlier"),
     }[lie]
     with pytest.raises(Day2Error, match="two does not prove that it holds the key"):
         rotation.step("one", "create", cert_file=None, key_file=None, validity=None, receivers={"two": offer})

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Etcd, Member
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import stopping
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import stopping
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 
 

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import workloads
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import workloads
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.holders import flat_since
 
 SINCE, BEFORE = "2030-06-01T12:00:00Z", "2030-06-01T11:59:59Z"

@@ -4,8 +4,8 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Access
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.verify import require_fit
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks.verify import require_fit
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Access
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host

@@ -78,7 +78,9 @@ def test_no_renewal_breaks_an_edge_of_a_drawn_pki(tmp_path, seed):
 
 
 def rotate(folder, family):
-    old, new = (folder.call(steps, step=step, family=family)[key] for step, key in (("look", "ca"), ("create", "new")))
+    old, new = (
+        folder.call(steps, step=step, family=family)[key] for step, key in (("observe", "ca"), ("create", "new"))
+    )
     for signer, only in (("old", False), ("new", False), ("new", True)):
         folder.call(steps, step="move", family=family, target={"old": old, "new": new, "signer": signer, "only": only})
         folder.renew(stage=True, cas=[family])

@@ -3,9 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import leader_check
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.http import Closed
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import probation, stored
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.call import Call
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import stored
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_options import HostOptions
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from unit.host.folder import FLAGS, Folder
 
@@ -20,16 +21,16 @@ DOWN = SimpleNamespace(get=refuse, mirror_pods=refuse)
 def test_a_damaged_note_of_secret_flags_hides_every_value(tmp_path):
     folder = Folder(tmp_path)
     folder.manifest("kube-scheduler", {**FLAGS["kube-scheduler"], "master": "marked7q4z"})
-    assert record(Call, folder.options()).hidden.mask("a marked7q4z b") == "a marked7q4z b"
+    assert record(HostOptions, folder.options()).hidden.mask("a marked7q4z b") == "a marked7q4z b"
     folder.state.mkdir()
     (folder.state / "secret_flags.json").write_text("{")
-    assert record(Call, folder.options()).hidden.mask("a marked7q4z b") == "a ******** b"
+    assert record(HostOptions, folder.options()).hidden.mask("a marked7q4z b") == "a ******** b"
 
 
 def test_new_flags_are_tried_as_the_leader_if_the_present_one_cannot_be_seen():
     edits = {"kube-scheduler": [{"name": "v", "before": None, "after": "2"}]}
-    assert probation.is_due(SimpleNamespace(node_name="cp1"), DOWN, "kube-scheduler", edits)
-    assert not probation.is_due(SimpleNamespace(node_name="cp1"), DOWN, "kube-scheduler", {})
+    assert leader_check.is_due(SimpleNamespace(node_name="cp1"), DOWN, "kube-scheduler", edits)
+    assert not leader_check.is_due(SimpleNamespace(node_name="cp1"), DOWN, "kube-scheduler", {})
 
 
 def access_with(peer):

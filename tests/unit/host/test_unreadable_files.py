@@ -99,7 +99,7 @@ def test_a_text_that_can_be_no_path_is_passed_over(folder):
 
 def test_it_holds_up_a_cas_rotation_which_could_not_give_it_the_new_ca(folder):
     (folder.pki / "hook.kubeconfig").write_text(f"{HOOK}users: []\n")
-    (said,) = folder.call(steps, True, step="look", family="ca")["unfinished"]
+    (said,) = folder.call(steps, True, step="observe", family="ca")["unfinished"]
     assert "hook.kubeconfig cannot be read" in said
 
 

@@ -3,9 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import proof
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine import gate, proof
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.access import Inventory
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Inventory
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import gate
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import logs
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.processes import Process
@@ -22,7 +23,7 @@ def access_to(process, surveys=()):
     )
     answers = iter(surveys)
     etcd = SimpleNamespace(
-        roll_call=lambda: [Member(str(n), f"m{n}", [], [], trouble=each) for n, each in enumerate(next(answers), 1)]
+        roll_call=lambda: [Member(str(n), f"m{n}", [], [], error=each) for n, each in enumerate(next(answers), 1)]
     )
     host = SimpleNamespace(name="cp1", components={"etcd": member}, restartable={"etcd": member}, consumers={})
     return SimpleNamespace(host=host, etcd=lambda name: etcd, inventory=Inventory())
@@ -45,7 +46,7 @@ def test_an_old_process_that_survives_is_named_after_a_bounded_wait():
 
 def test_one_that_is_proved_does_not_vouch_for_another(monkeypatch):
     monkeypatch.setattr(proof, "POLL", 0)
-    monkeypatch.setattr(proof.health, "trouble", lambda access, component: None)
+    monkeypatch.setattr(proof.health, "error_of", lambda access, component: None)
     well, gone = (
         proof.Proof(access_to(process), "etcd", may_be_stale=True) for process in (Process(7, 1, ["etcd"]), None)
     )
@@ -56,4 +57,4 @@ def test_one_that_is_proved_does_not_vouch_for_another(monkeypatch):
 
 def test_an_error_above_a_long_usage_text_is_quoted():
     log = ["Error: unknown flag: --port", *(f"Section {n}:\n      --flag" for n in range(50))]
-    assert logs.telling_lines(log)[0] == log[0]
+    assert logs.relevant_lines(log)[0] == log[0]

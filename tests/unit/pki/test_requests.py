@@ -11,7 +11,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.pki.keys import key_p
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.pem import Block, blocks
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.requests import (
     Request,
-    answer_objection,
+    answer_refusal_reason,
     make_request,
     same_identity,
 )
@@ -71,7 +71,7 @@ def with_extension(value, critical):
     },
 )
 def test_wrong_answers(answer, reason):
-    assert reason in answer_objection([answer], identity(), key(), [CA.certificate], NOW)
+    assert reason in answer_refusal_reason([answer], identity(), key(), [CA.certificate], NOW)
 
 
 @cases(
@@ -97,8 +97,8 @@ def test_round_trip_through_a_two_tier_openssl_ca(tmp_path, options):
     signed = openssl(tmp_path, f"{sign} -extensions leaf -in a.csr -CA middle.crt -CAkey middle.key {options}")
     answer = leaf_first(load_certificates((tmp_path / "middle.crt").read_bytes() + signed))
     now = answer[0].not_before + DAY
-    assert answer_objection(answer, identity(), key(), root, now) is None
-    assert "append any intermediates" in answer_objection(answer[:1], identity(), key(), root, now)
+    assert answer_refusal_reason(answer, identity(), key(), root, now) is None
+    assert "append any intermediates" in answer_refusal_reason(answer[:1], identity(), key(), root, now)
 
 
 def test_sha1_is_refused(tmp_path):
@@ -107,4 +107,4 @@ def test_sha1_is_refused(tmp_path):
     (tmp_path / "a.csr").write_text(make_request(identity(sans=[]), key()))
     answer = load_certificates(openssl(tmp_path, "x509 -req -sha1 -set_serial 1 -in a.csr -CA ca.crt -CAkey ca.key"))
     now = answer[0].not_before
-    assert "SHA-1" in answer_objection(answer, identity(sans=[]), key(), [authority(start=now).certificate], now)
+    assert "SHA-1" in answer_refusal_reason(answer, identity(sans=[]), key(), [authority(start=now).certificate], now)

@@ -1,7 +1,7 @@
 """A kubelet gets only names that are its own."""
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.pki.serving import allowed_names, objection
+from ansible_collections.day2.kubeadm.plugins.module_utils.pki.serving import allowed_names, refusal_reason
 from unit.pki.made import openssl
 
 API = ["kubernetes", "api.example.org", "192.0.2.200", "cp1", "192.0.2.11"]
@@ -75,5 +75,5 @@ def test_a_request_must_match_in_every_part(tmp_path, subject, sans, spec, cause
         f" -subj /O=system:nodes/CN=system:node:{subject} -addext subjectAltName={sans}",
     )
     own = {"username": "system:node:w1", "groups": ["system:nodes"], "usages": ["digital signature", "server auth"]}
-    found = objection({**own, **spec}, pem, allowed())
+    found = refusal_reason({**own, **spec}, pem, allowed())
     assert cause in found if cause else found is None

@@ -16,11 +16,12 @@ ROOT = Path(__file__).parents[3]
 LIBRARY = ROOT / "plugins/module_utils"
 # Lowest first.
 LAYERS = (
-    "errors libraries clock records config pki clients node engine features"
+    "errors libraries clock records config pki clients node cluster checks engine features"
     " checkup renewal turns recording outgoing unattended entry"
 )
 LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}
 FEATURES = sorted(path.parent.name for path in LIBRARY.glob("features/*/__init__.py"))
+SIMULATED = sorted(path for layer in ("cluster", "checks", "engine") for path in LIBRARY.glob(f"{layer}/*.py"))
 PURE = {"os", "socket", "ssl", "subprocess", "http", "shutil", "glob", "tempfile"}
 
 
@@ -58,7 +59,7 @@ def test_no_feature_imports_another(feature):
         assert {each[1] for each in imports(path) if each[0] == "features"} <= {feature}, path
 
 
-@pytest.mark.parametrize("path", sorted(LIBRARY.glob("engine/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", SIMULATED, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_the_engine_names_no_feature_and_can_be_simulated(path):
     texts = {node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)}
     assert not texts & {*FEATURES, *(feature.name for feature in turns.FEATURES)}

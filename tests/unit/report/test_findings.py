@@ -96,7 +96,7 @@ def test_files_are_compared_by_what_they_mean(tmp_path):
         (folder.pki / "sa.key").write_bytes(key)
         flags = {"audit-policy-file": f"{PKI}/policy.yaml", "service-account-signing-key-file": f"{PKI}/sa.key"}
         folder.manifest("kube-apiserver", {**FLAGS["kube-apiserver"], **flags})
-        digests = folder.call(checkup, census="own", challenge="run")["to_compare"]["files"]
+        digests = folder.call(checkup, host_facts="own", challenge="run")["to_compare"]["files"]
         return [digests[str(folder.pki / each)] for each in ("policy.yaml", "sa.key")]
 
     key, other = (pem(certificate("CN=any")[1]) for _ in range(2))

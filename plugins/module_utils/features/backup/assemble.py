@@ -12,12 +12,13 @@ import tarfile
 from dataclasses import asdict
 from typing import Iterable, Iterator, Mapping, Sequence
 
+from ...clients.etcd import Member
+from ...cluster import contents, snapshots
+from ...cluster.access import Access
 from ...config import archive
 from ...config.components import APISERVER, ETCD, ETCDS
 from ...config.durations import iso, utc_now
 from ...config.encryption import Encryption
-from ...engine import contents, snapshots
-from ...engine.access import Access
 from ...errors import Day2Error
 from ...node import age, archive_folder
 from ...node.room import require_room
@@ -63,7 +64,7 @@ class Assembly:
         lacks.update(unproved)
         self.gaps = [each for each in lacks if each not in intended]
         # Why its data may not be readable. Empty if it is.
-        self.key_trouble = " and ".join(unproved.values())
+        self.key_error = " and ".join(unproved.values())
         self.index: Json = {
             "format": archive.FORMAT,
             "created": iso(self._now),
@@ -88,7 +89,7 @@ class Assembly:
             with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as file:
                 age.encrypt(self._tar(), recipients, file)
                 os.fchmod(file.fileno(), mode)
-            archive_folder.note_gaps(path, self.gaps, not self.key_trouble)
+            archive_folder.note_gaps(path, self.gaps, not self.key_error)
             os.replace(scratch, path)
         finally:
             with contextlib.suppress(FileNotFoundError):
@@ -137,7 +138,7 @@ class Assembly:
             "revision": int(source.status["header"]["revision"]),
             "size": size,
             "version": source.status.get("version"),
-            "members": [asdict(each) for each in source.members],
+            "members": [_indexed(each) for each in source.members],
         }
 
     def _entry(self, name: str, size: int, chunks: Iterable[bytes], mode: int = 0o600) -> Iterator[bytes]:
@@ -146,3 +147,10 @@ class Assembly:
         yield info.tobuf(tarfile.PAX_FORMAT)
         yield from chunks
         yield bytes(-size % tarfile.BLOCKSIZE)
+
+
+def _indexed(member: Member) -> Json:
+    """Describe a member as an archive's index does. Format 1 calls its error `trouble`."""
+    fields = asdict(member)
+    fields["trouble"] = fields.pop("error")
+    return fields

@@ -6,24 +6,24 @@ import base64
 import os
 import stat
 
+from ...cluster.versions import versions_on
 from ...config import archive
 from ...config.components import APISERVER
 from ...config.encryption import FLAG
-from ...engine.versions import versions_on
 from ...errors import FormatError
 from ...node import token_keys
 from ...node.authorities import main_cas
+from ...node.certificate_location import CA
 from ...node.host import Host
-from ...node.inventory import slots
-from ...node.slot import CA
+from ...node.inventory import locations
 from ...records import Json
 
 
 def part_of(host: Host) -> Json:
     """Every file that its components load or are defined by, and the keys of its CAs."""
     needed = [path for each in host.components.values() for path in (each.source, *each.loads())]
-    known = [slot for slot in slots(host) if not slot.inline]
-    others = [path for slot in known for path in (slot.path, slot.key_path)]
+    known = [location for location in locations(host) if not location.inline]
+    others = [path for location in known for path in (location.path, location.key_path)]
     others += [*host.listing(host.manifest_dir), *host.listing(host.state.path("rotation"))]
     found = {}
     for path in sorted({os.path.realpath(path) for path in (*needed, *others) if path}):
@@ -41,11 +41,13 @@ def part_of(host: Host) -> Json:
 
     api = host.components.get(APISERVER)
     keys = {"cas": main_cas(host), "signer": token_keys.signer_pem(host)} if api else {}
-    cas = [slot for slot in known if slot.kind == CA and slot.families]
+    cas = [location for location in known if location.kind == CA and location.families]
     return {
         "files": found,
         "versions": versions_on(host),
         "keys": {**keys, **({"encryption": name(api.path(FLAG))} if api and api.path(FLAG) else {})},
         "unread": [f"{path} on {host.name}" for path in dict.fromkeys(needed) if path and name(path) not in found],
-        "ca_keys": {family: name(slot.key_path) in found for slot in reversed(cas) for family in slot.families},
+        "ca_keys": {
+            family: name(location.key_path) in found for location in reversed(cas) for family in location.families
+        },
     }

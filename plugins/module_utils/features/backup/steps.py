@@ -8,11 +8,11 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import Mapping, Sequence
 
+from ...cluster import contents
 from ...config import archive
 from ...config.components import APISERVER, ETCD, ETCDS
-from ...engine import contents
 from ...engine.locking import exclusively
-from ...engine.terms import Terms
+from ...engine.rollout_options import RolloutOptions
 from ...errors import Day2Error, describe
 from ...node import age, archive_folder, etcd_tools, files, keyring, marker
 from ...node.host import Host
@@ -23,9 +23,9 @@ from .parts import part_of
 
 
 @dataclass(frozen=True)
-class Options(Terms):
+class Options(RolloutOptions):
     step: str = ""
-    address: str = ""
+    public_key: str = ""
     # By host. One that has given none has null.
     parts: Mapping[str, str | None] = field(default_factory=dict)
     recipients: Sequence[str] = ()
@@ -42,15 +42,15 @@ def offer(options: Options) -> Json:
     try:
         main_source(options.access, bool(options.api_servers))
     except Day2Error as error:
-        return {"changed": False, "trouble": str(error)}
-    return {"changed": False, "address": "" if options.check_mode else keyring.address(options.host.state)}
+        return {"changed": False, "error": str(error)}
+    return {"changed": False, "public_key": "" if options.check_mode else keyring.public_key(options.host.state)}
 
 
 def seal_part(options: Options) -> Json:
     part = part_of(options.host)
     if options.check_mode:
         return {"changed": False, "sealed": ""}
-    sealed = seal(json.dumps(part).encode(), options.address)
+    sealed = seal(json.dumps(part).encode(), options.public_key)
     return {"changed": False, "sealed": sealed, "warnings": _keep_restore_programs(options.host)}
 
 
@@ -65,7 +65,7 @@ def assemble(options: Options, is_local: bool = False) -> Json:
         marker.require_none(host.state)
         others = {name: json.loads(keyring.open_envelope(host.state, part)) for name, part in sealed.items()}
         assembly = Assembly(options.access, {host.name: part_of(host), **others}, absent, is_local)
-        result = {"changed": True, "name": assembly.name, "gaps": assembly.gaps, "key_trouble": assembly.key_trouble}
+        result = {"changed": True, "name": assembly.name, "gaps": assembly.gaps, "key_error": assembly.key_error}
         if options.check_mode:
             return {**result, "lacks": []}
         try:
@@ -85,8 +85,8 @@ def into_own_folder(options: Options) -> Json:
     path = os.path.join(options.folder, result["name"])
     files.make_durable(path)
     archive_folder.prune(options.folder, result["name"], options.keep)
-    if result["key_trouble"]:
-        raise Day2Error(archive.unreadable_text(path, options.host.name, result["key_trouble"]))
+    if result["key_error"]:
+        raise Day2Error(archive.unreadable_text(path, options.host.name, result["key_error"]))
     return result
 
 

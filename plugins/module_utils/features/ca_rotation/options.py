@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Mapping
 
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...records import Json
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     step: str = ""
     family: str = ""
     receive: bool = False

@@ -6,9 +6,9 @@ from typing import Any
 
 from ... import clock
 from ...clients.kube import CLUSTER_INFO, CONFIG_MAP, Api
+from ...cluster.access import Access
+from ...cluster.workloads import older_pods, restart
 from ...config.durations import duration, iso
-from ...engine.access import Access
-from ...engine.workloads import older_pods, restart
 from ...errors import Day2Error
 from ...node.authorities import ROTATION
 from ...node.host import Host

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ...records import Json
 from .create import create, extend
-from .look import look
 from .move import clean, move
+from .observe import observe
 from .options import Options
 from .publish import publish, workloads
 
-STEPS = {step.__name__: step for step in (look, create, extend, move, publish, workloads, clean)}
+STEPS = {step.__name__: step for step in (observe, create, extend, move, publish, workloads, clean)}
 
 
 def run(options: Options) -> Json:

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Mapping, Sequence
 
+from ...cluster.access import Access
 from ...config.components import APISERVER, CA_NAMES
 from ...config.durations import duration, utc_now
 from ...config.flag_tables import loopback_life
-from ...engine.access import Access
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error, FormatError
 from ...node import history, staleness
 from ...node.authorities import ROTATION
+from ...node.certificate_location import KUBECONFIG, PAIR, CertificateLocation
+from ...node.certificate_status import OWNER, CertificateStatus, Inspector
 from ...node.host import Host
-from ...node.inventory import slots
-from ...node.readings import OWNER, Inspector, Reading
-from ...node.slot import KUBECONFIG, PAIR, Slot
+from ...node.inventory import locations
 from ...node.static_pod import StaticPod
 from ...pki.certificates import load_certificates, san
 from ...records import Json
@@ -27,7 +27,7 @@ from . import etcd_files
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     renew_before: str = "30d"
     sans: Any = None
     paths: Sequence[str] | None = None
@@ -44,12 +44,12 @@ class Options(Call):
 
 def run(options: Options) -> Json:
     host, now, only = options.host, options.inspector.now, options.paths
-    readings = options.access.on_disk if only is None else _of_paths(options.inspector, only)
+    statuses = options.access.on_disk if only is None else _of_paths(options.inspector, only)
     reasons = staleness.pending_restarts(host) if only is None else {}
     rotations = host.note(ROTATION)
     return {
         "changed": False,
-        "certificates": [reading.report(now) for reading in readings],
+        "certificates": [status.report(now) for status in statuses],
         "pending_restarts": list(reasons),
         "restart_reasons": reasons,
         "rotations": {
@@ -90,19 +90,19 @@ def _loopback_notes(host: Host, now: datetime) -> list[str]:
     return [note] if note else []
 
 
-def _of_paths(inspector: Inspector, paths: Sequence[str]) -> list[Reading]:
-    known = {os.path.realpath(slot.path): slot for slot in slots(inspector.host)}
-    readings = []
+def _of_paths(inspector: Inspector, paths: Sequence[str]) -> list[CertificateStatus]:
+    known = {os.path.realpath(location.path): location for location in locations(inspector.host)}
+    statuses = []
     for path in dict.fromkeys(paths):
-        slot = known.get(os.path.realpath(path))
-        reading = inspector.one(slot or _loose_slot(inspector.host, path))
-        if reading:
-            reading.renewed_by = reading.renewed_by if slot else OWNER
-            readings.append(reading)
-    return readings
+        location = known.get(os.path.realpath(path))
+        status = inspector.one(location or _loose_location(inspector.host, path))
+        if status:
+            status.renewed_by = status.renewed_by if location else OWNER
+            statuses.append(status)
+    return statuses
 
 
-def _loose_slot(host: Host, path: str) -> Slot:
+def _loose_location(host: Host, path: str) -> CertificateLocation:
     """A file that is none of this host's own has no known key or CA."""
     name = os.path.basename(path)
     data = b""
@@ -111,5 +111,9 @@ def _loose_slot(host: Host, path: str) -> Slot:
         first = load_certificates(data)[0]
     except FormatError:
         is_config = b"clusters" in data.replace(b"\0", b"")
-        return Slot(name, KUBECONFIG, path) if is_config else Slot(os.path.splitext(name)[0], PAIR, path)
-    return Slot(os.path.splitext(name)[0], "ca" if first.is_ca else PAIR, path)
+        return (
+            CertificateLocation(name, KUBECONFIG, path)
+            if is_config
+            else CertificateLocation(os.path.splitext(name)[0], PAIR, path)
+        )
+    return CertificateLocation(os.path.splitext(name)[0], "ca" if first.is_ca else PAIR, path)

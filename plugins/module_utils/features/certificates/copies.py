@@ -9,16 +9,16 @@ from datetime import datetime, timedelta
 from typing import Any, Mapping, Sequence
 
 from ...config.durations import utc_now
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error, FormatError
 from ...node import keyring, staleness
 from ...node.authorities import authority, rotation_signer, trusted_in
+from ...node.certificate_location import key_beside
 from ...node.files import Write
 from ...node.host import Host
-from ...node.inventory import slots
+from ...node.inventory import locations
 from ...node.journal import install
 from ...node.pairs import write_pair
-from ...node.slot import key_beside
 from ...pki.certificates import Certificate, chain_to, load_certificates
 from ...pki.copies import summary, supersedes
 from ...pki.envelope import seal
@@ -31,26 +31,28 @@ from .etcd_files import describe
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     owner: str = ""
     owner_is_worker: bool = True
     certificates: Mapping[str, str] = field(default_factory=dict)
     sealed: Mapping[str, str] = field(default_factory=dict)
     seal: Sequence[str] = ()
-    address: str = ""
+    public_key: str = ""
 
 
 def run(options: Options) -> Json:
     host = options.host
     if options.seal:
-        return {"changed": False, "sealed": _seal(host, options.seal, options.address)}
+        return {"changed": False, "sealed": _seal(host, options.seal, options.public_key)}
     return _receive(host, options)
 
 
-def _seal(host: Host, names: Sequence[str], address: str) -> dict[str, str]:
+def _seal(host: Host, names: Sequence[str], public_key: str) -> dict[str, str]:
     own = describe(host)["own"]
     return {
-        name: seal(host.read(f"{host.etcd_cert_dir}/{name}-key.pem") or b"", address) for name in names if name in own
+        name: seal(host.read(f"{host.etcd_cert_dir}/{name}-key.pem") or b"", public_key)
+        for name in names
+        if name in own
     }
 
 
@@ -58,7 +60,7 @@ def refresh(host: Host, renew_before: timedelta, now: datetime) -> list[Write]:
     """For the timer: renew the copies that this host keeps for others, so that Kubespray never hands out old ones."""
     ca_path = f"{host.etcd_cert_dir}/ca.pem"
     trusted, found = trusted_in(host, ca_path), describe(host)
-    used = {os.path.realpath(slot.path) for slot in slots(host)}
+    used = {os.path.realpath(location.path) for location in locations(host)}
     signing = rotation_signer(host, ["etcd-ca"], trusted)
     writes = []
     for path in (f"{host.etcd_cert_dir}/{name}.pem" for name in found["held"]):
@@ -77,8 +79,12 @@ def _receive(host: Host, options: Options) -> dict[str, Any]:
     if writes and not options.check_mode:
         staleness.record(host, host.components.values())
         install(host.state, options.run_id, lambda: _decide(host, options)[0])
-    address = keyring.address(host.state) if need_keys and not options.check_mode else ""
-    return {"changed": bool(writes or need_keys), "need_keys": need_keys if address else [], "address": address}
+    public_key = keyring.public_key(host.state) if need_keys and not options.check_mode else ""
+    return {
+        "changed": bool(writes or need_keys),
+        "need_keys": need_keys if public_key else [],
+        "public_key": public_key,
+    }
 
 
 def _decide(host: Host, options: Options) -> tuple[list[Write], list[str]]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from ...node.authorities import trusted_in
+from ...node.certificate_location import KUBESPRAY_NAME
 from ...node.host import Host
-from ...node.slot import KUBESPRAY_NAME
 from ...pki.certificates import bundle
 from ...pki.copies import summary
 from ...records import Json

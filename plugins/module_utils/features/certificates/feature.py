@@ -8,10 +8,10 @@ from typing import Sequence
 from ...config.durations import utc_now
 from ...engine.change import Feature
 from ...node.authorities import trusted_in
+from ...node.certificate_location import key_beside
+from ...node.certificate_status import Inspector
 from ...node.files import Write
 from ...node.host import Host
-from ...node.readings import Inspector
-from ...node.slot import key_beside
 from ...pki.status import DUE, OK
 
 
@@ -20,20 +20,27 @@ class Certificates(Feature):
 
     def keeps(self, host: Host, undo: Sequence[Write]) -> dict[str, str]:
         now, paths = utc_now(), {write.path for write in undo}
-        current = {each.slot.path: each for each in Inspector(host, now).all() if not each.slot.inline}
+        current = {each.location.path: each for each in Inspector(host, now).all() if not each.location.inline}
         kept: dict[str, str] = {}
         before = host.after(undo)
         for old in Inspector(before, now).all() if undo else ():
-            new = current.get(old.slot.path)
-            if new and not old.slot.inline and old.verdict.status not in (OK, DUE) and new.verdict.status in (OK, DUE):
+            new = current.get(old.location.path)
+            if (
+                new
+                and not old.location.inline
+                and old.verdict.status not in (OK, DUE)
+                and new.verdict.status in (OK, DUE)
+            ):
                 own = {each for path in new.paths for each in (path, os.path.realpath(path))}
                 copies = (
                     {path for path in paths if path.endswith("/.kube/config")}
-                    if old.slot.name == "admin.conf"
+                    if old.location.name == "admin.conf"
                     else set()
                 )
                 kept.update(dict.fromkeys((own | copies) & paths, ""))
-                kept[os.path.realpath(old.slot.path)] = f"its old certificate is {old.verdict.status.replace('_', ' ')}"
+                kept[os.path.realpath(old.location.path)] = (
+                    f"its old certificate is {old.verdict.status.replace('_', ' ')}"
+                )
         # Kubespray's master copies are not in this host's use, but its next run hands them out.
         for path in paths.intersection(host.listing(host.etcd_cert_dir)).difference(kept):
             was, present = trusted_in(before, path), trusted_in(host, path)

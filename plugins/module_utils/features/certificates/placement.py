@@ -6,11 +6,11 @@ import os
 from datetime import datetime
 from typing import Any, Sequence
 
+from ...node.certificate_location import KUBECONFIG
+from ...node.certificate_status import CertificateStatus
 from ...node.files import Link, Write
 from ...node.host import Host
 from ...node.pairs import write_pair
-from ...node.readings import Reading
-from ...node.slot import KUBECONFIG
 from ...node.units import OUR_STORE_SUFFIX
 from ...node.users import kubeconfig_writes
 from ...pki.certificates import Certificate, bundle
@@ -19,38 +19,40 @@ from ...pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig
 from .rebuild import server_for
 
 
-def writes_for(host: Host, reading: Reading, chain: Sequence[Certificate], key: Any, now: datetime) -> list[Write]:
+def writes_for(
+    host: Host, status: CertificateStatus, chain: Sequence[Certificate], key: Any, now: datetime
+) -> list[Write]:
     """With no chain, only the kubeconfig is mended. A key that stays is not written."""
-    new_key = key if chain and key is not reading.key else None
-    writes = _pair(host, reading, chain, key, new_key, now) if chain else []
-    if reading.slot.kind == KUBECONFIG:
-        writes += _kubeconfig(host, reading, bundle(chain), key_pem(new_key) if new_key else None)
+    new_key = key if chain and key is not status.key else None
+    writes = _pair(host, status, chain, key, new_key, now) if chain else []
+    if status.location.kind == KUBECONFIG:
+        writes += _kubeconfig(host, status, bundle(chain), key_pem(new_key) if new_key else None)
     return writes
 
 
 def _pair(
-    host: Host, reading: Reading, chain: Sequence[Certificate], key: Any, new_key: Any, now: datetime
+    host: Host, status: CertificateStatus, chain: Sequence[Certificate], key: Any, new_key: Any, now: datetime
 ) -> list[Write]:
-    if host.kubelet and reading.cert_path == host.kubelet.client_store:
+    if host.kubelet and status.cert_path == host.kubelet.client_store:
         # The kubelet can rotate again only if this stays a symlink.
         folder = os.path.realpath(host.kubelet.cert_dir)
         dated = f"{folder}/kubelet-client-{now:%Y-%m-%d-%H-%M-%S}{OUR_STORE_SUFFIX}"
-        link = Write(f"{folder}/{os.path.basename(reading.cert_path)}", Link(dated))
+        link = Write(f"{folder}/{os.path.basename(status.cert_path)}", Link(dated))
         return [Write(dated, bundle(chain) + key_pem(key)), link]
-    return write_pair(host, reading.cert_path, chain, reading.key_path, new_key)
+    return write_pair(host, status.cert_path, chain, status.key_path, new_key)
 
 
-def _kubeconfig(host: Host, reading: Reading, certs: bytes, new_key: bytes | None) -> list[Write]:
-    path, ca = reading.slot.path, bundle(reading.server_cas)
+def _kubeconfig(host: Host, status: CertificateStatus, certs: bytes, new_key: bytes | None) -> list[Write]:
+    path, ca = status.location.path, bundle(status.server_cas)
     before = host.read(path)
-    config = Kubeconfig(before) if before else new_kubeconfig(server_for(host, reading), ca, "default")
-    if reading.old_ca:
+    config = Kubeconfig(before) if before else new_kubeconfig(server_for(host, status), ca, "default")
+    if status.old_ca:
         config.embed(CA, ca)
-    if reading.repoint:
-        config.refer(CERT, reading.cert_path)
-        config.refer(KEY, reading.key_path)
-    if certs and not reading.cert_path:
+    if status.repoint:
+        config.refer(CERT, status.cert_path)
+        config.refer(KEY, status.key_path)
+    if certs and not status.cert_path:
         config.embed(CERT, certs)
-    if new_key and not reading.key_path:
+    if new_key and not status.key_path:
         config.embed(KEY, new_key)
     return kubeconfig_writes(host, path, config)

@@ -15,9 +15,9 @@ from ...config.components import APISERVER, ETCD
 from ...config.listeners import secure_endpoint, urls
 from ...config.urls import WILDCARDS, endpoint
 from ...errors import Day2Error, FormatError
+from ...node.certificate_location import KUBELET_CLIENT, KUBESPRAY_NAME
+from ...node.certificate_status import CertificateStatus
 from ...node.host import Host
-from ...node.readings import Reading
-from ...node.slot import KUBELET_CLIENT, KUBESPRAY_NAME
 from ...node.static_pod import StaticPod
 from ...pki.certificates import NODE, NODES, Certificate, Identity, chain_to, load_certificates
 from ...pki.issue import YEAR, leaf_identity, lifetime_of, renamed
@@ -37,41 +37,43 @@ _CLIENTS = {
 }
 
 
-def template(host: Host, reading: Reading) -> tuple[Identity, timedelta]:
+def template(host: Host, status: CertificateStatus) -> tuple[Identity, timedelta]:
     """Best is the certificate itself, if a process still serves it; then its peers; then kubeadm's profile."""
-    slot = reading.slot
-    served = _served(host) if slot.job == "apiserver" else None
-    if served and chain_to(served, [], reading.trusted):
-        return served, lifetime_of(served, reading.trusted[0])
-    kubespray = KUBESPRAY_NAME.fullmatch(slot.name)
+    location = status.location
+    served = _served(host) if location.job == "apiserver" else None
+    if served and chain_to(served, [], status.trusted):
+        return served, lifetime_of(served, status.trusted[0])
+    kubespray = KUBESPRAY_NAME.fullmatch(location.name)
     if kubespray:
         common_name = f"etcd-{kubespray[1]}-{kubespray[2].partition('.')[0]}"
-        peer = next(_siblings(host, reading), None)
+        peer = next(_siblings(host, status), None)
         if peer:
             return renamed(peer, common_name), lifetime_of(peer)
-        return leaf_identity(common_name, [], _etcd_sans(host) if ETCD in host.components else [], slot.usages), YEAR
-    if slot.job in _CLIENTS:
-        common_name, group = _CLIENTS[slot.job]
+        return leaf_identity(
+            common_name, [], _etcd_sans(host) if ETCD in host.components else [], location.usages
+        ), YEAR
+    if location.job in _CLIENTS:
+        common_name, group = _CLIENTS[location.job]
         groups = [_administrators(host) if group == _ADMINS else group] if group else []
-        return leaf_identity(common_name, groups, [], slot.usages), YEAR
-    if slot.job == KUBELET_CLIENT:
-        return leaf_identity(NODE + host.node_name, [NODES], [], slot.usages), YEAR
-    if slot.job == "apiserver":
-        return leaf_identity("kube-apiserver", [], _apiserver_sans(host), slot.usages), YEAR
-    return leaf_identity(host.node_name, [], _etcd_sans(host), slot.usages), YEAR
+        return leaf_identity(common_name, groups, [], location.usages), YEAR
+    if location.job == KUBELET_CLIENT:
+        return leaf_identity(NODE + host.node_name, [NODES], [], location.usages), YEAR
+    if location.job == "apiserver":
+        return leaf_identity("kube-apiserver", [], _apiserver_sans(host), location.usages), YEAR
+    return leaf_identity(host.node_name, [], _etcd_sans(host), location.usages), YEAR
 
 
-def server_for(host: Host, reading: Reading) -> str:
+def server_for(host: Host, status: CertificateStatus) -> str:
     """Where a deleted kubeconfig pointed."""
     api = host.components.get(APISERVER)
     known = _server_in(host, "admin.conf") or _server_in(host, "super-admin.conf")
-    if api and not (known and "admin" in reading.slot.name):
+    if api and not (known and "admin" in status.location.name):
         local = secure_endpoint(APISERVER, api.flags)
         return str(local._replace(host=last(api.flags, "advertise-address") or local.dialable.host))
     known = known or _server_in(host, "cluster-info-discovery-kubeconfig.yaml")
     if not known:
         raise Day2Error(
-            f"{reading.slot.path} does not exist, and nothing on this host names the API server. Restore it"
+            f"{status.location.path} does not exist, and nothing on this host names the API server. Restore it"
         )
     return known
 
@@ -84,13 +86,13 @@ def _served(host: Host) -> Certificate | None:
     return None
 
 
-def _siblings(host: Host, reading: Reading) -> Iterator[Certificate]:
+def _siblings(host: Host, status: CertificateStatus) -> Iterator[Certificate]:
     """Kubespray gives all of its etcd leaves the same SANs and usages."""
-    folder = glob.escape(os.path.dirname(reading.slot.path))
+    folder = glob.escape(os.path.dirname(status.location.path))
     for path in (path for kind in ("member", "admin", "node") for path in sorted(glob.glob(f"{folder}/{kind}-*.pem"))):
         with contextlib.suppress(FormatError):
             leaf = load_certificates(host.read(path) or b"")[0]
-            if chain_to(leaf, [], reading.trusted):
+            if chain_to(leaf, [], status.trusted):
                 yield leaf
 
 

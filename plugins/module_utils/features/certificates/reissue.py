@@ -10,15 +10,15 @@ from typing import Any, Mapping, Sequence
 from ...config.durations import span
 from ...errors import Day2Error, FormatError
 from ...node.authorities import authority, of_other_families, rotation_signer
+from ...node.certificate_location import KUBELET_CLIENT
+from ...node.certificate_status import KUBELET, OPT_IN, OWNER, CertificateStatus
 from ...node.files import Write
 from ...node.host import Host
-from ...node.readings import KUBELET, OPT_IN, OWNER, Reading
-from ...node.slot import KUBELET_CLIENT
 from ...pki import issue
 from ...pki.certificates import Certificate, Identity, bundle, chain_to, leaf_first, load_certificates
 from ...pki.constraints import outside
 from ...pki.keys import key_pem, load_key, new_key_like, pin
-from ...pki.requests import answer_objection, make_proof, make_request
+from ...pki.requests import answer_refusal_reason, make_proof, make_request
 from ...pki.status import DUE, EXPIRED, INVALID, MISSING, NOT_YET_VALID, OK
 from . import rebuild
 from .key_jobs import other_job
@@ -51,106 +51,108 @@ class Outcome:
     warning: str = ""
 
 
-def renewal_reason(reading: Reading, policy: Policy) -> str | None:
+def renewal_reason(status: CertificateStatus, policy: Policy) -> str | None:
     """Say why this needs a new certificate, or return None. Raise if it needs something else first."""
-    status, reason, faulty = reading.own_verdict or reading.verdict
-    if reading.renewed_by == OWNER and status == INVALID and reading.slot.name == KUBELET_CLIENT:
+    state, reason, faulty = status.own_verdict or status.verdict
+    if status.renewed_by == OWNER and state == INVALID and status.location.name == KUBELET_CLIENT:
         raise Day2Error(
             f"{reason}. Give the kubelet its own credentials: move that file away and run again, or join the node anew"
         )
-    if reading.renewed_by == OWNER or (reading.renewed_by == OPT_IN and not policy.kubelet_serving):
+    if status.renewed_by == OWNER or (status.renewed_by == OPT_IN and not policy.kubelet_serving):
         return None
-    if reading.renewed_by == KUBELET and not reading.config:
+    if status.renewed_by == KUBELET and not status.config:
         return None
-    if status == INVALID:
-        whole = reading.key and reading.is_whole
-        if whole and (policy.force or reading.old_ca):
+    if state == INVALID:
+        whole = status.key and status.is_whole
+        if whole and (policy.force or status.old_ca):
             return reason
         remedy = "force its renewal to have an accepted CA sign it" if whole else "delete it to have it rebuilt"
         raise Day2Error(f"{reason}. Restore the right file, or {remedy}")
-    if status == NOT_YET_VALID and not policy.force:
-        raise Day2Error(f"{reading.slot.path} is {reason}. If the clock is right, force its renewal")
-    if reading.renewed_by == KUBELET:
+    if state == NOT_YET_VALID and not policy.force:
+        raise Day2Error(f"{status.location.path} is {reason}. If the clock is right, force its renewal")
+    if status.renewed_by == KUBELET:
         return reason if faulty else None
-    return reason if status in (DUE, EXPIRED, MISSING) else "forced" if policy.force else None
+    return reason if state in (DUE, EXPIRED, MISSING) else "forced" if policy.force else None
 
 
 class Reissue:
-    def __init__(self, host: Host, reading: Reading, policy: Policy, now: datetime) -> None:
-        self.host, self.reading, self.policy, self.now = host, reading, policy, now
-        self.name = reading.slot.name
+    def __init__(self, host: Host, status: CertificateStatus, policy: Policy, now: datetime) -> None:
+        self.host, self.status, self.policy, self.now = host, status, policy, now
+        self.name = status.location.name
         self._waiting_path = host.state.path("requests", f"{self.name}.key")
 
     def outcome(self) -> Outcome:
         outcome = self._outcome()
         if self.policy.rotate_keys and (outcome.new or outcome.request) and self._key_stays:
-            kept = f"The key of {self.reading.slot.path} is not replaced: {self._key_stays}."
+            kept = f"The key of {self.status.location.path} is not replaced: {self._key_stays}."
             outcome.warning = f"{outcome.warning} {kept}".strip()
             outcome.reason += f"; its key stays: {self._key_stays}"
-        elif self.policy.rotate_keys and outcome.new and self.reading.slot.job.endswith("admin.conf"):
+        elif self.policy.rotate_keys and outcome.new and self.status.location.job.endswith("admin.conf"):
             outcome.warning = f"{outcome.warning} {self._old_one_still_works()}".strip()
         return outcome
 
     def _old_one_still_works(self) -> str:
-        old = self.reading.leaf
+        old = self.status.leaf
         if not old or not old.valid_at(self.now):
             return ""
         by_rbac = "" if "system:masters" in old.groups else ", or give its RBAC bindings to another user and group"
         return (
-            f"The old certificate and key of {self.reading.slot.path} still work until {old.not_after:%Y-%m-%d}, since"
-            f" Kubernetes has no revocation. If they have leaked, replace the CA with day2.kubeadm.rotate_ca{by_rbac}."
+            f"The old certificate and key of {self.status.location.path} still work until {old.not_after:%Y-%m-%d},"
+            " since Kubernetes has no revocation. If they have leaked, replace the CA with"
+            f" day2.kubeadm.rotate_ca{by_rbac}."
         )
 
     @functools.cached_property
     def _key_stays(self) -> str | None:
-        return other_job(self.host, self.reading)
+        return other_job(self.host, self.status)
 
     @property
     def _wants_new_key(self) -> bool:
-        if not self.reading.key and self._key_stays:
-            raise Day2Error(f"{self.reading.key_path} cannot be made anew: {self._key_stays}. Restore it")
-        return not self.reading.key or (self.policy.rotate_keys and not self._key_stays)
+        if not self.status.key and self._key_stays:
+            raise Day2Error(f"{self.status.key_path} cannot be made anew: {self._key_stays}. Restore it")
+        return not self.status.key or (self.policy.rotate_keys and not self._key_stays)
 
     def _outcome(self) -> Outcome:
-        reading = self.reading
-        reason, answer = renewal_reason(reading, self.policy), self._answer()
+        status = self.status
+        reason, answer = renewal_reason(status, self.policy), self._answer()
         if not reason and not answer:
-            left_alone = reading.verdict.status != OK and reading.renewed_by in (OPT_IN, OWNER)
+            left_alone = status.verdict.status != OK and status.renewed_by in (OPT_IN, OWNER)
             advice = (
                 "Set day2_renew_kubelet_serving to remake it."
-                if reading.renewed_by == OPT_IN
+                if status.renewed_by == OPT_IN
                 else "It is not ours to renew."
             )
             return self._only_mend(
-                reading.verdict.reason, f"{reading.slot.path}: {reading.verdict.reason}. {advice}" if left_alone else ""
+                status.verdict.reason,
+                f"{status.location.path}: {status.verdict.reason}. {advice}" if left_alone else "",
             )
         identity, lifetime = self._template()
         reason = reason or "signed on request"
         if answer:
             return self._accept(answer, identity, reason)
-        if reading.renewed_by == OPT_IN:
+        if status.renewed_by == OPT_IN:
             return self._self_sign(identity, lifetime, reason)
         return self._renew(identity, lifetime, reason)
 
     def _renew(self, identity: Identity, lifetime: timedelta, reason: str) -> Outcome:
-        slot = self.reading.slot
+        location = self.status.location
         acceptable = self._acceptable_issuers()
-        if not acceptable and self.reading.issuers == [] and all(link.trusted for link in self.reading.links):
+        if not acceptable and self.status.issuers == [] and all(link.trusted for link in self.status.links):
             # Its CA is on another host, or outside. A signer knows it by the present certificate.
             return self._request(identity, lifetime, [], reason)
         if not acceptable:
-            bundles = " and ".join(dict.fromkeys(link.edge.bundle for link in self.reading.links))
-            raise Day2Error(f"{slot.path} needs a new certificate, but no CA for it is in {bundles}. Restore that")
-        signer = authority(self.host, slot.ca_path, acceptable, [*self.reading.trusted, *self.reading.chain[1:]])
+            bundles = " and ".join(dict.fromkeys(link.edge.bundle for link in self.status.links))
+            raise Day2Error(f"{location.path} needs a new certificate, but no CA for it is in {bundles}. Restore that")
+        signer = authority(self.host, location.ca_path, acceptable, [*self.status.trusted, *self.status.chain[1:]])
         ends = signer.ends if signer else max(ca.not_after for ca in acceptable)
         if ends <= self.now:
             raise Day2Error(
-                f"The CA of {slot.path}, {slot.ca_path}, expired on {ends:%Y-%m-%d}. Run day2.kubeadm.rotate_ca with"
-                " day2_ca_stage=extend"
+                f"The CA of {location.path}, {location.ca_path}, expired on {ends:%Y-%m-%d}. Run"
+                " day2.kubeadm.rotate_ca with day2_ca_stage=extend"
             )
         useless = self._gains_nothing(lifetime, ends)
         if useless:
-            return self._only_mend(useless, f"{slot.path} is not renewed: {useless}.")
+            return self._only_mend(useless, f"{location.path} is not renewed: {useless}.")
         if not signer:
             return self._request(identity, lifetime, acceptable, reason)
         key = self._key()
@@ -159,17 +161,17 @@ class Reissue:
 
     def _acceptable_issuers(self) -> list[Certificate]:
         """The CA that issued it, unless that is being replaced. Failing one, those that its verifiers accept."""
-        reading, trusted = self.reading, self.reading.trusted
-        issuers = reading.issuers or (reading.leaf and chain_to(reading.leaf, reading.chain[1:], trusted)) or []
-        signer = rotation_signer(self.host, reading.families, issuers or trusted)
+        status, trusted = self.status, self.status.trusted
+        issuers = status.issuers or (status.leaf and chain_to(status.leaf, status.chain[1:], trusted)) or []
+        signer = rotation_signer(self.host, status.families, issuers or trusted)
         if signer:
             return [signer]
-        others = set() if issuers else of_other_families(self.host, reading.families)
+        others = set() if issuers else of_other_families(self.host, status.families)
         return issuers[:1] or [ca for ca in trusted if ca not in others] or trusted
 
     def _gains_nothing(self, lifetime: timedelta, ca_ends: datetime) -> str | None:
-        leaf = self.reading.leaf
-        if not leaf or self.policy.force or (self.reading.own_verdict or self.reading.verdict).faulty:
+        leaf = self.status.leaf
+        if not leaf or self.policy.force or (self.status.own_verdict or self.status.verdict).faulty:
             return None
         if ca_ends <= leaf.not_after:
             return (
@@ -184,10 +186,10 @@ class Reissue:
         return None
 
     def _template(self) -> tuple[Identity, timedelta]:
-        leaf, needs = self.reading.leaf, self.reading.needs
-        issuer = next(iter(self.reading.issuers or []), None)
+        leaf, needs = self.status.leaf, self.status.needs
+        issuer = next(iter(self.status.issuers or []), None)
         identity, lifetime = (
-            (leaf, issue.lifetime_of(leaf, issuer)) if leaf else rebuild.template(self.host, self.reading)
+            (leaf, issue.lifetime_of(leaf, issuer)) if leaf else rebuild.template(self.host, self.status)
         )
         note = self.host.note(LIFETIMES).get(self.name, {})
         if leaf and note.get("serial") == leaf.serial:
@@ -195,24 +197,24 @@ class Reissue:
         return issue.amended(identity, needs.sans, needs.usages), self.policy.validity or lifetime
 
     def _key(self) -> Any:
-        reading = self.reading
+        status = self.status
         if not self._wants_new_key:
-            return reading.key
-        model = reading.leaf or next(iter(reading.trusted), None)
+            return status.key
+        model = status.leaf or next(iter(status.trusted), None)
         return new_key_like(model.public_key if model else None)
 
     def _carried_over(self, new: Certificate) -> list[Certificate]:
-        rest = self.reading.chain[1:]
+        rest = self.status.chain[1:]
         return rest if any(new.issued_by(each) for each in rest) else []
 
     def _done(self, chain: Sequence[Certificate], key: Any, lifetime: timedelta | None, reason: str) -> Outcome:
         new = chain[0]
-        outcome = Outcome(reason, writes_for(self.host, self.reading, chain, key, self.now), new)
-        capped = any(new.not_after == ca.not_after for ca in self.reading.trusted)
+        outcome = Outcome(reason, writes_for(self.host, self.status, chain, key, self.now), new)
+        capped = any(new.not_after == ca.not_after for ca in self.status.trusted)
         # Kubespray's etcd leaves last a century, like their CA, so each renewal is cut a little. That is no news.
         if lifetime and capped and new.not_after - self.now < min(lifetime, 10 * issue.YEAR):
             outcome.warning = (
-                f"{self.reading.slot.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run"
+                f"{self.status.location.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run"
                 " day2.kubeadm.rotate_ca before then."
             )
             note = {"serial": new.serial, "seconds": lifetime.total_seconds()}
@@ -222,8 +224,8 @@ class Reissue:
         return outcome
 
     def _only_mend(self, reason: str, warning: str) -> Outcome:
-        mend = self.reading.old_ca or self.reading.repoint
-        return Outcome(reason, writes_for(self.host, self.reading, [], None, self.now) if mend else [], warning=warning)
+        mend = self.status.old_ca or self.status.repoint
+        return Outcome(reason, writes_for(self.host, self.status, [], None, self.now) if mend else [], warning=warning)
 
     def _self_sign(self, identity: Identity, lifetime: timedelta, reason: str) -> Outcome:
         """As the kubelet does it: under a CA whose key is thrown away."""
@@ -239,24 +241,24 @@ class Reissue:
         return self._done([new, ca], key, None, reason)
 
     def _request(self, identity: Identity, lifetime: timedelta, issuers: Sequence[Certificate], reason: str) -> Outcome:
-        reading, forbidden = self.reading, outside(identity, self.reading.issuers or issuers)
+        status, forbidden = self.status, outside(identity, self.status.issuers or issuers)
         if forbidden:
             raise Day2Error(f"No client would accept {identity.subject}: {forbidden}. Do without that SAN")
         waiting = self._waiting_key()
         key = waiting if waiting and self._wants_new_key else self._key()
         request = {
             "name": self.name,
-            "path": reading.slot.path,
+            "path": status.location.path,
             "csr": make_request(identity, key),
             "validity": f"{lifetime.total_seconds():.0f}s",
-            "ca_path": reading.slot.ca_path,
-            "issuer": issuers[0].subject if issuers else reading.chain[0].issuer,
+            "ca_path": status.location.ca_path,
+            "issuer": issuers[0].subject if issuers else status.chain[0].issuer,
             "ca_pins": [ca.pin for ca in issuers],
             # These show a signer that the host had this identity before.
-            "previous": bundle(reading.chain).decode(),
-            "proof": make_proof(reading.key, pin(key.public_key()), self.policy.challenge) if reading.key else "",
+            "previous": bundle(status.chain).decode(),
+            "proof": make_proof(status.key, pin(key.public_key()), self.policy.challenge) if status.key else "",
         }
-        fresh = key is not reading.key and key is not waiting
+        fresh = key is not status.key and key is not waiting
         return Outcome(reason, request=request, waiting_key=Write(self._waiting_path, key_pem(key)) if fresh else None)
 
     def _waiting_key(self) -> Any:
@@ -271,25 +273,27 @@ class Reissue:
             answer = leaf_first(load_certificates(self.policy.signed[self.name]))
         except FormatError as error:
             raise Day2Error(f"The certificate handed in for {self.name} cannot be read: {error}. Replace it") from None
-        new, old = answer[0], self.reading.leaf
+        new, old = answer[0], self.status.leaf
         same_name = (
             old and new.subject == old.subject and new.not_before < old.not_before and new.not_after < old.not_after
         )
         return [] if new == old or same_name else answer
 
     def _accept(self, answer: list[Certificate], identity: Identity, reason: str) -> Outcome:
-        reading, waiting = self.reading, self._waiting_key()
-        key = waiting if waiting and (answer[0].matches(waiting) or not reading.key) else reading.key
-        offered = [*answer, *reading.chain[1:]]
-        trusted = reading.trusted or [ca for ca in answer[1:] if reading.leaf and reading.leaf.issued_by(ca)]
-        objection = answer_objection(offered, identity, key, trusted, self.now) if key else "no request was made for it"
-        if objection:
+        status, waiting = self.status, self._waiting_key()
+        key = waiting if waiting and (answer[0].matches(waiting) or not status.key) else status.key
+        offered = [*answer, *status.chain[1:]]
+        trusted = status.trusted or [ca for ca in answer[1:] if status.leaf and status.leaf.issued_by(ca)]
+        refusal = (
+            answer_refusal_reason(offered, identity, key, trusted, self.now) if key else "no request was made for it"
+        )
+        if refusal:
             raise Day2Error(
-                f"The certificate handed in for {self.name} is refused: {objection}. Have its request signed again"
+                f"The certificate handed in for {self.name} is refused: {refusal}. Have its request signed again"
             )
         issuers = chain_to(answer[0], offered[1:], trusted) or []
         return self._done(
-            [answer[0], *(ca for ca in issuers if ca not in trusted or ca in reading.chain)],
+            [answer[0], *(ca for ca in issuers if ca not in trusted or ca in status.chain)],
             key,
             self._template()[1],
             reason,

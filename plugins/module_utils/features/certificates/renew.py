@@ -10,20 +10,20 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Collection, Mapping, Sequence
 
+from ...checks.verify import require_trust
 from ...config.components import ALL, KUBELET
 from ...config.durations import duration, utc_now
 from ...engine import staging
-from ...engine.call import Call
 from ...engine.change import Change, writes_of
-from ...engine.verify import require_trust
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...node import staleness
+from ...node.certificate_location import CA, KUBESPRAY_NAME, CertificateLocation
+from ...node.certificate_status import CertificateStatus, Inspector
 from ...node.files import Write
 from ...node.host import Host
-from ...node.inventory import KUBEADM_NAMES, slots
+from ...node.inventory import KUBEADM_NAMES, locations
 from ...node.journal import Journal, install, pending
-from ...node.readings import Inspector, Reading
-from ...node.slot import CA, KUBESPRAY_NAME, Slot
 from ...node.staleness import pending_restarts
 from ...node.unreadable import unreadable_files
 from ...node.users import unmanaged_users, unreadable_user_configs
@@ -39,7 +39,7 @@ _SHOWN = ("subject", "issuer", "sans", "usages", "not_after")
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     renew_before: str = "30d"
     validity: str = ""
     sans: Any = None
@@ -102,7 +102,7 @@ def run(options: Options) -> Json:
             *_unused_answers(host, options.signed),
         ],
         "diff": [
-            _diff(reading, outcome, now) for reading, outcome in decided.values() if outcome.writes or outcome.request
+            _diff(status, outcome, now) for status, outcome in decided.values() if outcome.writes or outcome.request
         ],
     }
 
@@ -150,10 +150,10 @@ def policy_of(options: Options) -> Policy:
     return policy
 
 
-def _selected(host: Host, options: Options) -> list[Slot]:
+def _selected(host: Host, options: Options) -> list[CertificateLocation]:
     """A name may belong to another kind of host, but it must be some host's."""
-    found, names = slots(host), options.names
-    known = [*KUBEADM_NAMES, *(slot.name for slot in found)]
+    found, names = locations(host), options.names
+    known = [*KUBEADM_NAMES, *(location.name for location in found)]
     for name in names or []:
         if name not in known and not KUBESPRAY_NAME.fullmatch(name):
             close = difflib.get_close_matches(name, known, 1)
@@ -161,71 +161,76 @@ def _selected(host: Host, options: Options) -> list[Slot]:
             raise Day2Error(f"No certificate is named {name}. {hint} Nothing was changed.")
     families = options.cas
     return [
-        slot
-        for slot in found
-        if slot.kind != CA
-        and (not names or {slot.name, slot.job} & set(names))
-        and (families is None or not slot.families or set(slot.families) & set(families))
+        location
+        for location in found
+        if location.kind != CA
+        and (not names or {location.name, location.job} & set(names))
+        and (families is None or not location.families or set(location.families) & set(families))
     ]
 
 
 def _decide(
-    inspector: Inspector, selected: Sequence[Slot], policy: Policy, families: Collection[str] | None
-) -> dict[str, tuple[Reading, Outcome]]:
+    inspector: Inspector, selected: Sequence[CertificateLocation], policy: Policy, families: Collection[str] | None
+) -> dict[str, tuple[CertificateStatus, Outcome]]:
     """All or nothing: every problem is named, and one is enough to stop the writing."""
     problems = _broken_cas(inspector, selected)
     decided = {}
-    for slot in selected if not problems else ():
-        reading = inspector.one(slot)
-        if not reading or not all(map(inspector.host.may_write, reading.paths)):
+    for location in selected if not problems else ():
+        status = inspector.one(location)
+        if not status or not all(map(inspector.host.may_write, status.paths)):
             continue
-        if families is not None and not set(families) & set(reading.families):
+        if families is not None and not set(families) & set(status.families):
             continue
         try:
-            outcome = Reissue(inspector.host, reading, policy, inspector.now).outcome()
+            outcome = Reissue(inspector.host, status, policy, inspector.now).outcome()
         except Day2Error as error:
             problems.append(str(error))
             continue
         outcome.writes = [write for write in outcome.writes if inspector.host.may_write(write.path)]
-        decided[slot.name] = reading, outcome
+        decided[location.name] = status, outcome
         inspector.host = inspector.host.after(outcome.writes)
     if problems:
         raise Day2Error(f"{'. '.join(dict.fromkeys(problems))}. Nothing was changed.")
     return decided
 
 
-def _broken_cas(inspector: Inspector, selected: Sequence[Slot]) -> list[str]:
-    needed = {os.path.realpath(slot.ca_path) for slot in selected if slot.ca_path and slot.families}
+def _broken_cas(inspector: Inspector, selected: Sequence[CertificateLocation]) -> list[str]:
+    needed = {os.path.realpath(location.ca_path) for location in selected if location.ca_path and location.families}
     problems = []
-    for slot in slots(inspector.host):
-        reading = inspector.one(slot) if slot.kind == CA and os.path.realpath(slot.path) in needed else None
-        if reading and reading.verdict.status in (INVALID, MISSING):
-            problems.append(f"{reading.verdict.reason}. Restore it from a backup or from another host of the cluster")
-        elif reading and reading.verdict.status == EXPIRED:
+    for location in locations(inspector.host):
+        status = inspector.one(location) if location.kind == CA and os.path.realpath(location.path) in needed else None
+        if status and status.verdict.status in (INVALID, MISSING):
+            problems.append(f"{status.verdict.reason}. Restore it from a backup or from another host of the cluster")
+        elif status and status.verdict.status == EXPIRED:
             problems.append(
-                f"The CA {slot.path} {reading.verdict.reason}. Run day2.kubeadm.rotate_ca with day2_ca_stage=extend"
+                f"The CA {location.path} {status.verdict.reason}. Run day2.kubeadm.rotate_ca with day2_ca_stage=extend"
             )
     return problems
 
 
-def _others_to_restart(host: Host, decided: dict[str, tuple[Reading, Outcome]]) -> list[str]:
+def _others_to_restart(host: Host, decided: dict[str, tuple[CertificateStatus, Outcome]]) -> list[str]:
     warnings = []
-    for reading, outcome in decided.values():
-        slot = reading.slot
-        users = unmanaged_users(host, slot.path) if outcome.writes and host.live else []
-        users = users or [name for name in slot.used_by if outcome.writes and name not in (*ALL, *host.consumers)]
-        if outcome.writes and not users and slot.job == "apiserver-etcd-client" and list(host.components) == [KUBELET]:
+    for status, outcome in decided.values():
+        location = status.location
+        users = unmanaged_users(host, location.path) if outcome.writes and host.live else []
+        users = users or [name for name in location.used_by if outcome.writes and name not in (*ALL, *host.consumers)]
+        if (
+            outcome.writes
+            and not users
+            and location.job == "apiserver-etcd-client"
+            and list(host.components) == [KUBELET]
+        ):
             users = ["the CNI, or whatever else here talks to etcd"]
         if users:
             warnings.append(
-                f"{slot.path} is also used by {', '.join(users)}, which day2 does not restart. Restart it after this"
-                " run, or name its static pod or unit in day2_restart_consumers."
+                f"{location.path} is also used by {', '.join(users)}, which day2 does not restart. Restart it after"
+                " this run, or name its static pod or unit in day2_restart_consumers."
             )
     return warnings
 
 
 def _unused_answers(host: Host, signed: Collection[str]) -> list[str]:
-    known = [slot.name for slot in slots(host)] if signed else []
+    known = [location.name for location in locations(host)] if signed else []
     return [
         f"The answer for {name} is not used: {host.name} has no certificate of that name. Name it like its request."
         for name in signed
@@ -242,7 +247,7 @@ def _kubespray_timer(host: Host) -> list[str]:
     ]
 
 
-def _diff(reading: Reading, outcome: Outcome, now: datetime) -> dict[str, str]:
+def _diff(status: CertificateStatus, outcome: Outcome, now: datetime) -> dict[str, str]:
     def shown(certificate: Certificate | None) -> str:
         fields = certificate.fields(now) if certificate else {}
         return "".join(
@@ -253,8 +258,8 @@ def _diff(reading: Reading, outcome: Outcome, now: datetime) -> dict[str, str]:
 
     note = "to be signed on another host" if outcome.request else "renewed" if outcome.new else "mended"
     return {
-        "before_header": reading.slot.path,
-        "after_header": reading.slot.path,
-        "before": shown(reading.leaf),
-        "after": shown(outcome.new or reading.leaf) + f"# {note}: {outcome.reason}\n",
+        "before_header": status.location.path,
+        "after_header": status.location.path,
+        "before": shown(status.leaf),
+        "after": shown(outcome.new or status.leaf) + f"# {note}: {outcome.reason}\n",
     }

@@ -10,25 +10,25 @@ from typing import Any, Iterator, Sequence
 from ...config.durations import duration, utc_now
 from ...config.urls import is_loopback
 from ...engine import staging
-from ...engine.call import Call
 from ...engine.change import writes_of
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error, FormatError
 from ...node.authorities import ROTATION, authority, cas_on, trusted_in
+from ...node.certificate_location import CA, KUBELET_CLIENT, CertificateLocation
+from ...node.certificate_status import Inspector
 from ...node.host import Host
-from ...node.inventory import slots
-from ...node.readings import Inspector
-from ...node.slot import CA, KUBELET_CLIENT, Slot
+from ...node.inventory import locations
 from ...pki.certificates import Certificate, Identity, bundle, certificates_in, chain_to
 from ...pki.issue import YEAR, lifetime_of
 from ...pki.keys import pins_in
 from ...pki.requests import Request
 from ...pki.rotation import reaches
-from ...pki.workers import Worker, granted, proved_earlier
+from ...pki.workers import Worker, allowed_identity, proved_earlier
 from ...records import Json
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     requests: Sequence[Json] = ()
     validity: str = ""
     # For a worker's requests: its own names, those of other hosts, whose master copy may stand in for a lost
@@ -82,25 +82,25 @@ class _Signer:
         if request.is_ca:
             raise Day2Error("it asks to be a CA")
         pins, by_name = str(entry.get("ca_pins") or ""), entry.get("ca")
-        for slot, cas in self._cas():
-            wanted = [ca for ca in cas if ca.pin in pins or slot.name == by_name]
+        for location, cas in self._cas():
+            wanted = [ca for ca in cas if ca.pin in pins or location.name == by_name]
             wanted = wanted if pins or by_name else [ca for ca in cas if any(each.issued_by(ca) for each in previous)]
             if not wanted:
                 continue
             identity: Identity = request
             lifetime = duration(entry.get("validity") or "365d", "validity")
             if self.worker:
-                identity, lifetime = self._for_worker(self.worker, request, entry, slot, lifetime)
-                wanted = [ca for ca in wanted if self._may_sign_for_worker(ca, slot, identity)]
+                identity, lifetime = self._for_worker(self.worker, request, entry, location, lifetime)
+                wanted = [ca for ca in wanted if self._may_sign_for_worker(ca, location, identity)]
                 limit = {"ca_pins": [ca.pin for ca in wanted], "validity": f"{lifetime.total_seconds():.0f}s"}
                 self.limits[request.digest] = limit
             try:
-                signer = authority(self.host, slot.path, wanted)
+                signer = authority(self.host, location.path, wanted)
             except FormatError as error:
-                raise Day2Error(f"{slot.key_path} cannot be read: {error}. Restore it") from None
+                raise Day2Error(f"{location.key_path} cannot be read: {error}. Restore it") from None
             if signer and signer.ends <= self.now:
                 raise Day2Error(
-                    f"{slot.path} expired on {signer.ends:%Y-%m-%d}. Run day2.kubeadm.rotate_ca with"
+                    f"{location.path} expired on {signer.ends:%Y-%m-%d}. Run day2.kubeadm.rotate_ca with"
                     " day2_ca_stage=extend"
                 )
             if signer:
@@ -108,24 +108,24 @@ class _Signer:
                 return [signed] if pins or by_name else [signed, signer.certificate]
         return []
 
-    def _cas(self) -> Iterator[tuple[Slot, list[Certificate]]]:
-        for slot in (slot for slot in slots(self.host) if slot.kind == CA and slot.families):
-            yield slot, trusted_in(self.host, slot.path)
+    def _cas(self) -> Iterator[tuple[CertificateLocation, list[Certificate]]]:
+        for location in (location for location in locations(self.host) if location.kind == CA and location.families):
+            yield location, trusted_in(self.host, location.path)
         if not self.worker:
-            yield Slot("", CA, ""), cas_on(self.host)
+            yield CertificateLocation("", CA, ""), cas_on(self.host)
 
-    def _may_sign_for_worker(self, ca: Certificate, slot: Slot, identity: Identity) -> bool:
+    def _may_sign_for_worker(self, ca: Certificate, location: CertificateLocation, identity: Identity) -> bool:
         """A bundle may also hold a CA that opens other doors, such as etcd's or the front proxy's."""
         model = identity if isinstance(identity, Certificate) else self._own_kubelets
-        rotation = self.host.note(ROTATION).get(slot.families[0])
+        rotation = self.host.note(ROTATION).get(location.families[0])
         if (model and model.issued_by(ca)) or (rotation and reaches(rotation, [ca])):
             return True
         with contextlib.suppress(FormatError):
-            return ca.pin in pins_in(self.host.read(slot.key_path) or b"")
+            return ca.pin in pins_in(self.host.read(location.key_path) or b"")
         return False
 
     def _for_worker(
-        self, worker: Worker, request: Request, entry: dict[str, Any], ca: Slot, asked: timedelta
+        self, worker: Worker, request: Request, entry: dict[str, Any], ca: CertificateLocation, asked: timedelta
     ) -> tuple[Identity, timedelta]:
         trusted = trusted_in(self.host, ca.path)
         previous = certificates_in(entry.get("previous"))
@@ -134,7 +134,7 @@ class _Signer:
         earlier = proved_earlier(
             request, next(iter(previous), None), entry.get("proof") or "", [*trusted, *issuers], worker.challenge
         )
-        identity = granted(request, worker, ca.families[0], earlier, self._master_copy(trusted), self.now)
+        identity = allowed_identity(request, worker, ca.families[0], earlier, self._master_copy(trusted), self.now)
         self.vetted.append(request.digest)
         if self.options.validity:
             return identity, duration(self.options.validity, "validity")
@@ -148,9 +148,9 @@ class _Signer:
         return held[0] if held and chain_to(held[0], held[1:], trusted) else None
 
     def _worker(self) -> Worker:
-        found = [each for each in Inspector(self.host, self.now).all() if each.leaf and each.slot.kind != CA]
-        self._own_kubelets = next((each.leaf for each in found if each.slot.name == KUBELET_CLIENT), None)
-        served = [name for each in found if each.leaf and each.slot.job == "apiserver" for name in each.leaf.sans]
+        found = [each for each in Inspector(self.host, self.now).all() if each.leaf and each.location.kind != CA]
+        self._own_kubelets = next((each.leaf for each in found if each.location.name == KUBELET_CLIENT), None)
+        served = [name for each in found if each.leaf and each.location.job == "apiserver" for name in each.leaf.sans]
         return Worker(
             self.options.only_for or [],
             [name for name in (*(self.options.others), *served) if not is_loopback(name)],

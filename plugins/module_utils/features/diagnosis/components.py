@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from typing import Collection, Iterator, Mapping
 
+from ...checks import health
 from ...clients import http
+from ...cluster.access import Access
 from ...config import shutdown
 from ...config.components import APISERVER, ETCDS
-from ...engine import health
-from ...engine.access import Access
-from ...node.authorities import signer_trouble
+from ...node.authorities import signer_errors
 from ...node.component import Component
 from ...node.host import Host
 from ...node.logs import ends_fatally, last_words
@@ -26,8 +26,8 @@ _REBUILD = "If its data is lost, run day2.kubeadm.replace_member for this host"
 def ailing(access: Access) -> dict[str, str]:
     """By component: what is wrong, its own last error, and the next step."""
     components = list(access.host.components.values())
-    troubles = http.in_parallel(lambda each: _trouble(access, each), components)
-    return {each.name: trouble for each, trouble in zip(components, troubles) if trouble}
+    errors = http.in_parallel(lambda each: _error(access, each), components)
+    return {each.name: error for each, error in zip(components, errors) if error}
 
 
 def lacking_files(host: Host, down: Collection[str]) -> dict[str, list[str]]:
@@ -41,7 +41,7 @@ def lacking_files(host: Host, down: Collection[str]) -> dict[str, list[str]]:
 
 def doomed(host: Host, lacking: Mapping[str, list[str]]) -> Iterator[str]:
     for name, component in host.components.items():
-        yield from (f"{name}: {trouble}." for trouble in signer_trouble(host, component))
+        yield from (f"{name}: {error}." for error in signer_errors(host, component))
     for name, paths in lacking.items():
         yield (
             f"{name} cannot start without {', '.join(paths)}: missing or empty on this host, as after a plain"
@@ -61,16 +61,16 @@ def shutdown_lacks(host: Host) -> list[str]:
     return [*flags, shutdown.POD_GRACE] if is_short else flags
 
 
-def _trouble(access: Access, component: Component) -> str:
+def _error(access: Access, component: Component) -> str:
     is_member, process = component.name in ETCDS, component.process()
     label = (
         f"The {component.name} member {component.flags.get('name', ['default'])[-1]}" if is_member else component.name
     )
-    trouble = health.trouble(access, component)
+    error = health.error_of(access, component)
     # That we cannot ask a member says something only of our certificates, which have their own entries.
-    if trouble and (trouble.certain or trouble.silent or not is_member):
+    if error and (error.certain or error.silent or not is_member):
         advice = f"{_REPAIR}. {_REBUILD}" if is_member and not process else _REPAIR
-        return f"{label} is down: {trouble}.{last_words(component.log())} {advice}."
+        return f"{label} is down: {error}.{last_words(component.log())} {advice}."
     if not process or time.time() - process.started >= _YOUNG:
         return ""
     kubelet = access.host.kubelet.process() if access.host.kubelet else None

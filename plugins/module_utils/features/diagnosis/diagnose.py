@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ...config.components import APISERVER, ETCD, ETCDS
 from ...config.findings import DRIFT, UNHEALTHY, finding
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...node import marker
 from ...node.unreadable import unreadable_files
@@ -14,34 +14,34 @@ from ...records import Json
 from . import components, members, recorded, requests, shared
 
 
-def run(call: Call, compare_hashes: bool = False) -> Json:
-    host = call.host
-    ailing = components.ailing(call.access) if host.live else {}
+def run(options: HostOptions, compare_hashes: bool = False) -> Json:
+    host = options.host
+    ailing = components.ailing(options.access) if host.live else {}
     clusters = [name for name in ETCDS if name in host.components or (name == ETCD and APISERVER in host.components)]
-    views = {name: members.view_of(call.access, name) for name in clusters if host.live}
-    troubles = [*ailing.values(), *(each for name, view in views.items() for each in view.troubles(name))]
-    troubles += [each for name, view in views.items() for each in members.returned_members(call.access, name, view)]
+    views = {name: members.view_of(options.access, name) for name in clusters if host.live}
+    errors = [*ailing.values(), *(each for name, view in views.items() for each in view.errors(name))]
+    errors += [each for name, view in views.items() for each in members.returned_members(options.access, name, view)]
     for name, view in views.items() if compare_hashes else ():
-        troubles += members.odd_data(call.access, name, view)
-    troubles += [f"{each}." for each in filter(None, [marker.trouble(host.state)])]
+        errors += members.odd_data(options.access, name, view)
+    errors += [f"{each}." for each in filter(None, [marker.refusal_reason(host.state)])]
     lacking = components.lacking_files(host, ailing)
     missing = sorted({path for paths in lacking.values() for path in paths})
-    troubles += [f"{each}." for each in unreadable_files(host, named_elsewhere=missing)]
-    api = call.access.api() if host.live and APISERVER not in ailing else None
+    errors += [f"{each}." for each in unreadable_files(host, named_elsewhere=missing)]
+    api = options.access.api() if host.live and APISERVER not in ailing else None
     drift: list[str] = []
     if api:
-        troubles += requests.waiting(api)
+        errors += requests.waiting(api)
         drift += recorded.differences(host, api)
     result: Json = {
         "findings": [
-            *(finding(UNHEALTHY, host.name, each) for each in (*troubles, *components.doomed(host, lacking))),
+            *(finding(UNHEALTHY, host.name, each) for each in (*errors, *components.doomed(host, lacking))),
             *(finding(DRIFT, host.name, each) for each in drift),
         ],
         "missing_files": missing,
         "etcd": {name: asdict(view) for name, view in views.items()},
     }
-    if call.census:
-        result["to_compare"] = {"files": shared.files(call), "flags": shared.flags(call), "down": list(ailing)}
+    if options.host_facts:
+        result["to_compare"] = {"files": shared.files(options), "flags": shared.flags(options), "down": list(ailing)}
         result["shutdown_lacks"] = components.shutdown_lacks(host)
         try:
             result["to_compare"]["nodes"] = api.names("/api/v1/nodes") if api else []

@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Iterator
 
+from ...checks import health
 from ...clients import http
 from ...clients.etcd import Etcd, Member
+from ...cluster.access import Access
+from ...cluster.membership import own_member
 from ...config.archive import is_restored
 from ...config.args import items, last
 from ...config.etcd_file import quota_of
 from ...config.urls import endpoint
-from ...engine import health
-from ...engine.access import Access
 from ...errors import Day2Error
+from ...node.state_shapes import RESTORE_PLAN
 from ...records import Json
 
 SPLIT_ADVICE = (
@@ -46,7 +48,7 @@ class View:
     # Why the members, or this member's status, could not be read.
     unknown: str = ""
 
-    def troubles(self, cluster: str) -> Iterator[str]:
+    def errors(self, cluster: str) -> Iterator[str]:
         label = f"The {cluster} member {self.member}"
         for alarm in self.alarms:
             yield f"{label} has raised the alarm {alarm}, {_ALARMS.get(alarm, 'which needs a look at its log')}."
@@ -68,10 +70,10 @@ def view_of(access: Access, cluster: str) -> View:
         view.unknown = "" if etcd else "this host has no valid certificate for it"
     except Day2Error as error:
         view.unknown = str(error)
-    view.members = [_described(each, can_ask=any(not each.trouble for each in members)) for each in members]
+    view.members = [_described(each, can_ask=any(not each.error for each in members)) for each in members]
     if not (etcd and component):
         return view
-    own = health.own_member(members, component)
+    own = own_member(members, component)
     view.member = own.label if own else last(component.flags, "name", "default")
     try:
         status = etcd.call(health.client_endpoint(component), "maintenance/status", {})
@@ -87,9 +89,9 @@ def view_of(access: Access, cluster: str) -> View:
         view.unknown = str(error)
         return view
     note = access.host.state.load(_RESTORE)
-    planned = note.get("order", {}).get("clusters", {}).get(cluster)
+    planned = note.get(RESTORE_PLAN, {}).get("clusters", {}).get(cluster)
     if planned and is_restored(planned, int(header.get("revision", 0))):
-        view.restored_by = note["order"]["id"]
+        view.restored_by = note[RESTORE_PLAN]["id"]
     return view
 
 
@@ -98,7 +100,7 @@ def returned_members(access: Access, cluster: str, view: View) -> Iterator[str]:
     etcd = access.etcd(cluster)
     if not (etcd and view.restored_by and view.members):
         return
-    left_out = access.host.state.load(_RESTORE)["order"].get("left_out", [])
+    left_out = access.host.state.load(_RESTORE)[RESTORE_PLAN].get("left_out", [])
     former = {url: each["name"] for each in left_out if each["cluster"] == cluster for url in each["peer_urls"]}
     for name, _, url in (
         each.partition("=") for each in items(access.host.components[cluster].flags, "initial-cluster")
@@ -144,11 +146,12 @@ def odd_data(access: Access, cluster: str, view: View) -> Iterator[str]:
 
 
 def _described(member: Member, can_ask: bool) -> Json:
-    trouble = member.trouble
-    is_sure = can_ask or getattr(trouble, "certain", False) or getattr(trouble, "silent", False)
+    error = member.error
+    is_sure = can_ask or getattr(error, "certain", False) or getattr(error, "silent", False)
     return {
         "name": member.label,
         "addresses": [endpoint(url).host for url in member.peer_urls],
         "learner": member.learner,
-        "trouble": str(trouble) if trouble and is_sure else "",
+        # A key of report.json.
+        "trouble": str(error) if error and is_sure else "",
     }

@@ -9,12 +9,12 @@ from typing import Iterator
 from ...config.args import items, meaning
 from ...config.components import KUBELET
 from ...config.urls import ip_or_none, is_loopback
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import FormatError
 from ...node import processes
 from ...node.authorities import trusted_in
+from ...node.certificate_location import CA
 from ...node.component import Component
-from ...node.slot import CA
 from ...node.static_pod import StaticPod
 from ...pki.keys import pins_in
 
@@ -24,30 +24,37 @@ _ADDRESS = r"\[[0-9a-f:]+\]|^[0-9a-f]*:[0-9a-f:]+$|[0-9]+(?:\.[0-9]+){3}"
 _PLAIN = re.compile("true|false|[0-9.]{1,12}[a-z]{0,2}")
 
 
-def files(call: Call) -> dict[str, str]:
+def files(options: HostOptions) -> dict[str, str]:
     """By path: the CAs, the service-account keys and the config files. Only what they mean counts."""
-    return {path: _digest(call, content) for path, content in _contents(call)}
+    return {path: _digest(options, content) for path, content in _contents(options)}
 
 
-def flags(call: Call) -> dict[str, dict[str, list[str]]]:
+def flags(options: HostOptions) -> dict[str, dict[str, list[str]]]:
     """By component and flag: the value as it is, and with this host's own names and addresses taken out."""
     found = {}
-    for name, component in call.host.components.items():
+    for name, component in options.host.components.items():
         if name != KUBELET and not component.problem:
             manifest = component.manifest if isinstance(component, StaticPod) else None
             found[name] = {
-                f"--{flag}": [_shown(call, flag, values), _shown(call, flag, [_general(call, each) for each in values])]
+                f"--{flag}": [
+                    _shown(options, flag, values),
+                    _shown(options, flag, [_general(options, each) for each in values]),
+                ]
                 for flag, values in component.flags.items()
                 if not _OWN_FLAGS.fullmatch(flag)
             }
-            found[name].update({"the image": [_digest(call, manifest.container.get("image"))] * 2} if manifest else {})
+            found[name].update(
+                {"the image": [_digest(options, manifest.container.get("image"))] * 2} if manifest else {}
+            )
     return found
 
 
-def _contents(call: Call) -> Iterator[tuple[str, object]]:
-    host = call.host
-    for slot in (each.slot for each in call.access.on_disk if each.slot.kind == CA and not each.slot.inline):
-        yield slot.path, sorted(each.fingerprint for each in trusted_in(host, slot.path))
+def _contents(options: HostOptions) -> Iterator[tuple[str, object]]:
+    host = options.host
+    for location in (
+        each.location for each in options.access.on_disk if each.location.kind == CA and not each.location.inline
+    ):
+        yield location.path, sorted(each.fingerprint for each in trusted_in(host, location.path))
     for component in (each for name, each in host.components.items() if name != KUBELET):
         for path in _keys_of(component):
             try:
@@ -69,15 +76,17 @@ def _in_order(data: object) -> object:
     return [_in_order(each) for each in data] if isinstance(data, list) else data
 
 
-def _shown(call: Call, flag: str, values: list[str]) -> str:
+def _shown(options: HostOptions, flag: str, values: list[str]) -> str:
     """A switch or a number is shown as it is."""
     text = ",".join(values)
-    is_plain = _PLAIN.fullmatch(text.lower()) and not call.hidden.holds(text)
-    return _digest(call, meaning(flag, values)) + (f" {text}" if is_plain else "")
+    is_plain = _PLAIN.fullmatch(text.lower()) and not options.hidden.holds(text)
+    return _digest(options, meaning(flag, values)) + (f" {text}" if is_plain else "")
 
 
-def _general(call: Call, value: str) -> str:
-    names = {name.lower() for each in (call.host.name, call.host.node_name) for name in (each, each.partition(".")[0])}
+def _general(options: HostOptions, value: str) -> str:
+    names = {
+        name.lower() for each in (options.host.name, options.host.node_name) for name in (each, each.partition(".")[0])
+    }
 
     def own(found: re.Match[str]) -> str:
         text = found[0].strip("[]")
@@ -88,5 +97,5 @@ def _general(call: Call, value: str) -> str:
     return re.sub(rf"(?i){_ADDRESS}|(?<![^\W_])(?:{named})(?![^\W_])", own, value)
 
 
-def _digest(call: Call, content: object) -> str:
-    return hmac.new(call.challenge.encode(), repr(content).encode(), "sha256").hexdigest()[:16]
+def _digest(options: HostOptions, content: object) -> str:
+    return hmac.new(options.challenge.encode(), repr(content).encode(), "sha256").hexdigest()[:16]

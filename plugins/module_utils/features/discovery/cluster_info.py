@@ -5,27 +5,28 @@ from __future__ import annotations
 from typing import Any
 
 from ...clients.kube import CLUSTER_INFO
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...pki.certificates import bundle, load_certificates
 from ...pki.kubeconfig import CA, Kubeconfig
 from ...records import Json
 
 
-def run(options: Call) -> Json:
+def run(options: HostOptions) -> Json:
     access = options.access
     api = access.api()
     port = api.server.port if api else 6443
     warnings = []
     try:
-        published = api.get(CLUSTER_INFO) if api and not api.trouble() else None
+        published = api.get(CLUSTER_INFO) if api and not api.health_error() else None
         if published:
             config = Kubeconfig(published.get("data", {}).get("kubeconfig", ""))
             return _found("cluster-info", port, config.server, bundle(load_certificates(config.embedded(CA) or b"")))
     except Day2Error as error:
         warnings.append(f"kube-public/cluster-info cannot be read on {access.host.name}: {str(error).rstrip('.')}.")
     admin = next(
-        (each for each in access.readings if each.slot.name == "admin.conf" and each.config and each.server_cas), None
+        (each for each in access.statuses if each.location.name == "admin.conf" and each.config and each.server_cas),
+        None,
     )
     if not admin or not admin.config:
         raise Day2Error(

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Sequence
 
 from ... import clock
+from ...checks import health
+from ...checks.proof import Proof, prove
 from ...clients.etcd import Etcd, unproved
 from ...config.components import ETCDS
 from ...config.etcd_file import quota_of
-from ...engine import health
 from ...engine.gate import Gate
 from ...engine.locking import exclusively
-from ...engine.proof import Proof, prove
-from ...engine.terms import Terms
+from ...engine.rollout_options import RolloutOptions
 from ...errors import Day2Error, describe
 from ...node import marker
 from ...node.component import Component
@@ -27,7 +27,7 @@ _PROBE = base64.b64encode(b"/day2/probe").decode()
 
 
 @dataclass(frozen=True)
-class Options(Terms):
+class Options(RolloutOptions):
     step: str = ""
     force: bool = False
     # This host's members that this run has defragmented already.
@@ -148,9 +148,9 @@ def _defragment(member: _Member) -> str | None:
             return None
         gate, before = Gate(access, lock, options.allow_downtime), member.size
         # Some releases lose data if a member that lags is sent a snapshot meanwhile. A healthy one has caught up.
-        trouble = member.etcd.trouble_at(health.client_endpoint(component))
-        if trouble:
-            raise Day2Error(f"it is unhealthy ({trouble}). Repair that first")
+        error = member.etcd.health_error_at(health.client_endpoint(component))
+        if error:
+            raise Day2Error(f"it is unhealthy ({error}). Repair that first")
         gate.require(component.name, "defragmenting")
         gate.hand_over_leadership(component)
         began = clock.now()

@@ -7,20 +7,21 @@ from dataclasses import dataclass, field
 from typing import Callable, Mapping, Sequence
 
 from ... import clock
+from ...checks.proof import Proof, prove
+from ...checks.verify import require_fit
 from ...clients.etcd import Member
+from ...cluster import stopping
+from ...cluster.halt import halt, hold, resume
+from ...cluster.membership import own_member
 from ...config.args import env_name, items, last, parse_argv
 from ...config.components import APISERVER, ETCD, ETCDS, LEASE_HOLDERS
 from ...config.envfile import EnvFile
 from ...config.manifest import Manifest
 from ...config.urls import endpoint
-from ...engine import health, stopping
 from ...engine.gate import Gate
-from ...engine.halt import halt, hold, resume
 from ...engine.locking import exclusively
-from ...engine.proof import Proof, prove
-from ...engine.restart import Manner, Restarter
-from ...engine.terms import Terms
-from ...engine.verify import require_fit
+from ...engine.restart import Restarter, RestartOptions
+from ...engine.rollout_options import RolloutOptions
 from ...errors import Day2Error, describe
 from ...node import files, history, marker, staleness
 from ...node.component import Component
@@ -34,22 +35,22 @@ _PROMOTES_WHOLLY = (3, 5, 24)
 
 
 @dataclass(frozen=True)
-class Options(Terms):
+class Options(RolloutOptions):
     step: str = ""
     # By cluster: where the other members answer.
     peers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     force: bool = False
 
 
-def quorum_objection(others: Sequence[Member], is_member: bool = True) -> str | None:
+def quorum_refusal_reason(others: Sequence[Member], is_member: bool = True) -> str | None:
     """etcd needs a quorum to remove a member, and takes no new one while a voter is away.
 
     A host that is no member, such as one that a restore has left out, does not count towards the quorum.
     """
     voters = [each for each in others if not each.learner]
-    down = [each for each in voters if each.trouble]
+    down = [each for each in voters if each.error]
     healthy, quorum = len(voters) - len(down), (len(voters) + is_member) // 2 + 1
-    evidence = "".join(f"{each.label} is unhealthy ({each.trouble}), and " for each in down)
+    evidence = "".join(f"{each.label} is unhealthy ({each.error}), and " for each in down)
     if healthy < quorum:
         return (
             f"{evidence}the others are {healthy} healthy voters where quorum needs {quorum}. Repair them, or run"
@@ -62,17 +63,17 @@ def quorum_objection(others: Sequence[Member], is_member: bool = True) -> str | 
 
 
 def run(options: Options) -> Json:
-    return _look(options) if options.step == "look" else _replace(options)
+    return _observe(options) if options.step == "observe" else _replace(options)
 
 
-def _look(options: Options) -> Json:
+def _observe(options: Options) -> Json:
     """Where others can reach this host's members."""
-    doors = {}
+    client_urls = {}
     for member in (each for name, each in options.host.components.items() if name in ETCDS and each.process()):
         etcd = options.access.etcd(member.name)
         own = Member("", "", [], items(member.flags, "advertise-client-urls"))
-        doors.update({member.name: str(etcd.doors(own)[0])} if etcd and own.client_urls else {})
-    return {"changed": False, "doors": doors}
+        client_urls.update({member.name: str(etcd.client_urls(own)[0])} if etcd and own.client_urls else {})
+    return {"changed": False, "client_urls": client_urls}
 
 
 def _replace(options: Options) -> Json:
@@ -111,15 +112,15 @@ class _Member:
         self.options, self.component, self.name = options, component, component.name
         self.host, self.access, self.timeout = options.host, options.access, options.seconds("timeout")
         self.peer_urls, self.folder = items(component.flags, "initial-advertise-peer-urls"), DataFolder(component)
-        own, doors = self.access.etcd(self.name), [endpoint(url) for url in options.peers.get(self.name, [])]
+        own, client_urls = self.access.etcd(self.name), [endpoint(url) for url in options.peers.get(self.name, [])]
         if not own:
             raise Day2Error(f"it has no valid certificate for {self.name}. Run day2.kubeadm.renew")
-        if not doors:
+        if not client_urls:
             raise Day2Error(f"no other member of {self.name} answers. Repair them, or run day2.kubeadm.restore")
-        self.etcd = own.at(doors)
+        self.etcd = own.at(client_urls)
         self.etcd.excused.append(CORRUPT)
         self.gate = Gate(self.access, None, options.allow_downtime)
-        self.restarter = Restarter(self.gate, Manner.of(options))
+        self.restarter = Restarter(self.gate, RestartOptions.of(options))
         # An API server may hold what it has read from bad data.
         is_stacked = self.name == ETCD and self.gate.api_needs_local_etcd()
         self.dependents = [name for name in (APISERVER, *LEASE_HOLDERS) if is_stacked and name in self.host.components]
@@ -127,11 +128,11 @@ class _Member:
     def decide(self) -> str | None:
         """Why it must be rebuilt. It raises if it may not be."""
         members = self.etcd.roll_call()
-        me = health.own_member(members, self.component)
+        me = own_member(members, self.component)
         others = [each for each in members if each is not me]
-        objection = quorum_objection(others, is_member=bool(me and not me.learner))
-        if objection:
-            raise Day2Error(objection)
+        refusal = quorum_refusal_reason(others, is_member=bool(me and not me.learner))
+        if refusal:
+            raise Day2Error(refusal)
         self.etcd.keep_to(others)
         odd, uncompared = self.etcd.compare()
         reason = self._fault(me, odd) or ("that was asked for" if self.options.force else None)
@@ -157,20 +158,20 @@ class _Member:
             halt(self.host, self.dependents, self.timeout)
             self.gate.hand_over_leadership(self.component)
             halt(self.host, [self.name], self.timeout)
-            self._insist(f"remove {label}", self._remove)
+            self._retry(f"remove {label}", self._remove)
             self.folder.set_aside(run)
-            self._insist(f"add {label}", self._add)
+            self._retry(f"add {label}", self._add)
             files.place(self._joining([each for each in self.etcd.members() if each.peer_urls != self.peer_urls]))
             self.host.observe()
             resume(self.host, [self.name, *self.dependents])
-            self._insist(f"promote {label}", self._promote)
+            self._retry(f"promote {label}", self._promote)
         return f". Its old data is in {self.folder.kept(run)}" if files.exists(self.folder.kept(run)) else ""
 
     def finish(self) -> None:
         names = [self.name, *self.dependents]
         resume(self.host, names)
         me = self._me()
-        if not me or not clock.until(lambda: not self.etcd.trouble(me), self.timeout, 0.5):
+        if not me or not clock.until(lambda: not self.etcd.health_error(me), self.timeout, 0.5):
             raise Day2Error(f"{self.name} is no healthy member after {self.timeout:.0f}s. Read its log")
         odd, uncompared = self.etcd.compare()
         if odd or me.label in uncompared:
@@ -189,10 +190,10 @@ class _Member:
     def _fault(self, me: Member | None, odd: Sequence[str]) -> str | None:
         if not me or me.learner:
             return "it is not a voting member"
-        if me.trouble and not (getattr(me.trouble, "certain", False) or getattr(me.trouble, "silent", False)):
-            raise Day2Error(f"{self.name} cannot be asked whether it works ({me.trouble}). Run day2.kubeadm.check")
-        if me.trouble:
-            return f"it is unhealthy ({me.trouble})"
+        if me.error and not (getattr(me.error, "certain", False) or getattr(me.error, "silent", False)):
+            raise Day2Error(f"{self.name} cannot be asked whether it works ({me.error}). Run day2.kubeadm.check")
+        if me.error:
+            return f"it is unhealthy ({me.error})"
         if not files.exists(self.folder.live):
             return "its data is gone"
         return "its data differs from its peers'" if me.label in odd else None
@@ -219,7 +220,7 @@ class _Member:
         return files.write_to(component.source, env.render())
 
     def _me(self) -> Member | None:
-        return health.own_member(self.etcd.members(), self.component)
+        return own_member(self.etcd.members(), self.component)
 
     def _remove(self) -> None:
         me = self._me()
@@ -238,7 +239,7 @@ class _Member:
     def _change(self, verb: str, **body: object) -> None:
         self.etcd.call_any(f"cluster/member/{verb}", body, 15)
 
-    def _insist(self, what: str, act: Callable[[], object]) -> None:
+    def _retry(self, what: str, act: Callable[[], object]) -> None:
         """etcd refuses until its members have been in touch for five seconds, and a learner has caught up."""
         deadline = clock.now() + self.timeout
         while True:

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from ...cluster.access import Access
+from ...cluster.snapshots import default_path, take, verify
 from ...config.durations import span
-from ...engine.access import Access
-from ...engine.call import Call
-from ...engine.snapshots import default_path, take, verify
+from ...engine.host_options import HostOptions
 from ...records import Json
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     cluster: str = "etcd"
     path: str = ""
     overwrite: bool = False

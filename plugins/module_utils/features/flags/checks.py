@@ -17,36 +17,36 @@ from ...errors import FormatError
 from ...node import processes
 from ...node.component import Component
 from ...node.host import Host
-from ...node.logs import telling_lines
+from ...node.logs import relevant_lines
 from ...node.static_pod import StaticPod
 from ...pki.kubeconfig import Kubeconfig
 from .hazards import hazards
 
 
-def refusals(host: Host, view: Host, name: str, insist: list[str]) -> Iterator[str]:
+def refusals(host: Host, view: Host, name: str, overrides: list[str]) -> Iterator[str]:
     old, new = host.components[name], view.components[name]
     changes = differences(old.flags, new.flags)
-    known = list(flag_rules.objections(name, old.flags, new.flags, changes, insist))
+    known = list(flag_rules.refusal_reasons(name, old.flags, new.flags, changes, overrides))
     yield from known
     if known:
         return
     for flag, reason in hazards(host, view, name, changes):
-        if flag not in insist:
-            yield f"{reason}. {flag_rules.insisting(flag)}"
+        if flag not in overrides:
+            yield f"{reason}. {flag_rules.how_to_override(flag)}"
     if isinstance(new, StaticPod) and new.manifest:
         yield from _pod(view, new, new.manifest, old.flags, changes)
     if name == ETCD and APISERVER in host.components:
         yield from _api_still_reaches(old, new, host.components[APISERVER])
     if host.live:
-        yield from _addresses(view, old, new, changes, insist)
+        yield from _addresses(view, old, new, changes, overrides)
         yield from _ask_the_binary(old, changes)
-        if name == APISERVER and not {"secure-port", "bind-address"} & set(insist):
+        if name == APISERVER and not {"secure-port", "bind-address"} & set(overrides):
             yield from _local_clients_still_reach(host, old, new)
 
 
 def _pod(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes: Wanted) -> Iterator[str]:
     if manifest.probes():
-        yield from flag_rules.probe_objections(pod.name, pod.flags, changes)
+        yield from flag_rules.probe_refusal_reasons(pod.name, pod.flags, changes)
     gone = flag_tables.dropped(pod.name, manifest.version)
     process = pod.process()
     for name in (name for name in pod.flags if name in gone and not process and (name in changes or view.live)):
@@ -83,7 +83,7 @@ def _api_still_reaches(old: Component, new: Component, api: Component) -> Iterat
             yield f"the API server reaches etcd at {url}. Keep that in --listen-client-urls"
 
 
-def _addresses(view: Host, old: Component, new: Component, changes: Wanted, insist: list[str]) -> Iterator[str]:
+def _addresses(view: Host, old: Component, new: Component, changes: Wanted, overrides: list[str]) -> Iterator[str]:
     before = listeners(old.name, old.flags)
     others = [
         (each.name, url)
@@ -110,9 +110,9 @@ def _addresses(view: Host, old: Component, new: Component, changes: Wanted, insi
         "advertise-address": items(new.flags, "advertise-address"),
     }
     for name, hosts in advertised.items():
-        for host in hosts if name in changes and name not in insist else ():
+        for host in hosts if name in changes and name not in overrides else ():
             if ip_or_none(host) and not processes.can_bind(host):
-                yield f"--{name} has {host}, which is not an address of this host. {flag_rules.insisting(name)}"
+                yield f"--{name} has {host}, which is not an address of this host. {flag_rules.how_to_override(name)}"
     for url in urls(new.flags, "advertise-client-urls") if new.name in ETCDS else ():
         was = flag_rules.serves(urls(old.flags, "listen-client-urls"), url)
         if was and not flag_rules.serves(urls(new.flags, "listen-client-urls"), url):
@@ -123,7 +123,7 @@ def _local_clients_still_reach(host: Host, old: Component, new: Component) -> It
     before, after = secure_endpoint(APISERVER, old.flags), secure_endpoint(APISERVER, new.flags)
     if before == after:
         return
-    override = flag_rules.insisting("secure-port" if before.port != after.port else "bind-address")
+    override = flag_rules.how_to_override("secure-port" if before.port != after.port else "bind-address")
     for path in filter(
         None, (host.components[name].path("kubeconfig") for name in LEASE_HOLDERS if name in host.components)
     ):
@@ -148,6 +148,6 @@ def _ask_the_binary(component: Component, changes: Wanted) -> Iterator[str]:
     status, text = processes.output([program, *words, "--version"])
     # If it cannot even print its version outside its container, the rollback has to do.
     if status and not processes.output([program, "--version"])[0]:
-        lines = telling_lines(text.splitlines())
+        lines = relevant_lines(text.splitlines())
         said = next((line for line in lines if line.startswith(("Error", "flag ", "invalid "))), " ".join(lines[-1:]))
         yield f"the running {component.name} rejects these flags ({said}). Correct them"

@@ -16,7 +16,7 @@ from ...config.kubespray_flags import differences_from
 from ...config.listeners import probe_endpoint, urls
 from ...config.manifest import Manifest
 from ...config.shutdown import POD_GRACE
-from ...engine.change import Change, Feature, Wish
+from ...engine.change import Change, DesiredConfig, Feature
 from ...errors import Day2Error, FormatError
 from ...node.component import Component
 from ...node.files import Write, write_to
@@ -40,6 +40,7 @@ class WantedFlags:
     envs: Any = None
     volumes: Any = None
     required: bool = False
+    # The overrides, under the key that component_restart's `flags` and the state folder have for them.
     insist: Sequence[str] = ()
     # From Kubespray's variables: flags that are only compared, and etcd's own.
     expected: Sequence[Json] = ()
@@ -53,8 +54,8 @@ class WantedFlags:
 class FlagChanges(Feature):
     name = "flags"
 
-    def grant(self, host: Host, wish: Wish) -> Change:
-        name, wanted = wish.component, record(WantedFlags, wish.wanted)
+    def render(self, host: Host, desired: DesiredConfig) -> Change:
+        name, wanted = desired.component, record(WantedFlags, desired.wanted)
         editor = _Editor(host, host.components[name], wanted)
         try:
             editor.edit()

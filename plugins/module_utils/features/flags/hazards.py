@@ -8,10 +8,10 @@ from typing import Iterator, Tuple
 
 from ...clients import http
 from ...clients.kube import address_of, kubelet_of
+from ...cluster.access import Access
 from ...config.args import Flags, Wanted, items, last
 from ...config.components import APISERVER, CONTROLLER_MANAGER
 from ...config.flag_tables import EXTERNAL_SIGNER
-from ...engine.access import Access
 from ...errors import Day2Error, FormatError
 from ...node.authorities import trusted_in
 from ...node.component import Component
@@ -50,15 +50,18 @@ def _issuers(host: Host, before: Flags, after: Flags) -> Hazards:
     steps = f"Keep both: apply {_ISSUER}: {both}, and then, in a second run, {swapped}"
     dropped = [issuer for issuer in old if issuer not in new]
     audiences = [items(flags, "api-audiences") or flags.get(_ISSUER, []) for flags in (before, after)]
-    unheard = [audience for audience in audiences[0] if audience not in audiences[1]]
+    dropped_audiences = [audience for audience in audiences[0] if audience not in audiences[1]]
     if dropped:
         keep = steps if set(new) - set(old) else "Keep it until they have been replaced"
         yield _ISSUER, f"without the issuer {dropped[0]}, every token that it has issued gets 401. {keep}"
     elif old and new[0] not in old and _has_peers(host):
         yield _ISSUER, f"the other API servers would refuse its tokens from {new[0]}. {steps}"
-    elif unheard:
+    elif dropped_audiences:
         listed = ",".join(dict.fromkeys([*audiences[0], *audiences[1]]))
-        yield "api-audiences", f"every token for the audience {unheard[0]} gets 401. Keep it: api-audiences: {listed}"
+        yield (
+            "api-audiences",
+            f"every token for the audience {dropped_audiences[0]} gets 401. Keep it: api-audiences: {listed}",
+        )
 
 
 def _token_keys(host: Host, view: Host, old: Component, new: Component) -> Hazards:

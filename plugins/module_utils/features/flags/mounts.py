@@ -16,13 +16,13 @@ from ...records import Json
 MOUNT_TYPE = "File"
 
 
-def volumes_for(given: GivenFiles, manifest: Manifest, insist: Collection[str]) -> list[Json]:
+def volumes_for(given: GivenFiles, manifest: Manifest, overrides: Collection[str]) -> list[Json]:
     """Each file is mounted alone: its folder may hold keys that are not this component's."""
     named = [(flag, path) for flag, path in named_paths(manifest.flags) if flag not in OUTPUTS]
     given.bring((path for _, path in named), lambda path: (manifest.mount_of(path) or [path])[0])
     for flag, path in ((flag, path) for flag, path in named if path in given.reached):
         try:
-            file_rules.require_for(flag, given.reached[path]["content"], manifest.flags, flag in insist)
+            file_rules.require_for(flag, given.reached[path]["content"], manifest.flags, flag in overrides)
         except FormatError as error:
             raise Day2Error(f"{given.reached[path]['path']} in day2_files cannot be used: {error}") from None
     present = [each.get("name") for each in manifest.spec.get("volumes") or []]

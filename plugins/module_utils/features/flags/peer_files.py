@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
 from ...engine import staging
-from ...engine.call import Call
 from ...engine.change import Change
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...node import files, keyring
 from ...node.files import Write
@@ -21,7 +21,7 @@ TOPIC = "files"
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     """The module _peer_files describes them."""
 
     step: str = ""
@@ -35,7 +35,7 @@ def run(options: Options) -> Json:
 
 
 def _public_key(options: Options) -> Json:
-    return {"changed": False, "public_key": "" if options.check_mode else keyring.address(options.host.state)}
+    return {"changed": False, "public_key": "" if options.check_mode else keyring.public_key(options.host.state)}
 
 
 def _offer(options: Options) -> Json:
@@ -67,11 +67,11 @@ def _stage(options: Options) -> Json:
             copies = {peer: offer[inside] for peer, offer in offers.items() if inside in offer}
             if not is_absent(host, path) or not (copies or inside in paths):
                 continue
-            peer, trouble = _source(options, path, copies)
+            peer, error = _source(options, path, copies)
             # What a running process lives without holds up nothing.
-            if trouble and not host.components[component].process():
-                raise Day2Error(f"{trouble}, then run again. Nothing was changed.")
-            warnings += [f"{trouble}."] if trouble else []
+            if error and not host.components[component].process():
+                raise Day2Error(f"{error}, then run again. Nothing was changed.")
+            warnings += [f"{error}."] if error else []
             if peer:
                 data = b"" if options.check_mode else keyring.open_envelope(host.state, copies[peer]["sealed"])
                 write = Write(path, data, copies[peer]["mode"], force_mode=True)

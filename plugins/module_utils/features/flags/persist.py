@@ -9,13 +9,13 @@ from typing import Any, Callable, Collection, Mapping, Sequence
 
 from ...clients import http
 from ...clients.kube import KUBEADM_CONFIG, Api, flags_of
+from ...cluster.access import Access
 from ...config import documents, kubeadm
 from ...config.args import as_list, same, wanted_flags, without_url_slashes
 from ...config.components import APISERVER, ETCD
 from ...config.flag_tables import kubeadm_default
 from ...config.lasting import loss
-from ...engine.access import Access
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error, FormatError
 from ...node import secret_flags
 from ...node.host import Host
@@ -30,7 +30,7 @@ REPLACED = "day2.kubeadm/replaced"
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     settings: Mapping[str, Any] = field(default_factory=dict)
     confirmed_nodes: Sequence[str] | None = None
     undo_run: str = ""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Sequence
 
-from ...engine.agenda import Order, granted
-from ...engine.change import Feature, Wish, writes_of
+from ...engine.change import DesiredConfig, Feature, writes_of
+from ...engine.desired_config import stage_desired_config
+from ...engine.host_plan import TurnRequest, render_all
 from ...engine.outcome import Outcome
-from ...engine.terms import Terms
+from ...engine.rollout_options import RolloutOptions
 from ...engine.turn import Turn
-from ...engine.wishing import stage_wish
 from ...errors import Day2Error
 from ...node.host import Host
 from ...node.named_files import missing_files
@@ -19,7 +19,7 @@ from .feature import FlagChanges, WantedFlags
 
 
 @dataclass(frozen=True)
-class Options(Terms):
+class Options(RolloutOptions):
     # A static pod, or else a systemd unit.
     component: str = ""
     unit: str = ""
@@ -53,12 +53,12 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
         options.graceful_shutdown,
         options.files,
     )
-    wish = Wish(FlagChanges.name, name, asdict(wanted))
+    desired = DesiredConfig(FlagChanges.name, name, asdict(wanted))
     if options.stage:
-        outcome, waits = stage_wish(options, wish, features)
-        return {**_result(outcome, name), "flags": waits, **_still_missing(host, wish, features)}
+        outcome, waits = stage_desired_config(options, desired, features)
+        return {**_result(outcome, name), "flags": waits, **_still_missing(host, desired, features)}
     try:
-        outcome = Turn(options, Order([name], wishes=[wish]), features).run()
+        outcome = Turn(options, TurnRequest([name], desired_configs=[desired]), features).run()
     except Day2Error as error:
         error.result["changes"] = error.result.get("changes", {}).get(name, [])
         raise
@@ -70,13 +70,13 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
     return _result(outcome, name)
 
 
-def _still_missing(host: Host, wish: Wish, features: Sequence[Feature]) -> Json:
+def _still_missing(host: Host, desired: DesiredConfig, features: Sequence[Feature]) -> Json:
     """Name the files that the pod would lack even with the inventory's flags and files in place."""
-    if not missing_files(host, wish.component):
+    if not missing_files(host, desired.component):
         return {}
     view = host.in_prospect()
-    missing = missing_files(view.after(writes_of(granted(view, [wish], features))), wish.component)
-    return {"missing_files": {wish.component: list(missing)}} if missing else {}
+    missing = missing_files(view.after(writes_of(render_all(view, [desired], features))), desired.component)
+    return {"missing_files": {desired.component: list(missing)}} if missing else {}
 
 
 def _result(outcome: Outcome, name: str) -> Json:

@@ -13,7 +13,7 @@ from ...config.components import APISERVER, ETCD
 from ...config.manifest import Manifest
 from ...config.recorded_settings import ARGS, ENVS, SANS, VERSION, VOLUMES, Setting, Values, digest, is_our_mount
 from ...config.rewrite import rewrite
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...node import history, secret_flags
 from ...records import Json
@@ -80,7 +80,7 @@ def _written_by_us(config_map: Json) -> list[str]:
     return str(config_map.get("metadata", {}).get("annotations", {}).get(WRITTEN, "")).splitlines()
 
 
-def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings], is_undo: bool) -> Json:
+def record(options: HostOptions, api: Api, own: Values, hosts: Sequence[HostSettings], is_undo: bool) -> Json:
     """Write the corrections to the ConfigMap."""
     result: Json = {"changed": False, "warnings": [], "diff": []}
     config: Json = {}
@@ -88,18 +88,18 @@ def record(call: Call, api: Api, own: Values, hosts: Sequence[HostSettings], is_
     def change(config_map: Json) -> bool:
         before = config_map.get("data", {}).get(persist.KEY, "")
         # The old side may hold secrets that stand nowhere else any more.
-        call.hidden.learn(documents.load_all(before))
+        options.hidden.learn(documents.load_all(before))
         old = configuration_in(config_map)
-        found = corrections(config_map, own, hosts, call.challenge)
+        found = corrections(config_map, own, hosts, options.challenge)
         _wait_for_other_nodes(api, found, own, hosts)
         after = _corrected(config_map, before, found, own)
         config.update(documents.load(after, "a configuration"))
         result.update(changed=after != before, warnings=found.warnings, diff=persist.diff(before, after))
-        if after == before or call.check_mode:
+        if after == before or options.check_mode:
             return False
-        _remember(call, recorded_settings.in_config(old), found.entries)
+        _remember(options, recorded_settings.in_config(old), found.entries)
         if not is_undo:
-            history.note_recorded(call.host.state, call.run)
+            history.note_recorded(options.host.state, options.run)
         _note_written(config_map, found.entries)
         config_map["data"][persist.KEY] = after
         return True
@@ -207,15 +207,15 @@ def _corrected(config_map: Json, text: str, found: Corrections, own: Values) -> 
     return persist.with_settings(config_map, text, _sections(found.entries, own), found.warnings)
 
 
-def _remember(call: Call, recorded: Values, entries: Values) -> None:
+def _remember(options: HostOptions, recorded: Values, entries: Values) -> None:
     """Note the values before and after, by which a later run knows these entries for ours, also after a restore."""
-    state = call.host.state
+    state = options.host.state
     past = state.load(PAST_VALUES).get("values", {})
     for setting, value in entries.items():
         digests = [*past.get(setting.key, []), digest(setting, recorded.get(setting)), digest(setting, value)]
         past[setting.key] = list(dict.fromkeys(filter(None, digests)))[-_KEPT_VALUES:]
     state.save({"values": past}, PAST_VALUES)
-    secret_flags.remember(state, call.secret_flags)
+    secret_flags.remember(state, options.secret_flags)
 
 
 def _require_encryption_flag(api: Api, config: Json, own: Values, hosts: Sequence[HostSettings], result: Json) -> None:

@@ -81,18 +81,18 @@ class EncryptionKeys(Kind):
         self._present = Encryption(self._data)
         self._restored = self.view.note(RESTORED_KEYS)
         is_unused = not self._api.path(FLAG) and any(rule.writer != PLAIN for rule in self._present.rules)
-        if is_unused and not self.note and self.wish.get("goal") != RESTORED:
+        if is_unused and not self.note and self.desired.get("goal") != RESTORED:
             raise Day2Error(
                 f"{self._path} holds keys, but no --{FLAG} names it. Put the flag back, or move the file away"
             )
 
-    def look(self) -> Json:
+    def observe(self) -> Json:
         self._require_kubespray_keeps_it()
         by_kms = [name for rule in self._present.rules if rule.writer.kind == "kms" for name in rule.resources]
         added = [] if self.note else _unlisted(self._present, self._due())
         if any(map(first_minor_for, added)):
             require_support(self.options.access.ready_api(), added)
-        warns = by_kms and self.wish["goal"] != RESTORED
+        warns = by_kms and self.desired["goal"] != RESTORED
         return {
             "meaning": sorted((rule.resources, list(rule.providers)) for rule in self._without_restored_keys()),
             "restored": bool(self._restored),
@@ -109,7 +109,7 @@ class EncryptionKeys(Kind):
         return json.dumps(provider).encode() if provider else None
 
     def begin(self) -> tuple[Json, bytes]:
-        turns_off = self.wish["goal"] == "disabled"
+        turns_off = self.desired["goal"] == "disabled"
         provider = IDENTITY[PLAIN] if turns_off else self._provider()
         ((key, _),) = split(provider)
         note = {"old": "", "new": key.id, "resources": self._due(), "turns_off": turns_off}
@@ -130,7 +130,7 @@ class EncryptionKeys(Kind):
             writes.insert(0, Write(self._retired_path(target), self._data))
         return writes, {} if self._api.path(FLAG) else {FLAG: self._inside}
 
-    def settle(self) -> Json:
+    def finalize(self) -> Json:
         now, note, born = iso(utc_now()), self.note, self.record.get("born", {})
         made = {key.digest: now for key in self._present.keys if note and key.digest and key.id == note["new"]}
         self.remember(born={**made, **born})
@@ -182,19 +182,19 @@ class EncryptionKeys(Kind):
         )
 
     def _require_kubespray_keeps_it(self) -> None:
-        if self.wish.get("kubespray") and self.wish["goal"] in ("enabled", "rotate"):
-            inventory, path = Inventory(**self.wish["kubespray"]), last(self._api.flags, FLAG, self._inside)
+        if self.desired.get("kubespray") and self.desired["goal"] in ("enabled", "rotate"):
+            inventory, path = Inventory(**self.desired["kubespray"]), last(self._api.flags, FLAG, self._inside)
             refusal = file_refusal(inventory, path, self._present, gets_new_key=bool(self.note or self._due()))
             if refusal:
                 raise Day2Error(refusal)
 
     def _due(self) -> list[str]:
-        return due(self._present, self.wish["goal"], self.wish["resources"])
+        return due(self._present, self.desired["goal"], self.desired["resources"])
 
     def _provider(self) -> Json:
         """The secret is 32 letters and digits, since it passes through Kubespray's text filters."""
         writers = [rule.writer for rule in self._present.rules if rule.writer.is_local]
-        kind = self.wish["algorithm"] or next((key.kind for key in writers), "secretbox")
+        kind = self.desired["algorithm"] or next((key.kind for key in writers), "secretbox")
         interim = _interim(self._present)
         # The second pass may get its wish from an etcd host, which need not have Kubespray's variables.
         kind = next(iter(interim)) if interim else kind
@@ -205,7 +205,7 @@ class EncryptionKeys(Kind):
             else base64.b64encode(text.encode()).decode()
         )
         name = f"day2-{utc_now():%Y%m%d%H%M%S}"
-        if interim or self.wish["is_kubespray"] or any(key.name == KUBESPRAYS for key in writers):
+        if interim or self.desired["is_kubespray"] or any(key.name == KUBESPRAYS for key in writers):
             is_taken = any(key.name == KUBESPRAYS for key in self._present.keys)
             name = f"{name}{_INTERIM}" if is_taken else KUBESPRAYS
         return {kind: {"keys": [{"name": name, "secret": secret}]}}

@@ -9,9 +9,9 @@ from typing import Collection
 
 from ... import clock
 from ...clients.kube import Api
+from ...cluster import workloads
 from ...config.components import APISERVER
 from ...config.durations import iso, utc_now
-from ...engine import workloads
 from ...errors import Day2Error
 from ...node import cni, trees
 from ...node.host import Host

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Collection, Mapping, Sequence
 
 from ...engine.change import Feature
-from ...engine.terms import Terms
+from ...engine.rollout_options import RolloutOptions
 from ...node.files import Write
 from ...node.host import Host
 from ...records import Json
@@ -15,12 +15,12 @@ from .names import NOTES, PLAYBOOKS, RECORDS
 
 
 @dataclass(frozen=True)
-class Options(Terms):
+class Options(RolloutOptions):
     """The module _key_stage describes them."""
 
     kind: str = ""
     step: str = ""
-    wish: Json = field(default_factory=dict)
+    desired: Json = field(default_factory=dict)
     receivers: Mapping[str, str] = field(default_factory=dict)
     target: Json = field(default_factory=dict)
     sealed: str = ""
@@ -46,11 +46,11 @@ class Kind:
     users: Sequence[str] = ()
 
     def __init__(self, options: Options) -> None:
-        self.options, self.host, self.wish = options, options.host, options.wish
+        self.options, self.host, self.desired = options, options.host, options.desired
         self.view = self.host.in_prospect()
         self.note: Json | None = self.view.note(NOTES).get(self.name)
 
-    def look(self) -> Json:
+    def observe(self) -> Json:
         """With `meaning`, which must be the same on all hosts before a rotation begins."""
         raise NotImplementedError
 
@@ -62,7 +62,7 @@ class Kind:
         """The files as that note wants them, and the flags that the API server lacks for them."""
         raise NotImplementedError
 
-    def settle(self) -> Json:
+    def finalize(self) -> Json:
         """After a roll: prove it, and note what a later stage needs."""
         raise NotImplementedError
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ...cluster.access import Access
 from ...config.components import ETCDS
-from ...engine.access import Access
 from ...errors import Day2Error
 from ...records import Json
 from .kind import Kind
@@ -47,7 +47,7 @@ def _obstacle(access: Access, etcd_hosts: int) -> str | None:
             members = etcd.roll_call()
         except Day2Error as error:
             return f"etcd's members cannot be listed ({error})"
-        unfit = [each.label for each in members if each.trouble or each.learner]
+        unfit = [each.label for each in members if each.error or each.learner]
         if unfit:
             return f"{', '.join(unfit)} is no healthy voter"
         if len(members) < 3:

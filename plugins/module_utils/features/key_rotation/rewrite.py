@@ -9,11 +9,11 @@ from urllib.parse import quote
 from ... import clock
 from ...clients import http
 from ...clients.kube import Api
+from ...cluster import contents, stored
+from ...cluster.access import Access
+from ...cluster.api_servers import OtherApiServers
 from ...config.encrypted_resources import covering
 from ...config.encryption import PLAIN, Encryption
-from ...engine import contents, stored
-from ...engine.access import Access
-from ...engine.gate import Gate
 from ...engine.locking import exclusively
 from ...errors import Day2Error
 from ...node.encryption import read_encryption
@@ -70,7 +70,7 @@ def _ready_api(options: Options) -> Api:
 
     def find() -> bool:
         own = access.api()
-        found.extend([own] if own and not own.trouble() else Gate(access, None, "").ready_api_servers())
+        found.extend([own] if own and not own.health_error() else OtherApiServers(access).ready())
         return bool(found)
 
     if not clock.until(find, options.seconds("timeout"), 1):

@@ -44,7 +44,7 @@ def run(options: Options) -> Json:
         raise Day2Error(f"On {host.name}, {str(cause).rstrip('. ')}. No key was dropped.", **error.result) from None
 
 
-def look(kind: Kind) -> Json:
+def observe(kind: Kind) -> Json:
     """Report where this host stands. A run that may have work here claims it first, so that the report stays true."""
     host, options = kind.host, kind.options
     if not options.check_mode and _needs_claim(kind):
@@ -52,7 +52,7 @@ def look(kind: Kind) -> Json:
         with _locked(kind) as kind:
             if _needs_claim(kind):
                 claim.take(options)
-    found = kind.look()
+    found = kind.observe()
     stale = [name for name in staleness.pending_restarts(host) if name in kind.users]
     try:
         found["api_nodes"] = [node["metadata"]["name"] for node in options.access.control_plane_nodes()]
@@ -64,7 +64,7 @@ def look(kind: Kind) -> Json:
         "changed": False,
         "node_name": host.node_name,
         "fingerprint": fingerprint,
-        "address": "" if options.check_mode or not (kind.note or found["due"]) else keyring.address(host.state),
+        "public_key": "" if options.check_mode or not (kind.note or found["due"]) else keyring.public_key(host.state),
         "rotation": kind.note,
         "has_new": bool(kind.new_secret()),
         "ended": kind.record.get("ended"),
@@ -83,7 +83,7 @@ def create(kind: Kind) -> Json:
         begun, secret = kind.begin()
         target = {**begun, "signer": "old", "only": False}
         kind.host.state.put(Write(kind.secret_path(target["new"]), secret))
-    sealed = {name: seal(secret, address) for name, address in kind.options.receivers.items()}
+    sealed = {name: seal(secret, public_key) for name, public_key in kind.options.receivers.items()}
     return {"changed": False, "target": target, "sealed": sealed}
 
 
@@ -115,9 +115,9 @@ def _stage(kind: Kind) -> Json:
     return {"changed": bool(writes), "staged": list(reasons), "reasons": reasons, "apiserver_args": flags}
 
 
-def settle(kind: Kind) -> Json:
+def finalize(kind: Kind) -> Json:
     """A rotation that has ended is forgotten, with the keys that were kept for it."""
-    host, result = kind.host, kind.settle()
+    host, result = kind.host, kind.finalize()
     if not kind.note or not kind.note["only"]:
         return {"changed": False, **result}
     with host.state.locked(600):
@@ -147,7 +147,7 @@ def _locked(kind: Kind) -> Iterator[Kind]:
 
 
 _STEPS: dict[str, Callable[[Kind], Json]] = {
-    **{step.__name__: step for step in (look, create, move, settle, rewrite)},
+    **{step.__name__: step for step in (observe, create, move, finalize, rewrite)},
     **{step.__name__: step for step in (leftovers.plan_defrag, leftovers.end_defrag)},
     "workloads": holders.restart_workloads,
 }

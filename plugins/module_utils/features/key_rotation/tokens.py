@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ...checks.smoke_requests import mint
 from ...config.components import APISERVER, CONTROLLER_MANAGER
-from ...engine.witnesses import mint
 from ...errors import Day2Error
 from ...node import token_keys
 from ...node.files import Write, write_to
-from ...node.inventory import slots
+from ...node.inventory import locations
 from ...pki import tokens
 from ...pki.keys import key_pem, load_key, new_key_like, pins_in, public_pem
 from ...pki.pem import blocks
@@ -24,14 +24,14 @@ _UPLOADED = "/api/v1/namespaces/kube-system/secrets/kubeadm-certs"
 class TokenKeys(Kind):
     name, users = TOKENS, (APISERVER, CONTROLLER_MANAGER)
 
-    def look(self) -> Json:
-        view, stage, note = self.view, self.wish["stage"], self.note
+    def observe(self) -> Json:
+        view, stage, note = self.view, self.desired["stage"], self.note
         signing, verifying = token_keys.signing_files(view), token_keys.verifying_files(view)
         if not signing or not verifying or len({frozenset(pins_in(view.read(path) or b"")) for path in signing}) > 1:
             raise Day2Error(
                 "its flags do not name one key that signs tokens and a file that verifies them. Repair them"
             )
-        for path in set(signing) & {*verifying, *(slot.key_path for slot in slots(view))}:
+        for path in set(signing) & {*verifying, *(location.key_path for location in locations(view))}:
             raise Day2Error(f"{path} has another job than to sign tokens. First give that a copy of its own")
         accepted = token_keys.accepted(view)
         found: Json = {"meaning": (token_keys.signer_pem(view), sorted(accepted)), "due": stage == TRUST}
@@ -42,7 +42,7 @@ class TokenKeys(Kind):
         return found
 
     def has_work(self) -> bool:
-        stage = self.wish["stage"]
+        stage = self.desired["stage"]
         return stage_of(self.note) != stage and bool(self.note or stage == TRUST)
 
     def begin(self) -> tuple[Json, bytes]:
@@ -69,7 +69,7 @@ class TokenKeys(Kind):
             writes += [write_to(path, b"".join(wanted))] if set(wanted) != set(present) else []
         return writes, {}
 
-    def settle(self) -> Json:
+    def finalize(self) -> Json:
         if not self.note:
             return {}
         api, view = self.options.access.ready_api(), self.view

@@ -11,7 +11,7 @@ from ...config.args import Flags, Wanted
 from ...config.components import KUBELET
 from ...config.flag_changes import Edit, applied, differences, report, resolve
 from ...config.rewrite import rewrite
-from ...engine.change import Change, Feature, Wish
+from ...engine.change import Change, DesiredConfig, Feature
 from ...errors import Day2Error, FormatError
 from ...node.authorities import rotation_signer, trusted_in
 from ...node.files import Write, write_to
@@ -33,6 +33,7 @@ class WantedKubelet:
     fields: dict[str, Any] = field(default_factory=dict)
     # Whether its requests for a serving certificate get approved.
     serves: bool = False
+    # The overrides, under the key that component_restart's `flags` and the state folder have for them.
     insist: Sequence[str] = ()
     files: Sequence[Json] = ()
     # The fields that Kubespray's next run would take back, with the variable that keeps each.
@@ -42,12 +43,12 @@ class WantedKubelet:
 class KubeletChanges(Feature):
     name = "kubelet_config"
 
-    def grant(self, host: Host, wish: Wish) -> Change:
+    def render(self, host: Host, desired: DesiredConfig) -> Change:
         own = host.kubelet
         try:
             if not own or not own.source:
                 raise Day2Error("it runs without --config. Give it a config file first")
-            return _change(host, own, record(WantedKubelet, wish.wanted))
+            return _change(host, own, record(WantedKubelet, desired.wanted))
         except Day2Error as error:
             cause = (
                 f"{own and own.source} cannot be read: {error}. Repair it" if isinstance(error, FormatError) else error

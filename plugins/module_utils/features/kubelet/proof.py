@@ -13,11 +13,11 @@ from urllib.parse import quote
 from ... import clock
 from ...clients import http
 from ...clients.kube import Api, kubelet_of, requester
+from ...cluster import serving
 from ...config.components import APISERVER
 from ...config.durations import duration
 from ...config.kubelet import not_in_effect
-from ...engine import serving
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...node.authorities import trusted_in
 from ...pki.certificates import bundle
@@ -29,7 +29,7 @@ PROOF = "configz"
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     step: str = ""
     # The nodes' reports, each with its `host`, which fields are `set`, and whether it `serves` under the cluster's CA.
     settings: Sequence[Json] = ()
@@ -41,7 +41,7 @@ class Options(Call):
 
 
 def after_turn(options: Options) -> Json:
-    """`trouble` is why the turn must be undone."""
+    """`error` is why the turn must be undone."""
     (wanted,), api = options.settings, options.access.ready_api()
     verdicts, began, patience = serving.Verdicts([], []), clock.now(), _patience(options)
     # With no proof to wait for, its request would come after we have gone.
@@ -52,13 +52,13 @@ def after_turn(options: Options) -> Json:
         if own:
             latest = serving.approve(api, own, serving.names_for(options.access, options.hosts))
             verdicts = serving.Verdicts([*verdicts.approved, *latest.approved], latest.refused)
-        unasked, wrong = _look(options, api, wanted)
+        unasked, wrong = _observe(options, api, wanted)
         waited = clock.now() - began
         awaits_proof = unasked and waited < patience
         awaits_request = not verdicts.approved and waited < listens_for
         if not (awaits_proof or awaits_request):
-            trouble = wrong or " ".join(filter(None, [unasked, *(verdicts.refused if unasked else [])]))
-            return {"changed": bool(verdicts.approved), "trouble": trouble}
+            error = wrong or " ".join(filter(None, [unasked, *(verdicts.refused if unasked else [])]))
+            return {"changed": bool(verdicts.approved), "error": error}
         clock.sleep(1)
 
 
@@ -71,10 +71,10 @@ def after_roll(options: Options) -> Json:
     result = {"changed": bool(verdicts.approved), "warnings": verdicts.refused, "approved": verdicts.approved}
     if options.check_mode:
         return result
-    look = functools.partial(_look, options, api)
+    observe = functools.partial(_observe, options, api)
     fresh = [each for each in options.settings if each["node"] in verdicts.approved]
-    clock.until(lambda: not any(unasked for unasked, _ in map(look, fresh)), _patience(options), 1)
-    found = http.in_parallel(look, options.settings)
+    clock.until(lambda: not any(unasked for unasked, _ in map(observe, fresh)), _patience(options), 1)
+    found = http.in_parallel(observe, options.settings)
     for wrong in (wrong for _, wrong in found if wrong):
         raise Day2Error(f"{wrong} Correct the inventory, or take away what overrides the file.", **result)
     return {**result, "warnings": [*verdicts.refused, *(unasked for unasked, _ in found if unasked)]}
@@ -96,7 +96,7 @@ def _is_waived(options: Options) -> bool:
     return bool({PROOF, "enableServer", "enableDebuggingHandlers"} & set(options.allow_unsafe_flags))
 
 
-def _look(options: Options, api: Api, wanted: Json) -> tuple[str, str]:
+def _observe(options: Options, api: Api, wanted: Json) -> tuple[str, str]:
     """Why it cannot be proved yet, and what is proved to be wrong."""
     host, path = options.host, f"/api/v1/nodes/{quote(wanted['node'], safe='')}"
     if _is_waived(options):

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Sequence
 
 from ...config.components import KUBELET
-from ...engine.call import Call
-from ...engine.change import Feature, Wish
-from ...engine.wishing import stage_wish
+from ...engine.change import DesiredConfig, Feature
+from ...engine.desired_config import stage_desired_config
+from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...records import Json
 from .feature import KubeletChanges
@@ -16,7 +16,7 @@ from .report import of_running
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     stage: bool = True
     settings: Json = field(default_factory=dict)
 
@@ -26,7 +26,9 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
         return _report(options)
     if not options.host.kubelet:
         return {"changed": False, "warnings": [f"{options.host.name} has not joined, so its kubelet is left alone."]}
-    outcome, waits = stage_wish(options, Wish(KubeletChanges.name, KUBELET, options.settings), features)
+    outcome, waits = stage_desired_config(
+        options, DesiredConfig(KubeletChanges.name, KUBELET, options.settings), features
+    )
     return {**asdict(outcome), "flags": waits}
 
 

@@ -8,7 +8,7 @@ import re
 from typing import Collection, Iterator, Mapping, Tuple
 
 from ...config.args import Flags, Wanted
-from ...config.flag_rules import insisting
+from ...config.flag_rules import how_to_override
 from ...config.kubelet import as_written, load, need_drain
 from ...node import files
 from ...node.host import Host
@@ -47,7 +47,7 @@ _SYSCTLS = ("/usr/lib/sysctl.d/*.conf", "/etc/sysctl.d/*.conf", "/etc/sysctl.con
 
 
 def refusals(
-    view: Host, named: Collection[str], changes: Wanted, serves: bool, insist: Collection[str]
+    view: Host, named: Collection[str], changes: Wanted, serves: bool, overrides: Collection[str]
 ) -> Iterator[str]:
     """Whether the node's pods would survive is for the engine to ask, since a rollback can end them too."""
     own = view.kubelet
@@ -57,19 +57,19 @@ def refusals(
     if own.asks_for_serving and own.setting("tls-cert-file", "tlsCertFile") and "serverTLSBootstrap" in changes:
         yield "it has a serving certificate of yours. To replace that, set tlsCertFile and tlsPrivateKeyFile to null"
     for name, reason in _harms(changes, serves):
-        if name.partition("/")[0] not in insist:
-            yield f"{reason}. {insisting(name.partition('/')[0])}"
+        if name.partition("/")[0] not in overrides:
+            yield f"{reason}. {how_to_override(name.partition('/')[0])}"
 
 
 def undone_by_kubespray(
-    before: Flags, after: Flags, unkept: Mapping[str, str], insist: Collection[str]
+    before: Flags, after: Flags, unkept: Mapping[str, str], overrides: Collection[str]
 ) -> Iterator[str]:
     """Refuse a change that needs a drain, if Kubespray would take it back. That drains no node and keeps its state."""
     for name in (name for name in need_drain(before, after) if name in unkept):
-        if name.partition("/")[0] not in insist:
+        if name.partition("/")[0] not in overrides:
             yield (
                 f"Kubespray's next run would take {name} back under running pods, and the kubelet might not start."
-                f" First set it in {unkept[name]} too. {insisting(name.partition('/')[0])}"
+                f" First set it in {unkept[name]} too. {how_to_override(name.partition('/')[0])}"
             )
 
 

@@ -7,7 +7,7 @@ from typing import Iterable
 
 from ...config.components import APISERVER
 from ...config.encryption import FLAG, Encryption, Key
-from ...config.flag_rules import insisting
+from ...config.flag_rules import how_to_override
 from ...engine.change import Change
 from ...errors import Day2Error, FormatError
 from ...node import token_keys
@@ -21,13 +21,14 @@ KEEP, VOID = "keep", "void"
 _REWRITTEN = "Once the cluster serves, the archive's data is stored anew under today's encryption settings."
 
 
-def needed(host: Host, theirs: Json, old_tokens: str, insists: bool = False) -> list[Change]:
+def needed(host: Host, theirs: Json, old_tokens: str, is_overridden: bool = False) -> list[Change]:
     """`theirs` is empty if the archive cannot tell. Today's keys go on writing and signing."""
     api = host.components.get(APISERVER)
-    if api and api.path(FLAG) and not theirs and not insists:
+    if api and api.path(FLAG) and not theirs and not is_overridden:
         raise Day2Error(
             "the archive has no encryption file, so nothing shows that today's keys can read its Secrets. Use one from"
-            f" a control-plane host, or make sure that {api.path(FLAG)} has the keys of that time. {insisting(FLAG)}"
+            f" a control-plane host, or make sure that {api.path(FLAG)} has the keys of that time."
+            f" {how_to_override(FLAG)}"
         )
     if not api:
         return []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
 from ...config.components import APISERVER, ETCDS, LEASE_HOLDERS
-from ...engine.terms import Terms
+from ...engine.rollout_options import RolloutOptions
 from ...records import Json, record
 
 PROGRESS = "restore.json"
@@ -18,7 +18,7 @@ PHASES = REHEARSED, MARKED, SWAPPING, SWAPPED, STARTED, DONE = (
 
 
 @dataclass(frozen=True)
-class Order:
+class RestorePlan:
     """The controller's decision. It is the same for all hosts, and for every run that resumes it."""
 
     # It names the new etcd clusters, and the folders.
@@ -33,7 +33,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Options(Terms):
+class Options(RolloutOptions):
     step: str = ""
     plan: Json = field(default_factory=dict)
     # For this host: the archive's keys and those of its snapshots, in an envelope; and where those have been put.
@@ -47,12 +47,12 @@ class Options(Terms):
     refused_by: Sequence[str] = ()
 
     @functools.cached_property
-    def order(self) -> Order:
-        return record(Order, self.plan)
+    def restore_plan(self) -> RestorePlan:
+        return record(RestorePlan, self.plan)
 
     @property
     def members(self) -> list[str]:
-        return [name for name in ETCDS if name in self.host.components and name in self.order.clusters]
+        return [name for name in ETCDS if name in self.host.components and name in self.restore_plan.clusters]
 
     @property
     def control_plane(self) -> list[str]:

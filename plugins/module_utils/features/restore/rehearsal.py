@@ -14,24 +14,24 @@ from ...node.room import require_room
 from ...node.units import EtcdUnit
 from ...pki.envelope import opened_stream
 from . import etcdutl
-from .options import Options, Order
+from .options import Options, RestorePlan
 
 
 def make_room(options: Options, with_upload: bool) -> list[str]:
     """Delete earlier rehearsals, and require room for each member's snapshot and new data. Return warnings."""
     writes = []
     for name in options.members:
-        folder, size = DataFolder(options.host.components[name]), options.order.clusters[name]["size"]
+        folder, size = DataFolder(options.host.components[name]), options.restore_plan.clusters[name]["size"]
         folder.require_plain()
         folder.drop_sides()
         writes += [(folder.path, 2 * size), *([(options.folder, size)] if with_upload else [])]
     return require_room(options.host, writes, may_evict=options.is_urgent)
 
 
-def rehearse(member: Component, order: Order, sealed: str, key: bytes) -> None:
+def rehearse(member: Component, restore_plan: RestorePlan, sealed: str, key: bytes) -> None:
     """`sealed` is the file in which the snapshot has arrived. Only data that is whole gets its final name."""
-    folder, cluster = DataFolder(member), order.clusters[member.name]
-    owner, side = _owner(folder), folder.side(order.id)
+    folder, cluster = DataFolder(member), restore_plan.clusters[member.name]
+    owner, side = _owner(folder), folder.side(restore_plan.id)
     if not os.path.isdir(folder.path):
         os.makedirs(folder.path, 0o700)
         os.chown(folder.path, *owner)
@@ -43,7 +43,9 @@ def rehearse(member: Component, order: Order, sealed: str, key: bytes) -> None:
         with open(f"{work}/snapshot", "wb") as file:
             file.writelines(map(check.add, opened_stream(files.chunks_of(sealed), key)))
         check.digests("What has arrived")
-        etcdutl.restore(member, f"{work}/snapshot", f"{work}/data", cluster["members"], order.id, cluster["bump"])
+        etcdutl.restore(
+            member, f"{work}/snapshot", f"{work}/data", cluster["members"], restore_plan.id, cluster["bump"]
+        )
         for path, _, names in os.walk(f"{work}/data/member"):
             for each in (path, *(os.path.join(path, name) for name in names)):
                 os.chown(each, *owner)

@@ -8,23 +8,26 @@ import shutil
 from typing import Callable
 
 from ... import clock
+from ...checks import health
+from ...checks.proof import Proof, prove
+from ...checks.smoke_tests import require_all
+from ...checks.verify import require_fit
 from ...clients import lock
+from ...cluster import contents
+from ...cluster.access import Access
+from ...cluster.halt import halt, resume
 from ...config.components import APISERVER, ETCD, KUBELET
 from ...config.durations import iso, utc_now
 from ...config.encryption import FLAG
-from ...engine import contents, health, staging
-from ...engine.access import Access
+from ...engine import staging
 from ...engine.change import Change, writes_of
-from ...engine.halt import halt, resume
-from ...engine.hearing import require_all
-from ...engine.proof import Proof, prove
-from ...engine.verify import require_fit
 from ...errors import Day2Error, describe
 from ...node import files, history, keyring, marker, staleness, systemd
 from ...node.data_folder import DataFolder
 from ...node.journal import Journal, finish_writing
+from ...node.state_shapes import RESTORE_PLAN
 from ...records import Json
-from . import keys, look, rehearsal
+from . import keys, observe, rehearsal
 from .needed_keys import require_readable
 from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPING, Options, has_reached
 
@@ -41,9 +44,9 @@ def run(options: Options) -> Json:
     try:
         with host.state.locked(4 * options.seconds("timeout")):
             progress = host.state.load(PROGRESS)
-            if progress.get("order", {}).get("id") != options.order.id:
+            if progress.get(RESTORE_PLAN, {}).get("id") != options.restore_plan.id:
                 progress = {}
-                if options.order.only_checks:
+                if options.restore_plan.only_checks:
                     return {"changed": False}
                 if step not in _BEFORE_THE_MARK:
                     raise Day2Error("another restore has taken this host over")
@@ -61,19 +64,19 @@ def make_room(options: Options) -> Json:
 
 
 def rehearse(options: Options) -> Json:
-    host, order = options.host, options.order
+    host, restore_plan = options.host, options.restore_plan
     parcel, changes = _parcel(options)
     view = host.in_prospect(writes_of(changes))
     require_readable(view, parcel["missing_keys"], options.allow_unsafe_flags)
     require_fit(options.access, view, view.components, live_peers=False, waived=[FLAG])
     folders, is_kept = [DataFolder(host.components[name]) for name in options.members], False
-    is_ours = host.state.load(PROGRESS).get("order", {}).get("id") == order.id
+    is_ours = host.state.load(PROGRESS).get(RESTORE_PLAN, {}).get("id") == restore_plan.id
     _require_no_open_restore(options)
     rehearsal.make_room(options, with_upload=False)
     try:
         for member in (folder.member for folder in folders):
             key = base64.b64decode(parcel["snapshots"][member.name])
-            rehearsal.rehearse(member, order, f"{options.folder}/{member.name}", key)
+            rehearsal.rehearse(member, restore_plan, f"{options.folder}/{member.name}", key)
         if not options.check_mode and not is_ours:
             _note(options, REHEARSED, cluster_id="")
         is_kept = not options.check_mode
@@ -88,7 +91,7 @@ def discard(options: Options) -> Json:
     """Delete this host's rehearsed data, if another host has refused. It holds Secrets, and takes room."""
     if options.refused_by:
         for name in options.members:
-            side = DataFolder(options.host.components[name]).side(options.order.id)
+            side = DataFolder(options.host.components[name]).side(options.restore_plan.id)
             if files.exists(side):
                 shutil.rmtree(side)
     return {"changed": bool(options.refused_by)}
@@ -106,7 +109,7 @@ def stop(options: Options) -> Json:
 
 
 def swap(options: Options) -> Json:
-    host, name = options.host, options.order.id
+    host, name = options.host, options.restore_plan.id
     folders = [DataFolder(host.components[each]) for each in options.members]
     if not has_reached(host.state.load(PROGRESS), SWAPPING):
         for side in (each.side(name) for each in folders if not files.exists(f"{each.side(name)}/member")):
@@ -139,12 +142,12 @@ def start_the_rest(options: Options) -> Json:
     prove([Proof(access, name) for name in options.members], timeout)
     etcd = access.etcd()
     if etcd and options.control_plane:
-        clock.until(lambda: not all(map(etcd.trouble_at, etcd.endpoints)), timeout, 0.5)
+        clock.until(lambda: not all(map(etcd.health_error_at, etcd.endpoints)), timeout, 0.5)
     resume(host, options.control_plane)
     return {}
 
 
-def settle(options: Options) -> Json:
+def wait_until_healthy(options: Options) -> Json:
     host, access = options.host, options.access
     prove([Proof(access, name) for name in options.control_plane], options.seconds("timeout"), may_give_up=False)
     staleness.record(host, host.components.values())
@@ -154,32 +157,38 @@ def settle(options: Options) -> Json:
         try:
             status = etcd.call(health.client_endpoint(host.components[ETCD]), "maintenance/status", {})
             cluster_id = str(status["header"]["cluster_id"])
-            lock.drop_if_older(etcd, options.order.clusters[ETCD]["revision"] + options.order.clusters[ETCD]["bump"])
+            lock.drop_if_older(
+                etcd, options.restore_plan.clusters[ETCD]["revision"] + options.restore_plan.clusters[ETCD]["bump"]
+            )
         except Day2Error as error:
             warnings.append(f"{host.name} cannot free the backup's lock ({error}). It expires within a minute.")
     marker.lift(host.state)
     return {**_note(options, STARTED, cluster_id=cluster_id), "warnings": warnings}
 
 
-def hear(options: Options) -> Json:
+def smoke_test(options: Options) -> Json:
     host, access = options.host, Access(options.host, hints=options.api_servers)
     passed = (
         require_all(access, options.seconds("timeout"), options.allow_unsafe_flags) if options.control_plane else []
     )
     contents.remember_uid(host.state, contents.cluster_uid(access))
-    outcome = "no data was changed" if options.order.only_checks else "restored"
+    outcome = "no data was changed" if options.restore_plan.only_checks else "restored"
     return {**_note(options, DONE), "msg": f"{outcome}, and {len(passed)} witnesses have passed." if passed else ""}
 
 
 def refresh(options: Options) -> Json:
     """A kubelet registers its node only when it starts. Those beside an API server have just done so."""
     host = options.host
-    if not host.kubelet or APISERVER in host.components or host.state.load(_REFRESHED).get("id") == options.order.id:
+    if (
+        not host.kubelet
+        or APISERVER in host.components
+        or host.state.load(_REFRESHED).get("id") == options.restore_plan.id
+    ):
         return {"changed": False}
     old = host.kubelet.process()
     systemd.restart(KUBELET)
     prove([Proof(options.access, KUBELET, replaces=old)], options.seconds("timeout"))
-    host.state.save({"id": options.order.id}, _REFRESHED)
+    host.state.save({"id": options.restore_plan.id}, _REFRESHED)
     return {"changed": True}
 
 
@@ -187,7 +196,7 @@ def _state_after(step: str) -> str:
     """Say what a failure of this step leaves, and how to go on."""
     if step in _BEFORE_THE_MARK:
         return "This run has stopped nothing"
-    if step == "hear":
+    if step == "smoke_test":
         return (
             "The archive's data is in place and served, and the old data is kept. Repair the cause, then run the same"
             " command again: it only finishes the checks"
@@ -202,28 +211,34 @@ def _require_no_open_restore(options: Options) -> None:
     """A drill would delete the data that an unfinished restore has rehearsed."""
     progress = options.host.state.load(PROGRESS)
     if options.check_mode and has_reached(progress, MARKED) and not has_reached(progress, STARTED):
-        raise Day2Error(f"{marker.trouble(options.host.state)}")
+        raise Day2Error(f"{marker.refusal_reason(options.host.state)}")
 
 
 def _parcel(options: Options) -> tuple[Json, list[Change]]:
     parcel = json.loads(keyring.open_envelope(options.host.state, options.sealed))
-    insists = FLAG in options.allow_unsafe_flags
-    return parcel, keys.needed(options.host.in_prospect(), parcel["keys"], options.old_tokens, insists)
+    is_overridden = FLAG in options.allow_unsafe_flags
+    return parcel, keys.needed(options.host.in_prospect(), parcel["keys"], options.old_tokens, is_overridden)
 
 
 def _note(options: Options, phase: str, **more: object) -> Json:
     """`revision` outlasts the data, so that a later restore can go past it."""
-    state, order = options.host.state, options.order
+    state, restore_plan = options.host.state, options.restore_plan
     if phase != REHEARSED:
         history.note_irreversible(state, options.run, PLAYBOOK)
     before = state.load(PROGRESS)
-    revision = max([before.get("revision", 0), *(each["revision"] + each["bump"] for each in order.clusters.values())])
+    revision = max(
+        [before.get("revision", 0), *(each["revision"] + each["bump"] for each in restore_plan.clusters.values())]
+    )
     plan = {key: value for key, value in options.plan.items() if key != "only_checks"}
-    state.save({**before, "order": plan, "phase": phase, "revision": revision, **more}, PROGRESS)
+    state.save({**before, RESTORE_PLAN: plan, "phase": phase, "revision": revision, **more}, PROGRESS)
     return {}
 
 
-_READING: dict[str, Callable[[Options], Json]] = {"look": look.look, "losses": look.losses, "refresh": refresh}
+_READING: dict[str, Callable[[Options], Json]] = {
+    "observe": observe.observe,
+    "losses": observe.losses,
+    "refresh": refresh,
+}
 # Each with the phase from which it has nothing left to do.
 _ACTING: dict[str, tuple[Callable[[Options], Json], str]] = {
     "make_room": (make_room, SWAPPING),
@@ -234,6 +249,6 @@ _ACTING: dict[str, tuple[Callable[[Options], Json], str]] = {
     "swap": (swap, SWAPPED),
     "start_etcd": (start_etcd, STARTED),
     "start_the_rest": (start_the_rest, STARTED),
-    "settle": (settle, STARTED),
-    "hear": (hear, DONE),
+    "wait_until_healthy": (wait_until_healthy, STARTED),
+    "smoke_test": (smoke_test, DONE),
 }

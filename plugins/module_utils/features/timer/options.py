@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ...cluster import serving
 from ...config.components import APISERVER
-from ...engine import serving
-from ...engine.call import Call
+from ...engine.host_options import HostOptions
 from ...records import Json
 
 # In the state folder's timer/.
@@ -14,7 +14,7 @@ PROGRAM, SETTINGS = "day2.pyz", "options.json"
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     state: str = "present"
     calendar: str = ""
     random_delay: str = ""

@@ -7,6 +7,7 @@ import functools
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
+from ..cluster.access import Access, Inventory
 from ..config import consumers
 from ..config.secrets import Secrets
 from ..errors import Day2Error
@@ -16,11 +17,10 @@ from ..node.journal import new_run_id
 from ..node.state import plain_name
 from ..records import record
 from . import staging
-from .access import Access, Inventory
 
 
 @dataclass(frozen=True)
-class Call:
+class HostOptions:
     check_mode: bool = False
     kubernetes_dir: str = ""
     manifest_dir: str = ""
@@ -31,7 +31,7 @@ class Call:
     stage_id: str = ""
     # From the controller: whether it wants a census, "own" or with "peers"; what ties a proof of a key to this run;
     # and the values and flags that it knows to be secret.
-    census: str = ""
+    host_facts: str = ""
     challenge: str = ""
     secrets: Sequence[str] = ()
     secret_flags: Sequence[str] = ()

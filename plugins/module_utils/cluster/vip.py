@@ -15,7 +15,7 @@ from ..node.consumers import Pod
 from ..node.host import Host
 from ..records import Json
 from . import leases
-from .gate import Gate
+from .api_servers import OtherApiServers
 
 _STOP, _PATIENCE = 5, 15
 # The heir asks for the lease every second or two.
@@ -27,19 +27,19 @@ def held_here(host: Host, api: Api) -> bool:
     return isinstance(pod, Pod) and bool(pod.process()) and _is_ours(host, api.get(_path(pod)) or {})
 
 
-def give_up(gate: Gate, api: Api) -> bool:
+def give_up(others: OtherApiServers, api: Api) -> bool:
     """False if no other host takes it. The kubelet starts another kube-vip at once, which must not win it back."""
-    host = gate.access.host
+    host = others.access.host
     pod = host.consumers[KUBE_VIP]
     old = pod.process()
     if not old or not isinstance(pod, Pod):
         return True
-    heir = _heir(gate, api, pod)
+    successor = _successor(others, api, pod)
     reserved: Json = {}
 
     def reserve(lease: Json) -> bool:
-        is_free = bool(heir) and not leases.holder(lease)
-        reserved.update(lease["spec"] if is_free and leases.give_to(heir, lease, _RESERVED) else {})
+        is_free = bool(successor) and not leases.holder(lease)
+        reserved.update(lease["spec"] if is_free and leases.give_to(successor, lease, _RESERVED) else {})
         return is_free
 
     def has_moved() -> bool:
@@ -56,13 +56,13 @@ def give_up(gate: Gate, api: Api) -> bool:
     return until(has_moved, _PATIENCE)
 
 
-def _heir(gate: Gate, api: Api, pod: Pod) -> str:
+def _successor(others: OtherApiServers, api: Api, pod: Pod) -> str:
     """Of those whose API server is ready, the last to have started: its host has had its turn."""
-    started, ready = {}, [peer.server.host for peer in gate.ready_api_servers()]
+    started, ready = {}, [peer.server.host for peer in others.ready()]
     pods = f"/api/v1/namespaces/{pod.manifest.metadata.get('namespace') or 'default'}/pods"
     with contextlib.suppress(Day2Error):
         for node in (
-            each["metadata"]["name"] for each in gate.access.control_plane_nodes() if address_of(each) in ready
+            each["metadata"]["name"] for each in others.access.control_plane_nodes() if address_of(each) in ready
         ):
             containers = (api.get(f"{pods}/{KUBE_VIP}-{node}") or {}).get("status", {}).get("containerStatuses") or []
             running = [each["state"].get("running") for each in containers]

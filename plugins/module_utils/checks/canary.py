@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Callable, Collection
 
 from .. import clock
+from ..cluster.access import Access
 from . import health
-from .access import Access
 from .proof import failure
 
 _EVERY = 3
@@ -14,8 +14,8 @@ _EVERY = 3
 _MISSES = 3
 
 
-def watch(access: Access, names: Collection[str], seconds: float, hear: Callable[[], None]) -> None:
-    """Raise if one of these exits or stays unhealthy. `hear` raises if a witness fails."""
+def watch(access: Access, names: Collection[str], seconds: float, run_smoke_tests: Callable[[], None]) -> None:
+    """Raise if one of these exits or stays unhealthy. `run_smoke_tests` raises if a witness fails."""
     host, deadline = access.host, clock.now() + seconds
     processes = {name: host.restartable[name].process() for name in names}
     misses = dict.fromkeys(names, 0)
@@ -24,8 +24,8 @@ def watch(access: Access, names: Collection[str], seconds: float, hear: Callable
         for name, process in processes.items():
             component = host.restartable[name]
             has_exited = not (process and process.alive)
-            trouble = "it exited" if has_exited else health.trouble(access, component)
-            misses[name] = misses[name] + 1 if trouble else 0
+            error = "it exited" if has_exited else health.error_of(access, component)
+            misses[name] = misses[name] + 1 if error else 0
             if has_exited or misses[name] >= _MISSES:
-                raise failure(component, f"{name} on {host.name} came up, but failed as the canary: {trouble}")
-        hear()
+                raise failure(component, f"{name} on {host.name} came up, but failed as the canary: {error}")
+        run_smoke_tests()

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Callable, Sequence
 
 from .. import clock
+from ..cluster.access import Access
 from ..config.components import ETCDS, KUBELET
 from ..errors import Day2Error
 from ..node import staleness, systemd
 from ..node.component import Component
-from ..node.logs import cannot_decrypt, telling_lines
+from ..node.logs import cannot_decrypt, relevant_lines
 from ..node.processes import Process
 from . import health
-from .access import Access
 from .verify import kubelet_would_start
 
 STREAK = 3
@@ -70,33 +70,33 @@ class Proof:
     def holds(self, overdue: float | None, began: float, may_give_up: bool) -> bool:
         """Take one more look. Raise if there is no hope left."""
         process = self.component.process()
-        trouble, now = self._trouble(process), clock.now()
-        self._streak = 0 if trouble else self._streak + 1 if process == self._proving else 1
+        error, now = self._error(process), clock.now()
+        self._streak = 0 if error else self._streak + 1 if process == self._proving else 1
         self._proving, self._last_seen = process, now if process else max(self._last_seen, began)
         self._absent = now - self._last_seen
         # etcd depends on nothing that we might still be starting.
-        if trouble and (may_give_up or self.name in ETCDS) and self._keeps_exiting():
+        if error and (may_give_up or self.name in ETCDS) and self._keeps_exiting():
             raise self._failure("it keeps exiting")
-        if trouble and "informer-sync" in trouble and cannot_decrypt(self.component.log()):
+        if error and "informer-sync" in error and cannot_decrypt(self.component.log()):
             raise self._failure("it cannot decrypt the Secrets that etcd holds")
-        if trouble and overdue is not None:
-            raise self._failure(f"after {overdue:.0f}s, {trouble}")
-        self.is_close = self._needed == 1 and "HTTP" in (trouble or "")
+        if error and overdue is not None:
+            raise self._failure(f"after {overdue:.0f}s, {error}")
+        self.is_close = self._needed == 1 and "HTTP" in (error or "")
         return self._streak >= self._needed
 
     def waits_for_kubelet(self) -> bool:
         backed_off = self._absent > LONGEST_BACK_OFF and self.component.is_pod
         return backed_off and systemd.installed(KUBELET) and kubelet_would_start(self._access.host)
 
-    def _trouble(self, process: Process | None) -> str | None:
+    def _error(self, process: Process | None) -> str | None:
         if not process:
             return "it is not running"
         if process == self._old:
             return f"the old process (PID {process.pid}) is still running, and keeps the new one from starting"
         component, access = self.component, self._access
-        trouble = health.trouble(access, component)
-        if trouble or self._may_be_stale:
-            return trouble
+        error = health.error_of(access, component)
+        if error or self._may_be_stale:
+            return error
         return staleness.reason(access.host, component) or health.serves_old_certificate(access, component)
 
     def _keeps_exiting(self) -> bool:
@@ -108,5 +108,5 @@ class Proof:
 
 
 def failure(component: Component, text: str) -> Day2Error:
-    lines = telling_lines(component.log())
+    lines = relevant_lines(component.log())
     return Day2Error(f"{text}." + (" Its log ends:\n" + "\n".join(lines) + "\n" if lines else " "))

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Sequence
 
+from ..checks.proof import STREAK, Proof, prove
 from ..clients.kube import LEASE
 from ..clock import until
+from ..cluster.access import Access
 from ..config.components import ETCDS, KUBELET
 from ..config.durations import duration, utc_now
 from ..errors import Day2Error
 from ..node.component import Component
 from ..records import Json
-from .access import Access
-from .call import Call
-from .proof import STREAK, Proof, prove
+from .host_options import HostOptions
 
 
 @dataclass(frozen=True)
-class Options(Call):
+class Options(HostOptions):
     timeout: str = "300s"
     ignore: Sequence[str] = ()
     node_lease: bool = False
@@ -33,18 +33,18 @@ def run(options: Options) -> Json:
     restarted: list[str] = []
     try:
         prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
-        if options.node_lease and host.kubelet and not until(lambda: not _lease_trouble(access), timeout, 0.5):
-            trouble = _lease_trouble(access)
-            if trouble:
-                raise Day2Error(f"After {timeout:.0f}s, {trouble}")
+        if options.node_lease and host.kubelet and not until(lambda: not _lease_error(access), timeout, 0.5):
+            lease_error = _lease_error(access)
+            if lease_error:
+                raise Day2Error(f"After {timeout:.0f}s, {lease_error}")
     except Day2Error as error:
         raise Day2Error(f"{str(error).rstrip('. ')}\nRepair that, then run again.", changed=bool(restarted)) from None
     unhealthy = [
-        f"{name} member {each.label} is unhealthy: {each.trouble}"
+        f"{name} member {each.label} is unhealthy: {each.error}"
         for name in ETCDS
         if name in names
         for each in _members(access, name)
-        if each.trouble
+        if each.error
     ]
     unproved = _unproved_lease(access) if options.node_lease and host.kubelet else []
     return {"changed": bool(restarted), "proved": names, "warnings": [*unhealthy, *unproved]}
@@ -70,7 +70,7 @@ def _unproved_lease(access: Access) -> list[str]:
     return []
 
 
-def _lease_trouble(access: Access) -> str | None:
+def _lease_error(access: Access) -> str | None:
     """A kubelet that renews its node's Lease has been let in by the API."""
     kubelet = access.host.kubelet
     process = kubelet.process() if kubelet else None

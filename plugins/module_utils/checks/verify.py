@@ -7,29 +7,30 @@ from functools import partial
 from typing import Callable, Collection, Iterable, Iterator
 
 from ..clients import http
+from ..cluster import stored
+from ..cluster.access import Access
 from ..config import documents, encryption
 from ..config.args import items
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.durations import utc_now
 from ..config.flag_changes import differences
-from ..config.flag_rules import insisting, objections
+from ..config.flag_rules import how_to_override, refusal_reasons
 from ..config.listeners import urls
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error, FormatError
-from ..node.authorities import signer_trouble, trusted_in
+from ..node.authorities import signer_errors, trusted_in
+from ..node.certificate_location import KUBELET_SERVING
+from ..node.certificate_status import CertificateStatus, Inspector
 from ..node.component import Component
 from ..node.host import Host
 from ..node.logs import last_words
-from ..node.readings import Inspector, Reading
-from ..node.slot import KUBELET_SERVING
 from ..node.tolerated import tolerates
 from ..node.units import kubelet_process
 from ..pki.certificates import bundle
 from ..pki.pem import go_can_read
 from ..pki.status import DUE, EXPIRED, OK
 from ..pki.trust import broken
-from . import health, stored
-from .access import Access
+from . import health
 
 
 def require_fit(
@@ -42,59 +43,59 @@ def require_fit(
     awaited: Collection[str] = (),
 ) -> None:
     """`waived` are the flags that the operator insists on. Those `awaited` will be proved too, or else undone."""
-    readings = Inspector(view, utc_now()).all()
-    require_trust(view, access.on_disk, readings, waived)
+    statuses = Inspector(view, utc_now()).all()
+    require_trust(view, access.on_disk, statuses, waived)
     for name in (name for name in names if name in view.components):
-        component, own = view.components[name], [each for each in readings if name in each.slot.used_by]
+        component, own = view.components[name], [each for each in statuses if name in each.location.used_by]
         is_tolerated = partial(tolerates, access.host, view, name)
-        own = [each for each in own if each.slot.families or not all(map(is_tolerated, each.paths))]
+        own = [each for each in own if each.location.families or not all(map(is_tolerated, each.paths))]
         problem = next(_on_disk(view, component, own, is_tolerated), None)
         if not problem and live_peers:
             problem = next(_against_peers(access, view, component, own), None) or _lacks_support(
                 access, component, [*names, *awaited]
             )
         if not problem and name == APISERVER and encryption.FLAG not in waived:
-            problem = stored.objection(access, view)
-            problem = problem and f"{problem}. {insisting(encryption.FLAG)}"
+            problem = stored.refusal_reason(access, view)
+            problem = problem and f"{problem}. {how_to_override(encryption.FLAG)}"
         if problem:
             raise Day2Error(f"Not restarting {name} on {view.name}: {problem}")
 
 
 def require_trust(
-    view: Host, before: Iterable[Reading], after: Iterable[Reading], waived: Collection[str] = ()
+    view: Host, before: Iterable[CertificateStatus], after: Iterable[CertificateStatus], waived: Collection[str] = ()
 ) -> None:
     """No write may break an edge of the trust graph."""
-    for link in broken(*([link for each in readings for link in each.links] for readings in (before, after))):
+    for link in broken(*([link for each in statuses for link in each.links] for statuses in (before, after))):
         edge = link.edge
         if edge.flag not in waived:
             raise Day2Error(
                 f"Not changing {view.name}: {edge.verifier} would not accept {link.presenter}, since {edge.bundle}"
                 f" lacks its CA ({link.chain[0].issuer}). Add that CA, or first give it a certificate from one that is"
-                " there" + (f". {insisting(edge.flag)}" if edge.flag else "")
+                " there" + (f". {how_to_override(edge.flag)}" if edge.flag else "")
             )
 
 
 def kubelet_would_start(host: Host) -> bool:
     """It may be running on credentials with which it could not start again."""
-    own = [each for each in Inspector(host, utc_now()).all() if KUBELET in each.slot.used_by]
+    own = [each for each in Inspector(host, utc_now()).all() if KUBELET in each.location.used_by]
     problems = _on_disk(host, host.kubelet, own, partial(tolerates, host, host, KUBELET)) if host.kubelet else ()
     return not host.kubelet or not (any(each.repoint for each in own) or any(problems))
 
 
 def _on_disk(
-    view: Host, component: Component, readings: list[Reading], is_tolerated: Callable[[str], bool]
+    view: Host, component: Component, statuses: list[CertificateStatus], is_tolerated: Callable[[str], bool]
 ) -> Iterator[str]:
     if component.problem and not (component.is_pod and is_tolerated(component.source)):
         yield component.problem
-    for reading in readings:
-        status, reason, _ = reading.verdict
+    for status in statuses:
+        state, reason, _ = status.verdict
         # A component starts with these even if nobody takes them.
-        is_spare = reading.slot.name == KUBELET_SERVING or not reading.slot.families
-        if status not in (OK, DUE) and not (is_spare and reading.is_whole):
-            remedy = "Run day2.kubeadm.renew for it too" if status == EXPIRED else "Restore the right file"
-            yield f"{reading.slot.name} is {status.replace('_', ' ')}: {reason}. {remedy}"
-        own = "" if reading.config or reading.slot.inline else reading.slot.path
-        for path in (reading.cert_path, reading.key_path, own):
+        is_spare = status.location.name == KUBELET_SERVING or not status.location.families
+        if state not in (OK, DUE) and not (is_spare and status.is_whole):
+            remedy = "Run day2.kubeadm.renew for it too" if state == EXPIRED else "Restore the right file"
+            yield f"{status.location.name} is {state.replace('_', ' ')}: {reason}. {remedy}"
+        own = "" if status.config or status.location.inline else status.location.path
+        for path in (status.cert_path, status.key_path, own):
             if path and not go_can_read(view.read(path) or b""):
                 yield f"it would not find the data in {path}. Save that as plain PEM: no byte order mark, no indenting"
     for path in component.loads():
@@ -106,7 +107,7 @@ def _on_disk(
         except FormatError as error:
             if not is_tolerated(path):
                 yield f"{path} cannot be read: {error}. Repair it"
-    yield from signer_trouble(view, component)
+    yield from signer_errors(view, component)
     process = component.process()
     if process and component.name in ETCDS:
         running = component.running_flags(process)
@@ -117,41 +118,43 @@ def _on_disk(
         }
         yield from (
             f"{component.source} has changed: {each}"
-            for each in objections(component.name, running, component.flags, changes, list(changes))
+            for each in refusal_reasons(component.name, running, component.flags, changes, list(changes))
         )
 
 
-def _against_peers(access: Access, view: Host, component: Component, readings: list[Reading]) -> Iterator[str]:
+def _against_peers(
+    access: Access, view: Host, component: Component, statuses: list[CertificateStatus]
+) -> Iterator[str]:
     """The CA on disk proves nothing: the peers trust what they loaded when they started."""
-    for reading in readings:
-        targets, needed = _counterparts(access, component, reading)
-        if not targets or not reading.identity:
+    for status in statuses:
+        targets, needed = _counterparts(access, component, status)
+        if not targets or not status.identity:
             continue
-        context = http.tls(_servers_cas(view, component, reading), reading.identity)
+        context = http.tls(_servers_cas(view, component, status), status.identity)
         answers = http.in_parallel(partial(http.refusal, context), targets)
         refusals = [answer for answer in answers if answer]
         if refusals and answers.count(None) < needed:
             yield (
-                f"the running cluster does not accept {reading.slot.path} with {reading.slot.ca_path}"
+                f"the running cluster does not accept {status.location.path} with {status.location.ca_path}"
                 f" ({'; '.join(refusals)}). Put back the files that it trusts, or replace the CA in stages with"
                 " day2.kubeadm.rotate_ca"
             )
         own = (
             [url.host for url in urls(component.flags, "initial-advertise-peer-urls")]
-            if component.path("peer-cert-file") == reading.slot.path
+            if component.path("peer-cert-file") == status.location.path
             else []
         )
-        if reading.leaf and own and not any(map(reading.leaf.covers, own)):
-            yield f"{reading.slot.path} lacks the SAN {own[0]}, by which its peers know it. Add it to day2_etcd_sans"
+        if status.leaf and own and not any(map(status.leaf.covers, own)):
+            yield f"{status.location.path} lacks the SAN {own[0]}, by which its peers know it. Add it to day2_etcd_sans"
 
 
-def _counterparts(access: Access, component: Component, reading: Reading) -> tuple[list[Endpoint], int]:
+def _counterparts(access: Access, component: Component, status: CertificateStatus) -> tuple[list[Endpoint], int]:
     """Whom the component shows this certificate to, and how many of them must take it."""
-    if reading.config:
-        return [endpoint(reading.config.server)], 1
-    if component.name == APISERVER and reading.slot.path == component.path("etcd-certfile"):
+    if status.config:
+        return [endpoint(status.config.server)], 1
+    if component.name == APISERVER and status.location.path == component.path("etcd-certfile"):
         return [endpoint(url) for url in items(component.flags, "etcd-servers")], 1
-    if component.name not in ETCDS or reading.slot.path != component.path("peer-cert-file"):
+    if component.name not in ETCDS or status.location.path != component.path("peer-cert-file"):
         return [], 0
     peers = [each.partition("=")[2] for each in items(component.flags, "initial-cluster")]
     etcd = access.etcd(component.name)
@@ -161,10 +164,10 @@ def _counterparts(access: Access, component: Component, reading: Reading) -> tup
     return [endpoint(url) for url in peers if url not in own], len(peers) // 2
 
 
-def _servers_cas(view: Host, component: Component, reading: Reading) -> bytes:
+def _servers_cas(view: Host, component: Component, status: CertificateStatus) -> bytes:
     """What the component will check the other side against."""
     flag = "etcd-cafile" if component.name == APISERVER else "peer-trusted-ca-file"
-    return bundle(trusted_in(view, reading.slot.path if reading.config else component.path(flag)))
+    return bundle(trusted_in(view, status.location.path if status.config else component.path(flag)))
 
 
 def _lacks_support(access: Access, component: Component, restarting: Collection[str]) -> str | None:
@@ -183,18 +186,17 @@ def _lacks_support(access: Access, component: Component, restarting: Collection[
     if component.name == APISERVER and ETCD not in restarting:
         etcd = access.etcd()
         targets = [endpoint(url) for url in items(component.flags, "etcd-servers")]
-        troubles = http.in_parallel(etcd.trouble_at, targets) if etcd else []
-        if troubles and all(troubles):
+        errors = http.in_parallel(etcd.health_error_at, targets) if etcd else []
+        if errors and all(errors):
             said = last_words(components[ETCD].log()) if ETCD in components else ""
             return (
-                f"its etcd is unhealthy ({troubles[0]}), so it would not come back.{said} Repair etcd first;"
+                f"its etcd is unhealthy ({errors[0]}), so it would not come back.{said} Repair etcd first;"
                 " day2.kubeadm.check says how"
             )
     if component.name in LEASE_HOLDERS and APISERVER in components and not {APISERVER, ETCD} & set(restarting):
-        trouble = health.trouble(access, components[APISERVER])
-        if trouble:
+        error = health.error_of(access, components[APISERVER])
+        if error:
             return (
-                f"this host's API server is unhealthy ({trouble}), so it would not come back. Repair that, then run"
-                " again"
+                f"this host's API server is unhealthy ({error}), so it would not come back. Repair that, then run again"
             )
     return None

@@ -25,7 +25,7 @@ def grace(flags: Flags) -> float:
     return max(listeners, 1) * (5 + 2 * election) + 1
 
 
-def kill_objection(version: tuple[int, ...] | None, flags: Flags, defragmenting: bool) -> str | None:
+def kill_refusal_reason(version: tuple[int, ...] | None, flags: Flags, defragmenting: bool) -> str | None:
     if not version:
         return "its version is unknown"
     if version < (3, 4) or version[2] < _SAFE_FROM.get((version[0], version[1]), 0):
@@ -39,7 +39,7 @@ def end(process: Process, flags: Flags) -> bool:
     """Wait for a member that has been told to stop, and kill it if it overstays and that is safe. True if it was."""
     if until(lambda: not process.alive, grace(flags)):
         return False
-    if kill_objection(version_of(process), flags, is_defragmenting(process)):
+    if kill_refusal_reason(version_of(process), flags, is_defragmenting(process)):
         return False
     process.signal(signal.SIGKILL)
     return True

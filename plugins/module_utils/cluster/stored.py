@@ -73,7 +73,7 @@ def switch_back(host: Host, view: Host) -> Switch | None:
     return switch
 
 
-def objection(access: Access, view: Host) -> str | None:
+def refusal_reason(access: Access, view: Host) -> str | None:
     switch = switch_of(access.host, view)
     try:
         return switch and (hidden_data(access, switch) or _hidden_from_others(access, switch))

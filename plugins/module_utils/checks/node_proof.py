@@ -6,13 +6,13 @@ from datetime import datetime, timedelta, timezone
 from typing import Iterator
 
 from .. import clock
+from ..cluster.access import Access
+from ..cluster.node_pods import NodePods, has_ended, is_leaving, is_static, label
 from ..config.components import KUBELET
 from ..config.durations import iso, utc_now
 from ..config.kubelet import need_drain
 from ..errors import Day2Error
 from ..records import Json
-from .access import Access
-from .node_pods import NodePods, has_ended, is_leaving, is_static, label
 from .proof import failure
 
 # The API shows a pod that a new kubelet has rejected after 4 to 6 s, and the kubelet looks for evictions every 10 s.
@@ -45,9 +45,9 @@ class NodeProof:
         if self._unproved:
             return [self._unproved]
         clock.until(lambda: not self._silence(), timeout, 0.5)
-        trouble = self._silence() or self._watch() or self._silence()
-        if trouble:
-            text = f"With its new configuration, the kubelet on {self._host.name} runs, but {trouble}"
+        error = self._silence() or self._watch() or self._silence()
+        if error:
+            text = f"With its new configuration, the kubelet on {self._host.name} runs, but {error}"
             raise failure(self._host.components[KUBELET], text)
         return []
 

@@ -15,7 +15,7 @@ KUBESPRAY_NAME = re.compile(r"(member|admin|node)-(.+)")
 
 
 @dataclass(eq=False)
-class Slot:
+class CertificateLocation:
     name: str
     kind: str
     path: str
@@ -31,7 +31,7 @@ class Slot:
     # Certificates that stand inside a config file.
     inline: bytes = b""
     # For a kubeconfig: its server's certificate, if that is on this host, and where the files are that it names.
-    server: Slot | None = None
+    server: CertificateLocation | None = None
     to_host: Callable[[str], str] | None = None
 
     @property

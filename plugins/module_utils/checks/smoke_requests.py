@@ -8,12 +8,12 @@ from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..clients import http
 from ..clients.kube import Api
+from ..cluster import stored
+from ..cluster.access import Access
 from ..config.encryption import FLAG as ENCRYPTION
 from ..errors import Day2Error
 from ..node.encryption import encryption_of
 from ..node.host import Host
-from . import stored
-from .access import Access
 
 NAME = "day2-witness"
 # The account has no rights, and a token is not stored anywhere.
@@ -46,7 +46,7 @@ _POD = {
 }
 
 
-class Witness(NamedTuple):
+class SmokeTest(NamedTuple):
     name: str
     # What holds if it passes.
     claim: str
@@ -60,27 +60,29 @@ class Witness(NamedTuple):
     may_lag: bool = True
 
 
-def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api], thorough: bool = False) -> Iterator[Witness]:
+def smoke_tests_for(
+    access: Access, view: Host, api: Api, peers: Sequence[Api], thorough: bool = False
+) -> Iterator[SmokeTest]:
     """`api` is a server that is ready now, and `peers` are the ready ones on other hosts.
 
     With `thorough`, or when the keys change, lists are read to their end.
     """
     token = _common_token([api, *peers])
-    yield Witness("old-tokens", "it accepts existing service-account tokens", _accepts(token), _TOKEN_FLAGS)
-    yield Witness("new-tokens", "the others accept its tokens", functools.partial(_mints, peers), _TOKEN_FLAGS)
+    yield SmokeTest("old-tokens", "it accepts existing service-account tokens", _accepts(token), _TOKEN_FLAGS)
+    yield SmokeTest("new-tokens", "the others accept its tokens", functools.partial(_mints, peers), _TOKEN_FLAGS)
 
     switch = stored.switch_of(access.host, view)
     listed = switch.resources if switch else ["secrets", *encryption_of(view).resources]
     for resource in dict.fromkeys("configmaps" if "*" in each else each for each in listed):
         lists = functools.partial(_lists, resource, None if switch or thorough else 1)
-        yield Witness(f"list-{resource}", f"it can list {resource}", lists, [ENCRYPTION])
+        yield SmokeTest(f"list-{resource}", f"it can list {resource}", lists, [ENCRYPTION])
     if switch and peers:
         writes = functools.partial(_writes, peers)
-        yield Witness("new-secrets", "the others can read its Secrets", writes, [ENCRYPTION], may_lag=False)
+        yield SmokeTest("new-secrets", "the others can read its Secrets", writes, [ENCRYPTION], may_lag=False)
 
     for kind, body in (("configmaps", {"metadata": {"name": NAME}}), ("pods", _POD)):
         ask: Callable[[Api], object] = functools.partial(_admits, kind, body)
-        yield Witness(f"admit-{kind}", f"it admits {kind}", ask, [*_ADMISSION_FLAGS, *_ROUTE_FLAGS], outside=True)
+        yield SmokeTest(f"admit-{kind}", f"it admits {kind}", ask, [*_ADMISSION_FLAGS, *_ROUTE_FLAGS], outside=True)
     workers, versions = [], []
     try:
         workers = _workers(api)
@@ -92,10 +94,10 @@ def witnesses(access: Access, view: Host, api: Api, peers: Sequence[Api], thorou
         yield _unknown("api-services", "it lists the aggregated APIs, to reach each", error)
     for node in dict.fromkeys([*_own_node(view), *workers[:1]]):
         ask = _gets(f"/api/v1/nodes/{node}/proxy/healthz")
-        yield Witness(f"kubelet-{node}", f"it reaches {node}'s kubelet", ask, [*_KUBELET_FLAGS, *_ROUTE_FLAGS], True)
+        yield SmokeTest(f"kubelet-{node}", f"it reaches {node}'s kubelet", ask, [*_KUBELET_FLAGS, *_ROUTE_FLAGS], True)
     for version in versions:
         ask = _gets(f"/apis/{version}")
-        yield Witness(f"api-{version}", f"it reaches {version}", ask, [*_PROXY_FLAGS, *_ROUTE_FLAGS], outside=True)
+        yield SmokeTest(f"api-{version}", f"it reaches {version}", ask, [*_PROXY_FLAGS, *_ROUTE_FLAGS], outside=True)
 
 
 def mint(api: Api) -> str:
@@ -146,7 +148,7 @@ def _on_those_that_answer(ask: Callable[[Api], object], servers: Sequence[Api]) 
         try:
             ask(api)
         except Day2Error:
-            if not api.trouble():
+            if not api.health_error():
                 raise
 
     http.in_parallel(one, servers)
@@ -168,13 +170,13 @@ def _gets(path: str) -> Callable[[Api], object]:
     return lambda api: api.ask("GET", path)
 
 
-def _unknown(name: str, claim: str, error: Day2Error) -> Witness:
+def _unknown(name: str, claim: str, error: Day2Error) -> SmokeTest:
     """One that always fails, and so reports that others could not be chosen."""
 
     def ask(_: Api) -> None:
         raise error
 
-    return Witness(name, claim, ask, (), may_lag=False)
+    return SmokeTest(name, claim, ask, (), may_lag=False)
 
 
 def _own_node(host: Host) -> list[str]:

@@ -19,7 +19,7 @@ from ..node.data_folder import require_room
 from ..node.host import Host
 from ..records import Json
 from .access import Access
-from .health import own_member
+from .membership import own_member
 
 KEEP_SNAPSHOTS = 3
 _OUR_NAME = re.compile(r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z\.db")
@@ -49,12 +49,12 @@ def source(access: Access, name: str) -> Source:
     members = etcd.roll_call()
     own = own_member(members, host.components[name]) if name in host.components else None
     healthy = sorted(
-        (each for each in members if not each.trouble and not each.learner), key=lambda each: each is not own
+        (each for each in members if not each.error and not each.learner), key=lambda each: each is not own
     )
     if not healthy:
-        raise Day2Error(f"No snapshot of {name}: no member is healthy ({members[0].trouble})")
+        raise Day2Error(f"No snapshot of {name}: no member is healthy ({members[0].error})")
     try:
-        return Source(etcd, healthy[0], members, etcd.call(etcd.doors(healthy[0])[0], "maintenance/status", {}))
+        return Source(etcd, healthy[0], members, etcd.call(etcd.client_urls(healthy[0])[0], "maintenance/status", {}))
     except (Refused, Unreachable) as error:
         raise Day2Error(f"No snapshot of {name}: {error}") from None
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import contextlib
 
+from ..cluster.access import Access
 from ..config.components import APISERVER, ETCD
 from ..config.urls import endpoint
 from ..errors import Day2Error, describe
 from ..node.history import history
 from ..records import Json
-from .access import Access
-from .call import Call
+from .host_options import HostOptions
 
 
-def census(call: Call) -> Json:
-    host = call.host
+def host_facts(options: HostOptions) -> Json:
+    host = options.host
     found: Json = {"components": list(host.components), "node_name": host.node_name}
     with contextlib.suppress(Day2Error, OSError):
         found["consumers"] = sorted({name.partition("/")[0] for name, each in host.consumers.items() if each.loads()})
@@ -22,8 +22,8 @@ def census(call: Call) -> Json:
         found["history"] = history(host.state)
     except (Day2Error, OSError) as error:
         found["history_error"] = describe(error)
-    if call.census == "peers" and host.live and {APISERVER, ETCD} & set(host.components):
-        found["peers"] = _peers(call.access)
+    if options.host_facts == "peers" and host.live and {APISERVER, ETCD} & set(host.components):
+        found["peers"] = _peers(options.access)
     return found
 
 

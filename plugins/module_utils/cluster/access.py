@@ -15,10 +15,10 @@ from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint, endpoint, like
 from ..errors import Day2Error
 from ..node.authorities import trusted_in
+from ..node.certificate_location import CA, KUBELET_CLIENT
+from ..node.certificate_status import CertificateStatus, Inspector
 from ..node.component import Component
 from ..node.host import Host
-from ..node.readings import Inspector, Reading
-from ..node.slot import CA, KUBELET_CLIENT
 from ..pki.certificates import NODE, bundle, chain_to
 
 _FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
@@ -40,7 +40,7 @@ class Access:
         host: Host,
         *later: Host,
         hints: Sequence[str] = (),
-        on_disk: Sequence[Reading] = (),
+        on_disk: Sequence[CertificateStatus] = (),
         inventory: Inventory | None = None,
     ) -> None:
         """Credentials that are only staged help where those on disk have expired.
@@ -53,7 +53,7 @@ class Access:
         self.api_list_error = ""
         self.on_disk = on_disk or Inspector(host, utc_now()).all()
         others = (view for view in later if view is not host)
-        self.readings = [*self.on_disk, *(each for view in others for each in Inspector(view, utc_now()).all())]
+        self.statuses = [*self.on_disk, *(each for view in others for each in Inspector(view, utc_now()).all())]
         self._contexts: dict[tuple[str, ...], http.Tls | None] = {}
 
     def api(self, server: Endpoint | None = None) -> Api | None:
@@ -64,17 +64,17 @@ class Access:
 
     def ready_api(self) -> Api:
         api = self.api()
-        trouble = api.trouble() if api else "it has none"
-        if not api or trouble:
+        error = api.health_error() if api else "it has none"
+        if not api or error:
             raise Day2Error(
-                f"{self.host.name}'s API server cannot be used ({trouble}). Use another control-plane host.",
+                f"{self.host.name}'s API server cannot be used ({error}). Use another control-plane host.",
                 unavailable=True,
             )
         return api
 
     def as_node(self) -> tuple[Api, str]:
         """The API as the kubelet reaches it, and the name that it has there."""
-        own = next((each for each in self.readings if each.slot.name == KUBELET_CLIENT), None)
+        own = next((each for each in self.statuses if each.location.name == KUBELET_CLIENT), None)
         if not (own and own.config and own.leaf):
             raise Day2Error("the kubelet has no client certificate")
         api = Api(endpoint(own.config.server), http.tls(bundle(own.server_cas), own.identity))
@@ -142,18 +142,24 @@ class Access:
         key = (*jobs, server.name if server else "")
         if key not in self._contexts:
             cas = trusted_in(self.host, server.path(flag)) if server else []
-            fitting = [each for job in jobs for each in self.readings if each.slot.job == job and each.identity]
-            fitting.sort(key=lambda each: bool(server and each.slot.used_by and server.name not in each.slot.used_by))
+            fitting = [each for job in jobs for each in self.statuses if each.location.job == job and each.identity]
+            fitting.sort(
+                key=lambda each: bool(server and each.location.used_by and server.name not in each.location.used_by)
+            )
             fitting.sort(key=lambda each: bool(cas) and chain_to(each.chain[0], each.chain[1:], cas) is None)
             self._contexts[key] = self._context_of(fitting[0]) if fitting else None
         return self._contexts[key]
 
-    def _context_of(self, client: Reading) -> http.Tls:
+    def _context_of(self, client: CertificateStatus) -> http.Tls:
         """A server may have another CA than its clients, so all of their family are trusted."""
-        kin = [each for each in self.readings if set(each.families) & set(client.families)]
-        cas = [ca for each in kin for ca in (each.chain if each.slot.kind == CA else each.trusted + each.server_cas)]
+        kin = [each for each in self.statuses if set(each.families) & set(client.families)]
+        cas = [
+            ca for each in kin for ca in (each.chain if each.location.kind == CA else each.trusted + each.server_cas)
+        ]
         # A server whose CA is nowhere on this host stands for itself.
-        cas += [each.chain[0] for each in kin if each.issuers == [] and each.slot.job in ("apiserver", "etcd-server")]
+        cas += [
+            each.chain[0] for each in kin if each.issuers == [] and each.location.job in ("apiserver", "etcd-server")
+        ]
         return http.tls(bundle(dict.fromkeys(cas)), client.identity)
 
 

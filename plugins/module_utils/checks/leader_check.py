@@ -14,6 +14,8 @@ from typing import Mapping, Sequence
 from .. import clock
 from ..clients import http
 from ..clients.kube import LEASE, Api, flags_of
+from ..cluster import leases
+from ..cluster.access import Access
 from ..config.args import is_true, last, same
 from ..config.components import CONTROLLER_MANAGER
 from ..config.durations import go_duration
@@ -24,8 +26,7 @@ from ..errors import Day2Error
 from ..node.component import Component
 from ..node.host import Host
 from ..records import Json
-from . import health, leases
-from .access import Access
+from . import health
 from .proof import failure
 
 _PARKED = "day2.kubeadm"
@@ -78,9 +79,9 @@ class _Trial:
             with contextlib.suppress(Day2Error):
                 self.api.update(self.path, leases.release)
             raise failure(self.component, f"{where} came up, but exited once it led")
-        trouble = health.trouble(self.access, self.component) if leads else None
-        if trouble:
-            raise failure(self.component, f"{where} came up, but is unhealthy now that it leads: {trouble}")
+        health_error = health.error_of(self.access, self.component) if leads else None
+        if health_error:
+            raise failure(self.component, f"{where} came up, but is unhealthy now that it leads: {health_error}")
         self.remarks += [] if leads else [f"{where} could not be tried as the leader: {why}."]
         return leads
 

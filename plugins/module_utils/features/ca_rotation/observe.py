@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from ...cluster.access import Access
 from ...config.components import ETCDS
 from ...config.durations import utc_now
-from ...engine.access import Access
 from ...errors import Day2Error
 from ...node import keyring
 from ...node.authorities import ROTATION, rotation_key_path, trusted_in
+from ...node.certificate_location import CA
+from ...node.certificate_status import KUBELET, CertificateStatus, Inspector
 from ...node.host import Host
 from ...node.journal import Journal
-from ...node.readings import KUBELET, Inspector, Reading
-from ...node.slot import CA
 from ...node.staleness import pending_restarts
 from ...node.unreadable import unreadable_files
 from ...pki.certificates import bundle
@@ -27,29 +27,31 @@ from .options import Options
 ENDED = "rotated.json"
 
 
-def look(host: Host, options: Options) -> Json:
+def observe(host: Host, options: Options) -> Json:
     family = options.family
-    readings = family_readings(host.in_prospect(), family)
-    ca = main_ca(readings)
+    statuses = family_statuses(host.in_prospect(), family)
+    ca = main_ca(statuses)
     if not ca:
         return {"changed": False, "uses_ca": False, "node_name": host.node_name}
     new_key = host.read(rotation_key_path(host, family, "new"))
     access = Access(host)
-    address = keyring.address(host.state) if ca.key and options.receive and not options.check_mode else ""
+    public_key = keyring.public_key(host.state) if ca.key and options.receive and not options.check_mode else ""
     members = _etcd_members(access) if family == "etcd-ca" and host.live else {}
     return {
         "changed": False,
         "uses_ca": True,
         "node_name": host.node_name,
-        "ca": bundle(lineage(ca.chain[0], trusted_in(host, ca.slot.path))).decode(),
-        "trusts": [each.pin for file in readings if file.slot.kind == CA for each in trusted_in(host, file.slot.path)],
+        "ca": bundle(lineage(ca.chain[0], trusted_in(host, ca.location.path))).decode(),
+        "trusts": [
+            each.pin for file in statuses if file.location.kind == CA for each in trusted_in(host, file.location.path)
+        ],
         "holds_key": bool(ca.key),
         "new_key": pin(load_key(new_key).public_key()) if new_key else "",
-        "address": address,
-        "proof": make_proof(ca.key, address, options.challenge) if address else "",
+        "public_key": public_key,
+        "proof": make_proof(ca.key, public_key, options.challenge) if public_key else "",
         "rotation": host.note(ROTATION).get(family),
         "ended": host.note(ENDED).get(family),
-        "unfinished": _unfinished(host, readings),
+        "unfinished": _unfinished(host, statuses),
         "etcd_members": 0,
         **members,
         "is_etcd_member": ETCDS[0] in host.components,
@@ -57,42 +59,42 @@ def look(host: Host, options: Options) -> Json:
     }
 
 
-def family_readings(host: Host, family: str) -> list[Reading]:
+def family_statuses(host: Host, family: str) -> list[CertificateStatus]:
     return [each for each in Inspector(host, utc_now()).all() if family in each.families]
 
 
-def main_ca(readings: list[Reading]) -> Reading | None:
+def main_ca(statuses: list[CertificateStatus]) -> CertificateStatus | None:
     """Of a family's files, the first that has its key beside it."""
-    ca = min((each for each in readings if each.slot.kind == CA), key=lambda each: not each.key, default=None)
+    ca = min((each for each in statuses if each.location.kind == CA), key=lambda each: not each.key, default=None)
     if ca and ca.verdict.status in (INVALID, MISSING):
         raise Day2Error(f"{ca.verdict.reason}. Nothing was changed. Restore it, then run again.")
     return ca
 
 
-def present_ca(readings: list[Reading]) -> Reading:
-    ca = main_ca(readings)
+def present_ca(statuses: list[CertificateStatus]) -> CertificateStatus:
+    ca = main_ca(statuses)
     if not ca:
         raise Day2Error("This host no longer uses that CA. Nothing was changed. Run the stage again.")
     return ca
 
 
-def _unfinished(host: Host, readings: list[Reading]) -> list[str]:
+def _unfinished(host: Host, statuses: list[CertificateStatus]) -> list[str]:
     faults = [
         each
-        for each in readings
+        for each in statuses
         if each.trusted and (each.verdict.faulty or each.verdict.status not in (OK, DUE))
-        if each.slot.families or each.verdict.status == DUE
+        if each.location.families or each.verdict.status == DUE
     ]
     return [
-        *(f"{each.slot.name}: {each.verdict.reason}{_advice(each)}" for each in faults),
+        *(f"{each.location.name}: {each.verdict.reason}{_advice(each)}" for each in faults),
         *unreadable_files(host),
         *(f"{name} needs a restart" for name in pending_restarts(host)),
         *(["a turn was cut short"] if Journal.unfinished(host.state) else []),
     ]
 
 
-def _advice(reading: Reading) -> str:
-    by_request = reading.renewed_by == KUBELET and not reading.config
+def _advice(status: CertificateStatus) -> str:
+    by_request = status.renewed_by == KUBELET and not status.config
     return ", so run day2.kubeadm.kubelet with day2_kubelet_serving: cluster" if by_request else ""
 
 

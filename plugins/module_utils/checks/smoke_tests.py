@@ -8,16 +8,16 @@ from typing import Collection, Iterator, Mapping, Sequence
 from .. import clock
 from ..clients import http
 from ..clients.kube import Api
+from ..cluster.access import Access
+from ..cluster.api_servers import OtherApiServers
 from ..config.components import APISERVER, LEASE_HOLDERS
 from ..config.flag_changes import Edit
-from ..config.flag_rules import insisting
+from ..config.flag_rules import how_to_override
 from ..errors import Day2Error
 from ..node.host import Host
-from . import health, probation
-from .access import Access
-from .gate import Gate
-from .outcome import FAILED_BEFORE, NOT_OURS, PASSED, SKIPPED, WAIVED
-from .witnesses import Witness, witnesses
+from . import health, leader_check
+from .smoke_requests import SmokeTest, smoke_tests_for
+from .verdicts import FAILED_BEFORE, NOT_OURS, PASSED, SKIPPED, WAIVED
 
 # A server that has just got ready may not yet know its webhooks, or have reached a kubelet that has just restarted.
 PATIENCE = 15
@@ -27,10 +27,10 @@ PATIENCE_ALONE = 120
 SECOND_CHANCE = 1
 
 
-class Hearing:
-    def __init__(self, gate: Gate, waived: Collection[str]) -> None:
-        self._gate, self._access, self._host, self._waived = gate, gate.access, gate.access.host, waived
-        self._heard: list[Witness] = []
+class SmokeTests:
+    def __init__(self, others: OtherApiServers, waived: Collection[str]) -> None:
+        self._others, self._access, self._host, self._waived = others, others.access, others.access.host, waived
+        self._tests: list[SmokeTest] = []
         self._peers: list[Api] = []
         self._edits: Mapping[str, Sequence[Edit]] = {}
         # What must hold afterwards, by name. The journal keeps it, for a run that has to finish this turn.
@@ -54,7 +54,7 @@ class Hearing:
 
     def after(self, api_was_down: bool) -> None:
         api = self._access.api()
-        if api and self.required and api_was_down and health.trouble(self._access, self._host.components[APISERVER]):
+        if api and self.required and api_was_down and health.error_of(self._access, self._host.components[APISERVER]):
             self._skip("its API server is down")
         elif api and self.required:
             with self._timed():
@@ -67,62 +67,64 @@ class Hearing:
             self._require(api, [name for name, verdict in self.verdicts.items() if verdict == PASSED])
 
     def _choose(self, own: Api, view: Host, earlier: Collection[str]) -> None:
-        self._peers = self._gate.ready_api_servers()
-        api = next(iter(self._peers), None) if own.trouble() else own
+        self._peers = self._others.ready()
+        api = next(iter(self._peers), None) if own.health_error() else own
         if not api:
             self._skip("no API server was ready before it")
             return
-        self._heard = list(witnesses(self._access, view, api, self._peers))
-        for witness, trouble in zip(self._heard, _troubles(self._heard, api)):
-            if not trouble:
-                self.required.append(witness.name)
-            elif witness.name not in earlier:
-                self.verdicts[witness.name] = FAILED_BEFORE
-                self._warn(witness, f"failed before its turn, and is not required: {trouble}")
-        leaders = [_leader(name) for name in LEASE_HOLDERS if probation.is_due(self._host, api, name, self._edits)]
+        self._tests = list(smoke_tests_for(self._access, view, api, self._peers))
+        for test, error in zip(self._tests, _errors(self._tests, api)):
+            if not error:
+                self.required.append(test.name)
+            elif test.name not in earlier:
+                self.verdicts[test.name] = FAILED_BEFORE
+                self._warn(test, f"failed before its turn, and is not required: {error}")
+        leaders = [_leader(name) for name in LEASE_HOLDERS if leader_check.is_due(self._host, api, name, self._edits)]
         self.required = list(dict.fromkeys([*self.required, *leaders]))
 
     def _require(self, api: Api, names: Collection[str]) -> None:
-        waiting, began = [each for each in self._heard if each.name in names], clock.now()
+        waiting, began = [each for each in self._tests if each.name in names], clock.now()
         while waiting:
-            failing = [(each, trouble) for each, trouble in zip(waiting, _troubles(waiting, api)) if trouble]
+            failing = [(each, error) for each, error in zip(waiting, _errors(waiting, api)) if error]
             self.verdicts.update(dict.fromkeys((each.name for each in waiting), PASSED))
             waited = clock.now() - began
-            waiting = [each for each, trouble in failing if not self._is_excused(each, trouble, waited)]
+            waiting = [each for each, error in failing if not self._is_excused(each, error, waited)]
 
-    def _is_excused(self, witness: Witness, trouble: str, waited: float) -> bool:
+    def _is_excused(self, test: SmokeTest, error: str, waited: float) -> bool:
         # With no other API server to compare, only a changed flag can be blamed for what lies outside.
-        is_alone = witness.outside and not self._peers
+        is_alone = test.outside and not self._peers
         has_flags = bool(self._edits.get(APISERVER))
-        if {witness.name, *witness.flags} & set(self._waived):
+        if {test.name, *test.flags} & set(self._waived):
             verdict = WAIVED
-        elif witness.may_lag and waited < (PATIENCE_ALONE if is_alone and has_flags else PATIENCE):
+        elif test.may_lag and waited < (PATIENCE_ALONE if is_alone and has_flags else PATIENCE):
             return False
-        elif not has_flags if is_alone else witness.outside and _troubles([witness], self._peers[0])[0]:
+        elif not has_flags if is_alone else test.outside and _errors([test], self._peers[0])[0]:
             verdict = NOT_OURS
         else:
-            self.verdicts[witness.name] = "failed"
+            self.verdicts[test.name] = "failed"
             raise Day2Error(
-                f"{APISERVER} on {self._host.name} is ready, but fails the witness {witness.name} ({witness.claim}):"
-                f" {trouble}."
-                f" {insisting(self._to_insist_on(APISERVER, witness.flags) or witness.name)}"
+                f"{APISERVER} on {self._host.name} is ready, but fails the witness {test.name} ({test.claim}):"
+                f" {error}."
+                f" {how_to_override(self._flag_to_override(APISERVER, test.flags) or test.name)}"
             )
-        self.verdicts[witness.name] = verdict
-        self._warn(witness, f"fails after its turn ({verdict}): {trouble}")
+        self.verdicts[test.name] = verdict
+        self._warn(test, f"fails after its turn ({verdict}): {error}")
         return True
 
     def _try_leaders(self, api: Api, names: Sequence[str]) -> None:
-        waived = [name for name in names if {_leader(name), self._to_insist_on(name, self._waived)} & {*self._waived}]
+        waived = [
+            name for name in names if {_leader(name), self._flag_to_override(name, self._waived)} & {*self._waived}
+        ]
         self.verdicts.update({_leader(name): WAIVED for name in waived})
         tried = [name for name in names if name not in waived]
-        led = probation.hold(self._access, api, tried, self.warnings)
+        led = leader_check.hold(self._access, api, tried, self.warnings)
         self.verdicts.update({_leader(name): PASSED if name in led else SKIPPED for name in tried})
 
-    def _to_insist_on(self, component: str, flags: Collection[str]) -> str:
+    def _flag_to_override(self, component: str, flags: Collection[str]) -> str:
         return next((each["name"] for each in self._edits.get(component, ()) if each["name"] in flags), "")
 
-    def _warn(self, witness: Witness, what: str) -> None:
-        self.warnings.append(f"On {self._host.name}, the witness {witness.name} ({witness.claim}) {what}.")
+    def _warn(self, test: SmokeTest, what: str) -> None:
+        self.warnings.append(f"On {self._host.name}, the witness {test.name} ({test.claim}) {what}.")
 
     def _skip(self, why: str) -> None:
         self.warnings.append(f"The witnesses were skipped in {self._host.name}'s turn, since {why}.")
@@ -130,35 +132,35 @@ class Hearing:
 
 def require_all(access: Access, seconds: float, waived: Collection[str]) -> list[str]:
     """With no earlier state to compare, each that applies must come to hold. Returns their names."""
-    gate, began = Gate(access, None, ""), clock.now()
+    others, began = OtherApiServers(access), clock.now()
     while True:
         api = access.ready_api()
-        heard = witnesses(access, access.host, api, gate.ready_api_servers(), thorough=True)
-        due = [each for each in heard if each.name not in waived]
-        failing = [(each, trouble) for each, trouble in zip(due, _troubles(due, api)) if trouble]
+        tests = smoke_tests_for(access, access.host, api, others.ready(), thorough=True)
+        due = [each for each in tests if each.name not in waived]
+        failing = [(each, error) for each, error in zip(due, _errors(due, api)) if error]
         if not failing:
             return [each.name for each in due]
         if clock.now() - began > seconds:
-            witness, trouble = failing[0]
+            test, error = failing[0]
             raise Day2Error(
-                f"{APISERVER} fails the witness {witness.name} ({witness.claim}): {trouble}. {insisting(witness.name)}"
+                f"{APISERVER} fails the witness {test.name} ({test.claim}): {error}. {how_to_override(test.name)}"
             )
         clock.sleep(1)
 
 
-def _troubles(heard: Sequence[Witness], api: Api) -> list[str]:
-    def trouble(witness: Witness) -> str:
+def _errors(tests: Sequence[SmokeTest], api: Api) -> list[str]:
+    def error_of(test: SmokeTest) -> str:
         began = clock.now()
         while True:
             try:
-                witness.ask(api)
+                test.ask(api)
                 return ""
             except Day2Error as error:
-                if not witness.may_lag or clock.now() - began > SECOND_CHANCE:
+                if not test.may_lag or clock.now() - began > SECOND_CHANCE:
                     return str(error)
             clock.sleep(SECOND_CHANCE / 10)
 
-    return http.in_parallel(trouble, heard)
+    return http.in_parallel(error_of, tests)
 
 
 def _leader(component: str) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from ..config.durations import duration
-from .call import Call
+from .host_options import HostOptions
 
 
 @dataclass(frozen=True)
-class Terms(Call):
+class RolloutOptions(HostOptions):
     timeout: str = "300s"
     drain_grace: str = "2s"
     allow_downtime: str = "auto"

@@ -10,7 +10,7 @@ from ..config.args import items, last
 from ..config.components import APISERVER
 from ..config.urls import endpoint
 from ..node.authorities import trusted_in
-from ..pki.serving import allowed_names, objection
+from ..pki.serving import allowed_names, refusal_reason
 from ..records import Json
 from .access import Access
 
@@ -47,7 +47,7 @@ def approve(api: Api, requests: Iterable[Json], allowed: Mapping[str, Collection
     verdicts = Verdicts([], [])
     for request in requests:
         name, spec = request["metadata"]["name"], request["spec"]
-        why = objection(spec, base64.b64decode(spec["request"]), allowed)
+        why = refusal_reason(spec, base64.b64decode(spec["request"]), allowed)
         if why:
             verdicts.refused.append(f"The request {name} for a kubelet's serving certificate is not approved: {why}.")
             continue

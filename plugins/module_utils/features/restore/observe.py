@@ -5,13 +5,14 @@ from __future__ import annotations
 import collections
 import contextlib
 
+from ...checks import health
 from ...clients import http
+from ...cluster import contents
+from ...cluster.access import Access
+from ...cluster.versions import versions_on
 from ...config.args import items, last
 from ...config.components import APISERVER, ETCDS
 from ...config.urls import endpoint
-from ...engine import contents, health
-from ...engine.access import Access
-from ...engine.versions import versions_on
 from ...errors import Day2Error
 from ...node import files, keyring, token_keys
 from ...node.authorities import main_cas
@@ -24,12 +25,12 @@ from .options import PROGRESS, Options
 _RESTLESS = ("leases", "masterleases", "events", "peerserverleases")
 
 
-def look(options: Options) -> Json:
+def observe(options: Options) -> Json:
     host, access = options.host, options.access
     live_uid = _live_uid(access)
     found = {
         "changed": False,
-        "address": keyring.address(host.state),
+        "public_key": keyring.public_key(host.state),
         "progress": host.state.load(PROGRESS),
         "members": {name: _member(access, host.components[name]) for name in ETCDS if name in host.components},
         "versions": versions_on(host),
@@ -42,7 +43,7 @@ def look(options: Options) -> Json:
     return {
         **found,
         "serves": _holds_a_cluster(access),
-        "api_is_ready": not health.trouble(access, api),
+        "api_is_ready": not health.error_of(access, api),
         "api_servers": [each.host for each in access.other_api_servers() if http.listening(each)],
         "etcd_servers": items(api.flags, "etcd-servers"),
         "token_keys": sorted(token_keys.accepted(host)),
@@ -67,7 +68,7 @@ def losses(options: Options) -> Json:
 
 def _member(access: Access, member: Component) -> Json:
     """`listed`, `cluster_id`, `revision` and `version` are empty if the member does not answer."""
-    etcd, trouble = access.etcd(member.name), health.trouble(access, member)
+    etcd, error = access.etcd(member.name), health.error_of(access, member)
     pairs = (each.partition("=") for each in items(member.flags, "initial-cluster"))
     configured: list[Json] = [{"name": name, "peer_urls": [url]} for name, _, url in pairs]
     status: Json = {}
@@ -83,7 +84,7 @@ def _member(access: Access, member: Component) -> Json:
         "name": last(member.flags, "name", "default"),
         "peer_urls": items(member.flags, "initial-advertise-peer-urls"),
         "client_urls": items(member.flags, "advertise-client-urls"),
-        "may_work": not trouble or not (trouble.certain or trouble.silent) or health.votes(member),
+        "may_work": not error or not (error.certain or error.silent) or health.votes(member),
         "has_data": files.exists(folder.live),
         "cluster_id": str(header.get("cluster_id", "")),
         "revision": int(header.get("revision", 0)),

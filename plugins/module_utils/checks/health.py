@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Sequence
-
 from ..clients import http
-from ..clients.etcd import Member
-from ..clients.http import Trouble
-from ..config.args import items, last
+from ..clients.http import ProbeFailure
+from ..cluster.access import Access
+from ..config.args import last
 from ..config.components import ALL, APISERVER, ETCDS, LEASE_HOLDERS
 from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint
@@ -15,17 +13,16 @@ from ..errors import Day2Error
 from ..node.authorities import trusted_in
 from ..node.component import Component
 from ..node.units import Kubelet
-from .access import Access
 
 
-def trouble(access: Access, component: Component) -> Trouble | None:
+def error_of(access: Access, component: Component) -> ProbeFailure | None:
     """What is wrong with it, if anything."""
     if not component.process():
-        return Trouble.of("it is not running", certain=True)
+        return ProbeFailure.of("it is not running", certain=True)
     try:
         return _own_health(access, component) or failing_probe(component)
     except Day2Error as error:
-        return Trouble.of(error)
+        return ProbeFailure.of(error)
 
 
 def serves_old_certificate(access: Access, component: Component) -> str | None:
@@ -50,7 +47,7 @@ def votes(component: Component) -> bool:
     """Whether a member is healthy on a metrics port, which needs no certificate of ours or its own."""
     plain = [url.dialable for url in urls(component.flags, "listen-metrics-urls") if url.scheme == "http"]
     return component.name in ETCDS and any(
-        not http.trouble(url, "/health?exclude=NOSPACE", http.tls()) for url in plain[:1]
+        not http.probe(url, "/health?exclude=NOSPACE", http.tls()) for url in plain[:1]
     )
 
 
@@ -62,45 +59,38 @@ def is_learner(access: Access, component: Component) -> bool:
         return False
 
 
-def own_member(members: Sequence[Member], component: Component) -> Member | None:
-    peer_urls = set(items(component.flags, "initial-advertise-peer-urls"))
-    by_url = (member for member in members if peer_urls & set(member.peer_urls))
-    by_name = (member for member in members if member.name == last(component.flags, "name", "default"))
-    return next(by_url, None) or next(by_name, None)
-
-
 def client_endpoint(member: Component) -> Endpoint:
     return http_listeners(member.flags)[0].dialable
 
 
-def _own_health(access: Access, component: Component) -> Trouble | None:
+def _own_health(access: Access, component: Component) -> ProbeFailure | None:
     if isinstance(component, Kubelet):
         port = int(component.setting("healthz-port", "healthzPort") or 10248)
         target = Endpoint("http", component.setting("healthz-bind-address", "healthzBindAddress"), port).dialable
-        return http.trouble(target, "/healthz", http.tls()) if port else None
+        return http.probe(target, "/healthz", http.tls()) if port else None
     if component.name in ETCDS:
         etcd = access.etcd(component.name)
         if not etcd:
-            return Trouble.of("this host has no valid certificate to ask it with")
-        found = etcd.trouble_at(client_endpoint(component))
+            return ProbeFailure.of("this host has no valid certificate to ask it with")
+        found = etcd.health_error_at(client_endpoint(component))
         if found and "HTTP" in found and is_learner(access, component):
-            return etcd.trouble_at(client_endpoint(component), learner=True)
+            return etcd.health_error_at(client_endpoint(component), learner=True)
         return found
     if component.name == APISERVER:
         api = access.api()
-        return api.trouble() if api else None
+        return api.health_error() if api else None
     if component.probes() or component.name not in LEASE_HOLDERS:
         return None
-    return http.trouble(secure_endpoint(component.name, component.flags).dialable, "/healthz", http.tls())
+    return http.probe(secure_endpoint(component.name, component.flags).dialable, "/healthz", http.tls())
 
 
-def failing_probe(component: Component) -> Trouble | None:
+def failing_probe(component: Component) -> ProbeFailure | None:
     """A pod that fails these looks well, until the kubelet kills it minutes later."""
     for target, path in component.probes():
         host = target.host or last(component.flags, "advertise-address")
-        found = http.trouble(target._replace(host=host).dialable, path, http.tls())
+        found = http.probe(target._replace(host=host).dialable, path, http.tls())
         if found:
-            return Trouble.of(f"its probe fails: {found}")
+            return ProbeFailure.of(f"its probe fails: {found}")
     return None
 
 

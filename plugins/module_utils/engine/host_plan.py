@@ -15,18 +15,18 @@ from ..node.host import Host
 from ..node.journal import UNDONE, Journal, is_undoing, pending, reversal
 from ..node.state import plain_names
 from . import staging
-from .change import Change, Feature, Wish, writes_of
+from .change import Change, DesiredConfig, Feature, writes_of
 
 
 @dataclass(frozen=True)
-class Order:
+class TurnRequest:
     """What a turn is asked for."""
 
     # It may restart these. Those `forced` restart in any case.
     components: Collection[str]
     forced: Collection[str] = ()
     stages: Sequence[str] = ()
-    wishes: Sequence[Wish] = ()
+    desired_configs: Sequence[DesiredConfig] = ()
     # Runs to undo instead, oldest first, with commas between them.
     undo_run: str = ""
     # With `undo_run`: only the latest change that they made to this component's settings.
@@ -36,7 +36,7 @@ class Order:
 
 
 @dataclass
-class Agenda:
+class HostPlan:
     changes: list[Change] = field(default_factory=list)
     # Written at the start of the turn, and each at its component's restart.
     files: list[Write] = field(default_factory=list)
@@ -74,109 +74,109 @@ class Agenda:
         return bool(self.writes or self.affected or self.unfinished)
 
 
-def agenda_for(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
+def host_plan_for(host: Host, request: TurnRequest, features: Sequence[Feature]) -> HostPlan:
     unfinished = Journal.unfinished(host.state)
     left = pending(unfinished)
     view = host.after(left)
-    if order.undo_run and order.undo_component:
-        agenda = undoing(view, *_reversal_for(host, order, left), features)
-    elif order.undo_run:
-        agenda = undoing(view, *reversal(_steps_of(host, order.undo_run, features), left), features)
+    if request.undo_run and request.undo_component:
+        plan = undoing(view, *_reversal_for(host, request, left), features)
+    elif request.undo_run:
+        plan = undoing(view, *reversal(_steps_of(host, request.undo_run, features), left), features)
     else:
-        agenda = _forward(view, order, features)
-    agenda.unfinished = unfinished
+        plan = _forward(view, request, features)
+    plan.unfinished = unfinished
     if not is_undoing(unfinished):
-        _resume_settings(host, agenda, left)
+        _resume_settings(host, plan, left)
     # A new mode is nothing to load.
-    news = [write for write in agenda.files if not write.force_mode or write.content != view.read(write.path)]
-    touched = _users_of(view, [*left, *news], order.assumed)
+    news = [write for write in plan.files if not write.force_mode or write.content != view.read(write.path)]
+    touched = _users_of(view, [*left, *news], request.assumed)
     for name, component in host.restartable.items() if host.live else ():
         process = component.process()
         if name in host.consumers and not process:
             continue
-        stale = staleness.reason(host, component) if is_among(name, order.components) else None
+        stale = staleness.reason(host, component) if is_among(name, request.components) else None
         changed = f"it must load {', '.join(touched[name])}" if name in touched else None
         frozen = staleness.FROZEN if staleness.is_frozen(component) else None
-        forced = "forced" if name in order.forced else frozen
+        forced = "forced" if name in request.forced else frozen
         own = "its configuration changes" if name == KUBELET else "its flags change"
-        reason = (own if name in agenda.settings else None) or changed or stale or forced
+        reason = (own if name in plan.settings else None) or changed or stale or forced
         if reason:
-            agenda.restarts[name] = reason
-        if reason and process and not forced and name not in agenda.settings:
-            agenda.to_load[name] = [*touched.get(name, []), *staleness.changed_files(host, component, process)]
-    return agenda
+            plan.restarts[name] = reason
+        if reason and process and not forced and name not in plan.settings:
+            plan.to_load[name] = [*touched.get(name, []), *staleness.changed_files(host, component, process)]
+    return plan
 
 
-def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: Sequence[Feature]) -> Agenda:
+def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: Sequence[Feature]) -> HostPlan:
     """Everything goes back, except what a feature keeps and the `foreign` files that someone has changed since."""
     kept = {path: why for feature in features for path, why in feature.keeps(host, writes).items()}
-    agenda = Agenda(warnings=[f"{path} has been changed since, so it stays as it is." for path in foreign])
-    agenda.warnings += [f"{path} is not put back: {why}." for path, why in kept.items() if why]
-    _sort_into(agenda, host, (write for write in writes if write.path not in kept))
-    after = host.after(agenda.writes)
-    for name, own in agenda.settings.items():
+    plan = HostPlan(warnings=[f"{path} has been changed since, so it stays as it is." for path in foreign])
+    plan.warnings += [f"{path} is not put back: {why}." for path, why in kept.items() if why]
+    _sort_into(plan, host, (write for write in writes if write.path not in kept))
+    after = host.after(plan.writes)
+    for name, own in plan.settings.items():
         settings = host.components[name].settings
         edits = report(settings, differences(settings, after.components[name].settings))
         lasting = next(filter(None, (feature.lasting_after_undo(host, name, edits) for feature in features)), {})
-        agenda.changes.append(Change(name, name, "put back", own, name, edits, lasting=lasting))
-    return _with_quiet_settings_as_files(host, agenda)
+        plan.changes.append(Change(name, name, "put back", own, name, edits, lasting=lasting))
+    return _with_quiet_settings_as_files(host, plan)
 
 
-def granted(host: Host, wishes: Iterable[Wish], features: Sequence[Feature]) -> list[Change]:
+def render_all(host: Host, desired_configs: Iterable[DesiredConfig], features: Sequence[Feature]) -> list[Change]:
     """Each on top of those before it."""
     changes: list[Change] = []
     by_name = {feature.name: feature for feature in features}
-    for wish in wishes:
-        if wish.feature not in by_name:
-            raise Day2Error(f"A newer release has staged a wish for its {wish.feature}. Upgrade the collection")
-        changes.append(by_name[wish.feature].grant(host, wish))
+    for desired in desired_configs:
+        if desired.feature not in by_name:
+            raise Day2Error(f"A newer release has staged a wish for its {desired.feature}. Upgrade the collection")
+        changes.append(by_name[desired.feature].render(host, desired))
         host = host.after(changes[-1].writes)
     return changes
 
 
-def _forward(host: Host, order: Order, features: Sequence[Feature]) -> Agenda:
+def _forward(host: Host, request: TurnRequest, features: Sequence[Feature]) -> HostPlan:
     """What a component outside this turn would load has to wait: that would be a change without its gate."""
-    agenda, allowed = Agenda(), set(order.components)
+    plan, allowed = HostPlan(), set(request.components)
     staged: dict[str, Change] = {}
-    for stage in order.stages:
+    for stage in request.stages:
         for name, change in staging.load(host.state, stage).items():
             staged.pop(name, None)
             if set(_users_of(host, change.writes)) - set(host.consumers) <= allowed:
                 staged[name] = change
-    for name in staging.void(host.state, order.stages[-1]) if order.stages else ():
-        agenda.warnings.append(f"{name} is not installed: its files have changed since it was staged.")
-    agenda.files = writes_of(staged.values())
+    for name in staging.void(host.state, request.stages[-1]) if request.stages else ():
+        plan.warnings.append(f"{name} is not installed: its files have changed since it was staged.")
+    plan.files = writes_of(staged.values())
 
-    ordered = (wish for name in host.components for wish in order.wishes if wish.component == name)
-    agenda.changes = [*staged.values(), *granted(host.after(agenda.files), ordered, features)]
-    agenda.warnings += [warning for change in agenda.changes for warning in change.warnings]
-    _sort_into(agenda, host, writes_of(change for change in agenda.changes if change.component))
-    return _with_quiet_settings_as_files(host, agenda)
+    ordered = (desired for name in host.components for desired in request.desired_configs if desired.component == name)
+    plan.changes = [*staged.values(), *render_all(host.after(plan.files), ordered, features)]
+    plan.warnings += [warning for change in plan.changes for warning in change.warnings]
+    _sort_into(plan, host, writes_of(change for change in plan.changes if change.component))
+    return _with_quiet_settings_as_files(host, plan)
 
 
-def _sort_into(agenda: Agenda, host: Host, writes: Iterable[Write]) -> None:
+def _sort_into(plan: HostPlan, host: Host, writes: Iterable[Write]) -> None:
     """A file goes only after the settings that name it: no moment may come at which its user could not start."""
     for write in sorted(writes, key=lambda write: not _whose_settings(host, write.path)):
-        users = (name for name in agenda.settings if write.path in host.components[name].loads())
+        users = (name for name in plan.settings if write.path in host.components[name].loads())
         owner = _whose_settings(host, write.path) or (next(users, None) if write.content is None else None)
-        (agenda.settings.setdefault(owner, []) if owner else agenda.files).append(write)
+        (plan.settings.setdefault(owner, []) if owner else plan.files).append(write)
 
 
-def _resume_settings(host: Host, agenda: Agenda, left: Sequence[Write]) -> None:
+def _resume_settings(host: Host, plan: HostPlan, left: Sequence[Write]) -> None:
     """Settings that an interrupted turn had noted, but not written, still come with a restart."""
     for name in filter(None, dict.fromkeys(_whose_settings(host, write.path) for write in left)):
-        own = (write for write in (*left, *agenda.writes) if _whose_settings(host, write.path) == name)
-        agenda.settings[name] = list({write.path: write for write in own}.values())
-        agenda.files = [write for write in agenda.files if _whose_settings(host, write.path) != name]
-        _with_quiet_settings_as_files(host, agenda)
+        own = (write for write in (*left, *plan.writes) if _whose_settings(host, write.path) == name)
+        plan.settings[name] = list({write.path: write for write in own}.values())
+        plan.files = [write for write in plan.files if _whose_settings(host, write.path) != name]
+        _with_quiet_settings_as_files(host, plan)
 
 
-def _with_quiet_settings_as_files(host: Host, agenda: Agenda) -> Agenda:
+def _with_quiet_settings_as_files(host: Host, plan: HostPlan) -> HostPlan:
     """A write that changes a file's text, but not what the process gets, needs no restart."""
-    for name in list(agenda.settings):
-        if not host.live or host.components[name].runs_like(host.after(agenda.settings[name]).components[name]):
-            agenda.files += agenda.settings.pop(name)
-    return agenda
+    for name in list(plan.settings):
+        if not host.live or host.components[name].runs_like(host.after(plan.settings[name]).components[name]):
+            plan.files += plan.settings.pop(name)
+    return plan
 
 
 def _whose_settings(host: Host, path: str) -> str | None:
@@ -193,17 +193,17 @@ def _steps_of(host: Host, runs: str, features: Sequence[Feature]) -> list[Journa
     for run in plain_names(runs, "undo_run"):
         own = [step for step in Journal.of_run(host.state, run) if step.index["outcome"] != UNDONE]
         paths = {entry["path"] for step in own for entry in step.index["entries"]}
-        for objection in filter(None, (feature.against_rollback(host, paths) for feature in features)):
-            raise Day2Error(f"Run {run} {objection}")
+        for refusal in filter(None, (feature.against_rollback(host, paths) for feature in features)):
+            raise Day2Error(f"Run {run} {refusal}")
         steps += own
     return steps
 
 
-def _reversal_for(host: Host, order: Order, left: Sequence[Write]) -> tuple[list[Write], list[str]]:
+def _reversal_for(host: Host, request: TurnRequest, left: Sequence[Write]) -> tuple[list[Write], list[str]]:
     """Return the writes that undo one component's latest change, and its paths that someone has changed since."""
-    steps = _steps_of(host, order.undo_run, ())
+    steps = _steps_of(host, request.undo_run, ())
     for step in reversed(steps):
-        paths = step.index.get("paths_of", {}).get(order.undo_component)
+        paths = step.index.get("paths_of", {}).get(request.undo_component)
         if paths:
             writes, foreign = reversal([step], left)
             return [write for write in writes if write.path in paths], [path for path in foreign if path in paths]

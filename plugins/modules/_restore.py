@@ -22,7 +22,7 @@ options:
     type: str
     required: true
     choices: [observe, losses, make_room, rehearse, discard, mark, stop, swap, start_etcd, start_the_rest,
-      wait_until_healthy, smoke_test,         refresh]
+      wait_until_healthy, smoke_test, refresh]
   plan:
     description: What the controller has decided.
     type: dict

@@ -71,7 +71,7 @@ def keys_on_host(tmp_path, goal, variables, rules, path=FILE):
         config = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": rules}
         (folder.pki / os.path.basename(path)).write_text(yaml.safe_dump(config))
         folder.manifest(API, {**FLAGS[API], FLAG: path})
-    return EncryptionKeys(record(Options, folder.options(kind="encryption", wish=wish(goal, variables))))
+    return EncryptionKeys(record(Options, folder.options(kind="encryption", desired=wish(goal, variables))))
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def keys_on_host(tmp_path, goal, variables, rules, path=FILE):
 )
 def test_a_file_that_kubespray_would_not_keep_is_refused(tmp_path, goal, variables, rules, path, says):
     with pytest.raises(Day2Error) as refusal:
-        keys_on_host(tmp_path, goal, variables, rules, path).look()
+        keys_on_host(tmp_path, goal, variables, rules, path).observe()
     assert says in str(refusal.value)
 
 
@@ -104,7 +104,7 @@ def test_a_file_that_kubespray_would_not_keep_is_refused(tmp_path, goal, variabl
     ],
 )
 def test_what_kubespray_keeps_or_the_run_mends_passes(tmp_path, goal, variables, rules, is_due):
-    assert keys_on_host(tmp_path, goal, variables, rules).look()["due"] == is_due
+    assert keys_on_host(tmp_path, goal, variables, rules).observe()["due"] == is_due
 
 
 def test_the_second_pass_keeps_the_algorithm_of_the_first(tmp_path):

@@ -92,7 +92,7 @@ def test_refusals(stage, found, says):
 
 
 def test_a_worker_gets_no_key_and_makes_none():
-    found = looks("none", "none", "none", holds_key=True, address="its own", proof="its proof")
+    found = looks("none", "none", "none", holds_key=True, public_key="its own", proof="its proof")
     with pytest.raises(Day2Error, match="h1 has a key beside this CA, but the inventory does not trust it"):
         next_move("trust", found, ["h2", "h3"])
     found["h1"].update(holds_key=False, new_key=NEW_PIN)

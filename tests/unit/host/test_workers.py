@@ -150,9 +150,9 @@ def test_the_signer_sets_the_lifetime(signer):
         "etcd's superuser": ("CN=root", [CLIENT], False),
     },
 )
-def test_etcd_identities(signer, subject, usages, allowed_identity):
+def test_etcd_identities(signer, subject, usages, granted):
     request = request_of(signer, had(signer, subject, 10, "etcd/ca", usages), file="apiserver-etcd-client")
-    if allowed_identity:
+    if granted:
         assert signed(signer, request).subject.rfc4514_string() == subject
     else:
         with pytest.raises(Day2Error, match="not one of that worker's own"):

@@ -88,7 +88,10 @@ def _result(
     module: Any, kind: type[Any], operation: Callable[[Any], Json], outgoing: Callable[[Any, Json], Json]
 ) -> Json:
     given = {name: value for name, value in module.params.items() if value is not None}
-    options = record(kind, {**module.params.get("controller", {}), **given, "check_mode": module.check_mode})
+    about = module.params.get("controller", {})
+    # The controller may ask for a preview within a real run.
+    check_mode = module.check_mode or bool(about.get("preview"))
+    options = record(kind, {**about, **given, **given.get("options", {}), "check_mode": check_mode})
     on_a_host = "controller" in module.params
     if on_a_host:
         options.hidden.learn(module.params)

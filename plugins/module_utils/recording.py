@@ -20,6 +20,8 @@ from .node.journal import Journal
 from .records import Json, record
 from .turns import FEATURES
 
+STEP = "records"
+
 
 @dataclass(frozen=True)
 class Options(HostOptions):

@@ -52,9 +52,8 @@ def main() -> None:
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
     from ..module_utils.features.kubelet.stage import Options, run
-    from ..module_utils.turns import FEATURES
 
-    entry.finish(module, Options, lambda options: run(options, FEATURES))
+    entry.finish(module, Options, run)
 
 
 if __name__ == "__main__":

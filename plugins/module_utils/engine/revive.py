@@ -20,6 +20,7 @@ from . import staging
 from .host_options import HostOptions
 from .host_plan import TurnRequest, host_plan_for
 
+STEP = "revive"
 # A running member picks up its new certificates by itself, and may be well in a moment.
 GRACE = 8
 

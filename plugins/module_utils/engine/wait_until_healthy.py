@@ -17,6 +17,8 @@ from ..node.component import Component
 from ..records import Json
 from .host_options import HostOptions
 
+STEP = "prove"
+
 
 @dataclass(frozen=True)
 class Options(HostOptions):

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[3]
 LIBRARY = ROOT / "plugins/module_utils"
 # Lowest first.
 LAYERS = (
-    "errors libraries clock records config pki clients node cluster checks engine features"
+    "errors libraries progress clock records config pki clients node cluster checks engine features"
     " checkup renewal turns recording outgoing unattended entry"
 )
 LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}

@@ -21,6 +21,8 @@ from ...records import Json
 from .assemble import Assembly, main_source
 from .parts import part_of
 
+STEP = "backup"
+
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):

@@ -9,6 +9,7 @@ from .observe import observe
 from .options import Options
 from .publish import publish, workloads
 
+STEP = "ca_rotation"
 STEPS = {step.__name__: step for step in (observe, create, extend, move, publish, workloads, clean)}
 
 

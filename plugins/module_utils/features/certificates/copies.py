@@ -29,6 +29,8 @@ from ...pki.workers import Worker
 from ...records import Json
 from .etcd_files import describe
 
+STEP = "etcd_copies"
+
 
 @dataclass(frozen=True)
 class Options(HostOptions):

@@ -5,14 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from ...clients.kube import CLUSTER_INFO
-from ...engine.host_options import HostOptions
+from ...engine.host_options import HostOptions as Options
 from ...errors import Day2Error
 from ...pki.certificates import bundle, load_certificates
 from ...pki.kubeconfig import CA, Kubeconfig
 from ...records import Json
 
+STEP = "cluster_info"
 
-def run(options: HostOptions) -> Json:
+
+def run(options: Options) -> Json:
     access = options.access
     api = access.api()
     port = api.server.port if api else 6443

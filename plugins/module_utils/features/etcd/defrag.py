@@ -21,6 +21,7 @@ from ...node.component import Component
 from ...node.data_folder import DataFolder, require_room
 from ...records import Json
 
+STEP = "defrag"
 PLAYBOOK, NOSPACE = "defrag", "NOSPACE"
 _LEAST = 10 << 20
 _PROBE = base64.b64encode(b"/day2/probe").decode()

@@ -30,6 +30,7 @@ from ...node.files import Write
 from ...node.units import EtcdUnit
 from ...records import Json
 
+STEP = "replace_member"
 PLAYBOOK, CORRUPT = "replace_member", "CORRUPT"
 _PROMOTES_WHOLLY = (3, 5, 24)
 

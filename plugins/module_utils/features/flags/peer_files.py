@@ -17,6 +17,7 @@ from ...node.named_files import is_absent, manifest_of, reached_from
 from ...pki.envelope import seal
 from ...records import Json
 
+STEP = "peer_files"
 TOPIC = "files"
 
 

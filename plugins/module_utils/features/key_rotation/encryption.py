@@ -98,6 +98,7 @@ class EncryptionKeys(Kind):
             "restored": bool(self._restored),
             "runs_etcd": ETCD in self.view.components,
             "due": not self.note and bool(self._due()),
+            "rotates_twice": self._rotates_twice(),
             "warnings": [f"A KMS encrypts {', '.join(by_kms)}, which is left alone."] if warns else [],
         }
 
@@ -196,7 +197,6 @@ class EncryptionKeys(Kind):
         writers = [rule.writer for rule in self._present.rules if rule.writer.is_local]
         kind = self.desired["algorithm"] or next((key.kind for key in writers), "secretbox")
         interim = _interim(self._present)
-        # The second pass may get its wish from an etcd host, which need not have Kubespray's variables.
         kind = next(iter(interim)) if interim else kind
         text = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(32))
         secret = (
@@ -204,11 +204,21 @@ class EncryptionKeys(Kind):
             if interim and kind in interim
             else base64.b64encode(text.encode()).decode()
         )
+        return {kind: {"keys": [{"name": self._new_name(), "secret": secret}]}}
+
+    def _new_name(self) -> str:
         name = f"day2-{utc_now():%Y%m%d%H%M%S}"
-        if interim or self.desired["is_kubespray"] or any(key.name == KUBESPRAYS for key in writers):
-            is_taken = any(key.name == KUBESPRAYS for key in self._present.keys)
-            name = f"{name}{_INTERIM}" if is_taken else KUBESPRAYS
-        return {kind: {"keys": [{"name": name, "secret": secret}]}}
+        writers = [rule.writer.name for rule in self._present.rules if rule.writer.is_local]
+        if not (_interim(self._present) or self.desired["is_kubespray"] or KUBESPRAYS in writers):
+            return name
+        is_taken = any(key.name == KUBESPRAYS for key in self._present.keys)
+        return f"{name}{_INTERIM}" if is_taken else KUBESPRAYS
+
+    def _rotates_twice(self) -> bool:
+        """Whether the rotation that is due, or under way, leads to an interim key that a second one replaces."""
+        if self.desired["goal"] == "disabled":
+            return False
+        return _INTERIM in (self.note["new"] if self.note else self._new_name())
 
 
 def _interim(present: Encryption) -> Json | None:

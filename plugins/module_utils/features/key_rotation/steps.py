@@ -24,6 +24,7 @@ from .names import NOTES, RESTORED
 from .rewrite import rewrite
 from .tokens import TokenKeys
 
+STEP = "key_rotation"
 _KINDS = {kind.name: kind for kind in (EncryptionKeys, TokenKeys)}
 
 

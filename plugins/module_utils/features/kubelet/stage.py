@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
-from typing import Sequence
 
 from ...config.components import KUBELET
-from ...engine.change import DesiredConfig, Feature
+from ...engine.change import DesiredConfig
 from ...engine.desired_config import stage_desired_config
 from ...engine.host_options import HostOptions
 from ...errors import Day2Error
 from ...records import Json
 from .feature import KubeletChanges
 from .report import of_running
+
+STEP = "kubelet"
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,13 @@ class Options(HostOptions):
     settings: Json = field(default_factory=dict)
 
 
-def run(options: Options, features: Sequence[Feature]) -> Json:
+def run(options: Options) -> Json:
     if not options.stage:
         return _report(options)
     if not options.host.kubelet:
         return {"changed": False, "warnings": [f"{options.host.name} has not joined, so its kubelet is left alone."]}
     outcome, waits = stage_desired_config(
-        options, DesiredConfig(KubeletChanges.name, KUBELET, options.settings), features
+        options, DesiredConfig(KubeletChanges.name, KUBELET, options.settings), [KubeletChanges()]
     )
     return {**asdict(outcome), "flags": waits}
 

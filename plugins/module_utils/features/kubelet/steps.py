@@ -7,6 +7,8 @@ from . import proof
 from .proof import Options
 from .record import record
 
+STEP = "kubelet_cluster"
+
 
 def run(options: Options) -> Json:
     if options.step == "turn":

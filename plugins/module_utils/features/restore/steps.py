@@ -31,6 +31,7 @@ from . import keys, observe, rehearsal
 from .needed_keys import require_readable
 from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPING, Options, has_reached
 
+STEP = "restore"
 PLAYBOOK = "restore"
 # The restore after which this host's kubelet was last restarted.
 _REFRESHED = "refreshed.json"

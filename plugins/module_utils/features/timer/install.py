@@ -16,6 +16,8 @@ from . import drift, units
 from .options import PROGRAM, SETTINGS, Options
 from .units import SERVICE, THEIRS, TIMER
 
+STEP = "timer"
+
 
 def run(options: Options) -> Json:
     if options.program_digest:

@@ -16,8 +16,8 @@ PROGRAM, SETTINGS = "day2.pyz", "options.json"
 @dataclass(frozen=True)
 class Options(HostOptions):
     state: str = "present"
-    calendar: str = ""
-    random_delay: str = ""
+    calendar: str = "daily"
+    random_delay: str = "1h"
     take_over: bool = False
     # The options of its renewal and its turn.
     settings: Json = field(default_factory=dict)

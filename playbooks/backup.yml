@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/backup/meta/about.yml. Edit that file.
 - name: Make an encrypted archive of etcd and its keys
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

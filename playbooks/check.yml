@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/check/meta/about.yml. Edit that file.
 - name: Report every certificate and pending restart
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/control_plane/meta/about.yml. Edit that file.
 - name: Keep the control plane's flags right
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

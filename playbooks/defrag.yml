@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/defrag/meta/about.yml. Edit that file.
 - name: Defragment the etcd members that would gain
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

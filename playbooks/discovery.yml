@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/discovery/meta/about.yml. Edit that file.
 - name: Keep the discovery file
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/encryption/meta/about.yml. Edit that file.
 - name: Turn encryption at rest on or off, or replace its key
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

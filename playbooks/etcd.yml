@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/etcd/meta/about.yml. Edit that file.
 - name: Keep etcd's certificates and flags right
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

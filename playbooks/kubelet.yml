@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/kubelet/meta/about.yml. Edit that file.
 - name: Keep the kubelets' configuration and serving certificates right
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/reconcile/meta/about.yml. Edit that file.
 - name: Bring the cluster in line with the inventory
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/recover/meta/about.yml. Edit that file.
 - name: Bring back a cluster whose certificates have expired
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

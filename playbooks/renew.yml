@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/renew/meta/about.yml. Edit that file.
 - name: Renew what is due, and restart what needs it
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

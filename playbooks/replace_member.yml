@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/replace_member/meta/about.yml. Edit that file.
 - name: Rebuild one etcd member from its peers
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

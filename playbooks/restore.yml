@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/restore/meta/about.yml. Edit that file.
 - name: Put the whole cluster back to an archive
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

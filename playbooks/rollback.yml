@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/rollback/meta/about.yml. Edit that file.
 - name: Put back what one run changed
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

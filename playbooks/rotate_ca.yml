@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/rotate_ca/meta/about.yml. Edit that file.
 - name: Take one stage of a CA's replacement
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

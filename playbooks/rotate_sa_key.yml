@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/rotate_sa_key/meta/about.yml. Edit that file.
 - name: Take one stage of the service-account key's rotation
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

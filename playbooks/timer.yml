@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from roles/timer/meta/about.yml. Edit that file.
 - name: Install unattended renewal
   hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
   become: true

@@ -1,54 +1,117 @@
-"""Write the roles' argument specs and READMEs, and docs/reference.md. A test holds that they are current."""
+"""Write the playbooks, the roles' argument specs and READMEs, and docs/reference.md. A test checks they are current."""
 
 from __future__ import annotations
 
 import ast
 import re
+import textwrap
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
-NOTICE = "Written by `make docs` from tools/interface.yml and the modules. Edit those."
-UNDO = "Run `day2.kubeadm.rollback`. A change that does not come up is undone at once."
+NOTICE = "Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those."
+UNDO = "Run `day2.kubeadm.rollback`. A change after which a component is not healthy is undone at once."
+PLAYBOOK = """\
+---
+# Written by `make docs` from roles/{role}/meta/about.yml. Edit that file.
+- name: {name}
+  hosts: "{{{{ groups | day2.kubeadm._cluster_hosts }}}}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Run the role, which checks its variables once it has the facts for them
+      ansible.builtin.import_role:
+        name: day2.kubeadm.{role}
+        rolespec_validate: false
+"""
 
 
-def generated() -> dict[Path, str]:
+@dataclass(frozen=True)
+class Role:
+    """A role's name, and the keys of its meta/about.yml."""
+
+    name: str
+    summary: str
+    # The sets of variables in tools/interface.yml that the role accepts.
+    takes: list[str]
+    changes: str
+    restarts: str
+    # The play's `name` and optionally `vars` for the role, or false for a role that has no playbook.
+    playbook: dict[str, Any] | Literal[False]
+    undo: str = UNDO
+
+
+def roles() -> list[Role]:
+    """Read every role's meta/about.yml. Roles with a playbook come first, in alphabetical order."""
+    found = [
+        Role(folder.name, **yaml.safe_load((folder / "meta/about.yml").read_text())) for folder in ROOT.glob("roles/*/")
+    ]
+    return sorted(found, key=lambda role: (not role.playbook, role.name))
+
+
+def variable_sets() -> dict[str, dict[str, Any]]:
+    """Return the argument spec of each set of variables in tools/interface.yml."""
     interface = yaml.safe_load((ROOT / "tools/interface.yml").read_text())
     defaults = yaml.safe_load((ROOT / "roles/preflight/defaults/main.yml").read_text())
-    sets = {
+    return {
         key: {name: _option(name, row, defaults) for name, row in rows.items()}
         for key, rows in interface["variables"].items()
     }
-    files = {}
-    for name, role in interface["roles"].items():
-        options = {option: spec for key in role["takes"] for option, spec in sets[key].items()}
-        main = {"short_description": role["summary"], "description": [role["changes"]], "options": options}
-        files[ROOT / f"roles/{name}/meta/argument_specs.yml"] = _yaml({"argument_specs": {"main": main}})
-        about = {
-            "author": "The day2.kubeadm contributors",
-            "description": role["summary"],
-            "license": "GPL-3.0-or-later",
-            "min_ansible_version": "2.16",
-        }
-        files[ROOT / f"roles/{name}/meta/main.yml"] = _yaml({"galaxy_info": about, "allow_duplicates": True})
-        files[ROOT / f"roles/{name}/README.md"] = (
-            f"<!-- {NOTICE} -->\n# day2.kubeadm.{name}\n\n{role['summary']}.\n\n- **Changes:** {role['changes']}\n-"
-            f" **Restarts:** {role['restarts']}\n- **To go back:** {role.get('undo', UNDO)}\n- **Tag:**"
-            f" `day2_{name}`\n\n{_options(options)}"
-        )
-    roles = "".join(
-        f"| [`{name}`](../roles/{name}/README.md) | {role['summary']} |\n" for name, role in interface["roles"].items()
-    )
+
+
+def generated() -> dict[Path, str]:
+    """Return the text of every generated file, by path."""
+    sets, all_roles = variable_sets(), roles()
+    files = {ROOT / "docs/reference.md": _reference(all_roles, sets)}
+    for role in all_roles:
+        files.update(_role_files(role, {name: spec for key in role.takes for name, spec in sets[key].items()}))
+        if role.playbook:
+            files[ROOT / f"playbooks/{role.name}.yml"] = _playbook(role.name, role.playbook)
+    return files
+
+
+def _role_files(role: Role, options: dict[str, Any]) -> dict[Path, str]:
+    main = {"short_description": role.summary, "description": [role.changes], "options": options}
+    galaxy_info = {
+        "author": "The day2.kubeadm contributors",
+        "description": role.summary,
+        "license": "GPL-3.0-or-later",
+        "min_ansible_version": "2.16",
+    }
+    folder = ROOT / "roles" / role.name
+    return {
+        folder / "meta/argument_specs.yml": _yaml({"argument_specs": {"main": main}}),
+        folder / "meta/main.yml": _yaml({"galaxy_info": galaxy_info, "allow_duplicates": True}),
+        folder / "README.md": (
+            f"<!-- {NOTICE} -->\n# day2.kubeadm.{role.name}\n\n{role.summary}.\n\n"
+            f"- **Changes:** {role.changes}\n- **Restarts:** {role.restarts}\n- **To go back:** {role.undo}\n"
+            f"- **Tag:** `day2_{role.name}`\n\n{_options(options)}"
+        ),
+    }
+
+
+def _playbook(role: str, play: dict[str, Any]) -> str:
+    text = PLAYBOOK.format(role=role, name=play["name"])
+    if "vars" in play:
+        text += textwrap.indent(yaml.safe_dump({"vars": play["vars"]}), " " * 6)
+    return text
+
+
+def _reference(all_roles: list[Role], sets: dict[str, dict[str, Any]]) -> str:
+    rows = "".join(f"| [`{role.name}`](../roles/{role.name}/README.md) | {role.summary} |\n" for role in all_roles)
+    without_playbook = " and ".join(f"`{role.name}`" for role in all_roles if not role.playbook)
     variables = {name: spec for options in sets.values() for name, spec in options.items()}
     modules = "\n".join(_module(path) for path in sorted(ROOT.glob("plugins/modules/[a-z]*.py")))
-    files[ROOT / "docs/reference.md"] = (
-        f"<!-- {NOTICE} -->\n# Reference\n\n## Roles\n\nAll but the last two have a playbook of the same name.\n\n"
-        f"| Role | Does |\n|---|---|\n{roles}\n## Variables\n\n{_options(variables)}\n## Modules\n\n"
-        f"`ansible-doc day2.kubeadm.NAME` adds examples, and the options that all share.\n\n{modules}"
+    return (
+        f"<!-- {NOTICE} -->\n# Reference\n\n"
+        "[Safety](safety.md#terms) defines turn, roll, gate, staged, stale and smoke test.\n\n"
+        f"## Roles\n\nEvery role except {without_playbook} has a playbook of the same name.\n\n"
+        f"| Role | Does |\n|---|---|\n{rows}\n## Variables\n\n{_options(variables)}\n## Modules\n\n"
+        f"`ansible-doc day2.kubeadm.NAME` also shows examples, and the options that all modules share.\n\n{modules}"
     )
-    return files
 
 
 def _option(name: str, row: list[Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -1,31 +1,35 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Report every certificate, pending restart and finding
+    short_description: Report the state of every certificate, pending restarts, health problems and differences
+      between hosts
     description:
-      - Nothing on any host. It prints a table, and writes the report files on the controller.
+      - Nothing on any host. The role prints a table, and writes the report files on the controller.
     options:
       day2_install_requirements:
-        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
+        description: Install the distribution's packages of cryptography, PyYAML and age on hosts that lack them.
         type: bool
         default: true
       day2_wheelhouse:
-        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
+        description: A folder on the controller with wheels of cryptography and PyYAML, and the program age, for
+          hosts without a network.
         type: path
       day2_restart_consumers:
-        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
-          Each is a name, or a map with name and files.
+        description: Static pods and systemd units, besides Kubernetes' own, to restart when a certificate or kubeconfig
+          that they use changes. Each entry is a name, or a map with the keys name and files.
         type: list
         elements: raw
         default:
           - kube-vip
       day2_graceful_shutdown:
-        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
-          set the API server's shutdown flags from it, and check compares them.
+        description: How long the load balancer needs to notice a failing /readyz, such as 5s. The roles control_plane
+          and reconcile set the API server's shutdown flags from this time, and check reports API servers that lack
+          those flags.
         type: str
       day2_renew_before:
-        description: 'A certificate is due when less is left. Durations carry a unit: 30d, 720h, 4w, 5m.'
+        description: A certificate is due for renewal when less than this time is left. Durations need a unit, as
+          in 30d, 720h, 4w or 5m.
         type: str
         default: 30d
       day2_apiserver_sans:
@@ -37,19 +41,20 @@ argument_specs:
         type: list
         elements: str
       day2_kubeadm_config_file:
-        description: A kubeadm config (v1beta1 to v1beta4) on the controller, for its extraArgs, extraEnvs, extraVolumes
-          and SANs.
+        description: A kubeadm config file (v1beta1 to v1beta4) on the controller, from which extraArgs, extraEnvs,
+          extraVolumes and SANs are taken.
         type: path
       day2_renew_kubelet_serving:
-        description: Remake a kubelet's self-signed serving certificate. Otherwise it only warns.
+        description: Renew a kubelet's self-signed serving certificate when due. If false, such a certificate only
+          causes a warning.
         type: bool
         default: false
       day2_report_dir:
-        description: A controller folder for report.json, report.html, report.csv and report.prom.
+        description: A folder on the controller in which check writes report.json, report.html, report.csv and report.prom.
         type: path
       day2_fail_on:
-        description: The statuses, and the kinds of findings (unhealthy, drift), that fail the run after it has
-          reported. A host that cannot be read always does.
+        description: The certificate statuses (due, expired, not_yet_valid, missing, invalid) and kinds of findings
+          (unhealthy, drift) that make check fail after reporting. A host that cannot be read always fails the run.
         type: list
         elements: str
         default:
@@ -57,5 +62,5 @@ argument_specs:
           - invalid
           - missing
       day2_compare_hashes:
-        description: Compare the hashes of the etcd members' data. Each then reads all of its database.
+        description: Have check compare the hashes of the etcd members' data. Each member then reads the whole database.
         type: bool

@@ -1,8 +1,9 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 galaxy_info:
   author: The day2.kubeadm contributors
-  description: Report every certificate, pending restart and finding
+  description: Report the state of every certificate, pending restarts, health problems and differences between
+    hosts
   license: GPL-3.0-or-later
   min_ansible_version: '2.16'
 allow_duplicates: true

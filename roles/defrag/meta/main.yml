@@ -1,8 +1,8 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 galaxy_info:
   author: The day2.kubeadm contributors
-  description: Defragment the etcd members that would gain, and clear NOSPACE
+  description: Defragment the etcd members that have unused space, and clear the NOSPACE alarm
   license: GPL-3.0-or-later
   min_ansible_version: '2.16'
 allow_duplicates: true

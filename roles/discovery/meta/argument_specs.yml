@@ -1,35 +1,39 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Keep the kubeconfig for kubeadm's file discovery
+    short_description: Write the kubeconfig that kubeadm join uses for file discovery
     description:
       - The file cluster-info-discovery-kubeconfig.yaml on each node.
     options:
       day2_install_requirements:
-        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
+        description: Install the distribution's packages of cryptography, PyYAML and age on hosts that lack them.
         type: bool
         default: true
       day2_wheelhouse:
-        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
+        description: A folder on the controller with wheels of cryptography and PyYAML, and the program age, for
+          hosts without a network.
         type: path
       day2_restart_consumers:
-        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
-          Each is a name, or a map with name and files.
+        description: Static pods and systemd units, besides Kubernetes' own, to restart when a certificate or kubeconfig
+          that they use changes. Each entry is a name, or a map with the keys name and files.
         type: list
         elements: raw
         default:
           - kube-vip
       day2_graceful_shutdown:
-        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
-          set the API server's shutdown flags from it, and check compares them.
+        description: How long the load balancer needs to notice a failing /readyz, such as 5s. The roles control_plane
+          and reconcile set the API server's shutdown flags from this time, and check reports API servers that lack
+          those flags.
         type: str
       day2_discovery:
-        description: Keep the discovery file. By default as Kubespray's switches say; true in its own playbook.
+        description: Write the kubeconfig for kubeadm's file discovery. True by default in the playbook discovery.
+          Elsewhere the default follows Kubespray's kubeadm_use_file_discovery and remove_anonymous_access.
         type: bool
       day2_discovery_server:
-        description: The API's address in that file. By default, the one in cluster-info.
+        description: The API server's address to put in the discovery kubeconfig. By default, the address in the
+          cluster-info ConfigMap.
         type: str
       day2_discovery_token:
-        description: A bearer token for that file, for clusters without anonymous access.
+        description: A bearer token to put in the discovery kubeconfig, for clusters without anonymous access.
         type: str

@@ -1,26 +1,28 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Check the variables, and provide the Python libraries
+    short_description: Validate the variables, and install the Python libraries that hosts need
     description:
-      - It installs cryptography and PyYAML where they are missing. The other roles do this by themselves.
+      - The role installs cryptography and PyYAML where they are missing. The other roles do this by themselves.
     options:
       day2_install_requirements:
-        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
+        description: Install the distribution's packages of cryptography, PyYAML and age on hosts that lack them.
         type: bool
         default: true
       day2_wheelhouse:
-        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
+        description: A folder on the controller with wheels of cryptography and PyYAML, and the program age, for
+          hosts without a network.
         type: path
       day2_restart_consumers:
-        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
-          Each is a name, or a map with name and files.
+        description: Static pods and systemd units, besides Kubernetes' own, to restart when a certificate or kubeconfig
+          that they use changes. Each entry is a name, or a map with the keys name and files.
         type: list
         elements: raw
         default:
           - kube-vip
       day2_graceful_shutdown:
-        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
-          set the API server's shutdown flags from it, and check compares them.
+        description: How long the load balancer needs to notice a failing /readyz, such as 5s. The roles control_plane
+          and reconcile set the API server's shutdown flags from this time, and check reports API servers that lack
+          those flags.
         type: str

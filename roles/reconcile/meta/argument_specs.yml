@@ -1,31 +1,35 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Do kubelet, and then renew, etcd, control_plane and discovery with one roll
+    short_description: Bring kubelet settings, certificates, flags and the discovery file in line with the inventory
     description:
-      - All that those five change. Their tags select among them.
+      - Everything that the roles kubelet, renew, etcd, control_plane and discovery change. Use the tags of those
+        roles to select among them.
     options:
       day2_install_requirements:
-        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
+        description: Install the distribution's packages of cryptography, PyYAML and age on hosts that lack them.
         type: bool
         default: true
       day2_wheelhouse:
-        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
+        description: A folder on the controller with wheels of cryptography and PyYAML, and the program age, for
+          hosts without a network.
         type: path
       day2_restart_consumers:
-        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
-          Each is a name, or a map with name and files.
+        description: Static pods and systemd units, besides Kubernetes' own, to restart when a certificate or kubeconfig
+          that they use changes. Each entry is a name, or a map with the keys name and files.
         type: list
         elements: raw
         default:
           - kube-vip
       day2_graceful_shutdown:
-        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
-          set the API server's shutdown flags from it, and check compares them.
+        description: How long the load balancer needs to notice a failing /readyz, such as 5s. The roles control_plane
+          and reconcile set the API server's shutdown flags from this time, and check reports API servers that lack
+          those flags.
         type: str
       day2_renew_before:
-        description: 'A certificate is due when less is left. Durations carry a unit: 30d, 720h, 4w, 5m.'
+        description: A certificate is due for renewal when less than this time is left. Durations need a unit, as
+          in 30d, 720h, 4w or 5m.
         type: str
         default: 30d
       day2_apiserver_sans:
@@ -37,22 +41,25 @@ argument_specs:
         type: list
         elements: str
       day2_kubeadm_config_file:
-        description: A kubeadm config (v1beta1 to v1beta4) on the controller, for its extraArgs, extraEnvs, extraVolumes
-          and SANs.
+        description: A kubeadm config file (v1beta1 to v1beta4) on the controller, from which extraArgs, extraEnvs,
+          extraVolumes and SANs are taken.
         type: path
       day2_renew_kubelet_serving:
-        description: Remake a kubelet's self-signed serving certificate. Otherwise it only warns.
+        description: Renew a kubelet's self-signed serving certificate when due. If false, such a certificate only
+          causes a warning.
         type: bool
         default: false
       day2_validity:
-        description: A new certificate's lifetime, capped at its CA's end. By default, as first issued.
+        description: The lifetime of a renewed certificate, which never outlasts the CA. By default, the lifetime
+          that the old certificate was issued for.
         type: str
       day2_force_renew:
-        description: Renew even what is not due. The timer never does.
+        description: Renew certificates even if they are not due. The timer ignores this variable.
         type: bool
         default: false
       day2_cert_names:
-        description: Only these certificates. By default, all.
+        description: Renew only the certificates with these names, as check shows them. By default, all certificates
+          are considered.
         type: list
         elements: str
       day2_rotate_keys:
@@ -60,98 +67,117 @@ argument_specs:
         type: bool
         default: false
       day2_csr_dir:
-        description: 'A controller folder for an outside CA: HOST/NAME.csr goes out, HOST/NAME.crt comes in.'
+        description: A folder on the controller for exchanging files with an outside CA. The run writes each request
+          as HOST/NAME.csr, and reads the signed certificate from HOST/NAME.crt.
         type: path
       day2_sign_tasks:
-        description: A task file on the controller that turns day2_requests into day2_signed, for an outside CA.
-          Or the word vault.
+        description: A task file on the controller that has an outside CA sign the requests in day2_requests, and
+          sets the fact day2_signed. The value vault uses the built-in tasks for HashiCorp Vault.
         type: str
       day2_vault_addr:
-        description: Vault's URL. By default VAULT_ADDR, and likewise for the next six.
+        description: The URL of the Vault server that signs certificates. By default, the environment variable VAULT_ADDR.
         type: str
       day2_vault_token:
-        description: A token that may use sign-verbatim.
+        description: A Vault token that may use sign-verbatim. By default, the environment variable VAULT_TOKEN.
         type: str
       day2_vault_role_id:
-        description: An AppRole to log in with, instead of a token.
+        description: The role id of a Vault AppRole to log in with, instead of a token. By default, the environment
+          variable VAULT_ROLE_ID.
         type: str
       day2_vault_secret_id:
-        description: Its secret id.
+        description: The secret id of the Vault AppRole in day2_vault_role_id. By default, the environment variable
+          VAULT_SECRET_ID.
         type: str
       day2_vault_namespace:
-        description: Vault's namespace.
+        description: The Vault namespace to use. By default, the environment variable VAULT_NAMESPACE.
         type: str
       day2_vault_cacert:
-        description: A controller file with the CA of Vault's own certificate.
+        description: A file on the controller with the CA that verifies the Vault server's certificate. By default,
+          the environment variable VAULT_CACERT.
         type: path
       day2_vault_role:
-        description: A PKI role, for its longest lifetime and its issuer.
+        description: A Vault PKI role, which sets the issuer and the longest lifetime of certificates. By default,
+          the environment variable VAULT_ROLE.
         type: str
       day2_vault_mounts:
-        description: The PKI mounts. Each request goes to the one that has its CA. By default, pki.
+        description: Vault's PKI mounts. Each certificate request goes to the mount that holds the right CA. By
+          default, the one mount pki.
         type: list
         elements: str
       day2_etcd_extra_args:
-        description: etcd's flags, as a map, a list of name and value, or ETCD_X keys. Null takes one back.
+        description: Flags for etcd, as a map or a list of name and value. A name may also be an ETCD_* variable.
+          Null returns a flag to the earlier value, or else to kubeadm's default, or removes the flag.
         type: raw
       day2_etcd_events_extra_args:
-        description: The same for Kubespray's etcd-events.
+        description: Flags for Kubespray's etcd-events cluster, as a map or a list of name and value. A name may
+          also be an ETCD_* variable. Null returns a flag to the earlier value, or else to kubeadm's default, or
+          removes the flag.
         type: raw
       day2_apiserver_extra_args:
-        description: The API server's flags, as a map or a list of name and value. Null takes one back.
+        description: Flags for the API server, as a map or a list of name and value. Null returns a flag to the
+          earlier value, or else to kubeadm's default, or removes the flag.
         type: raw
       day2_controller_manager_extra_args:
-        description: The same for the controller-manager.
+        description: Flags for the controller-manager, as a map or a list of name and value. Null returns a flag
+          to the earlier value, or else to kubeadm's default, or removes the flag.
         type: raw
       day2_scheduler_extra_args:
-        description: The same for the scheduler.
+        description: Flags for the scheduler, as a map or a list of name and value. Null returns a flag to the earlier
+          value, or else to kubeadm's default, or removes the flag.
         type: raw
       day2_apiserver_extra_volumes:
-        description: The API server's extra mounts, as in kubeadm's extraVolumes.
+        description: Extra mounts for the API server's pod, in the format of kubeadm's extraVolumes.
         type: raw
       day2_controller_manager_extra_volumes:
-        description: The same for the controller-manager.
+        description: Extra mounts for the controller-manager's pod, in the format of kubeadm's extraVolumes.
         type: raw
       day2_scheduler_extra_volumes:
-        description: The same for the scheduler.
+        description: Extra mounts for the scheduler's pod, in the format of kubeadm's extraVolumes.
         type: raw
       day2_required_flags:
-        description: Add the flags that the running version cannot do without.
+        description: Add the controller-manager's and the scheduler's authentication and authorization flags, where
+          the running version needs them and they are missing.
         type: bool
         default: true
       day2_kubespray_audit:
-        description: Apply Kubespray's kubernetes_audit and its companions, as Kubespray would.
+        description: Apply Kubespray's variables kubernetes_audit, kubernetes_audit_webhook and audit_*, as Kubespray
+          would.
         type: bool
       day2_files:
-        description: Files that components load. Each has path, content or src, and perhaps mode, which is 0600
-          by default.
+        description: Files to install for components to load, such as an audit policy. Each entry has path, either
+          content or src, and optionally mode, which is 0600 by default.
         type: list
         elements: raw
       day2_kubelet_config:
-        description: KubeletConfiguration fields. One not named is left alone; null takes one back.
+        description: KubeletConfiguration fields to set. Other fields are left alone. Null returns a field to the
+          earlier value, or else to the kubelet's default.
         type: dict
       day2_kubelet_serving:
-        description: With cluster, the kubelets' serving certificates are signed by the cluster's CA.
+        description: Set to cluster to have the kubelets' serving certificates signed by the cluster's CA.
         type: str
       day2_kubelet_sans:
-        description: More names and addresses that a host's kubelet may ask for, such as a cloud's public name.
+        description: Extra names and addresses that a host's kubelet may request in a serving certificate, such
+          as a cloud's public name.
         type: list
         elements: str
       day2_discovery:
-        description: Keep the discovery file. By default as Kubespray's switches say; true in its own playbook.
+        description: Write the kubeconfig for kubeadm's file discovery. True by default in the playbook discovery.
+          Elsewhere the default follows Kubespray's kubeadm_use_file_discovery and remove_anonymous_access.
         type: bool
       day2_discovery_server:
-        description: The API's address in that file. By default, the one in cluster-info.
+        description: The API server's address to put in the discovery kubeconfig. By default, the address in the
+          cluster-info ConfigMap.
         type: str
       day2_discovery_token:
-        description: A bearer token for that file, for clusters without anonymous access.
+        description: A bearer token to put in the discovery kubeconfig, for clusters without anonymous access.
         type: str
       day2_restart_timeout:
-        description: How long one component may take to come back.
+        description: How long one component may take to become healthy after a restart.
         type: str
         default: 300s
       day2_allow_downtime:
-        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        description: When a restart may interrupt etcd or the API. The value auto allows an interruption only in
+          a cluster that was built without redundancy, such as one with a single control-plane host.
         type: str
         default: auto
         choices:
@@ -159,24 +185,27 @@ argument_specs:
           - never
           - always
       day2_allow_unsafe_flags:
-        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name, or fields of the kubelet.
+        description: Safety checks to override. Listing a flag or a kubelet field lets a run apply or roll back
+          a change that would be refused, and skips the smoke test that guards the flag. A smoke test can also be
+          listed by name.
         type: list
         elements: str
       day2_drain_grace:
-        description: The time from an API server's closed port to SIGKILL, where it has no flags to drain.
+        description: How long to wait between an API server closing the port and SIGKILL, if the server has no graceful
+          shutdown flags.
         type: str
         default: 2s
       day2_fence:
-        description: While an API server restarts, refuse other hosts' connections to it with nftables.
+        description: While an API server restarts and is not ready yet, use nftables to refuse connections to that
+          server from other hosts.
         type: bool
         default: true
       day2_force_restart:
-        description: Restart even what is not stale.
+        description: Restart components even if they have already loaded the files that are on disk.
         type: bool
         default: false
       day2_restart_policy:
-        description: With reload, etcd and the API server are not restarted for certificates that they take up by
+        description: With reload, etcd and the API server are not restarted for certificates that they reload by
           themselves.
         type: str
         default: restart
@@ -184,30 +213,35 @@ argument_specs:
           - restart
           - reload
       day2_turn_pause:
-        description: The wait between turns. By default, what the balancer needs after an API server's restart.
+        description: How long to wait between one host's turn (installing and restarting) and the next host's. By
+          default, the time that the load balancer needs after an API server's restart.
         type: str
       day2_canary:
-        description: How long to watch the first host, before the others get their turns. Up to 1h.
+        description: How long to watch the first host that restarts a component, before any other host is changed.
+          At most 1h.
         type: str
       day2_before_turn:
-        description: A task file on the controller, run for each host before its turn. It gets day2_turn.
+        description: A task file on the controller, run for each host before the host's turn (installing and restarting).
+          The tasks get the variable day2_turn.
         type: path
       day2_after_turn:
-        description: The same for after a turn, even a failed one. It also gets day2_turn_failed.
+        description: A task file on the controller, run for each host after the host's turn (installing and restarting),
+          even a failed one. The tasks get the variables day2_turn and day2_turn_failed.
         type: path
       day2_plan_file:
-        description: A controller file for the roll's plan as JSON, also under --check.
+        description: A file on the controller to which the run's plan is written as JSON, also under --check.
         type: path
       day2_worker_batch:
         description: How many workers restart their kubelet at a time.
         type: int
         default: 10
       day2_defer_restart:
-        description: Notify the handler topic `day2 restart` instead of rolling, to share one roll.
+        description: Leave installing and restarting to the handler topic `day2 restart`, so that several roles
+          share one restart of each component.
         type: bool
         default: false
       day2_persist_config:
-        description: Keep the ConfigMaps kubeadm-config and kubelet-config in step with what the hosts run, so that
-          an upgrade keeps their settings.
+        description: Record the settings that the hosts run in the ConfigMaps kubeadm-config and kubelet-config,
+          so that an upgrade keeps those settings.
         type: bool
         default: true

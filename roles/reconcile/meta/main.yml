@@ -1,8 +1,8 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 galaxy_info:
   author: The day2.kubeadm contributors
-  description: Do kubelet, and then renew, etcd, control_plane and discovery with one roll
+  description: Bring kubelet settings, certificates, flags and the discovery file in line with the inventory
   license: GPL-3.0-or-later
   min_ansible_version: '2.16'
 allow_duplicates: true

@@ -1,5 +1,5 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 galaxy_info:
   author: The day2.kubeadm contributors
   description: Rebuild one etcd member from its peers

@@ -1,63 +1,66 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Put the whole cluster back to an archive
+    short_description: Restore the whole cluster from a backup archive
     description:
-      - The data of every etcd member, and kubeadm's ConfigMaps. It adds the keys that this data needs to the API
-        servers' files, and rewrites the data under today's encryption key.
+      - The data of every etcd member, and kubeadm's ConfigMaps. The role adds the keys that the restored data needs
+        to the API servers' files, and rewrites the data under the current encryption key.
     options:
       day2_install_requirements:
-        description: Install the distribution's cryptography, PyYAML and age where they are lacking.
+        description: Install the distribution's packages of cryptography, PyYAML and age on hosts that lack them.
         type: bool
         default: true
       day2_wheelhouse:
-        description: A controller folder with wheels of the first two and the program age, for hosts without a network.
+        description: A folder on the controller with wheels of cryptography and PyYAML, and the program age, for
+          hosts without a network.
         type: path
       day2_restart_consumers:
-        description: Other static pods and units to restart when a certificate or kubeconfig that they use changes.
-          Each is a name, or a map with name and files.
+        description: Static pods and systemd units, besides Kubernetes' own, to restart when a certificate or kubeconfig
+          that they use changes. Each entry is a name, or a map with the keys name and files.
         type: list
         elements: raw
         default:
           - kube-vip
       day2_graceful_shutdown:
-        description: How long the balancer needs to notice a failing /readyz, such as 5s. control_plane and reconcile
-          set the API server's shutdown flags from it, and check compares them.
+        description: How long the load balancer needs to notice a failing /readyz, such as 5s. The roles control_plane
+          and reconcile set the API server's shutdown flags from this time, and check reports API servers that lack
+          those flags.
         type: str
       day2_restore_from:
-        description: The archive, on the controller.
+        description: The backup archive to restore, as a path on the controller.
         type: path
         required: true
       day2_backup_identity:
-        description: The age identity file, on the controller.
+        description: The age identity file that decrypts the backup archive, as a path on the controller.
         type: path
         required: true
       day2_restore_confirm:
-        description: Restore although etcd has a quorum.
+        description: Restore even though etcd still has a quorum.
         type: bool
         default: false
       day2_force_restore:
-        description: Start afresh, even if this archive has been restored already.
+        description: Start the restore from the beginning, even if the archive has been restored already.
         type: bool
         default: false
       day2_restore_leave_out:
-        description: The etcd members to restore without, by name. The inventory lacks their hosts.
+        description: The names of etcd members to leave out of a restore. Their hosts must not be in the inventory.
         type: list
         elements: str
       day2_restore_old_tokens:
-        description: Whether the tokens in the archive's Secrets are to work, if the service-account key has been
-          replaced since.
+        description: Whether the service-account tokens in a restored archive should work (keep) or not (void),
+          if the service-account key has been replaced since the backup.
         type: str
         choices:
           - keep
           - void
       day2_restart_timeout:
-        description: How long one component may take to come back.
+        description: How long one component may take to become healthy after a restart.
         type: str
         default: 300s
       day2_allow_downtime:
-        description: When a restart may interrupt etcd or the API. With auto, only where there is no spare by design.
+        description: When a restart may interrupt etcd or the API. The value auto allows an interruption only in
+          a cluster that was built without redundancy, such as one with a single control-plane host.
         type: str
         default: auto
         choices:
@@ -65,12 +68,13 @@ argument_specs:
           - never
           - always
       day2_allow_unsafe_flags:
-        description: Flags to apply, or to roll back, in spite of a refusal and of the witness that goes with it.
-          Or witnesses by name, or fields of the kubelet.
+        description: Safety checks to override. Listing a flag or a kubelet field lets a run apply or roll back
+          a change that would be refused, and skips the smoke test that guards the flag. A smoke test can also be
+          listed by name.
         type: list
         elements: str
       day2_persist_config:
-        description: Keep the ConfigMaps kubeadm-config and kubelet-config in step with what the hosts run, so that
-          an upgrade keeps their settings.
+        description: Record the settings that the hosts run in the ConfigMaps kubeadm-config and kubelet-config,
+          so that an upgrade keeps those settings.
         type: bool
         default: true

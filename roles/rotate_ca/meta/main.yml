@@ -1,8 +1,8 @@
 ---
-# Written by `make docs` from tools/interface.yml and the modules. Edit those.
+# Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 galaxy_info:
   author: The day2.kubeadm contributors
-  description: Replace a CA in stages, or extend it
+  description: Replace a CA in stages, or extend its lifetime
   license: GPL-3.0-or-later
   min_ansible_version: '2.16'
 allow_duplicates: true

@@ -1,0 +1,12 @@
+---
+summary: Restore the whole cluster from a backup archive
+takes: [host, restore, waits, persist]
+changes: >-
+  The data of every etcd member, and kubeadm's ConfigMaps. The role adds the keys that the restored data needs to the
+  API servers' files, and rewrites the data under the current encryption key.
+restarts: >-
+  etcd and the control plane all at once, and every kubelet. If the encryption key has changed since the backup, each
+  API server restarts once more.
+undo: The old data is kept beside the new. To be able to go back with one command, run `backup` first.
+playbook:
+  name: Put the whole cluster back to an archive

@@ -89,6 +89,8 @@ def test_the_package_holds_the_product_alone(tmp_path):
 def test_the_manual_names_only_playbooks_variables_and_pages_that_exist():
     known = set(re.findall(r"day2_[a-z_]+", (ROOT / "tools/interface.yml").read_text()))
     known |= {
+        "day2_outcome",
+        "day2_plan",
         "day2_renewed",
         "day2_restarted",
         "day2_requests",

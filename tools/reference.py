@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 import yaml
 
+from . import steps
+
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those."
 UNDO = "Run `day2.kubeadm.rollback`. A change after which a component is not healthy is undone at once."
@@ -70,7 +72,7 @@ def generated() -> dict[Path, str]:
         files.update(_role_files(role, {name: spec for key in role.takes for name, spec in sets[key].items()}))
         if role.playbook:
             files[ROOT / f"playbooks/{role.name}.yml"] = _playbook(role.name, role.playbook)
-    return files
+    return {**files, **steps.generated()}
 
 
 def _role_files(role: Role, options: dict[str, Any]) -> dict[Path, str]:

@@ -1,4 +1,4 @@
-"""Gathers the facts of the host that the task is delegated to, once in a run however many hosts need them."""
+"""Gather the facts of the host that the task is delegated to, once in a run however many hosts need them."""
 
 from __future__ import annotations
 
@@ -6,19 +6,19 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils.records import Json
 from ..plugin_utils.actions import Action
+from ..plugin_utils.host_facts import GatheredFacts
 from ..plugin_utils.origins import plain
-from ..plugin_utils.run_folder import shared_note
 
-# The environment may hold secrets, and would rest on the controller's disk.
+# The environment may hold secrets.
 _SUBSETS = ["!all", "!env", "network", "hardware", "virtual"]
 
 
 class ActionModule(Action):
     def act(self, args: Json) -> Json:
-        with shared_note("facts", self._task.delegate_to) as note:
-            if not note:
-                note["facts"] = self._gather()
-            return {"changed": False, "ansible_facts": note["facts"]}
+        with self.state.held(GatheredFacts, self._task.delegate_to) as gathered:
+            if gathered.facts is None:
+                gathered.facts = self._gather()
+            return {"changed": False, "ansible_facts": gathered.facts}
 
     def _gather(self) -> Json:
         try:

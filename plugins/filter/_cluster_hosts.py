@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.groups import pattern
+from ..plugin_utils.inventory import pattern
 
 DOCUMENTATION = r"""
 name: _cluster_hosts

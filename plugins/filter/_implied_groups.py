@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.groups import implied
+from ..plugin_utils.inventory import implied
 
 DOCUMENTATION = r"""
 name: _implied_groups

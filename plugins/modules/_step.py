@@ -20,6 +20,9 @@ options:
   name:
     description: The step.
     type: str
+  branch:
+    description: As a task, the branch of the operation that the host is in, such as its turn.
+    type: str
   options:
     description: The fields of that step's C(Options).
     type: dict
@@ -100,7 +103,12 @@ def load(name: str) -> ModuleType:
 
 
 def main() -> None:
-    spec = {**entry.HOST, "name": {"type": "str"}, "options": {"type": "dict", "default": {}}}
+    spec = {
+        **entry.HOST,
+        "name": {"type": "str"},
+        "branch": {"type": "str"},
+        "options": {"type": "dict", "default": {}},
+    }
     module = AnsibleModule(spec, supports_check_mode=True)
     entry.require_libraries(module)
     step = load(module.params["name"])

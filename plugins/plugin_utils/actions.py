@@ -2,55 +2,59 @@
 
 from __future__ import annotations
 
+import functools
 import traceback
-from typing import Any, ContextManager, Iterable
+from typing import Any, Callable, Iterable
 
+from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils.errors import Day2Error, describe
+from ..module_utils.errors import Day2Error, FormatError, describe
 from ..module_utils.records import Json
-from . import voice
+from . import output
 from .ansible_compat import ActionCompat
+from .driver.driver import unexpected
+from .inventory import Inventory
 from .origins import plain, vaulted_in
+from .redactor import Redactor
 from .report.words import printable
-from .roll import ledger, staging
-from .run_folder import shared_note
-from .veil import Veil
+from .run_state import RunState
+from .settings.evaluation import Evaluator
+from .settings.variables import Variables
 
 
 class Action(ActionCompat):
-    """Every error becomes a plain failure, with its secrets masked."""
-
-    # Whether this is a step towards a roll. If it fails on any host, the roll does not start.
-    prepares = False
+    """Every error becomes a plain failure, with its secrets masked. This is the driver's `Controller`."""
 
     def run(self, tmp: Any = None, task_vars: Json | None = None) -> Json:
         result = super().run(tmp, task_vars)
         self.vars = task_vars or {}
-        self.host, self.play = self.vars["inventory_hostname"], self.play_id
+        self.host, self.play = plain(self.vars["inventory_hostname"]), self.play_id
+        self.check_mode = bool(self._task.check_mode)
         refusal = self.why_secrets_would_show()
         if refusal:
             return {"failed": True, "msg": refusal}
-        self.veil = Veil(self._vaulted)
-        # What to tell an operator who waits. With none, another host has the word.
-        self.doing: str | None = f"{self.host}: still at work"
-        result = self.veil.drawn_over({**result, **self._outcome()})
-        if self.prepares and result.get("failed"):
-            with self.ledger() as own:
-                own.refused = True
-        return result
-
-    def _vaulted(self) -> set[str]:
-        return vaulted_in({**self.vars, "": self._task.get_ds() or {}}, self.has_vault_password, self.json_files())
-
-    def _outcome(self) -> Json:
+        self.state = RunState(constants.DEFAULT_LOCAL_TMP)
+        self.redactor = Redactor(self.state, self._vaulted)
+        self.activity: str | None = None
         try:
-            with voice.breaking_silence(lambda seconds: self.doing and f"{self.doing}, {seconds:.0f}s so far"):
-                return self.act(plain(self._task.args))
-        except AnsibleConnectionFailure:
-            staging.note(self.play, self.host, under_way=False)
-            raise
+            with output.showing_progress(self.state, lambda: self.activity, self._say_progress):
+                outcome = self.guarded(lambda: self.act(plain(self._task.args)))
+        finally:
+            self.remove_remote_folder()
+        return self.redactor.redacted({**result, **outcome})
+
+    def act(self, args: Json) -> Json:
+        raise NotImplementedError
+
+    def guarded(self, work: Callable[[], Json]) -> Json:
+        """Return the work's result, or whatever it raises as a failure."""
+        try:
+            return work()
+        except AnsibleConnectionFailure as error:
+            self.forget_remote_folder()
+            return {"unreachable": True, "msg": str(error).strip()}
         except Day2Error as error:
             return {**error.result, "failed": True, "msg": str(error)}
         except AnsibleError as error:
@@ -58,52 +62,56 @@ class Action(ActionCompat):
         except OSError as error:
             return {"failed": True, "msg": f"On the controller, {describe(error)}. Correct that, then run again."}
         except Exception as error:
-            return {
-                "failed": True,
-                "msg": f"This task has met an unexpected {type(error).__name__} on the controller: {describe(error)}."
-                " Run day2.kubeadm.check to see where the hosts stand, and report the fault.",
-                "exception": traceback.format_exc(),
-            }
-        finally:
-            self.remove_remote_folder()
+            Display().vvv(self.redactor.shown(traceback.format_exc()))
+            return {"failed": True, "msg": unexpected(error)}
 
-    def act(self, args: Json) -> Json:
-        raise NotImplementedError
+    @functools.cached_property
+    def inventory(self) -> Inventory:
+        return Inventory.of(plain(self.vars["groups"]))
 
-    @property
-    def strategy(self) -> str:
-        return str(self._task.get_play().strategy.rpartition(".")[2])
+    @functools.cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self._templar, self.vars, self.redactor, self.host in self.inventory.trusted)
 
-    @property
-    def hosts_keep_in_step(self) -> bool:
-        """Whether all hosts end a task before any starts the next, as under linear, debug and mitogen_linear."""
-        return not self.strategy.endswith(("free", "host_pinned"))
+    @functools.cached_property
+    def variables(self) -> Variables:
+        return Variables(self.evaluator.value, self.evaluator.source, self._unvault, self.search_folders())
+
+    def folders_in_defaults(self) -> dict[str, str]:
+        """Return the folders that the play's module_defaults give to any of our modules. They hold for all of them."""
+        layers = self._templar.template(self._task.module_defaults or [])
+        ours = (options for layer in layers for name, options in layer.items() if name.startswith("day2.kubeadm."))
+        return {key: plain(each[key]) for each in ours for key in ("kubernetes_dir", "state_dir") if key in each}
 
     def say(self, lines: Iterable[str]) -> None:
-        shown = [printable(self.veil.shown(line)) for line in lines]
+        shown = [printable(self.redactor.shown(line)) for line in lines]
         if shown and not self._task.no_log:
-            voice.say(shown)
+            output.say(shown)
 
     def warn(self, message: str, verbatim: str = "") -> None:
-        """Once in a run, however many hosts come to say it. Ansible would rewrap what is `verbatim`."""
-        with shared_note("warned", message, verbatim) as note:
-            said, note["said"] = note.get("said"), True
-        if not said and verbatim:
-            Display().display(f"[WARNING]: {self.veil.shown(message)}\n{verbatim}", color="bright purple", stderr=True)
-        elif not said:
-            Display().warning(self.veil.shown(message))
+        """Warn once in a run, however many hosts come to say it. Ansible would rewrap what is `verbatim`."""
+        if not self.state.is_first("warning", message, verbatim):
+            return
+        if verbatim:
+            text = f"[WARNING]: {self.redactor.shown(message)}\n{verbatim}"
+            Display().display(text, color="bright purple", stderr=True)
+        else:
+            Display().warning(self.redactor.shown(message))
 
-    def ledger(self) -> ContextManager[ledger.Ledger]:
-        return ledger.kept(self.play, self.host)
+    def waiting_for(self) -> str:
+        """Return what the host is waiting for, if that is known."""
+        return ""
 
-    def role_note(self) -> ContextManager[Json]:
-        """What the latest role on this host allows its modules. Empty if modules are called without any."""
-        return shared_note("role", self.host)
+    def _say_progress(self, seconds: float) -> None:
+        activity, waiting = self.activity, self.waiting_for()
+        if activity and activity == self.activity and not self._task.no_log:
+            output.say([printable(f"{activity}, {seconds:.0f}s so far" + (f", {waiting}" if waiting else ""))])
 
-    def roll_note(self, roll: str) -> ContextManager[Json]:
-        """Holds `failed`, the host at which a roll stopped."""
-        return shared_note("roll", self.play, roll)
+    def _vaulted(self) -> set[str]:
+        return vaulted_in({**self.vars, "": self._task.get_ds() or {}}, self.has_vault_password, self.json_files())
 
-    def planned_note(self) -> ContextManager[Json]:
-        """For each host that has been planned for, whether its turn will write."""
-        return shared_note("planned", self.play)
+    def _unvault(self, data: bytes) -> bytes:
+        try:
+            return self.decrypt(data)
+        except AnsibleError:
+            raise FormatError("it is vaulted, and no password opens it. Give the right one") from None

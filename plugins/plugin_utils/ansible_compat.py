@@ -6,11 +6,14 @@ and only their public names. What hides secrets fails closed: see `ActionCompat.
 
 from __future__ import annotations
 
+import copy
 import logging
 import os
+import shlex
 from typing import Any, Iterable, NamedTuple
 
 from ansible import template
+from ansible.errors import AnsibleError
 from ansible.parsing import vault
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.action import ActionBase
@@ -86,6 +89,10 @@ class ActionCompat(ActionBase):
         except AttributeError:
             return True
 
+    @property
+    def _is_under_mitogen(self) -> bool:
+        return any(each.__module__.startswith("ansible_mitogen") for each in type(self).__mro__)
+
     def json_files(self) -> Json:
         """Map each JSON file that Ansible has loaded to its data, where `place_of` cannot tell: before 2.19."""
         loaded = {} if Origin else self._loader._FILE_CACHE
@@ -103,8 +110,7 @@ class ActionCompat(ActionBase):
                 " would print them in clear. Nothing was changed. Use an ansible-core that docs/versions.md lists, or"
                 " run without a vault password."
             )
-        under_mitogen = any(each.__module__.startswith("ansible_mitogen") for each in type(self).__mro__)
-        if under_mitogen and any(
+        if self._is_under_mitogen and any(
             logging.getLogger(name).isEnabledFor(logging.DEBUG) for name in ("mitogen", "ansible_mitogen")
         ):
             return (
@@ -137,6 +143,22 @@ class ActionCompat(ActionBase):
         """Run a shell command on the host, with the task's `become`. Return its status and output."""
         done = self._low_level_execute_command(command, sudoable=True)
         return done["rc"], done["stderr"] + done["stdout"]
+
+    def read_while_busy(self, path: str) -> str:
+        """Return a small file of the host from another thread, while a module runs there. Empty if that cannot be done.
+
+        ssh and local start a process for each command, so a copy of the connection disturbs nothing. Others may not.
+        """
+        if self._connection.transport not in ("ssh", "local") or self._is_under_mitogen:
+            return ""
+        other = copy.copy(self)
+        other._connection = copy.copy(self._connection)
+        other._connection.become = copy.copy(self._connection.become)
+        try:
+            done = other._low_level_execute_command(f"cat {shlex.quote(path)}", sudoable=True)
+        except AnsibleError:
+            return ""
+        return "" if done["rc"] else str(done["stdout"])
 
     def remote_folder(self) -> str:
         """Return the task's own folder on the host, which goes with the task."""

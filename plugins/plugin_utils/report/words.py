@@ -1,8 +1,11 @@
-"""Phrases that the table and the page share."""
+"""Phrases that the plan, the summary, the table and the page share."""
 
 from __future__ import annotations
 
+import textwrap
 from typing import Sequence
+
+WIDTH = 120
 
 
 def counted(number: int, noun: str) -> str:
@@ -17,3 +20,8 @@ def some(names: Sequence[str], limit: int = 5) -> str:
 def printable(text: str) -> str:
     """One line, without what a terminal would obey or UTF-8 cannot hold."""
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
+
+
+def wrapped(text: str, first: str, others: str) -> list[str]:
+    """Return the text as lines, with one indent for the first and another for the rest."""
+    return textwrap.wrap(printable(text), WIDTH, initial_indent=first, subsequent_indent=others, break_on_hyphens=False)

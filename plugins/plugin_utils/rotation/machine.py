@@ -6,6 +6,7 @@ that is the `only` one that it accepts.
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import Any, Callable, Collection, Mapping
 
 from ...module_utils.errors import Day2Error
@@ -14,15 +15,37 @@ from ...module_utils.records import Json
 
 # The first half of an abort: back to the old signer, while both are still accepted.
 TURN_BACK = "turn_back"
-Looks = Mapping[str, Mapping[str, Any]]
+Reports = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Move:
+    """The next step of a rotation: these hosts are to reach this note."""
+
+    hosts: list[str] = field(default_factory=list)
+    target: Json | None = None
+    # Whether the rotation ends with it, and is then forgotten.
+    cleans: bool = False
+    # The host that provides the new key, the public keys of those that get it, and whether it has been made before.
+    maker: str = ""
+    receivers: Json = field(default_factory=dict)
+    under_way: bool = False
+    # For the service-account key: who may still have a token of the key that goes.
+    holders: list[str] = field(default_factory=list)
+    # For encryption: its stage, whether the objects are rewritten first, whether the goal is reached after it, and the
+    # control-plane nodes that a restore has left out.
+    stage: str = ""
+    rewrites: bool = False
+    is_last: bool = False
+    absent: list[str] = field(default_factory=list)
 
 
 class Rotation:
-    def __init__(self, what: str, looks: Looks, deciders: Collection[str]) -> None:
+    def __init__(self, what: str, reports: Reports, deciders: Collection[str]) -> None:
         """Only the `deciders` say which rotation there is. Any other host can merely hold a stage up."""
-        self.what, self.looks, self._deciders = what, looks, deciders
-        self.at = {host: stage_of(look["rotation"]) for host, look in looks.items()}
-        notes = [looks[host]["rotation"] for host in deciders if looks[host]["rotation"]]
+        self.what, self.reports, self._deciders = what, reports, deciders
+        self.at = {host: stage_of(report["rotation"]) for host, report in reports.items()}
+        notes = [reports[host]["rotation"] for host in deciders if reports[host]["rotation"]]
         if len({each["new"] for each in notes}) > 1:
             raise Day2Error(
                 f"The hosts are in different rotations of this {what}. Abort each, with an inventory of its own hosts"
@@ -33,26 +56,26 @@ class Rotation:
         return stage in map(self.at.get, self._deciders)
 
     def due_stage(self) -> str:
-        """For a rotation that goes to its end in one run: the one that is not complete, or else the next."""
+        """Return the stage that is not complete, or else the next one. This is for rotations that end in one run."""
         stages = (TRUST, ISSUE, RETIRE)
         furthest = max(index for index, stage in enumerate(stages) if self.has_begun(stage))
         is_complete = set(self.at.values()) == {stages[furthest]} and not self._unfinished(self.at)
         return stages[min(furthest + is_complete, 2)]
 
-    def move(self, stage: str, require_ready: Callable[[bool], None]) -> Json:
-        """For any stage but trust. `hosts` are to be moved to `target`.
+    def move(self, stage: str, require_ready: Callable[[bool], None]) -> Move:
+        """Return the move for any stage but trust.
 
-        `require_ready` has what else must hold before going forward. It is told whether the stage has begun.
+        `require_ready` checks what else must hold before going forward. It is told whether the stage has begun.
         """
         if not self.note:
-            ended = {self.looks[host]["ended"] for host in self._deciders}
+            ended = {self.reports[host]["ended"] for host in self._deciders}
             if stage == ISSUE or (stage == RETIRE) != (RETIRE in ended):
                 is_back = stage in (TURN_BACK, ABORT)
                 gone = f"The old {self.what} has been retired, so there is no way back"
                 raise Day2Error(
                     f"No rotation of this {self.what} is under way. {gone if is_back else 'Run the stage trust first'}"
                 )
-            return {"hosts": [], "target": None, "cleans": stage in (RETIRE, ABORT)}
+            return Move(cleans=stage in (RETIRE, ABORT))
         hosts = [host for host, at in self.at.items() if at != NONE]
         if stage in (ISSUE, RETIRE):
             self._require_forward(stage, require_ready)
@@ -60,11 +83,7 @@ class Rotation:
             self._require_back(stage, hosts)
         only = stage in (RETIRE, ABORT)
         target = {**self.note, "signer": "new" if stage in (ISSUE, RETIRE) else "old", "only": only}
-        return {
-            "hosts": [] if stage == TURN_BACK and self.has_begun(ABORT) else hosts,
-            "target": target,
-            "cleans": only,
-        }
+        return Move([] if stage == TURN_BACK and self.has_begun(ABORT) else hosts, target, cleans=only)
 
     def require(self, allowed: tuple[str, ...], advice: str) -> None:
         astray = [
@@ -98,5 +117,7 @@ class Rotation:
 
     def _unfinished(self, hosts: Collection[str]) -> list[str]:
         return [
-            f"{host} ({'; '.join(self.looks[host]['unfinished'])})" for host in hosts if self.looks[host]["unfinished"]
+            f"{host} ({'; '.join(self.reports[host]['unfinished'])})"
+            for host in hosts
+            if self.reports[host]["unfinished"]
         ]

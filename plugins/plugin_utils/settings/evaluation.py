@@ -11,7 +11,7 @@ from ...module_utils.config.secrets import rewritten, texts
 from ...module_utils.errors import Day2Error
 from ..ansible_compat import as_template, ciphertext_of
 from ..origins import plain, require_exact_numbers
-from ..veil import Veil
+from ..redactor import Redactor
 from .kubespray_defaults import defaults
 
 # Without one of these, the others of its kind can still be applied. Any other of our variables is needed whole.
@@ -19,13 +19,16 @@ _DIVISIBLE = re.compile("(?!day2_).*|.*_(sans|extra_args|extra_volumes)")
 
 
 class Evaluator:
-    def __init__(self, templar: Any, variables: Mapping[str, Any], veil: Veil, trusted: bool) -> None:
-        self._templar, self._veil = templar, veil
+    def __init__(self, templar: Any, variables: Mapping[str, Any], redactor: Redactor, trusted: bool) -> None:
+        self._templar, self._redactor = templar, redactor
         self._facts = variables.get("ansible_facts") or {}
         # Any module's answer can set a fact of any name, and that wins over the inventory.
         planted = [] if trusted else [name for name in self._facts if self._is_planted(name, variables)]
-        for name in (name for name in planted if "day2_" in name):
-            raise Day2Error(f"This host's facts set {name}, and a worker's word cannot. Run again with --flush-cache.")
+        ours = [name for name in planted if "day2_" in name]
+        if ours:
+            raise Day2Error(
+                f"This host's facts set {ours[0]}, and a worker's word cannot. Run again with --flush-cache."
+            )
         self.own = {name: value for name, value in variables.items() if name not in planted}
         self._all = {**rewritten(defaults(self.own), {}, as_template), **self.own}
         self.warnings: list[str] = []
@@ -49,7 +52,7 @@ class Evaluator:
                 raise Day2Error(f"{name} cannot be evaluated here: {error}. Define what it refers to.") from None
             value = self._in_parts(name, source, error)
         self._note_needs(words, failed=len(self.warnings) > skipped)
-        self._veil.admit(value)
+        self._redactor.note_vaulted(value)
         return value
 
     def source(self, name: str) -> Any:

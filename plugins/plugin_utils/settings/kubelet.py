@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Sequence
 
 from ...module_utils.config import documents, kubelet
 from ...module_utils.config.kubelet_fields import wanted_fields
+from ...module_utils.config.secrets import texts
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json
+from .base import Settings, Source
 from .variables import Variables
 
 CONFIG, SERVING, _EXTRA = "day2_kubelet_config", "day2_kubelet_serving", "kubelet_config_extra_args"
@@ -56,18 +59,39 @@ _THEIRS = {
 _DERIVED = ("authentication", "authorization", "clusterDNS", "containerRuntimeEndpoint", "staticPodPath")
 
 
+@dataclass(frozen=True)
+class Kubelet(Settings):
+    # As the host takes it: the `fields`, whether it `serves` under the cluster's CA, and the `files` that fields name.
+    desired: Json
+    # What a Kubespray inventory lacks of it, as YAML.
+    kubespray_lines: str = ""
+
+    @classmethod
+    def read(cls, source: Source) -> Kubelet | None:
+        variables = source.variables
+        if source.host not in source.inventory.nodes:
+            return None
+        names_files = any(each.startswith("/") for each in texts(variables.raw(CONFIG)))
+        desired = desired_config(variables, source.wanted.files if names_files else [])
+        source.secrets.learn(desired)
+        if not desired or not source.is_kubespray:
+            return cls(desired) if desired else None
+        desired["unkept"] = unkept_by_kubespray(variables, desired["fields"])
+        return cls(desired, source.secrets.mask(for_kubespray(variables, desired["fields"])))
+
+
 def serves(variables: Variables) -> bool:
     return bool(variables.text(SERVING) and variables.choice(SERVING, ("cluster",)))
 
 
-def wish(variables: Variables, files: Sequence[Json]) -> Json:
-    """Empty if nothing is wanted. A node gets only the files that its fields name."""
-    insist = variables.names("day2_allow_unsafe_flags")
-    fields, is_served = wanted_fields(variables.mapping(CONFIG), CONFIG, insist), serves(variables)
+def desired_config(variables: Variables, files: Sequence[Json]) -> Json:
+    """Return what is wanted of a kubelet, or nothing. A node gets only the files that its fields name."""
+    overrides = variables.names("day2_allow_unsafe_flags")
+    fields, is_served = wanted_fields(variables.mapping(CONFIG), CONFIG, overrides), serves(variables)
     if is_served and fields.setdefault("serverTLSBootstrap", True) is not True:
         raise Day2Error(f"{SERVING} needs serverTLSBootstrap, which {CONFIG} turns off. Keep one.")
     named = [each for each in files if each["path"] in fields.values()]
-    return {"fields": fields, "serves": is_served, "insist": insist, "files": named} if fields else {}
+    return {"fields": fields, "serves": is_served, "insist": overrides, "files": named} if fields else {}
 
 
 def for_kubespray(variables: Variables, fields: Json) -> str:
@@ -85,7 +109,9 @@ def _lacking(variables: Variables, fields: Json) -> tuple[Json, list[str]]:
     """Return the variables that its inventory must have and has not, and comments on the fields that have none."""
     lines: dict[str, Any] = {}
     remarks = []
-    for name, value in ((name, value) for name, value in fields.items() if value is not None):
+    for name, value in fields.items():
+        if value is None:
+            continue
         field, _, key = name.partition("/")
         if name in _THEIRS:
             lines[_THEIRS[name]] = value

@@ -8,7 +8,11 @@ from pathlib import Path
 from typing import Iterable, Iterator
 
 _ROLES = Path(__file__).resolve().parents[3] / "roles"
-_FACTS = ("day2_renewed", "day2_restarted", "day2_turn", "day2_turn_failed", "day2_requests", "day2_signed")
+# What roles publish, and what the user's task files get and give.
+_FACTS = (
+    *("day2_renewed", "day2_restarted", "day2_plan", "day2_outcome"),
+    *("day2_turn", "day2_turn_failed", "day2_requests", "day2_signed"),
+)
 
 
 def misspelt(names: Iterable[str]) -> Iterator[str]:

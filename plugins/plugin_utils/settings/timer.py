@@ -2,23 +2,82 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+
+from ...module_utils.config.durations import duration
+from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json
-from . import etcd_care, turns
-from .variables import Variables
+from . import archives
+from .base import Settings, Source
+from .certificates import Renewal
+from .rollout import Restart, pause_seconds
+
+# A host's disk must not fill up unseen.
+_KEEPS = 7
+_RESTART_OPTIONS = ("timeout", "drain_grace", "allow_downtime", "allow_unsafe_flags", "restart_policy", "fence")
 
 
-def wanted(variables: Variables, renewal: Json, takes_turn: bool, is_kubespray: bool, installs: bool) -> Json:
-    """Return its schedule, and under `settings` what it runs with. It never forces a renewal."""
-    backup = etcd_care.timer_backup(variables) if takes_turn else {}
-    if not installs and not backup and variables.raw("day2_backup_recipients"):
-        # The folder may have been given with -e. New recipients must be named all the same.
-        backup = etcd_care.timer_archives(variables)
-    settings = {
-        **{key: value for key, value in renewal.items() if key != "force"},
-        **turns.restart(variables),
-        "turn_pause": f"{turns.pacing(variables, is_kubespray)['pause']}s",
-        "textfile": variables.text("day2_timer_textfile"),
-        "backup": backup,
+@dataclass(frozen=True)
+class Timer(Settings):
+    # Whether it exists, when it fires, and whether it replaces Kubespray's.
+    schedule: Json
+    # The options that it runs with. It never forces a renewal.
+    settings: Json
+
+    @classmethod
+    def read(cls, source: Source) -> Timer:
+        variables, renewal, restart = source.variables, Renewal.of(source), Restart.of(source)
+        _require_usable(renewal)
+        settings = {
+            **{name: value for name, value in renewal.options().items() if name != "force"},
+            **restart.options(*_RESTART_OPTIONS),
+            "turn_pause": f"{pause_seconds(source)}s",
+            "textfile": variables.text("day2_timer_textfile"),
+            "backup": _backup(source) if source.is_trusted else {},
+            "api_servers": restart.api_servers,
+            "first_etcd": source.inventory.first_etcd,
+        }
+        schedule: Json = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay")}
+        return cls({**schedule, "take_over": variables.flag("day2_timer_take_over")}, settings)
+
+
+@dataclass(frozen=True)
+class ExpectedTimer(Settings):
+    """What `check` compares an installed timer with. A fault in the variables is its `error`, and stops nothing."""
+
+    timer: Timer | None
+    error: str = ""
+
+    @classmethod
+    def read(cls, source: Source) -> ExpectedTimer:
+        try:
+            timer = Timer.read(replace(source, api_servers=list))
+            if not timer.settings["backup"] and source.variables.raw("day2_backup_recipients"):
+                # The folder may have been given with -e. New recipients must be named all the same.
+                timer.settings["backup"] = _archives(source)
+        except Day2Error as error:
+            return cls(None, str(error))
+        return cls(timer)
+
+
+def _backup(source: Source) -> Json:
+    folder = source.variables.text("day2_timer_backup_dir")
+    if folder and not folder.startswith("/"):
+        raise Day2Error(f"day2_timer_backup_dir is {folder!r}. Give an absolute path on the host.")
+    return {"folder": folder, **_archives(source)} if folder else {}
+
+
+def _archives(source: Source) -> Json:
+    return {
+        "recipients": archives.recipients(source.variables, "day2_backup_recipients"),
+        "keep": archives.keep(source.variables, "day2_backup_keep", _KEEPS),
     }
-    schedule = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay")}
-    return {**schedule, "take_over": variables.flag("day2_timer_take_over"), "settings": settings}
+
+
+def _require_usable(renewal: Renewal) -> None:
+    """Refuse now what the timer would refuse each day."""
+    if renewal.validity and duration(renewal.validity, "") <= duration(renewal.renew_before, ""):
+        raise Day2Error(
+            f"day2_validity ({renewal.validity}) is no longer than day2_renew_before ({renewal.renew_before}), so the"
+            " timer would renew at every run. Raise the first, or lower the second."
+        )

@@ -28,7 +28,7 @@ class Variables:
         `folders` are those of the roles, the task files and the playbook, where `find` looks for inputs.
         """
         self.raw, self.source, self.unvault = lookup, source or lookup, unvault
-        self._folders = folders
+        self.folders = folders
         self.warnings: list[str] = []
 
     def exact(self, name: str) -> Any:
@@ -87,12 +87,18 @@ class Variables:
         """Return the absolute path of what we only read on the controller, or "" if the variable is not set."""
         return self.find(self.text(name)) if self.text(name) else ""
 
+    def task_file(self, name: str) -> str:
+        path = self.input_path(name)
+        if path and not os.path.isfile(path):
+            raise Day2Error(f"{name} ({path}) is not a file on the controller. Give the path of a task file.")
+        return path
+
     def find(self, path: str) -> str:
         """Look for an input in the working folder, then where Ansible's `copy` would. If absent, return the first."""
         here = _on_controller(path)
         if os.path.isabs(os.path.expanduser(path)):
             return here
-        folders = [each for each in self._folders if not _is_ours(each)]
+        folders = [each for each in self.folders if not _is_ours(each)]
         places = (os.path.join(folder, below, path) for folder in folders for below in ("files", ""))
         return next(filter(os.path.exists, (here, *map(_on_controller, places))), here)
 

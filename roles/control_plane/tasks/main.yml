@@ -7,12 +7,13 @@
         name: day2.kubeadm.preflight
         tasks_from: settings
       vars:
-        __day2_parts: [control_plane]
+        __day2_operation: control_plane
 
-    - name: Stage the flags
-      ansible.builtin.import_tasks: flags.yml
+    - name: Stage the flags of the API server, controller-manager and scheduler
+      day2.kubeadm.static_pod_reconcile:
+        controller: {for_role: true}
 
-    - name: Roll, one host at a time
+    - name: Plan, roll one host at a time, and record the outcome for upgrades
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

@@ -7,7 +7,9 @@
         name: day2.kubeadm.preflight
         tasks_from: settings
       vars:
-        __day2_parts: [defrag]
+        __day2_operation: defrag
 
-    - name: Take the members one at a time
-      ansible.builtin.import_tasks: members.yml
+    - name: Compact, defragment the followers and then the leader, and clear NOSPACE
+      ansible.builtin.import_role:
+        name: day2.kubeadm.rollout
+        tasks_from: run

@@ -7,17 +7,21 @@
         name: day2.kubeadm.preflight
         tasks_from: settings
       vars:
-        __day2_parts: [etcd]
+        __day2_operation: etcd
 
     - name: Stage etcd's certificates that are due
-      ansible.builtin.import_role:
-        name: day2.kubeadm.renew
-        tasks_from: stage
+      day2.kubeadm.cert_renew:
+        controller: {for_role: true}
 
-    - name: Stage etcd's flags
-      ansible.builtin.import_tasks: flags.yml
+    - name: Stage the flags of an etcd that the kubelet runs
+      day2.kubeadm.static_pod_reconcile:
+        controller: {for_role: true}
 
-    - name: Roll, one host at a time
+    - name: Stage the flags of each etcd that systemd runs
+      day2.kubeadm.etcd_env_reconcile:
+        controller: {for_role: true}
+
+    - name: Plan, roll one host at a time, and record the outcome for upgrades
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

@@ -7,7 +7,9 @@
         name: day2.kubeadm.preflight
         tasks_from: settings
       vars:
-        __day2_parts: [kubelet]
+        __day2_operation: kubelet
 
-    - name: Roll the kubelets
-      ansible.builtin.import_tasks: wanted.yml
+    - name: Stage the configuration, roll one node first and then batches, and prove each kubelet
+      ansible.builtin.import_role:
+        name: day2.kubeadm.rollout
+        tasks_from: run

@@ -8,7 +8,5 @@
     loop_var: __day2_fact_host
 
 - name: facts | Read and check the variables again
-  day2.kubeadm._settings:
-    parts: "{{ __day2.parts }}"
+  day2.kubeadm._start:
     has_facts: true
-  register: __day2

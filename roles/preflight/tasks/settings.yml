@@ -1,4 +1,5 @@
 ---
+# Every role begins here, with __day2_operation naming a file in plugins/plugin_utils/operations.
 - name: settings | Join the groups that Kubespray makes at run time, to get their variables
   ansible.builtin.group_by:
     key: "{{ __day2_group }}"
@@ -8,8 +9,8 @@
   changed_when: false
 
 - name: settings | Read and check the variables
-  day2.kubeadm._settings:
-    parts: "{{ __day2_parts | default(['preflight']) }}"
+  day2.kubeadm._start:
+    operation: "{{ __day2_operation }}"
   register: __day2
 
 - name: settings | Get the facts that they need

@@ -7,12 +7,11 @@
         name: day2.kubeadm.preflight
         tasks_from: settings
       vars:
-        __day2_parts: [recover]
+        __day2_operation: recover
 
     - name: Stage the certificates that are due or have expired
-      ansible.builtin.import_role:
-        name: day2.kubeadm.renew
-        tasks_from: stage
+      day2.kubeadm.cert_renew:
+        controller: {for_role: true}
 
     - name: Start what is down, then roll the rest
       ansible.builtin.import_role:

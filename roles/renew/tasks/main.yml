@@ -7,12 +7,13 @@
         name: day2.kubeadm.preflight
         tasks_from: settings
       vars:
-        __day2_parts: [renew]
+        __day2_operation: renew
 
     - name: Stage the certificates that are due
-      ansible.builtin.import_tasks: stage.yml
+      day2.kubeadm.cert_renew:
+        controller: {for_role: true}
 
-    - name: Roll, one host at a time
+    - name: Plan, roll one host at a time, and record the outcome for upgrades
       ansible.builtin.import_role:
         name: day2.kubeadm.rollout
         tasks_from: run

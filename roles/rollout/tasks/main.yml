@@ -7,7 +7,7 @@
         name: day2.kubeadm.preflight
         tasks_from: settings
       vars:
-        __day2_parts: [rollout]
+        __day2_operation: rollout
 
-    - name: Roll
+    - name: Plan, roll one host at a time, and record the outcome for upgrades
       ansible.builtin.import_tasks: run.yml

@@ -1,20 +1,28 @@
 ---
-# Every host has staged by now, in parallel.
-- name: run | Sum up what this host owes
-  day2.kubeadm._owed:
-    undo_run: "{{ __day2_undo_run | default('') }}"
-    turn: "{{ __day2.turn | combine(__day2_only | default({})) }}"
-    first_etcd: "{{ __day2.first_etcd }}"
-    inventory: "{{ __day2.inventory }}"
-  register: __day2_owed
+# Every role ends here. The operation in plugins/plugin_utils/operations says which steps there are.
+- name: run | Take the steps that are left
+  ansible.builtin.import_tasks: steps.yml
+  vars:
+    __day2_until: []
 
-- name: run | Publish what is renewed
+- name: run | Publish what was done on this host
   ansible.builtin.set_fact:
-    day2_renewed: "{{ __day2_owed.staged }}"
-    day2_restarted: "{{ day2_restarted if __day2_is_second_roll | default(false) else [] }}"
+    day2_outcome: "{{ __day2_round.facts.day2_outcome }}"
+    day2_renewed: "{{ __day2_round.facts.day2_renewed | default(omit) }}"
+    day2_restarted: "{{ __day2_round.facts.day2_restarted | default(omit) }}"
 
-- name: run | Find what the turn would do
-  ansible.builtin.import_tasks: survey.yml
+- name: run | Publish the plan and the outcome for AWX
+  ansible.builtin.set_stats:
+    data: "{{ __day2_round.stats }}"
+    aggregate: false
+  when: __day2_round.stats != {}
 
-- name: run | Roll, or leave that to the handler
-  ansible.builtin.import_tasks: roll.yml
+- name: run | Sum up a failure, and end the play
+  day2.kubeadm._finish:
+  any_errors_fatal: true
+  when: __day2_round.ends_play
+
+- name: run | Sum up
+  day2.kubeadm._finish:
+  notify: day2 restart
+  when: not __day2_round.ends_play

@@ -1,0 +1,77 @@
+"""Which hosts take an operation's steps together, and with what settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Mapping
+
+from ..inventory import Inventory
+from ..run_state import RunState
+from ..settings.base import Settings
+from .progress import RoleProgress
+
+
+@dataclass
+class Team:
+    """The hosts that have begun one role together: a play's batch, or under the strategy free a single host."""
+
+    operation: str = ""
+    inventory: Inventory = field(default_factory=lambda: Inventory([], [], []))
+    # The hosts of the batch, in the play's order. Those that skip the role never join.
+    order: list[str] = field(default_factory=list)
+    # Names this use of the role, across batches.
+    role: str = ""
+    check_mode: bool = False
+    is_strict: bool = False
+    hosts: list[str] = field(default_factory=list)
+    # From the first step on, nobody can join.
+    has_begun: bool = False
+
+
+@dataclass(frozen=True)
+class Member:
+    """One host's settings, or why they could not be read."""
+
+    settings: Mapping[type, Settings] = field(default_factory=dict)
+    error: str = ""
+
+
+@dataclass
+class LatestRole:
+    """What a host's later tasks need of the latest role that it has begun."""
+
+    team: str = ""
+    is_read_only: bool = False
+    # The latest of each kind, of whichever role.
+    settings: dict[type, Settings] = field(default_factory=dict)
+    # How often it has begun each operation in each play.
+    counts: dict[tuple[str, str], int] = field(default_factory=dict)
+
+
+@dataclass
+class _Batches:
+    """Under `serial` one task starts a team for each batch."""
+
+    count: int = 0
+
+
+def join(state: RunState, host: str, play: str, task: str, new: Team) -> None:
+    """Put the host into the team that this task starts. `new` describes that team."""
+    with state.held(LatestRole, host) as latest, state.held(_Batches, task) as batches:
+        count = latest.counts[play, new.operation] = latest.counts.get((play, new.operation), 0) + 1
+        if state.read(Team, f"{task}/{batches.count}").has_begun:
+            batches.count += 1
+        latest.team = f"{task}/{batches.count}"
+        new.role = f"{play}/{new.operation}/{count}"
+        team = state.find(Team, latest.team) or new
+        if not state.find(RoleProgress, team.role):
+            state.write(RoleProgress(), team.role)
+        team.hosts.append(host)
+        state.write(team, latest.team)
+
+
+def note_member(state: RunState, host: str, member: Member, is_read_only: bool = False) -> None:
+    with state.held(LatestRole, host) as latest:
+        latest.is_read_only = is_read_only
+        latest.settings.update(member.settings)
+        state.write(member, latest.team, host)

@@ -1,0 +1,79 @@
+"""The one summary of a run, in words. Pure functions."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator, Mapping, Sequence
+
+from ..report.words import counted, printable, some, wrapped
+from .outcome import HostError, Outcome
+
+# An error says this of the step that has failed. Of the whole run, it may be untrue.
+_UNCHANGED = re.compile(r"Nothing was changed(?: by it)?(?=\.)")
+_ONLY_PREVIEWED = "Check mode: nothing was changed. Without --check, the run would do what is shown above."
+NOTHING_DUE = "Nothing is due, and nothing was changed."
+
+
+def after_success(run_id: str, outcome: Outcome, seconds: float, check_mode: bool) -> list[str]:
+    if outcome.deferred:
+        return [f"The turns of {some(outcome.deferred)} are left to the handler `day2 restart`."]
+    if not outcome.changed and not outcome.done:
+        return [NOTHING_DUE, *outcome.conclusion]
+    if check_mode:
+        return [_ONLY_PREVIEWED, *outcome.conclusion]
+    undo = [outcome.undo.format(run=run_id)] if outcome.wrote and outcome.undo else []
+    return [f"Run {run_id} is done, after {seconds:.0f}s.", *_done(outcome), *outcome.conclusion, *undo]
+
+
+def after_batch(hosts: Sequence[str], to_come: int) -> list[str]:
+    """Under `serial` or the strategy free, the summary waits for the last host."""
+    return [f"Finished with {some(hosts)}. {counted(to_come, 'more host')} of the play to go."]
+
+
+def after_failure(run_id: str, outcome: Outcome, seconds: float, check_mode: bool, states: Sequence[str]) -> list[str]:
+    """`states` say what the run has left on each host, by its journal."""
+    where = f" on {some(list(outcome.errors))}" if outcome.errors else ""
+    if outcome.has_stopped:
+        stage = f" in {outcome.stages[-1].lower()}" if outcome.stages else ""
+        lines = [f"Run {run_id} has failed{where}{stage}, after {seconds:.0f}s."]
+    else:
+        lines = [f"Run {run_id} has failed{where}, and has gone on without {_them(outcome.errors)}."]
+    has_acted = bool(outcome.done) and not check_mode
+    for text in errors(outcome):
+        lines += (_UNCHANGED.sub("This step changed nothing", text) if has_acted else text).splitlines()
+    if has_acted:
+        lines += ["What this run has done:", *_done(outcome)]
+    if states:
+        lines += ["The hosts' journals say:", *(f"  {each}" for each in states)]
+    if not outcome.has_stopped:
+        return [*lines, *outcome.conclusion, f"Repair {some(list(outcome.errors))}, then run again."]
+    return [*lines, *filter(None, [outcome.next_step])]
+
+
+def errors(outcome: Outcome) -> Iterator[str]:
+    """Yield each distinct error once, with the hosts that have it."""
+    for first, *others in alike(outcome.errors):
+        error = outcome.errors[first]
+        also = f"\nThe same on {some(others)}." if others else ""
+        yield f"{first}{' is unreachable' * error.is_unreachable}: {error.message.rstrip()}{also}"
+    if outcome.refusal:
+        yield outcome.refusal
+
+
+def alike(errors: Mapping[str, HostError]) -> list[list[str]]:
+    """Group the hosts whose errors differ in nothing but the host's own name."""
+    groups: dict[str, list[str]] = {}
+    for host, error in errors.items():
+        groups.setdefault(re.sub(rf"\b{re.escape(host)}\b", "", error.message), []).append(host)
+    return list(groups.values())
+
+
+def _done(outcome: Outcome) -> list[str]:
+    subjects_of: dict[str, list[str]] = {}
+    for subject, entries in outcome.done.items():
+        subjects_of.setdefault(printable("; then ".join(each.rstrip(".") for each in entries)), []).append(subject)
+    return [line for what, names in subjects_of.items() for line in wrapped(f"{some(names)}: {what}", "  ", "    ")]
+
+
+def _them(hosts: Mapping[str, HostError]) -> str:
+    return "that host" if len(hosts) == 1 else "those hosts"

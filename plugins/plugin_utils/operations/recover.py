@@ -1,0 +1,28 @@
+"""Bring back a cluster whose certificates have expired."""
+
+from __future__ import annotations
+
+from ...module_utils.config.components import ALL
+from ..driver.operation import Operation, Tolerate
+from ..driver.run import Run
+from ..phases import certificates
+from ..rollout.roll import Rules, pending_for, roll_and_record
+from ..settings.certificates import Renewal, Signing
+from ..settings.rollout import Restart, Rollout
+
+
+def steps(run: Run) -> None:
+    pending = pending_for(run, run.hosts)
+    certificates.stage(run, pending, revives=True)
+    rules = Rules(may_defer=False, may_revive=True, proves_all=True)
+    roll_and_record(run, pending, rules, must_record=certificates.wants_sans(run))
+
+
+OPERATION = Operation(
+    steps,
+    (Renewal, Signing, Restart, Rollout),
+    restarts=ALL,
+    # A worker must not keep the cluster from being revived.
+    tolerates=Tolerate.UNREACHABLE | Tolerate.WORKERS,
+    undo="What had expired cannot be put back.",
+)

@@ -1,4 +1,4 @@
-"""What a kubelet's settings leave for pods, and what pods ask for. A kubelet that starts ends those that do not fit."""
+"""Compare what a kubelet's settings leave for pods with what they request. A new kubelet ends pods that do not fit."""
 
 from __future__ import annotations
 
@@ -75,21 +75,25 @@ def forbidden_sysctls(pod: Json, before: list[str], after: list[str]) -> list[st
 
 
 def _requests_of(pod: Json) -> Amounts:
-    """Init containers run one by one, each beside the sidecars before it. A resize may not have been made yet."""
+    """Return a pod's effective requests, as the kubelet counts them.
+
+    Init containers run one by one, each beside the sidecars before it. During a resize the larger amount counts.
+    """
     spec, status = pod["spec"], pod.get("status", {})
     statuses = (*status.get("containerStatuses", []), *status.get("initContainerStatuses", []))
     allocated = {each.get("name"): each.get("allocatedResources", {}) for each in statuses}
 
-    def of(container: Json, name: str) -> Fraction:
+    def request(container: Json, name: str) -> Fraction:
         sources = container.get("resources", {}).get("requests", {}), allocated.get(container.get("name"), {})
         return max(quantity(each.get(name, 0)) for each in sources)
 
     def total(name: str) -> Fraction:
         sidecars = peak = Fraction()
         for container in spec.get("initContainers", []):
-            peak = max(peak, sidecars + of(container, name))
-            sidecars += of(container, name) if container.get("restartPolicy") == "Always" else 0
-        running = sidecars + sum(of(container, name) for container in spec.get("containers", []))
+            peak = max(peak, sidecars + request(container, name))
+            if container.get("restartPolicy") == "Always":
+                sidecars += request(container, name)
+        running = sidecars + sum(request(container, name) for container in spec.get("containers", []))
         for_the_pod = quantity(spec.get("resources", {}).get("requests", {}).get(name, 0))
         return max(peak, running, for_the_pod) + quantity(spec.get("overhead", {}).get(name, 0))
 

@@ -11,7 +11,7 @@ from ..errors import Day2Error
 from ..records import Json, fits
 
 FORMAT = 1
-# It comes last, since it has the digests of all before it.
+# The index is the archive's last entry, since it lists the digests of all others.
 INDEX = "index.json"
 NAME = re.compile(r"(?P<cluster>[0-9a-f]{8})-(?P<time>[0-9]{8}T[0-9]{6})Z\.tar\.age")
 # How far a restore takes the revision beyond any that a client may have seen.
@@ -31,7 +31,7 @@ _SHAPE = {
 
 
 class SnapshotCheck:
-    """A snapshot is a bolt database, followed by its own SHA-256."""
+    """Verifies an etcd snapshot chunk by chunk. A snapshot is a bolt database, followed by its own SHA-256."""
 
     def __init__(self) -> None:
         self._digest, self._head, self._tail, self.size = hashlib.sha256(), b"", b"", 0
@@ -44,7 +44,7 @@ class SnapshotCheck:
         return chunk
 
     def digests(self, what: str) -> tuple[str, str]:
-        """The database's, and the whole file's."""
+        """Return the digests of the database and of the whole file. Raise if the checksum does not match."""
         if not is_database(self._head) or self._tail != self._digest.digest():
             raise Day2Error(f"{what} is not a whole etcd snapshot: its checksum does not match. Take it again")
         whole = self._digest.copy()
@@ -61,6 +61,7 @@ def file_name(host: str, path: str) -> str:
 
 
 def index_in(data: bytes | None) -> dict[str, Any]:
+    """Parse and validate an archive's index."""
     try:
         index = json.loads(data or b"")
         version = index["format"]
@@ -74,7 +75,7 @@ def index_in(data: bytes | None) -> dict[str, Any]:
 
 
 def is_restored(planned: Json, revision: int) -> bool:
-    """Whether a member's revision shows the bump that a restore has planned. No other data comes near that."""
+    """Return whether a member's revision shows the bump that a restore has planned. No other data comes near it."""
     return bool(revision >= planned.get("revision", 0) + planned.get("bump", 0) - BUMP_MARGIN // 2)
 
 
@@ -97,10 +98,10 @@ def unreadable_text(path: str, host: str, lacking: str) -> str:
 def surplus(
     names: Iterable[str], newest: str, keep: int, gaps: Mapping[str, Collection[str]] | None = None
 ) -> list[str]:
-    """List the archives of the newest one's cluster that are to go. `gaps` says what each one lacks.
+    """List the archives to delete, of the same cluster as `newest`. `gaps` says what each archive lacks.
 
-    An archive goes once `keep` newer ones each hold all that it holds. `newest` counts as such even if a wrong clock
-    has named it the oldest.
+    An archive is deleted once `keep` newer ones each hold all that it holds. `newest` counts as newer even if a wrong
+    clock has named it the oldest.
     """
     cluster = newest.partition("-")[0]
     older = sorted(name for name in names if NAME.fullmatch(name) and name.startswith(cluster) and name != newest)

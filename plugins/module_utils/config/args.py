@@ -1,4 +1,4 @@
-"""Flags: as users give them, and as they stand on a command line."""
+"""Parse and compare flags, both as users give them and as they appear on a command line."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Mapping, Optional, Sequence
 from ..errors import Day2Error
 from .durations import go_duration
 
-# A flag may repeat, and the order of its values counts. In Wanted, None asks for the flag to be taken back.
+# A flag may repeat, and the order of its values counts. In Wanted, None asks to undo our change of the flag.
 Flags = Dict[str, List[str]]
 Wanted = Dict[str, Optional[List[str]]]
 
@@ -16,7 +16,7 @@ _UNORDERED = {"feature-gates", "enable-admission-plugins", "disable-admission-pl
 
 
 def wanted_flags(given: Any, what: str = "extra_args") -> Wanted:
-    """Read a map, or kubeadm's list of names and values."""
+    """Parse a user's flags from a map, or from kubeadm's list of names and values. `what` names them in errors."""
     wanted: Wanted = {}
     for key, value in _pairs(given, what):
         name = flag_name(key, what)
@@ -63,7 +63,7 @@ def as_text(value: Any, what: str) -> str:
 
 
 def spans(argv: Sequence[str]) -> Iterator[tuple[str, str, int, int]]:
-    """Each flag's name and value, and the range of words that it takes."""
+    """Yield each flag's name and value, and the start and end of its words in `argv`."""
     index = 0
     while index < len(argv):
         start, word = index, argv[index]
@@ -91,7 +91,7 @@ def last(flags: Mapping[str, list[str]], name: str, default: str = "") -> str:
 
 
 def items(flags: Mapping[str, list[str]], name: str) -> list[str]:
-    """The members of a comma-separated flag."""
+    """Split a comma-separated flag into its items."""
     return [item.strip() for value in flags.get(name, []) for item in value.split(",") if item.strip()]
 
 
@@ -104,11 +104,12 @@ def is_true(value: str) -> bool:
 
 
 def same(name: str, one: list[str] | None, other: list[str] | None) -> bool:
-    """Whether two spellings of a flag mean the same."""
+    """Return whether two spellings of a flag mean the same."""
     return meaning(name, one) == meaning(name, other)
 
 
 def meaning(name: str, values: list[str] | None) -> Sequence[object]:
+    """Return a flag's values in a form that is equal for all spellings, such as 60s and 1m."""
     if name in _UNORDERED and values:
         return sorted(items({name: values}, name)) or [""]
     return [_meaning(value) for value in values or []]
@@ -116,13 +117,13 @@ def meaning(name: str, values: list[str] | None) -> Sequence[object]:
 
 def _meaning(value: str) -> object:
     seconds = go_duration(value)
-    return (
-        seconds.normalize() if seconds is not None else value.lower() if value.lower() in ("true", "false") else value
-    )
+    if seconds is not None:
+        return seconds.normalize()
+    return value.lower() if value.lower() in ("true", "false") else value
 
 
 def without_url_slashes(wanted: Wanted) -> tuple[Wanted, list[str]]:
-    """etcd refuses a URL with a path, even a lone slash. Return the flags without those, and a warning for each."""
+    """Return the flags without their URLs' trailing slashes, which etcd refuses, and a warning for each change."""
     clean, warnings = dict(wanted), []
     for name, values in wanted.items():
         if values and name.endswith("-urls"):

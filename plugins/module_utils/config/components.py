@@ -11,7 +11,7 @@ CONTROLLER_MANAGER = "kube-controller-manager"
 SCHEDULER = "kube-scheduler"
 KUBELET = "kubelet"
 
-# What users call a CA: the name of its certificate.
+# From the name that users give a CA to the name of its certificate.
 CA_NAMES = {"kubernetes": "ca", "etcd": "etcd-ca", "front-proxy": "front-proxy-ca"}
 
 ETCDS = (ETCD, ETCD_EVENTS)
@@ -21,5 +21,5 @@ ALL = (*ETCDS, APISERVER, *LEASE_HOLDERS, KUBELET)
 
 
 def is_among(name: str, components: Collection[str]) -> bool:
-    """Whoever may restart all components may restart their files' other consumers too."""
+    """Return whether `name` may be restarted. If all components may be, so may other programs that use their files."""
     return name in components or set(ALL) <= set(components)

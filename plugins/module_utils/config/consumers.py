@@ -13,11 +13,12 @@ KUBE_VIP = "kube-vip"
 
 class Wanted(NamedTuple):
     name: str
-    # Those that it uses, if its manifest or unit does not tell.
+    # The files that the program loads, if its manifest or unit does not name them.
     files: list[str]
 
 
 def wanted(given: Sequence[Any], option: str) -> list[Wanted]:
+    """Parse and validate the operator's list. `option` names it in errors."""
     found = []
     for each in given:
         entry = each if isinstance(each, Mapping) else {"name": each}

@@ -58,7 +58,7 @@ def load_all(data: bytes | str, *, as_written: bool = False, last_wins: bool = F
 
 @functools.lru_cache(maxsize=32)
 def _parse(text: str, as_written: bool, last_wins: bool) -> list[Any]:
-    """A run reads the same few files dozens of times."""
+    """Parse YAML text. The result is cached, since a run reads the same few files dozens of times."""
     if text.lstrip().startswith("{") and "\t" in text:
         text = _untabbed_json(text)
     loader = _AsWritten if as_written else _Typed
@@ -75,6 +75,7 @@ def _parse(text: str, as_written: bool, last_wins: bool) -> list[Any]:
 
 
 def load(data: bytes | str, what: str, *, as_written: bool = False) -> dict[str, Any]:
+    """Return a file's only document, which must be a map. `what` names the expected kind in errors."""
     documents = load_all(data, as_written=as_written)
     if not documents:
         raise FormatError("it is empty")
@@ -102,7 +103,7 @@ def mappings(value: Any, what: str) -> list[dict[str, Any]]:
 
 
 def merged(base: Any, patch: Any) -> Any:
-    """As a JSON merge patch: maps merge, null removes, and all else replaces."""
+    """Apply a JSON merge patch: maps merge, null removes, and all else replaces."""
     if not isinstance(patch, dict):
         return patch
     base = base if isinstance(base, dict) else {}
@@ -111,7 +112,7 @@ def merged(base: Any, patch: Any) -> Any:
 
 
 def upsert(parent: dict[str, Any], key: str, entry: dict[str, Any]) -> None:
-    """Put an entry into a list, in the place of one with its name."""
+    """Put an entry into the list `parent[key]`, in place of any entry with the same name."""
     entries = parent.get(key) or []
     if any(each.get("name") == entry["name"] for each in entries):
         parent[key] = [entry if each.get("name") == entry["name"] else each for each in entries]
@@ -120,7 +121,7 @@ def upsert(parent: dict[str, Any], key: str, entry: dict[str, Any]) -> None:
 
 
 def _unshared(value: Any) -> Any:
-    """A copy in which editing one use of an alias leaves the others alone."""
+    """Return a copy in which editing one use of an alias leaves the others alone."""
     if isinstance(value, dict):
         return {key: _unshared(item) for key, item in value.items()}
     return [_unshared(item) for item in value] if isinstance(value, list) else value
@@ -156,18 +157,18 @@ def _check_shape(text: str, last_wins: bool) -> None:
             done = stack.pop()
             sizes[done["anchor"]] = nodes - done["start"] + 1
             heights[done["anchor"]] = done["deepest"] - len(stack)
-            _reach(stack, done["deepest"])
+            _record_depth(stack, done["deepest"])
         if not isinstance(event, yaml.NodeEvent):
             continue
         if getattr(event, "tag", None) not in _PLAIN_TAGS:
             raise FormatError(f"line {_line(event)} has a YAML tag, such as !vault, where a plain value is needed")
         if stack and stack[-1]["keys"] is not None:
-            _note_key(stack[-1], event, last_wins)
+            _check_key(stack[-1], event, last_wins)
         if isinstance(event, yaml.AliasEvent):
             if any(level["anchor"] == event.anchor for level in stack):
                 raise FormatError("a YAML alias refers to itself")
             nodes += sizes.get(event.anchor, 0)
-            _reach(stack, len(stack) + heights.get(event.anchor, 0))
+            _record_depth(stack, len(stack) + heights.get(event.anchor, 0))
         if isinstance(event, yaml.ScalarEvent):
             # Long text counts as many values, or aliases could multiply it unseen.
             sizes[event.anchor] = len(event.value) // 64
@@ -176,20 +177,20 @@ def _check_shape(text: str, last_wins: bool) -> None:
         if isinstance(event, yaml.CollectionStartEvent):
             keys: set[str] | None = set() if isinstance(event, yaml.MappingStartEvent) else None
             stack.append({"anchor": event.anchor, "start": nodes, "keys": keys, "seen": 0, "deepest": 0})
-            _reach(stack, len(stack))
+            _record_depth(stack, len(stack))
         if nodes > MAX_NODES:
             raise FormatError(f"its YAML expands to more than the limit of {MAX_NODES} values")
 
 
-def _reach(stack: list[dict[str, Any]], depth: int) -> None:
-    """An alias is as deep as what it stands for."""
+def _record_depth(stack: list[dict[str, Any]], depth: int) -> None:
+    """Record how deep the current collection goes, and raise beyond the limit. An alias counts with its target."""
     if depth > MAX_DEPTH:
         raise FormatError(_TOO_DEEP)
     if stack:
         stack[-1]["deepest"] = max(stack[-1]["deepest"], depth)
 
 
-def _note_key(level: dict[str, Any], event: Any, last_wins: bool) -> None:
+def _check_key(level: dict[str, Any], event: Any, last_wins: bool) -> None:
     level["seen"] += 1
     if level["seen"] % 2 and isinstance(event, yaml.ScalarEvent) and event.value != "<<":
         if event.value in level["keys"] and not last_wins:

@@ -26,13 +26,14 @@ def duration(value: object, option: str) -> timedelta:
 
 
 def go_duration(text: str) -> Decimal | None:
-    """The seconds in a flag's value, if Go would read it as a duration."""
+    """Return the seconds in a flag's value, or None if Go would not read it as a duration."""
     if not re.fullmatch(f"(?:{_GO_PART}){{1,6}}", text):
         return None
     return sum((Decimal(number) * Decimal(_GO_SECONDS[unit]) for number, unit in re.findall(_GO_PART, text)), Decimal())
 
 
 def span(length: timedelta) -> str:
+    """Return a length of time in round words, such as "3 days"."""
     seconds = abs(length.total_seconds())
     for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size:

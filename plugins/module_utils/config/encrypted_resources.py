@@ -10,7 +10,7 @@ _NOT_SERVED = ("apiserveripinfo", "serviceipallocations", "servicenodeportalloca
 
 
 def covering(resource: str) -> tuple[str, ...]:
-    """The names that cover a resource, narrowest first."""
+    """Return the names that cover a resource, narrowest first."""
     return tuple(dict.fromkeys((resource, f"*.{resource.partition('.')[2]}", "*.*")))
 
 
@@ -21,9 +21,11 @@ def merged(names: Iterable[str]) -> list[str]:
 
 
 def first_minor_for(name: str) -> int:
-    """The first minor release of Kubernetes that encrypts under this name. An older one ignores it."""
+    """Return the first minor release of Kubernetes that encrypts under this name. An older one ignores it."""
     resource, _, group = name.partition(".")
-    return 27 if resource == "*" else 26 if "." in group and not group.endswith(".k8s.io") else 0
+    if resource == "*":
+        return 27
+    return 26 if "." in group and not group.endswith(".k8s.io") else 0
 
 
 def checked(name: str) -> str:

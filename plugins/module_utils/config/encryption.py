@@ -12,12 +12,14 @@ from .encrypted_resources import covering
 from .rewrite import rewrite
 
 FLAG = "encryption-provider-config"
-_MARK = "k8s:enc:"
+_PREFIX = "k8s:enc:"
 _HEAD = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration"}
 
 
 class Key(NamedTuple):
-    # What each value that it wrote starts with in etcd. Plain text has no prefix.
+    """One key of an encryption provider. `digest` is the SHA-256 of its secret, if the file holds one."""
+
+    # The prefix of each value in etcd that this key has encrypted. Plain text has no prefix.
     prefix: str
     digest: str = ""
 
@@ -26,7 +28,7 @@ class Key(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.prefix[len(_MARK) : -1]
+        return self.prefix[len(_PREFIX) : -1]
 
     @property
     def kind(self) -> str:
@@ -38,12 +40,12 @@ class Key(NamedTuple):
 
     @property
     def id(self) -> str:
-        """Tells it from every other key, and nothing of its secret."""
+        """An identifier that is unique to this key, and reveals nothing of its secret."""
         return f"{self.prefix}{self.digest[:16]}"
 
     @property
     def is_local(self) -> bool:
-        """Whether the file holds its secret."""
+        """Whether the file holds the key's secret, which it does not for a KMS."""
         return bool(self.digest)
 
 
@@ -54,7 +56,7 @@ IDENTITY: dict[Key, dict[str, Any]] = {PLAIN: {"identity": {}}}
 @dataclass
 class Rule:
     resources: list[str]
-    # In their order, each with a provider that has it alone.
+    # The keys in order, each with a provider entry that holds only that key.
     providers: dict[Key, dict[str, Any]]
 
     @property
@@ -64,7 +66,7 @@ class Rule:
 
 class Encryption:
     def __init__(self, data: bytes | None) -> None:
-        """With None, nothing is encrypted."""
+        """Parse an EncryptionConfiguration. With None, nothing is encrypted."""
         config = {} if data is None else documents.load(data, "an encryption configuration", as_written=True)
         self._data = data
         self.rules = [
@@ -84,7 +86,7 @@ class Encryption:
 
     @property
     def resources(self) -> list[str]:
-        """Such as secrets, widgets.example.org or *.apps."""
+        """The names that the rules list, such as secrets, widgets.example.org or *.apps."""
         return list(self._keys)
 
     @property
@@ -92,23 +94,23 @@ class Encryption:
         return {key for keys in self._keys.values() for key in keys}
 
     def with_only(self, key: Key) -> Encryption:
-        """A configuration that has this one of its keys, for Secrets, and nothing else."""
+        """Return a configuration that has only the given key, for Secrets."""
         provider = next(rule.providers[key] for rule in self.rules if key in rule.providers)
         return Encryption(Encryption(None).with_rules([Rule(["secrets"], {key: provider})]))
 
     def keys_for(self, resource: str) -> Sequence[Key]:
-        """The first one writes, and all read."""
+        """Return the keys for a resource. The first one encrypts, and all decrypt."""
         return self._keys.get(self.listed_as(resource), [PLAIN])
 
     def lacking_of(self, other: Encryption) -> list[Key]:
-        """The keys that data may have which was written under the other."""
-        return list(dict.fromkeys(key for _, key in self._gaps(other)))
+        """List the keys that this configuration lacks to read data that was written under `other`."""
+        return list(dict.fromkeys(key for _, key in self._missing_keys(other)))
 
     def also_reading(self, other: Encryption) -> bytes:
-        """This file, with those as readers."""
+        """Return this file with the keys that it lacks from `other` added, for decrypting only."""
         rules = [Rule(rule.resources, dict(rule.providers)) for rule in self.rules]
         known = {**IDENTITY, **{key: each for rule in other.rules for key, each in rule.providers.items()}}
-        for resource, key in self._gaps(other):
+        for resource, key in self._missing_keys(other):
             name = self.listed_as(resource) or resource
             if not any(name in rule.resources for rule in rules):
                 rules.append(Rule([name], dict(IDENTITY)))
@@ -116,7 +118,7 @@ class Encryption:
         return self.with_rules(rules)
 
     def with_rules(self, rules: Sequence[Rule]) -> bytes:
-        """A rule that is as before keeps its text."""
+        """Return this file with the given rules. A rule that has not changed keeps its text."""
         given = documents.load(self._data, "an encryption configuration") if self._data else dict(_HEAD)
         as_it_was = {repr(rule): entry for rule, entry in zip(self.rules, given.get("resources") or [])}
         entries = [
@@ -126,21 +128,22 @@ class Encryption:
         return rewrite(self._data or "", {**given, "resources": entries}).encode()
 
     def listed_as(self, resource: str) -> str:
-        """The name under which a rule covers it, if one does."""
+        """Return the name under which a rule covers the resource, or an empty string."""
         return next((name for name in covering(resource) if self._keys.get(name)), "")
 
-    def _gaps(self, other: Encryption) -> Iterator[tuple[str, Key]]:
+    def _missing_keys(self, other: Encryption) -> Iterator[tuple[str, Key]]:
         for resource in dict.fromkeys([*self.resources, *other.resources]):
             yield from ((resource, key) for key in other.keys_for(resource) if key not in self.keys_for(resource))
 
 
 def key_of(value: bytes) -> Key:
-    """What a value in etcd was written with. It tells the key's name alone."""
+    """Return the key that a value in etcd was written with. The value gives the key's name, and no digest."""
     parts = value[:300].split(b":", 5)
-    return Key(b":".join([*parts[:5], b""]).decode(errors="replace")) if value.startswith(_MARK.encode()) else PLAIN
+    return Key(b":".join([*parts[:5], b""]).decode(errors="replace")) if value.startswith(_PREFIX.encode()) else PLAIN
 
 
 def split(provider: dict[str, Any]) -> Iterator[tuple[Key, dict[str, Any]]]:
+    """Yield each key of a provider entry, with an entry that holds only that key."""
     for kind, given in provider.items():
         settings = mapping(given, kind)
         if kind == "identity":
@@ -150,7 +153,7 @@ def split(provider: dict[str, Any]) -> Iterator[tuple[Key, dict[str, Any]]]:
                 name: documents.load_all(value)[0] if name == "cachesize" and value else value
                 for name, value in settings.items()
             }
-            yield Key(f"{_MARK}kms:{settings.get('apiVersion') or 'v1'}:{settings.get('name')}:"), {kind: typed}
+            yield Key(f"{_PREFIX}kms:{settings.get('apiVersion') or 'v1'}:{settings.get('name')}:"), {kind: typed}
         for key in mappings(settings.get("keys"), "keys"):
             digest = hashlib.sha256(str(key.get("secret")).encode()).hexdigest()
-            yield Key(f"{_MARK}{kind}:v1:{key.get('name')}:", digest), {kind: {"keys": [key]}}
+            yield Key(f"{_PREFIX}{kind}:v1:{key.get('name')}:", digest), {kind: {"keys": [key]}}

@@ -29,7 +29,8 @@ class EnvFile:
         text = decode(data, "surrogateescape")  # a comment may be in any encoding
         if "\0" in text:
             raise FormatError("it holds NUL bytes, so it is not UTF-8 text")
-        text += "\n" if text and not text.endswith("\n") else ""
+        if text and not text.endswith("\n"):
+            text += "\n"
         self.lines: list[Line] = []
         position = 0
         while position < len(text):
@@ -38,12 +39,12 @@ class EnvFile:
 
     @property
     def values(self) -> dict[str, str]:
-        """What the process gets: the last assignment of a key wins."""
+        """The variables that the process gets. The last assignment of a key wins."""
         return {line.key: line.value for line in self.lines if line.key}
 
     @property
     def warnings(self) -> list[str]:
-        """Where the process gets something other than what the author probably meant."""
+        """A warning for each value that is probably not what the author meant."""
         return [
             f"systemd has no comments at the end of a line, so the text after # is part of {line.key}'s value."
             for line in self.lines
@@ -77,7 +78,7 @@ def assignment(key: str, value: str) -> Line:
 
 
 def flags_of(environment: Mapping[str, str]) -> Flags:
-    """etcd reads ETCD_SOME_NAME as --some-name, and ignores an empty one."""
+    """Return the flags that etcd takes from an environment: ETCD_SOME_NAME is --some-name, unless it is empty."""
     named = ((key, value) for key, value in environment.items() if re.fullmatch("ETCD_[A-Z][A-Z0-9_]*", key))
     return {flag_name(key, "the environment"): [value] for key, value in named if value}
 
@@ -102,13 +103,13 @@ def _read_line(text: str, start: int) -> Line:
     parts, position = [], head.end()
     while text[position] in "'\"":
         quote = text[position]
-        end = text.find(quote, position + 1) if quote == "'" else _unescaped(text, position + 1, quote)
+        end = text.find(quote, position + 1) if quote == "'" else _find_unescaped(text, position + 1, quote)
         if end < 0:
             raise refusal("opens a quote and never closes it")
         inside = text[position + 1 : end]
         parts.append(inside if quote == "'" else re.sub(r'\\(["\\`$])|\\\n', r"\1", inside))
         position = next(_BLANKS.finditer(text, end + 1)).end()
-    end = _unescaped(text, position, "\n")
+    end = _find_unescaped(text, position, "\n")
     if end < 0:
         raise refusal("ends the file with a backslash")
     bare = text[position:end].rstrip(" \t")
@@ -119,5 +120,5 @@ def _read_line(text: str, start: int) -> Line:
     return Line(text[start : end + 1], key, value)
 
 
-def _unescaped(text: str, start: int, character: str) -> int:
+def _find_unescaped(text: str, start: int, character: str) -> int:
     return next((found.start() for found in _ESCAPE_OR[character].finditer(text, start) if found[0] == character), -1)

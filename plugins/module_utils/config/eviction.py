@@ -11,12 +11,12 @@ from .kubelet import EVICTION, value_in
 from .quantities import as_bytes, share
 
 MEMORY, PODS_MEMORY, PIDS = "memory.available", "allocatableMemory.available", "pid.available"
-# The kubelet takes either for no threshold.
+# Each of these values turns a threshold off.
 _OFF = ("", "0%", "100%")
 
 
 class Level(NamedTuple):
-    """How much of a signal's resource is free, and how much there is in all."""
+    """How much of an eviction signal's resource is free, and how much there is in all."""
 
     free: int
     whole: int

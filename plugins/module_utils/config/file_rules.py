@@ -1,8 +1,8 @@
-"""What is known of the files that components load. No reason quotes a file, since it may hold a secret."""
+"""Validate the files that components load. No reason quotes a file, since it may hold a secret."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import re
 from typing import Any, Iterator
 
@@ -11,6 +11,8 @@ from . import documents
 from .args import Flags, items
 from .documents import mapping, mappings
 from .flag_rules import how_to_override
+
+log = logging.getLogger(__name__)
 
 # flag: the kind of document that it takes
 KINDS = {
@@ -36,21 +38,25 @@ _IN_RULE = ("level", "users", "userGroups", "verbs", "resources", "namespaces", 
 
 
 def is_public(text: str) -> bool:
-    """Only what is known to have no room for a secret is."""
-    with contextlib.suppress(FormatError):
+    """Return whether a file may be shown: it is of a known kind, and nothing in it looks like a secret."""
+    try:
         is_known = _CERTIFICATES.fullmatch(text) or str(documents.load(text, "").get("kind")) in _PUBLIC_KINDS
-        return bool(is_known) and not _SECRET_PARTS.search(text)
-    return False
+    except FormatError as error:
+        log.debug("a file counts as secret, since its kind cannot be read: %s", error)
+        return False
+    return bool(is_known) and not _SECRET_PARTS.search(text)
 
 
 def mean_the_same(one: bytes, other: bytes) -> bool:
-    with contextlib.suppress(FormatError):
+    try:
         return one == other or documents.load(one, "") == documents.load(other, "")
-    return False
+    except FormatError as error:
+        log.debug("two files count as different, since their bytes differ and one cannot be parsed: %s", error)
+        return False
 
 
 def require_for(flag: str, text: str, before: Flags, is_overridden: bool) -> None:
-    """Raise if the component would not start with this file, or would do other than was meant."""
+    """Raise if the component would not start with this file as the value of `flag`, or would misread it."""
     if flag not in KINDS or is_overridden:
         return
     reason = next(_faults(flag, documents.load(text, f"a {KINDS[flag]}"), before), None)
@@ -63,7 +69,7 @@ def _faults(flag: str, document: dict[str, Any], before: Flags) -> Iterator[str]
     if not _is_of_kind(document, kind):
         yield f"--{flag} needs an apiVersion, and `kind: {kind}`"
     if kind == "Policy":
-        yield from _policy(document)
+        yield from _policy_faults(document)
     if flag == "config" and not mapping(document.get("clientConnection"), "clientConnection").get("kubeconfig"):
         own = "".join(items(before, "kubeconfig")) or "its kubeconfig"
         yield f"with --config, the scheduler ignores --kubeconfig. Set clientConnection.kubeconfig to {own}"
@@ -82,25 +88,26 @@ def _is_of_kind(document: dict[str, Any], kind: str) -> bool:
     return bool(version) and given == kind
 
 
-def _policy(policy: dict[str, Any]) -> Iterator[str]:
-    """The API server skips a key that it does not know, and the rule then matches more than it should."""
+def _policy_faults(policy: dict[str, Any]) -> Iterator[str]:
+    """Yield an audit policy's faults. The API server skips an unknown key, and the rule then matches too much."""
     rules = mappings(policy.get("rules"), "rules")
     if not rules:
         yield "it has no rules"
-    yield from _part(policy, "it", _IN_POLICY)
+    yield from _key_faults(policy, "it", _IN_POLICY)
     for number, rule in enumerate(rules, 1):
-        yield from _part(rule, f"rule {number}", _IN_RULE)
+        yield from _key_faults(rule, f"rule {number}", _IN_RULE)
         if rule.get("level") not in _LEVELS:
             yield f"rule {number} needs one of the levels {', '.join(_LEVELS)}"
         if rule.get("nonResourceURLs") and (rule.get("resources") or rule.get("namespaces")):
             yield f"rule {number} has nonResourceURLs beside resources or namespaces"
         for each in mappings(rule.get("resources"), f"resources in rule {number}"):
-            yield from _part(each, f"a resource of rule {number}", ("group", "resources", "resourceNames"))
+            yield from _key_faults(each, f"a resource of rule {number}", ("group", "resources", "resourceNames"))
 
 
-def _part(part: dict[str, Any], what: str, known: tuple[str, ...]) -> Iterator[str]:
-    for key in (key for key in part if key not in known):
-        yield f"{what} has the key {key!s:.40}, where Kubernetes knows {', '.join(known)}"
+def _key_faults(part: dict[str, Any], what: str, known: tuple[str, ...]) -> Iterator[str]:
+    for key in part:
+        if key not in known:
+            yield f"{what} has the key {key!s:.40}, where Kubernetes knows {', '.join(known)}"
     stages = part.get("omitStages") or []
     if not isinstance(stages, list) or any(each not in _STAGES for each in stages):
         yield f"{what} can omit only the stages {', '.join(_STAGES)}"

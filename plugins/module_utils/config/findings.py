@@ -10,7 +10,7 @@ UNHEALTHY, DRIFT = KINDS = "unhealthy", "drift"
 class Finding(TypedDict):
     kind: str
     hosts: list[str]
-    # It ends with the next step.
+    # The message ends with the operator's next step.
     message: str
 
 

@@ -1,4 +1,4 @@
-"""From wanted flags to the changes that they mean."""
+"""Work out the changes that take a component from its current flags to the desired ones."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ class Edit(TypedDict):
 
 @dataclass
 class Resolved:
+    """The flags to change, and what to record about them."""
+
     changes: Wanted = field(default_factory=dict)
     # What to remember for each flag that we set: the values "set", those "replaced", and kubeadm's "default" then.
     memory: dict[str, Any] = field(default_factory=dict)
@@ -29,22 +31,33 @@ class Resolved:
 def resolve(
     current: Flags, wanted: Wanted, memory: Mapping[str, Any], default: Callable[[str], list[str] | None]
 ) -> Resolved:
+    """Return the changes that give the desired flags. `memory` is the last run's `Resolved.memory`.
+
+    A null undoes our change, by bringing back the value that we replaced. For a flag that we did not set, it brings
+    back kubeadm's `default`. A flag whose successor is present is removed.
+    """
     result = Resolved(memory=dict(memory))
     for name, values in wanted.items():
-        now, note = current.get(name), memory.get(name) or {}
-        ours = bool(note) and same(name, now, note["set"])
+        now, record = current.get(name), memory.get(name) or {}
+        is_ours = bool(record) and same(name, now, record["set"])
         if values is not None:
             result.extra_args[name] = values
             if not same(name, now, values):
-                result.memory[name] = {**(note if ours else {"replaced": now, "default": default(name)}), "set": values}
-        elif successor_of(name, _prospect(current, wanted, memory)):
+                result.memory[name] = {
+                    **(record if is_ours else {"replaced": now, "default": default(name)}),
+                    "set": values,
+                }
+        elif successor_of(name, _expected_flags(current, wanted, memory)):
             result.extra_args[name] = None
             if now:
-                result.memory[name] = {**(note if ours else {"replaced": now, "default": default(name)}), "set": None}
-        elif ours or (note and same(name, now, note["replaced"])):
-            # The note stays after a flag is taken back, so that a second null finds nothing to do.
-            values = note["replaced"]
-            result.extra_args[name] = None if same(name, values, note.get("default", default(name))) else values
+                result.memory[name] = {
+                    **(record if is_ours else {"replaced": now, "default": default(name)}),
+                    "set": None,
+                }
+        elif is_ours or (record and same(name, now, record["replaced"])):
+            # The record stays after our change is undone, so that a second null finds nothing to do.
+            values = record["replaced"]
+            result.extra_args[name] = None if same(name, values, record.get("default", default(name))) else values
         else:
             values, result.extra_args[name] = default(name), None
             result.memory.pop(name, None)
@@ -53,7 +66,7 @@ def resolve(
     return result
 
 
-def _prospect(current: Flags, wanted: Wanted, memory: Mapping[str, Any]) -> Flags:
+def _expected_flags(current: Flags, wanted: Wanted, memory: Mapping[str, Any]) -> Flags:
     """Return the flags with the wanted values, and with those that we replaced in the place of each null."""
     back = {name: memory[name]["replaced"] for name, values in wanted.items() if not values and name in memory}
     return applied(current, {**wanted, **back})

@@ -21,6 +21,7 @@ _PATHS = re.compile(".*(file|config|dir|path|manifest|certificate|authority|key|
 # A new value replaces all the items that kubeadm, or anyone else, has put there.
 _LISTS = ("feature-gates", "runtime-config", "controllers", "enable-admission-plugins")
 _LOCALHOST = ({"localhost", "127.0.0.1"}, {"localhost", "::1"})
+# The flags that name a path which the program writes to, and which need not exist yet.
 OUTPUTS = frozenset(
     (
         "audit-log-path",
@@ -39,6 +40,7 @@ OUTPUTS = frozenset(
 def refusal_reasons(
     component: str, before: Flags, after: Flags, changes: Wanted, overrides: list[str]
 ) -> Iterator[str]:
+    """Yield each reason to refuse these changes. `overrides` is day2_allow_unsafe_flags."""
     for name in ("help", "version", "write-config-to"):
         if changes.get(name):
             yield f"--{name} makes the program exit at once. Remove it"
@@ -53,7 +55,7 @@ def refusal_reasons(
             " to bring back those that the signer replaced"
         )
     if component in ETCDS:
-        yield from _etcd(after, changes)
+        yield from _etcd_refusals(after, changes)
         for name, reason in _lockouts(after, changes):
             if name not in overrides:
                 yield f"{reason}. {how_to_override(name)}"
@@ -65,7 +67,9 @@ def refusal_reasons(
 
 def dropped_items(component: str, before: Flags, after: Flags) -> Iterator[str]:
     """Warn of each list whose new value leaves out items that it has now."""
-    for name in (name for name in _LISTS if name in after):
+    for name in _LISTS:
+        if name not in after:
+            continue
         kept = {item.partition("=")[0] for item in items(after, name)}
         lost = ",".join(item for item in items(before, name) if item.partition("=")[0] not in kept)
         if lost:
@@ -80,7 +84,7 @@ def how_to_override(name: str) -> str:
 
 
 def probe_refusal_reasons(component: str, after: Flags, changes: Wanted) -> Iterator[str]:
-    """For a pod with HTTP probes, which carry no credentials."""
+    """Yield each reason why the changes would break a pod's HTTP probes, which carry no credentials."""
     if component == APISERVER and "anonymous-auth" in changes and not is_true(last(after, "anonymous-auth", "true")):
         yield (
             "with --anonymous-auth=false the kubelet's probes get 401, and it kills the API server minutes later. "
@@ -93,25 +97,27 @@ def probe_refusal_reasons(component: str, after: Flags, changes: Wanted) -> Iter
 
 
 def named_paths(flags: Flags) -> Iterator[tuple[str, str]]:
-    """The files and folders that these flags name."""
+    """Yield each flag that takes a file or a folder, with the path."""
     return ((name, path) for name, path in possible_paths(flags) if _PATHS.fullmatch(name))
 
 
 def possible_paths(flags: Flags) -> Iterator[tuple[str, str]]:
-    """Yield every value that looks like a path. One that leads to no file proves nothing."""
+    """Yield each flag with a value that looks like a path. Such a value need not name a file."""
     for name in flags:
         paths = (item.partition(":")[0] if name == "tls-sni-cert-key" else item for item in items(flags, name))
         yield from ((name, path) for path in paths if path.startswith("/") and not path.startswith("/dev/"))
 
 
 def serves(listening: list[Endpoint], target: Endpoint) -> bool:
+    """Return whether a connection to `target` reaches one of the listeners."""
+
     def reaches(host: str) -> bool:
         return host in WILDCARDS or host == target.host or {host, target.host} in _LOCALHOST
 
     return any((url.scheme, url.port) == (target.scheme, target.port) and reaches(url.host) for url in listening)
 
 
-def _etcd(after: Flags, changes: Wanted) -> Iterator[str]:
+def _etcd_refusals(after: Flags, changes: Wanted) -> Iterator[str]:
     for name, values in changes.items():
         plain = name.replace("experimental-", "")
         if _ETCD_IDENTITY.fullmatch(name) and (values or name != "force-new-cluster"):
@@ -121,7 +127,7 @@ def _etcd(after: Flags, changes: Wanted) -> Iterator[str]:
         elif values and plain in after and f"experimental-{plain}" in after:
             yield f"etcd refuses --{plain} together with --experimental-{plain}. Use the one that it has now"
         elif name.endswith("-urls"):
-            yield from _etcd_urls(name, items(after, name))
+            yield from _etcd_url_refusals(name, items(after, name))
     election, heartbeat = (
         number(last(after, "election-timeout", "1000")),
         number(last(after, "heartbeat-interval", "100")),
@@ -132,6 +138,7 @@ def _etcd(after: Flags, changes: Wanted) -> Iterator[str]:
 
 
 def _lockouts(after: Flags, changes: Wanted) -> Iterator[tuple[str, str]]:
+    """Yield each etcd flag that would cut this collection off from etcd, with the reason."""
     name = "enable-grpc-gateway"
     if changes.get(name) and not is_true(last(after, name)):
         yield name, f"with --{name}=false, this collection could neither lock etcd nor take a snapshot of it"
@@ -140,7 +147,7 @@ def _lockouts(after: Flags, changes: Wanted) -> Iterator[tuple[str, str]]:
         yield name, f"--{name} takes etcd's health off its client URLs, where the hosts that lack it still ask"
 
 
-def _etcd_urls(name: str, given: list[str]) -> Iterator[str]:
+def _etcd_url_refusals(name: str, given: list[str]) -> Iterator[str]:
     for url in given:
         tcp = re.fullmatch(r"https?://([^/\s:]*|\[[^/\s]+\]):([0-9]{1,5})", url)
         if re.fullmatch("unixs?://.+", url):

@@ -20,7 +20,7 @@ REQUIRED = (
     (SCHEDULER, (1, 16), _DELEGATED),
 )
 
-# (components, gone in, flags). A process that runs is asked instead; this table speaks for one that cannot start.
+# (components, gone in, flags). A running program is asked for its flags; this table is for one that cannot start.
 # Numbers are pull requests of kubernetes/kubernetes. etcd's rows compare its flag definitions at each release's tag.
 DROPPED = (
     ((APISERVER,), (1, 19), ("basic-auth-file",)),  # 89069
@@ -82,7 +82,7 @@ _DEFAULTS = {
 _ETCD_CHECKS = (
     "experimental-initial-corrupt-check experimental-watch-progress-notify-interval watch-progress-notify-interval"
 )
-# kubeadm derives these from the node or from other settings, so its default is the value that stands.
+# kubeadm derives these from the node or from other settings, so its default is taken to be the current value.
 _DERIVED = {
     ETCD: "advertise-client-urls cert-file data-dir initial-advertise-peer-urls initial-cluster initial-cluster-state "
     "key-file listen-client-urls listen-peer-urls name peer-cert-file peer-key-file peer-trusted-ca-file "
@@ -99,7 +99,7 @@ _DERIVED = {
 
 
 def required(component: str, version: tuple[int, int] | None, flags: Mapping[str, list[str]]) -> Flags:
-    """The flags that this version cannot do without, and that are not there."""
+    """Return the flags that this version needs and `flags` lacks."""
     kubeconfig = last(flags, "kubeconfig")
     pki = posixpath.dirname(last(flags, "root-ca-file") or last(flags, "service-account-private-key-file"))
     return {
@@ -112,7 +112,7 @@ def required(component: str, version: tuple[int, int] | None, flags: Mapping[str
 
 
 def dropped(component: str, version: tuple[int, int] | None) -> dict[str, str]:
-    """Flags that this version no longer has, each with the version that dropped it."""
+    """Return the flags that this version no longer has, each with the version that dropped it."""
     return {
         name: f"{gone[0]}.{gone[1]}"
         for owners, gone, names in DROPPED
@@ -124,6 +124,7 @@ def dropped(component: str, version: tuple[int, int] | None) -> dict[str, str]:
 def kubeadm_default(
     component: str, name: str, flags: Mapping[str, list[str]], version: tuple[int, int] | None = None
 ) -> list[str] | None:
+    """Return the value that kubeadm gives a flag by itself, or None if kubeadm does not write the flag."""
     component = ETCD if component in ETCDS else component
     if name in dropped(component, version):
         return None
@@ -143,12 +144,12 @@ def successor_of(name: str, flags: Mapping[str, list[str]]) -> str | None:
 
 
 def is_kubeadms(component: str, name: str, flags: Mapping[str, list[str]]) -> bool:
-    """Whether kubeadm may have written a flag, as it stands, without being asked to."""
+    """Return whether kubeadm may have written a flag with this value without being asked to."""
     varies = name.endswith(("address", "-urls")) or name.startswith(("node-cidr-mask-size", "flex-volume-"))
     is_old = name in ("port", "insecure-port")
     return varies or is_old or same(name, flags.get(name), kubeadm_default(component, name, flags))
 
 
 def loopback_life(version: tuple[int, int] | None) -> timedelta:
-    """An API server makes a certificate for itself when it starts, and never renews it."""
+    """Return the lifetime of the loopback certificate, which an API server makes at its start and never renews."""
     return timedelta(days=3 * 365 if version and version >= (1, 33) else 365)

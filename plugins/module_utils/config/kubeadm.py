@@ -42,15 +42,16 @@ class Section(TypedDict, total=False):
 
 
 def read(data: bytes | str, *, only_sans: bool = False) -> dict[str, Section]:
+    """Return what a kubeadm file asks for, by component. With `only_sans`, all other settings are ignored."""
     config = _cluster_configuration(documents.load_all(data, as_written=True))
-    _refuse_strays(config)
+    _refuse_misplaced_keys(config)
     found: dict[str, Section] = {}
     for component, path in SECTIONS.items():
         section, where = config, ".".join(path)
         for key in path:
             section = mapping(section.get(key), key)
-            for unknown in (each for each in section if each not in _KEYS[key] and not only_sans):
-                raise FormatError(f"{key} has the key {unknown!s:.40}, where kubeadm knows {', '.join(_KEYS[key])}")
+            if not only_sans:
+                _refuse_other_keys(section, _KEYS[key], key)
         sans = [name for key in SAN_KEYS.get(component, ()) for name in _names(section.get(key), key)]
         section = {} if only_sans else section
         found[component] = {
@@ -67,7 +68,7 @@ def envs(given: Any, what: str) -> list[dict[str, Any]]:
     for entry in mappings(given, what):
         if not isinstance(entry.get("name"), str):
             raise FormatError(f"an entry of {what} has no name")
-        _refuse_other_keys(entry, ("name", "value", "valueFrom"), what)
+        _refuse_other_keys(entry, ("name", "value", "valueFrom"), f"an entry of {what}")
         value = {} if entry.get("value") in (None, "") else {"value": as_text(entry["value"], what)}
         entries.append(
             {"name": entry["name"], **({"valueFrom": entry["valueFrom"]} if "valueFrom" in entry else value)}
@@ -78,7 +79,7 @@ def envs(given: Any, what: str) -> list[dict[str, Any]]:
 def volumes(given: Any, what: str) -> list[dict[str, Any]]:
     entries = []
     for entry in mappings(given, what):
-        _refuse_other_keys(entry, ("name", "hostPath", "mountPath", "pathType", "readOnly"), what)
+        _refuse_other_keys(entry, ("name", "hostPath", "mountPath", "pathType", "readOnly"), f"an entry of {what}")
         if not all(isinstance(entry.get(key), str) and entry[key] for key in ("name", "hostPath", "mountPath")):
             raise FormatError(f"each entry of {what} needs name, hostPath and mountPath")
         volume: dict[str, Any] = {
@@ -101,7 +102,7 @@ def is_our_volume(volume: Mapping[str, Any]) -> bool:
 
 
 def switch(value: Any, what: str) -> bool:
-    """A boolean as kubeadm's YAML has it, which takes no number for one."""
+    """Parse a boolean as kubeadm does, which accepts no number for one."""
     word = "false" if value is None else str(value).lower()
     if word not in ("true", "yes", "on", "y", "false", "no", "off", "n"):
         raise FormatError(f"{what} is {value!r:.40}, where true or false is needed")
@@ -109,12 +110,16 @@ def switch(value: Any, what: str) -> bool:
 
 
 def _refuse_other_keys(entry: dict[str, Any], known: tuple[str, ...], what: str) -> None:
-    for key in (key for key in entry if key not in known):
-        raise FormatError(f"an entry of {what} has the key {key!s:.40}, where kubeadm knows {', '.join(known)}")
+    unknown = [key for key in entry if key not in known]
+    if unknown:
+        raise FormatError(f"{what} has the key {unknown[0]!s:.40}, where kubeadm knows {', '.join(known)}")
 
 
 def record(text: str, settings: dict[str, dict[str, Any]]) -> str:
-    """The configuration with these settings in it, as far as its API version has room. The same text if it has them."""
+    """Return the configuration with these settings added, as far as its API version can express them.
+
+    The text is unchanged if it has them already.
+    """
     found = documents.load_all(text)
     config = _cluster_configuration(found)
     as_lists = config["apiVersion"] == VERSIONS[-1]
@@ -125,8 +130,10 @@ def record(text: str, settings: dict[str, dict[str, Any]]) -> str:
         parent = mapping(config.get(outer[0]), outer[0]) if outer else config
         section = dict(mapping(parent.get(key), key))
         _record_args(section, wanted_flags(wanted.get("args")), as_lists)
-        _record_named(section, "extraVolumes", (wanted.get("volumes") or []) if component != ETCD else [])
-        _record_named(section, "extraEnvs", (wanted.get("envs") or []) if as_lists else [])
+        if component != ETCD:
+            _record_named(section, "extraVolumes", wanted.get("volumes") or [])
+        if as_lists:
+            _record_named(section, "extraEnvs", wanted.get("envs") or [])
         for san_key in SAN_KEYS.get(component, ()):
             present = _names(section.get(san_key), san_key)
             added = [name for name in dict.fromkeys(wanted.get("sans") or []) if name not in present]
@@ -193,10 +200,12 @@ def _names(given: Any, what: str) -> list[str]:
     return [as_text(name, what) for name in given or []]
 
 
-def _refuse_strays(config: dict[str, Any]) -> None:
-    """The top level has many keys that are not ours. Refuse those that look like ours, misspelt or misplaced."""
+def _refuse_misplaced_keys(config: dict[str, Any]) -> None:
+    """Raise for a top-level key that looks like a misspelt or misplaced component setting. Ignore other keys."""
     sections = [path[0] for path in SECTIONS.values()]
-    for key in (key for key in config if key not in sections):
+    for key in config:
+        if key in sections:
+            continue
         plain = re.sub("[^a-z]", "", str(key).lower())
         if re.fullmatch("(kube)?(apiserver|controllermanager|scheduler|etcd)|local|.*(extra[a-z]+|certsans)", plain):
             raise FormatError(f"it has the key {key!s:.40} at its top level, where kubeadm knows {', '.join(sections)}")

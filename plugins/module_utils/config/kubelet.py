@@ -1,4 +1,4 @@
-"""A KubeletConfiguration as single settings, which can be compared and changed like flags."""
+"""A KubeletConfiguration as flat settings, such as evictionHard/memory.available, to compare and change like flags."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .quantities import quantity
 
 KUBEADMS_FILE = "/var/lib/kubelet/config.yaml"
 EVICTION = "evictionHard"
-# They hold only while the file names no signal at all.
+# These defaults apply only while the file names no signal at all.
 EVICTION_DEFAULTS = {
     "memory.available": "100Mi",
     "nodefs.available": "10%",
@@ -47,9 +47,9 @@ _ZERO_COUNTS = (
     *("imageGC", "iptables", "kubeAPIQPS", "maxParallelImagePulls", "nodeStatusMaxImages", "oomScoreAdj"),
     *("podPidsLimit", "registryPullQPS", "resolvConf"),
 )
-# It takes a duration, or a number of nanoseconds.
+# This field takes a duration, or a number of nanoseconds.
 FLUSH_FREQUENCY = "logging/flushFrequency"
-# Their values may be credentials.
+# The values of these fields may be credentials.
 URL_HEADERS = "staticPodURLHeader/"
 # The flags that decide which pods the kubelet keeps, with their fields.
 _MAP_FLAGS = {
@@ -79,11 +79,12 @@ def load(data: bytes | str) -> Json:
 
 
 def text_of(value: Any) -> str:
-    """Text stays as it is, unless it would read as another type."""
+    """Return a value as a setting's text: JSON, except for a string that would not be read as another type."""
     return value if isinstance(value, str) and value_of(value) == value else json.dumps(value, sort_keys=True)
 
 
 def value_of(text: str) -> Any:
+    """Return the value that `text_of` has encoded."""
     try:
         return json.loads(text)
     except ValueError:
@@ -112,7 +113,9 @@ def same_value(name: str, one: str | None, other: str | None) -> bool:
 def with_flags(settings: Flags, flags: Flags) -> Flags:
     """Lay a kubelet's flags over its settings, as far as they bear on its pods. A flag replaces a whole map."""
     result = {**settings, **{name: [last(flags, flag)] for flag, name in _SINGLE_FLAGS.items() if flag in flags}}
-    for flag, field in ((flag, field) for flag, field in _MAP_FLAGS.items() if flag in flags):
+    for flag, field in _MAP_FLAGS.items():
+        if flag not in flags:
+            continue
         result = {name: values for name, values in result.items() if not name.startswith(f"{field}/")}
         pairs = (each.replace("<", "=").partition("=") for each in items(flags, flag))
         result.update({f"{field}/{key.strip()}": [value.strip()] for key, _, value in pairs})
@@ -120,11 +123,12 @@ def with_flags(settings: Flags, flags: Flags) -> Flags:
 
 
 def as_written(config: Json) -> Flags:
+    """Flatten a configuration into settings, with no defaults added."""
     return {name: [text_of(value)] for name, value in _leaves(config, "")}
 
 
 def settings_of(config: Json) -> Flags:
-    """With the signals that the kubelet fills in."""
+    """Flatten a configuration into settings, with the default eviction thresholds where the kubelet adds them."""
     signals = config.get(EVICTION)
     if signals is None or config.get("mergeDefaultEvictionSettings"):
         config = documents.merged({EVICTION: EVICTION_DEFAULTS}, {**config, EVICTION: signals or {}})
@@ -132,7 +136,7 @@ def settings_of(config: Json) -> Flags:
 
 
 def nested(settings: Mapping[str, list[str] | None]) -> Json:
-    """As a merge patch."""
+    """Turn flat settings into a JSON merge patch."""
     patch: Json = {}
     for name, values in settings.items():
         *outer, key = name.split("/")
@@ -144,7 +148,10 @@ def nested(settings: Mapping[str, list[str] | None]) -> Json:
 
 
 def changed(config: Json, changes: Wanted) -> Json:
-    """One signal in a file turns all others off, so then all are written. A map that this empties goes."""
+    """Return the configuration with the changes applied. A map that the changes leave empty is removed.
+
+    One eviction threshold in a file turns the other defaults off, so a change to one writes them all.
+    """
     patch = nested(changes)
     signals = {name: each for name, each in settings_of(config).items() if name.startswith(f"{EVICTION}/")}
     result = documents.merged(documents.merged(config, nested(signals)) if EVICTION in patch else config, patch)
@@ -154,9 +161,9 @@ def changed(config: Json, changes: Wanted) -> Json:
 
 
 def need_drain(before: Flags, after: Flags) -> list[str]:
-    """The changes that running pods do not survive, or that void the CPUs and memory that they have been given."""
+    """List the changes that running pods do not survive, or that void the CPUs and memory assigned to them."""
     policies = (value_in(after, name).lower() for name in ("cpuManagerPolicy", "memoryManagerPolicy"))
-    fields = _NEED_DRAIN + _RESERVATIONS * ("static" in policies)
+    fields = (*_NEED_DRAIN, *_RESERVATIONS) if "static" in policies else _NEED_DRAIN
     return [name for name in real_changes(before, after) if name.startswith(fields)]
 
 
@@ -168,7 +175,10 @@ def real_changes(before: Flags, after: Flags) -> Wanted:
 
 
 def not_in_effect(wanted: Mapping[str, str], running: Json) -> list[str]:
-    """`running` is what /configz gives. It fills in defaults, may mask headers, and leaves out what is zero."""
+    """Describe each desired field that the running kubelet does not have.
+
+    `running` is what /configz gives, which fills in defaults, may mask headers, and leaves out what is zero.
+    """
     live = {name: values[0] for name, values in as_written(running).items()}
     return [
         f"{name} is {live.get(name, 'unknown to it')}, not {text}"
@@ -182,14 +192,14 @@ def _is_alike(name: str, one: str, other: str) -> bool:
     if name == FLUSH_FREQUENCY:
         one, other = (re.sub("^([0-9]+)$", r"\1ns", each) for each in (one, other))
     if name.endswith("/infoBufferSize"):
-        with contextlib.suppress(FormatError):  # what is no quantity is compared as text
+        with contextlib.suppress(FormatError):  # a value that is not a quantity is compared as text
             return quantity(value_of(one)) == quantity(value_of(other))
     return same(name, [one], [other])
 
 
-def _leaves(part: Json, above: str) -> Iterator[tuple[str, Any]]:
+def _leaves(part: Json, prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in part.items():
         if isinstance(value, dict):
-            yield from _leaves(value, f"{above}{key}/")
+            yield from _leaves(value, f"{prefix}{key}/")
         elif value is not None:
-            yield f"{above}{key}", value
+            yield f"{prefix}{key}", value

@@ -58,26 +58,29 @@ _MAPS = {name.rsplit("/", cuts)[0] for name in _KINDS for cuts in range(1, name.
 _FILE_SYSTEMS = (f"{each}fs.{what}" for each in ("node", "image", "container") for what in ("available", "inodesFree"))
 _SIGNALS = ("memory.available", "allocatableMemory.available", "pid.available", *_FILE_SYSTEMS)
 _KEYS = {"evict": _SIGNALS, "Reserved": ("cpu", "memory", "ephemeral-storage", "pid")}
-# These come with a configuration that is pasted from kubeadm, and ask for nothing. It fills in each node's runtime.
+# These come with a configuration that is pasted from kubeadm, and are ignored. kubeadm fills in each node's runtime.
 _HEAD = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "containerRuntimeEndpoint": ""}
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def wanted_fields(given: Mapping[str, Any], what: str, overrides: Collection[str]) -> dict[str, Any]:
-    """Each single value under its whole name, in the type that the kubelet takes. None takes one back, or a map."""
+    """Validate and flatten a user's fields, and give each value the type that the kubelet takes.
+
+    None undoes our change of a field, or of a whole map.
+    """
     own = {key: value for key, value in given.items() if key not in _HEAD or value != _HEAD[key]}
     return dict(_fields(own, "", what, overrides))
 
 
-def _fields(given: Mapping[str, Any], above: str, what: str, overrides: Collection[str]) -> Iterator[tuple[str, Any]]:
+def _fields(given: Mapping[str, Any], prefix: str, what: str, overrides: Collection[str]) -> Iterator[tuple[str, Any]]:
     for key, value in given.items():
-        name = f"{above}{key}"
-        kind = _KINDS.get(name) or _KINDS.get(f"{above}*")
-        keys = next((keys for word, keys in _KEYS.items() if word in above), [key])
+        name = f"{prefix}{key}"
+        kind = _KINDS.get(name) or _KINDS.get(f"{prefix}*")
+        keys = next((keys for word, keys in _KEYS.items() if word in prefix), [key])
         if "/" in str(key) or not key:
             raise Day2Error(f"{what} has the key {key!r}. Write a field within another as a map.")
         if not (kind and key in keys) and name not in _MAPS and name.partition("/")[0] not in overrides:
-            known = [*_KINDS, *_MAPS, *(f"{above}{each}" for each in keys if each != key)]
+            known = [*_KINDS, *_MAPS, *(f"{prefix}{each}" for each in keys if each != key)]
             by_case = {each.lower(): each for each in known}
             near = difflib.get_close_matches(name.lower().replace("-", "").replace("_", ""), by_case, 1, 0.8)
             advice = f"Write {by_case[near[0]]}" if near else how_to_override(name.partition("/")[0])
@@ -91,7 +94,7 @@ def _fields(given: Mapping[str, Any], above: str, what: str, overrides: Collecti
 
 
 def _typed(value: Any, kind: str | None, what: str) -> Any:
-    """A template gives text, and YAML makes a number of what the kubelet wants as text."""
+    """Convert a value to its field's type. A template gives text, and YAML may make a number of what must be text."""
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     if not kind or (kind == _LIST and isinstance(value, list)):
         return value

@@ -57,7 +57,9 @@ def goal_refusal(inventory: Inventory, goal: str, resources: Sequence[str]) -> s
 
 def flag_refusal(inventory: Inventory, path: str) -> str | None:
     """Say why the API server would lose a flag that names `path`, or return None."""
-    given = [*([inventory.own_file] if inventory.encrypts else []), *filter(None, [inventory.named_file])]
+    given = [inventory.own_file] if inventory.encrypts else []
+    if inventory.named_file:
+        given.append(inventory.named_file)
     if {_canonical(each) for each in given} == {_canonical(path)}:
         return None
     change = f"set --{FLAG} to {' and '.join(given)}, not to {path}" if given else f"drop --{FLAG}"
@@ -103,7 +105,7 @@ def _uncovered(inventory: Inventory, resources: Sequence[str]) -> str | None:
 
 
 def _resources_line(inventory: Inventory, resources: Sequence[str]) -> str:
-    """The API server refuses a rule in which a wildcard overlaps another entry."""
+    """Return the inventory line that covers these resources too, without the overlaps that the API server refuses."""
     both = list(dict.fromkeys([*inventory.resources, *resources]))
     needed = [name for name in both if not _covers([other for other in both if other != name], name)]
     return f"`{RESOURCES}: {json.dumps(needed)}`"
@@ -114,5 +116,5 @@ def _covers(listed: Sequence[str], resource: str) -> bool:
 
 
 def _canonical(path: str) -> str:
-    """Kubespray makes /etc/kubernetes/pki a link to its own folder."""
+    """Normalize a path. Kubespray makes /etc/kubernetes/pki a link to /etc/kubernetes/ssl."""
     return posixpath.normpath(path).replace("/etc/kubernetes/pki/", "/etc/kubernetes/ssl/", 1)

@@ -13,17 +13,18 @@ METRICS_URLS = "ETCD_LISTEN_METRICS_URLS"
 
 
 def set_metrics_urls(env: EnvFile, urls: str) -> None:
-    """They follow ETCD_METRICS."""
+    """Set ETCD_LISTEN_METRICS_URLS on the line after ETCD_METRICS."""
     anchor = next((index for index, line in enumerate(env.lines) if line.key == "ETCD_METRICS"), None)
     if anchor is None:
         env.set(METRICS_URLS, urls)
         return
     present = any(line.key == METRICS_URLS for line in env.lines[anchor + 1 : anchor + 2])
-    env.lines[anchor + 1 : anchor + 1 + present] = _verbatim({METRICS_URLS: urls})
+    end = anchor + 2 if present else anchor + 1
+    env.lines[anchor + 1 : end] = _verbatim({METRICS_URLS: urls})
 
 
 def set_extra_vars(env: EnvFile, variables: Mapping[str, str]) -> None:
-    """They form a block, in the inventory's order, even where they repeat an earlier key."""
+    """Write etcd_extra_vars as one block, in the inventory's order, even where they repeat an earlier key."""
     start = _block_start(env)
     if start is None:
         for key, value in variables.items():
@@ -37,7 +38,10 @@ def set_extra_vars(env: EnvFile, variables: Mapping[str, str]) -> None:
 
 
 def _block_start(env: EnvFile) -> int | None:
-    """After the TLS settings come a blank line, perhaps the cipher suites, a blank line, and the block."""
+    """Return the index of the line at which the template puts etcd_extra_vars, or None for another layout.
+
+    After the TLS settings come a blank line, perhaps the cipher suites, a blank line, and the block.
+    """
     keys = [line.key or line.text for line in env.lines]
     if "ETCD_PEER_CLIENT_CERT_AUTH" not in keys:
         return None

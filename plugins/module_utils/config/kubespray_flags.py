@@ -98,7 +98,11 @@ SOURCES = {
 
 
 def differences_from(expected: Iterable[Mapping[str, Any]], component: str, flags: Flags) -> list[str]:
-    """Each entry has a `variable`, its flag's `name`, its `value`, and `ours`, the variable that would apply it."""
+    """Return a warning for each Kubespray variable that the running flags contradict.
+
+    Each entry of `expected` has a `variable`, its flag's `name`, its `value`, and `ours`, the day2 variable that would
+    apply it.
+    """
     warnings = []
     for entry in expected:
         variable, name, value, present = entry["variable"], entry["name"], entry["value"], flags.get(entry["name"])

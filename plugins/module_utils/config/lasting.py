@@ -1,4 +1,4 @@
-"""Which flags come back as they are when kubeadm writes a manifest from its configuration."""
+"""Decide whether a flag survives when kubeadm writes the manifest again from its configuration."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .listeners import PORTS, probe_endpoint, urls
 
 
 def loss(component: str, name: str, values: list[str]) -> str | None:
-    """Why an upgrade would not give a working pod with this flag, if it would not."""
+    """Say why an upgrade would not give a working pod with this flag, or return None."""
     flags: Flags = {name: values}
     if name == "secure-port" and values != [str(PORTS.get(component))]:
         return "kubeadm would leave the probes on the usual port, and the kubelet would then kill the pod"

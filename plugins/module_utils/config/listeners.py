@@ -12,13 +12,13 @@ _ETCD_DEFAULTS = {"listen-client-urls": "http://localhost:2379", "listen-peer-ur
 
 
 def urls(flags: Flags, name: str) -> list[Endpoint]:
-    """The TCP endpoints in one of etcd's URL flags. Of a repeated flag, etcd uses the last."""
+    """Return the TCP endpoints in one of etcd's URL flags. Of a repeated flag, etcd uses the last."""
     given = items({name: [last(flags, name)]}, name) or _ETCD_DEFAULTS.get(name, "").split()
     return [endpoint(url) for url in given if not url.startswith("unix")]
 
 
 def http_listeners(flags: Flags) -> list[Endpoint]:
-    """Where etcd serves its health and its JSON gateway."""
+    """Return the endpoints at which etcd serves its health and its JSON gateway."""
     return urls(flags, "listen-client-http-urls") or urls(flags, "listen-client-urls")
 
 
@@ -30,7 +30,7 @@ def secure_endpoint(component: str, flags: Flags) -> Endpoint:
 
 
 def probe_endpoint(component: str, flags: Flags) -> Endpoint | None:
-    """The listener that the kubelet's probes must reach."""
+    """Return the listener that the kubelet's probes must reach."""
     if component not in ETCDS:
         return secure_endpoint(component, flags)
     metrics = urls(flags, "listen-metrics-urls")

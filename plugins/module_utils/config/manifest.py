@@ -20,7 +20,7 @@ _REFERENCE = re.compile(r"\$\$|\$\(([^)]{0,256})\)")
 
 
 class Manifest:
-    """Edits change `pod`; `render` gives the file that results."""
+    """A parsed manifest. Edits change `pod`, and `render` returns the resulting file."""
 
     def __init__(self, data: bytes | str) -> None:
         self._data = data
@@ -36,6 +36,7 @@ class Manifest:
         self._check_types()
 
     def of_each_container(self) -> Iterator[Manifest]:
+        """Yield a view of this manifest for each of its containers."""
         for container in self.spec["containers"]:
             view = copy.copy(self)
             view.container = container
@@ -83,7 +84,7 @@ class Manifest:
             raise FormatError("its command is a shell script with an unclosed quote") from None
 
     def flags_like(self, wanted: Wanted) -> Flags:
-        """`flags`, for comparing with `wanted`: a value that is wanted as $(NAME), and written so, stays so."""
+        """Return `flags` for comparing with `wanted`. A value that both write as $(NAME) stays unexpanded."""
         flags = self.flags
         for name, values in wanted.items():
             if values and [self._expand(_escaped(value)) for value in values] == flags.get(name):
@@ -103,7 +104,7 @@ class Manifest:
         return (int(found[1]), int(found[2])) if found else None
 
     def mount_of(self, path: str) -> tuple[str, bool] | None:
-        """The host's path for one inside the container, and whether it is read-only there."""
+        """Return the host's path for a path in the container, and whether it is read-only. None if not mounted."""
         path = posixpath.normpath(path)
         volumes = {str(each.get("name")): each for each in self.spec.get("volumes") or []}
         mounts = {posixpath.normpath(str(each.get("mountPath"))): each for each in self._mounts}
@@ -116,7 +117,7 @@ class Manifest:
         return posixpath.normpath(posixpath.join(*parts)), bool(mount.get("readOnly"))
 
     def probes(self) -> list[tuple[Endpoint, str]]:
-        """Where the kubelet's HTTP probes go, each once. An empty host is the node's own address."""
+        """Return each HTTP probe's endpoint and path, once. An empty host means the node's own address."""
         named = {str(port.get("name")): port.get("containerPort") for port in self.container.get("ports") or []}
         found = []
         for get in self._probe_targets("httpGet"):
@@ -137,7 +138,8 @@ class Manifest:
         groups.append([word for name, values in left.items() for word in _words(name, values)])
         # New flags go to `command` where the pod keeps all its words there.
         cut = len(self.container.get("command") or [])
-        cut += cut > 0 and not self.container.get("args")
+        if cut and not self.container.get("args"):
+            cut += 1
         for key, part in (("command", groups[:cut]), ("args", groups[cut:])):
             words = [word for group in part for word in group]
             if words != (self.container.get(key) or []):
@@ -200,7 +202,7 @@ class Manifest:
 
     @property
     def _script(self) -> str | None:
-        """What the command gives a shell to run, if it does."""
+        """The script that the command gives a shell to run, or None if the command is not a shell."""
         argv = self.argv
         if any(posixpath.basename(word) in ("sh", "bash", "ash", "dash") for word in argv[:2]):
             return next((word for flag, word in zip(argv, argv[1:]) if re.fullmatch("-[a-z]*c[a-z]*", flag)), None)
@@ -231,5 +233,5 @@ def _words(name: str, values: list[str] | None) -> list[str]:
 
 
 def _escaped(value: str) -> str:
-    """The kubelet turns $$ into $."""
+    """Double each $$ in a value, since the kubelet turns $$ into $."""
     return _REFERENCE.sub(lambda found: "$$$$" if found[0] == "$$" else found[0], value)

@@ -41,7 +41,7 @@ def metrics(hosts: Mapping[str, Mapping[str, Any]], now: datetime) -> str:
 
 
 def expiry(certificate: Mapping[str, Any]) -> datetime | None:
-    """When a reported certificate stops working. None for a file that could not be read."""
+    """Return when a reported certificate stops working, or None for a file that could not be read."""
     text = certificate.get("expires") or certificate.get("not_after")
     return datetime.strptime(text, _TIME) if text else None
 
@@ -64,13 +64,15 @@ def _samples(results: Mapping[str, Any], now: datetime) -> Iterator[tuple[str, d
         yield "day2_key_created_timestamp_seconds", labels, int(datetime.strptime(key["since"], _TIME).timestamp())
     for kind, stage in results.get("key_rotations", {}).items():
         yield "day2_key_rotation", {"kind": kind, "stage": stage}, 1
-    for kind in KINDS if "findings" in results else ():
-        yield "day2_findings", {"kind": kind}, sum(each["kind"] == kind for each in results["findings"])
+    if "findings" in results:
+        for kind in KINDS:
+            yield "day2_findings", {"kind": kind}, sum(each["kind"] == kind for each in results["findings"])
     if "last_backup" in results:
         yield "day2_backup_timestamp_seconds", {}, results["last_backup"]
     for cluster, view in results.get("etcd", {}).items():
-        for key in ("db_size_bytes", "quota_bytes") if view.get("quota_bytes") else ():
-            yield f"day2_etcd_{key}", {"cluster": cluster}, view[key]
+        if view.get("quota_bytes"):
+            yield "day2_etcd_db_size_bytes", {"cluster": cluster}, view["db_size_bytes"]
+            yield "day2_etcd_quota_bytes", {"cluster": cluster}, view["quota_bytes"]
 
 
 def _escaped(value: object) -> str:

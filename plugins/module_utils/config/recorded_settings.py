@@ -93,7 +93,9 @@ def drop(config: dict[str, Any], setting: Setting, value: Any) -> None:
     """Take a variable, a volume or a SAN out of a ClusterConfiguration."""
     section = _section(config, setting.component)
     keys = {ENVS: ["extraEnvs"], VOLUMES: ["extraVolumes"], SANS: kubeadm.SAN_KEYS.get(setting.component, [])}
-    for key in (key for key in keys[setting.kind] if section.get(key)):
+    for key in keys[setting.kind]:
+        if not section.get(key):
+            continue
         if setting.kind == SANS:
             section[key] = [each for each in section[key] if str(each) != value]
         else:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import difflib
+import logging
 import re
 from typing import Any, Iterator, Tuple
 
@@ -13,16 +13,22 @@ from ..errors import FormatError
 from .documents import dump, load_all
 from .text import decode
 
+log = logging.getLogger(__name__)
+
 Edit = Tuple[int, int, str]
 
 
 def rewrite(original: bytes | str, new: dict[str, Any], index: int = 0, *, last_wins: bool = False) -> str:
-    """Text whose document at `index` reads as `new`. Where edits cannot give that (JSON), it is written afresh."""
+    """Return the text with its document at `index` changed to `new`.
+
+    Where edits in place cannot do that, as in JSON, the whole file is written afresh.
+    """
     text = decode(original)
     wanted = load_all(text, last_wins=last_wins) or [{}]
     old, wanted[index] = wanted[index], new
-    text += "" if text.endswith("\n") else "\n"
-    with contextlib.suppress(FormatError, yaml.YAMLError, LookupError, ValueError):
+    if not text.endswith("\n"):
+        text += "\n"
+    try:
         # Only positions are read here, and this parser, unlike Go's, refuses a tab after a value.
         nodes = yaml.compose_all(text.replace("\t", " "), yaml.SafeLoader)
         root = [node for node in nodes if not node.tag.endswith(":null")][index]
@@ -31,10 +37,14 @@ def rewrite(original: bytes | str, new: dict[str, Any], index: int = 0, *, last_
             edited = edited[:start] + replacement + edited[end:]
         if load_all(edited, last_wins=last_wins) == wanted:
             return edited
+    except (FormatError, yaml.YAMLError, LookupError, ValueError) as error:
+        # The error's own text may quote the file.
+        log.debug("a YAML file cannot be edited in place (%s), so it is written afresh", type(error).__name__)
     return "---\n".join(map(dump, wanted))
 
 
 def _edits(text: str, node: Any, old: Any, new: Any) -> Iterator[Edit]:
+    """Yield the replacements (start, end, text) that turn `old` into `new`. Raise LookupError if none can."""
     if old == new:
         return
     if not _editable(node, new):
@@ -56,14 +66,14 @@ def _editable(node: Any, new: Any) -> bool:
 
 def _mapping_edits(text: str, node: Any, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Edit]:
     column = node.value[0][0].start_mark.column
-    counts = {key.value: key for key, _ in node.value if isinstance(key, yaml.ScalarNode)}
+    last_keys = {key.value: key for key, _ in node.value if isinstance(key, yaml.ScalarNode)}
     for key, value in node.value:
         name = key.value
         if name not in old:  # a merge, or a key that is not text
             continue
         if name not in new:
             yield _line_start(text, key), _line_end(text, value), ""
-        elif key is not counts[name]:  # it is repeated further down
+        elif key is not last_keys[name]:  # it is repeated further down
             continue
         elif old[name] == new[name] or _editable(value, new[name]):
             yield from _edits(text, value, old[name], new[name])
@@ -97,7 +107,7 @@ def _sequence_edits(text: str, node: Any, old: list[Any], new: list[Any]) -> Ite
 
 
 def _keeps_its_dash(item: Any, new: Any) -> bool:
-    """Whether a list item can be edited. The dash stands on the line of its first part, so that part must stay."""
+    """Return whether a list item can be edited in place. Its first key shares the dash's line, and must stay."""
     if isinstance(new, list) or not _editable(item, new):
         return False
     return not isinstance(new, dict) or item.value[0][0].value in new

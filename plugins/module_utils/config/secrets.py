@@ -1,4 +1,4 @@
-"""The one rule for what is secret, and for hiding it on the way out."""
+"""Decide what is secret, and mask it in results and messages."""
 
 from __future__ import annotations
 
@@ -14,13 +14,18 @@ _ENVS = ("envs", "extra_envs", "extraEnvs")
 _FLAGS = ("args", "extra_args", "extraArgs", "extra_vars", "changes", "standing", "expected", "fields", "others")
 _SECRET_NAME = re.compile("(?:.*-)?(?:secret|password|token)|staticpodurlheader/.*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-# Short text also turns up in ordinary words and numbers. From the first length a secret is hidden wherever it occurs,
-# from the second as a word, and below that only where it stands as a value. What is given as a secret surely is one.
+# Short text also turns up in ordinary words and numbers. So a secret of at least the first length is hidden wherever it
+# occurs, one of at least the second length as a whole word, and a shorter one only where it is a value.
+# _SURE is for values that are known to be secret, such as those from a vault. _LIKELY is for all others.
 _SURE, _LIKELY = (6, 4), (8, 8)
 
 
 class Secrets:
-    """Secret are: what is given as such, env values, tokens, some files, and a flag that has held a secret."""
+    """Collects secret values, and masks them in text.
+
+    Secret are: values passed to `give`, environment values, tokens, files marked as secret, and the values of any flag
+    that has held a secret.
+    """
 
     def __init__(self, flags: Iterable[str] = ()) -> None:
         self.flags = set(flags)
@@ -36,12 +41,13 @@ class Secrets:
         return sorted(self._given)
 
     def give(self, values: Iterable[str]) -> None:
-        """Secrets by their origin. A flag that holds one of them is secret from then on."""
+        """Add values that are known to be secret. A flag that holds one of them is secret from then on."""
         fresh = {value.strip() for value in values if _could_be_secret(value)} - self._given
         self._given |= fresh
         self.add(fresh)
 
     def add(self, values: Iterable[str]) -> None:
+        """Add values to mask, without making secret the flags that hold them."""
         fresh = {value.strip() for value in values if _could_be_secret(value)}
         if fresh:
             self._values |= fresh
@@ -75,6 +81,7 @@ class Secrets:
             self.add(values)
 
     def holds(self, text: str) -> bool:
+        """Return whether the text contains a secret."""
         return self.mask(text) != text
 
     def mask(self, text: str) -> str:
@@ -84,6 +91,7 @@ class Secrets:
         return self._pattern.sub(MASK, text)
 
     def masked(self, result: dict[str, Any]) -> Any:
+        """Return a result with the secrets masked under the keys in PROSE."""
         if not self:
             return result
         diffs = result.get("diff") or []
@@ -92,9 +100,12 @@ class Secrets:
         return rewritten(result, dict.fromkeys(PROSE, self.mask))
 
     def _with_changes_marked(self, before: list[str], after: list[str]) -> str:
-        """Once masked, a secret that has changed would look the same on both sides."""
-        alike = set(map(self.mask, before))
-        return "".join(f"{line}{'  # new' * (line not in before and self.mask(line) in alike)}\n" for line in after)
+        """Return `after` with "# new" on each changed line that would look unchanged once masked."""
+        masked_before = set(map(self.mask, before))
+        return "".join(
+            f"{line}  # new\n" if line not in before and self.mask(line) in masked_before else f"{line}\n"
+            for line in after
+        )
 
 
 def has_password(url: str) -> bool:
@@ -102,7 +113,7 @@ def has_password(url: str) -> bool:
 
 
 def rewritten(data: Any, rules: Mapping[str, Callable[[str], str]], rule: Callable[[str], str] | None = None) -> Any:
-    """A copy in which all text below a key has gone through that key's rule."""
+    """Return a copy in which all text below a key has gone through that key's rule. `rule` applies to all text."""
     if isinstance(data, Mapping):
         return {key: rewritten(value, rules, rule or rules.get(key)) for key, value in data.items()}
     if isinstance(data, (list, tuple)):
@@ -111,6 +122,7 @@ def rewritten(data: Any, rules: Mapping[str, Callable[[str], str]], rule: Callab
 
 
 def texts(data: Any) -> list[str]:
+    """Return every scalar in nested data, as text."""
     if isinstance(data, (Mapping, list, tuple)):
         return [text for item in (data.values() if isinstance(data, Mapping) else data) for text in texts(item)]
     return [] if data is None else [str(data)]
@@ -118,7 +130,7 @@ def texts(data: Any) -> list[str]:
 
 def occurs(secret: str, text: str) -> bool:
     return secret in text and (
-        secret == text or (len(secret) >= _SURE[1] and bool(re.search(_spelt(secret, _SURE), text)))
+        secret == text or (len(secret) >= _SURE[1] and bool(re.search(_regex_for(secret, _SURE), text)))
     )
 
 
@@ -127,23 +139,24 @@ def _could_be_secret(value: str) -> bool:
 
 
 def _flags(data: Any) -> Iterator[tuple[str, list[str]]]:
-    """From a map, a list of entries with a name, or a map of such lists."""
+    """Yield flags' names and values from a map, a list of entries with a name, or a map of such lists."""
     if isinstance(data, Mapping):
         for name, value in data.items():
             nested = isinstance(value, list) and any(isinstance(item, Mapping) for item in value)
             yield from _flags(value) if nested else [(str(name), texts(value))]
-    for entry in data if isinstance(data, list) else ():
-        if isinstance(entry, Mapping):
-            yield str(entry.get("name")), texts([entry.get(key) for key in ("value", "before", "after")])
+    elif isinstance(data, list):
+        for entry in data:
+            if isinstance(entry, Mapping):
+                yield str(entry.get("name")), texts([entry.get(key) for key in ("value", "before", "after")])
 
 
 def _pattern(values: Iterable[str], given: Collection[str]) -> re.Pattern[str]:
     forms = {(form, _SURE if value in given else _LIKELY) for value in values for form in _forms(value)}
     longest_first = sorted(forms, key=lambda each: len(each[0]), reverse=True)
-    return re.compile("|".join(_spelt(*each) for each in longest_first), re.IGNORECASE)
+    return re.compile("|".join(_regex_for(*each) for each in longest_first), re.IGNORECASE)
 
 
-def _spelt(form: str, lengths: tuple[int, int]) -> str:
+def _regex_for(form: str, lengths: tuple[int, int]) -> str:
     # YAML may fold a line at any blank.
     text = r"\s+".join(map(re.escape, form.split()))
     if len(form) >= lengths[0]:
@@ -154,7 +167,7 @@ def _spelt(form: str, lengths: tuple[int, int]) -> str:
 
 
 def _forms(value: str) -> set[str]:
-    """As it is; as JSON, Python and YAML quote it; and the parts that a program may quote alone."""
+    """Return a secret's spellings: as it is, as JSON, Python and YAML quote it, and parts that may be quoted alone."""
     return {value, json.dumps(value)[1:-1], repr(value)[1:-1], value.replace("'", "''"), *_parts(value)}
 
 

@@ -10,7 +10,7 @@ MAX_BYTES = 4 * 1024 * 1024
 
 
 def decode(data: bytes | str, errors: str = "strict") -> str:
-    """The text with plain newlines and no byte order mark."""
+    """Return the text with plain newlines and no byte order mark."""
     if len(data) > MAX_BYTES:
         raise FormatError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     if isinstance(data, bytes):

@@ -1,4 +1,4 @@
-"""Endpoints."""
+"""Parse URLs and addresses."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ class Endpoint(NamedTuple):
 
     @property
     def dialable(self) -> Endpoint:
-        """Where a local client reaches a server that listens here."""
+        """The endpoint at which a local client reaches a server that listens on this one."""
         return self._replace(host="127.0.0.1") if self.host in WILDCARDS else self
 
 
 def as_url(text: str) -> str:
-    """From a URL, `host:port` or a bare host."""
+    """Make a URL of a URL, a `host:port` or a bare host."""
     if "://" in text:
         return text
     return f"https://[{text}]" if ":" in text and ip_or_none(text) else f"https://{text}"
@@ -45,7 +45,7 @@ def endpoint(url: str) -> Endpoint:
 
 
 def like(model: Endpoint, given: str) -> Endpoint:
-    """A URL as it is, or a bare host with the model's scheme and port."""
+    """Parse `given` as a URL, or as a bare host that takes the scheme and port of `model`."""
     return endpoint(given) if "://" in given else model._replace(host=endpoint(given).host)
 
 

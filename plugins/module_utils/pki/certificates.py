@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import logging
 import re
 import warnings
 from datetime import datetime, timezone
@@ -24,9 +25,11 @@ from ..errors import Day2Error, FormatError
 from .keys import pin
 from .pem import CERTIFICATE_LABELS, Block, blocks
 
+log = logging.getLogger(__name__)
+
 SERVER, CLIENT = "serverAuth", "clientAuth"
 USAGES = {SERVER: ExtendedKeyUsageOID.SERVER_AUTH, CLIENT: ExtendedKeyUsageOID.CLIENT_AUTH}
-# A kubelet is known as NODE and its node's name, in the group NODES.
+# A kubelet's user name is NODE followed by its node's name, and its group is NODES.
 NODE, NODES = "system:node:", "system:nodes"
 
 POLICIES = x509.CertificatePolicies.oid
@@ -59,7 +62,10 @@ _SIGNATURES = {
 
 
 def extensions_in(der: bytes, load: Callable[[bytes], Any]) -> list[Any]:
-    """Policies are kept unread: their notices may hold text that Go and OpenSSL accept, and cryptography does not."""
+    """Return the extensions of a certificate or a request, with its policies left unparsed.
+
+    A policy's notice may hold text that Go and OpenSSL accept, and cryptography does not.
+    """
     found = load(der.replace(_POLICIES_DER, _UNASSIGNED_DER)).extensions
     return [
         x509.Extension(POLICIES, each.critical, x509.UnrecognizedExtension(POLICIES, each.value.value))
@@ -91,6 +97,7 @@ class Identity:
         return next((each.value for each in self.extensions if isinstance(each.value, kind)), None)
 
     def lacks(self, wanted: Iterable[str]) -> list[str]:
+        """List the wanted SANs that this identity does not have."""
         return [
             name
             for name in dict.fromkeys(map(san, wanted))
@@ -98,11 +105,14 @@ class Identity:
         ]
 
     def covers(self, host: str) -> bool:
+        """Return whether a SAN matches the host, exactly or by a wildcard."""
         wildcard = "*." + host.lower().partition(".")[2]
         return not self.lacks([host]) or (not ip_or_none(host) and (x509.DNSName, wildcard) in self.typed_sans)
 
 
 class Certificate(Identity):
+    """A parsed certificate. `pin` is the SHA-256 of its public key, and `fingerprint` that of the whole."""
+
     def __init__(self, der: bytes) -> None:
         try:
             with warnings.catch_warnings():
@@ -119,7 +129,7 @@ class Certificate(Identity):
             raise FormatError("a certificate in it is damaged") from None
         self.der = der
         self.fingerprint = hashlib.sha256(der).hexdigest()
-        # By a key's pin. A run asks about the same few pairs hundreds of times.
+        # A cache, by the CA key's pin. A run asks about the same few pairs hundreds of times.
         self._signed_with: dict[str, bool] = {}
 
     @classmethod
@@ -150,19 +160,19 @@ class Certificate(Identity):
         return self._signed_with[ca.pin]
 
     def _is_signed_with(self, key: Any) -> bool:
-        with contextlib.suppress(UnsupportedAlgorithm, AttributeError, TypeError, ValueError):
-            for how in self._schemes(key):
-                with contextlib.suppress(InvalidSignature):
-                    key.verify(self.x509.signature, self.x509.tbs_certificate_bytes, *how)
+        try:
+            for scheme in self._schemes(key):
+                with contextlib.suppress(InvalidSignature):  # another scheme may fit
+                    key.verify(self.x509.signature, self.x509.tbs_certificate_bytes, *scheme)
                     return True
+        except (UnsupportedAlgorithm, AttributeError, TypeError, ValueError) as error:
+            log.debug("the signature of %s cannot be checked, and counts as wrong: %s", self.subject, error)
         return False
 
     def may_sign(self, cas_below: int = 0) -> bool:
-        """Whether Go takes this for the issuer of a chain with so many more CAs in it."""
-        usage, limit = (
-            self.extension(x509.KeyUsage),
-            getattr(self.extension(x509.BasicConstraints), "path_length", None),
-        )
+        """Return whether Go accepts this certificate as an issuer, with `cas_below` CAs between it and the leaf."""
+        usage = self.extension(x509.KeyUsage)
+        limit = getattr(self.extension(x509.BasicConstraints), "path_length", None)
         # Version 1 has no extensions, and old roots are made so.
         is_ca = self.is_ca or (self.x509.version == x509.Version.v1 and self.issuer == self.subject)
         return is_ca and (not usage or usage.key_cert_sign) and (limit is None or cas_below <= limit)
@@ -200,7 +210,7 @@ class Certificate(Identity):
 
 
 def load_certificates(data: bytes | str) -> list[Certificate]:
-    """Every certificate in PEM, DER or PKCS #7 data, each once."""
+    """Return every certificate in PEM, DER or PKCS #7 data, each once."""
     if isinstance(data, bytes) and data[:2] in (b"\x30\x80", b"\x30\x81", b"\x30\x82", b"\x30\x83"):
         binary = [data] if len(data) <= MAX_BYTES else []
     else:
@@ -212,10 +222,12 @@ def load_certificates(data: bytes | str) -> list[Certificate]:
 
 
 def certificates_in(data: bytes | str | None) -> list[Certificate]:
-    """For a copy that is only compared: what cannot be read holds none."""
+    """Return the certificates in data that is only compared. Data that cannot be read gives an empty list."""
     try:
         return load_certificates(data or b"")
-    except FormatError:
+    except FormatError as error:
+        if data:
+            log.debug("a file counts as holding no certificate: %s", error)
         return []
 
 
@@ -235,7 +247,7 @@ def bundle(found: Iterable[Certificate]) -> bytes:
 def chain_to(
     leaf: Certificate, extra: Sequence[Certificate], trusted: Sequence[Certificate]
 ) -> list[Certificate] | None:
-    """The issuers from the leaf's own up to a trusted one, or None. Of equal issuers, the one that lasts longest."""
+    """Return the issuers from the leaf's own up to a trusted one, or None. Of equal issuers, the last to expire."""
     if leaf in trusted:
         return []
     chain = [leaf]
@@ -251,7 +263,7 @@ def chain_to(
 
 
 def san(name: object) -> str:
-    """A wanted name or address, in the form that a certificate holds."""
+    """Validate a DNS name or an address, and return it in the form that a certificate holds."""
     text = "" if name is None or isinstance(name, bool) else str(name)
     text = re.sub(r"^(?:dns|ip(?: address)?): *", "", text.strip().lower()).strip("[]")
     address = ip_or_none(text)

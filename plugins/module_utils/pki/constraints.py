@@ -10,7 +10,7 @@ from .certificates import Certificate, Identity
 
 
 def outside(identity: Identity, cas: Iterable[Certificate]) -> str | None:
-    """Why no client would take these SANs from these CAs."""
+    """Say which SAN breaks the name constraints of one of these CAs, or return None."""
     names = [
         each
         for each in identity.extension(x509.SubjectAlternativeName) or []
@@ -18,7 +18,9 @@ def outside(identity: Identity, cas: Iterable[Certificate]) -> str | None:
     ]
     for ca in cas:
         limits = ca.extension(x509.NameConstraints)
-        for name in names if limits else ():
+        if not limits:
+            continue
+        for name in names:
             permitted, excluded = (
                 [_within(name, each) for each in subtrees or [] if type(each) is type(name)]
                 for subtrees in (limits.permitted_subtrees, limits.excluded_subtrees)

@@ -1,4 +1,4 @@
-"""Which of two certificates for the same file should stand."""
+"""Compare a host's etcd certificate with the master copy that Kubespray keeps on the first etcd host."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ def summary(certificate: Certificate) -> dict[str, Any]:
 
 
 def supersedes(own: Mapping[str, Any], master: Mapping[str, Any] | None) -> bool:
-    """A newer master copy with another key is one that Kubespray has yet to hand out.
+    """Return whether a host's own certificate should replace the master copy. Both are given as a `summary`.
 
-    A joined control-plane host has the first one's certificate under its own name, which is no news either.
+    A newer master copy with another key stays: Kubespray has yet to distribute it. A joined control-plane host has the
+    first host's certificate under its own name, which does not replace the master copy either.
     """
     if not master or own["pin"] == master["pin"]:
         return not master or own["fingerprint"] != master["fingerprint"]

@@ -1,4 +1,4 @@
-"""Carry a secret from host to host, so that the controller between them cannot read it."""
+"""Encrypt a secret for one host, so that the controller, which relays it, cannot read it."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from ..errors import Day2Error
 _NONCE = bytes(12)
 # FIPS mode allows this curve. Any 32 bytes are below its order.
 _CURVE = ec.SECP384R1()
-_POINT = 97
+_PUBLIC_KEY_BYTES = 97
 
 
 def new_private_key() -> bytes:
-    """The receiver's secret. It stays on the receiver."""
+    """Return a new private key for a receiver. The key must stay on that host."""
     return secrets.token_bytes(32)
 
 
@@ -32,31 +32,34 @@ def public_key_of(private_key: bytes) -> str:
 
 
 def seal(secret: bytes, public_key: str) -> str:
+    """Encrypt a secret for the holder of a public key, and return the envelope as base64."""
     try:
         sender, receiver = ec.generate_private_key(_CURVE), base64.b64decode(public_key)
         cipher = _cipher(sender, receiver, _public(sender) + receiver)
     except ValueError:
-        raise Day2Error("The address to encrypt a key for is damaged. Nothing was sent. Run again.") from None
+        raise Day2Error("The public key to encrypt a key for is damaged. Nothing was sent. Run again.") from None
     return base64.b64encode(_public(sender) + cipher.encrypt(_NONCE, secret, None)).decode()
 
 
 def unseal(envelope: str, private_key: bytes) -> bytes:
     try:
         receiver, data = _private(private_key), base64.b64decode(envelope)
-        return _cipher(receiver, data[:_POINT], data[:_POINT] + _public(receiver)).decrypt(_NONCE, data[_POINT:], None)
+        return _cipher(receiver, data[:_PUBLIC_KEY_BYTES], data[:_PUBLIC_KEY_BYTES] + _public(receiver)).decrypt(
+            _NONCE, data[_PUBLIC_KEY_BYTES:], None
+        )
     except (InvalidTag, ValueError):
         raise Day2Error("A key arrived that was not encrypted for this host. Nothing was changed. Run again.") from None
 
 
 def sealed_stream(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
-    """For what is too large for an envelope. The key, which must serve for nothing else, travels in one."""
+    """Encrypt data that is too large for an envelope. Use the key for nothing else, and send it in an envelope."""
     cipher = Cipher(algorithms.AES(key), modes.GCM(_NONCE)).encryptor()
     yield from map(cipher.update, chunks)
     yield cipher.finalize() + cipher.tag
 
 
 def opened_stream(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
-    """Trust none of it before its end."""
+    """Decrypt a `sealed_stream`. The data is authenticated only at its end, so trust no chunk before that."""
     cipher, tag = Cipher(algorithms.AES(key), modes.GCM(_NONCE)).decryptor(), b""
     for chunk in chunks:
         data = tag + chunk

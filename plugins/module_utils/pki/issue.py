@@ -24,6 +24,8 @@ _OF_THE_ISSUER = (ExtensionOID.AUTHORITY_KEY_IDENTIFIER, ExtensionOID.PRECERT_SI
 
 @dataclass
 class Authority:
+    """A CA that can sign: its certificate, its key, and the CAs above it."""
+
     certificate: Certificate
     key: Any
     # When the CA, or one above it, expires.
@@ -58,7 +60,7 @@ def signed(builder: Any, key: Any) -> Any:
 
 
 def lifetime_of(certificate: Certificate, issuer: Certificate | None = None) -> timedelta:
-    """The lifetime that was asked for, without the issuer's backdating, so that renewals do not drift."""
+    """Return the lifetime that was asked for, without the issuer's backdating, so that renewals do not drift."""
     length = certificate.not_after - certificate.not_before
     if length <= BACKDATE:  # nobody asked for that: its dates are wrong
         return YEAR
@@ -93,7 +95,7 @@ def renamed(identity: Identity, common_name: str) -> Identity:
 
 
 def amended(identity: Identity, sans: Iterable[str] = (), usages: Iterable[str] = ()) -> Identity:
-    """The identity with these SANs and usages as well as its own."""
+    """Return the identity with these SANs and usages added."""
     extensions = {each.oid: each for each in identity.extensions}
 
     def extend(kind: Any, members: list[Any]) -> None:
@@ -111,7 +113,7 @@ def amended(identity: Identity, sans: Iterable[str] = (), usages: Iterable[str] 
 
 
 def own_extensions(identity: Identity, public_key: Any = None) -> list[Any]:
-    """The extensions to carry over. Given a key that is new to this identity, the key id becomes that key's."""
+    """Return the extensions to copy into a new certificate. With a new public key, the key id is that key's."""
     found = {each.oid: each for each in identity.extensions if each.oid not in _OF_THE_ISSUER}
     kept = public_key is None or (isinstance(identity, Certificate) and identity.pin == pin(public_key))
     if x509.SubjectKeyIdentifier.oid in found and not kept:

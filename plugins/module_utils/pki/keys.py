@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import logging
 from typing import Any
 
 from cryptography import x509
@@ -13,6 +14,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from ..errors import FormatError
 from .pem import blocks, is_key
+
+log = logging.getLogger(__name__)
 
 
 def load_key(data: bytes, *, signing: bool = False) -> Any:
@@ -48,22 +51,26 @@ def new_key_like(public: Any) -> Any:
 
 
 def pin(public: Any) -> str:
-    """A public key's identity, in the form of kubeadm's --discovery-token-ca-cert-hash."""
+    """Return a public key's SHA-256, in the form of kubeadm's --discovery-token-ca-cert-hash."""
     der = public.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
     return "sha256:" + hashlib.sha256(der).hexdigest()
 
 
 def pins_in(data: bytes, *, only_private: bool = False) -> set[str]:
-    """The public keys that a file stands for, whether it holds them as such, as private keys or in certificates."""
+    """Return the pin of each key in a PEM file, whether it is a public key, a private key or in a certificate."""
     found = set()
-    for block in (block for block in blocks(data) if is_key(block) or not only_private):
-        with contextlib.suppress(ValueError, UnsupportedAlgorithm):
+    for block in blocks(data):
+        if only_private and not is_key(block):
+            continue
+        try:
             if is_key(block):
                 found.add(pin(load_key(block.pem).public_key()))
             elif block.label.endswith("PUBLIC KEY"):
                 found.add(pin(serialization.load_pem_public_key(block.pem)))
             elif block.label == "CERTIFICATE":
                 found.add(pin(x509.load_der_x509_certificate(block.der).public_key()))
+        except (ValueError, UnsupportedAlgorithm) as error:
+            log.debug("a %s block cannot be read (%s), and is skipped", block.label.lower(), type(error).__name__)
     return found
 
 

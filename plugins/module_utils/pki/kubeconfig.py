@@ -16,7 +16,7 @@ CA, CERT, KEY = "certificate-authority", "client-certificate", "client-key"
 
 
 class Kubeconfig:
-    """The cluster and the user of the current context."""
+    """A parsed kubeconfig, with the cluster and the user of its current context."""
 
     def __init__(self, data: bytes | str) -> None:
         self._data = data
@@ -29,13 +29,13 @@ class Kubeconfig:
         self.server = _short_text(self.cluster.get("server"), "server")
 
     def embedded(self, field: str) -> bytes | None:
-        text = self._holder(field).get(f"{field}-data")
+        text = self._section_of(field).get(f"{field}-data")
         return decoded(str(text), f"{field}-data") if text else None
 
     def referenced(self, field: str) -> str:
-        """The file that holds a field. Embedded data wins over one."""
-        holder = self._holder(field)
-        return "" if holder.get(f"{field}-data") else _short_text(holder.get(field), field)
+        """Return the path of the file that holds a field, or an empty string. Embedded data wins over a file."""
+        section = self._section_of(field)
+        return "" if section.get(f"{field}-data") else _short_text(section.get(field), field)
 
     def embed(self, field: str, data: bytes) -> None:
         self._replace(field, field, f"{field}-data", base64.b64encode(data).decode())
@@ -47,13 +47,13 @@ class Kubeconfig:
         return rewrite(self._data, self.config).encode()
 
     def _replace(self, field: str, old: str, new: str, value: str) -> None:
-        holder, kind = self._holder(field), "cluster" if field == CA else "user"
-        if not any(entry.get(kind) is holder for entry in mappings(self.config.get(f"{kind}s"), kind)):
+        section, kind = self._section_of(field), "cluster" if field == CA else "user"
+        if not any(entry.get(kind) is section for entry in mappings(self.config.get(f"{kind}s"), kind)):
             raise FormatError(f"it has no {kind} to hold the {field}")
-        holder.pop(old, None)
-        holder[new] = value
+        section.pop(old, None)
+        section[new] = value
 
-    def _holder(self, field: str) -> dict[str, Any]:
+    def _section_of(self, field: str) -> dict[str, Any]:
         return self.cluster if field == CA else self.user
 
     def _pick(self, kind: str, name: Any) -> dict[str, Any]:
@@ -78,14 +78,14 @@ def decoded(text: str, field: str) -> bytes:
 
 
 def _short_text(value: Any, what: str) -> str:
-    """A name, path or URL. Messages quote these, so a key that was pasted in the wrong place must not pass for one."""
+    """Return a name, path or URL, and refuse what looks like a misplaced key, since messages quote these values."""
     if isinstance(value, (dict, list)) or re.search(r"-----|LS0tLS|\n.|[A-Za-z0-9+/]{150}", str(value)):
         raise FormatError(f"its {what} holds data, where a name, path or URL belongs")
     return str(value or "").strip()
 
 
 def new_kubeconfig(server: str, ca: bytes, user: str = "", token: str = "") -> Kubeconfig:
-    """Without a user, this is the shape of kube-public/cluster-info."""
+    """Build a kubeconfig. Without a user, it has the shape of kube-public/cluster-info."""
     name = "kubernetes" if user else ""
     context = f"{user}@{name}" if user else ""
     config = {

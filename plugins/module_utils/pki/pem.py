@@ -51,7 +51,7 @@ def is_key(block: Block) -> bool:
 
 
 def with_replaced(old: bytes, certs: bytes | None, key: bytes | None) -> bytes:
-    """A file with these in the places of its certificates and its key. Other blocks stay, and so does the order."""
+    """Return a PEM file with its certificates or its key replaced. Other blocks stay, and so does the order."""
     new = {kind: data for kind, data in (("certs", certs), ("key", key)) if data is not None}
     parts = []
     for block in blocks(old):
@@ -65,7 +65,10 @@ def with_replaced(old: bytes, certs: bytes | None, key: bytes | None) -> bytes:
 
 
 def go_can_read(data: bytes) -> bool:
-    """Kubernetes and etcd need each marker alone at the start of a line, and certificates in their plain form."""
+    """Return whether Kubernetes and etcd can read a PEM file.
+
+    They need each marker alone at the start of a line, and certificates in their plain form.
+    """
     plain = _PLAIN_BLOCK.findall(data)
     foreign = {label.encode() for label in CERTIFICATE_LABELS[1:]} & set(plain)
     return bool(plain) and not foreign and len(plain) == len(blocks(data))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import warnings
 from datetime import datetime
 from typing import Any, Sequence
@@ -18,10 +19,14 @@ from .issue import leaf_identity, own_extensions, signed
 from .keys import pin
 from .pem import Block, blocks
 
+log = logging.getLogger(__name__)
+
 _SHA1 = (SignatureAlgorithmOID.RSA_WITH_SHA1, SignatureAlgorithmOID.ECDSA_WITH_SHA1)
 
 
 class Request(Identity):
+    """A parsed certificate request whose signature has been verified."""
+
     def __init__(self, data: bytes | str) -> None:
         found = [block for block in blocks(data) if block.label.endswith("CERTIFICATE REQUEST")]
         try:
@@ -52,14 +57,19 @@ def same_identity(one: Identity, other: Identity) -> bool:
 
 
 def make_proof(key: Any, about: str, challenge: str) -> str:
-    """Show that one holds a key: a request, signed with it, whose name is a digest of one statement in one run."""
+    """Return a proof of holding a key: a request that is signed with the key.
+
+    Its common name is a digest of `about` and the run's `challenge`, so it cannot be used for anything else.
+    """
     return make_request(leaf_identity(_statement(about, challenge), [], [], [CLIENT]), key)
 
 
 def proves(proof: object, certificate: Certificate, about: str, challenge: str) -> bool:
+    """Return whether `proof` comes from `make_proof` with the certificate's key and the same statement."""
     try:
         found = Request(proof if isinstance(proof, str) else "")
-    except FormatError:
+    except FormatError as error:
+        log.debug("the proof of holding the key of %s is not accepted: %s", certificate.subject, error)
         return False
     return found.pin == certificate.pin and found.common_name == _statement(about, challenge)
 
@@ -71,7 +81,7 @@ def _statement(about: str, challenge: str) -> str:
 def answer_refusal_reason(
     answer: Sequence[Certificate], asked: Identity, key: Any, trusted: Sequence[Certificate], now: datetime
 ) -> str | None:
-    """Why a certificate that came back may not be installed."""
+    """Say why a certificate that a signer has returned must not be installed, or return None."""
     leaf = answer[0]
     chain = chain_to(leaf, answer[1:], trusted)
     lost_sans = sorted(name for _, name in asked.typed_sans - leaf.typed_sans)

@@ -14,12 +14,14 @@ OK, DUE, EXPIRED, NOT_YET_VALID, MISSING, INVALID = "ok", "due", "expired", "not
 class Verdict(NamedTuple):
     status: str
     reason: str
-    # False where more time is all that a new certificate would bring.
+    # Whether the certificate itself is unusable or incomplete. False if a new one would only last longer.
     faulty: bool = False
 
 
 @dataclass
 class Needs:
+    """The SANs and usages that a certificate must have."""
+
     sans: Sequence[str] = field(default_factory=list)
     usages: Sequence[str] = field(default_factory=list)
 
@@ -27,7 +29,7 @@ class Needs:
 def judge(
     cert: Certificate, issuers: Sequence[Certificate], needs: Needs, renew_before: timedelta, now: datetime
 ) -> Verdict:
-    """A certificate is only as good as the issuer that expires first."""
+    """Return a certificate's status and the reason. A certificate expires when any of its issuers does."""
     first = min((cert, *issuers), key=lambda each: each.not_after)
     whose = "" if first is cert else f"its CA ({first.subject}) "
     usages = [usage for usage in needs.usages if usage not in cert.usages]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hmac
+import logging
 import struct
 from typing import Any, Sequence
 
@@ -12,6 +13,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from ..config.encryption import PLAIN, Encryption, key_of
+
+log = logging.getLogger(__name__)
 
 # How a stored object begins: as protobuf, JSON or CBOR.
 _OBJECT_STARTS = (b"k8s\0", b'{"', b"\xd9\xd9\xf7")
@@ -24,7 +27,10 @@ _WORD = 0xFFFFFFFF
 
 
 def can_read(encryption: Encryption, path: str, value: bytes, is_secret: bool) -> bool:
-    """A Secret needs a key of the rule for Secrets, and another value any key. A KMS is known by its name alone."""
+    """Return whether a configuration can decrypt the value at `path` in etcd.
+
+    A Secret needs a key of the rule for Secrets, and another value any key. A KMS is matched by its name alone.
+    """
     prefix = key_of(value).prefix
     data = value[len(prefix.encode()) :]
     allowed = encryption.keys_for("secrets") if is_secret else {PLAIN, *encryption.keys}
@@ -37,15 +43,16 @@ def can_read(encryption: Encryption, path: str, value: bytes, is_secret: bool) -
 
 
 def _secret_in(provider: dict[str, Any]) -> bytes:
-    """One that is no base64 is empty, and so decrypts nothing."""
+    """Return a provider's key. One that is not base64 gives empty bytes, which decrypt nothing."""
     try:
         return base64.b64decode(str(provider["keys"][0].get("secret")))
     except ValueError:
+        log.debug("a key in the encryption configuration is not base64, and decrypts nothing")
         return b""
 
 
 def was_encrypted_with(kind: str, secret: bytes, path: str, data: bytes) -> bool:
-    """`data` is what follows the prefix in the value at `path`."""
+    """Return whether `secret` decrypts `data`, which is what follows the prefix in the value at `path`."""
     try:
         if kind == "aesgcm":
             AESGCM(secret).decrypt(data[:12], data[12:], path.encode())
@@ -58,7 +65,7 @@ def was_encrypted_with(kind: str, secret: bytes, path: str, data: bytes) -> bool
 
 
 def _is_padded_object(clear: bytes) -> bool:
-    """CBC has no tag, and one wrong key in 256 gives valid padding."""
+    """Return whether CBC's output is an object. Padding alone is no proof: one wrong key in 256 gives it."""
     return clear.startswith(_OBJECT_STARTS) and 0 < clear[-1] <= 16 and clear.endswith(clear[-1:] * clear[-1])
 
 

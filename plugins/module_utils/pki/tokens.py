@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import contextlib
 import json
 import re
 from typing import Any
@@ -13,12 +12,12 @@ _TOKEN = re.compile(rb"(?<![\w-])ey[\w-]+\.ey[\w-]+\.[\w-]+")
 
 
 def key_id(pin: str) -> str:
-    """As a token's header and the JWKS name a public key."""
+    """Convert a key's pin to the id by which a token's header and the JWKS name that key."""
     return base64.urlsafe_b64encode(bytes.fromhex(pin.partition(":")[2])).decode().rstrip("=")
 
 
 def signer_of(token: bytes) -> str:
-    """Its key's id. Empty if it is no token."""
+    """Return the id of the key that signed a token, or an empty string if the data is not a token."""
     return str(_part(token, 0).get("kid", ""))
 
 
@@ -34,14 +33,18 @@ def in_use(data: bytes, now: float) -> list[bytes]:
 
 
 def pod_of(token: bytes) -> str:
-    with contextlib.suppress(KeyError, TypeError):
+    """Return NAMESPACE/NAME of the pod that a token is bound to, or an empty string if there is none."""
+    try:
         bound = _part(token, 1)["kubernetes.io"]
         return f"{bound['namespace']}/{bound['pod']['name']}"
-    return ""
+    except (KeyError, TypeError):
+        return ""
 
 
 def _part(token: bytes, index: int) -> dict[str, Any]:
-    with contextlib.suppress(ValueError, IndexError, RecursionError):
+    """Return a token's header (0) or claims (1). The result is empty if the data is not a token."""
+    try:
         found = json.loads(base64.urlsafe_b64decode(token.split(b".")[index] + b"=="))
-        return found if isinstance(found, dict) else {}
-    return {}
+    except (ValueError, IndexError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}

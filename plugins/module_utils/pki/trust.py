@@ -7,19 +7,20 @@ from typing import Iterable, Sequence
 
 from .certificates import Certificate, chain_to
 
-# The verifier runs here, so its CAs are known. If this edge fails, the certificate is invalid.
+# An edge's weight says how much the edge matters.
+# The verifier runs on this host, so its CAs are known. If this edge fails, the certificate is invalid.
 NEEDED = "needed"
-# The verifier is elsewhere, or its CAs can be mended. One of these must hold, unless something else speaks for it.
+# The verifier is elsewhere, or its CAs can be corrected. One such edge must hold, unless other evidence suffices.
 PRESUMED = "presumed"
-# It may fail. But where it holds, someone may rely on it.
+# The edge may fail. But where it holds, someone may rely on it.
 OPTIONAL = "optional"
 
 
 @dataclass(frozen=True)
 class Edge:
-    """From a certificate to one that checks it."""
+    """An edge from a certificate to a program that verifies it."""
 
-    # For people, such as "etcd's --trusted-ca-file".
+    # The verifier's name in messages, such as "etcd's --trusted-ca-file".
     verifier: str
     # A file of CAs, or a kubeconfig.
     bundle: str
@@ -39,7 +40,7 @@ class Link:
 
     @property
     def issuers(self) -> list[Certificate] | None:
-        """From the presenter's own up to a trusted one. None if the edge fails."""
+        """The issuers from the certificate's own up to a trusted one. None if the verifier would reject it."""
         return chain_to(self.chain[0], self.chain[1:], self.trusted) if self.chain else None
 
     @property
@@ -48,12 +49,15 @@ class Link:
 
 
 def of_weight(links: Iterable[Link], *weights: str) -> list[Link]:
-    """A bundle that cannot be read judges nothing: its own entry reports that."""
+    """Return the links of these weights, in that order. An unreadable bundle is left out: it is reported elsewhere."""
     return [link for weight in weights for link in links if link.edge.weight == weight and link.trusted]
 
 
 def signers(links: Sequence[Link]) -> list[Certificate]:
-    """For a certificate with no issuer to go back to: the CAs that all needed edges accept, and most of the others."""
+    """List the CAs that could sign a certificate whose issuer is unknown.
+
+    All NEEDED edges accept these CAs, and as many of the other edges as possible.
+    """
     ordered = of_weight(links, NEEDED, PRESUMED, OPTIONAL)
     found = list(ordered[0].trusted) if ordered else []
     for link in ordered[1:]:
@@ -63,7 +67,7 @@ def signers(links: Sequence[Link]) -> list[Certificate]:
 
 
 def broken(before: Iterable[Link], after: Iterable[Link]) -> list[Link]:
-    """The edges that a change makes fail: those that held, and new ones that matter."""
+    """List the edges that a change makes fail: those that held before, and new ones that are not optional."""
     held = {(link.presenter, link.edge.verifier): link.holds for link in before}
     return [
         link
@@ -76,9 +80,10 @@ def broken(before: Iterable[Link], after: Iterable[Link]) -> list[Link]:
 def cas_to_embed(
     embedded: Sequence[Certificate], served: Sequence[Certificate], bundles: Iterable[Sequence[Certificate]]
 ) -> list[Certificate] | None:
-    """What a kubeconfig should trust: what it does, unless that fails the server or is an older edition of a CA.
+    """Return the CAs that a kubeconfig should trust, or None if this host cannot tell.
 
-    `served` is the server's chain, if that is known. None means that nothing here can tell.
+    The embedded CAs stay, unless they reject the server or one of `bundles` has a reissued certificate for the same
+    key. `served` is the server's chain, if that is known.
     """
 
     def fits(cas: Sequence[Certificate]) -> bool:
@@ -89,14 +94,14 @@ def cas_to_embed(
         return list(embedded)
     if not fits(embedded):
         return right
-    editions = {ca.pin: ca for ca in right}
-    if served or any(ca.pin in editions for ca in embedded):
-        return list(dict.fromkeys(editions.get(ca.pin, ca) for ca in embedded))
+    current_by_pin = {ca.pin: ca for ca in right}
+    if served or any(ca.pin in current_by_pin for ca in embedded):
+        return list(dict.fromkeys(current_by_pin.get(ca.pin, ca) for ca in embedded))
     return None
 
 
 def lineage(ca: Certificate, known: Sequence[Certificate]) -> list[Certificate]:
-    """A CA and those above it, as far as they are known."""
+    """Return a CA and the CAs above it, as far as they are known."""
     found = [ca]
     while True:
         above = [each for each in known if each.pin not in {had.pin for had in found} and found[-1].issued_by(each)]

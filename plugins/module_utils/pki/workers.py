@@ -1,4 +1,4 @@
-"""What a host that is not trusted with the cluster may have signed. Its request is only a wish."""
+"""Decide which certificate a worker may have signed. A worker is not trusted, so its request alone allows nothing."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _API_NAMES = ("kubernetes", "kubernetes.default", "kubernetes.default.svc")
 
 @dataclass
 class Worker:
-    """What is known of the host that asks. None of it is that host's own word."""
+    """What is known of the host that asks, from sources other than that host."""
 
     names: Sequence[str]
     # The names and addresses of other hosts and of the API.
@@ -48,7 +48,7 @@ class Worker:
 def proved_earlier(
     request: Request, previous: Certificate | None, proof: str, trusted: Sequence[Certificate], challenge: str
 ) -> Certificate | None:
-    """The certificate that the host had, if this CA issued it and the host holds its key now."""
+    """Return the worker's previous certificate, if a trusted CA issued it and the worker holds its key."""
     if not previous or previous.is_ca or not chain_to(previous, [], trusted):
         return None
     return previous if previous.pin == request.pin or proves(proof, previous, request.pin, challenge) else None
@@ -62,7 +62,7 @@ def allowed_identity(
     master: Certificate | None,
     now: datetime,
 ) -> Identity:
-    """The identity to sign. `master` is the first etcd host's copy of this worker's certificate."""
+    """Return the identity to sign, or raise. `master` is the first etcd host's copy of the worker's certificate."""
     if request.is_ca:
         raise Day2Error("it asks for a CA certificate")
     if earlier and not _excess(request, earlier) and not refusal_reason(earlier, worker, family, now):
@@ -85,12 +85,12 @@ def allowed_identity(
         )
     raise Day2Error(
         f"it asks for {request.subject}, which is not that host's own name, and shows no earlier certificate for it"
-        + (f". {_name_it(node)}" if node and not worker.is_anothers(node) else "")
+        + (f". {_naming_advice(node)}" if node and not worker.is_anothers(node) else "")
     )
 
 
 def refusal_reason(had: Certificate, worker: Worker, family: str, now: datetime) -> str | None:
-    """Why a certificate that a worker holds is not one of its own. Holding it proves nothing: it may be stolen."""
+    """Say why a certificate that a worker holds is not its own, or return None. It may have been stolen."""
     not_its_own = f"{had.subject} is not one of that worker's own identities"
     if worker.is_own_etcd_client(had) and not had.groups:
         return None
@@ -103,28 +103,28 @@ def refusal_reason(had: Certificate, worker: Worker, family: str, now: datetime)
         is_node = had.common_name.startswith(NODE) and had.groups == [NODES]
         # Without the client usage, the subject means nothing to the API.
         fits = family == "ca" and (is_node or had.usages == [SERVER] or (name in worker.names and not had.groups))
-        fits = fits and not (SERVER in had.usages and _stands_for_another(had, worker))
+        fits = fits and not (SERVER in had.usages and _names_another_host(had, worker))
     if not fits or worker.is_anothers(name):
         return not_its_own
     named = name.lower() in worker.names or (had.usages == [SERVER] and any(map(had.covers, worker.names)))
     if had.not_after <= now and not named and not worker.after_expiry:
         return (
             f"its certificate for {had.subject} has expired, and the inventory does not give that host this name."
-            f" {_name_it(name) if family == 'ca' else 'Restore it'}, or run day2.kubeadm.recover on all hosts"
+            f" {_naming_advice(name) if family == 'ca' else 'Restore it'}, or run day2.kubeadm.recover on all hosts"
         )
     return None
 
 
-def _name_it(node: str) -> str:
+def _naming_advice(node: str) -> str:
     return f"If that is its node's name, write `kube_override_hostname: {node}` for it, without facts"
 
 
-def _stands_for_another(had: Certificate, worker: Worker) -> bool:
+def _names_another_host(had: Certificate, worker: Worker) -> bool:
     return any(name.startswith("*") or name in _API_NAMES or worker.is_anothers(name) for name in had.sans)
 
 
 def _excess(request: Request, allowed: Identity) -> str:
-    """What a request asks for beyond an identity. An outside CA may copy all of it, so nothing is passed over."""
+    """Describe all that a request asks for beyond an identity, since an outside CA may copy all of it."""
     if sorted(map(repr, request.name)) != sorted(map(repr, allowed.name)):
         return f"the subject {request.subject}"
     names = sorted(name for _, name in request.typed_sans - allowed.typed_sans)

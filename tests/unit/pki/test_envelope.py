@@ -41,7 +41,7 @@ def test_refused(envelope, private_key):
 
 @pytest.mark.parametrize("public_key", ["", "é", "AAAA"])
 def test_a_damaged_address(public_key):
-    with pytest.raises(Day2Error, match="address to encrypt a key for is damaged"):
+    with pytest.raises(Day2Error, match="public key to encrypt a key for is damaged"):
         seal(SECRET, public_key)
 
 

@@ -91,7 +91,7 @@ def cert_info(pem: Any, *, renew_before: str = "30d", bundle: bool = False) -> A
 
 
 def _issuers(cert: Certificate, found: list[Certificate]) -> list[Certificate]:
-    """The chain as far up as the text holds it."""
+    """Return a certificate's chain of issuers, as far up as `found` has them."""
     tops = [each for each in found if not any(each.issued_by(ca) for ca in found if ca.subject != each.subject)]
     return chain_to(cert, found, tops) or []
 

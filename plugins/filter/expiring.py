@@ -7,7 +7,7 @@ from typing import Any
 from ..module_utils.config.durations import duration, utc_now
 from ..plugin_utils.report.filtering import exported
 from ..plugin_utils.report.inputs import as_hosts
-from ..plugin_utils.report.readings import UNDATED, readings
+from ..plugin_utils.report.statuses import UNDATED, certificate_statuses
 
 DOCUMENTATION = r"""
 name: expiring
@@ -63,7 +63,7 @@ def expiring(results: Any, within: str = "30d", *, host: str = "") -> list[dict[
     deadline = utc_now() + duration(within, "within")
     return [
         {"name": "", **each.entry, "host": each.host}
-        for each in readings(as_hosts(results, host))
+        for each in certificate_statuses(as_hosts(results, host))
         if each.status in UNDATED or not each.expires or each.expires <= deadline
     ]
 

@@ -24,7 +24,7 @@ _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 
 
 def plain(value: Any) -> Any:
-    """Python's own types, whichever of Ansible's stood for them."""
+    """Return a copy of a value in Python's own types, in place of Ansible's subclasses and wrappers."""
     if isinstance(value, Mapping):
         return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -54,7 +54,7 @@ def vaulted_in(variables: Mapping[str, Any], has_password: bool, json_files: Map
 
 
 def require_exact_numbers(value: Any, what: str, key: Any = None) -> None:
-    """YAML reads 1.30 as 1.3 and 0644 as 420. The file still has what was meant."""
+    """Raise if YAML has changed a number that was written without quotes, as it reads 1.30 as 1.3 and 0644 as 420."""
     if isinstance(value, Mapping):
         for name, item in value.items():
             require_exact_numbers(item, what, name)
@@ -62,28 +62,31 @@ def require_exact_numbers(value: Any, what: str, key: Any = None) -> None:
         for item in value:
             require_exact_numbers(item, what)
     elif isinstance(value, (int, float)) and not isinstance(value, bool):
-        for place, spelt in _spelling(value, key):
-            read = as_text(value, what)
-            if spelt not in (read, f"{read}.0"):
-                raise Day2Error(
-                    f"{what} has {spelt} without quotes ({place.path}, line {place.line}), which YAML reads as {read}."
-                    " Nothing was changed. Put it in quotes."
-                )
+        place = place_of(value) or place_of(key)
+        spelt = _spelling(place, value, key) if place else None
+        if not place or not spelt:
+            return
+        read = as_text(value, what)
+        if spelt not in (read, f"{read}.0"):
+            raise Day2Error(
+                f"{what} has {spelt} without quotes ({place.path}, line {place.line}), which YAML reads as {read}."
+                " Nothing was changed. Put it in quotes."
+            )
 
 
-def _spelling(number: Any, key: Any) -> Iterator[tuple[Place, str]]:
-    place = place_of(number) or place_of(key)
-    lines = (_lines(place.path) or [])[place.line - 1 : place.line] if place and place.line else []
+def _spelling(place: Place, number: Any, key: Any) -> str | None:
+    """Return a number as its file spells it, or None if it is not found. `place` is the number's, or else its key's."""
+    lines = _lines(place.path) or []
+    if not place.line or place.line > len(lines):
+        return None
     before = "" if place_of(number) else rf"[\"']?{re.escape(str(key))}[\"']?\s*:\s*"
-    for line in lines:
-        found = re.match(before + r"([-+.0-9][^\s,\]}#]*)", line[place.column - 1 :]) if place else None
-        if found and place:
-            yield place, found[1]
+    found = re.match(before + r"([-+.0-9][^\s,\]}#]*)", lines[place.line - 1][place.column - 1 :])
+    return found[1] if found else None
 
 
 def _vaulted(value: Any, has_password: bool, key: Any = None) -> Iterator[str]:
     if ciphertext_of(value):
-        with contextlib.suppress(AnsibleError):  # one that this run has no password for
+        with contextlib.suppress(AnsibleError):  # this run cannot decrypt the value, so cannot leak it either
             yield plain(value)
     elif isinstance(value, Mapping):
         for name, item in value.items():
@@ -98,14 +101,17 @@ def _vaulted(value: Any, has_password: bool, key: Any = None) -> Iterator[str]:
 
 
 def _is_encrypted(path: str, unknown: bool) -> bool:
-    """Before 2.19, text that is from no file has a path such as <string>."""
+    """Return whether a file is a vault, or `unknown` if it cannot be read again.
+
+    Before ansible-core 2.19, text that is from no file has a path such as <string>.
+    """
     lines = _lines(path)
     return unknown and not path.startswith("<") if lines is None else bool(vault.is_encrypted(lines[0]))
 
 
 @functools.lru_cache(maxsize=None)
 def _lines(path: str) -> list[str] | None:
-    """None if the file cannot be read again."""
+    """Return a file's lines, or None if the file cannot be read again."""
     if not os.path.isfile(path):
         return None
     try:

@@ -14,7 +14,7 @@ INSTALL = {
 
 
 def install_command(interpreter: Mapping[str, Any]) -> str | None:
-    """For cryptography and PyYAML. None if the distribution has no packages for that Python."""
+    """Return the command that installs cryptography and PyYAML, or None if that Python has no such packages."""
     manager, minor = interpreter["package_manager"], int(interpreter["version"][1])
     if not interpreter["packaged"]:
         return None

@@ -14,18 +14,18 @@ from packaging.utils import parse_wheel_filename
 
 from ..module_utils.errors import Day2Error
 
-_WANTED = ("cryptography", "pyyaml", "cffi", "pycparser", "six", "typing-extensions")
+_LIBRARIES = ("cryptography", "pyyaml", "cffi", "pycparser", "six", "typing-extensions")
 _PACKAGES = {"cryptography": "cryptography", "PyYAML": "pyyaml"}
 
 
 def choose(folder: str, interpreter: Mapping[str, Any], missing: list[str]) -> list[str]:
-    """The newest fitting wheel of each library, and of what those need."""
+    """Return the path of the newest fitting wheel of each library, and of the libraries' dependencies."""
     supported, python = _tags(interpreter), ".".join(map(str, interpreter["version"]))
     best: dict[str, Any] = {}
     for path in sorted(glob.glob(f"{glob.escape(folder)}/*.whl")):
         try:
             name, version, _, offered = parse_wheel_filename(os.path.basename(path))
-            if name in _WANTED and offered & supported and python in _requires_python(path):
+            if name in _LIBRARIES and offered & supported and python in _requires_python(path):
                 best[name] = max(best.get(name, (version, path)), (version, path))
         except (ValueError, zipfile.BadZipFile, StopIteration):
             raise Day2Error(f"{path} is not a valid wheel. Remove it from day2_wheelhouse.") from None

@@ -9,14 +9,14 @@ from ...module_utils.config.durations import iso
 from ...module_utils.config.metrics import metrics
 from .findings import findings
 from .page import page
-from .readings import Hosts
 from .sheet import sheet
+from .statuses import Hosts
 
 FORMAT = 1
 
 
 def render(hosts: Hosts, now: datetime) -> dict[str, str]:
-    """The text of each file, by its name. `now` is in UTC."""
+    """Return the text of each report file, by its name. `now` is in UTC."""
     document = {"format": FORMAT, "generated": iso(now), "hosts": hosts, "findings": findings(hosts)}
     return {
         "report.json": json.dumps(document, indent=2) + "\n",

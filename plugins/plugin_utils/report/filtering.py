@@ -13,7 +13,7 @@ from ...module_utils.pki.certificates import Certificate, load_certificates
 
 
 def exported(function: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
-    """The answer of a FilterModule's `filters`, with our errors turned into Ansible's."""
+    """Wrap a function as the result of FilterModule.filters(), and turn our errors into Ansible's."""
 
     @wraps(function)
     def call(*args: Any, **options: Any) -> Any:

@@ -1,15 +1,15 @@
-"""The fleet's findings, and its etcd and keys in a few lines."""
+"""Merge the hosts' findings, and sum up the cluster's etcd and keys in a few lines."""
 
 from __future__ import annotations
 
 from ...module_utils.config.findings import KINDS, Finding
 from .folding import grouped
-from .readings import Entry, Hosts
+from .statuses import Entry, Hosts
 from .words import counted, some
 
 
 def findings(hosts: Hosts) -> list[Finding]:
-    """Each once, with all of its hosts. What is unhealthy comes first."""
+    """Return each finding once, with all of its hosts. The kind "unhealthy" comes first."""
     own = [(each["kind"], each["message"], host) for host in hosts for each in hosts[host].get("findings", [])]
     groups = grouped(sorted(own, key=lambda each: KINDS.index(each[0])), lambda each: each[:2])
     return [{"kind": each[0][0], "hosts": [host for *_, host in each], "message": each[0][1]} for each in groups]
@@ -24,7 +24,7 @@ def overview(hosts: Hosts) -> list[str]:
 
 
 def _key_lines(hosts: Hosts) -> list[str]:
-    """As the first host has them. A difference between hosts is a finding."""
+    """Describe the keys of the first host that reports any. A difference between hosts is a finding of its own."""
     keys: list[Entry] = next((each["keys"] for each in hosts.values() if each.get("keys")), [])
     lines = [
         f"{each['kind']} key {each['name'][:40]}: {', '.join(each['used_for']) or 'still accepted'},"

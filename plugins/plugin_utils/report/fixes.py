@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Iterable, Mapping, NamedTuple
 
 from ...module_utils.config.components import APISERVER, ETCDS, KUBELET
-from .readings import UNKNOWN, Entry, Hosts, Reading
+from .statuses import UNKNOWN, CertificateStatus, Entry, Hosts
 
 _PLAY = "ansible-playbook -i INVENTORY day2.kubeadm."
 _CAS = {"ca": "kubernetes", "etcd-ca": "etcd", "front-proxy-ca": "front-proxy"}
 _NEXT_STAGE = {"trust": "issue", "issue": "retire"}
-_VITAL = {*ETCDS, APISERVER, KUBELET}
+_NEEDED_BY_THE_API = {*ETCDS, APISERVER, KUBELET}
 
 
 class Fix(NamedTuple):
@@ -30,16 +30,16 @@ WAIT = Fix("The kubelet rotates this itself. If it stays due, read the kubelet's
 OWNER = Fix("Ask whoever issued it for a new one. This collection does not renew it.")
 
 
-def plan(hosts: Hosts, found: Iterable[Reading]) -> dict[Fix, dict[str, list[str]]]:
-    """Each fix once, in the order of the readings, with what it cures and on which hosts."""
+def plan(hosts: Hosts, found: Iterable[CertificateStatus]) -> dict[Fix, dict[str, list[str]]]:
+    """Map each fix to the problems that it solves, and each problem to its hosts. The order follows `found`."""
     rotating = _rotation_steps(hosts)
-    cures = [(_fix(each, rotating), _problem(each), each.host) for each in found if each.status != "ok"]
+    fixes = [(_fix(each, rotating), _problem(each), each.host) for each in found if each.status != "ok"]
     for host, results in sorted(hosts.items()):
-        cures += [(RENEW, f"{name} needs a restart", host) for name in results.get("pending_restarts", [])]
-        cures += [(rotating[ca], "rotation under way", host) for ca in results.get("rotations", {}) if ca in rotating]
-        cures += [(RECONCILE, f"{path} is missing", host) for path in results.get("missing_files", [])]
+        fixes += [(RENEW, f"{name} needs a restart", host) for name in results.get("pending_restarts", [])]
+        fixes += [(rotating[ca], "rotation under way", host) for ca in results.get("rotations", {}) if ca in rotating]
+        fixes += [(RECONCILE, f"{path} is missing", host) for path in results.get("missing_files", [])]
     steps: dict[Fix, dict[str, list[str]]] = {}
-    for fix, problem, host in dict.fromkeys(cures):
+    for fix, problem, host in dict.fromkeys(fixes):
         # A renewal would refuse to restart a pod that lacks a file.
         if fix == RENEW and hosts[host].get("missing_files"):
             fix = RECONCILE
@@ -47,20 +47,20 @@ def plan(hosts: Hosts, found: Iterable[Reading]) -> dict[Fix, dict[str, list[str
     return steps
 
 
-def _problem(reading: Reading) -> str:
-    return f"{reading.text('name') or 'state'} is {reading.status.replace('_', ' ')}"
+def _problem(certificate: CertificateStatus) -> str:
+    return f"{certificate.text('name') or 'state'} is {certificate.status.replace('_', ' ')}"
 
 
-def _fix(reading: Reading, rotating: Mapping[str, Fix]) -> Fix:
-    if reading.status == UNKNOWN:
+def _fix(certificate: CertificateStatus, rotating: Mapping[str, Fix]) -> Fix:
+    if certificate.status == UNKNOWN:
         return RECHECK
-    if reading.status == "not_yet_valid":
+    if certificate.status == "not_yet_valid":
         return CLOCK
-    ca = reading.ends_with
+    ca = certificate.limiting_ca
     # A new certificate gains no time while its CA is what runs out.
-    if ca and ca["status"] == reading.status and reading.status in ("due", "expired"):
+    if ca and ca["status"] == certificate.status and certificate.status in ("due", "expired"):
         return _certificate_fix(ca, rotating)
-    return _certificate_fix(reading.entry, rotating)
+    return _certificate_fix(certificate.entry, rotating)
 
 
 def _certificate_fix(entry: Entry, rotating: Mapping[str, Fix]) -> Fix:
@@ -76,13 +76,13 @@ def _certificate_fix(entry: Entry, rotating: Mapping[str, Fix]) -> Fix:
         return REPLACE
     if by == "opt_in":
         return OPT_IN
-    if status == "expired" and (by == "kubelet" or _VITAL.intersection(entry.get("used_by", []))):
+    if status == "expired" and (by == "kubelet" or _NEEDED_BY_THE_API.intersection(entry.get("used_by", []))):
         return RECOVER
     return WAIT if by == "kubelet" and status == "due" else RENEW
 
 
 def _rotation_steps(hosts: Hosts) -> dict[str, Fix]:
-    """The next stage of each rotation, going by the host that is furthest behind."""
+    """Return the next stage of each CA rotation, going by the host that is furthest behind."""
     reached = {pair for results in hosts.values() for pair in results.get("rotations", {}).items()}
     steps: dict[str, Fix] = {}
     for ca in _CAS.values():

@@ -1,4 +1,4 @@
-"""Whatever a play hands to a filter, as cert_check's results by host."""
+"""Validate what a play gives a filter, and convert it to cert_check's results by host."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ...module_utils.config.metrics import expiry
 from ...module_utils.config.secrets import rewritten
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import fits
-from .readings import STATUSES, UNKNOWN, Entry, Hosts
+from .statuses import STATUSES, UNKNOWN, Entry, Hosts
 
 _ACCEPTED = "Give cert_check's results, a map of host names to them, or a list of certificates."
 _NOT_READ = ("unreachable", "failed", "skipped")
@@ -38,7 +38,7 @@ _DIAGNOSIS = {
 
 
 def as_hosts(given: Any, host: str = "") -> Hosts:
-    """`host` names results that come without a name."""
+    """Return cert_check's results by host, from any accepted input. `host` names results that have no host name."""
     if isinstance(given, Mapping) and isinstance(given.get("format"), int):
         given = given.get("hosts")  # report.json
     if isinstance(given, Mapping) and not _is_results(given):
@@ -48,7 +48,7 @@ def as_hosts(given: Any, host: str = "") -> Hosts:
 
 
 def _by_host(entries: Iterable[Entry], default: str) -> Hosts:
-    """Entries that come from the expiring filter name their own hosts, and may stand for unknown ones."""
+    """Group certificate entries by host. Those from the expiring filter name their host, whose state may be unknown."""
     hosts: dict[str, dict[str, Any]] = {}
     for entry in entries:
         results = hosts.setdefault(str(entry.get("host") or default), {"certificates": []})
@@ -77,8 +77,8 @@ def _results(given: Any, what: str) -> dict[str, Any]:
     for key, (kind, name) in _SHAPES.items():
         if key in results and not isinstance(results[key], kind):
             raise Day2Error(f"{key} in {what} is not {name}. {_ACCEPTED}")
-    words = [*results.get("pending_restarts", []), *results.get("notes", []), *results.get("rotations", {}).values()]
-    if not all(isinstance(each, str) for each in words):
+    texts = [*results.get("pending_restarts", []), *results.get("notes", []), *results.get("rotations", {}).values()]
+    if not all(isinstance(each, str) for each in texts):
         raise Day2Error(f"a restart, note or rotation in {what} is not text. {_ACCEPTED}")
     diagnosis = {key: results[key] for key in results if f"{key}?" in _DIAGNOSIS}
     if not fits(rewritten(diagnosis, {}), _DIAGNOSIS):
@@ -101,8 +101,8 @@ def _check_certificate(given: Any, what: str) -> None:
     if not isinstance(users, list) or not all(isinstance(each, str) for each in users):
         raise Day2Error(f"used_by of {what} is not a list of names. {_ACCEPTED}")
     try:
-        dated = expiry(given)
+        expires = expiry(given)
     except (TypeError, ValueError):
         raise Day2Error(f"the expiry of {what} is not a time such as 2030-01-31T12:00:00Z.") from None
-    if not dated and given["status"] in ("ok", "due", "expired"):
+    if not expires and given["status"] in ("ok", "due", "expired"):
         raise Day2Error(f"{what} has no expiry. {_ACCEPTED}")

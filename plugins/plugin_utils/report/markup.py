@@ -12,7 +12,7 @@ class Markup(str):
 
 
 def tag(name: str, *children: str, **attributes: str) -> Markup:
-    """Write `class` as `class_`."""
+    """Return an element with its text and attributes escaped. Write `class` as `class_`."""
     written = "".join(f' {key.rstrip("_")}="{_escaped(value)}"' for key, value in attributes.items())
     inside = "".join(child if isinstance(child, Markup) else _escaped(child) for child in children)
     return Markup(f"<{name}{written}>{inside}</{name}>")

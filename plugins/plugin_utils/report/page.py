@@ -1,4 +1,4 @@
-"""The fleet as one HTML page, which runs no script and loads nothing."""
+"""Render the report as one HTML page, which runs no script and loads nothing."""
 
 from __future__ import annotations
 
@@ -13,7 +13,18 @@ from .findings import findings, of_host, overview
 from .fixes import Fix, plan
 from .folding import grouped
 from .markup import Markup, tag
-from .readings import UNDATED, UNKNOWN, Entry, Hosts, Reading, notes, readings, restarts, rotations, tally
+from .statuses import (
+    UNDATED,
+    UNKNOWN,
+    CertificateStatus,
+    Entry,
+    Hosts,
+    certificate_statuses,
+    count_by_status,
+    notes,
+    restarts,
+    rotations,
+)
 from .words import counted, some
 
 _HEAD = Markup("""
@@ -23,7 +34,7 @@ _HEAD = Markup("""
 <title>Cluster certificates</title>
 """)
 _COLUMNS = ("Certificate", "Status", "Reason", "File", "Subject", "Key and signature", "SHA-256")
-# Longer lists are folded.
+# The rest of a longer list is collapsed.
 _HOSTS_SHOWN = 25
 _PROBLEMS_SHOWN = 3
 
@@ -32,7 +43,7 @@ class _Host(NamedTuple):
     name: str
     results: Entry
     # Problems first.
-    found: list[Reading]
+    found: list[CertificateStatus]
 
     @property
     def state(self) -> str:
@@ -49,7 +60,7 @@ class _Host(NamedTuple):
 
 
 def page(hosts: Hosts, now: datetime) -> str:
-    found = sorted(readings(hosts), key=lambda each: each.status == "ok")
+    found = sorted(certificate_statuses(hosts), key=lambda each: each.status == "ok")
     steps = [_step(fix, problems) for fix, problems in plan(hosts, found).items()]
     body = tag(
         "body",
@@ -61,21 +72,21 @@ def page(hosts: Hosts, now: datetime) -> str:
         tag("h2", "To do"),
         tag("ol", *steps) if steps else tag("p", "Nothing is due." if found else "No certificates were found."),
         tag("h2", "Expiry by host"),
-        *_fleet(_by_urgency(hosts, found), now),
+        *_host_rows(_by_urgency(hosts, found), now),
     )
     style = Markup(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
     return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD, tag('style', style)), body, lang='en')}\n"
 
 
-def _by_urgency(hosts: Hosts, found: Sequence[Reading]) -> list[_Host]:
+def _by_urgency(hosts: Hosts, found: Sequence[CertificateStatus]) -> list[_Host]:
     own = {group[0].host: group for group in grouped(found, lambda each: each.host)}
     return [_Host(name, hosts[name], own.get(name, [])) for name in dict.fromkeys([*own, *sorted(hosts)])]
 
 
-def _totals(hosts: Hosts, found: Sequence[Reading]) -> Markup:
+def _totals(hosts: Hosts, found: Sequence[CertificateStatus]) -> Markup:
     badges = [
         _badge(status, counted(number, "unknown host") if status == UNKNOWN else f"{number:,} {status}")
-        for status, number in tally(found).items()
+        for status, number in count_by_status(found).items()
     ]
     pending = sum(len(restarts(results)) for results in hosts.values())
     return tag("p", *badges, _badge("restart", counted(pending, "pending restart")) if pending else "", class_="totals")
@@ -86,27 +97,27 @@ def _findings(hosts: Hosts) -> list[Markup]:
         tag("p", _badge(each["kind"], each["kind"]), " ", tag("b", some(each["hosts"])), f": {each['message']}")
         for each in findings(hosts)
     ]
-    return [tag("h2", "Findings"), *_folded(lines, _HOSTS_SHOWN, "more finding")] if lines else []
+    return [tag("h2", "Findings"), *_collapsed(lines, _HOSTS_SHOWN, "more finding")] if lines else []
 
 
 def _step(fix: Fix, problems: Mapping[str, list[str]]) -> Markup:
     lines = [tag("div", f"{problem} on {some(names, 3)}") for problem, names in problems.items()]
     return tag(
         "li",
-        tag("div", tag("b", fix.advice), *_folded(lines, _PROBLEMS_SHOWN, "more problem")),
+        tag("div", tag("b", fix.advice), *_collapsed(lines, _PROBLEMS_SHOWN, "more problem")),
         tag("code", fix.command) if fix.command else "",
     )
 
 
-def _fleet(hosts: Sequence[_Host], now: datetime) -> list[Markup]:
-    troubled = [_host(host, now) for host in hosts if host.state != "ok"]
+def _host_rows(hosts: Sequence[_Host], now: datetime) -> list[Markup]:
+    with_problems = [_host(host, now) for host in hosts if host.state != "ok"]
     fine = [_host(host, now) for host in hosts if host.state == "ok"]
     heading = tag("div", *(tag("span", text) for text in ("Host", "State", "First")), timeline.axis(), class_="row")
-    rest = _folded(fine, max(_HOSTS_SHOWN - len(troubled), 0), "more healthy host")
-    return [tag("section", heading, *troubled, *rest)]
+    rest = _collapsed(fine, max(_HOSTS_SHOWN - len(with_problems), 0), "more healthy host")
+    return [tag("section", heading, *with_problems, *rest)]
 
 
-def _folded(items: Sequence[Markup], shown: int, noun: str) -> Sequence[Markup]:
+def _collapsed(items: Sequence[Markup], shown: int, noun: str) -> Sequence[Markup]:
     rest = items[shown:]
     if len(rest) < 2:
         return items
@@ -147,16 +158,20 @@ def _headline(host: _Host, now: datetime) -> str:
     return f"{first.text('name')}: {left} {'left' if first.expires > now else 'ago'}"
 
 
-def _certificate(reading: Reading) -> Markup:
-    cells = (reading.text("name"), _badge(reading.status, reading.status), *map(reading.text, ("reason", "path")))
-    issuer = f"Issued by {reading.text('issuer')}" if reading.text("issuer") else ""
-    key = f"{reading.text('key_type')} {reading.text('key_size')}".strip()
+def _certificate(certificate: CertificateStatus) -> Markup:
+    cells = (
+        certificate.text("name"),
+        _badge(certificate.status, certificate.status),
+        *map(certificate.text, ("reason", "path")),
+    )
+    issuer = f"Issued by {certificate.text('issuer')}" if certificate.text("issuer") else ""
+    key = f"{certificate.text('key_type')} {certificate.text('key_size')}".strip()
     return tag(
         "tr",
         *(tag("td", cell) for cell in cells),
-        tag("td", reading.text("subject"), title=issuer),
-        tag("td", tag("div", key), tag("div", reading.text("signature_algorithm"))),
-        tag("td", reading.text("fingerprint_sha256"), class_="digest"),
+        tag("td", certificate.text("subject"), title=issuer),
+        tag("td", tag("div", key), tag("div", certificate.text("signature_algorithm"))),
+        tag("td", certificate.text("fingerprint_sha256"), class_="digest"),
     )
 
 

@@ -1,4 +1,4 @@
-"""The fleet as CSV, whose cells stay text in a spreadsheet."""
+"""Render the report as CSV whose cells stay text in a spreadsheet."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import csv
 import io
 import re
 
-from .readings import Hosts, readings
+from .statuses import Hosts, certificate_statuses
 from .words import printable
 
 _COLUMNS = (
@@ -43,13 +43,14 @@ def sheet(hosts: Hosts) -> str:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
-    for each in readings(hosts):
+    for each in certificate_statuses(hosts):
         row = {**each.entry, "host": each.host}
         writer.writerow(_cell(column, row.get(column)) for column in _COLUMNS)
     return text.getvalue()
 
 
 def _cell(column: str, value: object) -> str:
+    """Return a cell's text, after an apostrophe if a spreadsheet could take it for a formula, a number or a date."""
     if isinstance(value, list):
         value = " ".join(map(str, value))
     text = "" if value is None else printable(str(value))

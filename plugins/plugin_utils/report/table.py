@@ -1,4 +1,4 @@
-"""The fleet as plain text."""
+"""Render the report as plain text."""
 
 from __future__ import annotations
 
@@ -8,8 +8,18 @@ from typing import Callable, Sequence
 
 from .findings import findings, overview
 from .fixes import plan
-from .folding import Said, alike, grouped, shared
-from .readings import UNKNOWN, Hosts, Reading, notes, readings, restarts, rotations, tally, urgency
+from .folding import HostText, common_text, group_similar, grouped
+from .statuses import (
+    UNKNOWN,
+    CertificateStatus,
+    Hosts,
+    certificate_statuses,
+    count_by_status,
+    notes,
+    restarts,
+    rotations,
+    urgency,
+)
 from .words import counted, printable, some
 
 WIDTH = 120
@@ -26,8 +36,8 @@ _KUBESPRAY_NAME = re.compile("^(node|member|admin)-.+")
 
 
 def table(hosts: Hosts) -> list[str]:
-    """Problems first, each once with its hosts. Then a row for each kind of healthy certificate."""
-    found = readings(hosts)
+    """Return the short report: each problem once with its hosts, then a row for each kind of healthy certificate."""
+    found = certificate_statuses(hosts)
     return _joined(
         [_summary(hosts, found), *map(printable, overview(hosts))],
         _findings(hosts),
@@ -39,8 +49,8 @@ def table(hosts: Hosts) -> list[str]:
 
 
 def full_table(hosts: Hosts) -> list[str]:
-    """A row for each certificate, and every host by name."""
-    found = readings(hosts)
+    """Return the long report: a row for each certificate, and every host by name."""
+    found = certificate_statuses(hosts)
     return _joined(
         [_summary(hosts, found), *map(printable, overview(hosts))],
         _findings(hosts),
@@ -54,8 +64,8 @@ def _joined(*sections: list[str]) -> list[str]:
     return [line for section in sections if section for line in ("", *section)][1:]
 
 
-def _summary(hosts: Hosts, found: Sequence[Reading]) -> str:
-    counts = tally(found)
+def _summary(hosts: Hosts, found: Sequence[CertificateStatus]) -> str:
+    counts = count_by_status(found)
     unknown = counts.pop(UNKNOWN, 0)
     statuses = ", ".join(f"{number:,} {status}" for status, number in counts.items())
     return (
@@ -67,18 +77,18 @@ def _summary(hosts: Hosts, found: Sequence[Reading]) -> str:
 
 
 def _findings(hosts: Hosts) -> list[str]:
-    texts = (f"{each['kind']}, {_listed(each['hosts'])}: {each['message']}" for each in findings(hosts))
+    texts = (f"{each['kind']}, {_host_list(each['hosts'])}: {each['message']}" for each in findings(hosts))
     lines = [line for text in texts for line in _wrapped(text)]
     return ["Findings:", *lines] if lines else []
 
 
-def _problems(found: Sequence[Reading]) -> list[str]:
-    kinds = grouped(found, lambda each: (each.status, _name(each).general))
-    groups = [group for kind in kinds for group in alike(kind, _reason)]
+def _problems(found: Sequence[CertificateStatus]) -> list[str]:
+    kinds = grouped(found, lambda each: (each.status, _name(each).generic))
+    groups = [group for kind in kinds for group in group_similar(kind, _reason)]
     return _grid(sorted(groups, key=lambda group: urgency(group[0])))
 
 
-def _grid(groups: Sequence[Sequence[Reading]]) -> list[str]:
+def _grid(groups: Sequence[Sequence[CertificateStatus]]) -> list[str]:
     rows = [_row(group) for group in groups]
     heading, *starts = _aligned([_HEADINGS, *rows])
     lines = [heading + _HEADINGS[-1]] if rows else []
@@ -90,21 +100,21 @@ def _grid(groups: Sequence[Sequence[Reading]]) -> list[str]:
         else:
             lines += [start.rstrip(), *_wrapped(reason, "    ", "    ")]
         if hosts == counted(len(group), "host"):
-            lines += _wrapped(_listed([each.host for each in group]), "    on ", "       ")
+            lines += _wrapped(_host_list([each.host for each in group]), "    on ", "       ")
     return lines
 
 
-def _row(group: Sequence[Reading]) -> list[str]:
+def _row(group: Sequence[CertificateStatus]) -> list[str]:
     first, hosts = group[0], ", ".join(each.host for each in group)
     if len(group) > 1 and len(hosts) > _NAMES_IN_CELL:
         hosts = counted(len(group), "host")
     date, days = _expiry(first)
-    name, reason = shared([_name(each) for each in group]), shared([_reason(each) for each in group])
+    name, reason = common_text([_name(each) for each in group]), common_text([_reason(each) for each in group])
     cells = [printable(cell) or "-" for cell in (hosts, name, first.status, date, days)]
     return [*cells, "" if reason == f"expires on {date}" else printable(reason)]
 
 
-def _healthy(found: Sequence[Reading]) -> list[str]:
+def _healthy(found: Sequence[CertificateStatus]) -> list[str]:
     kinds = sorted(grouped(found, _kind), key=len, reverse=True)
     common = sorted(kinds[:_HEALTHY_ROWS], key=lambda group: urgency(group[0]))
     rows = [_healthy_row(_kind_name(group), group) for group in common]
@@ -116,38 +126,38 @@ def _healthy(found: Sequence[Reading]) -> list[str]:
     return [start + row[-1] for start, row in zip(_aligned(rows), rows)] if found else []
 
 
-def _healthy_row(name: str, group: Sequence[Reading]) -> list[str]:
+def _healthy_row(name: str, group: Sequence[CertificateStatus]) -> list[str]:
     hosts = {each.host for each in group}
     return [printable(cell) or "-" for cell in (name, f"{len(hosts):,}", *_expiry(group[0]), group[0].host)]
 
 
-def _kind(reading: Reading) -> str:
-    return _KUBESPRAY_NAME.sub(r"\1-HOST", _name(reading).general)
+def _kind(certificate: CertificateStatus) -> str:
+    return _KUBESPRAY_NAME.sub(r"\1-HOST", _name(certificate).generic)
 
 
-def _kind_name(group: Sequence[Reading]) -> str:
+def _kind_name(group: Sequence[CertificateStatus]) -> str:
     names = {each.text("name") for each in group}
     return names.pop() if len(names) == 1 else _kind(group[0])
 
 
-def _name(reading: Reading) -> Said:
-    return Said(reading.host, reading.text("name"))
+def _name(certificate: CertificateStatus) -> HostText:
+    return HostText(certificate.host, certificate.text("name"))
 
 
-def _reason(reading: Reading) -> Said:
-    reason = reading.text("reason")
-    if reading.status in ("missing", "invalid") and reading.text("path") not in reason:
-        reason = f"{reading.text('path')}: {reason}"
-    return Said(reading.host, reason)
+def _reason(certificate: CertificateStatus) -> HostText:
+    reason = certificate.text("reason")
+    if certificate.status in ("missing", "invalid") and certificate.text("path") not in reason:
+        reason = f"{certificate.text('path')}: {reason}"
+    return HostText(certificate.host, reason)
 
 
-def _expiry(reading: Reading) -> tuple[str, str]:
-    date = f"{reading.expires:%Y-%m-%d}" if reading.expires else ""
-    return date, "" if reading.days_left is None else str(reading.days_left)
+def _expiry(certificate: CertificateStatus) -> tuple[str, str]:
+    date = f"{certificate.expires:%Y-%m-%d}" if certificate.expires else ""
+    return date, "" if certificate.days_left is None else str(certificate.days_left)
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Each row up to its last cell, which is free text. The cell before that is a number."""
+    """Pad each row up to its last cell, which is free text and left out. The cell before it is a number."""
     *widths, days_width, _ = (min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows))
     return [
         "  ".join([*(cell.ljust(width) for cell, width in zip(cells, widths)), days.rjust(days_width), ""])
@@ -155,29 +165,32 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-def _remarks(hosts: Hosts, fold: Callable[[list[Said]], list[str]]) -> list[list[str]]:
+def _remarks(hosts: Hosts, fold: Callable[[list[HostText]], list[str]]) -> list[list[str]]:
     sections = []
     for heading, read in _REMARKS.items():
-        said = [Said(host, remark) for host in sorted(hosts) for remark in read(hosts[host])]
-        if said:
-            sections.append([heading, *(line for text in fold(said) for line in _wrapped(text))])
+        remarks = [HostText(host, remark) for host in sorted(hosts) for remark in read(hosts[host])]
+        if remarks:
+            sections.append([heading, *(line for text in fold(remarks) for line in _wrapped(text))])
     return sections
 
 
-def _folded_remarks(said: list[Said]) -> list[str]:
-    return [f"{_listed([each.host for each in group])}: {shared(group)}" for group in alike(said, lambda each: each)]
+def _folded_remarks(remarks: list[HostText]) -> list[str]:
+    return [
+        f"{_host_list([each.host for each in group])}: {common_text(group)}"
+        for group in group_similar(remarks, lambda each: each)
+    ]
 
 
-def _full_remarks(said: list[Said]) -> list[str]:
-    groups = grouped(said, lambda each: each.text)
+def _full_remarks(remarks: list[HostText]) -> list[str]:
+    groups = grouped(remarks, lambda each: each.text)
     return [f"{', '.join(each.host for each in group)}: {group[0].text}" for group in groups]
 
 
-def _listed(names: Sequence[str]) -> str:
+def _host_list(names: Sequence[str]) -> str:
     return some(names, max(1, _NAMES_IN_LIST // (max(map(len, names)) + len(", "))))
 
 
-def _to_do(hosts: Hosts, found: Sequence[Reading]) -> list[str]:
+def _to_do(hosts: Hosts, found: Sequence[CertificateStatus]) -> list[str]:
     lines = []
     for fix, problems in plan(hosts, found).items():
         names = list(dict.fromkeys(host for each in problems.values() for host in each))

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Iterable
 
 from .markup import Markup, tag
-from .readings import Reading
+from .statuses import CertificateStatus
 
 # Days from now, the position in percent, and the label. The scale is linear between two stops.
 _STOPS = (
@@ -26,8 +26,8 @@ def axis() -> Markup:
     return tag("span", *labels, class_="axis")
 
 
-def track(found: Iterable[Reading], now: datetime) -> Markup:
-    """One mark for each certificate with a date. The most urgent is drawn last, on top."""
+def track(found: Iterable[CertificateStatus], now: datetime) -> Markup:
+    """Draw one mark for each certificate with a date. The most urgent is drawn last, on top."""
     marks = [
         tag(
             "i",

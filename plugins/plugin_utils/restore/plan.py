@@ -1,4 +1,4 @@
-"""Whether to restore, and how, from an archive's index and where all hosts stand. A pure decision."""
+"""Decide whether and how to restore, from an archive's index and the hosts' reports. Nothing here does I/O."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from ...module_utils.features.restore.options import DONE, MARKED, STARTED, SWAP
 from ...module_utils.pki.certificates import certificates_in
 from ...module_utils.records import Json, record
 from . import membership, versions
-from .membership import Looks, members_of
+from .membership import Reports, members_of
 
 # Clients may have seen revisions that no member remembers. A busy cluster makes this many in a second.
-_BUSY = 2000
+_REVISIONS_PER_SECOND = 2000
+# What the operator must do before a host that was left out returns.
 BEFORE_RETURN = (
     "Members that are left out keep the old data, and would serve it as a second cluster. Before such a host is"
     " switched on, cut it off from the API's balancers and clients. Then stop its kubelet, etcd and API server, put it"
@@ -27,6 +28,8 @@ BEFORE_RETURN = (
 
 @dataclass(frozen=True)
 class Request:
+    """The restore that the operator asks for. A drill is a run with --check."""
+
     index: Json
     digest: str
     run: str
@@ -39,35 +42,40 @@ class Request:
 
     @property
     def age(self) -> float:
+        """The archive's age in seconds."""
         return (self.now - datetime.strptime(self.index["created"], "%Y-%m-%dT%H:%M:%S%z")).total_seconds()
 
 
 @dataclass(frozen=True)
 class EarlierRestore:
-    """The latest restore of this archive that has begun. Notes say how far it got, and etcd what has become of it."""
+    """The latest restore of this archive that has begun.
 
-    order: RestorePlan
-    looks: Looks
+    Each host stores a progress record, with the phase that it has reached and the plan (under the key "order"). The
+    live etcd members show what has become of the data since.
+    """
+
+    plan: RestorePlan
+    reports: Reports
 
     @property
-    def notes(self) -> dict[str, Json]:
-        """By host, of those that know of it."""
-        notes = {host: look["progress"] for host, look in self.looks.items()}
-        return {host: note for host, note in notes.items() if note.get("order", {}).get("id") == self.order.id}
+    def progress_by_host(self) -> dict[str, Json]:
+        """The progress records of the hosts that took part in this restore."""
+        stored = {host: report["progress"] for host, report in self.reports.items()}
+        return {host: each for host, each in stored.items() if each.get("order", {}).get("id") == self.plan.id}
 
     @property
     def time(self) -> str:
-        """When the data was swapped. A note without that has the time at which the run began, in its id."""
-        began = re.sub(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z.*", r"\1-\2-\3T\4:\5:\6Z", self.order.id)
-        return str(max(note.get("swapped_at", began) for note in self.notes.values()))
+        """When the data was swapped. If no host has recorded that, when the run began, as its id tells."""
+        began = re.sub(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z.*", r"\1-\2-\3T\4:\5:\6Z", self.plan.id)
+        return str(max(progress.get("swapped_at", began) for progress in self.progress_by_host.values()))
 
     @property
     def is_serving(self) -> bool:
         """Whether the restored data has a quorum, and clients have had an API server on it."""
-        if not self._all_reached(SWAPPED) or any(map(self._has_another_restore_open, self.looks.values())):
+        if not self._all_reached(SWAPPED) or any(map(self._has_another_restore_open, self.reports.values())):
             return False
-        has_served = self._any_reached(STARTED) or any(look.get("api_is_ready") for look in self.looks.values())
-        members = members_of(self.looks, ETCD)
+        has_served = self._any_reached(STARTED) or any(report.get("api_is_ready") for report in self.reports.values())
+        members = members_of(self.reports, ETCD)
         return has_served and any(each["may_work"] and self._runs_restored(ETCD, each) for each in members)
 
     @property
@@ -80,97 +88,112 @@ class EarlierRestore:
 
     @property
     def hosts_with_other_data(self) -> list[str]:
-        """Those that have had their swap, or no part in it, and have no data or run another cluster's."""
+        """The hosts that have no data, or another cluster's, and are not just waiting for their swap."""
         return [
             host
-            for host, look in self.looks.items()
-            if host not in self.notes or has_reached(self.notes[host], SWAPPED)
-            if any(self._has_other_data(name, each) for name, each in look["members"].items())
+            for host, report in self.reports.items()
+            if host not in self.progress_by_host or has_reached(self.progress_by_host[host], SWAPPED)
+            if any(self._has_other_data(name, each) for name, each in report["members"].items())
         ]
 
     def can_resume(self, fresh: RestorePlan) -> bool:
-        """Only before it has served, on the same members, and with none of the swapped data lost since."""
-        is_alike = all(
+        """Return whether this restore can go on: it has not served, has the same members, and has lost no data."""
+        has_same_members = all(
             sorted(cluster["members"].split(",")) == sorted(fresh.clusters.get(name, {}).get("members", "").split(","))
-            for name, cluster in self.order.clusters.items()
+            for name, cluster in self.plan.clusters.items()
         )
-        is_intact = len(self.notes) == len(self.looks) and not self.hosts_with_other_data
-        return is_alike and is_intact and not self._any_reached(STARTED)
+        is_intact = len(self.progress_by_host) == len(self.reports) and not self.hosts_with_other_data
+        return has_same_members and is_intact and not self._any_reached(STARTED)
 
     def _runs_restored(self, cluster: str, member: Json) -> bool:
-        """Judge by the cluster id that a host has noted, or before that by the revision."""
-        noted = {note.get("cluster_id") for note in self.notes.values()} - {"", None}
-        if noted and cluster == ETCD:
-            return member["cluster_id"] in noted
-        return bool(member["cluster_id"]) and is_restored(self.order.clusters.get(cluster, {}), member["revision"])
+        """Return whether a member runs the restored data, by the recorded cluster id or else by its revision."""
+        recorded_ids = {progress.get("cluster_id") for progress in self.progress_by_host.values()} - {"", None}
+        if recorded_ids and cluster == ETCD:
+            return member["cluster_id"] in recorded_ids
+        return bool(member["cluster_id"]) and is_restored(self.plan.clusters.get(cluster, {}), member["revision"])
 
     def _has_other_data(self, cluster: str, member: Json) -> bool:
-        if cluster != ETCD and cluster not in self.order.clusters:
+        if cluster != ETCD and cluster not in self.plan.clusters:
             return False
         return not member.get("has_data", True) or bool(
             member["cluster_id"] and not self._runs_restored(cluster, member)
         )
 
-    def _has_another_restore_open(self, look: Json) -> bool:
-        note = look["progress"]
-        return has_reached(note, MARKED) and not has_reached(note, STARTED) and note["order"]["id"] != self.order.id
+    def _has_another_restore_open(self, report: Json) -> bool:
+        progress = report["progress"]
+        return (
+            has_reached(progress, MARKED)
+            and not has_reached(progress, STARTED)
+            and progress["order"]["id"] != self.plan.id
+        )
 
     def _all_reached(self, phase: str) -> bool:
-        return all(has_reached(note, phase) for note in self.notes.values())
+        return all(has_reached(progress, phase) for progress in self.progress_by_host.values())
 
     def _any_reached(self, phase: str) -> bool:
-        return any(has_reached(note, phase) for note in self.notes.values())
+        return any(has_reached(progress, phase) for progress in self.progress_by_host.values())
 
 
-def earlier_restore(request: Request, looks: Looks) -> EarlierRestore | None:
-    notes = [look["progress"] for look in looks.values() if has_reached(look["progress"], MARKED)]
-    orders = [note["order"] for note in notes if note["order"]["archive"] == request.digest]
-    if request.forced or not orders:
+def earlier_restore(request: Request, reports: Reports) -> EarlierRestore | None:
+    """Return the latest restore of this archive that has begun, or None if there is none or the run is forced."""
+    begun = [report["progress"] for report in reports.values() if has_reached(report["progress"], MARKED)]
+    plans = [progress["order"] for progress in begun if progress["order"]["archive"] == request.digest]
+    if request.forced or not plans:
         return None
-    return EarlierRestore(record(RestorePlan, max(orders, key=lambda each: each["id"])), looks)
+    return EarlierRestore(record(RestorePlan, max(plans, key=lambda each: each["id"])), reports)
 
 
-def order_for(request: Request, looks: Looks) -> RestorePlan | None:
-    """None if this restore has been done already."""
-    membership.require_archives_cluster(request.index, looks)
-    membership.require_whole_cluster(looks)
-    earlier = None if request.is_drill else earlier_restore(request, looks)
+def plan_for(request: Request, reports: Reports) -> RestorePlan | None:
+    """Return the plan to run, which may be an interrupted one, or None if the restore is done. Raise to refuse."""
+    membership.require_archives_cluster(request.index, reports)
+    membership.require_whole_cluster(reports)
+    earlier = None if request.is_drill else earlier_restore(request, reports)
     if earlier and earlier.is_serving:
         _require_same_data(earlier)
-        return None if earlier.is_done else replace(earlier.order, only_checks=True)
-    versions.require_no_downgrade(request.index, looks)
-    order = _new_order(request, looks)
-    if earlier and earlier.can_resume(order):
+        return None if earlier.is_done else replace(earlier.plan, only_checks=True)
+    versions.require_no_downgrade(request.index, reports)
+    plan = _new_plan(request, reports)
+    if earlier and earlier.can_resume(plan):
         if not earlier.has_swapped:
-            _require_confirmation(request, looks)
-        return earlier.order
+            _require_confirmation(request, reports)
+        return earlier.plan
     if not request.is_drill:
-        _require_named(request, order)
-        _require_confirmation(request, looks)
-    return order
+        _require_leave_out(request, plan)
+        _require_confirmation(request, reports)
+    return plan
 
 
-def may_serve(looks: Looks) -> bool:
-    """A member that we cannot ask is not down."""
-    is_empty = [look["serves"] is False for look in looks.values() if "serves" in look]
-    return any(each["may_work"] for each in members_of(looks, ETCD)) and not (is_empty and all(is_empty))
+def may_serve(reports: Reports) -> bool:
+    """Return whether etcd may still be serving data. A member that cannot be asked does not count as down."""
+    is_empty = [report["serves"] is False for report in reports.values() if "serves" in report]
+    return any(each["may_work"] for each in members_of(reports, ETCD)) and not (is_empty and all(is_empty))
 
 
-def left_out_names(order: RestorePlan) -> list[str]:
-    return list(dict.fromkeys(each["name"] for each in order.left_out))
+def left_out_names(plan: RestorePlan) -> list[str]:
+    return list(dict.fromkeys(each["name"] for each in plan.left_out))
 
 
-def left_out_text(order: RestorePlan) -> str:
-    return ", ".join(f"{each['name']} ({each['peer_urls'][0]})" for each in order.left_out)
+def left_out_text(plan: RestorePlan) -> str:
+    return ", ".join(f"{each['name']} ({each['peer_urls'][0]})" for each in plan.left_out)
 
 
-def cas_to_publish(index: Json, looks: Looks) -> Iterator[Json]:
-    """The restored cluster has the CAs of that time in its ConfigMaps. These are moves as rotate_ca makes them."""
-    present: Json = next((look["cas"] for look in looks.values() if "cas" in look), {})
+def cas_to_publish(index: Json, reports: Reports) -> Iterator[Json]:
+    """Yield each CA that has changed since the backup, with a target in the form that rotate_ca uses.
+
+    The restored ConfigMaps hold the CAs from the time of the backup, and must be brought up to date.
+    """
+    present: Json = next((report["cas"] for report in reports.values() if "cas" in report), {})
     for family, pem in index["keys"].get("cas", {}).items():
-        then, now = certificates_in(pem), certificates_in(present.get(family))
-        for old in then if now and then != now else ():
-            target = {"old": old.pem.decode(), "new": now[0].pem.decode(), "signer": "new", "only": old not in now}
+        archived, current = certificates_in(pem), certificates_in(present.get(family))
+        if not current or archived == current:
+            continue
+        for old in archived:
+            target = {
+                "old": old.pem.decode(),
+                "new": current[0].pem.decode(),
+                "signer": "new",
+                "only": old not in current,
+            }
             yield {"family": family, "target": target}
 
 
@@ -184,38 +207,39 @@ def _require_same_data(earlier: EarlierRestore) -> None:
         )
 
 
-def _require_confirmation(request: Request, looks: Looks) -> None:
-    if may_serve(looks) and not request.confirmed:
+def _require_confirmation(request: Request, reports: Reports) -> None:
+    if may_serve(reports) and not request.confirmed:
         raise Day2Error(
             "etcd has a quorum, and all that was written after the backup would be lost. See what that is with --check,"
             " then set day2_restore_confirm to true"
         )
 
 
-def _require_named(request: Request, order: RestorePlan) -> None:
-    """That a member does not answer is no proof that it is gone."""
-    names = left_out_names(order)
+def _require_leave_out(request: Request, plan: RestorePlan) -> None:
+    """Raise unless day2_restore_leave_out names every missing member. One that does not answer may still run."""
+    names = left_out_names(plan)
     if not set(names) <= set(request.leave_out):
         raise Day2Error(
-            f"etcd has members that the inventory lacks: {left_out_text(order)}. Add their hosts, or set"
+            f"etcd has members that the inventory lacks: {left_out_text(plan)}. Add their hosts, or set"
             f" day2_restore_leave_out={','.join(names)} to restore without them. {BEFORE_RETURN}"
         )
 
 
-def _new_order(request: Request, looks: Looks) -> RestorePlan:
+def _new_plan(request: Request, reports: Reports) -> RestorePlan:
     clusters, left_out = {}, []
     for name, snapshot in request.index["etcd"].items():
-        members = members_of(looks, name)
+        members = members_of(reports, name)
         seen = [
             *(each["revision"] for each in members),
-            *(look["progress"].get("revision", 0) for look in looks.values()),
+            *(report["progress"].get("revision", 0) for report in reports.values()),
         ]
         if members:
             clusters[name] = {
                 "members": ",".join(f"{each['name']}={url}" for each in members for url in each["peer_urls"]),
-                "bump": max(max(seen) - snapshot["revision"], int(request.age) * _BUSY, 0) + BUMP_MARGIN,
+                "bump": max(max(seen) - snapshot["revision"], int(request.age) * _REVISIONS_PER_SECOND, 0)
+                + BUMP_MARGIN,
                 "revision": snapshot["revision"],
                 "size": snapshot["size"],
             }
-            left_out += [{**each, "cluster": name} for each in membership.left_out(request.index, looks, name)]
+            left_out += [{**each, "cluster": name} for each in membership.left_out(request.index, reports, name)]
     return RestorePlan(request.run, request.digest, clusters, left_out)

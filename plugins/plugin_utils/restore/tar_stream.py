@@ -17,7 +17,7 @@ _WITHOUT_DATA = (tarfile.DIRTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE)
 class Entry(NamedTuple):
     name: str
     size: int
-    # To be read to its end before the next entry.
+    # Read all chunks before asking for the next entry.
     chunks: Iterator[bytes]
 
 
@@ -56,7 +56,7 @@ def _next_header(stream: IO[bytes]) -> tarfile.TarInfo | None:
 
 
 def _fields(kind: bytes, data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """A pax record is `LENGTH KEY=VALUE` and a newline."""
+    """Yield the keys and values of an extended header. A pax record is `LENGTH KEY=VALUE` and a newline."""
     if kind == tarfile.GNUTYPE_LONGNAME:
         yield b"path", data.rstrip(b"\0")
     while data and kind in (tarfile.XGLTYPE, tarfile.XHDTYPE):

@@ -1,4 +1,4 @@
-"""Which runs belong together, and what each has left on which host. Pure functions of the hosts' journals."""
+"""Work out from the hosts' journals which runs belong together, and what each has left on which host."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from ...module_utils.node.history import RESTORE
 from ...module_utils.node.journal import UNDO_SUFFIX
 from ..report.words import counted, printable, some
 
-# Stands among a run's planned hosts if it was to end by recording its flags. No host can have this name.
+# Listed among a run's planned hosts if the run was to record its flags in kubeadm-config. No host can have this name.
 CONFIG_MAP = ":kubeadm-config"
-# Stands before a planned host that had not yet said whether it needs a turn. It counts only if the run failed.
+# Prefix of a planned host that had not yet reported whether it needs a turn. Such a host counts only if the run failed.
 PERHAPS = "?"
 
 
@@ -23,14 +23,17 @@ class Trace:
     """What one run has left on one host."""
 
     planned: frozenset[str] = frozenset()
-    # The topics of its turns there, and of those that ended well.
+    # What the run's turns on this host were about (their topics): all turns, and the turns that succeeded.
     tried: frozenset[str] = frozenset()
     done: frozenset[str] = frozenset()
+    # The paths of the files that still have the content which the run wrote.
     in_place: frozenset[str] = frozenset()
+    # Whether a turn was begun and not finished.
     open: bool = False
     wrote: bool = False
+    # Whether the run updated kubeadm-config from this host.
     recorded: bool = False
-    # Whether its staged files or flags were left waiting there.
+    # Whether the run staged files or flags on this host that are still pending.
     staged: bool = False
     # The playbook, if it is one that cannot be undone.
     irreversible: str = ""
@@ -54,17 +57,17 @@ _NOTHING = Trace()
 
 
 def all_runs(histories: Histories) -> list[str]:
-    """The runs that changed something, oldest first and without the rollbacks."""
+    """List the runs that changed something, oldest first and without the rollbacks."""
     return [run for run in _acted(histories) if not run.endswith(UNDO_SUFFIX)]
 
 
 def irreversible(histories: Histories, run: str) -> str:
-    """The run's playbook if it cannot be undone, or else nothing."""
+    """Return the name of the run's playbook if the run cannot be undone, or else an empty string."""
     return max((history.get(run, _NOTHING).irreversible for history in histories.values()), default="")
 
 
 def together(histories: Histories, run: str) -> list[str]:
-    """A run, the failed runs that it went on with, and those that went on with it. Oldest first."""
+    """List a run, the failed runs that it continued, and the runs that continued it. The oldest comes first."""
     links = [{earlier, later} for earlier in all_runs(histories) for later in _successors(histories, earlier)]
     group = {run}
     while any(link & group and link - group for link in links):
@@ -73,17 +76,17 @@ def together(histories: Histories, run: str) -> list[str]:
 
 
 def unfinished(histories: Histories) -> list[str]:
-    """The runs that planned a turn which neither they nor a later run have taken."""
+    """List the runs that planned a turn which neither they nor a later run have taken."""
     return [
         run
         for run in all_runs(histories)
-        for host, topics in _gaps(histories, run)
+        for host, topics in _unfinished_hosts(histories, run)
         if not any(later > run and trace.done & topics for later, trace in histories[host].items())
     ]
 
 
 def states(histories: Histories, hosts: Collection[str], runs: Collection[str]) -> list[str]:
-    """A sentence for each state that these runs have left, with the hosts that are in it."""
+    """Return a sentence for each state that these runs have left, with the hosts that are in that state."""
     hosts_in: dict[str, list[str]] = {}
     for host in hosts:
         hosts_in.setdefault(_state(histories[host], runs) if host in histories else "unknown", []).append(host)
@@ -91,7 +94,7 @@ def states(histories: Histories, hosts: Collection[str], runs: Collection[str]) 
 
 
 def keepers(histories: Histories, runs: Collection[str]) -> list[str]:
-    """The hosts on which a file of these runs is in place."""
+    """List the hosts that still have a file as one of these runs wrote it."""
     return [host for host, history in histories.items() if any(history.get(run, _NOTHING).in_place for run in runs)]
 
 
@@ -101,7 +104,8 @@ def _acted(histories: Histories) -> list[str]:
 
 def _state(history: Mapping[str, Trace], runs: Collection[str]) -> str:
     parts = []
-    for run, trace in ((run, history[run]) for run in sorted(runs) if run in history):
+    for run in sorted(runs):
+        trace = history.get(run, _NOTHING)
         names = some(sorted({printable(os.path.basename(path)) for path in trace.in_place}), 3)
         files = counted(len(trace.in_place), "file")
         if trace.in_place and run.endswith(UNDO_SUFFIX):
@@ -114,11 +118,11 @@ def _state(history: Mapping[str, Trace], runs: Collection[str]) -> str:
     return ", and ".join(parts) or ("has its old files back" if undone else "no file was changed")
 
 
-def _gaps(histories: Histories, run: str) -> Iterator[tuple[str, frozenset[str]]]:
-    """The hosts that show that a run did not finish there, with what it was about.
+def _unfinished_hosts(histories: Histories, run: str) -> Iterator[tuple[str, frozenset[str]]]:
+    """Yield each host on which a run did not finish, with the run's topics.
 
-    That is a turn that did not end well, or work that was staged and never got its turn. A host that knows nothing of
-    the run shows neither: it may have been reinstalled, or have pruned its journal.
+    Such a host has a turn that failed, or staged work that never got its turn. A host with no record of the run does
+    not count: it may have been reinstalled, or have pruned its journal.
     """
     traces = [history[run] for history in histories.values() if run in history]
     topics = frozenset().union(*(trace.tried for trace in traces))
@@ -131,26 +135,29 @@ def _gaps(histories: Histories, run: str) -> Iterator[tuple[str, frozenset[str]]
 
 
 def _successors(histories: Histories, run: str) -> Iterator[str]:
-    """Whichever tried to fill its gaps, up to the one that did. A rollback or a restore ends the search."""
+    """Yield the later runs that tried to finish this run, up to the one that did.
+
+    A rollback or a restore ends the search.
+    """
     later = list(
         takewhile(
             lambda each: not each.endswith(UNDO_SUFFIX) and irreversible(histories, each) != RESTORE,
             (each for each in _acted(histories) if each > run),
         )
     )
-    for host, topics in _gaps(histories, run):
+    for host, topics in _unfinished_hosts(histories, run):
         for each in later:
             trace = histories[host].get(each, _NOTHING)
             if trace.tried & topics:
                 yield each
             if trace.done & topics:
                 break
-    if later and _records_for(histories, later[0], run):
+    if later and _only_records_for(histories, later[0], run):
         yield later[0]
 
 
-def _records_for(histories: Histories, later: str, run: str) -> bool:
-    """Whether the later run did nothing but record in kubeadm-config what this one had set out to, and had not."""
+def _only_records_for(histories: Histories, later: str, run: str) -> bool:
+    """Return whether `later` only made the update of kubeadm-config that `run` had planned and not made."""
     own, following = (
         {host: history.get(each, _NOTHING) for host, history in histories.items()} for each in (run, later)
     )
@@ -158,6 +165,6 @@ def _records_for(histories: Histories, later: str, run: str) -> bool:
     recorders = {host for host, trace in following.items() if trace.recorded}
     if CONFIG_MAP not in planned or not recorders or any(trace.wrote for trace in following.values()):
         return False
-    # The note of a record lies on one host. Only a host that remembers the run can say that it has none.
+    # Only one host journals an update of kubeadm-config. A missing entry counts only where the journal has the run.
     remembered = all(own[host].acted for host in (planned | recorders).intersection(histories))
     return remembered and not any(trace.recorded for trace in own.values())

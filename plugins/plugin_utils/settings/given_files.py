@@ -1,4 +1,4 @@
-"""day2_files, read and parsed on the controller."""
+"""Read and validate day2_files on the controller."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from .variables import Variables
 
 NAME = "day2_files"
 _KEYS = ("path", "content", "src", "mode")
-# They travel in a module's options.
-_MOST_BYTES = 512 << 10
+# The limit for one file. Files are sent to the host in a module's options.
+_MAX_FILE_BYTES = 512 << 10
 
 
 def given_files(variables: Variables) -> list[Json]:
@@ -37,8 +37,8 @@ def given_files(variables: Variables) -> list[Json]:
 
 
 def file_entry(path: str, text: str, mode: int, is_vaulted: bool = False) -> Json:
-    if len(text.encode()) > _MOST_BYTES:
-        raise FormatError(f"it is larger than the limit of {_MOST_BYTES >> 10} KiB")
+    if len(text.encode()) > _MAX_FILE_BYTES:
+        raise FormatError(f"it is larger than the limit of {_MAX_FILE_BYTES >> 10} KiB")
     if not text.strip():
         raise FormatError("it is empty")
     if path.endswith((".yaml", ".yml", ".json")):
@@ -47,8 +47,9 @@ def file_entry(path: str, text: str, mode: int, is_vaulted: bool = False) -> Jso
 
 
 def _entry(given: Mapping[str, Any], variables: Variables) -> Json:
-    for key in (key for key in given if key not in _KEYS):
-        raise FormatError(f"it has the key {key!s:.40}, and can have {', '.join(_KEYS)}")
+    unknown = [key for key in given if key not in _KEYS]
+    if unknown:
+        raise FormatError(f"it has the key {unknown[0]!s:.40}, and can have {', '.join(_KEYS)}")
     path, content, src, mode = (given.get(key) for key in _KEYS)
     if not isinstance(path, str) or not re.fullmatch(r"/[^\0\n]*[^/\s]", path):
         raise FormatError("its path must be the absolute path of a file on the host")
@@ -65,7 +66,10 @@ def _entry(given: Mapping[str, Any], variables: Variables) -> Json:
 
 
 def _mode(given: Any) -> int:
-    """YAML has made a number of 0640 already. 640 would be another, and an odd one."""
+    """Return a file mode from octal text or a number.
+
+    YAML has already read 0640 as octal. It reads 640 as decimal, which gives a mode that is refused here.
+    """
     mode = int(given, 8) if isinstance(given, str) and re.fullmatch("(0o?)?[0-7]{3}", given) else given
     if mode is not None and (type(mode) is not int or mode & ~0o755 or not mode & 0o400):
         raise FormatError(f'its mode is {given!r}. Write it in quotes, such as "0640", and let only its owner write')

@@ -25,7 +25,7 @@ _LISTS = re.compile(".*_(gates|plugins|suites|runtime_config)")
 
 
 class _Vaulted(str):
-    """Ciphertext."""
+    """Ciphertext, which is written with the tag !vault."""
 
 
 class _Unsafe(str):
@@ -44,10 +44,15 @@ _Dumper.add_representer(_Unsafe, lambda dumper, text: dumper.represent_scalar("!
 def inventory_lines(
     wanted: Wanted, components: Collection[str], with_sans: Collection[str], mask: Callable[[str], str]
 ) -> dict[str, Any]:
-    """One YAML `text` with each variable whole, and what it is `about`. Empty if the inventory has it all."""
+    """Return the YAML to put in the inventory (`text`), and the components or "SANs" that it concerns (`about`).
+
+    Each variable is given whole. The result is empty if the inventory lacks nothing.
+    """
     lines = _Lines(wanted, mask)
     about = [name for name in components if lines.add_flags(name)]
-    about += ["SANs" for name in with_sans if lines.add_sans(name)][:1]
+    lacking_sans = [name for name in with_sans if lines.add_sans(name)]
+    if lacking_sans:
+        about.append("SANs")
     if lines.patches:
         lines.document["kubeadm_patches"] = [*(lines.present("kubeadm_patches") or []), *lines.patches]
     text = yaml.dump(lines.document, Dumper=_Dumper, sort_keys=False, width=2**30) if lines.document else ""
@@ -56,6 +61,8 @@ def inventory_lines(
 
 
 class _Lines:
+    """Collects the variables, kubeadm patches and comments that the inventory lacks."""
+
     def __init__(self, wanted: Wanted, mask: Callable[[str], str]) -> None:
         self._wanted, self._variables, self._mask = wanted, wanted.variables, mask
         self.document: dict[str, Any] = {}
@@ -63,18 +70,19 @@ class _Lines:
         self.remarks: list[str] = []
 
     def present(self, name: str) -> Any:
-        """As it was written, since a template may give each host a value of its own."""
+        """Return a variable as the inventory has it, unexpanded: a template may give each host its own value."""
         source = self._variables.source(name)
         given = source if isinstance(source, (Mapping, list)) else self._variables.raw(name)
         return self._as_written(given, with_numbers=name == "kubeadm_patches")
 
     def add_flags(self, component: str) -> bool:
+        """Add a component's missing flags, volumes and environment. Return whether anything was missing."""
         before = repr((self.document, self.patches, self.remarks))
         theirs = self._wanted.their_args(component)
         own = {**self._graceful(component, theirs), **self._wanted.own_args(component)}
-        for flag, values in (
-            (flag, values) for flag, values in own.items() if not same(flag, theirs.get(flag), values)
-        ):
+        for flag, values in own.items():
+            if same(flag, theirs.get(flag), values):
+                continue
             if component == ETCD_EVENTS:
                 self.remarks.append(f"Kubespray cannot give {flag} to etcd-events alone.")
             else:
@@ -87,6 +95,7 @@ class _Lines:
         return before != repr((self.document, self.patches, self.remarks))
 
     def add_sans(self, component: str) -> bool:
+        """Add a component's missing SANs. Return whether any were missing."""
         lacking = [name for name in self._wanted.own_sans(component) if name not in self._wanted.their_sans(component)]
         for name in dict.fromkeys(lacking):
             variable = NAMES[component].sans[-1 if ip_or_none(name) else 0]
@@ -95,7 +104,10 @@ class _Lines:
         return bool(lacking)
 
     def _graceful(self, component: str, theirs: Mapping[str, Any]) -> Flags:
-        """Kubespray deletes the patch that we write. With no kube_version, it installs a recent release."""
+        """Return the flags for a graceful shutdown, and add a patch for the pod's grace period.
+
+        Kubespray deletes the patch file that we write. With no kube_version, Kubespray installs a recent release.
+        """
         delay = self._wanted.graceful(component)
         if not delay:
             return {}
@@ -116,7 +128,7 @@ class _Lines:
             return
         values = [",".join(values)] if is_unit and values else values
         written = list(zip(values, self._own_as_written(component, flag, len(values))))
-        # Its template for kubeadm puts the value between double quotes.
+        # Kubespray's template for kubeadm puts the value between double quotes.
         first = [
             source or self._literal(value if is_unit else json.dumps(value, ensure_ascii=False)[1:-1])
             for value, source in written[:1]
@@ -139,10 +151,13 @@ class _Lines:
             value = f"--{flag}={source}" if is_template else self._literal(f"--{flag}={more}")
             self._patch(component, "json", [{"op": "add", "path": "/spec/containers/0/command/-", "value": value}])
         if first and not is_unit:
-            self._follow_own_variable(component, flag, first[0])
+            self._set_kubespray_variable(component, flag, first[0])
 
-    def _follow_own_variable(self, component: str, flag: str, value: str) -> None:
-        """Kubespray sets some flags itself. Given twice, either value may win."""
+    def _set_kubespray_variable(self, component: str, flag: str, value: str) -> None:
+        """Set Kubespray's own variable for a flag, if it has one.
+
+        Of a flag that is given twice, either value may win.
+        """
         for variable, source in SOURCES.items():
             if source.flag != flag or component not in source.components or source.switch:
                 continue
@@ -170,7 +185,7 @@ class _Lines:
             self.patches.append(entry)
 
     def _own_as_written(self, component: str, flag: str, count: int) -> list[str]:
-        """For each of a flag's values, the template or ciphertext that gave it, if one did."""
+        """Return the template or ciphertext behind each of a flag's values, or an empty string for a literal."""
         name = NAMES[component].ours("extra_args")
         source = self._variables.source(name)
         entries = (each for each in source if isinstance(each, Mapping)) if isinstance(source, list) else ()

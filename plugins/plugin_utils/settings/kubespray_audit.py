@@ -28,7 +28,7 @@ class Audit(NamedTuple):
 
 
 def audit(variables: Variables) -> Audit:
-    """Nothing, unless the operator asks for it."""
+    """Return the audit flags, volumes and files. All are empty unless day2_kubespray_audit is set."""
     found, text = Audit({}, [], []), variables.text
     if not variables.flag("day2_kubespray_audit"):
         return found
@@ -40,11 +40,11 @@ def audit(variables: Variables) -> Audit:
     log = text("audit_log_path", "/var/log/audit/kube-apiserver-audit.log")
     found.args["audit-policy-file"] = policy
     found.files.append(_file(policy, {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": _rules(variables)}))
-    outside = text("audit_policy_hostpath", posixpath.dirname(policy))
-    found.volumes.append(_volume(variables, "policy", "audit-policy", outside, outside))
+    host_path = text("audit_policy_hostpath", posixpath.dirname(policy))
+    found.volumes.append(_volume(variables, "policy", "audit-policy", host_path, host_path))
     if log != "-":
-        outside = text("audit_log_hostpath", "/var/log/kubernetes/audit")
-        found.volumes.append(_volume(variables, "log", "audit-logs", outside, posixpath.dirname(log)))
+        host_path = text("audit_log_hostpath", "/var/log/kubernetes/audit")
+        found.volumes.append(_volume(variables, "log", "audit-logs", host_path, posixpath.dirname(log)))
     if to_log:
         found.args["audit-log-path"] = log
         for flag, (name, default) in _LOG_LIMITS.items():
@@ -59,13 +59,12 @@ def audit(variables: Variables) -> Audit:
 def _add_webhook(found: Audit, variables: Variables, path: str) -> None:
     mode = variables.text("audit_webhook_mode", "batch")
     found.args.update({"audit-webhook-config-file": path, "audit-webhook-mode": mode})
-    for limit, default in (("size", "100"), ("wait", "1s")) if mode == "batch" else ():
-        found.args[f"audit-webhook-batch-max-{limit}"] = variables.text(f"audit_webhook_batch_max_{limit}", default)
+    if mode == "batch":
+        found.args["audit-webhook-batch-max-size"] = variables.text("audit_webhook_batch_max_size", "100")
+        found.args["audit-webhook-batch-max-wait"] = variables.text("audit_webhook_batch_max_wait", "1s")
     more = {key: str(value) for key, value in variables.mapping("audit_webhook_server_extra_args").items()}
-    sink, context = (
-        {"server": variables.text("audit_webhook_server_url", "https://audit.app"), **more},
-        "default-context",
-    )
+    sink = {"server": variables.text("audit_webhook_server_url", "https://audit.app"), **more}
+    context = "default-context"
     config = {
         "apiVersion": "v1",
         "kind": "Config",
@@ -82,31 +81,28 @@ def _file(path: str, document: Json) -> Json:
     return file_entry(path, documents.dump(document), _MODE)
 
 
-def _volume(variables: Variables, kind: str, name: str, outside: str, inside: str) -> Json:
-    inside = variables.text(f"audit_{kind}_mountpath", inside)
-    return {"name": variables.text(f"audit_{kind}_name", name), "hostPath": outside, "mountPath": inside}
+def _volume(variables: Variables, kind: str, name: str, host_path: str, mount_path: str) -> Json:
+    mount_path = variables.text(f"audit_{kind}_mountpath", mount_path)
+    return {"name": variables.text(f"audit_{kind}_name", name), "hostPath": host_path, "mountPath": mount_path}
 
 
 def _rules(variables: Variables) -> Any:
     name = "audit_policy_custom_rules"
     try:
-        return [*documents.load_all(variables.text(name)), _default_rules()][0]
+        custom = documents.load_all(variables.text(name))
     except FormatError as error:
         raise Day2Error(f"{name} cannot be used: {error}. Nothing was changed.") from None
+    return custom[0] if custom else _default_rules()
 
 
 def _default_rules() -> list[Json]:
-    """They must mean what Kubespray's do, or the two would keep replacing each other's file."""
+    """Return Kubespray's default audit rules. With other rules, the two tools would keep replacing the file."""
 
     def core(*names: str) -> list[Json]:
         return [{"group": "", "resources": list(names)}]
 
-    manager, system, get, nodes = (
-        "system:kube-controller-manager",
-        ["kube-system"],
-        ["get"],
-        core("nodes", "nodes/status"),
-    )
+    manager, system, get = "system:kube-controller-manager", ["kube-system"], ["get"]
+    nodes = core("nodes", "nodes/status")
     leaders = [manager, "system:kube-scheduler", "system:serviceaccount:kube-system:endpoint-controller"]
     namespaces = core("namespaces", "namespaces/status", "namespaces/finalize")
     unlogged: list[Json] = [

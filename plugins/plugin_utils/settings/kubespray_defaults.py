@@ -47,7 +47,10 @@ ETCD_NAMES = ["etcd.kube-system.svc.{{ dns_domain }}", "etcd.kube-system.svc", "
 
 
 def defaults(defined: Collection[str]) -> dict[str, Any]:
-    """An address falls back on facts only where the inventory has none, so that no others are gathered."""
+    """Return Kubespray's defaults, given the names of the variables that the inventory defines.
+
+    An address refers to facts only where the inventory has none, so that no facts are gathered needlessly.
+    """
     found = dict(_FIXED)
     for suffix, family in (("", "ipv4"), ("6", "ipv6")):
         own = f"ip{suffix}" if f"ip{suffix}" in defined else f"ansible_facts.default_{family}.address"

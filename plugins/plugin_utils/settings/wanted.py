@@ -1,8 +1,7 @@
-"""The wanted flags and SANs: Kubespray's variables, under a kubeadm file's, under ours."""
+"""Merge the desired flags and SANs. Our variables override a kubeadm file, which overrides Kubespray's variables."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from typing import Any, NamedTuple
 
@@ -24,7 +23,7 @@ from .variables import Variables
 
 
 class Names(NamedTuple):
-    """A component's variables: the infix of ours, and Kubespray's."""
+    """The names of a component's variables: the middle part of our day2_* names, and Kubespray's whole names."""
 
     infix: str
     args: str
@@ -52,6 +51,8 @@ NAMES = {
 
 
 class Wanted:
+    """One host's desired settings. `own_*` reads our variables and the kubeadm file, and `their_*` Kubespray's."""
+
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
 
@@ -66,7 +67,7 @@ class Wanted:
         return [san(name) for each in NAMES[component].sans for name in self.variables.names(each)]
 
     def own_args(self, component: str) -> Args:
-        # These matter only when a member is founded, so a file's are not drift.
+        # etcd reads --initial-cluster* only at a member's first start, so the kubeadm file's values are not drift.
         in_file = self._file.get(component, {}).get("args", {})
         name = NAMES[component].ours("extra_args")
         return {
@@ -75,7 +76,7 @@ class Wanted:
         }
 
     def their_args(self, component: str) -> Args:
-        """Kubespray's template puts each value between double quotes, so YAML's escapes apply to it once more."""
+        """Return Kubespray's extra flags. Its template double-quotes each value, so YAML's escapes apply once more."""
         name = NAMES[component].args
         given = self.variables.exact(name)
         return wanted_flags(given if component in ETCDS else rewritten(given, {}, _unescaped), name)
@@ -100,7 +101,7 @@ class Wanted:
         return self.variables.duration("day2_graceful_shutdown", longest="10m") if component == APISERVER else None
 
     def flags(self, component: str) -> Json | None:
-        """The options of static_pod_reconcile or etcd_env_reconcile, or None if there is nothing to call them for."""
+        """Return the options of static_pod_reconcile or etcd_env_reconcile, or None if no call is needed."""
         args, volumes, inventory, given = self.own_args(component), [], {}, []
         if component in ETCDS:
             inventory = self._etcd_inventory(component)
@@ -128,7 +129,10 @@ class Wanted:
         return {**options, "asked": asked} if asked or required else None
 
     def _expected(self, component: str) -> list[dict[str, Any]]:
-        """These are only compared, so one that cannot be read is named, and left for Kubespray to refuse."""
+        """List the flags that Kubespray's variables imply.
+
+        These are compared and never applied, so a variable that cannot be read gets only a warning.
+        """
         found = {}
         for variable, source in SOURCES.items():
             value = self.variables.raw(variable) if component in source.components else None
@@ -146,7 +150,7 @@ class Wanted:
         return list(found.values())
 
     def _etcd_inventory(self, component: str) -> dict[str, Any]:
-        """As Kubespray's template would write them: there a YAML true becomes True."""
+        """Return etcd's variables as Kubespray's template would write them, where a YAML true becomes True."""
         extra = self.variables.mapping("etcd_extra_vars")
         found: dict[str, Any] = {
             "extra_vars": {
@@ -178,9 +182,11 @@ class Wanted:
 
 
 def _unescaped(text: str) -> str:
-    with contextlib.suppress(yaml.YAMLError):
+    """Apply YAML's double-quote escapes. Text that is not valid between double quotes stays as it is."""
+    try:
         return str(yaml.safe_load(f'"{text}"')) if "\\" in text else text
-    return text
+    except yaml.YAMLError:
+        return text
 
 
 def _read_config(path: str, only_sans: bool) -> dict[str, kubeadm.Section]:

@@ -5,8 +5,8 @@ from dataclasses import asdict
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.keys import pins_in, public_pem
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.plan import Request, order_for
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.telling import plan_lines
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.plan import Request, plan_for
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.plan_text import plan_lines
 from unit.pki.made import NOW, key
 
 SIGNER, OTHER, NEWER = (public_pem(key(name).public_key()) for name in ("tokens", "other", "newer"))
@@ -45,21 +45,21 @@ def host(number, listed=(), uid="", signer=SIGNER, configured=(), member=(), **m
         **dict(member),
     }
     api = {"serves": bool(uid) or None, "api_servers": [], "token_keys": sorted(pins_in(signer))} if signer else {}
-    look = {"progress": {}, "members": {"etcd": own}, "uids": [uid], "live_uid": uid, "versions": VERSIONS}
-    return {f"cp{number}": {**look, **api, **more}}
+    report = {"progress": {}, "members": {"etcd": own}, "uids": [uid], "live_uid": uid, "versions": VERSIONS}
+    return {f"cp{number}": {**report, **api, **more}}
 
 
 def hosts(numbers=THREE, **given):
-    return {name: look for number in numbers for name, look in host(number, **given).items()}
+    return {name: report for number in numbers for name, report in host(number, **given).items()}
 
 
 def request(archive=None, **given):
     return Request(archive or index(), "digest", "new", NOW, **{"confirmed": True, **given})
 
 
-def said(looks, archive=None, **given):
+def plan_text(reports, archive=None, **given):
     asked = request(archive, **given)
-    return " ".join(plan_lines(asked, order_for(asked, looks), looks))
+    return " ".join(plan_lines(asked, plan_for(asked, reports), reports))
 
 
 SERVING = hosts(listed=THREE, uid="uid")
@@ -75,18 +75,18 @@ LEFT_OUT = {
 
 @pytest.mark.parametrize("name", LEFT_OUT)
 def test_members_that_the_inventory_lacks_are_confirmed_by_name(name):
-    looks, archive, names = LEFT_OUT[name]
+    reports, archive, names = LEFT_OUT[name]
     with pytest.raises(Day2Error, match=f"day2_restore_leave_out={names} .*Before such a host is switched on"):
-        order_for(request(archive, forced=True), looks)
+        plan_for(request(archive, forced=True), reports)
     with pytest.raises(Day2Error, match="day2_restore_leave_out"):
-        order_for(request(archive, leave_out=names.split(",")[1:]), looks)
-    order = order_for(request(archive, leave_out=names.split(",")), looks)
-    assert [each["name"] for each in order.left_out] == names.split(",")
-    assert f"itself needs day2_restore_leave_out={names}." in said(looks, archive, is_drill=True)
+        plan_for(request(archive, leave_out=names.split(",")[1:]), reports)
+    plan = plan_for(request(archive, leave_out=names.split(",")), reports)
+    assert [each["name"] for each in plan.left_out] == names.split(",")
+    assert f"itself needs day2_restore_leave_out={names}." in plan_text(reports, archive, is_drill=True)
 
 
 def test_a_member_that_etcd_has_removed_since_needs_no_confirmation():
-    text = said(hosts([2, 3], listed=[2, 3], uid="uid", configured=THREE), leave_out=["cp9"])
+    text = plan_text(hosts([2, 3], listed=[2, 3], uid="uid", configured=THREE), leave_out=["cp9"])
     assert "Left out" not in text and "no effect on cp9" in text
 
 
@@ -102,12 +102,12 @@ FOREIGN = {
 @pytest.mark.parametrize("name", FOREIGN)
 def test_another_cluster_in_the_inventory_is_named(name):
     with pytest.raises(Day2Error, match=r"nothing shows that cp4.* belongs to the archive's cluster"):
-        order_for(request(), FOREIGN[name])
+        plan_for(request(), FOREIGN[name])
 
 
 def test_two_clusters_with_the_same_addresses_are_refused():
     with pytest.raises(Day2Error, match="same peer URL"):
-        order_for(request(), {**SERVING, "twin": host(1, signer=None)["cp1"]})
+        plan_for(request(), {**SERVING, "twin": host(1, signer=None)["cp1"]})
 
 
 API_ONLY = host(9, members={}, etcd_servers=["https://192.0.2.4:2379"])
@@ -129,7 +129,7 @@ OURS = {
 
 @pytest.mark.parametrize("name", OURS)
 def test_each_host_has_a_way_to_prove_its_cluster(name):
-    assert order_for(request(leave_out=["cp1", "cp2", "cp3"]), OURS[name]).id == "new"
+    assert plan_for(request(leave_out=["cp1", "cp2", "cp3"]), OURS[name]).id == "new"
 
 
 def api_of(*tags):
@@ -152,29 +152,29 @@ TOO_NEW = {
 @pytest.mark.parametrize("is_drill", [True, False])
 @pytest.mark.parametrize("name", TOO_NEW)
 def test_data_from_a_newer_minor_is_refused(name, is_drill):
-    archive, looks, says = TOO_NEW[name]
+    archive, reports, says = TOO_NEW[name]
     with pytest.raises(Day2Error, match=says):
-        order_for(request(archive, is_drill=is_drill), looks)
+        plan_for(request(archive, is_drill=is_drill), reports)
 
 
 def test_a_newer_patch_an_older_minor_and_the_same_mix_are_restored():
     mix = ("v1.34.0", "v1.33.4", "v1.33.4")
-    assert order_for(request(index(version="3.5.99", versions=api_of("v1.32.0"))), SERVING)
-    assert order_for(request(index(versions=api_of(*mix))), running(*mix))
+    assert plan_for(request(index(version="3.5.99", versions=api_of("v1.32.0"))), SERVING)
+    assert plan_for(request(index(versions=api_of(*mix))), running(*mix))
 
 
 def test_what_cannot_be_told_is_called_unknown():
-    text = said(running("v1.33.4", "latest", "v1.33.4"))
+    text = plan_text(running("v1.33.4", "latest", "v1.33.4"))
     assert "too new for kube-apiserver on cp2 is unknown" in text and "decrypt all of its data is unknown" in text
-    assert "unknown" not in said(SERVING, index(missing_keys=[]))
+    assert "unknown" not in plan_text(SERVING, index(missing_keys=[]))
 
 
 def after(phase, numbers=THREE, **member):
     """Hosts on which a restore of all three has got so far. By default its cluster serves."""
-    order = asdict(order_for(Request(index(), "digest", "20300601T010203Z-abcdef", NOW, True), SERVING))
-    note = {"order": order, "phase": phase, "revision": 0}
-    restored = {"cluster_id": "2", "revision": 100 + order["clusters"]["etcd"]["bump"], **member}
-    return hosts(numbers, listed=THREE, uid="uid", member=restored, progress=note)
+    plan = asdict(plan_for(Request(index(), "digest", "20300601T010203Z-abcdef", NOW, True), SERVING))
+    progress = {"order": plan, "phase": phase, "revision": 0}
+    restored = {"cluster_id": "2", "revision": 100 + plan["clusters"]["etcd"]["bump"], **member}
+    return hosts(numbers, listed=THREE, uid="uid", member=restored, progress=progress)
 
 
 DOWN = {"may_work": False, "cluster_id": "", "revision": 0, "listed": []}
@@ -191,18 +191,18 @@ RERUNS = {
 
 @pytest.mark.parametrize("name", RERUNS)
 def test_the_cluster_decides_what_a_rerun_does(name):
-    looks, wanted = RERUNS[name]
+    reports, wanted = RERUNS[name]
     if wanted == "restores again":
         with pytest.raises(Day2Error, match="day2_restore_leave_out=cp3"):
-            order_for(request(), looks)
-    order = order_for(request(leave_out=["cp3"]), looks)
-    assert ("restores" if order.id == "new" else "checks" if order.only_checks else "resumes") == wanted.split()[0]
+            plan_for(request(), reports)
+    plan = plan_for(request(leave_out=["cp3"]), reports)
+    assert ("restores" if plan.id == "new" else "checks" if plan.only_checks else "resumes") == wanted.split()[0]
 
 
 def test_a_restore_is_not_called_done_while_a_member_has_other_data():
     with pytest.raises(Day2Error, match=r"at 2030-06-01T01:02:03Z.* cp3 has other.*replace_member.*force_restore"):
-        order_for(request(), {**after("done"), "cp3": SERVING["cp3"]})
+        plan_for(request(), {**after("done"), "cp3": SERVING["cp3"]})
 
 
 def test_the_drill_says_that_a_finished_restore_must_be_forced():
-    assert "needs day2_force_restore" in said(after("done"), is_drill=True)
+    assert "needs day2_force_restore" in plan_text(after("done"), is_drill=True)

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore.options import RestorePlan
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.keys import pins_in, public_pem
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.plan import Request, cas_to_publish, order_for
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.plan import Request, cas_to_publish, plan_for
 from unit.pki.made import DAY, NOW, authority, key
 
 SIGNER = public_pem(key("tokens").public_key())
@@ -17,12 +17,12 @@ INDEX = {
 DOWN = {"may_work": False, "cluster_id": "", "revision": 0}
 
 
-def looks(*phases, member=(), archive="digest", **more):
+def reports(*phases, member=(), archive="digest", **more):
     def one(number, phase):
         own = {"name": f"e{number}", "peer_urls": [f"https://192.0.2.{number}:2380"], "running_peers": []}
-        order = asdict(RestorePlan("earlier", archive))
+        plan = asdict(RestorePlan("earlier", archive))
         return {
-            "progress": {"order": order, "phase": phase, "revision": 0, "cluster_id": "1"} if phase else {},
+            "progress": {"order": plan, "phase": phase, "revision": 0, "cluster_id": "1"} if phase else {},
             "members": {"etcd": {**own, "may_work": True, "cluster_id": "1", "revision": 500, **dict(member)}},
             "uids": ["uid"],
             "serves": True,
@@ -34,43 +34,43 @@ def looks(*phases, member=(), archive="digest", **more):
     return {f"h{number}": one(number, phase) for number, phase in enumerate(phases or ("", ""), 1)}
 
 
-def order(found, now=NOW, **wishes):
-    return order_for(Request(INDEX, "digest", "new", now, **wishes), found)
+def plan(found, now=NOW, **options):
+    return plan_for(Request(INDEX, "digest", "new", now, **options), found)
 
 
 ORDERS = {
-    "confirmed": (looks(), {"confirmed": True}, "new"),
-    "a drill": (looks(), {"is_drill": True}, "new"),
-    "no quorum": (looks(member=DOWN, serves=None), {}, "new"),
-    "an empty cluster has been founded": (looks(serves=False), {}, "new"),
-    "known by its token key alone": (looks(member=DOWN, uids=[""], token_keys=pins_in(SIGNER)), {}, "new"),
-    "only rehearsed": (looks("rehearsed", "rehearsed"), {"confirmed": True}, "new"),
-    "marked on one host": (looks("marked", "rehearsed"), {"confirmed": True}, "earlier"),
-    "a swap has begun": (looks("swapping", "marked"), {}, "earlier"),
-    "done on one host": (looks("done", "started"), {}, "earlier"),
-    "a host knows nothing of it": (looks("swapped", "", member=DOWN), {}, "new"),
-    "that of another archive": (looks("swapped", "marked", member=DOWN, archive="other"), {}, "new"),
-    "done": (looks("done", "done"), {}, None),
-    "done, and forced": (looks("done", "done"), {"forced": True, "confirmed": True}, "new"),
-    "done, and lost again": (looks("done", "done", member=DOWN), {}, "new"),
-    "done, and wiped since": (looks("done", "done", member={"cluster_id": "2"}, serves=False), {}, "new"),
+    "confirmed": (reports(), {"confirmed": True}, "new"),
+    "a drill": (reports(), {"is_drill": True}, "new"),
+    "no quorum": (reports(member=DOWN, serves=None), {}, "new"),
+    "an empty cluster has been founded": (reports(serves=False), {}, "new"),
+    "known by its token key alone": (reports(member=DOWN, uids=[""], token_keys=pins_in(SIGNER)), {}, "new"),
+    "only rehearsed": (reports("rehearsed", "rehearsed"), {"confirmed": True}, "new"),
+    "marked on one host": (reports("marked", "rehearsed"), {"confirmed": True}, "earlier"),
+    "a swap has begun": (reports("swapping", "marked"), {}, "earlier"),
+    "done on one host": (reports("done", "started"), {}, "earlier"),
+    "a host knows nothing of it": (reports("swapped", "", member=DOWN), {}, "new"),
+    "that of another archive": (reports("swapped", "marked", member=DOWN, archive="other"), {}, "new"),
+    "done": (reports("done", "done"), {}, None),
+    "done, and forced": (reports("done", "done"), {"forced": True, "confirmed": True}, "new"),
+    "done, and lost again": (reports("done", "done", member=DOWN), {}, "new"),
+    "done, and wiped since": (reports("done", "done", member={"cluster_id": "2"}, serves=False), {}, "new"),
 }
 
 
 @pytest.mark.parametrize("name", ORDERS)
 def test_a_restore_begins_goes_on_or_is_done(name):
-    found, wishes, wanted = ORDERS[name]
-    assert getattr(order(found, **wishes), "id", None) == wanted
+    found, options, wanted = ORDERS[name]
+    assert getattr(plan(found, **options), "id", None) == wanted
 
 
 REFUSALS = {
-    "a quorum": (looks(), "set day2_restore_confirm"),
-    "API servers that cannot tell": (looks(serves=None), "set day2_restore_confirm"),
-    "a quorum, and no swap yet": (looks("marked", "marked"), "set day2_restore_confirm"),
-    "another cluster": (looks(uids=["other"]), "another cluster's archive.* know other"),
-    "no member": (looks(members={}), "no host has a manifest or unit of etcd"),
-    "a member left out": (looks(member={"running_peers": ["https://192.0.2.9:2380"]}), "etcd runs at .*192.0.2.9"),
-    "an API server left out": (looks(api_servers=["a", "b"]), "more API servers run .* among a, b"),
+    "a quorum": (reports(), "set day2_restore_confirm"),
+    "API servers that cannot tell": (reports(serves=None), "set day2_restore_confirm"),
+    "a quorum, and no swap yet": (reports("marked", "marked"), "set day2_restore_confirm"),
+    "another cluster": (reports(uids=["other"]), "another cluster's archive.* know other"),
+    "no member": (reports(members={}), "no host has a manifest or unit of etcd"),
+    "a member left out": (reports(member={"running_peers": ["https://192.0.2.9:2380"]}), "etcd runs at .*192.0.2.9"),
+    "an API server left out": (reports(api_servers=["a", "b"]), "more API servers run .* among a, b"),
 }
 
 
@@ -78,21 +78,21 @@ REFUSALS = {
 def test_it_is_refused(name):
     found, says = REFUSALS[name]
     with pytest.raises(Day2Error, match=says):
-        order(found)
+        plan(found)
 
 
 @pytest.mark.parametrize(
     ("found", "age", "beyond"),
     [
-        (looks(member={"revision": 7 * 10**9}), 0, 7 * 10**9),
-        (looks(member=DOWN, progress={"revision": 8 * 10**9}), 0, 8 * 10**9),
-        (looks(member=DOWN), 365, 365 * 86400 * 2000),
-        (looks(member=DOWN), -365, 10**9),
+        (reports(member={"revision": 7 * 10**9}), 0, 7 * 10**9),
+        (reports(member=DOWN, progress={"revision": 8 * 10**9}), 0, 8 * 10**9),
+        (reports(member=DOWN), 365, 365 * 86400 * 2000),
+        (reports(member=DOWN), -365, 10**9),
     ],
     ids=["a member's", "an earlier restore's", "a busy year's", "a clock that is behind"],
 )
 def test_the_bump_goes_past_every_revision_that_a_client_may_have_seen(found, age, beyond):
-    clusters = order(found, NOW + age * DAY, confirmed=True).clusters
+    clusters = plan(found, NOW + age * DAY, confirmed=True).clusters
     assert list(clusters) == ["etcd"]
     assert clusters["etcd"]["members"] == "e1=https://192.0.2.1:2380,e2=https://192.0.2.2:2380"
     assert clusters["etcd"]["revision"] + clusters["etcd"]["bump"] > beyond
@@ -103,7 +103,7 @@ OLD, NEW = (authority(name).certificate.pem.decode() for name in ("old", "new"))
 
 @pytest.mark.parametrize(("now", "only"), [(OLD, []), ("", []), (NEW, [True]), (NEW + OLD, [False])], ids=range(4))
 def test_a_ca_that_has_been_replaced_since_is_published(now, only):
-    moves = list(cas_to_publish({"keys": {"cas": {"ca": OLD}}}, looks(cas={"ca": now})))
+    moves = list(cas_to_publish({"keys": {"cas": {"ca": OLD}}}, reports(cas={"ca": now})))
     assert [each["target"] for each in moves] == [
         {"old": OLD, "new": NEW, "signer": "new", "only": each} for each in only
     ]

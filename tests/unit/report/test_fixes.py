@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.fixes import plan
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.readings import readings
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.statuses import certificate_statuses
 from unit.report.samples import UNREAD, ca, cert, host, stamp
 
 
@@ -9,7 +9,7 @@ def rotate(name, stage):
 
 
 def steps(**hosts):
-    return plan(hosts, readings(hosts))
+    return plan(hosts, certificate_statuses(hosts))
 
 
 def commands(**hosts):

@@ -1,4 +1,4 @@
-"""The fleet as one list of readings, the most urgent first."""
+"""List the status of every host's certificates, the most urgent first."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ STATUSES = (*UNDATED, "expired", "due", "ok")
 _NO_DATE = datetime.min.replace(tzinfo=timezone.utc)
 
 
-class Reading(NamedTuple):
-    """A certificate, or a host that could not be read."""
+class CertificateStatus(NamedTuple):
+    """The status of one certificate on one host, or of a host that could not be read."""
 
     host: str
     entry: Entry
     expires: datetime | None = None
     # The CA that ends before the certificate does, if this host reports it.
-    ends_with: Entry | None = None
+    limiting_ca: Entry | None = None
 
     @property
     def status(self) -> str:
@@ -34,19 +34,19 @@ class Reading(NamedTuple):
 
     @property
     def days_left(self) -> int | None:
-        """Counted to `expires`, which may be an issuer's."""
-        source = self.ends_with if _outlives_issuer(self.entry) else self.entry
+        """The days until the certificate expires, or its issuer if that is sooner."""
+        source = self.limiting_ca if _outlives_issuer(self.entry) else self.entry
         return source.get("days_left") if source else None
 
     def text(self, field: str) -> str:
         return str(self.entry.get(field) or "")
 
 
-def readings(hosts: Hosts) -> list[Reading]:
+def certificate_statuses(hosts: Hosts) -> list[CertificateStatus]:
     return sorted((each for host, results in hosts.items() for each in _of_host(host, results)), key=urgency)
 
 
-def tally(found: Iterable[Reading]) -> dict[str, int]:
+def count_by_status(found: Iterable[CertificateStatus]) -> dict[str, int]:
     counts = Counter(each.status for each in found)
     return {status: counts[status] for status in STATUSES if counts[status]}
 
@@ -69,24 +69,25 @@ def notes(results: Entry) -> list[str]:
     return [*results.get("notes", []), *(["no certificates were found"] if empty else [])]
 
 
-def _of_host(host: str, results: Entry) -> Iterator[Reading]:
+def _of_host(host: str, results: Entry) -> Iterator[CertificateStatus]:
     if UNKNOWN in results:
-        yield Reading(host, {"status": UNKNOWN, "reason": results[UNKNOWN]})
+        yield CertificateStatus(host, {"status": UNKNOWN, "reason": results[UNKNOWN]})
     certificates = results.get("certificates", [])
     cas = {each.get("not_after"): each for each in certificates if each.get("is_ca")}
     for each in certificates:
-        ends_with = None
+        limiting_ca = None
         if _outlives_issuer(each):
             # A cluster's CAs are often made in the same second, so the date alone may not tell them apart.
             issuers = (ca for ca in certificates if ca.get("subject") == each.get("issuer") and ca is not each)
-            ends_with = next((ca for ca in issuers if expiry(ca) == expiry(each)), cas.get(each["expires"]))
-        yield Reading(host, each, expiry(each), ends_with)
+            limiting_ca = next((ca for ca in issuers if expiry(ca) == expiry(each)), cas.get(each["expires"]))
+        yield CertificateStatus(host, each, expiry(each), limiting_ca)
 
 
 def _outlives_issuer(entry: Entry) -> bool:
     return entry.get("expires") not in (None, entry.get("not_after"))
 
 
-def urgency(reading: Reading) -> tuple[int, datetime, str, str]:
-    rank = UNDATED.index(reading.status) if reading.status in UNDATED else len(UNDATED)
-    return rank, reading.expires or _NO_DATE, reading.host, reading.text("name")
+def urgency(certificate: CertificateStatus) -> tuple[int, datetime, str, str]:
+    """Return a sort key: statuses without a date first, then the soonest expiry."""
+    rank = UNDATED.index(certificate.status) if certificate.status in UNDATED else len(UNDATED)
+    return rank, certificate.expires or _NO_DATE, certificate.host, certificate.text("name")

@@ -17,7 +17,6 @@ from ..plugin_utils.driver.operation import Operation
 from ..plugin_utils.origins import plain
 from ..plugin_utils.report.words import some
 from ..plugin_utils.settings.base import Settings, Source
-from ..plugin_utils.settings.host import HostSettings
 from ..plugin_utils.settings.rollout import Rollout
 from ..plugin_utils.settings.spelling import misspelt
 from ..plugin_utils.settings.tags import selected_parts
@@ -79,25 +78,15 @@ class ActionModule(Action):
             self.folders_in_defaults(),
             settings,
         )
-        kinds: list[type[Settings]] = [HostSettings]
-        if self.host in operation.hosts(self.inventory):
-            kinds += self._kinds(operation)
-        latest = self.state.read(LatestRole, self.host).settings if operation.reuses_settings else {}
-        for kind in dict.fromkeys(kinds):
-            found = latest.get(kind) or kind.read(source)
-            if found:
-                settings[kind] = found
-        rollout = source.has_read(Rollout)
-        if not self._keeps_lockstep:
-            self._refuse_what_needs_lockstep(name, operation, bool(rollout and rollout.has_hooks))
-        return {}
-
-    def _kinds(self, operation: Operation) -> list[type[Settings]]:
         # The role's own `always` says nothing about what the caller wants.
         inherited = set(self._task.tags) - {"always"}
         tags = self.vars["ansible_run_tags"], self.vars["ansible_skip_tags"]
         parts = selected_parts(operation.settings_by_tag, inherited, *tags)
-        return [*(kind for part in parts for kind in operation.settings_by_tag[part]), *operation.settings]
+        operation.read_settings(source, parts, self.state.read(LatestRole, self.host).settings)
+        rollout = source.has_read(Rollout)
+        if not self._keeps_lockstep:
+            self._refuse_what_needs_lockstep(name, operation, bool(rollout and rollout.has_hooks))
+        return {}
 
     def _require_groups(self) -> None:
         if self.inventory.trusted:

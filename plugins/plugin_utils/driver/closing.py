@@ -48,8 +48,9 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         left = states.Left()
         if whole.has_turns and not team.check_mode:
             left = states.after_failure(controller, run_id, whole.errors, whole.undone_runs)
+        may_limit = driver.operation.restarts is not None and not driver.operation.needs_lockstep
         shown = replace(whole, next_step=whole.next_step or left.advice(whole))
-        closing.lines = summary.after_failure(run_id, shown, seconds, team.check_mode, left.lines)
+        closing.lines = summary.after_failure(run_id, shown, seconds, team.check_mode, left.lines, may_limit)
     elif driver.operation.is_read_only:
         closing.lines = []
     elif to_come:

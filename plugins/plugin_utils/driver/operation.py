@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Callable, Iterable, Mapping, Sequence
 
 from ..inventory import Inventory
-from ..settings.base import Settings
+from ..settings.base import Settings, Source
+from ..settings.host import HostSettings
 
 if TYPE_CHECKING:
     from .run import Run
@@ -47,3 +48,19 @@ class Operation:
     undo: str = ""
     # Whether it only reads. It then installs no library for good, and has a summary only if it fails.
     is_read_only: bool = False
+
+    def read_settings(
+        self, source: Source, parts: Iterable[str], latest: Mapping[type, Settings] | None = None
+    ) -> None:
+        """Read a host's settings into `source.earlier`. `parts` are the keys of `settings_by_tag` that are selected.
+
+        `latest` are the settings of the host's earlier roles.
+        """
+        kinds: list[type[Settings]] = [HostSettings] if source.host in source.inventory.cluster else []
+        if source.host in self.hosts(source.inventory):
+            kinds += [*(kind for part in parts for kind in self.settings_by_tag[part]), *self.settings]
+        reused = latest if latest and self.reuses_settings else {}
+        for kind in dict.fromkeys(kinds):
+            found = reused.get(kind) or kind.read(source)
+            if found:
+                source.earlier[kind] = found

@@ -30,8 +30,10 @@ def after_batch(hosts: Sequence[str], to_come: int) -> list[str]:
     return [f"Finished with {some(hosts)}. {counted(to_come, 'more host')} of the play to go."]
 
 
-def after_failure(run_id: str, outcome: Outcome, seconds: float, check_mode: bool, states: Sequence[str]) -> list[str]:
-    """`states` say what the run has left on each host, by its journal."""
+def after_failure(
+    run_id: str, outcome: Outcome, seconds: float, check_mode: bool, states: Sequence[str], may_limit: bool
+) -> list[str]:
+    """`states` say what the run has left on each host. With `may_limit`, the roll can do without a host."""
     where = f" on {some(list(outcome.errors))}" if outcome.errors else ""
     if outcome.has_stopped:
         stage = f" in {outcome.stages[-1].lower()}" if outcome.stages else ""
@@ -47,7 +49,11 @@ def after_failure(run_id: str, outcome: Outcome, seconds: float, check_mode: boo
         lines += ["The hosts' journals say:", *(f"  {each}" for each in states)]
     if not outcome.has_stopped:
         return [*lines, *outcome.conclusion, f"Repair {some(list(outcome.errors))}, then run again."]
-    return [*lines, *filter(None, [outcome.next_step])]
+    if outcome.next_step:
+        lines.append(outcome.next_step)
+    elif outcome.errors and not outcome.has_turns and not outcome.has_plan and may_limit:
+        lines.append("No turn was taken. Correct that, or leave a host out with --limit, and run again.")
+    return lines
 
 
 def errors(outcome: Outcome) -> Iterator[str]:

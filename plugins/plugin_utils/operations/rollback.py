@@ -42,8 +42,7 @@ def steps(run: Run) -> None:
 
     pending = rolls.pending_for(run, run.hosts)
     for host, each in pending.items():
-        history = facts[host].history or {}
-        each.undo_run = ",".join(name for name in chosen if name in history and history[name].acted)
+        each.undo_run = own_runs(chosen, facts[host].history or {})
     roll = rolls.prepare(run, pending, Rules(may_force=False, may_defer=False, direction=order.BACK))
     if lines or roll.plan.turns:
         run.show_plan([*lines, *plan_lines(roll.plan)])
@@ -74,6 +73,11 @@ def choose(histories: runs.Histories, wanted: str) -> tuple[list[str], list[str]
         f"Undoing {names}. It changed only kubeadm-config, which follows what the hosts run. To put their files back,"
         " name the run that wrote those in day2_rollback_run."
     ]
+
+
+def own_runs(chosen: list[str], history: dict[str, runs.Trace]) -> str:
+    """Return those of the chosen runs that have changed something on a host, as component_restart takes them."""
+    return ",".join(name for name in chosen if name in history and history[name].acted)
 
 
 def _choose_for_role(controller: Controller, role: str, wanted: str) -> tuple[list[str], list[str]]:

@@ -32,14 +32,21 @@ def plan_lines(plan: Plan) -> list[str]:
 
 
 def _entry(heading: str, body: Body, shown: Sequence[str], bodies: Mapping[str, Body]) -> list[str]:
-    """Refer to the earlier host that has the most in common with this one, and add what that one lacks."""
-    like = max(
-        (host for host in shown if set(bodies[host]) <= set(body)), key=lambda host: len(bodies[host]), default=""
-    )
-    if not like or not bodies[like]:
+    """Refer to the earlier host that is most like this one, and give in full each verb's entries that differ."""
+
+    def differing(host: str) -> list[str]:
+        verbs = dict.fromkeys(verb for verb, _ in (*body, *bodies[host]))
+        return [verb for verb in verbs if _with_verb(body, verb) != _with_verb(bodies[host], verb)]
+
+    like = min(shown, key=lambda host: len(differing(host)), default="")
+    if not like or {verb for verb, _ in body} <= set(differing(like)):
         return [heading, *_labelled(body)]
-    more = [each for each in body if each not in bodies[like]]
-    return [f"{heading}: the same as {like}" + ", and" * bool(more), *_labelled(more)]
+    own = [each for verb in differing(like) for each in _with_verb(body, verb) or [(verb, "nothing")]]
+    return [f"{heading}: the same as {like}" + (", except" if own else ""), *_labelled(own)]
+
+
+def _with_verb(body: Body, verb: str) -> list[tuple[str, str]]:
+    return [each for each in body if each[0] == verb]
 
 
 def _batches(plan: Plan, bodies: Mapping[str, Body], shown: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import yaml
 from cluster import vault
@@ -16,9 +17,14 @@ SETTINGS = """
   gather_facts: false
   tasks:
     - import_role: {name: day2.kubeadm.preflight, tasks_from: settings}
-      vars: {__day2_parts: [renew, etcd, control_plane]}
-    - debug: {msg: "SETTINGS {{ __day2 | to_json | b64encode }}"}
+      vars: {__day2_operation: reconcile}
+    - show_settings:
 """
+PLUGINS = {"ANSIBLE_ACTION_PLUGINS": os.path.join(os.path.dirname(__file__), "action_plugins")}
+
+
+def settings_in(text):
+    return json.loads(base64.b64decode(re.search(r"SETTINGS ([\w+/=]+)", text)[1]))
 
 
 class Plays:
@@ -44,7 +50,7 @@ class Plays:
         done = subprocess.run(
             [program, target, *options, *arguments],
             cwd=self.folder,
-            env={**os.environ, "ANSIBLE_NOCOLOR": "1", **(env or {})},
+            env={**os.environ, "ANSIBLE_NOCOLOR": "1", **PLUGINS, **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -58,17 +64,21 @@ class Plays:
 
     def settings(self, *arguments, **variables):
         self.text = self.run(SETTINGS, *arguments, **variables)
-        return json.loads(base64.b64decode(re.search(r"SETTINGS ([\w+/=]+)", self.text)[1]))
+        return settings_in(self.text)
 
-    def on_folder(self, playbook_role, folder):
+    def on_folder(self, playbook_role, folder, **keywords):
         """A play of one role whose modules all work on a folder like /etc/kubernetes."""
         places = {"kubernetes_dir": str(folder.root), "state_dir": str(folder.state)}
-        modules = ("cert_check", "cert_renew", "component_restart")
         play = {
             "hosts": "all",
             "gather_facts": False,
             "vars": {"day2_persist_config": False},
-            "module_defaults": {f"day2.kubeadm.{name}": places for name in modules},
+            "module_defaults": {"day2.kubeadm.component_restart": places},
             "roles": [f"day2.kubeadm.{playbook_role}"],
         }
-        return yaml.safe_dump([play])
+        return yaml.safe_dump([{**play, **keywords}])
+
+    def on_folders(self, role, **keywords):
+        """A play of one role, in which each host has a folder of its own name."""
+        base = f"{self.folder}/{{{{ inventory_hostname }}}}"
+        return self.on_folder(role, SimpleNamespace(root=f"{base}/kubernetes", state=f"{base}/state"), **keywords)

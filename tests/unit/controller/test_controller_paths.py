@@ -1,19 +1,17 @@
 """Relative paths on the controller."""
 
-import base64
 import json
 import os
-import re
 
 import pytest
-from unit.controller.plays import SETTINGS
+from unit.controller.plays import SETTINGS, settings_in
 from unit.host.folder import Folder
 
 RECIPIENT = "age1" + "q" * 58
 FILES = [{"path": "/etc/kubernetes/given.txt", "src": "given.txt"}]
 ROLE = """
 - import_role: {name: day2.kubeadm.preflight, tasks_from: settings}
-- debug: {msg: "SETTINGS {{ __day2 | to_json | b64encode }}"}
+- show_settings:
 """
 
 
@@ -24,16 +22,13 @@ def stale(tmp_path):
     return {"PWD": str(tmp_path / "stale")}
 
 
-def settings_in(text):
-    return json.loads(base64.b64decode(re.search(r"SETTINGS ([\w+/=]+)", text)[1]))
-
-
 def test_what_is_written_goes_to_the_working_folder(plays, stale):
     plays.write("files/backups/not here", "")
     names = {"day2_backup_dir": "backups", "day2_report_dir": "report", "day2_csr_dir": "csrs"}
-    parts = ["renew", "backup", "check"]
-    found = plays.settings(env=stale, __day2_parts=parts, day2_backup_recipients=[RECIPIENT], **names)
-    folders = found["backup"]["dir"], found["report"]["dir"], found["csr_dir"]
+    found = {}
+    for name in ("renew", "backup", "check"):
+        found.update(plays.settings(env=stale, __day2_operation=name, day2_backup_recipients=[RECIPIENT], **names))
+    folders = found["Backup"]["folder"], found["Report"]["folder"], found["Signing"]["csr_dir"]
     assert folders == tuple(str(plays.folder / name) for name in names.values())
 
     folder = Folder(plays.folder / "host", days_left=10)
@@ -61,13 +56,23 @@ def test_inputs_are_also_found_where_copy_looks(plays, stale):
 
     variables = {name: given for name, (given, _) in wanted.items()}
     variables.update(day2_files=FILES, day2_kubeadm_config_file="kubeadm.yaml")
-    found = settings_in(plays.run(play, env=stale, __day2_parts=["renew", "control_plane", "restore"], **variables))
+    found = {}
+    for name in ("reconcile", "restore"):
+        found.update(settings_in(plays.run(play, env=stale, __day2_operation=name, **variables)))
 
-    pacing, restore = found["turn"]["pacing"], found["restore"]
-    paths = pacing["before"], pacing["after"], found["sign_tasks"], restore["archive"], restore["identity"]
+    hooks, restore = found["Rollout"], found["Restore"]
+    paths = (
+        hooks["before_turn"],
+        hooks["after_turn"],
+        found["Signing"]["tasks"],
+        restore["archive"],
+        restore["identity"],
+    )
     assert paths == tuple(str(plays.folder / path) for _, path in list(wanted.values())[:5])
-    assert [each["path"] for each in found["flags"]["kube-apiserver"]["files"]] == [FILES[0]["path"]]
-    assert found["certificates"]["sans"]["apiserver"] == ["a.example.org"]
+    assert [each["path"] for each in found["ControlPlaneFlags"]["flags"]["kube-apiserver"]["files"]] == [
+        FILES[0]["path"]
+    ]
+    assert found["Renewal"]["sans"]["apiserver"] == ["a.example.org"]
 
 
 @pytest.mark.parametrize("name", ["facts.yml", "renew.yml"])

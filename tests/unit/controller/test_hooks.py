@@ -1,7 +1,6 @@
 """The operator's task files around each turn, and the pause between turns."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -29,10 +28,7 @@ def hosts(plays, tmp_path):
 
 
 def renew(plays, *arguments, ok=True, keywords=None, **variables):
-    base = f"{plays.folder}/{{{{ inventory_hostname }}}}"
-    anywhere = SimpleNamespace(root=f"{base}/kubernetes", state=f"{base}/state")
-    (play,) = yaml.safe_load(plays.on_folder("renew", anywhere))
-    text = plays.run(yaml.safe_dump([{**play, **(keywords or {})}]), *arguments, ok=ok, **variables)
+    text = plays.run(plays.on_folders("renew", **(keywords or {})), *arguments, ok=ok, **variables)
     log = plays.folder / "log"
     return text, [line.split() for line in log.read_text().splitlines()] if log.exists() else []
 
@@ -68,7 +64,9 @@ def test_a_failure_before_a_turn_stops_the_roll_with_that_host_unchanged(plays, 
 def test_a_failure_after_a_turn_stops_the_roll(plays, hosts):
     others = contents(hosts, "cp3", "w1")
     text, log = renew(plays, "--limit", "cp1,cp3,w1", ok=False, fails_after="cp1")
-    assert "Halted: the turn of cp1" in text and len(log) == 2 and contents(hosts, "cp3", "w1") == others
+    assert (
+        "cp1: A task of day2_after_turn has failed" in text and len(log) == 2 and contents(hosts, "cp3", "w1") == others
+    )
 
 
 def test_the_second_also_runs_after_a_turn_that_fails(plays, hosts):
@@ -98,3 +96,17 @@ def test_what_cannot_work_is_refused_before_any_turn(plays, hosts, keywords, var
     before = contents(hosts, "cp1")
     text, log = renew(plays, "--limit", "cp1", ok=False, keywords=keywords, **variables)
     assert says in text and not log and contents(hosts, "cp1") == before
+
+
+def test_they_run_in_the_handler_too(plays, hosts):
+    _, log = renew(plays, "--limit", "cp1,w1", day2_defer_restart=True)
+    assert [(when, host) for when, host, *_ in log] == [
+        (when, host) for host in ("cp1", "w1") for when in ("before", "after")
+    ]
+    assert plays.raw.index("RUNNING HANDLER") < plays.raw.index("Plan of run")
+
+
+def test_a_failure_stops_the_roll_although_the_play_ignores_errors(plays, hosts):
+    before = contents(hosts, "cp1", "cp3")
+    text, _ = renew(plays, "--limit", "cp1,cp3", keywords={"ignore_errors": True}, fails_before="cp1")
+    assert "A task of day2_before_turn has failed" in text and contents(hosts, "cp1", "cp3") == before

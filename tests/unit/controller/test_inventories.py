@@ -15,7 +15,7 @@ IP = f"192.0.2.{len(platform.machine())}"
 
 
 def args_of(settings, component="kube-apiserver"):
-    return {each["name"]: each["value"] for each in settings["flags"][component]["extra_args"]}
+    return {each["name"]: each["value"] for each in settings["ControlPlaneFlags"]["flags"][component]["extra_args"]}
 
 
 def test_facts_and_kubesprays_own_defaults(plays):
@@ -42,13 +42,13 @@ kube_kubeadm_apiserver_extra_args:
 """
     )
     found = plays.settings("--limit", "cp1")
-    assert found["certificates"]["sans"]["apiserver"] == ["a.example.org", "api.prod.local", "linux.example.org", IP]
+    assert found["Renewal"]["sans"]["apiserver"] == ["a.example.org", "api.prod.local", "linux.example.org", IP]
     assert args_of(found) == {
         "advertise-address": "192.0.2.200",
         "bind-address": IP,
         "audit-log-path": "/var/log/audit/kube-apiserver-audit.log",
     }
-    assert found["flags"]["kube-apiserver"]["extra_volumes"] == [
+    assert found["ControlPlaneFlags"]["flags"]["kube-apiserver"]["extra_volumes"] == [
         {"name": "logs", "hostPath": "/var/log/kubernetes/audit", "mountPath": "/var/log/audit"},
         {"name": "other", "hostPath": "/a", "mountPath": "/a", "readOnly": True},
     ]
@@ -65,7 +65,7 @@ kube_kubeadm_apiserver_extra_args:
 )
 def test_sans_that_need_no_facts(plays, variables, sans):
     plays.variables(variables)
-    assert plays.settings()["certificates"]["sans"]["apiserver"] == sans
+    assert plays.settings()["Renewal"]["sans"]["apiserver"] == sans
     assert "Gather the facts" not in plays.text
 
 
@@ -96,7 +96,7 @@ def test_a_gathered_fact_is_text_and_sets_no_variable(plays, tmp_path):
     os.chmod(liar, 0o755)
     plays.variables('day2_apiserver_extra_args: {v: "{{ ansible_x }}"}')
     found = plays.settings(ansible_python_interpreter=liar)
-    assert (args_of(found), found["certificates"]["validity"]) == ({"v": "{{ 6 * 7 }}"}, None)
+    assert (args_of(found), found["Renewal"]["validity"]) == ({"v": "{{ 6 * 7 }}"}, None)
 
 
 def test_a_workers_cached_facts_set_none_of_our_variables(plays):

@@ -8,7 +8,7 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation.keys import 
 AT = {"trust": ("old", False), "issue": ("new", False), "retire": ("new", True)}
 
 
-def looks(stages, turns_off=False, **more):
+def reports(stages, turns_off=False, **more):
     """A stage with ! has not been loaded yet."""
 
     def one(name, stage):
@@ -24,40 +24,40 @@ def looks(stages, turns_off=False, **more):
 @pytest.mark.parametrize(
     ("found", "stage", "hosts", "rewrites"),
     [
-        (looks("none none"), "none", "", True),
-        (looks("none none!", due=True), "load", "h1 h2", False),
-        (looks("none none", due=True), "trust", "h1 h2", False),
-        (looks("none trust"), "trust", "h1 h2", False),
-        (looks("trust trust!"), "trust", "h1 h2", False),
-        (looks("trust trust"), "issue", "h1 h2", False),
-        (looks("issue trust"), "issue", "h1 h2", False),
-        (looks("issue issue!"), "issue", "h1 h2", False),
-        (looks("issue issue"), "retire", "h1 h2", True),
-        (looks("retire issue"), "retire", "h1 h2", True),
-        (looks("none retire"), "retire", "h2", True),
+        (reports("none none"), "none", "", True),
+        (reports("none none!", due=True), "load", "h1 h2", False),
+        (reports("none none", due=True), "trust", "h1 h2", False),
+        (reports("none trust"), "trust", "h1 h2", False),
+        (reports("trust trust!"), "trust", "h1 h2", False),
+        (reports("trust trust"), "issue", "h1 h2", False),
+        (reports("issue trust"), "issue", "h1 h2", False),
+        (reports("issue issue!"), "issue", "h1 h2", False),
+        (reports("issue issue"), "retire", "h1 h2", True),
+        (reports("retire issue"), "retire", "h1 h2", True),
+        (reports("none retire"), "retire", "h2", True),
     ],
 )
 def test_a_stage_of_encryption_begins_only_when_every_server_runs_the_one_before(found, stage, hosts, rewrites):
     move = encryption_move("enabled", found)
-    assert (move["stage"], move["hosts"], move.get("rewrites", False)) == (stage, hosts.split(), rewrites)
-    assert stage_of(move["target"]) in (stage, "none")
+    assert (move.stage, move.hosts, move.rewrites) == (stage, hosts.split(), rewrites)
+    assert stage_of(move.target) in (stage, "none")
 
 
 def test_the_host_that_has_the_new_key_hands_it_on():
-    move = encryption_move("rotate", looks("none trust none"))
-    assert (move["maker"], list(move["receivers"])) == ("h2", ["h1", "h3"])
+    move = encryption_move("rotate", reports("none trust none"))
+    assert (move.maker, list(move.receivers)) == ("h2", ["h1", "h3"])
 
 
 @pytest.mark.parametrize(
     ("found", "says"),
     [
         ({}, "no host in kube_control_plane"),
-        (looks("none none", api_nodes=["h1", "h2", "h3"]), "the inventory lacks: h3"),
-        ({**looks("none none"), **looks("none", fingerprint="g")}, "h2 and h1 have different keys"),
-        (looks("trust trust", turns_off=True), "Finish that with day2_encryption=disabled"),
-        (looks("trust none", has_new=False), "No host has the new key"),
-        (looks("issue none"), "h2 has not begun"),
-        (looks("retire trust"), "h2 is at the stage trust"),
+        (reports("none none", api_nodes=["h1", "h2", "h3"]), "the inventory lacks: h3"),
+        ({**reports("none none"), **reports("none", fingerprint="g")}, "h2 and h1 have different keys"),
+        (reports("trust trust", turns_off=True), "Finish that with day2_encryption=disabled"),
+        (reports("trust none", has_new=False), "No host has the new key"),
+        (reports("issue none"), "h2 has not begun"),
+        (reports("retire trust"), "h2 is at the stage trust"),
     ],
 )
 def test_encryption_is_refused(found, says):
@@ -76,9 +76,9 @@ def test_encryption_is_refused(found, says):
     ],
 )
 def test_who_may_hold_an_old_token_holds_up_retire_unless_it_is_forced(worker, control_plane, says):
-    found = looks("issue", **control_plane)
+    found = reports("issue", **control_plane)
     everyone = {**found, "w1": {"node_name": "w1", **worker}}
-    holders = token_move("retire", everyone, found, forced=True)["holders"]
+    holders = token_move("retire", everyone, found, forced=True).holders
     assert len(holders) == bool(says)
     if says:
         with pytest.raises(Day2Error, match=f"{says}.*day2_force_retire"):

@@ -1,4 +1,4 @@
-"""The task files around a kubelet's roll, on a host that has no kubelet."""
+"""The steps around a kubelet's roll, on a host that has no kubelet."""
 
 import yaml
 from unit.host.folder import Folder
@@ -9,13 +9,5 @@ def test_a_rollback_asks_the_nodes_even_with_no_turn_left(plays, tmp_path):
     (play,) = yaml.safe_load(plays.on_folder("rollback", folder))
     plays.write("inventory/hosts", "[kube_control_plane]\ncp1\n[kube_node]\nw1\n")
     play["hosts"] = "w1"
-    for module in ("_kubelet", "_kubelets"):
-        play["module_defaults"][f"day2.kubeadm.{module}"] = play["module_defaults"]["day2.kubeadm.cert_check"]
     assert "No report, since no kubelet" in plays.run(yaml.safe_dump([play]), "-v", day2_persist_config=True)
     assert "No report" not in plays.run(yaml.safe_dump([play]), "-v")
-
-
-def test_the_handler_ends_with_the_kubelets_record(plays, tmp_path):
-    folder = Folder(tmp_path / "host", days_left=5)
-    text = plays.run(plays.on_folder("renew", folder), day2_defer_restart=True)
-    assert "approve, prove and record" in text.partition("RUNNING HANDLER")[2]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from cluster import vault
 from unit.controller.plays import SETTINGS
+from unit.host.folder import Folder
 
 MARK = "marked7q4z"
 FLAGS = {"day2_apiserver_extra_args": {"oidc-client-id": "{{ hidden }}"}}
@@ -30,6 +31,10 @@ def without(folder, names):
     return {"ANSIBLE_COLLECTIONS_PATH": str(folder / "collections")}
 
 
+def set_flags(plays, **keywords):
+    return plays.on_folder("control_plane", Folder(plays.folder / "host"), **keywords)
+
+
 @pytest.mark.parametrize("names", RENAMED.values(), ids=RENAMED)
 def test_a_run_with_a_vault_password_is_refused(plays, names):
     if "VaultHelper" in names:
@@ -48,14 +53,14 @@ def test_a_run_without_one_goes_on_and_says_what_it_cannot_check(plays, monkeypa
 
 def test_a_vault_that_is_gone_from_the_disk_stays_secret(plays):
     path = plays.write("short-lived.yml", vault.encrypted(f"hidden: {MARK}"))
-    first = f"  tasks:\n    - file: {{path: {path}, state: absent}}\n"
-    text = plays.run(SETTINGS.replace("  tasks:\n", first), "-v", "-e", f"@{path}", **FLAGS)
-    assert not os.path.exists(path) and "day2-sealed:" in text and MARK not in text
+    first = [{"file": {"path": path, "state": "absent"}}]
+    text = plays.run(set_flags(plays, pre_tasks=first), "-v", "-e", f"@{path}", **FLAGS)
+    assert not os.path.exists(path) and "oidc-client-id=********" in text and MARK not in text
 
 
 @pytest.mark.parametrize("where", ["inventory", "command line"])
 def test_a_vault_that_holds_json_is_secret_too(plays, where):
     text = vault.encrypted(json.dumps({"hidden": MARK}))
     path = plays.write("inventory/group_vars/all.json" if where == "inventory" else "extra.json", text)
-    output = plays.run(SETTINGS, "-v", *([] if where == "inventory" else ["-e", f"@{path}"]), **FLAGS)
-    assert "day2-sealed:" in output and MARK not in output
+    output = plays.run(set_flags(plays), "-v", *([] if where == "inventory" else ["-e", f"@{path}"]), **FLAGS)
+    assert "oidc-client-id=********" in output and MARK not in output

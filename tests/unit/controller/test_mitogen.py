@@ -1,7 +1,6 @@
 """Real playbooks under Mitogen. The scenario `renew` adds ssh, sudo and a cluster."""
 
 import pytest
-import yaml
 from cluster import vault
 from cluster.mitogen import MITOGEN
 from unit.host.folder import Folder
@@ -47,13 +46,12 @@ def test_no_secret_is_printed_and_its_debug_log_is_refused(plays, folder):
 def test_a_cas_rotation_needs_hosts_in_step(plays, folder, strategy, env):
     env = {**env, "ANSIBLE_STRATEGY": strategy}
     plays.write("inventory/hosts", "[kube_control_plane]\ncp[1:3]\n")
-    places = {"kubernetes_dir": str(folder.root), "state_dir": str(folder.state)}
-    (play,) = yaml.safe_load(plays.on_folder("rotate_ca", folder))
-    play = yaml.safe_dump([{**play, "module_defaults": {"day2.kubeadm._ca_stage": places}}])
+    play, before = plays.on_folder("rotate_ca", folder), folder.contents()
     text = plays.run(play, ok=False, env=env, day2_ca="etcd", day2_ca_stage="trust")
-    assert text.count(f"Under the strategy {strategy}, hosts would not keep in step for rotate_ca") >= 3
+    assert f"Under the strategy {strategy}, hosts would not keep in step for rotate_ca" in text
+    assert folder.contents() == before
 
 
 def test_its_linear_strategy_keeps_them_in_step(plays):
-    found = plays.settings(env=MITOGEN, __day2_parts=["rotate_ca"], day2_ca="etcd", day2_ca_stage="trust")
-    assert found["rotation"]["moves"] == ["trust"]
+    found = plays.settings(env=MITOGEN, __day2_operation="rotate_ca", day2_ca="etcd", day2_ca_stage="trust")
+    assert found["Rotation"]["stage"] == "trust"

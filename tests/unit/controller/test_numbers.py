@@ -2,20 +2,11 @@
 
 import yaml
 
-KUBELET = """
-- hosts: all
-  gather_facts: false
-  tasks:
-    - import_role: {name: day2.kubeadm.preflight, tasks_from: settings}
-      vars: {__day2_parts: [kubelet]}
-    - debug: {msg: "{{ __day2.kubelet.lines.split() | join(' ') }}"}
-"""
-
 
 def test_a_map_in_day2_files_may_hold_any_scalar(plays):
     content = "{kind: Policy, burst: 50, share: 0.5, since: 2030-01-02, at: 2030-01-02 03:04:05, list: [1, true]}"
     plays.variables(f"day2_files:\n- path: /etc/own.yaml\n  mode: 0640\n  content: {content}\n")
-    (entry,) = plays.settings()["flags"]["kube-apiserver"]["files"]
+    (entry,) = plays.settings()["ControlPlaneFlags"]["flags"]["kube-apiserver"]["files"]
     assert yaml.safe_load(entry["content"]) == yaml.safe_load(content) and entry["mode"] == 0o640
 
 
@@ -24,4 +15,5 @@ def test_kubesprays_extra_args_for_the_kubelet_may_hold_numbers(plays):
         "kube_network_plugin: calico\nkubelet_config_extra_args: {registryBurst: 20, memoryThrottlingFactor: 0.8}\n"
         "day2_kubelet_config: {eventBurst: 9}\n"
     )
-    assert "registryBurst: 20 memoryThrottlingFactor: 0.8 eventBurst: 9" in plays.run(KUBELET)
+    lines = plays.settings()["Kubelet"]["kubespray_lines"]
+    assert "registryBurst: 20 memoryThrottlingFactor: 0.8 eventBurst: 9" in " ".join(lines.split())

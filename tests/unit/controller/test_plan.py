@@ -8,9 +8,11 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import ALL
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.outcome import Survey
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.plugin_utils import voice
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.plan import plan_for
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.telling import WIDTH, plan_lines
+from ansible_collections.day2.kubeadm.plugins.plugin_utils import output
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.words import WIDTH
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rollout.plan import plan_for
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rollout.plan_text import plan_lines
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.run_state import RunState
 from unit.host.folder import Folder
 
 
@@ -40,24 +42,29 @@ def test_an_expired_cluster_is_for_recover():
     assert not plan_for({**surveys, "cp3": due()}, (), may_revive=True).revive
 
 
-def test_three_hosts_whose_large_turns_all_differ_fit_40_lines():
-    def survey(host):
+def test_what_hosts_share_is_shown_once_and_nothing_is_cut_off():
+    def survey(*own):
+        edits = [{"name": f"flag-{number}", "before": None, "after": "x" * 50} for number in range(20)]
         return due(
-            why={f"certificate-{number}": f"lacks SANs: {host}-{number}" for number in range(14)},
-            changes={name: [{"name": "v", "before": "1", "after": host * 50}] * 20 for name in ALL},
-            restarted=[name for name in ALL if name != "etcd-events"],
+            why=dict.fromkeys(own, "expires soon"),
+            changes=dict.fromkeys(ALL, edits),
+            restarted=list(ALL),
             reasons=dict.fromkeys(ALL, "it must load " + ", ".join(f"/etc/kubernetes/{n}.crt" for n in range(40))),
         )
 
-    lines = plan_lines(plan_for({host: survey(host) for host in ("cp1", "cp2", "cp3")}, (), False), "R", False)
-    assert len(lines) <= 40 and max(map(len, lines)) <= WIDTH
-    assert [line for line in lines if line[0].isdigit()] == ["1. cp1", "2. cp2", "3. cp3"]
-    assert sum("restart" in line for line in lines) == 15
+    lines = plan_lines(plan_for({"cp1": survey("super-admin.conf"), "cp2": survey(), "cp3": survey()}, (), False))
+    text = " ".join(" ".join(lines).split())
+    assert text.count("flag-19=") == text.count("39.crt") == len(ALL) and max(map(len, lines)) <= WIDTH
+    assert lines[-3:] == [
+        "2. cp2: the same as cp1, except",
+        "   install   nothing",
+        "3. cp3: the same as cp2",
+    ]
 
 
 def test_workers_that_are_alike_share_their_lines():
     surveys = {f"w{number}": due(restarted=["kubelet"], reasons={"kubelet": "forced"}) for number in range(2000)}
-    assert len(plan_lines(plan_for(surveys, surveys, False), "R", False)) == 3
+    assert len(plan_lines(plan_for(surveys, surveys, False))) == 2
 
 
 @pytest.mark.parametrize("check", [["--check"], []], ids=["check mode", "for real"])
@@ -90,12 +97,18 @@ def test_a_plan_that_cannot_be_written_stops_the_roll(plays, tmp_path):
     assert folder.contents() == before
 
 
-def test_one_of_several_busy_hosts_breaks_each_silence(monkeypatch):
+def test_one_of_several_busy_hosts_breaks_each_silence(monkeypatch, tmp_path):
     ticks, said, now = [], [], [1000.0]
-    monkeypatch.setattr(voice.time, "time", lambda: now[0])
-    monkeypatch.setattr(voice, "say", lambda lines: said.append((now[0] - 1000, *lines)))
-    monkeypatch.setattr(voice.clock, "every", lambda _, tick: ticks.append(tick) or threading.Lock())
-    with voice.breaking_silence(lambda seconds: f"cp1 {seconds:.0f}"), voice.breaking_silence(lambda _: "cp2"):
+    monkeypatch.setattr(output.time, "time", lambda: now[0])
+    monkeypatch.setattr(output.clock, "every", lambda _, tick: ticks.append(tick) or threading.Lock())
+
+    def busy(host):
+        def report(seconds):
+            said.append((now[0] - 1000, f"{host} {seconds:.0f}"))
+
+        return output.showing_progress(RunState(tmp_path), lambda: True, report)
+
+    with busy("cp1"), busy("cp2"):
         for _ in range(20):
             now[0] += 1
             for tick in ticks:

@@ -1,10 +1,9 @@
 """Which runs `rollback` picks, from journals that real turns have left in three hosts' folders."""
 
+import re
 import shutil
 
 import pytest
-from ansible import constants
-from ansible_collections.day2.kubeadm.plugins.action import _latest_run
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_facts import host_facts
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_options import HostOptions
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
@@ -13,7 +12,8 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.node import history
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from ansible_collections.day2.kubeadm.plugins.module_utils.turns import FEATURES
-from ansible_collections.day2.kubeadm.plugins.plugin_utils import roster
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.host_facts import HostFacts
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.operations import rollback
 from unit.host.folder import Folder
 
 HOSTS = ["cp1", "cp2", "cp3"]
@@ -43,19 +43,14 @@ class Fleet:
 
     def rollback(self, wanted=""):
         """By host, the runs that it is told to undo."""
-        for host, folder in self.folders.items():
-            roster.note(host, host_facts(record(HostOptions, folder.options())))
-        action, found = object.__new__(_latest_run.ActionModule), {}
-        action.vars = {"ansible_play_hosts_all": HOSTS, "groups": {"kube_control_plane": HOSTS}}
-        action.play, action.say = "play", list
-        for action.host in HOSTS:
-            found[action.host] = action.act({"wanted": wanted})["run"]
-        return found
+        facts = {host: host_facts(record(HostOptions, each.options())) for host, each in self.folders.items()}
+        histories = {host: HostFacts.of(each).history for host, each in facts.items()}
+        chosen, _ = rollback.choose(histories, wanted)
+        return {host: rollback.own_runs(chosen, history) for host, history in histories.items()}
 
 
 @pytest.fixture
-def fleet(tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
+def fleet(tmp_path):
     return Fleet(tmp_path)
 
 
@@ -128,9 +123,12 @@ def test_a_rebuilt_member_is_not_undone_either(fleet):
         fleet.rollback()
 
 
-def test_journals_that_cannot_be_read_stop_every_host(fleet):
+def test_journals_that_cannot_be_read_stop_every_host(fleet, plays):
     fleet.flags("1", 1)
     fleet.flags("2", 2, turns=["cp3"], staged=["cp3"])
     (fleet.folders["cp3"].state / "backups/2/000/index.json").write_text("{")
-    with pytest.raises(Day2Error, match=r"journals of cp3 cannot be read: \S+/index.json is damaged"):
-        fleet.rollback()
+    plays.write("inventory/hosts", "[kube_control_plane]\ncp[1:3]\n")
+    before = fleet.folders["cp1"].contents()
+    text = plays.run(plays.on_folders("rollback"), ok=False)
+    assert re.search(r"journals of cp3 cannot be read: \S+/index.json is damaged", text)
+    assert fleet.folders["cp1"].contents() == before

@@ -1,4 +1,4 @@
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.roll.runs import (
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rollout.runs import (
     CONFIG_MAP,
     Trace,
     states,

@@ -104,9 +104,14 @@ def test_a_refused_value_is_not_quoted(plays):
     assert "cannot be a SAN" in text
 
 
-def test_a_kubelets_settings_are_hidden(plays):
+def test_a_kubelets_settings_are_hidden(plays, folder):
     plays.variables(f"kube_network_plugin: calico\nday2_kubelet_config:\n  providerID: {vault.inline(f'marked{MARK}')}")
-    found = plays.settings(*LOUD, __day2_parts=["kubelet"])["kubelet"]
-    unseen(plays.raw + str(found))
-    assert found["wish"]["fields"]["providerID"].startswith("day2-sealed:")
-    assert "providerID: ********" in found["lines"]
+    assert "providerID: ********" in unseen(plays.run(plays.on_folder("kubelet", folder), *LOUD))
+
+
+def test_none_rests_in_clear_on_the_controllers_disk(plays, folder):
+    plays.variables(f"day2_scheduler_extra_args:\n  kube-api-content-type: {vault.inline(f'marked{MARK}')}")
+    scratch = plays.folder / "scratch"
+    search = [{"shell": f"ls {scratch}/*/day2-key && ! grep -r {MARK[:2]}''{MARK[2:]} {scratch}/*/day2-*"}]
+    plays.run(plays.on_folder("control_plane", folder, post_tasks=search), env={"ANSIBLE_LOCAL_TEMP": str(scratch)})
+    assert f"--kube-api-content-type=marked{MARK}" in command(folder, "kube-scheduler")["command"]

@@ -4,8 +4,9 @@ import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.secrets import Secrets
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.groups import implied
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.parts import settings_for
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.catalog import OPERATIONS
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.inventory import Inventory, implied
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.base import Source
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.tags import selected_parts
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.variables import Variables
 
@@ -14,8 +15,12 @@ GROUPS = {"kube-master": ["cp1", "cp2"], "kube_node": ["w1"], "etcd": ["e1"], "b
 ALL = ["renew", "etcd", "control_plane", "discovery"]
 
 
-def settings(host="cp1", parts=ALL, has_handler=False, **variables):
-    return settings_for(host, GROUPS, Variables({**DEFAULTS, **variables}.get), parts, Secrets(), has_handler)
+def settings(host="cp1", operation="reconcile", **given):
+    """By the names of their classes."""
+    variables, operation = Variables({**DEFAULTS, **given}.get), OPERATIONS[operation]
+    source = Source(host, Inventory.of(GROUPS), variables, Secrets(), list, variables.raw)
+    operation.read_settings(source, operation.settings_by_tag)
+    return {kind.__name__: each for kind, each in source.earlier.items()}
 
 
 def test_kubesprays_flags_are_defaults_key_by_key():
@@ -24,23 +29,22 @@ def test_kubesprays_flags_are_defaults_key_by_key():
         day2_apiserver_extra_args={"profiling": False},
         kube_cert_dir="/x",
     )
-    assert found["flags"]["kube-apiserver"]["extra_args"] == [
+    assert found["ControlPlaneFlags"].flags["kube-apiserver"]["extra_args"] == [
         {"name": "v", "value": "2"},
         {"name": "profiling", "value": "false"},
     ]
-    assert yaml.safe_load(found["inventory"]["lines"]["text"]) == {
+    assert yaml.safe_load(found["KubesprayAdvice"].text) == {
         "kube_kubeadm_apiserver_extra_args": {"v": "2", "profiling": "false"}
     }
 
 
 def test_renew_never_applies_flags_and_kubespray_never_forces():
-    found = settings(parts=["renew"], day2_etcd_extra_args={"log-level": "warn"}, force_etcd_cert_refresh=True)
-    assert (found["flags"], found["turn"]["force"], found["certificates"]["force"]) == ({}, False, False)
+    found = settings(operation="renew", day2_etcd_extra_args={"log-level": "warn"}, force_etcd_cert_refresh=True)
+    assert ("EtcdFlags" in found, found["Rollout"].force, found["Renewal"].force) == (False, False, False)
 
 
 def test_a_host_outside_the_cluster_has_nothing_to_do():
-    found = settings("b", day2_discovery=True, day2_force_restart=True)
-    assert (found["renews"], found["turn"]["components"], found["discovery"]["wanted"]) == (False, [], False)
+    assert settings("b", day2_discovery=True, day2_force_restart=True) == {}
 
 
 @pytest.mark.parametrize(
@@ -54,7 +58,7 @@ def test_a_host_outside_the_cluster_has_nothing_to_do():
     ],
 )
 def test_who_gets_the_discovery_file(host, variables, wanted):
-    assert settings(host, **variables)["discovery"]["wanted"] is wanted
+    assert ("Discovery" in settings(host, **variables)) is wanted
 
 
 @pytest.mark.parametrize(
@@ -71,7 +75,7 @@ def test_who_gets_the_discovery_file(host, variables, wanted):
 )
 def test_bad_input_names_its_variable(variables, says):
     with pytest.raises(Day2Error, match=says):
-        settings(parts=[*ALL, "check"], **variables)
+        settings(operation="check" if "day2_fail_on" in variables else "reconcile", **variables)
 
 
 def test_legacy_groups_imply_the_present_ones():
@@ -91,17 +95,16 @@ def test_legacy_groups_imply_the_present_ones():
     ],
 )
 def test_tags_select_the_parts_of_reconcile(inherited, only, skip, parts):
-    assert selected_parts(inherited, only, skip) == parts
+    assert selected_parts(OPERATIONS["reconcile"].settings_by_tag, inherited, only, skip) == parts
 
 
-@pytest.mark.parametrize(("parts", "cas"), [(["timer"], None), (["renew", "etcd"], None), (["etcd"], ["etcd-ca"])])
-def test_only_the_etcd_role_leaves_certificates_out(parts, cas):
-    assert settings(parts=parts)["certificates"]["cas"] == cas
+def test_only_the_etcd_role_leaves_certificates_out():
+    assert settings(operation="etcd")["EtcdRenewal"].cas == ["etcd-ca"]
+    assert "cas" not in {**settings()["Renewal"].options(), **settings(operation="timer")["Timer"].settings}
 
 
-def test_a_role_that_does_not_roll_leaves_the_handler_its_settings():
-    assert settings(parts=["discovery"], day2_restart_timeout="never")["restart"] == {}
-    assert settings(parts=["discovery"], has_handler=True)["restart"]["timeout"] == "300s"
+def test_a_role_that_does_not_roll_reads_no_variable_of_rolls():
+    assert "Restart" not in settings(operation="discovery", day2_restart_timeout="never")
 
 
 @pytest.mark.parametrize(
@@ -120,8 +123,8 @@ def test_a_role_that_does_not_roll_leaves_the_handler_its_settings():
     ],
 )
 def test_the_pause_is_what_the_balancer_needs(variables, seconds):
-    pacing = settings(**variables)["turn"]["pacing"]
-    assert (pacing["pause"], pacing["always_pauses"]) == (seconds, "day2_turn_pause" in variables)
+    rollout = settings(**variables)["Rollout"]
+    assert (rollout.pause, rollout.always_pauses) == (seconds, "day2_turn_pause" in variables)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,7 @@ def test_the_pause_is_what_the_balancer_needs(variables, seconds):
     [("kube-vip, a.service", ["kube-vip", "a"]), ("", []), ([{"name": "a@b", "files": ["/x"]}], ["a@b"])],
 )
 def test_consumers_in_every_form(given, names):
-    assert [each["name"] for each in settings(day2_restart_consumers=given)["role"]["restart_consumers"]] == names
+    assert [each["name"] for each in settings(day2_restart_consumers=given)["HostSettings"].restart_consumers] == names
 
 
 @pytest.mark.parametrize(
@@ -154,10 +157,10 @@ def test_a_bad_value_for_a_turn_is_refused_by_name(name, value, says):
 @pytest.mark.parametrize(("version", "count"), [("v1.26.5", 2), ("1.31.1", 3), (None, 3)])
 def test_kubespray_is_told_the_shutdown_flags_and_the_patch(version, count):
     given = {"container_manager": "containerd", "kube_version": version, "day2_graceful_shutdown": "5s"}
-    told = yaml.safe_load(settings(**given)["inventory"]["lines"]["text"])
+    told = yaml.safe_load(settings(**given)["KubesprayAdvice"].text)
     assert len(told["kube_kubeadm_apiserver_extra_args"]) == count
     assert told["kubeadm_patches"][0]["patch"] == {"spec": {"terminationGracePeriodSeconds": 70}}
-    assert settings(**given, **told)["inventory"]["lines"] == {}
+    assert settings(**given, **told)["KubesprayAdvice"].text == ""
 
 
 RECIPIENT = "age1" + "q" * 58
@@ -180,13 +183,13 @@ GIVEN = {
         ("backup", "day2_backup_recipients", [RECIPIENT, "--output=/x"], "must list age public keys"),
         ("backup", "day2_backup_keep", 0, "1 or more, or to all"),
         ("backup", "day2_backup_keep", -1, "a whole number"),
+        ("timer", "day2_validity", "30d", "no longer than day2_renew_before"),
         ("timer", "day2_timer_backup_dir", "backups", "an absolute path"),
         ("restore", "day2_restore_from", "/no/such.tar.age", "is not a file on the controller"),
         ("restore", "day2_backup_identity", None, "is not a file on the controller"),
         ("restore", "day2_restore_confirm", "sure", "true or false"),
         ("restore", "day2_restore_old_tokens", True, "one of keep, void"),
         ("replace_member", "day2_member", "cp1", "one of e1"),
-        ("replace_member", "day2_member", "e1", "left out of this run"),
         ("encryption", "day2_encryption", True, "one of enabled, rotate, disabled"),
         ("encryption", "day2_encryption_resources", {"secrets": True}, "a list of names"),
         ("encryption", "kube_encryption_algorithm", "kms", "one of secretbox, "),
@@ -197,7 +200,7 @@ GIVEN = {
 )
 def test_a_bad_value_for_etcd_or_a_key_is_refused_by_name(part, name, value, says):
     with pytest.raises(Day2Error, match=f"{name} .*{says}"):
-        settings(parts=[part], **{**GIVEN, name: value})
+        settings(operation=part, **{**GIVEN, name: value})
 
 
 def test_two_outside_signers_are_refused():
@@ -208,10 +211,10 @@ def test_two_outside_signers_are_refused():
 @pytest.mark.parametrize(("part", "name"), [("backup", "day2_backup_recipients"), ("restore", "day2_backup_identity")])
 def test_a_private_key_in_the_wrong_place_is_not_quoted(part, name):
     with pytest.raises(Day2Error, match=name) as refusal:
-        settings(parts=[part], **{**GIVEN, name: "AGE-SECRET-KEY-1MADEUP"})
+        settings(operation=part, **{**GIVEN, name: "AGE-SECRET-KEY-1MADEUP"})
     assert "MADEUP" not in str(refusal.value)
 
 
 def test_recipients_may_be_the_text_of_a_file():
-    found = settings(parts=["backup"], **{**GIVEN, "day2_backup_recipients": f"# ours\r\n{RECIPIENT}\r\n\r\n"})
-    assert found["backup"] == {"dir": "/backups", "recipients": [RECIPIENT], "keep": 0}
+    found = settings(operation="backup", **{**GIVEN, "day2_backup_recipients": f"# ours\r\n{RECIPIENT}\r\n\r\n"})
+    assert found["Backup"].options() == {"folder": "/backups", "recipients": [RECIPIENT], "keep": 0}

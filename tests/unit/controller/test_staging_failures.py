@@ -2,10 +2,8 @@
 
 import os
 import sys
-from types import SimpleNamespace
 
 import pytest
-import yaml
 from cluster.mitogen import MITOGEN
 from unit.host.folder import Folder
 
@@ -16,15 +14,13 @@ def hosts(plays, tmp_path):
     return {name: Folder(tmp_path / name, days_left=10) for name in ("cp1", "cp2", "w1")}
 
 
-def renew(plays, *arguments, folder="{{ inventory_hostname }}", role="renew", keywords=None, **more):
-    base = f"{plays.folder}/{folder}"
-    (play,) = yaml.safe_load(plays.on_folder(role, SimpleNamespace(root=f"{base}/kubernetes", state=f"{base}/state")))
-    return plays.run(yaml.safe_dump([{**play, **(keywords or {})}]), *arguments, **more)
+def renew(plays, *arguments, role="renew", keywords=None, **more):
+    return plays.run(plays.on_folders(role, **(keywords or {})), *arguments, **more)
 
 
-def undefined_on(host):
-    """A template that fails on that host once its settings are read. Before 2.19, every task evaluates it."""
-    return f"{{{{ undefined_name if inventory_hostname == '{host}' and __day2 is defined else inventory_hostname }}}}"
+def failing_on(host):
+    """A play's keyword that fails every task on that host once its settings are read, before any plugin of ours runs."""
+    return {"timeout": f"{{{{ undefined_name if inventory_hostname == '{host}' and __day2 is defined else 0 }}}}"}
 
 
 def contents(hosts):
@@ -36,7 +32,7 @@ def test_a_workers_refusal_stops_the_roll_until_it_is_left_out(plays, hosts, env
     (hosts["w1"].pki / "front-proxy-client.crt").write_text("junk")
     before = contents(hosts)
     text = renew(plays, ok=False, env=env)
-    assert "Not starting the roll, because w1" in text and "--limit" in text and contents(hosts) == before
+    assert "has failed on w1," in text and "--limit" in text and contents(hosts) == before
 
     renew(plays, "--limit", "!w1", env=env)
     assert [name for name in hosts if contents(hosts)[name] != before[name]] == ["cp1", "cp2"]
@@ -45,8 +41,7 @@ def test_a_workers_refusal_stops_the_roll_until_it_is_left_out(plays, hosts, env
 @pytest.mark.parametrize("broken", ["cp2", "w1"])
 def test_so_does_a_task_that_fails_before_it_reaches_a_plugin(plays, hosts, broken):
     before = contents(hosts)
-    folder = undefined_on(broken)
-    assert f"Not starting the roll, because {broken}" in renew(plays, folder=folder, ok=False)
+    assert f"has failed on {broken}," in renew(plays, keywords=failing_on(broken), ok=False)
     assert contents(hosts) == before
 
 
@@ -54,7 +49,7 @@ def test_so_does_an_error_of_ansibles_own_that_the_play_ignores(plays, hosts):
     before = contents(hosts)
     python = f"{{{{ undefined_name if inventory_hostname == 'cp2' else '{sys.executable}' }}}}"
     text = renew(plays, keywords={"ignore_errors": True}, ansible_python_interpreter=python)
-    assert "Not starting the roll, because cp2" in text
+    assert "has failed on cp2," in text
     assert contents(hosts) == before
 
 
@@ -70,6 +65,5 @@ def test_a_worker_that_fails_holds_up_no_rollback(plays, hosts):
     before = contents(hosts)
     renew(plays, "--limit", "cp1")
     assert contents(hosts) != before
-    folder = undefined_on("w1")
-    renew(plays, role="rollback", folder=folder, ok=False)
+    renew(plays, role="rollback", keywords=failing_on("w1"), ok=False)
     assert contents(hosts) == before

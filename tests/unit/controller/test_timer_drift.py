@@ -4,11 +4,10 @@ import hashlib
 import json
 
 import pytest
-import yaml
-from ansible_collections.day2.kubeadm.plugins.action import _timer
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.timer import drift, units
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.timer.options import Options
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.phases import timer
 from unit.host.folder import Folder
 
 OLD, NEW = "age1" + "q" * 58, "age1" + "z" * 58
@@ -50,10 +49,7 @@ def folder(tmp_path):
 
 def check(plays, folder, ok=True, **variables):
     """The findings. The units lie outside the folder, so those about the schedule are always among them."""
-    play = yaml.safe_load(plays.on_folder("check", folder))
-    defaults = play[0]["module_defaults"]
-    defaults["day2.kubeadm._timer"] = dict(defaults["day2.kubeadm.cert_check"])
-    plays.run(yaml.safe_dump(play), ok=ok, day2_report_dir="report", **variables)
+    plays.run(plays.on_folder("check", folder), ok=ok, day2_report_dir="report", **variables)
     found = json.loads((plays.folder / "report/report.json").read_text())["hosts"]["cp1"]["findings"]
     assert all(each["kind"] == "drift" for each in found)
     return " ".join(each["message"] for each in found)
@@ -67,7 +63,7 @@ def test_old_code_and_other_recipients_are_named(plays, folder):
 
 
 def test_the_same_code_and_variables_are_not(plays, folder):
-    (folder.state / "timer/day2.pyz").write_bytes(_timer._program())
+    (folder.state / "timer/day2.pyz").write_bytes(timer._program())
     said = check(plays, folder, **INSTALLED_WITH)
     assert "another release" not in said and "values of day2_timer_calendar, day2_timer_random_delay, and" in said
 

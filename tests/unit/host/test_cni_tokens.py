@@ -10,7 +10,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Err
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import steps
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import cni
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation.keys import token_move
-from unit.controller.test_key_moves import looks
+from unit.controller.test_key_moves import reports
 from unit.host.node import Node
 
 
@@ -40,7 +40,7 @@ def retire(tmp_path, monkeypatch):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text.replace("BASE", str(tmp_path)))
-        found = looks("issue")
+        found = reports("issue")
         return token_move("retire", {**found, "w1": node.call(steps, step="node")}, found, forced=False)
 
     return decide
@@ -71,7 +71,7 @@ def test_a_new_expired_or_foreign_token_does_not(retire, tmp_path, text):
     os.mkfifo(tmp_path / "net.d/pipe")
     (tmp_path / "net.d/circle").symlink_to(tmp_path / "net.d")
     (tmp_path / "net.d/dangling").symlink_to(tmp_path / "gone")
-    assert retire({"net.d/calico-kubeconfig": kubeconfig(text)})["holders"] == []
+    assert retire({"net.d/calico-kubeconfig": kubeconfig(text)}).holders == []
 
 
 @pytest.mark.parametrize("folder", ["net.d", "pods/uid/volumes/kubernetes.io~projected/api/..data"])

@@ -4,6 +4,7 @@ import base64
 import json
 import shutil
 import subprocess
+from dataclasses import asdict
 
 import pytest
 import yaml
@@ -32,22 +33,22 @@ class Rotation:
         return result
 
     def take(self, stage, *, dies_after=None):
-        looks = {name: self.step(name, "observe", receive=stage == "trust") for name in self.hosts}
-        move = next_move(stage, looks, list(self.hosts))
-        target, made = move["target"], {}
-        if "maker" in move:
+        reports = {name: self.step(name, "observe", receive=stage == "trust") for name in self.hosts}
+        move = next_move(stage, reports, list(self.hosts))
+        target, made = move.target, {}
+        if move.maker:
             step = "extend" if stage == "extend" else "create"
-            made = self.step(move["maker"], step, cert_file=None, key_file=None, validity="20y", **move)
+            made = self.step(move.maker, step, cert_file=None, key_file=None, validity="20y", **asdict(move))
             target = {**target, "new": made["new"]}
-        for name in move["hosts"]:
+        for name in move.hosts:
             sealed = made.get("sealed", {}).get(name)
             self.step(name, "move", target=target, sealed=sealed, extending=stage == "extend", stage_id=stage)
             self.hosts[name].renew(cas=[self.family], stage=True, stage_id=stage)
-        for name in move["hosts"]:
+        for name in move.hosts:
             self.hosts[name].turn(stage_id=stage, run_id=stage)
             if name == dies_after:
                 return
-        for name in self.hosts if move["cleans"] else ():
+        for name in self.hosts if move.cleans else ():
             self.step(name, "clean")
 
     def trusted(self, folder):

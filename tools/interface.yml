@@ -1,12 +1,13 @@
 ---
 # The roles' variables, in named sets. A role lists the sets that it accepts under `takes` in its meta/about.yml.
-# A variable is a list: the type, the description, and optionally more keys for the argument spec.
+# A variable is a list: the type, the description, and optionally more keys for the argument spec, such as `default`.
 # Each description is shown on its own, so it must not lean on a neighbour. Run `make docs` after an edit.
 variables:
   host:
     day2_install_requirements:
       - bool
       - Install the distribution's packages of cryptography, PyYAML and age on hosts that lack them.
+      - {default: true}
     day2_wheelhouse:
       - path
       - A folder on the controller with wheels of cryptography and PyYAML, and the program age, for hosts without a
@@ -15,7 +16,7 @@ variables:
       - list
       - Static pods and systemd units, besides Kubernetes' own, to restart when a certificate or kubeconfig that they
         use changes. Each entry is a name, or a map with the keys name and files.
-      - {elements: raw}
+      - {elements: raw, default: [kube-vip]}
     day2_graceful_shutdown:
       - str
       - How long the load balancer needs to notice a failing /readyz, such as 5s. The roles control_plane and reconcile
@@ -25,6 +26,7 @@ variables:
       - str
       - A certificate is due for renewal when less than this time is left. Durations need a unit, as in 30d, 720h, 4w or
         5m.
+      - {default: 30d}
     day2_apiserver_sans:
       - list
       - Names and addresses that the API server's certificate must have.
@@ -38,6 +40,7 @@ variables:
     day2_renew_kubelet_serving:
       - bool
       - Renew a kubelet's self-signed serving certificate when due. If false, such a certificate only causes a warning.
+      - {default: false}
   report:
     day2_report_dir:
       - path
@@ -46,6 +49,7 @@ variables:
       - list
       - The certificate statuses (due, expired, not_yet_valid, missing, invalid) and kinds of findings (unhealthy,
         drift) that make check fail after reporting. A host that cannot be read always fails the run.
+      - {default: [expired, invalid, missing]}
     day2_compare_hashes:
       - bool
       - Have check compare the hashes of the etcd members' data. Each member then reads the whole database.
@@ -57,12 +61,14 @@ variables:
     day2_force_renew:
       - bool
       - Renew certificates even if they are not due. The timer ignores this variable.
+      - {default: false}
     day2_cert_names:
       - list
       - Renew only the certificates with these names, as check shows them. By default, all certificates are considered.
     day2_rotate_keys:
       - bool
       - Give renewed certificates new private keys.
+      - {default: false}
   csr:
     day2_csr_dir:
       - path
@@ -135,6 +141,7 @@ variables:
       - bool
       - Add the controller-manager's and the scheduler's authentication and authorization flags, where the running
         version needs them and they are missing.
+      - {default: true}
     day2_kubespray_audit:
       - bool
       - Apply Kubespray's variables kubernetes_audit, kubernetes_audit_webhook and audit_*, as Kubespray would.
@@ -173,11 +180,12 @@ variables:
     day2_restart_timeout:
       - str
       - How long one component may take to become healthy after a restart.
+      - {default: 300s}
     day2_allow_downtime:
       - str
       - When a restart may interrupt etcd or the API. The value auto allows an interruption only in a cluster that was
         built without redundancy, such as one with a single control-plane host.
-      - {choices: [auto, never, always]}
+      - {choices: [auto, never, always], default: auto}
     day2_allow_unsafe_flags:
       - list
       - Safety checks to override. Listing a flag or a kubelet field lets a run apply or roll back a change that would
@@ -187,18 +195,21 @@ variables:
       - str
       - How long to wait between an API server closing the port and SIGKILL, if the server has no graceful shutdown
         flags.
+      - {default: 2s}
     day2_fence:
       - bool
       - While an API server restarts and is not ready yet, use nftables to refuse connections to that server from other
         hosts.
+      - {default: true}
   roll:
     day2_force_restart:
       - bool
       - Restart components even if they have already loaded the files that are on disk.
+      - {default: false}
     day2_restart_policy:
       - str
       - With reload, etcd and the API server are not restarted for certificates that they reload by themselves.
-      - {choices: [restart, reload]}
+      - {choices: [restart, reload], default: restart}
     day2_turn_pause:
       - str
       - How long to wait between one host's turn (installing and restarting) and the next host's. By default, the time
@@ -220,16 +231,19 @@ variables:
     day2_worker_batch:
       - int
       - How many workers restart their kubelet at a time.
+      - {default: 10}
   defer:
     day2_defer_restart:
       - bool
       - Leave installing and restarting to the handler topic `day2 restart`, so that several roles share one restart of
         each component.
+      - {default: false}
   persist:
     day2_persist_config:
       - bool
       - Record the settings that the hosts run in the ConfigMaps kubeadm-config and kubelet-config, so that an upgrade
         keeps those settings.
+      - {default: true}
   rollback:
     day2_rollback_run:
       - str

@@ -1,4 +1,4 @@
-"""Write the playbooks, the roles' argument specs and READMEs, and docs/reference.md. A test checks they are current."""
+"""Write the playbooks, the roles' defaults, specs and READMEs, and the reference. A test checks they are current."""
 
 from __future__ import annotations
 
@@ -57,9 +57,8 @@ def roles() -> list[Role]:
 def variable_sets() -> dict[str, dict[str, Any]]:
     """Return the argument spec of each set of variables in tools/interface.yml."""
     interface = yaml.safe_load((ROOT / "tools/interface.yml").read_text())
-    defaults = yaml.safe_load((ROOT / "roles/preflight/defaults/main.yml").read_text())
     return {
-        key: {name: _option(name, row, defaults) for name, row in rows.items()}
+        key: {name: _option(row) for name, row in rows.items()}
         for key, rows in interface["variables"].items()
     }
 
@@ -68,6 +67,9 @@ def generated() -> dict[Path, str]:
     """Return the text of every generated file, by path."""
     sets, all_roles = variable_sets(), roles()
     files = {ROOT / "docs/reference.md": _reference(all_roles, sets)}
+    # Every role imports preflight, and so gets these.
+    defaults = {name: spec["default"] for each in sets.values() for name, spec in each.items() if "default" in spec}
+    files[ROOT / "roles/preflight/defaults/main.yml"] = _yaml(defaults)
     for role in all_roles:
         files.update(_role_files(role, {name: spec for key in role.takes for name, spec in sets[key].items()}))
         if role.playbook:
@@ -116,12 +118,9 @@ def _reference(all_roles: list[Role], sets: dict[str, dict[str, Any]]) -> str:
     )
 
 
-def _option(name: str, row: list[Any], defaults: dict[str, Any]) -> dict[str, Any]:
+def _option(row: list[Any]) -> dict[str, Any]:
     kind, description, *more = row
-    extras = {
-        **({"elements": "str"} if kind == "list" else {}),
-        **({"default": defaults[name]} if name in defaults else {}),
-    }
+    extras = {"elements": "str"} if kind == "list" else {}
     return {"description": description, "type": kind, **extras, **(more[0] if more else {})}
 
 

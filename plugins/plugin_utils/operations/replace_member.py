@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...module_utils.errors import Day2Error
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
-from ..driver.steps import Call
+from ..driver.steps import Call, Reports
 from ..settings.base import Settings, Source, derived, variable
 from ..settings.rollout import Restart
 from ..settings.variables import Variables
@@ -33,13 +33,20 @@ def steps(run: Run) -> None:
 
     # The member's own gate decides whether it can do without a peer that does not answer.
     calls = {host: Call("replace_member", {"step": "observe"}) for host in run.hosts if host != member}
+    answers = run.call("Find where the other members answer", calls, tolerate=Tolerate.ANYTHING)
+
+    options = {"step": "replace", "peers": peers_in(answers), "force": settings.force}
+    options.update(run.settings(Restart)[member].options())
+    run.call("Rebuild the member", {member: Call("replace_member", options, prints=True)})
+
+
+def peers_in(answers: Reports) -> dict[str, list[str]]:
+    """Return the client URLs of the other members, by etcd cluster."""
     peers: dict[str, list[str]] = {}
-    for answer in run.call("Find where the other members answer", calls, tolerate=Tolerate.ANYTHING).values():
+    for answer in answers.values():
         for cluster, url in answer["client_urls"].items():
             peers.setdefault(cluster, []).append(url)
-
-    options = {**run.settings(Restart)[member].options(), "step": "replace", "peers": peers, "force": settings.force}
-    run.call("Rebuild the member", {member: Call("replace_member", options, prints=True)})
+    return peers
 
 
 OPERATION = Operation(

@@ -111,11 +111,11 @@ argument_specs:
         description: When a restart may interrupt etcd or the API. The value auto allows an interruption only in
           a cluster that was built without redundancy, such as one with a single control-plane host.
         type: str
-        default: auto
         choices:
           - auto
           - never
           - always
+        default: auto
       day2_allow_unsafe_flags:
         description: Safety checks to override. Listing a flag or a kubelet field lets a run apply or roll back
           a change that would be refused, and skips the smoke test that guards the flag. A smoke test can also be
@@ -140,10 +140,10 @@ argument_specs:
         description: With reload, etcd and the API server are not restarted for certificates that they reload by
           themselves.
         type: str
-        default: restart
         choices:
           - restart
           - reload
+        default: restart
       day2_turn_pause:
         description: How long to wait between one host's turn (installing and restarting) and the next host's. By
           default, the time that the load balancer needs after an API server's restart.

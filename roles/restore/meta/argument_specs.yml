@@ -62,11 +62,11 @@ argument_specs:
         description: When a restart may interrupt etcd or the API. The value auto allows an interruption only in
           a cluster that was built without redundancy, such as one with a single control-plane host.
         type: str
-        default: auto
         choices:
           - auto
           - never
           - always
+        default: auto
       day2_allow_unsafe_flags:
         description: Safety checks to override. Listing a flag or a kubelet field lets a run apply or roll back
           a change that would be refused, and skips the smoke test that guards the flag. A smoke test can also be

@@ -1,4 +1,4 @@
-"""What a whole run prints and publishes, through real Ansible. tests/unit/engine has the runs that restart something."""
+"""What a whole run prints and publishes, through real Ansible. The simulation has the runs that restart something."""
 
 import json
 import os
@@ -154,7 +154,8 @@ def test_a_long_wait_is_named(plays, tmp_path):
     folder = Folder(tmp_path / "host")
     slow = plays.write(
         "python",
-        f"#!/bin/sh\nmkdir -p {folder.state}/logs\necho 'waiting for etcd to be healthy' > {folder.state}/logs/one.waiting\n"
+        f"#!/bin/sh\nmkdir -p {folder.state}/logs\n"
+        f"echo 'waiting for etcd to be healthy' > {folder.state}/logs/one.waiting\n"
         f"for each in $(seq 600); do grep -q 'so far' {tmp_path}/log && break; sleep 0.1; done\necho '{{}}'\n",
     )
     os.chmod(slow, 0o755)

@@ -19,7 +19,7 @@ def renew(plays, *arguments, role="renew", keywords=None, **more):
 
 
 def failing_on(host):
-    """A play's keyword that fails every task on that host once its settings are read, before any plugin of ours runs."""
+    """A play's keyword that fails each task on that host once its settings are read, before our plugins run."""
     return {"timeout": f"{{{{ undefined_name if inventory_hostname == '{host}' and __day2 is defined else 0 }}}}"}
 
 

@@ -25,7 +25,8 @@ options:
   kubernetes_dir:
     description:
       - The folder with the kubeconfigs and manifests. By default, the one that this host's kubelet uses.
-      - Any other folder is taken for a copy. It has no processes, and nothing outside it is changed.
+      - Any other folder is treated as an offline copy. No process is restarted for it, and nothing outside it is
+        changed.
     type: path
   state_dir:
     description: Where staged files, backups and records are kept. By default, C(/var/lib/day2).
@@ -46,18 +47,19 @@ options:
     RUN = r"""
 options:
   run_id:
-    description: The run under which backups are filed. By default, one id for all hosts of a playbook run.
+    description: The id under which this run's backups are stored. By default, one id for all hosts of a playbook run.
     type: str
 """
 
     RESTART = r"""
 options:
   timeout:
-    description: How long one component may take to come back.
+    description: How long one component may take to become healthy after its restart.
     type: str
     default: 300s
   drain_grace:
-    description: The time from an API server's closed port to SIGKILL, unless it has C(shutdown-send-retry-after).
+    description: How long a stopping API server may keep running after it has closed its port, before it gets SIGKILL.
+      This does not apply if it has C(shutdown-send-retry-after).
     type: str
     default: 2s
   allow_downtime:
@@ -65,8 +67,8 @@ options:
     type: str
     choices:
       auto: Only where there is no spare by design (one or two etcd members, one API server).
-      never: Not at all.
-      always: Even if that takes away the quorum.
+      never: Never. A restart that would interrupt them is refused.
+      always: Always, even if the restart takes away etcd's quorum.
     default: auto
   api_servers:
     description: The other API servers' addresses, for when the cluster cannot name them.
@@ -76,7 +78,7 @@ options:
   allow_unsafe_flags:
     description:
       - Flags to apply even though they drop a safeguard, such as V(authorization-mode) without C(RBAC).
-      - The witness that goes with such a flag is given up too. A witness can also be named itself.
+      - The smoke test that goes with a listed flag may then fail too. A smoke test can also be listed by its own name.
     type: list
     elements: str
     default: []
@@ -84,8 +86,8 @@ options:
     description: What to do about new certificates for etcd and the API server.
     type: str
     choices:
-      restart: Restart them.
-      reload: Prove that they have taken the files up by themselves. Restart them only where they cannot.
+      restart: Restart etcd and the API server.
+      reload: Check that they have loaded the new files by themselves, and restart them only where they cannot.
     default: restart
     version_added: 1.1.0
   restart_consumers:
@@ -101,7 +103,8 @@ options:
     default: true
     version_added: 1.1.0
 notes:
-  - Safe to call on every host at once. The hosts take turns, and after one has failed the rest are not touched.
+  - Safe to call on every host at once. The hosts restart one at a time, and after one has failed the rest are not
+    touched.
 """
 
     FLAGS = r"""
@@ -110,7 +113,8 @@ options:
     description:
       - The wanted flags, as a map or as kubeadm's list of C(name) and C(value). For etcd, C(ETCD_X) keys work too.
       - A list as a value repeats the flag. A flag that is not named is left alone.
-      - Null takes a flag back to the value that this collection replaced, else to kubeadm's default, else removes it.
+      - Null resets a flag to the value that this collection replaced, or else to kubeadm's default. If there is
+        neither, the flag is removed.
     type: raw
   extra_envs:
     description: Environment variables, as in kubeadm's C(extraEnvs). A systemd unit does not get them.
@@ -119,14 +123,15 @@ options:
     version_added: 1.1.0
   stage:
     description:
-      - Only try the flags out, and leave them in the state folder as a wish. M(day2.kubeadm.component_restart) makes
-        the edit in the host's turn, under the lock, so that all that is staged shares one restart.
-      - Wishes for one component add up. A component that the host does not run gets a warning.
+      - Only check the flags, and save them in the state folder. M(day2.kubeadm.component_restart) applies them later,
+        under the cluster's lock, so that all staged changes share one restart.
+      - Flags that several calls stage for one component add up. A component that the host does not run gets a warning.
     type: bool
     default: false
     version_added: 1.1.0
   stage_id:
-    description: Keeps this wish apart, for the restart that has the same id. Without one, the next restart takes it.
+    description: A name for the staged flags. Only a call of M(day2.kubeadm.component_restart) with the same C(stage_id)
+      applies them. Without a name, the next call does.
     type: str
     version_added: 1.1.0
   kubespray:

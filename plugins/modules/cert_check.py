@@ -20,12 +20,12 @@ attributes:
     support: N/A
 options:
   renew_before:
-    description: A certificate is due when less than this is left. It needs a unit, as in V(30d), V(720h) or V(4w).
+    description: A certificate is due when it has less time left than this. Give a unit, as in V(30d), V(720h) or V(4w).
     type: str
     default: 30d
   sans:
     description:
-      - Names and addresses that must be present. A certificate that lacks one is due.
+      - The DNS names and IP addresses that certificates must have. A certificate that lacks one is due.
       - A map from a certificate's name to a list, where the key V(etcd) means etcd's serving and peer certificates.
         A plain list is for C(apiserver).
     type: raw
@@ -34,7 +34,8 @@ options:
     type: list
     elements: path
   compare_hashes:
-    description: If this host leads etcd, compare the hashes of the members' data. Each reads all of its database.
+    description: If this host runs etcd's leader, compare the hashes of the members' data. Each member reads its whole
+      database for that.
     type: bool
     default: false
     version_added: 1.1.0
@@ -59,10 +60,10 @@ certificates:
   elements: dict
   contains:
     name:
-      description: kubeadm's name for it, or else its file's.
+      description: kubeadm's name for the certificate, or else its file's name.
       type: str
     path:
-      description: The file.
+      description: The file that holds the certificate.
       type: str
     subject:
       description: The subject, as in RFC 4514.
@@ -71,10 +72,10 @@ certificates:
       description: The issuer, as in RFC 4514.
       type: str
     sans:
-      description: Its names and addresses.
+      description: The certificate's DNS names and IP addresses.
       type: list
     usages:
-      description: Which of V(serverAuth) and V(clientAuth) it allows.
+      description: Which of V(serverAuth) and V(clientAuth) the certificate allows.
       type: list
     serial:
       description: The serial number, in hexadecimal.
@@ -97,31 +98,33 @@ certificates:
       type: str
       version_added: 1.1.0
     is_ca:
-      description: Whether it is a CA.
+      description: Whether the certificate is a CA.
       type: bool
     not_before:
-      description: Its start, in ISO 8601 and UTC.
+      description: When the certificate becomes valid, in ISO 8601 and UTC.
       type: str
     not_after:
-      description: Its end, in ISO 8601 and UTC.
+      description: When the certificate expires, in ISO 8601 and UTC.
       type: str
     expires:
-      description: The earliest end in its chain.
+      description: The earliest expiry of the certificate and the CAs above it.
       type: str
     days_left:
-      description: Whole days until its own end.
+      description: Whole days until the certificate itself expires.
       type: int
     status:
       description: One of V(ok), V(due), V(expired), V(not_yet_valid), V(missing) and V(invalid).
       type: str
     reason:
-      description: Why it has that status.
+      description: Why the certificate has its status.
       type: str
     used_by:
-      description: The components that load it, and other static pods.
+      description: The components and other static pods that load the certificate.
       type: list
     renewed_by:
-      description: One of V(renew), V(kubelet), V(opt_in), V(rotate_ca) and V(owner).
+      description: What renews the certificate. V(renew) and V(rotate_ca) are the playbooks of those names, and
+        V(kubelet) is the kubelet itself. V(opt_in) is a renewal that asks for the kubelet's serving certificate, and
+        V(owner) is whoever put the file there.
       type: str
 pending_restarts:
   description: The components whose process has not loaded what is on disk.
@@ -130,7 +133,7 @@ pending_restarts:
   elements: str
   sample: [etcd, kube-apiserver]
 restart_reasons:
-  description: For each of those, why.
+  description: For each component with a pending restart, why it needs one.
   returned: success
   type: dict
   sample: {etcd: it has not loaded /etc/kubernetes/pki/etcd/peer.crt}
@@ -156,14 +159,14 @@ findings:
 etcd:
   description:
     - For each etcd cluster that this host is in or uses, its C(members). For this host's own C(member), also
-      C(cluster_id), C(leader), C(alarms), C(db_size_bytes) and C(quota_bytes), where its JSON gateway tells.
+      C(cluster_id), C(leader), C(alarms), C(db_size_bytes) and C(quota_bytes), if etcd's JSON gateway answers.
   returned: success
   type: dict
   version_added: 1.1.0
 keys:
   description:
-    - The API server's keys. Each has a C(kind), V(encryption) or V(service-account); a C(name); what it is C(used_for),
-      which is nothing if it only reads or verifies; and C(since) when it is there, at the latest.
+    - The API server's keys. Each has a C(kind), V(encryption) or V(service-account); a C(name); C(used_for), which is
+      empty if the key only decrypts or verifies; and C(since), the latest time at which it can have been added.
   returned: on a control-plane host
   type: list
   elements: dict
@@ -185,12 +188,12 @@ has_timer:
   type: bool
   version_added: 1.2.0
 last_backup:
-  description: When the timer last made an archive here, in seconds since 1970. 0 until it has.
+  description: When the timer last made an archive here, in seconds since 1970, or 0 if it has made none.
   returned: if the timer is to make archives
   type: int
   version_added: 1.1.0
 etcd_files:
-  description: Kubespray's etcd certificates here, for comparing them with its master copies.
+  description: Kubespray's etcd certificates on this host, for comparing them with the copies on the first etcd host.
   returned: success
   type: dict
 notes:

@@ -11,7 +11,8 @@ version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
   - Renews what is due, lacks a wanted SAN or was deleted. The new certificate copies the old one, and keeps its key.
-  - Where the CA's key is not on the host, it returns a request for M(day2.kubeadm.cert_sign) or an outside CA.
+  - Where the CA's key is not on the host, the module returns a signing request for M(day2.kubeadm.cert_sign) or an
+    external CA.
   - It restarts nothing; M(day2.kubeadm.component_restart) does. If one file cannot be handled, none is written.
 extends_documentation_fragment:
   - day2.kubeadm._common
@@ -23,29 +24,31 @@ attributes:
     details: Unless O(force=true).
 options:
   renew_before:
-    description: A certificate is due when less than this is left. It needs a unit, as in V(30d), V(720h) or V(4w).
+    description: A certificate is due when it has less time left than this. Give a unit, as in V(30d), V(720h) or V(4w).
     type: str
     default: 30d
   sans:
     description:
-      - Names and addresses that must be present. A certificate that lacks one is due.
+      - The DNS names and IP addresses that certificates must have. A certificate that lacks one is due.
       - A map from a certificate's name to a list, where the key V(etcd) means etcd's serving and peer certificates.
         A plain list is for those in O(names), or else for C(apiserver).
     type: raw
   names:
-    description: Only these certificates. By default, all.
+    description: Renew only the certificates with these names, such as V(apiserver) or V(admin.conf). By default, all.
     type: list
     elements: str
   cas:
-    description: Only the certificates under these CAs. By default, all.
+    description: Renew only the certificates that these CAs have issued. By default, all.
     type: list
     elements: str
     choices: [ca, etcd-ca, front-proxy-ca]
   validity:
-    description: The lifetime of a new certificate, capped at its CA's end. By default, the same as the old one's.
+    description: The lifetime of a new certificate, capped at its CA's expiry. By default, the same as the old
+      certificate's.
     type: str
   force:
-    description: Renew even what is not due. A certificate that the kubelet rotates is still left to it.
+    description: Also renew certificates that are not due. A certificate that the kubelet rotates is still left to the
+      kubelet.
     type: bool
     default: false
   rotate_keys:
@@ -53,20 +56,24 @@ options:
     type: bool
     default: false
   kubelet_serving:
-    description: Also remake the kubelet's self-signed serving certificate.
+    description: Also renew the kubelet's self-signed serving certificate.
     type: bool
     default: false
   stage:
     description:
-      - Leave the new files in the state folder, for M(day2.kubeadm.component_restart) to install in the host's turn.
-      - Use this on a live cluster. etcd and the API server pick up an installed certificate at once, with no gate.
+      - Leave the new files in the state folder. M(day2.kubeadm.component_restart) installs them in the host's turn,
+        which is when that host alone may restart its components.
+      - Use this on a live cluster. etcd and the API server pick up an installed certificate at once, before anything
+        has checked the cluster's health.
     type: bool
     default: false
   stage_id:
-    description: Keeps these staged files apart, for the restart that has the same id.
+    description: A name for the staged files. Only a call of M(day2.kubeadm.component_restart) with the same C(stage_id)
+      installs them.
     type: str
   signed:
-    description: Answers to earlier requests, as PEM by certificate name. Each is checked before it is used.
+    description: The signed certificates for the requests in an earlier call's RV(csrs), as PEM by certificate name.
+      Each is checked before it is used.
     type: dict
 """
 
@@ -89,16 +96,16 @@ renewed:
   elements: str
   sample: [apiserver, admin.conf]
 csrs:
-  description: Requests for the certificates that this host cannot sign. Pass them on whole.
+  description: Signing requests for the certificates that this host cannot sign. Pass each entry on unchanged.
   returned: success
   type: list
   elements: dict
   contains:
     name:
-      description: The certificate.
+      description: The certificate's name.
       type: str
     path:
-      description: Its file.
+      description: The certificate's file.
       type: str
     csr:
       description: The request, as PEM.
@@ -110,13 +117,14 @@ csrs:
       description: The CA's file on this host.
       type: str
     ca_pins:
-      description: The public keys of the CAs that may sign it.
+      description: The digests of the public keys of the CAs that may sign the request.
       type: list
     previous:
-      description: The certificate that it replaces.
+      description: The certificate to be replaced, as PEM.
       type: str
     proof:
-      description: Shows, for this request's key and this playbook run, that the host holds the old key.
+      description: A signature which shows that the host holds the old key. It is valid only for this request's key and
+        this playbook run.
       type: str
 reasons:
   description: For each certificate that was considered, why it was or was not renewed.
@@ -124,7 +132,7 @@ reasons:
   type: dict
   sample: {apiserver: 'expires soon, on 2026-03-01'}
 staged:
-  description: All that now waits to be installed.
+  description: The names of all changes that are now staged and wait to be installed.
   returned: success
   type: list
   elements: str
@@ -147,7 +155,8 @@ node_name:
   returned: success
   type: str
 components:
-  description: For each component of the host, whether it C(is_pod), and whether its manifest or env file C(is_amiss).
+  description: For each component of the host, C(is_pod), whether it is a static pod, and C(is_amiss), whether its
+    manifest or env file needs repair.
   returned: success
   type: dict
 discovery:
@@ -159,7 +168,7 @@ interrupted:
   returned: success
   type: bool
 etcd_files:
-  description: Kubespray's etcd certificates here, for keeping its master copies in step.
+  description: Kubespray's etcd certificates on this host, for updating the copies on the first etcd host.
   returned: success
   type: dict
 clock:

@@ -24,20 +24,21 @@ attributes:
 options:
   requests:
     description:
-      - Entries of RV(day2.kubeadm.cert_renew#module:csrs).
-      - Your own need C(name), C(csr) (PEM) and C(ca) (V(ca), V(etcd-ca) or V(front-proxy-ca)),
-        and may have C(validity).
+      - The requests to sign, as entries of RV(day2.kubeadm.cert_renew#module:csrs).
+      - A request that you write yourself needs C(name), C(csr) (PEM) and C(ca) (V(ca), V(etcd-ca) or
+        V(front-proxy-ca)), and may have C(validity).
     type: list
     elements: dict
     required: true
   stage_id:
-    description: Sign with the CAs as they will be once what is staged under this id is installed.
+    description: Sign with the CAs as they will be once the files staged under this id are installed.
     type: str
   only_for:
     description:
-      - The names of the host that asks. Give them for a host that you do not trust with the whole cluster.
-      - It then gets a kubelet's client certificate in one of these names. It also gets a kubelet's or an etcd client's
-        certificate that it proves it has, in the same playbook run, unless that is another host's.
+      - The names of the host that made the requests. Give them for a host that you do not trust with the whole cluster.
+      - That host can then get a kubelet's client certificate in one of these names. It can also renew a kubelet's or an
+        etcd client's certificate whose key it proves to hold, in the same playbook run, unless that certificate is
+        another host's.
     type: list
     elements: str
   validity:
@@ -77,7 +78,8 @@ limits:
   type: dict
   version_added: 1.1.0
 vetted:
-  description: With O(only_for), the SHA-256 of each request that asks for nothing but the host's own, signed or not.
+  description: With O(only_for), the SHA-256 of each request that asks only for the host's own identity, whether or not
+    it was signed.
   returned: success
   type: list
   elements: str

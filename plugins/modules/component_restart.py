@@ -6,15 +6,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: component_restart
-short_description: Install what is staged, and restart what is stale, without an outage
+short_description: Install staged changes, and restart what has not loaded its files, without an outage
 version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
-  - Takes the cluster's lock, checks etcd's quorum and the other API servers, installs staged files and flags,
-    restarts each component that has not loaded what is on disk, and proves the new process.
-  - Requests that worked before the turn, such as one with a service-account token, must work after it.
-  - If a component does not come up, or such a witness fails, it
-    puts back what it changed, proves the old state, and fails.
+  - Takes the cluster's lock, checks etcd's quorum and the other API servers, installs staged files and flags, restarts
+    each component that has not loaded what is on disk, and checks that the new process is healthy. This is called the
+    host's turn. A roll is the turns of all hosts, one after the other.
+  - Smoke tests, such as a request with a service-account token, that passed before the turn must pass after it.
+  - If a component does not come up, or a smoke test fails, the module puts back what it changed, checks that the old
+    state works, and fails.
 extends_documentation_fragment:
   - day2.kubeadm._common
   - day2.kubeadm._common.host
@@ -26,46 +27,51 @@ attributes:
     details: Unless O(force=true).
 options:
   components:
-    description: Only these. By default, all that the host runs. One that it does not run is ignored.
+    description: The components to consider. By default, all that the host runs. One that the host does not run is
+      ignored.
     type: list
     elements: str
     choices: [etcd, etcd-events, kube-apiserver, kube-controller-manager, kube-scheduler, kubelet]
   dependents:
-    description: More components, which restart when they need to but are never forced.
+    description: Components to consider besides O(components). They restart when they need to, but O(force) does not
+      apply to them.
     type: list
     elements: str
   force:
-    description: Restart even what is not stale.
+    description: Also restart components that have loaded everything on disk.
     type: bool
     default: false
   flags:
     description:
       - Flags to apply in the same turn, so that nothing restarts twice.
-      - A map from a component to its C(args), C(envs), C(volumes), C(required) and C(insist), as in the
-        options of M(day2.kubeadm.static_pod_reconcile).
+      - A map from a component to its C(args), C(envs), C(volumes), C(required) and C(insist). These are the options
+        C(extra_args), C(extra_envs), C(extra_volumes), C(required_flags) and C(allow_unsafe_flags) of
+        M(day2.kubeadm.static_pod_reconcile).
     type: dict
   stage_id:
-    description: Also install what was staged under this id.
+    description: Also install the files and flags that an earlier task staged with this C(stage_id).
     type: str
   undo_run:
-    description: Put back what this run changed, instead of installing or applying anything. For several runs, give
-      their ids with commas, oldest first.
+    description: The id of a run whose changes to undo, instead of installing or applying anything. For several runs,
+      give their ids with commas, oldest first.
     type: str
   undo_component:
-    description: With O(undo_run), put back only its latest change of this component's flags or configuration.
+    description: With O(undo_run), undo only that run's latest change of this component's flags or configuration.
     type: str
     choices: [etcd, etcd-events, kube-apiserver, kube-controller-manager, kube-scheduler, kubelet]
     version_added: 1.2.0
   assume_changed:
-    description: In check mode, files that an earlier task would have staged.
+    description: In check mode, treat these files as changed, since an earlier task would have staged them.
     type: list
     elements: path
   survey:
-    description: In check mode, leave the quorum to the real turn that follows.
+    description: In check mode, only report what is due, and leave the check of etcd's quorum to the real call that
+      follows.
     type: bool
     default: false
   roll:
-    description: Calls with one value form one roll, which halts at its first failure. By default, a task is a roll.
+    description: A name for the roll. Once a call has failed, later calls with the same name touch no further host. By
+      default, each task is a roll of its own.
     type: str
   parallel:
     description: Do not wait for the other hosts of the play. The cluster's lock still holds. Meant for workers.
@@ -91,22 +97,23 @@ restarted:
   elements: str
   sample: [etcd, kube-apiserver]
 reloaded:
-  description: With O(restart_policy=reload), the components that took up new certificates without a restart.
+  description: With O(restart_policy=reload), the components that loaded new certificates without a restart.
   returned: always
   type: list
   elements: str
   version_added: 1.1.0
 reasons:
-  description: Why each needed it.
+  description: For each component, why it needed a restart.
   returned: always
   type: dict
 seconds:
-  description: How long each took to be proved, and the C(total).
+  description: How long each component took to restart and become healthy, and the C(total).
   returned: always
   type: dict
   sample: {etcd: 4.1, total: 4.6}
 lock:
-  description: V(cluster), V(host) if etcd could not hold the lock, or V(none) if none was needed.
+  description: The lock that was held. V(cluster), V(host) if etcd could not hold the cluster's lock, or V(none) if none
+    was needed.
   returned: always
   type: str
 backup:
@@ -120,8 +127,8 @@ snapshots:
   elements: str
 witnesses:
   description:
-    - What became of each witness. One of V(passed), V(failed), V(failed before), V(broken outside), V(waived) and
-      V(skipped).
+    - The result of each smoke test. One of V(passed), V(failed), V(failed before) (it already failed before the
+      change), V(broken outside) (the change is not the cause), V(waived) (by O(allow_unsafe_flags)) and V(skipped).
   returned: always
   type: dict
   sample: {old-tokens: passed, kubelet-w1: failed before}
@@ -140,7 +147,7 @@ changes:
   returned: always
   type: dict
 lasting:
-  description: For each component, what kubeadm's configuration must say to keep its flags.
+  description: For each component, what kubeadm's configuration must say for an upgrade to keep its flags.
   returned: always
   type: dict
 down:
@@ -149,7 +156,7 @@ down:
   type: list
   elements: str
 put_back:
-  description: With O(undo_run), the files that go back, apart from manifests and env files.
+  description: With O(undo_run), the files that are restored, apart from manifests and env files.
   returned: always
   type: list
   elements: str

@@ -10,14 +10,14 @@ short_description: Write or refresh the kubeconfig for kubeadm's file discovery
 version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
-  - Always embeds the CA. A file that means the same is left alone, and credentials in it are kept.
+  - Always embeds the CA. A file with the same address and CAs is left alone, and credentials in the file are kept.
   - Before it writes, it verifies the CA, and that the endpoint is among the API server's SANs.
 extends_documentation_fragment:
   - day2.kubeadm._common
   - day2.kubeadm._common.run
 options:
   path:
-    description: The file.
+    description: The path of the kubeconfig on the host.
     type: path
     default: /etc/kubernetes/cluster-info-discovery-kubeconfig.yaml
   state:
@@ -29,30 +29,31 @@ options:
     description: The API's address. Required with O(state=present).
     type: str
   ca_file:
-    description: The CA's file on the host. Without this or O(ca_data), C(/etc/kubernetes/pki/ca.crt).
+    description: The CA's file on the host. If neither this nor O(ca_data) is given, C(/etc/kubernetes/pki/ca.crt).
     type: path
   ca_data:
     description: The CA, as PEM or as base64 of PEM.
     type: str
   token:
-    description: A bearer token, for clusters without anonymous access. It makes the file 0600.
+    description: A bearer token to embed, for clusters without anonymous access. The file then gets the mode 0600.
     type: str
   client_cert_file:
-    description: A client certificate on the host, to embed instead of a token. It makes the file 0600.
+    description: A client certificate on the host, to embed instead of a token. The file then gets the mode 0600.
     type: path
   client_key_file:
-    description: Its key.
+    description: The file on the host with the private key of O(client_cert_file).
     type: path
   api_servers:
-    description: Addresses of API servers that can vouch for the endpoint while it is unreachable.
+    description: Addresses of API servers to verify against while O(server) is unreachable.
     type: list
     elements: str
   api_port:
-    description: Their port.
+    description: The port of the API servers in O(api_servers).
     type: int
     default: 6443
   verify:
-    description: Whether to verify. An endpoint that is merely unreachable only warns.
+    description: Before writing, check the CA and the name in O(server) against a live API server. If none can be
+      reached, the module only warns.
     type: bool
     default: true
   state_dir:
@@ -74,12 +75,12 @@ server:
   type: str
   sample: https://192.0.2.11:6443
 ca_cert_hashes:
-  description: For each CA in it, the value for C(--discovery-token-ca-cert-hash).
+  description: For each CA in the file, the value for C(--discovery-token-ca-cert-hash).
   returned: success
   type: list
   elements: str
 path:
-  description: The file.
+  description: The path of the kubeconfig.
   returned: success
   type: str
 """

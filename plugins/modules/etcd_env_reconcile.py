@@ -10,8 +10,8 @@ short_description: Bring an etcd that systemd runs to the wanted flags
 version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
-  - Edits the unit's env file and keeps all else in it. It takes a snapshot, restarts the member when the quorum allows,
-    proves it, and rolls back if that fails.
+  - Edits the unit's env file and keeps all else in it. The module takes a snapshot, restarts the member when the quorum
+    allows, checks that it is healthy, and rolls back if it is not.
 extends_documentation_fragment:
   - day2.kubeadm._common
   - day2.kubeadm._common.host
@@ -20,7 +20,7 @@ extends_documentation_fragment:
   - day2.kubeadm._common.flags
 options:
   unit:
-    description: The systemd unit.
+    description: The systemd unit that runs the etcd member.
     type: str
     choices: [etcd, etcd.service, etcd-events, etcd-events.service]
     default: etcd
@@ -41,11 +41,12 @@ changes:
   elements: dict
   sample: [{name: v, before: null, after: '2'}]
 lasting:
-  description: For the component, what kubeadm's configuration must say to keep its flags.
+  description: For the component, what kubeadm's configuration must say for an upgrade to keep its flags.
   returned: success
   type: dict
 flags:
-  description: The wish, if one waits, as M(day2.kubeadm.component_restart) takes it in check mode.
+  description: The staged flags, if any, in the form that the option C(flags) of M(day2.kubeadm.component_restart)
+    takes. Pass them on in check mode, where nothing is stored.
   returned: with O(stage=true)
   type: dict
 restarted:
@@ -55,22 +56,23 @@ restarted:
   elements: str
   sample: [etcd, kube-apiserver]
 reloaded:
-  description: With O(restart_policy=reload), the components that took up new certificates without a restart.
+  description: With O(restart_policy=reload), the components that loaded new certificates without a restart.
   returned: always
   type: list
   elements: str
   version_added: 1.1.0
 reasons:
-  description: Why each needed it.
+  description: For each component, why it needed a restart.
   returned: always
   type: dict
 seconds:
-  description: How long each took to be proved, and the C(total).
+  description: How long each component took to restart and become healthy, and the C(total).
   returned: always
   type: dict
   sample: {etcd: 4.1, total: 4.6}
 lock:
-  description: V(cluster), V(host) if etcd could not hold the lock, or V(none) if none was needed.
+  description: The lock that was held. V(cluster), V(host) if etcd could not hold the cluster's lock, or V(none) if none
+    was needed.
   returned: always
   type: str
 backup:
@@ -84,8 +86,8 @@ snapshots:
   elements: str
 witnesses:
   description:
-    - What became of each witness. One of V(passed), V(failed), V(failed before), V(broken outside), V(waived) and
-      V(skipped).
+    - The result of each smoke test. One of V(passed), V(failed), V(failed before) (it already failed before the
+      change), V(broken outside) (the change is not the cause), V(waived) (by O(allow_unsafe_flags)) and V(skipped).
   returned: always
   type: dict
   sample: {old-tokens: passed, kubelet-w1: failed before}

@@ -19,7 +19,7 @@ attributes:
     support: N/A
 options:
   cluster:
-    description: Which etcd cluster.
+    description: The etcd cluster to report on.
     type: str
     choices: [etcd, etcd-events]
     default: etcd
@@ -43,41 +43,41 @@ members:
   elements: dict
   contains:
     name:
-      description: Its name.
+      description: The member's name.
       type: str
     id:
-      description: Its id, as etcdctl shows it.
+      description: The member's id, as etcdctl shows it.
       type: str
     peer_urls:
-      description: Its peer URLs.
+      description: The member's peer URLs.
       type: list
     client_urls:
-      description: Its client URLs.
+      description: The member's client URLs.
       type: list
     learner:
-      description: Whether it is a learner.
+      description: Whether the member is a learner.
       type: bool
     healthy:
-      description: Whether it serves a linearizable read.
+      description: Whether the member serves a linearizable read.
       type: bool
     reason:
-      description: Why not.
+      description: Why the member is unhealthy. Empty if it is healthy.
       type: str
     version:
-      description: Its version.
+      description: The member's version of etcd.
       type: str
     db_size_bytes:
-      description: Its database's size.
+      description: The size of the member's database.
       type: int
     errors:
-      description: Its alarms.
+      description: The alarms that the member reports.
       type: list
 leader:
   description: The leader's name, or null.
   returned: success
   type: str
 healthy:
-  description: Whether all members are.
+  description: Whether all members are healthy.
   returned: success
   type: bool
 quorum:
@@ -86,7 +86,7 @@ quorum:
   type: int
   sample: 2
 spare:
-  description: How many more may be lost. Negative without a quorum.
+  description: How many more voters can fail without losing the quorum. Negative if there is no quorum.
   returned: success
   type: int
   sample: 1

@@ -22,12 +22,13 @@ attributes:
     details: Only with O(path), and without O(overwrite).
 options:
   cluster:
-    description: Which etcd cluster.
+    description: The etcd cluster to take the snapshot of.
     type: str
     choices: [etcd, etcd-events]
     default: etcd
   path:
-    description: The file. By default, a new one in the state folder, where the latest three are kept.
+    description: Where on the host to write the snapshot. By default, a new file in the state folder, where the latest
+      three are kept.
     type: path
   overwrite:
     description: Replace a file at O(path). Otherwise that file is only verified, and a warning gives its age.
@@ -43,15 +44,15 @@ EXAMPLES = r"""
 
 RETURN = r"""
 path:
-  description: The file.
+  description: The path of the snapshot.
   returned: success
   type: str
 size_bytes:
-  description: Its size. Null in check mode.
+  description: The size of the file. Null in check mode.
   returned: success
   type: int
 sha256:
-  description: The digest of the database in it, which etcd appends to the file. Null in check mode.
+  description: The digest of the database in the snapshot, which etcd appends to the file. Null in check mode.
   returned: success
   type: str
 file_sha256:

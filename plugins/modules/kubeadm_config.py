@@ -20,15 +20,17 @@ extends_documentation_fragment:
 options:
   settings:
     description:
-      - A map from V(etcd), V(kube-apiserver), V(kube-controller-manager) or V(kube-scheduler) to its C(args), C(envs),
-        C(volumes) and C(sans). Null removes a flag. Without it, the module only reads.
+      - The settings to record, as a map from V(etcd), V(kube-apiserver), V(kube-controller-manager) or
+        V(kube-scheduler) to its C(args), C(envs), C(volumes) and C(sans). Null removes a flag. Without this option, the
+        module only reads.
     type: dict
   confirmed_nodes:
-    description: If given, nothing is recorded unless all other control-plane nodes are seen to run the settings too.
+    description: The nodes that are known to run O(settings). If given, nothing is recorded unless all other
+      control-plane nodes are seen to run the settings too.
     type: list
     elements: str
   undo_run:
-    description: Put back what this run recorded from this host.
+    description: The id of a run. The module undoes what that run recorded in the ConfigMap from this host.
     type: str
 """
 

@@ -11,7 +11,8 @@ version_added: 1.0.0
 author: The day2.kubeadm contributors (!UNKNOWN)
 description:
   - Edits the existing manifest and keeps all else in it. Probes and ports move with the flags that they depend on.
-  - It refuses what is known to break the node, waits for the new process, proves it, and rolls back if that fails.
+  - The module refuses what is known to break the node, waits for the new process to be healthy, and rolls back if it
+    does not get there.
   - It does not record the change for upgrades; M(day2.kubeadm.kubeadm_config) does.
 extends_documentation_fragment:
   - day2.kubeadm._common
@@ -21,48 +22,51 @@ extends_documentation_fragment:
   - day2.kubeadm._common.flags
 options:
   component:
-    description: The pod.
+    description: The static pod whose flags to change.
     type: str
     choices: [etcd, kube-apiserver, kube-controller-manager, kube-scheduler]
     required: true
   manifest_dir:
-    description: The manifests' folder. By default, the kubelet's. In any other, the manifest is only written.
+    description: The folder with the manifests. By default, the one that the kubelet watches. In any other folder, the
+      manifest is written but nothing restarts.
     type: path
   extra_volumes:
     description: Folders or files of the host to mount, as in kubeadm's C(extraVolumes).
     type: list
     elements: dict
   required_flags:
-    description: Add the flags that this version cannot do without.
+    description: Add the flags that this version of the component cannot do without.
     type: bool
     default: true
   graceful_shutdown:
     description:
-      - How long the balancer needs to notice a failing C(/readyz), such as V(5s). Only for the API server.
-      - It sets the shutdown flags that this version has, and the pod's grace, for which it writes a kubeadm patch.
+      - How long the load balancer needs to notice a failing C(/readyz), such as V(5s). Only for the API server.
+      - The module sets the shutdown flags that this version has, and the pod's termination grace period, for which it
+        writes a kubeadm patch.
     type: str
     version_added: 1.1.0
   files:
     description:
-      - Files to install with the flags. Only those that its flags lead to are written, and mounted where needed.
+      - Files to install with the flags. Only those that the component's flags name, directly or through another file,
+        are written, and mounted where needed.
     type: list
     elements: dict
     version_added: 1.1.0
     suboptions:
       path:
-        description: Where on the host.
+        description: The file's path on the host.
         type: path
         required: true
       content:
-        description: Its text.
+        description: The file's text.
         type: str
         required: true
       mode:
-        description: Its permissions as a number, such as V(0o600).
+        description: The file's permissions as a number, such as V(0o600).
         type: int
         default: 384
       secret:
-        description: Keep the text out of diffs and messages.
+        description: Keep the file's text out of diffs and messages.
         type: bool
         default: true
 """
@@ -93,15 +97,16 @@ changes:
   elements: dict
   sample: [{name: v, before: null, after: '2'}]
 lasting:
-  description: For the component, what kubeadm's configuration must say to keep its flags.
+  description: For the component, what kubeadm's configuration must say for an upgrade to keep its flags.
   returned: success
   type: dict
 flags:
-  description: The wish, if one waits, as M(day2.kubeadm.component_restart) takes it in check mode.
+  description: The staged flags, if any, in the form that the option C(flags) of M(day2.kubeadm.component_restart)
+    takes. Pass them on in check mode, where nothing is stored.
   returned: with O(stage=true)
   type: dict
 missing_files:
-  description: For the component, the absent or empty files that its flags lead to, by their paths in the pod.
+  description: For the component, the absent or empty files that its flags refer to, by their paths in the pod.
   returned: with O(stage=true), if there are any
   type: dict
   version_added: 1.2.0
@@ -112,22 +117,23 @@ restarted:
   elements: str
   sample: [etcd, kube-apiserver]
 reloaded:
-  description: With O(restart_policy=reload), the components that took up new certificates without a restart.
+  description: With O(restart_policy=reload), the components that loaded new certificates without a restart.
   returned: always
   type: list
   elements: str
   version_added: 1.1.0
 reasons:
-  description: Why each needed it.
+  description: For each component, why it needed a restart.
   returned: always
   type: dict
 seconds:
-  description: How long each took to be proved, and the C(total).
+  description: How long each component took to restart and become healthy, and the C(total).
   returned: always
   type: dict
   sample: {etcd: 4.1, total: 4.6}
 lock:
-  description: V(cluster), V(host) if etcd could not hold the lock, or V(none) if none was needed.
+  description: The lock that was held. V(cluster), V(host) if etcd could not hold the cluster's lock, or V(none) if none
+    was needed.
   returned: always
   type: str
 backup:
@@ -141,8 +147,8 @@ snapshots:
   elements: str
 witnesses:
   description:
-    - What became of each witness. One of V(passed), V(failed), V(failed before), V(broken outside), V(waived) and
-      V(skipped).
+    - The result of each smoke test. One of V(passed), V(failed), V(failed before) (it already failed before the
+      change), V(broken outside) (the change is not the cause), V(waived) (by O(allow_unsafe_flags)) and V(skipped).
   returned: always
   type: dict
   sample: {old-tokens: passed, kubelet-w1: failed before}

@@ -37,5 +37,5 @@ def test_only_a_crash_with_a_back_off_is_a_finding(
     monkeypatch.setattr(pod, "process", lambda: SimpleNamespace(started=now - started))
     monkeypatch.setattr(health, "error_of", lambda *_: None)
     kubelet = SimpleNamespace(process=lambda: SimpleNamespace(started=now - kubelet_started))
-    found = components.ailing(SimpleNamespace(host=SimpleNamespace(components={NAME: pod}, kubelet=kubelet)))
+    found = components.failing(SimpleNamespace(host=SimpleNamespace(components={NAME: pod}, kubelet=kubelet)))
     assert (f"{NAME} keeps crashing. Its log says: {FATAL}." in found.get(NAME, "")) == is_found == bool(found)

@@ -57,7 +57,7 @@ def test_they_come_from_a_peer_with_the_files_that_they_name(hosts, is_empty):
     if is_empty:
         (fresh.pki / "outer.yaml").touch()
     host = Host(str(fresh.root), state_dir=str(fresh.state))
-    (finding,) = components.doomed(host, components.lacking_files(host, down=[API]))
+    (finding,) = components.next_start_errors(host, components.lacking_files(host, down=[API]))
     assert "outer.yaml: missing or empty" in finding and "day2.kubeadm.reconcile" in finding
     assert fresh.call(renewal, True)["components"][API]["is_amiss"]
 

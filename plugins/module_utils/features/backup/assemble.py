@@ -1,4 +1,7 @@
-"""Stream snapshots and the hosts' parts through tar and age. Nothing of it touches a disk in clear."""
+"""Build an archive: stream etcd's snapshots and the hosts' files through tar and age.
+
+Nothing is written to a disk in clear.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,13 @@ import contextlib
 import hashlib
 import itertools
 import json
+import logging
 import os
 import tarfile
 from dataclasses import asdict
 from typing import Iterable, Iterator, Mapping, Sequence
 
+from ... import progress
 from ...clients.etcd import Member
 from ...cluster import contents, snapshots
 from ...cluster.access import Access
@@ -25,9 +30,14 @@ from ...node.room import require_room
 from ...records import Json
 from .needed_keys import missing_keys
 
+log = logging.getLogger(__name__)
+
 
 def main_source(access: Access, has_peers: bool) -> snapshots.Source:
-    """An archive of a cluster that a wiped member has founded would pass every check, and hold nothing."""
+    """Choose the etcd member to take the snapshot from, and refuse one that has lost the cluster's data.
+
+    A wiped member may found an empty cluster, whose archive would pass every other check.
+    """
     source = snapshots.source(access, ETCD)
     is_suspect = contents.remembered_uid(access.host.state) or (has_peers and len(source.members) == 1)
     if is_suspect and not contents.holds_the_cluster(access):
@@ -39,22 +49,30 @@ def main_source(access: Access, has_peers: bool) -> snapshots.Source:
 
 
 class Assembly:
+    """One archive: its name, its index, and what it lacks."""
+
     def __init__(
         self, access: Access, parts: Mapping[str, Json], absent: Sequence[str], is_local: bool = False
     ) -> None:
-        """`absent` are the hosts that have given no part. A local archive is meant to have only its own host's."""
+        """Choose the snapshots' sources, and find what the archive will lack.
+
+        `absent` are the hosts that have sent no files. With `is_local`, the archive is meant to have only this host's.
+        """
         self._host, self._parts, self._now = access.host, parts, utc_now()
         self._sources = {ETCD: main_source(access, has_peers=bool(absent or len(parts) > 1))}
-        # Each thing that is missing, in words that stay the same from run to run, and with its details.
+        # Each thing that is missing: a name that stays the same from run to run, and a text with details or "".
         lacks = {f"the files of {host}": "" for host in absent}
         keys: Json = next((part["keys"] for part in parts.values() if part["keys"]), {})
         if not keys:
             lacks["the service-account keys and the encryption file, which only an API server has"] = ""
         intended = set(lacks) if is_local else set()
-        for name in (name for name in ETCDS[1:] if access.etcd(name)):
+        for name in ETCDS[1:]:
+            if not access.etcd(name):
+                continue
             try:
                 self._sources[name] = snapshots.source(access, name)
             except Day2Error as error:
+                log.debug("the archive gets no snapshot of %s: %s", name, error)
                 lacks[f"the data of {name}"] = f"the data of {name} ({error})"
         held = [each for part in parts.values() for each in part["ca_keys"].items()]
         lacks.update({f"the key of {family}": "" for family in dict(held) if (family, True) not in held})
@@ -62,8 +80,9 @@ class Assembly:
         lacks.update({each: "" for part in parts.values() for each in part["unread"]})
         tested, unproved = self._test_keys(keys) if keys else ({}, {})
         lacks.update(unproved)
+        # What is missing and should not be.
         self.gaps = [each for each in lacks if each not in intended]
-        # Why its data may not be readable. Empty if it is.
+        # Why the archive's data may not be readable. Empty if it is.
         self.key_error = " and ".join(unproved.values())
         self.index: Json = {
             "format": archive.FORMAT,
@@ -97,7 +116,10 @@ class Assembly:
         return path
 
     def _holds_key_of(self, family: str) -> bool:
-        """Whether this host is a place for that CA's key. An etcd under systemd may keep its own on another host."""
+        """Say whether this host is expected to have a CA's key.
+
+        With etcd under systemd, another host may have etcd's.
+        """
         member = self._host.components.get(ETCD)
         return APISERVER in self._host.components and (family != "etcd-ca" or bool(member and member.is_pod))
 
@@ -108,9 +130,11 @@ class Assembly:
         if name and not file:
             raise Day2Error(f"The encryption file ({name}) cannot be read. Restore it, then run again.")
         values = (each for source in self._sources.values() for each in source.etcd.values(f"{root}/"))
+        progress.waiting_for("every value in etcd to be checked against the encryption keys")
         try:
             missing = missing_keys(Encryption(base64.b64decode(file["content"]) if file else None), root, values)
         except Day2Error as error:
+            log.debug("the encryption keys cannot be tried on etcd's data: %s", error)
             proof = "proof that its keys decrypt its data"
             return {}, {proof: f"{proof} ({error})"}
         return {"missing_keys": missing}, {each["key"]: archive.missing_key_text(each) for each in missing}
@@ -130,6 +154,7 @@ class Assembly:
         name, check, pieces = archive.snapshot_name(cluster), archive.SnapshotCheck(), source.pieces()
         first, left = next(pieces, (b"", 0))
         size, chunks = len(first) + left + 32, itertools.chain([first], (chunk for chunk, _ in pieces))
+        progress.waiting_for(f"{source.member.label} to send its snapshot of {cluster} ({size >> 20} MiB)")
         yield from self._entry(name, size, map(check.add, chunks))
         self.index["sha256"][name] = check.digests(f"What {source.member.label} has sent")[1]
         if check.size != size:

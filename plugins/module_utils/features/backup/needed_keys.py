@@ -11,7 +11,10 @@ from ...records import Json
 
 
 def missing_keys(encryption: Encryption, root: str, values: Iterable[tuple[str, bytes]]) -> list[Json]:
-    """For each missing key: how many values need it, and the shortest of them, on which a restore can try its keys."""
+    """Describe each missing key.
+
+    An entry counts the values that need the key, and has the shortest of them, on which a restore can try its keys.
+    """
     found: dict[str, Json] = {}
     for path, value in values:
         is_secret = path.startswith(f"{root}/secrets/")

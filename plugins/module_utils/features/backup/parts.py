@@ -1,8 +1,9 @@
-"""One host's part of an archive."""
+"""Collect one host's part of an archive: its files, versions and keys."""
 
 from __future__ import annotations
 
 import base64
+import logging
 import os
 import stat
 
@@ -18,9 +19,11 @@ from ...node.host import Host
 from ...node.inventory import locations
 from ...records import Json
 
+log = logging.getLogger(__name__)
+
 
 def part_of(host: Host) -> Json:
-    """Every file that its components load or are defined by, and the keys of its CAs."""
+    """Read every file that defines the host's components or that they load, and the keys of its CAs."""
     needed = [path for each in host.components.values() for path in (each.source, *each.loads())]
     known = [location for location in locations(host) if not location.inline]
     others = [path for location in known for path in (location.path, location.key_path)]
@@ -29,7 +32,8 @@ def part_of(host: Host) -> Json:
     for path in sorted({os.path.realpath(path) for path in (*needed, *others) if path}):
         try:
             data = None if os.path.isdir(path) else host.read(path)
-        except FormatError:
+        except FormatError as error:
+            log.debug("%s is unreadable, so the archive lacks it: %s", path, error)
             data = None
             needed.append(path)
         if data is not None:

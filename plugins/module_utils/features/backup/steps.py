@@ -1,9 +1,10 @@
-"""The steps of a backup. The module _backup describes their options."""
+"""The steps of a backup. One host assembles the archive, and the others send it their files, encrypted."""
 
 from __future__ import annotations
 
 import contextlib
 import json
+import logging
 import os
 from dataclasses import dataclass, field, replace
 from typing import Mapping, Sequence
@@ -21,17 +22,24 @@ from ...records import Json
 from .assemble import Assembly, main_source
 from .parts import part_of
 
+log = logging.getLogger(__name__)
+
 STEP = "backup"
 
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
+    # offer, seal or assemble.
     step: str = ""
+    # For seal: the assembling host's public key.
     public_key: str = ""
-    # By host. One that has given none has null.
+    # For assemble, by host: its part, encrypted for this host, or None if it has sent none.
     parts: Mapping[str, str | None] = field(default_factory=dict)
+    # The age public keys to encrypt the archive for.
     recipients: Sequence[str] = ()
+    # Where to write the archive.
     folder: str = ""
+    # For the timer: how many archives to keep in the folder.
     keep: int = 0
 
 
@@ -40,10 +48,11 @@ def run(options: Options) -> Json:
 
 
 def offer(options: Options) -> Json:
-    """Whether this host could assemble the archive."""
+    """Return this host's public key if it can assemble the archive, or else the reason why it cannot."""
     try:
         main_source(options.access, bool(options.api_servers))
     except Day2Error as error:
+        log.debug("this host cannot assemble the archive: %s", error)
         return {"changed": False, "error": str(error)}
     return {"changed": False, "public_key": "" if options.check_mode else keyring.public_key(options.host.state)}
 
@@ -57,7 +66,10 @@ def seal_part(options: Options) -> Json:
 
 
 def assemble(options: Options, is_local: bool = False) -> Json:
-    """Under the lock, no turn changes a key between the reading of its file and the snapshot."""
+    """Write the archive.
+
+    The cluster's lock keeps any turn from changing a key between the reading of its file and the snapshot.
+    """
     host, sealed = options.host, {name: part for name, part in options.parts.items() if part}
     absent = [name for name, part in options.parts.items() if part is None]
     with contextlib.ExitStack() as held:
@@ -68,6 +80,7 @@ def assemble(options: Options, is_local: bool = False) -> Json:
         others = {name: json.loads(keyring.open_envelope(host.state, part)) for name, part in sealed.items()}
         assembly = Assembly(options.access, {host.name: part_of(host), **others}, absent, is_local)
         result = {"changed": True, "name": assembly.name, "gaps": assembly.gaps, "key_error": assembly.key_error}
+        log.debug("the archive %s lacks: %s", assembly.name, assembly.gaps or "nothing")
         if options.check_mode:
             return {**result, "lacks": []}
         try:
@@ -80,7 +93,7 @@ def assemble(options: Options, is_local: bool = False) -> Json:
 
 
 def into_own_folder(options: Options) -> Json:
-    """For the timer."""
+    """Write an archive with this host's files alone, and prune the older ones. The timer calls this."""
     os.makedirs(options.folder, 0o700, exist_ok=True)
     is_alone = not options.api_servers and {ETCD, APISERVER} <= set(options.host.components)
     result = assemble(replace(options, parts={} if is_alone else {"the other hosts": None}), is_local=True)
@@ -93,10 +106,15 @@ def into_own_folder(options: Options) -> Json:
 
 
 def _keep_restore_programs(host: Host) -> list[str]:
-    """Return warnings. A backup without the copy is better than none."""
+    """Keep a copy of etcdutl on the host for a restore.
+
+    A failure only returns a warning: the backup is still useful.
+    """
     try:
-        for name in (name for name in ETCDS if name in host.components):
-            etcd_tools.keep_copy(host.components[name])
+        for name in ETCDS:
+            if name in host.components:
+                etcd_tools.keep_copy(host.components[name])
     except (Day2Error, OSError) as error:
+        log.debug("no copy of etcdutl was kept: %s", describe(error))
         return [f"{host.name} has no current copy of etcdutl for a restore: {describe(error)}. Run the drill."]
     return []

@@ -1,7 +1,8 @@
-"""Make the next CA, or take the user's, on one host that holds the present one's key."""
+"""Create the new CA, or read the one that the user gives, on one host that holds the present CA's key."""
 
 from __future__ import annotations
 
+import logging
 import re
 from datetime import datetime, timedelta
 from typing import Any
@@ -21,9 +22,11 @@ from ...records import Json
 from .observe import family_statuses, present_ca
 from .options import Options
 
+log = logging.getLogger(__name__)
+
 
 def create(host: Host, options: Options) -> Json:
-    """A CA made for an interrupted run is used again. Its key leaves only encrypted, once for each receiver."""
+    """Return the new CA, and its key encrypted for each receiver. A CA that an interrupted run made is used again."""
     family, now = options.family, utc_now()
     old = present_ca(family_statuses(host, family))
     for name, offer in options.receivers.items():
@@ -34,11 +37,12 @@ def create(host: Host, options: Options) -> Json:
             )
     key_path = rotation_key_path(host, family, "new")
     cert_path = key_path.replace(".key", ".crt")
-    # Two runs at once must come to the same CA.
+    # The lock makes two runs at once arrive at the same CA.
     with host.state.locked(600):
         chain = trusted_in(host, cert_path)
-        if not chain or (options.cert_file and not options.under_way):
-            chain, key = _users(host, options, old, now) if options.cert_file else _new(old, options, now)
+        if not chain or (options.cert_path and not options.under_way):
+            chain, key = _given_ca(host, options, old, now) if options.cert_path else _generated_ca(old, options, now)
+            log.debug("the new CA for %s is %s, %s", family, chain[0].subject, chain[0].pin)
             if key:
                 host.state.put(Write(key_path, key_pem(key)))
             host.state.put(Write(cert_path, bundle(chain)))
@@ -48,14 +52,14 @@ def create(host: Host, options: Options) -> Json:
 
 
 def extend(host: Host, options: Options) -> Json:
-    """The same key and subject with new dates, so that every leaf stays valid."""
+    """Return the CA with the same key and subject but new dates, so that all it has signed stays valid."""
     old, now = present_ca(family_statuses(host, options.family)), utc_now()
     ca = old.chain[0]
-    if options.cert_file:
-        chain = _read(host, options.cert_file, load_certificates)
+    if options.cert_path:
+        chain = _read(host, options.cert_path, load_certificates)
         if (chain[0].pin, chain[0].subject) != (ca.pin, ca.subject) or not chain[0].is_ca or not chain[0].valid_at(now):
             raise Day2Error(
-                f"{options.cert_file} is not a valid CA with the key and subject of {old.location.path}. Nothing was"
+                f"{options.cert_path} is not a valid CA with the key and subject of {old.location.path}. Nothing was"
                 " changed."
             )
         return {"changed": False, "new": bundle(chain).decode()}
@@ -65,11 +69,12 @@ def extend(host: Host, options: Options) -> Json:
             " that as day2_new_ca_cert."
         )
     lifetime = _lifetime(ca, options)
-    gains = now + lifetime - ca.not_after > min(timedelta(days=30), lifetime / 10)
-    return {"changed": False, "new": (issue.self_sign(ca, old.key, lifetime, now) if gains else ca).pem.decode()}
+    is_worth_it = now + lifetime - ca.not_after > min(timedelta(days=30), lifetime / 10)
+    log.debug("%s expires on %s; extending it: %s", old.location.path, ca.not_after, is_worth_it)
+    return {"changed": False, "new": (issue.self_sign(ca, old.key, lifetime, now) if is_worth_it else ca).pem.decode()}
 
 
-def _new(old: CertificateStatus, options: Options, now: datetime) -> tuple[list[Certificate], Any]:
+def _generated_ca(old: CertificateStatus, options: Options, now: datetime) -> tuple[list[Certificate], Any]:
     if not old.key:
         raise Day2Error(
             f"No host has the key of {old.location.path}, so its successor must come from outside too. Give it as"
@@ -83,14 +88,14 @@ def _new(old: CertificateStatus, options: Options, now: datetime) -> tuple[list[
     ], key
 
 
-def _users(host: Host, options: Options, old: CertificateStatus, now: datetime) -> tuple[list[Certificate], Any]:
-    path, chain = options.cert_file, _read(host, options.cert_file, load_certificates)
-    key = _read(host, options.key_file, load_key) if options.key_file else None
+def _given_ca(host: Host, options: Options, old: CertificateStatus, now: datetime) -> tuple[list[Certificate], Any]:
+    path, chain = options.cert_path, _read(host, options.cert_path, load_certificates)
+    key = _read(host, options.key_path, load_key) if options.key_path else None
     problems = (
         (not chain[0].is_ca, "it is not a CA"),
         (not chain[0].valid_at(now), "it is not valid now"),
         (chain[0].pin == old.chain[0].pin, "it has the present CA's key; use day2_ca_stage=extend"),
-        (key and not chain[0].matches(key), f"{options.key_file} is not its key"),
+        (key and not chain[0].matches(key), f"{options.key_path} is not its key"),
         (old.key and not key, "the cluster signs certificates itself, so day2_new_ca_key is needed too"),
     )
     for found, problem in problems:

@@ -1,4 +1,4 @@
-"""Finds the copies that the journal has kept of the key of a CA that a rotation has dropped."""
+"""Find the journal's backups of the key of a CA that a rotation has dropped."""
 
 from __future__ import annotations
 
@@ -15,10 +15,15 @@ from ...records import Json
 
 
 def copies(state: State, rotation: Json) -> Iterator[str]:
-    """Yield their paths. Clients outside the cluster may still trust that CA, and no stage is ever rolled back."""
+    """Yield the backups' paths, for deletion.
+
+    Clients outside the cluster may still trust the dropped CA, and no rollback needs its key: a stage is never undone.
+    """
     dropped = load_certificates(rotation["old" if rotation["signer"] == "new" else "new"])[0].pin
     steps = (step for run in state.names("backups") for step in Journal.of_run(state, run))
-    for step in (step for step in steps if step.index["outcome"] != OPEN):
+    for step in steps:
+        if step.index["outcome"] == OPEN:
+            continue
         paths = (os.path.join(step.folder, name) for name in os.listdir(step.folder))
         yield from (path for path in paths if _holds_key(path, dropped))
 
@@ -26,5 +31,5 @@ def copies(state: State, rotation: Json) -> Iterator[str]:
 def _holds_key(path: str, pin: str) -> bool:
     try:
         return pin in pins_in(files.read(path) or b"", only_private=True)
-    except FormatError:  # The journal keeps other things than PEM too. A key that has signed was readable.
+    except FormatError:  # The journal keeps other things than PEM too. A CA's key is always readable PEM.
         return False

@@ -1,4 +1,4 @@
-"""A stage is not undone like other runs: the cluster may depend on it already."""
+"""Refuse to roll back a stage of a CA's rotation, since the cluster may depend on that stage already."""
 
 from __future__ import annotations
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
+import logging
 import os
 from typing import Any, Iterator
 
@@ -31,11 +31,13 @@ from .feature import CaRotation
 from .observe import ENDED, family_statuses, main_ca, present_ca
 from .options import Options
 
+log = logging.getLogger(__name__)
+
 _SIGNING_FLAG = "cluster-signing-cert-file"
 
 
 def move(host: Host, options: Options) -> Json:
-    """`target` has the `old` and `new` CA, which is the `signer`, and whether it is the `only` one to be trusted."""
+    """Stage the CA bundles, kubeconfigs and keys that bring this host to `options.target`."""
     family, target = options.family, options.target
     batch = staging.load(host.state, options.stage_name)
     view = host.in_prospect(writes_of(batch.values()))
@@ -44,17 +46,18 @@ def move(host: Host, options: Options) -> Json:
     if options.sealed:
         _receive(host, family, options.sealed, target["new"])
     signing = load_certificates(target[target["signer"]])
-    writes = list(_trust(view, ca, statuses, target))
+    writes = list(_trust_writes(view, ca, statuses, target))
     flags: dict[str, str] = {}
     if not options.extending:
         writes += [
             host.state.write({**view.note(ROTATION), family: target}, ROTATION),
-            *_keys(view, ca, statuses, signing[0], family),
+            *_key_writes(view, ca, statuses, signing[0], family),
         ]
-        writes += _own_signers(view.after(writes), ca, statuses, target)
-        writes += _unused_copies(view.after(writes), ca, statuses, target)
-        flags = _signer_of_the_manager(view, ca, signing[0], target["only"], writes)
+        writes += _signer_copy_writes(view.after(writes), ca, statuses, target)
+        writes += _master_copy_writes(view.after(writes), ca, statuses, target)
+        flags = _controller_manager_flags(view, ca, signing[0], target["only"], writes)
     writes = [write for write in writes if view.read(write.path) != write.content]
+    log.debug("rotation of %s: the %s CA signs; staging %s", family, target["signer"], [write.path for write in writes])
     if writes:
         reason = "extended" if options.extending else "a stage of its rotation"
         batch[family] = Change(family, CaRotation.name, reason, writes)
@@ -64,7 +67,7 @@ def move(host: Host, options: Options) -> Json:
 
 
 def clean(host: Host, options: Options) -> Json:
-    """Forget a rotation that has ended, and the keys that were kept for it."""
+    """Delete the record of a rotation that has ended, and the keys that were kept for it."""
     family, rotations = options.family, host.note(ROTATION)
     ca, ended = main_ca(family_statuses(host, family)), rotations.pop(family, None)
     paths = glob.glob(f"{glob.escape(host.state.path('rotation'))}/{family}-*")
@@ -74,7 +77,9 @@ def clean(host: Host, options: Options) -> Json:
         and not any(os.path.realpath(_signer_path(ca)) in each.loads() for each in host.components.values())
     ):
         paths += glob.glob(glob.escape(_signer_path(ca)))
-    paths += dropped_key.copies(host.state, ended) if ended else []
+    if ended:
+        paths += dropped_key.copies(host.state, ended)
+    log.debug("cleaning up after the rotation of %s: deleting %s", family, paths)
     files.place_all(Write(path, None) for path in paths)
     if ended:
         host.state.save({**host.note(ENDED), family: "retire" if ended["signer"] == "new" else "abort"}, ENDED)
@@ -83,6 +88,7 @@ def clean(host: Host, options: Options) -> Json:
 
 
 def _receive(host: Host, family: str, sealed: str, new: str) -> None:
+    """Decrypt the new CA's key, and store it in the state folder with its certificate."""
     secret, path = keyring.open_envelope(host.state, sealed), rotation_key_path(host, family, "new")
     if not load_certificates(new)[0].matches(load_key(secret)):
         raise Day2Error("The key that arrived is not the new CA's. Nothing was changed. Run the stage again.")
@@ -90,18 +96,27 @@ def _receive(host: Host, family: str, sealed: str, new: str) -> None:
     host.state.put(Write(path.replace(".key", ".crt"), new.encode()))
 
 
-def _trust(
+def _trust_writes(
     host: Host, ca: CertificateStatus, statuses: list[CertificateStatus], target: dict[str, Any]
 ) -> Iterator[Write]:
-    """Only where the old CA is trusted. A file with another CA of the same family is none of this rotation's."""
+    """Update the bundles and kubeconfigs that trust the rotation's CAs.
+
+    Files that trust only other CAs stay as they are.
+    """
     for status in statuses:
         present = trusted_in(host, status.location.path) if status.location.kind == CA else []
         if reaches(target, present) and present != trusted_at(target, present):
             yield from write_pair(host, status.location.path, trusted_at(target, present), "", None)
+    if "ca" not in ca.families:
+        return
     discovery = CertificateLocation("", KUBECONFIG, f"{host.dir}/cluster-info-discovery-kubeconfig.yaml")
-    for location in (*locations(host), discovery) if "ca" in ca.families else ():
-        with contextlib.suppress(FormatError):
-            yield from _trust_of_kubeconfig(host, location, target) if location.kind == KUBECONFIG else ()
+    for location in (*locations(host), discovery):
+        if location.kind != KUBECONFIG:
+            continue
+        try:
+            yield from _trust_of_kubeconfig(host, location, target)
+        except FormatError as error:
+            log.debug("%s is missing or unreadable, so its CAs are not updated: %s", location.path, error)
 
 
 def _trust_of_kubeconfig(host: Host, location: CertificateLocation, target: dict[str, Any]) -> list[Write]:
@@ -117,10 +132,10 @@ def _trust_of_kubeconfig(host: Host, location: CertificateLocation, target: dict
     return kubeconfig_writes(host, location.path, config)
 
 
-def _keys(
+def _key_writes(
     host: Host, ca: CertificateStatus, statuses: list[CertificateStatus], signer: Certificate, family: str
 ) -> Iterator[Write]:
-    """The old key is kept until the end, for an abort."""
+    """Put the signing CA's key in place. The old key is kept in the state folder until the end, for an abort."""
     old_path = rotation_key_path(host, family, "old")
     if ca.key and not host.exists(old_path):
         host.state.make(os.path.dirname(old_path))
@@ -136,24 +151,30 @@ def _keys(
         yield from (write_to(each.location.key_path, key_pem(found.key)) for each in copies)
 
 
-def _own_signers(
+def _signer_copy_writes(
     host: Host, ca: CertificateStatus, statuses: list[CertificateStatus], target: dict[str, Any]
 ) -> Iterator[Write]:
-    """A controller-manager may sign with a copy of the CA. That holds the signer alone, whatever else is trusted."""
+    """Update the controller-manager's own copies of the CA.
+
+    Each holds only the CA that signs, whatever else is trusted.
+    """
     manager, signer = host.components.get(CONTROLLER_MANAGER), load_certificates(target[target["signer"]])[0]
     others = {os.path.realpath(path) for path in (_signer_path(ca), *(each.location.path for each in statuses))}
-    for flag in (flag for flag in (manager.flags if manager else ()) if SIGNER_FLAG.fullmatch(flag)):
-        path, key_path = (manager.path(each) if manager else "" for each in (flag, flag.replace("cert-", "key-")))
+    if not manager or "ca" not in ca.families:
+        return
+    for flag in filter(SIGNER_FLAG.fullmatch, manager.flags):
+        path, key_path = manager.path(flag), manager.path(flag.replace("cert-", "key-"))
         present = trusted_in(host, path)
-        if "ca" in ca.families and reaches(target, present) and os.path.realpath(path) not in others:
-            found = authority(host, ca.location.path, [signer]) if present != [signer] else None
-            yield from write_pair(host, path, [signer], key_path, found.key) if found else ()
+        if reaches(target, present) and os.path.realpath(path) not in others and present != [signer]:
+            found = authority(host, ca.location.path, [signer])
+            if found:
+                yield from write_pair(host, path, [signer], key_path, found.key)
 
 
-def _unused_copies(
+def _master_copy_writes(
     host: Host, ca: CertificateStatus, statuses: list[CertificateStatus], target: dict[str, Any]
 ) -> Iterator[Write]:
-    """Kubespray's etcd hosts store other hosts' certificates too, and it may hand those out again."""
+    """Reissue the other hosts' certificates that Kubespray stores on an etcd host, since it may hand them out again."""
     used = {os.path.realpath(each.location.path) for each in statuses}
     signer, *replaced = (load_certificates(target[side])[0] for side in (target["signer"], "old", "new"))
     paths = [
@@ -162,17 +183,25 @@ def _unused_copies(
         if KUBESPRAY_NAME.fullmatch(os.path.basename(path))
     ]
     signing = authority(host, ca.location.path, [signer]) if paths and ca.key else None
-    for path in (path for path in paths if os.path.realpath(path) not in used):
-        for old in trusted_in(host, path)[:1]:
-            if signing and not old.issued_by(signer) and any(old.issued_by(each) for each in replaced):
-                new = signing.sign(old, old.public_key, issue.lifetime_of(old), utc_now())
-                yield from write_pair(host, path, [new], "", None)
+    if not signing:
+        return
+    for path in paths:
+        if os.path.realpath(path) in used:
+            continue
+        old = next(iter(trusted_in(host, path)), None)
+        if old and not old.issued_by(signer) and any(old.issued_by(each) for each in replaced):
+            new = signing.sign(old, old.public_key, issue.lifetime_of(old), utc_now())
+            yield from write_pair(host, path, [new], "", None)
 
 
-def _signer_of_the_manager(
+def _controller_manager_flags(
     host: Host, ca: CertificateStatus, signer: Certificate, only: bool, writes: list[Write]
 ) -> dict[str, str]:
-    """The controller-manager cannot sign with a file that holds two CAs, so meanwhile it gets one of its own."""
+    """Return the controller-manager's signing flag, and add the file that it names to `writes`.
+
+    The controller-manager cannot sign with a file that holds two CAs, so it gets a file of its own while both are
+    trusted.
+    """
     manager, path = host.components.get(CONTROLLER_MANAGER), _signer_path(ca)
     if not manager or "ca" not in ca.families or manager.path(_SIGNING_FLAG) not in (ca.location.path, path):
         return {}

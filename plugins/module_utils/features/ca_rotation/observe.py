@@ -1,6 +1,8 @@
-"""Where a host stands in the replacement of a CA."""
+"""Report how far a host has got in a CA's rotation."""
 
 from __future__ import annotations
+
+import logging
 
 from ...cluster.access import Access
 from ...config.components import ETCDS
@@ -22,6 +24,8 @@ from ...pki.trust import lineage
 from ...records import Json
 from . import publish
 from .options import Options
+
+log = logging.getLogger(__name__)
 
 # How the last rotation of each CA ended.
 ENDED = "rotated.json"
@@ -60,11 +64,12 @@ def observe(host: Host, options: Options) -> Json:
 
 
 def family_statuses(host: Host, family: str) -> list[CertificateStatus]:
+    """Return the status of one CA's files, and of the certificates under that CA."""
     return [each for each in Inspector(host, utc_now()).all() if family in each.families]
 
 
 def main_ca(statuses: list[CertificateStatus]) -> CertificateStatus | None:
-    """Of a family's files, the first that has its key beside it."""
+    """Return the first CA file that has its key beside it, or else the first. Raise if that file is broken."""
     ca = min((each for each in statuses if each.location.kind == CA), key=lambda each: not each.key, default=None)
     if ca and ca.verdict.status in (INVALID, MISSING):
         raise Day2Error(f"{ca.verdict.reason}. Nothing was changed. Restore it, then run again.")
@@ -79,6 +84,7 @@ def present_ca(statuses: list[CertificateStatus]) -> CertificateStatus:
 
 
 def _unfinished(host: Host, statuses: list[CertificateStatus]) -> list[str]:
+    """List what must be repaired or restarted on this host before the next stage."""
     faults = [
         each
         for each in statuses
@@ -103,4 +109,5 @@ def _etcd_members(access: Access) -> Json:
     try:
         return {"etcd_members": len(etcd.members())} if etcd else {}
     except Day2Error as error:
+        log.debug("etcd's members cannot be listed: %s", error)
         return {"warnings": [f"It is unknown whether the inventory has all of etcd's members: {error}"]}

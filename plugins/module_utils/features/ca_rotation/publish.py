@@ -1,10 +1,11 @@
-"""The copies of a CA that live in the cluster itself."""
+"""Update the copies of a CA that the cluster keeps in ConfigMaps, and restart the pods that know only the old CA."""
 
 from __future__ import annotations
 
+import logging
 from typing import Any
 
-from ... import clock
+from ... import clock, progress
 from ...clients.kube import CLUSTER_INFO, CONFIG_MAP, Api
 from ...cluster.access import Access
 from ...cluster.workloads import older_pods, restart
@@ -18,6 +19,8 @@ from ...pki.kubeconfig import CA, Kubeconfig
 from ...pki.rotation import TRUST, stage_of, trusted_at
 from ...records import Json
 from .options import Options
+
+log = logging.getLogger(__name__)
 
 _EXTENSIONS = CONFIG_MAP.format("kube-system", "extension-apiserver-authentication")
 _EXTENSION_KEYS = {"ca": "client-ca-file", "front-proxy-ca": "requestheader-client-ca-file"}
@@ -37,7 +40,7 @@ def publish(host: Host, options: Options) -> Json:
         config_map["data"]["kubeconfig"] = config.render().decode()
         return set(present) != set(trusted_at(target, present))
 
-    # The API servers only ever add to this one, so a CA has to be taken out once none of them has it any more.
+    # The API servers only ever add to this ConfigMap, so a CA must be removed from it once none of them trusts that CA.
     def extensions(config_map: dict[str, Any]) -> bool:
         present = certificates_in(config_map["data"].get(_EXTENSION_KEYS[family]))
         config_map["data"][_EXTENSION_KEYS[family]] = bundle(trusted_at(target, present)).decode()
@@ -48,18 +51,28 @@ def publish(host: Host, options: Options) -> Json:
 
 
 def workloads(host: Host, options: Options) -> Json:
-    """Only between trust and issue, and only once a new pod is sure to get both CAs."""
+    """Restart the pods that started before the new CA was published.
+
+    This happens only between the stages trust and issue, and only once a new pod is sure to get both CAs.
+    """
     rotation, timeout = host.note(ROTATION).get("ca"), duration(options.timeout, "timeout").total_seconds()
     if stage_of(rotation) != TRUST or not rotation:
         return {"changed": False}
     api, new = Access(host).ready_api(), load_certificates(rotation["new"])[0]
-    if not clock.until(lambda: not _lacking(api, new), 0 if options.check_mode else timeout, 1):
+
+    def is_published() -> bool:
+        lacking = _lacking(api, new)
+        if lacking:
+            progress.waiting_for(f"the new CA to reach {', '.join(lacking[:5])}")
+        return not lacking
+
+    if not clock.until(is_published, 0 if options.check_mode else timeout, 1):
         raise Day2Error(f"The new CA has not reached {', '.join(_lacking(api, new)[:5])}. Run the stage trust again.")
     return restart(api, _published_at(api, new), timeout, options.check_mode)
 
 
 def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str, Any]:
-    """The nodes; what has yet to be given the new CA; and the pods that started before there was one."""
+    """Return the nodes, the ConfigMaps that lack the new CA, and the pods that started before it was published."""
     api, new = access.api(), load_certificates(rotation["new"])[0] if rotation else None
     if not api:
         return {}
@@ -67,10 +80,12 @@ def seen_in_cluster(access: Access, rotation: dict[str, Any] | None) -> dict[str
         found = {"nodes": api.names("/api/v1/nodes")}
         found["unpublished"] = _lacking(api, new) if new else []
     except Day2Error as error:
+        log.debug("the nodes and the published CAs are unknown: %s", error)
         return {"unasked": str(error)}
     try:
         found["old_pods"] = older_pods(api, _published_at(api, new)) if new and stage_of(rotation) == TRUST else []
     except Day2Error as error:
+        log.debug("the pods that may know only the old CA are unknown: %s", error)
         found["warnings"] = [f"It is unknown which pods may know only the old CA: {str(error).rstrip('.')}."]
     return found
 
@@ -88,7 +103,7 @@ def _lacking(api: Api, new: Certificate) -> list[str]:
 
 
 def _published_at(api: Api, new: Certificate) -> str:
-    """A pod that has run since before this may know only the old CA."""
+    """Return when the new CA was published. A pod that started earlier may know only the old CA."""
     found = api.get(CONFIG_MAP.format("kube-system", "kube-root-ca.crt")) or {}
     fields = found.get("metadata", {}).get("managedFields") or []
     return max([iso(new.not_before + BACKDATE), *(each.get("time", "") for each in fields)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 import os
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -25,6 +26,8 @@ from ...pki.certificates import load_certificates, san
 from ...records import Json
 from . import etcd_files
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Options(HostOptions):
@@ -44,7 +47,7 @@ class Options(HostOptions):
 
 def run(options: Options) -> Json:
     host, now, only = options.host, options.inspector.now, options.paths
-    statuses = options.access.on_disk if only is None else _of_paths(options.inspector, only)
+    statuses = options.access.on_disk if only is None else _statuses_of_paths(options.inspector, only)
     reasons = staleness.pending_restarts(host) if only is None else {}
     rotations = host.note(ROTATION)
     return {
@@ -64,7 +67,7 @@ def run(options: Options) -> Json:
 
 
 def wanted_sans(given: Any, names: Sequence[str]) -> dict[str, list[str]]:
-    """A map says which certificate needs which. A list is for those named, or else for the API server's."""
+    """Return the SANs that each certificate needs. A plain list applies to `names`, or else to the API server's."""
     by_name = given if isinstance(given, Mapping) else dict.fromkeys(names or ["apiserver"], given or [])
     if not all(isinstance(each, list) for each in by_name.values()):
         raise Day2Error("sans must be a list, or a map from a certificate's name to a list.")
@@ -72,6 +75,7 @@ def wanted_sans(given: Any, names: Sequence[str]) -> dict[str, list[str]]:
 
 
 def loopback_note(age: timedelta, version: tuple[int, int] | None) -> str | None:
+    """Return a warning if an API server of this age is within 30 days of its loopback certificate's expiry."""
     limit = loopback_life(version)
     if limit - age > timedelta(days=30):
         return None
@@ -90,26 +94,27 @@ def _loopback_notes(host: Host, now: datetime) -> list[str]:
     return [note] if note else []
 
 
-def _of_paths(inspector: Inspector, paths: Sequence[str]) -> list[CertificateStatus]:
+def _statuses_of_paths(inspector: Inspector, paths: Sequence[str]) -> list[CertificateStatus]:
     known = {os.path.realpath(location.path): location for location in locations(inspector.host)}
     statuses = []
     for path in dict.fromkeys(paths):
         location = known.get(os.path.realpath(path))
-        status = inspector.one(location or _loose_location(inspector.host, path))
+        status = inspector.one(location or _guess_location(inspector.host, path))
         if status:
             status.renewed_by = status.renewed_by if location else OWNER
             statuses.append(status)
     return statuses
 
 
-def _loose_location(host: Host, path: str) -> CertificateLocation:
-    """A file that is none of this host's own has no known key or CA."""
+def _guess_location(host: Host, path: str) -> CertificateLocation:
+    """Guess the kind of a file that no component on this host uses. Its key and CA are unknown."""
     name = os.path.basename(path)
     data = b""
     try:
         data = host.read(path) or b""
         first = load_certificates(data)[0]
-    except FormatError:
+    except FormatError as error:
+        log.debug("%s is no PEM certificate, so it may be a kubeconfig: %s", path, error)
         is_config = b"clusters" in data.replace(b"\0", b"")
         return (
             CertificateLocation(name, KUBECONFIG, path)

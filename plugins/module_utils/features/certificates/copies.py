@@ -1,8 +1,12 @@
-"""Kubespray's master copies. It overwrites each host's etcd certificates with those on the first etcd host."""
+"""Keep Kubespray's master copies of etcd's certificates up to date.
+
+The first etcd host stores a copy of every host's etcd certificates, and each Kubespray run overwrites the hosts' own
+files with those copies.
+"""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import os
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -29,20 +33,30 @@ from ...pki.workers import Worker
 from ...records import Json
 from .etcd_files import describe
 
+log = logging.getLogger(__name__)
+
 STEP = "etcd_copies"
 
 
 @dataclass(frozen=True)
 class Options(HostOptions):
+    # On the first etcd host: the host whose certificates these are, and whether the inventory trusts that host with
+    # nothing but its own credentials.
     owner: str = ""
     owner_is_worker: bool = True
+    # The certificates to store, as PEM by name, and their keys, encrypted for this host.
     certificates: Mapping[str, str] = field(default_factory=dict)
     sealed: Mapping[str, str] = field(default_factory=dict)
+    # On the owner: the certificates whose keys to encrypt, and the public key to encrypt them for.
     seal: Sequence[str] = ()
     public_key: str = ""
 
 
 def run(options: Options) -> Json:
+    """On the owner, encrypt the keys.
+
+    On the first etcd host, store the copies, and name in `need_keys` the new keys.
+    """
     host = options.host
     if options.seal:
         return {"changed": False, "sealed": _seal(host, options.seal, options.public_key)}
@@ -59,7 +73,10 @@ def _seal(host: Host, names: Sequence[str], public_key: str) -> dict[str, str]:
 
 
 def refresh(host: Host, renew_before: timedelta, now: datetime) -> list[Write]:
-    """For the timer: renew the copies that this host keeps for others, so that Kubespray never hands out old ones."""
+    """Return the writes that renew the due master copies.
+
+    The timer calls this, so that Kubespray hands out no old ones.
+    """
     ca_path = f"{host.etcd_cert_dir}/ca.pem"
     trusted, found = trusted_in(host, ca_path), describe(host)
     used = {os.path.realpath(location.path) for location in locations(host)}
@@ -72,6 +89,7 @@ def refresh(host: Host, renew_before: timedelta, now: datetime) -> list[Write]:
         issuers = chain_to(old, [], trusted)
         signer = authority(host, ca_path, [signing] if signing else issuers[:1]) if issuers else None
         if signer and min(signer.ends, now + lifetime_of(old)) - max(old.not_after, now) > timedelta(days=1):
+            log.debug("renewing the master copy %s, which expires on %s", path, old.not_after)
             writes += write_pair(host, path, [signer.sign(old, old.public_key, lifetime_of(old), now)], "", None)
     return writes
 
@@ -90,6 +108,7 @@ def _receive(host: Host, options: Options) -> dict[str, Any]:
 
 
 def _decide(host: Host, options: Options) -> tuple[list[Write], list[str]]:
+    """Return the writes that update the master copies, and the names whose keys the owner must send first."""
     trusted = trusted_in(host, f"{host.etcd_cert_dir}/ca.pem")
     writes: list[Write] = []
     need_keys = []
@@ -103,8 +122,10 @@ def _decide(host: Host, options: Options) -> tuple[list[Write], list[str]]:
         path = f"{host.etcd_cert_dir}/{name}.pem"
         held = trusted_in(host, path)
         if held and chain_to(held[0], held[1:], trusted) and not supersedes(summary(leaf), summary(held[0])):
+            log.debug("keeping the master copy %s: the owner's certificate does not supersede it", path)
             continue
         if options.owner_is_worker and not leaf.valid_at(utc_now()):
+            log.debug("not copying %s: the worker's certificate is not valid now", name)
             continue
         key = None
         if not _has_key(host, path, leaf):
@@ -114,12 +135,16 @@ def _decide(host: Host, options: Options) -> tuple[list[Write], list[str]]:
             key = load_key(keyring.open_envelope(host.state, str(options.sealed[name])))
             if not leaf.matches(key):
                 raise Day2Error(f"The key that came for {name} is not its key, so it was not copied.")
+        log.debug("replacing the master copy %s with serial %s", path, leaf.serial)
         writes += write_pair(host, path, [leaf, *(ca for ca in issuers if ca in rest)], key_beside(path), key)
     return writes, need_keys
 
 
 def _names_for(host: Host, owner: str, leaf: Certificate, is_worker: bool) -> list[str]:
-    """A master copy decides what a worker gets if it loses its certificate, so it must be in that worker's name."""
+    """Return the file names under which `owner` may store this certificate.
+
+    A master copy decides what a worker gets if it loses its certificate, so the copy must be in that worker's name.
+    """
     if "/" in owner or owner.endswith("-key"):
         return []
     if is_worker:
@@ -130,6 +155,8 @@ def _names_for(host: Host, owner: str, leaf: Certificate, is_worker: bool) -> li
 
 
 def _has_key(host: Host, path: str, certificate: Certificate) -> bool:
-    with contextlib.suppress(FormatError):
+    try:
         return certificate.matches(load_key(host.read(key_beside(path)) or b""))
-    return False
+    except FormatError as error:
+        log.debug("%s has no readable key beside it: %s", path, error)
+        return False

@@ -13,9 +13,11 @@ from ...records import Json
 
 
 def describe(host: Host) -> Json:
-    """This host's own certificates, and a summary of all that it holds."""
+    """Summarize each certificate in the folder under `held`. `own` has this host's own ones, with their PEM."""
+    if not host.live:
+        return {"own": {}, "held": {}}
     own, held = {}, {}
-    for path in host.listing(host.etcd_cert_dir) if host.live else ():
+    for path in host.listing(host.etcd_cert_dir):
         name, extension = os.path.splitext(os.path.basename(path))
         parts = KUBESPRAY_NAME.fullmatch(name) if extension == ".pem" and not name.endswith("-key") else None
         chain = trusted_in(host, path) if parts and not os.path.islink(path) else []

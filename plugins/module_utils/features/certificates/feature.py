@@ -1,4 +1,4 @@
-"""An undo never puts back a certificate that does not work in place of one that does."""
+"""Keep an undo from replacing a working certificate with one that is expired, missing or invalid."""
 
 from __future__ import annotations
 
@@ -19,11 +19,14 @@ class Certificates(Feature):
     name = "certificates"
 
     def keeps(self, host: Host, undo: Sequence[Write]) -> dict[str, str]:
+        """Return the paths that `undo` must leave alone. A certificate maps to the reason, and its key to ""."""
+        if not undo:
+            return {}
         now, paths = utc_now(), {write.path for write in undo}
         current = {each.location.path: each for each in Inspector(host, now).all() if not each.location.inline}
         kept: dict[str, str] = {}
         before = host.after(undo)
-        for old in Inspector(before, now).all() if undo else ():
+        for old in Inspector(before, now).all():
             new = current.get(old.location.path)
             if (
                 new
@@ -41,7 +44,7 @@ class Certificates(Feature):
                 kept[os.path.realpath(old.location.path)] = (
                     f"its old certificate is {old.verdict.status.replace('_', ' ')}"
                 )
-        # Kubespray's master copies are not in this host's use, but its next run hands them out.
+        # This host does not use Kubespray's master copies, but Kubespray's next run hands them out.
         for path in paths.intersection(host.listing(host.etcd_cert_dir)).difference(kept):
             was, present = trusted_in(before, path), trusted_in(host, path)
             if was and present and present[0].valid_at(now) and was[0].not_after <= now:

@@ -22,7 +22,10 @@ from .rebuild import server_for
 def writes_for(
     host: Host, status: CertificateStatus, chain: Sequence[Certificate], key: Any, now: datetime
 ) -> list[Write]:
-    """With no chain, only the kubeconfig is mended. A key that stays is not written."""
+    """Return the writes that install `chain` and `key`, or with an empty chain only repair the kubeconfig.
+
+    A key that has not changed is not written.
+    """
     new_key = key if chain and key is not status.key else None
     writes = _pair(host, status, chain, key, new_key, now) if chain else []
     if status.location.kind == KUBECONFIG:
@@ -34,7 +37,7 @@ def _pair(
     host: Host, status: CertificateStatus, chain: Sequence[Certificate], key: Any, new_key: Any, now: datetime
 ) -> list[Write]:
     if host.kubelet and status.cert_path == host.kubelet.client_store:
-        # The kubelet can rotate again only if this stays a symlink.
+        # The kubelet can rotate its certificate again only if its current file stays a symlink.
         folder = os.path.realpath(host.kubelet.cert_dir)
         dated = f"{folder}/kubelet-client-{now:%Y-%m-%d-%H-%M-%S}{OUR_STORE_SUFFIX}"
         link = Write(f"{folder}/{os.path.basename(status.cert_path)}", Link(dated))

@@ -1,10 +1,10 @@
-"""Work out what a deleted certificate said."""
+"""Work out the subject, SANs and lifetime of a certificate that has been deleted."""
 
 from __future__ import annotations
 
-import contextlib
 import glob
 import ipaddress
+import logging
 import os
 from datetime import timedelta
 from typing import Iterator
@@ -23,6 +23,8 @@ from ...pki.certificates import NODE, NODES, Certificate, Identity, chain_to, lo
 from ...pki.issue import YEAR, leaf_identity, lifetime_of, renamed
 from ...pki.kubeconfig import Kubeconfig
 
+log = logging.getLogger(__name__)
+
 _ADMINS = "the administrators' group"
 # job: (CN, O), as kubeadm issues them
 _CLIENTS = {
@@ -38,16 +40,22 @@ _CLIENTS = {
 
 
 def template(host: Host, status: CertificateStatus) -> tuple[Identity, timedelta]:
-    """Best is the certificate itself, if a process still serves it; then its peers; then kubeadm's profile."""
+    """Return the identity and lifetime for a missing certificate's replacement.
+
+    The best source is the certificate itself, if a process still serves it; then similar certificates beside it; then
+    kubeadm's defaults.
+    """
     location = status.location
     served = _served(host) if location.job == "apiserver" else None
     if served and chain_to(served, [], status.trusted):
+        log.debug("rebuilding %s from the certificate that the API server still serves", location.name)
         return served, lifetime_of(served, status.trusted[0])
     kubespray = KUBESPRAY_NAME.fullmatch(location.name)
     if kubespray:
         common_name = f"etcd-{kubespray[1]}-{kubespray[2].partition('.')[0]}"
         peer = next(_siblings(host, status), None)
         if peer:
+            log.debug("rebuilding %s from %s, in the same folder", location.name, peer.subject)
             return renamed(peer, common_name), lifetime_of(peer)
         return leaf_identity(
             common_name, [], _etcd_sans(host) if ETCD in host.components else [], location.usages
@@ -64,7 +72,7 @@ def template(host: Host, status: CertificateStatus) -> tuple[Identity, timedelta
 
 
 def server_for(host: Host, status: CertificateStatus) -> str:
-    """Where a deleted kubeconfig pointed."""
+    """Return the API server's URL for a kubeconfig that has been deleted."""
     api = host.components.get(APISERVER)
     known = _server_in(host, "admin.conf") or _server_in(host, "super-admin.conf")
     if api and not (known and "admin" in status.location.name):
@@ -80,20 +88,24 @@ def server_for(host: Host, status: CertificateStatus) -> str:
 
 def _served(host: Host) -> Certificate | None:
     api = host.components.get(APISERVER)
-    with contextlib.suppress(Day2Error):
+    try:
         if api and api.process():
             return Certificate(http.served(secure_endpoint(APISERVER, api.flags).dialable, http.tls()))
+    except Day2Error as error:
+        log.debug("the certificate that the API server serves is unknown: %s", error)
     return None
 
 
 def _siblings(host: Host, status: CertificateStatus) -> Iterator[Certificate]:
-    """Kubespray gives all of its etcd leaves the same SANs and usages."""
+    """Yield the other etcd certificates in the folder. Kubespray gives them all the same SANs and usages."""
     folder = glob.escape(os.path.dirname(status.location.path))
     for path in (path for kind in ("member", "admin", "node") for path in sorted(glob.glob(f"{folder}/{kind}-*.pem"))):
-        with contextlib.suppress(FormatError):
+        try:
             leaf = load_certificates(host.read(path) or b"")[0]
             if chain_to(leaf, [], status.trusted):
                 yield leaf
+        except FormatError as error:
+            log.debug("%s cannot serve as a template: %s", path, error)
 
 
 def _administrators(host: Host) -> str:
@@ -106,7 +118,8 @@ def _administrators(host: Host) -> str:
 def _server_in(host: Host, name: str) -> str:
     try:
         return Kubeconfig(host.read(f"{host.dir}/{name}") or b"").server
-    except FormatError:
+    except FormatError as error:
+        log.debug("%s names no API server: %s", name, error)
         return ""
 
 
@@ -116,10 +129,12 @@ def _apiserver_sans(host: Host) -> list[str]:
     issuer = endpoint(last(flags, "service-account-issuer")).host
     names = [host.node_name, "kubernetes", "kubernetes.default", service]
     names.append(issuer if issuer.startswith(service + ".") else f"{service}.cluster.local")
-    with contextlib.suppress(ValueError):
+    try:
         names += [
             str(ipaddress.ip_network(cidr, strict=False)[1]) for cidr in items(flags, "service-cluster-ip-range")[:1]
         ]
+    except ValueError:
+        log.debug("--service-cluster-ip-range is no network, so the API's Service address is left out of the SANs")
     configs = ("admin.conf", "kubelet.conf", "controller-manager.conf", "scheduler.conf")
     names += [last(flags, "advertise-address"), *(endpoint(_server_in(host, name)).host for name in configs)]
     return [name for name in names if name]

@@ -1,4 +1,4 @@
-"""Decide on one certificate, and make its successor or a request for one."""
+"""Decide whether one certificate needs renewal, and issue the new one or a signing request for it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ...pki.keys import key_pem, load_key, new_key_like, pin
 from ...pki.requests import answer_refusal_reason, make_proof, make_request
 from ...pki.status import DUE, EXPIRED, INVALID, MISSING, NOT_YET_VALID, OK
 from . import rebuild
-from .key_jobs import other_job
+from .key_uses import other_use
 from .placement import writes_for
 
 # The lifetimes that were asked for where a CA's end cut them short, by certificate.
@@ -30,29 +30,34 @@ LIFETIMES = "lifetimes.json"
 
 @dataclass
 class Policy:
+    """The user's settings for a renewal."""
+
     renew_before: timedelta
     validity: timedelta | None = None
     force: bool = False
     rotate_keys: bool = False
     kubelet_serving: bool = False
+    # Certificates that a CA elsewhere has signed for this host's requests, as PEM by name.
     signed: Mapping[str, str] = field(default_factory=dict)
-    # Ties a proof to one run.
+    # A random value of this run. A request signs it with the old key, so that the signature cannot be replayed.
     challenge: str = ""
 
 
 @dataclass
 class Outcome:
+    """The decision on one certificate: new files, a signing request, or neither."""
+
     reason: str
     writes: list[Write] = field(default_factory=list)
     new: Certificate | None = None
     request: dict[str, Any] | None = None
-    # A new key that must wait on this host for the request's answer.
+    # A new key that stays on this host until the signed certificate comes back.
     waiting_key: Write | None = None
     warning: str = ""
 
 
 def renewal_reason(status: CertificateStatus, policy: Policy) -> str | None:
-    """Say why this needs a new certificate, or return None. Raise if it needs something else first."""
+    """Say why a certificate needs renewal, or return None. Raise if the operator must repair something first."""
     state, reason, faulty = status.own_verdict or status.verdict
     if status.renewed_by == OWNER and state == INVALID and status.location.name == KUBELET_CLIENT:
         raise Day2Error(
@@ -76,6 +81,8 @@ def renewal_reason(status: CertificateStatus, policy: Policy) -> str | None:
 
 
 class Reissue:
+    """The renewal of one certificate. It returns the writes, and makes none itself."""
+
     def __init__(self, host: Host, status: CertificateStatus, policy: Policy, now: datetime) -> None:
         self.host, self.status, self.policy, self.now = host, status, policy, now
         self.name = status.location.name
@@ -83,15 +90,15 @@ class Reissue:
 
     def outcome(self) -> Outcome:
         outcome = self._outcome()
-        if self.policy.rotate_keys and (outcome.new or outcome.request) and self._key_stays:
-            kept = f"The key of {self.status.location.path} is not replaced: {self._key_stays}."
+        if self.policy.rotate_keys and (outcome.new or outcome.request) and self._reason_to_keep_key:
+            kept = f"The key of {self.status.location.path} is not replaced: {self._reason_to_keep_key}."
             outcome.warning = f"{outcome.warning} {kept}".strip()
-            outcome.reason += f"; its key stays: {self._key_stays}"
+            outcome.reason += f"; its key stays: {self._reason_to_keep_key}"
         elif self.policy.rotate_keys and outcome.new and self.status.location.job.endswith("admin.conf"):
-            outcome.warning = f"{outcome.warning} {self._old_one_still_works()}".strip()
+            outcome.warning = f"{outcome.warning} {self._no_revocation_warning()}".strip()
         return outcome
 
-    def _old_one_still_works(self) -> str:
+    def _no_revocation_warning(self) -> str:
         old = self.status.leaf
         if not old or not old.valid_at(self.now):
             return ""
@@ -103,18 +110,18 @@ class Reissue:
         )
 
     @functools.cached_property
-    def _key_stays(self) -> str | None:
-        return other_job(self.host, self.status)
+    def _reason_to_keep_key(self) -> str | None:
+        return other_use(self.host, self.status)
 
     @property
     def _wants_new_key(self) -> bool:
-        if not self.status.key and self._key_stays:
-            raise Day2Error(f"{self.status.key_path} cannot be made anew: {self._key_stays}. Restore it")
-        return not self.status.key or (self.policy.rotate_keys and not self._key_stays)
+        if not self.status.key and self._reason_to_keep_key:
+            raise Day2Error(f"{self.status.key_path} cannot be made anew: {self._reason_to_keep_key}. Restore it")
+        return not self.status.key or (self.policy.rotate_keys and not self._reason_to_keep_key)
 
     def _outcome(self) -> Outcome:
         status = self.status
-        reason, answer = renewal_reason(status, self.policy), self._answer()
+        reason, answer = renewal_reason(status, self.policy), self._signed_chain()
         if not reason and not answer:
             left_alone = status.verdict.status != OK and status.renewed_by in (OPT_IN, OWNER)
             advice = (
@@ -122,7 +129,7 @@ class Reissue:
                 if status.renewed_by == OPT_IN
                 else "It is not ours to renew."
             )
-            return self._only_mend(
+            return self._repair_kubeconfig_only(
                 status.verdict.reason,
                 f"{status.location.path}: {status.verdict.reason}. {advice}" if left_alone else "",
             )
@@ -138,7 +145,7 @@ class Reissue:
         location = self.status.location
         acceptable = self._acceptable_issuers()
         if not acceptable and self.status.issuers == [] and all(link.trusted for link in self.status.links):
-            # Its CA is on another host, or outside. A signer knows it by the present certificate.
+            # The CA is on another host, or external. The signer finds the CA from the present certificate's issuer.
             return self._request(identity, lifetime, [], reason)
         if not acceptable:
             bundles = " and ".join(dict.fromkeys(link.edge.bundle for link in self.status.links))
@@ -150,17 +157,21 @@ class Reissue:
                 f"The CA of {location.path}, {location.ca_path}, expired on {ends:%Y-%m-%d}. Run"
                 " day2.kubeadm.rotate_ca with day2_ca_stage=extend"
             )
-        useless = self._gains_nothing(lifetime, ends)
-        if useless:
-            return self._only_mend(useless, f"{location.path} is not renewed: {useless}.")
+        pointless = self._why_pointless(lifetime, ends)
+        if pointless:
+            return self._repair_kubeconfig_only(pointless, f"{location.path} is not renewed: {pointless}.")
         if not signer:
             return self._request(identity, lifetime, acceptable, reason)
         key = self._key()
         new = signer.sign(identity, key.public_key(), lifetime, self.now)
-        return self._done([new, *self._carried_over(new)], key, lifetime, reason)
+        return self._outcome_with([new, *self._intermediates_for(new)], key, lifetime, reason)
 
     def _acceptable_issuers(self) -> list[Certificate]:
-        """The CA that issued it, unless that is being replaced. Failing one, those that its verifiers accept."""
+        """Return the CAs that may sign the new certificate.
+
+        During a rotation, that is the CA which signs now. Otherwise it is the old certificate's issuer, or else the CAs
+        that the certificate's verifiers trust.
+        """
         status, trusted = self.status, self.status.trusted
         issuers = status.issuers or (status.leaf and chain_to(status.leaf, status.chain[1:], trusted)) or []
         signer = rotation_signer(self.host, status.families, issuers or trusted)
@@ -169,7 +180,8 @@ class Reissue:
         others = set() if issuers else of_other_families(self.host, status.families)
         return issuers[:1] or [ca for ca in trusted if ca not in others] or trusted
 
-    def _gains_nothing(self, lifetime: timedelta, ca_ends: datetime) -> str | None:
+    def _why_pointless(self, lifetime: timedelta, ca_ends: datetime) -> str | None:
+        """Say why a new certificate would last no longer than the present one, or return None."""
         leaf = self.status.leaf
         if not leaf or self.policy.force or (self.status.own_verdict or self.status.verdict).faulty:
             return None
@@ -203,15 +215,16 @@ class Reissue:
         model = status.leaf or next(iter(status.trusted), None)
         return new_key_like(model.public_key if model else None)
 
-    def _carried_over(self, new: Certificate) -> list[Certificate]:
+    def _intermediates_for(self, new: Certificate) -> list[Certificate]:
         rest = self.status.chain[1:]
         return rest if any(new.issued_by(each) for each in rest) else []
 
-    def _done(self, chain: Sequence[Certificate], key: Any, lifetime: timedelta | None, reason: str) -> Outcome:
+    def _outcome_with(self, chain: Sequence[Certificate], key: Any, lifetime: timedelta | None, reason: str) -> Outcome:
         new = chain[0]
         outcome = Outcome(reason, writes_for(self.host, self.status, chain, key, self.now), new)
         capped = any(new.not_after == ca.not_after for ca in self.status.trusted)
-        # Kubespray's etcd leaves last a century, like their CA, so each renewal is cut a little. That is no news.
+        # Kubespray's etcd certificates last a century, like their CA, so every renewal is capped a little. That
+        # deserves no warning.
         if lifetime and capped and new.not_after - self.now < min(lifetime, 10 * issue.YEAR):
             outcome.warning = (
                 f"{self.status.location.path} is capped at its CA's expiry, {new.not_after:%Y-%m-%d}. Run"
@@ -223,22 +236,24 @@ class Reissue:
             outcome.writes.append(Write(self._waiting_path, None))
         return outcome
 
-    def _only_mend(self, reason: str, warning: str) -> Outcome:
-        mend = self.status.old_ca or self.status.repoint
-        return Outcome(reason, writes_for(self.host, self.status, [], None, self.now) if mend else [], warning=warning)
+    def _repair_kubeconfig_only(self, reason: str, warning: str) -> Outcome:
+        needs_repair = self.status.old_ca or self.status.repoint
+        return Outcome(
+            reason, writes_for(self.host, self.status, [], None, self.now) if needs_repair else [], warning=warning
+        )
 
     def _self_sign(self, identity: Identity, lifetime: timedelta, reason: str) -> Outcome:
-        """As the kubelet does it: under a CA whose key is thrown away."""
-        useless = self._gains_nothing(lifetime, self.now + 2 * lifetime + issue.YEAR * 100)
-        if useless:
-            return Outcome(useless)
+        """Sign the kubelet's serving certificate as the kubelet does: with a new CA whose key is thrown away."""
+        pointless = self._why_pointless(lifetime, self.now + 2 * lifetime + issue.YEAR * 100)
+        if pointless:
+            return Outcome(pointless)
         key = self._key()
         ca_key = new_key_like(key.public_key())
         ca = issue.self_sign(
             issue.ca_identity(f"{self.host.node_name[:48]}-ca@{self.now.timestamp():.0f}"), ca_key, lifetime, self.now
         )
         new = issue.Authority(ca, ca_key, ca.not_after).sign(identity, key.public_key(), lifetime, self.now)
-        return self._done([new, ca], key, None, reason)
+        return self._outcome_with([new, ca], key, None, reason)
 
     def _request(self, identity: Identity, lifetime: timedelta, issuers: Sequence[Certificate], reason: str) -> Outcome:
         status, forbidden = self.status, outside(identity, self.status.issuers or issuers)
@@ -265,8 +280,8 @@ class Reissue:
         data = self.host.read(self._waiting_path)
         return load_key(data) if data else None
 
-    def _answer(self) -> list[Certificate]:
-        """What was handed in for this certificate, unless it is left over from an earlier round."""
+    def _signed_chain(self) -> list[Certificate]:
+        """Return the chain that the caller gave for this certificate, unless it is installed already or is older."""
         if self.name not in self.policy.signed:
             return []
         try:
@@ -280,6 +295,7 @@ class Reissue:
         return [] if new == old or same_name else answer
 
     def _accept(self, answer: list[Certificate], identity: Identity, reason: str) -> Outcome:
+        """Check a chain that was signed elsewhere against the request, and return its writes."""
         status, waiting = self.status, self._waiting_key()
         key = waiting if waiting and (answer[0].matches(waiting) or not status.key) else status.key
         offered = [*answer, *status.chain[1:]]
@@ -292,7 +308,7 @@ class Reissue:
                 f"The certificate handed in for {self.name} is refused: {refusal}. Have its request signed again"
             )
         issuers = chain_to(answer[0], offered[1:], trusted) or []
-        return self._done(
+        return self._outcome_with(
             [answer[0], *(ca for ca in issuers if ca not in trusted or ca in status.chain)],
             key,
             self._template()[1],

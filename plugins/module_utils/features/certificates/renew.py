@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import glob
+import logging
 import os
 import time
 from dataclasses import dataclass, field, replace
@@ -35,6 +36,8 @@ from .check import wanted_sans
 from .feature import Certificates
 from .reissue import Outcome, Policy, Reissue
 
+log = logging.getLogger(__name__)
+
 _SHOWN = ("subject", "issuer", "sans", "usages", "not_after")
 
 
@@ -56,21 +59,21 @@ def run(options: Options) -> Json:
     host, now = options.host, utc_now()
     stage = options.stage_name
     batch = staging.load(host.state, stage) if options.stage else {}
-    due, backup = _Due(host, options, batch, now), ""
+    due, backup = _Renewals(host, options, batch, now), ""
 
-    def anew() -> list[Write]:
+    def decide_under_lock() -> list[Write]:
         nonlocal due
         host.observe()
-        due = _Due(host, options, {}, now)
-        due.keep_keys()
+        due = _Renewals(host, options, {}, now)
+        due.save_request_keys()
         staleness.record(host, host.components.values())
         return writes_of(due.batch.values())
 
     if due and not options.check_mode and options.stage:
-        due.keep_keys()
+        due.save_request_keys()
         staging.save(host.state, stage, due.batch.values())
     elif (due or pending(Journal.unfinished(host.state))) and not options.check_mode and not options.stage:
-        backup = install(host.state, options.run_id, anew)
+        backup = install(host.state, options.run_id, decide_under_lock)
     decided, batch = due.decided, due.batch
 
     requests = [outcome.request for _, outcome in decided.values() if outcome.request]
@@ -107,8 +110,8 @@ def run(options: Options) -> Json:
     }
 
 
-class _Due:
-    """What is to be written, on top of what is staged already."""
+class _Renewals:
+    """The renewals that are due on a host, merged with the changes that are staged already. False if none is due."""
 
     def __init__(self, host: Host, options: Options, staged: Mapping[str, Change], now: datetime) -> None:
         policy, view = policy_of(options), host.in_prospect(writes_of(staged.values()))
@@ -127,7 +130,7 @@ class _Due:
     def __bool__(self) -> bool:
         return bool(self.renewed or self._keys)
 
-    def keep_keys(self) -> None:
+    def save_request_keys(self) -> None:
         for key in self._keys:
             self._state.put(key)
 
@@ -151,7 +154,7 @@ def policy_of(options: Options) -> Policy:
 
 
 def _selected(host: Host, options: Options) -> list[CertificateLocation]:
-    """A name may belong to another kind of host, but it must be some host's."""
+    """Return the certificates that the options select. Refuse a name that no kind of host could have."""
     found, names = locations(host), options.names
     known = [*KUBEADM_NAMES, *(location.name for location in found)]
     for name in names or []:
@@ -172,10 +175,12 @@ def _selected(host: Host, options: Options) -> list[CertificateLocation]:
 def _decide(
     inspector: Inspector, selected: Sequence[CertificateLocation], policy: Policy, families: Collection[str] | None
 ) -> dict[str, tuple[CertificateStatus, Outcome]]:
-    """All or nothing: every problem is named, and one is enough to stop the writing."""
+    """Decide on each selected certificate. Raise with all problems if there is any, so nothing is written."""
     problems = _broken_cas(inspector, selected)
+    if problems:
+        raise _refusal(problems)
     decided = {}
-    for location in selected if not problems else ():
+    for location in selected:
         status = inspector.one(location)
         if not status or not all(map(inspector.host.may_write, status.paths)):
             continue
@@ -184,14 +189,26 @@ def _decide(
         try:
             outcome = Reissue(inspector.host, status, policy, inspector.now).outcome()
         except Day2Error as error:
+            log.debug("%s cannot be renewed: %s", location.name, error)
             problems.append(str(error))
             continue
         outcome.writes = [write for write in outcome.writes if inspector.host.may_write(write.path)]
+        log.debug(
+            "%s: %s (%d writes, signing request: %s)",
+            location.name,
+            outcome.reason,
+            len(outcome.writes),
+            bool(outcome.request),
+        )
         decided[location.name] = status, outcome
         inspector.host = inspector.host.after(outcome.writes)
     if problems:
-        raise Day2Error(f"{'. '.join(dict.fromkeys(problems))}. Nothing was changed.")
+        raise _refusal(problems)
     return decided
+
+
+def _refusal(problems: Sequence[str]) -> Day2Error:
+    return Day2Error(f"{'. '.join(dict.fromkeys(problems))}. Nothing was changed.")
 
 
 def _broken_cas(inspector: Inspector, selected: Sequence[CertificateLocation]) -> list[str]:
@@ -209,17 +226,15 @@ def _broken_cas(inspector: Inspector, selected: Sequence[CertificateLocation]) -
 
 
 def _others_to_restart(host: Host, decided: dict[str, tuple[CertificateStatus, Outcome]]) -> list[str]:
+    """Warn of programs that use a renewed certificate, and that this collection does not restart."""
     warnings = []
     for status, outcome in decided.values():
+        if not outcome.writes:
+            continue
         location = status.location
-        users = unmanaged_users(host, location.path) if outcome.writes and host.live else []
-        users = users or [name for name in location.used_by if outcome.writes and name not in (*ALL, *host.consumers)]
-        if (
-            outcome.writes
-            and not users
-            and location.job == "apiserver-etcd-client"
-            and list(host.components) == [KUBELET]
-        ):
+        users = unmanaged_users(host, location.path) if host.live else []
+        users = users or [name for name in location.used_by if name not in (*ALL, *host.consumers)]
+        if not users and location.job == "apiserver-etcd-client" and list(host.components) == [KUBELET]:
             users = ["the CNI, or whatever else here talks to etcd"]
         if users:
             warnings.append(
@@ -230,6 +245,7 @@ def _others_to_restart(host: Host, decided: dict[str, tuple[CertificateStatus, O
 
 
 def _unused_answers(host: Host, signed: Collection[str]) -> list[str]:
+    """Warn of signed certificates whose names match no certificate of this host."""
     known = [location.name for location in locations(host)] if signed else []
     return [
         f"The answer for {name} is not used: {host.name} has no certificate of that name. Name it like its request."
@@ -239,6 +255,7 @@ def _unused_answers(host: Host, signed: Collection[str]) -> list[str]:
 
 
 def _kubespray_timer(host: Host) -> list[str]:
+    """Warn if Kubespray's own renewal timer is enabled."""
     if not host.live or not glob.glob("/etc/systemd/system/*.wants/k8s-certs-renew.timer"):
         return []
     return [

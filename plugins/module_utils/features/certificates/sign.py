@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Iterator, Sequence
@@ -26,16 +26,19 @@ from ...pki.rotation import reaches
 from ...pki.workers import Worker, allowed_identity, proved_earlier
 from ...records import Json
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Options(HostOptions):
     requests: Sequence[Json] = ()
     validity: str = ""
-    # For a worker's requests: its own names, those of other hosts, whose master copy may stand in for a lost
-    # certificate, and whether one that has expired still counts.
+    # Set for a worker's requests: the worker's own names, and the names of other hosts, which it must not get.
     only_for: Sequence[str] | None = None
     others: Sequence[str] = ()
+    # The host whose etcd certificate, as Kubespray stores it here, may show the identity of one that was lost.
     master_copy_of: str = ""
+    # Whether an expired certificate still proves the worker's identity.
     after_expiry: bool = False
 
 
@@ -54,11 +57,13 @@ def run(options: Options) -> Json:
         except Day2Error as error:
             raise Day2Error(f"Not signing {name} on {host.name}: {error}. Nothing was signed.") from None
         if signed:
+            log.debug("signed %s: serial %s, until %s", name, signed[0].serial, signed[0].not_after)
             certificates[name] = "" if options.check_mode else bundle(signed).decode()
         else:
+            log.debug("not signing %s: this host has no key of its CA", name)
             unsigned.append(name)
-    told = {"certificates": certificates, "unsigned": unsigned, "vetted": signer.vetted, "limits": signer.limits}
-    return {"changed": bool(certificates), **told}
+    result = {"certificates": certificates, "unsigned": unsigned, "vetted": signer.vetted, "limits": signer.limits}
+    return {"changed": bool(certificates), **result}
 
 
 def _is_request(entry: dict[str, Any]) -> bool:
@@ -71,13 +76,16 @@ class _Signer:
     def __init__(self, host: Host, options: Options, now: datetime) -> None:
         self.host, self.options, self.now = host, options, now
         self.worker = None if options.only_for is None else self._worker()
-        # The digests of a worker's requests that ask for nothing but its own, so that an outside CA may have them.
+        # The digests of a worker's requests that ask only for its own identity. Only these may go to an external CA.
         self.vetted: list[str] = []
-        # By digest: which CAs may sign each of those, and for how long.
+        # By digest: which CAs may sign each such request, and for how long.
         self.limits: dict[str, Json] = {}
 
     def sign(self, entry: dict[str, Any]) -> list[Certificate]:
-        """The certificate, and its CA if the host that asks lacks that. Nothing if that CA's key is not here."""
+        """Return the new certificate, followed by its CA if the request names none.
+
+        Return an empty list if this host does not have the CA's key.
+        """
         request, previous = Request(entry["csr"]), certificates_in(entry.get("previous"))[:1]
         if request.is_ca:
             raise Day2Error("it asks to be a CA")
@@ -109,27 +117,34 @@ class _Signer:
         return []
 
     def _cas(self) -> Iterator[tuple[CertificateLocation, list[Certificate]]]:
-        for location in (location for location in locations(self.host) if location.kind == CA and location.families):
-            yield location, trusted_in(self.host, location.path)
+        for location in locations(self.host):
+            if location.kind == CA and location.families:
+                yield location, trusted_in(self.host, location.path)
         if not self.worker:
             yield CertificateLocation("", CA, ""), cas_on(self.host)
 
     def _may_sign_for_worker(self, ca: Certificate, location: CertificateLocation, identity: Identity) -> bool:
-        """A bundle may also hold a CA that opens other doors, such as etcd's or the front proxy's."""
+        """Say whether this CA may sign for a worker.
+
+        A bundle may also hold a CA that gives wider access, such as etcd's or the front proxy's.
+        """
         model = identity if isinstance(identity, Certificate) else self._own_kubelets
         rotation = self.host.note(ROTATION).get(location.families[0])
         if (model and model.issued_by(ca)) or (rotation and reaches(rotation, [ca])):
             return True
-        with contextlib.suppress(FormatError):
+        try:
             return ca.pin in pins_in(self.host.read(location.key_path) or b"")
-        return False
+        except FormatError as error:
+            log.debug("%s does not sign for workers, since %s is unreadable: %s", ca.subject, location.key_path, error)
+            return False
 
     def _for_worker(
         self, worker: Worker, request: Request, entry: dict[str, Any], ca: CertificateLocation, asked: timedelta
     ) -> tuple[Identity, timedelta]:
+        """Return the identity and lifetime that a worker may have. Raise if the request asks for another's identity."""
         trusted = trusted_in(self.host, ca.path)
         previous = certificates_in(entry.get("previous"))
-        # The certificates after the first are its intermediates, which are not taken on the worker's word either.
+        # The certificates after the first are intermediates. They count only if they chain to a trusted CA.
         issuers = (chain_to(previous[0], previous[1:], trusted) or []) if previous else []
         earlier = proved_earlier(
             request, next(iter(previous), None), entry.get("proof") or "", [*trusted, *issuers], worker.challenge

@@ -1,4 +1,4 @@
-"""Components that are down or crashing, and those that will be at their next start."""
+"""Find the components that are down or crashing, and those that will fail at their next start."""
 
 from __future__ import annotations
 
@@ -17,21 +17,24 @@ from ...node.logs import ends_fatally, last_words
 from ...node.named_files import missing_files
 from ...node.static_pod import StaticPod
 
-# A process that is younger may be between two crashes.
-_YOUNG = 30
+# A younger process may be between two crashes.
+_STABLE_AFTER_SECONDS = 30
 _REPAIR = "Repair what its log names. If a certificate has expired, run day2.kubeadm.recover"
 _REBUILD = "If its data is lost, run day2.kubeadm.replace_member for this host"
 
 
-def ailing(access: Access) -> dict[str, str]:
-    """By component: what is wrong, its own last error, and the next step."""
+def failing(access: Access) -> dict[str, str]:
+    """Return a message for each component that is down or crashing, with its last error and the next step."""
     components = list(access.host.components.values())
     errors = http.in_parallel(lambda each: _error(access, each), components)
     return {each.name: error for each, error in zip(components, errors) if error}
 
 
 def lacking_files(host: Host, down: Collection[str]) -> dict[str, list[str]]:
-    """By component, the files without which it cannot start. One that works may live with an empty file."""
+    """Return, by component, the files without which it cannot start.
+
+    An empty file counts only if the component is down.
+    """
     found = {
         name: [path for path in missing_files(host, name).values() if name in down or not host.exists(path)]
         for name in host.components
@@ -39,7 +42,7 @@ def lacking_files(host: Host, down: Collection[str]) -> dict[str, list[str]]:
     return {name: paths for name, paths in found.items() if paths}
 
 
-def doomed(host: Host, lacking: Mapping[str, list[str]]) -> Iterator[str]:
+def next_start_errors(host: Host, lacking: Mapping[str, list[str]]) -> Iterator[str]:
     for name, component in host.components.items():
         yield from (f"{name}: {error}." for error in signer_errors(host, component))
     for name, paths in lacking.items():
@@ -51,7 +54,7 @@ def doomed(host: Host, lacking: Mapping[str, list[str]]) -> Iterator[str]:
 
 
 def shutdown_lacks(host: Host) -> list[str]:
-    """What its API server would need in order to stop without losing a request."""
+    """Name the flags and pod settings that this host's API server lacks to stop without losing a request."""
     api = host.components.get(APISERVER)
     if not isinstance(api, StaticPod) or not api.manifest:
         return []
@@ -67,11 +70,12 @@ def _error(access: Access, component: Component) -> str:
         f"The {component.name} member {component.flags.get('name', ['default'])[-1]}" if is_member else component.name
     )
     error = health.error_of(access, component)
-    # That we cannot ask a member says something only of our certificates, which have their own entries.
+    # An etcd member that cannot be asked is not known to be down. The fault is then in our client certificates, which
+    # are reported separately.
     if error and (error.certain or error.silent or not is_member):
         advice = f"{_REPAIR}. {_REBUILD}" if is_member and not process else _REPAIR
         return f"{label} is down: {error}.{last_words(component.log())} {advice}."
-    if not process or time.time() - process.started >= _YOUNG:
+    if not process or time.time() - process.started >= _STABLE_AFTER_SECONDS:
         return ""
     kubelet = access.host.kubelet.process() if access.host.kubelet else None
     crash = component.last_crash(process, kubelet) if kubelet else []

@@ -1,7 +1,8 @@
-"""What is wrong on this host, and what the controller needs to find what is wrong between hosts."""
+"""Report what is wrong on this host, and what the controller needs to find differences between hosts."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import asdict
 
 from ...config.components import APISERVER, ETCD, ETCDS
@@ -13,39 +14,45 @@ from ...node.unreadable import unreadable_files
 from ...records import Json
 from . import components, members, recorded, requests, shared
 
+log = logging.getLogger(__name__)
+
 
 def run(options: HostOptions, compare_hashes: bool = False) -> Json:
     host = options.host
-    ailing = components.ailing(options.access) if host.live else {}
+    failing = components.failing(options.access) if host.live else {}
     clusters = [name for name in ETCDS if name in host.components or (name == ETCD and APISERVER in host.components)]
     views = {name: members.view_of(options.access, name) for name in clusters if host.live}
-    errors = [*ailing.values(), *(each for name, view in views.items() for each in view.errors(name))]
+    errors = [*failing.values(), *(each for name, view in views.items() for each in view.errors(name))]
     errors += [each for name, view in views.items() for each in members.returned_members(options.access, name, view)]
-    for name, view in views.items() if compare_hashes else ():
-        errors += members.odd_data(options.access, name, view)
-    errors += [f"{each}." for each in filter(None, [marker.refusal_reason(host.state)])]
-    lacking = components.lacking_files(host, ailing)
+    if compare_hashes:
+        for name, view in views.items():
+            errors += members.hash_mismatches(options.access, name, view)
+    unfinished_work = marker.refusal_reason(host.state)
+    if unfinished_work:
+        errors.append(f"{unfinished_work}.")
+    lacking = components.lacking_files(host, failing)
     missing = sorted({path for paths in lacking.values() for path in paths})
     errors += [f"{each}." for each in unreadable_files(host, named_elsewhere=missing)]
-    api = options.access.api() if host.live and APISERVER not in ailing else None
+    api = options.access.api() if host.live and APISERVER not in failing else None
     drift: list[str] = []
     if api:
         errors += requests.waiting(api)
         drift += recorded.differences(host, api)
     result: Json = {
         "findings": [
-            *(finding(UNHEALTHY, host.name, each) for each in (*errors, *components.doomed(host, lacking))),
+            *(finding(UNHEALTHY, host.name, each) for each in (*errors, *components.next_start_errors(host, lacking))),
             *(finding(DRIFT, host.name, each) for each in drift),
         ],
         "missing_files": missing,
         "etcd": {name: asdict(view) for name, view in views.items()},
     }
     if options.host_facts:
-        result["to_compare"] = {"files": shared.files(options), "flags": shared.flags(options), "down": list(ailing)}
+        result["to_compare"] = {"files": shared.files(options), "flags": shared.flags(options), "down": list(failing)}
         result["shutdown_lacks"] = components.shutdown_lacks(host)
         try:
             result["to_compare"]["nodes"] = api.names("/api/v1/nodes") if api else []
         except Day2Error as error:
-            said = f"It is unknown whether the inventory has every node ({str(error).rstrip('.')}). Run again."
-            result["findings"].append(finding(UNHEALTHY, host.name, said))
+            log.debug("the nodes cannot be listed: %s", error)
+            message = f"It is unknown whether the inventory has every node ({str(error).rstrip('.')}). Run again."
+            result["findings"].append(finding(UNHEALTHY, host.name, message))
     return result

@@ -1,7 +1,8 @@
-"""etcd as one host sees it: its members, its leader, its alarms and its size."""
+"""Report etcd as one host sees it: its members, its leader, its alarms and its size."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Iterator
@@ -19,6 +20,8 @@ from ...errors import Day2Error
 from ...node.state_shapes import RESTORE_PLAN
 from ...records import Json
 
+log = logging.getLogger(__name__)
+
 SPLIT_ADVICE = (
     "Stop the kubelet, etcd and the API server on those hosts at once. Then run day2.kubeadm.replace_member for each,"
     " with its host in the inventory"
@@ -33,7 +36,7 @@ _ALARMS = {
 
 @dataclass
 class View:
-    """Of one cluster. What is not known is empty."""
+    """One etcd cluster as this host sees it. A field is empty if its value is unknown."""
 
     members: list[Json] = field(default_factory=list)
     # The rest is about this host's own member.
@@ -51,7 +54,7 @@ class View:
     def errors(self, cluster: str) -> Iterator[str]:
         label = f"The {cluster} member {self.member}"
         for alarm in self.alarms:
-            yield f"{label} has raised the alarm {alarm}, {_ALARMS.get(alarm, 'which needs a look at its log')}."
+            yield f"{label} has raised the alarm {alarm}, {_ALARMS.get(alarm, 'so read its log')}."
         if self.cluster_id and self.members and not self.leader:
             yield f"{label} has no leader, so it serves nothing. Bring a majority back, or run day2.kubeadm.restore."
         size, quota = self.db_size_bytes or 0, self.quota_bytes
@@ -69,6 +72,7 @@ def view_of(access: Access, cluster: str) -> View:
         members = etcd.survey() if etcd else []
         view.unknown = "" if etcd else "this host has no valid certificate for it"
     except Day2Error as error:
+        log.debug("the members of %s are unknown: %s", cluster, error)
         view.unknown = str(error)
     view.members = [_described(each, can_ask=any(not each.error for each in members)) for each in members]
     if not (etcd and component):
@@ -84,8 +88,10 @@ def view_of(access: Access, cluster: str) -> View:
         # Every member lists all alarms, as in "memberID:123 alarm:NOSPACE". One that names no member is everyone's.
         for words in (dict(word.partition(":")[::2] for word in each.split()) for each in status.get("errors", [])):
             is_anothers = words.get("memberID") in {each.id for each in members} - {header.get("member_id")}
-            view.alarms += [words["alarm"]] if "alarm" in words and not is_anothers else []
+            if "alarm" in words and not is_anothers:
+                view.alarms.append(words["alarm"])
     except Day2Error as error:
+        log.debug("the status of this host's member of %s is unknown: %s", cluster, error)
         view.unknown = str(error)
         return view
     note = access.host.state.load(_RESTORE)
@@ -102,9 +108,8 @@ def returned_members(access: Access, cluster: str, view: View) -> Iterator[str]:
         return
     left_out = access.host.state.load(_RESTORE)[RESTORE_PLAN].get("left_out", [])
     former = {url: each["name"] for each in left_out if each["cluster"] == cluster for url in each["peer_urls"]}
-    for name, _, url in (
-        each.partition("=") for each in items(access.host.components[cluster].flags, "initial-cluster")
-    ):
+    for entry in items(access.host.components[cluster].flags, "initial-cluster"):
+        name, _, url = entry.partition("=")
         former.setdefault(url, name)
     present = {address for each in view.members for address in each["addresses"]}
     absent = [url for url in former if endpoint(url).host not in present]
@@ -118,25 +123,32 @@ def returned_members(access: Access, cluster: str, view: View) -> Iterator[str]:
 
 
 def _runs_etcd(etcd: Etcd, peer_url: str) -> bool:
-    """Its address may belong to a stranger by now, so it must answer our peer certificate."""
+    """Say whether a former member runs at this URL.
+
+    The address may have been reused, so the server must also accept our peer certificate.
+    """
     if not http.listening(endpoint(peer_url)):
         return False
     try:
         return bool(Etcd([], etcd.context, [endpoint(peer_url)], etcd.peer_context).members())
-    except Day2Error:
+    except Day2Error as error:
+        log.debug("%s listens, but does not answer as one of our members: %s", peer_url, error)
         return False
 
 
-def odd_data(access: Access, cluster: str, view: View) -> Iterator[str]:
-    """Hashing reads the whole database, so only the leader's host asks for it."""
+def hash_mismatches(access: Access, cluster: str, view: View) -> Iterator[str]:
+    """Name the members whose data differs from their peers'.
+
+    Hashing reads the whole database, so only the leader's host asks for it.
+    """
     etcd = access.etcd(cluster)
     if not etcd or not view.member or view.leader != view.member:
         return
     try:
-        odd, uncompared = etcd.compare()
+        differing, uncompared = etcd.compare()
         for label in uncompared:
             yield f"The data of the {cluster} member {label} cannot be compared with its peers'. Run again."
-        for label in odd:
+        for label in differing:
             yield (
                 f"The data of the {cluster} member {label} differs from its peers'. Run day2.kubeadm.replace_member for"
                 " its host."

@@ -1,4 +1,4 @@
-"""This host's manifests against the kubeadm-config ConfigMap, from which an upgrade writes them anew."""
+"""Compare this host's manifests with the kubeadm-config ConfigMap, from which an upgrade writes them again."""
 
 from __future__ import annotations
 

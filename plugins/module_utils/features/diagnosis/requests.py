@@ -1,4 +1,4 @@
-"""The kubelets' requests that nobody has approved."""
+"""Find the kubelets' requests for serving certificates that nobody has approved."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from ...errors import Day2Error
 
 
 def waiting(api: Api) -> list[str]:
+    """Return a message that names the nodes with such a request, if there are any."""
     try:
         nodes = sorted({requester(each) for each in api.serving_requests()})
     except Day2Error as error:

@@ -1,8 +1,12 @@
-"""What should be the same on all hosts, as digests that the controller can compare and nobody can read."""
+"""Digest the files and flags that should be the same on all hosts.
+
+The controller can compare the digests, but cannot learn the values from them.
+"""
 
 from __future__ import annotations
 
 import hmac
+import logging
 import re
 from typing import Iterator
 
@@ -18,6 +22,8 @@ from ...node.component import Component
 from ...node.static_pod import StaticPod
 from ...pki.keys import pins_in
 
+log = logging.getLogger(__name__)
+
 _OWN_FLAGS = re.compile("name|initial-cluster.*")
 _KEY_FLAGS = ("service-account-key-file", "service-account-signing-key-file", "service-account-private-key-file")
 _ADDRESS = r"\[[0-9a-f:]+\]|^[0-9a-f]*:[0-9a-f:]+$|[0-9]+(?:\.[0-9]+){3}"
@@ -25,12 +31,12 @@ _PLAIN = re.compile("true|false|[0-9.]{1,12}[a-z]{0,2}")
 
 
 def files(options: HostOptions) -> dict[str, str]:
-    """By path: the CAs, the service-account keys and the config files. Only what they mean counts."""
+    """Return, by path, a digest of each CA, service-account key and config file. Formatting and order do not count."""
     return {path: _digest(options, content) for path, content in _contents(options)}
 
 
 def flags(options: HostOptions) -> dict[str, dict[str, list[str]]]:
-    """By component and flag: the value as it is, and with this host's own names and addresses taken out."""
+    """Return two digests for each flag: of its value, and of that value without this host's names and addresses."""
     found = {}
     for name, component in options.host.components.items():
         if name != KUBELET and not component.problem:
@@ -38,28 +44,31 @@ def flags(options: HostOptions) -> dict[str, dict[str, list[str]]]:
             found[name] = {
                 f"--{flag}": [
                     _shown(options, flag, values),
-                    _shown(options, flag, [_general(options, each) for each in values]),
+                    _shown(options, flag, [_without_own_names(options, each) for each in values]),
                 ]
                 for flag, values in component.flags.items()
                 if not _OWN_FLAGS.fullmatch(flag)
             }
-            found[name].update(
-                {"the image": [_digest(options, manifest.container.get("image"))] * 2} if manifest else {}
-            )
+            if manifest:
+                image = _digest(options, manifest.container.get("image"))
+                found[name]["the image"] = [image, image]
     return found
 
 
 def _contents(options: HostOptions) -> Iterator[tuple[str, object]]:
     host = options.host
-    for location in (
-        each.location for each in options.access.on_disk if each.location.kind == CA and not each.location.inline
-    ):
-        yield location.path, sorted(each.fingerprint for each in trusted_in(host, location.path))
-    for component in (each for name, each in host.components.items() if name != KUBELET):
+    for status in options.access.on_disk:
+        location = status.location
+        if location.kind == CA and not location.inline:
+            yield location.path, sorted(each.fingerprint for each in trusted_in(host, location.path))
+    for name, component in host.components.items():
+        if name == KUBELET:
+            continue
         for path in _keys_of(component):
             try:
                 yield path, sorted(pins_in(host.read(path) or b""))
-            except FormatError:
+            except FormatError as error:
+                log.debug("the service-account key %s is unreadable: %s", path, error)
                 yield path, "unreadable"
         for each in component.references():
             if each.document and not each.is_kubeconfig and each.path != component.path("config-file"):
@@ -77,13 +86,14 @@ def _in_order(data: object) -> object:
 
 
 def _shown(options: HostOptions, flag: str, values: list[str]) -> str:
-    """A switch or a number is shown as it is."""
+    """Return the digest of a flag's value, followed by the value itself if it is a boolean or a number."""
     text = ",".join(values)
     is_plain = _PLAIN.fullmatch(text.lower()) and not options.hidden.holds(text)
     return _digest(options, meaning(flag, values)) + (f" {text}" if is_plain else "")
 
 
-def _general(options: HostOptions, value: str) -> str:
+def _without_own_names(options: HostOptions, value: str) -> str:
+    """Replace this host's names and addresses in `value` with HOST."""
     names = {
         name.lower() for each in (options.host.name, options.host.node_name) for name in (each, each.partition(".")[0])
     }

@@ -1,9 +1,9 @@
-"""The kubeconfig for kubeadm's file discovery."""
+"""Write or remove the kubeconfig for kubeadm's file discovery."""
 
 from __future__ import annotations
 
 import base64
-import contextlib
+import logging
 import os
 from dataclasses import dataclass, replace
 from typing import Any, Sequence
@@ -19,6 +19,8 @@ from ...pki.certificates import Certificate, bundle, load_certificates
 from ...pki.keys import load_key
 from ...pki.kubeconfig import CA, CERT, KEY, Kubeconfig, new_kubeconfig
 from ...records import Json
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,21 @@ def run(options: Options) -> Json:
     if write and not options.check_mode and os.geteuid() and not options.state_dir:
         files.place(write)
     elif write and not options.check_mode:
-        # It keeps the credentials that the file has, so those are read again under the lock.
+        # The new file keeps the old one's credentials, so the old one is read again under the lock.
         state = State(options.state_dir or DEFAULT_DIR)
         install(state, options.run_id, lambda: filter(None, [_decide(replace(options, verify=False))[1]]))
     return result
 
 
 def copy_at(path: str) -> str:
-    """The same as `copy_of` gives for an address and a CA, if `run` would leave the file alone for those."""
+    """Summarize the file's address and CAs. The result equals that of `copy_of` if `run` would leave the file alone."""
     old = _existing(path)
-    return _meaning(old) if old and not old.user else ""
+    return _summary(old) if old and not old.user else ""
 
 
 def copy_of(server: str, ca_data: str) -> str:
-    return _meaning(new_kubeconfig(_server(server), ca_data.encode()))
+    """Summarize the file that `run` would write for this address and CA."""
+    return _summary(new_kubeconfig(_server(server), ca_data.encode()))
 
 
 def _decide(options: Options) -> tuple[dict[str, Any], Write | None]:
@@ -73,24 +76,27 @@ def _decide(options: Options) -> tuple[dict[str, Any], Write | None]:
         result.update(server=server, ca_cert_hashes=list(dict.fromkeys(ca.pin for ca in cas)))
         secret = bool(new.user)
         write = write_to(path, new.render(), 0o600 if secret else 0o644, force_mode=secret)
-        if old and (_meaning(old), old.user) == (_meaning(new), new.user):
+        if old and (_summary(old), old.user) == (_summary(new), new.user):
             exposed = secret and os.stat(path).st_mode & 0o077
             write = write_to(path, files.read(path), 0o600, force_mode=True) if exposed else None
         elif options.verify:
             others = [like(Endpoint("https", "", options.api_port), each) for each in options.api_servers]
             result["warnings"] = _verify(endpoint(server), cas, others)
+    log.debug("%s should be %s, and %s", path, options.state, "changes" if write else "is up to date")
     if write:
         result.update(
             changed=True,
-            diff={"before_header": path, "after_header": path, "before": _shown(old), "after": _shown(new)},
+            diff={"before_header": path, "after_header": path, "before": _for_diff(old), "after": _for_diff(new)},
         )
     return result, write
 
 
 def _existing(path: str) -> Kubeconfig | None:
-    with contextlib.suppress(FormatError):
+    try:
         return Kubeconfig(files.read(path) or b"")
-    return None
+    except FormatError as error:
+        log.debug("%s is missing or no kubeconfig: %s", path, error)
+        return None
 
 
 def _server(given: str) -> str:
@@ -109,8 +115,10 @@ def _cas(options: Options) -> list[Certificate]:
             label = options.ca_file or "/etc/kubernetes/pki/ca.crt"
             data = _read(label)
         elif b"-----" not in data:
-            with contextlib.suppress(ValueError):
+            try:
                 data = base64.b64decode(data)
+            except ValueError:
+                log.debug("ca_data is not base64, so it is parsed as it is")
         return load_certificates(data)
     except FormatError as error:
         raise Day2Error(
@@ -126,7 +134,7 @@ def _read(path: str) -> bytes:
 
 
 def _wanted(options: Options, server: str, cas: Sequence[Certificate], old: Kubeconfig | None) -> Kubeconfig:
-    """Credentials that the file has stay, unless others are given."""
+    """Build the new kubeconfig. The old file's credentials stay, unless the options give others."""
     token, cert, key = options.token, options.client_cert_file, options.client_key_file
     kept = old.user if old and not (token or cert) else {}
     config = new_kubeconfig(server, bundle(cas), "discovery" if token or cert or kept else "", token or "")
@@ -144,20 +152,24 @@ def _wanted(options: Options, server: str, cas: Sequence[Certificate], old: Kube
 
 
 def _embedded_cas(config: Kubeconfig) -> list[Certificate]:
-    with contextlib.suppress(FormatError):
+    try:
         return load_certificates(config.embedded(CA) or b"")
-    return []
+    except FormatError as error:
+        log.debug("the discovery file embeds no readable CA: %s", error)
+        return []
 
 
-def _meaning(config: Kubeconfig) -> str:
-    """The address and the CAs, however they are spelt."""
+def _summary(config: Kubeconfig) -> str:
+    """Return the address and the CAs in a form that does not depend on how the file spells them."""
     server = config.server
-    with contextlib.suppress(FormatError):
+    try:
         server = str(endpoint(server)) if "://" in server else server
+    except FormatError:
+        log.debug("the discovery file's server is no URL, so it is compared as text")
     return " ".join([server, *sorted({ca.fingerprint for ca in _embedded_cas(config)})])
 
 
-def _shown(config: Kubeconfig | None) -> str:
+def _for_diff(config: Kubeconfig | None) -> str:
     if not config:
         return ""
     cas = "".join(f"ca: {ca.subject} {ca.pin}\n" for ca in _embedded_cas(config))
@@ -165,7 +177,10 @@ def _shown(config: Kubeconfig | None) -> str:
 
 
 def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[Endpoint]) -> list[str]:
-    """Every API server of a cluster has the endpoint among its SANs, so any that answers can vouch for it."""
+    """Check the CA and the endpoint's name against a live API server, and return warnings.
+
+    Every API server of a cluster has the endpoint among its SANs, so any one that answers will do.
+    """
     context = http.tls(bundle(cas))
     warnings: list[str] = []
     for target in dict.fromkeys([server, *others]):
@@ -177,6 +192,7 @@ def _verify(server: Endpoint, cas: Sequence[Certificate], others: Sequence[Endpo
                 " address."
             ) from None
         except http.Unreachable as error:
+            log.debug("the discovery file cannot be verified against %s: %s", target, error)
             warnings = warnings or [f"The endpoint cannot be reached from this host now ({error})."]
             continue
         if not served.covers(server.host):

@@ -1,12 +1,13 @@
-"""Defragment this host's members, and clear the alarm NOSPACE."""
+"""Defragment this host's etcd members, and clear the alarm NOSPACE."""
 
 from __future__ import annotations
 
 import base64
+import logging
 from dataclasses import dataclass
 from typing import NamedTuple, Sequence
 
-from ... import clock
+from ... import clock, progress
 from ...checks import health
 from ...checks.proof import Proof, prove
 from ...clients.etcd import Etcd, unproved
@@ -21,15 +22,19 @@ from ...node.component import Component
 from ...node.data_folder import DataFolder, require_room
 from ...records import Json
 
+log = logging.getLogger(__name__)
+
 STEP = "defrag"
 PLAYBOOK, NOSPACE = "defrag", "NOSPACE"
-_LEAST = 10 << 20
-_PROBE = base64.b64encode(b"/day2/probe").decode()
+_MIN_UNUSED_BYTES = 10 << 20
+_PROBE_KEY = base64.b64encode(b"/day2/probe").decode()
 
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
+    # compact, followers, leaders, disarm or end, in that order.
     step: str = ""
+    # Compact, and defragment even the members that would gain no room.
     force: bool = False
     # This host's members that this run has defragmented already.
     done: Sequence[str] = ()
@@ -45,32 +50,38 @@ class Size(NamedTuple):
 
 
 def gains(size: Size, is_full: bool) -> bool:
-    """The nearer it is to its quota, the less has to be unused."""
+    """Say whether defragmenting frees enough to be worth it. The nearer the quota, the less has to be unused."""
     unused = size.file - size.in_use
     if is_full:
         return unused >= 1 << 20
-    return unused >= _LEAST and unused >= size.file * (0.05 if size.file > 0.8 * size.quota else 0.25)
+    return unused >= _MIN_UNUSED_BYTES and unused >= size.file * (0.05 if size.file > 0.8 * size.quota else 0.25)
 
 
 def run(options: Options) -> Json:
-    host, said = options.host, {}
+    host, outcomes = options.host, {}
     if options.step == "end":
         if marker.is_there(host.state, PLAYBOOK) and not options.check_mode:
             marker.lift(host.state)
         return {"changed": False}
-    step = {"compact": _compact, "followers": _follower, "leaders": _any, "disarm": _disarm}[options.step]
-    for member in (host.components[name] for name in ETCDS if name in host.components):
+    step = {"compact": _compact, "followers": _follower, "leaders": _leader, "disarm": _disarm}[options.step]
+    for member in [host.components[name] for name in ETCDS if name in host.components]:
         try:
             marker.require_none(host.state, but=PLAYBOOK)
             outcome = step(_Member(options, member))
-            said.update({member.name: outcome} if outcome else {})
+            log.debug("step %s on %s: %s", options.step, member.name, outcome or "nothing to do")
+            if outcome:
+                outcomes[member.name] = outcome
         except (Day2Error, OSError) as error:
             advice = ". Start it, or run day2.kubeadm.replace_member" if not member.process() else ""
             cause = describe(error).rstrip(". ") + advice
             text = f"{member.name} on {host.name}: {cause}. No data is lost; then run again."
-            raise Day2Error(text, changed=bool(said)) from None
-    msg = "; ".join(f"{name}: {outcome}" for name, outcome in said.items())
-    return {"changed": bool(said), "msg": msg, "defragmented": list(said) if step in (_follower, _any) else []}
+            raise Day2Error(text, changed=bool(outcomes)) from None
+    msg = "; ".join(f"{name}: {outcome}" for name, outcome in outcomes.items())
+    return {
+        "changed": bool(outcomes),
+        "msg": msg,
+        "defragmented": list(outcomes) if step in (_follower, _leader) else [],
+    }
 
 
 class _Member:
@@ -99,7 +110,7 @@ class _Member:
 
 
 def _compact(member: _Member) -> str | None:
-    """Drop the history, if the member is full or that is forced. The call waits until this member has done so."""
+    """Drop etcd's history, if the member is full or `force` is set. The call returns once this member has done so."""
     is_full = member.is_full
     if not (is_full or member.options.force) or (member.options.check_mode and not member.leads):
         return None
@@ -108,13 +119,15 @@ def _compact(member: _Member) -> str | None:
         why = "it is full, so " if is_full else ""
         return f"{why}it would be compacted to revision {revision}, and every member defragmented"
     if is_full:
-        # A full etcd takes no lock.
+        # A full etcd cannot hold the cluster's lock, so a marker on the host keeps other runs away.
         marker.place(member.options.host.state, PLAYBOOK)
+    progress.waiting_for(f"{member.component.name} to compact its history to revision {revision}")
     try:
         member.call("kv/compaction", revision=revision, physical=True)
     except Day2Error as error:
         if "has been compacted" not in str(error):
             raise
+        log.debug("%s is already compacted to revision %s", member.component.name, revision)
         return None
     return f"compacted to revision {revision}"
 
@@ -123,8 +136,8 @@ def _follower(member: _Member) -> str | None:
     return None if member.leads else _defragment(member)
 
 
-def _any(member: _Member) -> str | None:
-    """Under --check the followers still look due."""
+def _leader(member: _Member) -> str | None:
+    """Defragment the member if it is still due. Under --check the followers still look due, so they are skipped."""
     return _defragment(member) if member.leads or not member.options.check_mode else None
 
 
@@ -135,6 +148,7 @@ def _defragment(member: _Member) -> str | None:
         if options.force and component.name not in options.done:
             return True
         size, is_full = member.size, member.is_full
+        log.debug("%s has %s, of a quota of %d MiB; full: %s", component.name, size, size.quota >> 20, is_full)
         # What a compaction has freed may not show yet.
         return gains(size, is_full) or (is_full and size.file > 0.8 * size.quota and not options.check_mode)
 
@@ -154,21 +168,24 @@ def _defragment(member: _Member) -> str | None:
             raise Day2Error(f"it is unhealthy ({error}). Repair that first")
         gate.require(component.name, "defragmenting")
         gate.hand_over_leadership(component)
+        progress.waiting_for(f"{component.name} to defragment its database ({before})")
         began = clock.now()
         member.call("maintenance/defragment")
         seconds = clock.now() - began
         if not member.is_full:
             prove([Proof(access, component.name, may_be_stale=True)], options.seconds("timeout"))
-        odd, uncompared = member.etcd.compare()
-    if odd:
+        progress.waiting_for(f"the members of {component.name} to hash their data")
+        differing, uncompared = member.etcd.compare()
+    if differing:
         raise Day2Error(
-            f"it is defragmented, but the data of {', '.join(odd)} differs. Run day2.kubeadm.replace_member"
+            f"it is defragmented, but the data of {', '.join(differing)} differs. Run day2.kubeadm.replace_member"
         )
     done = f"defragmented from {before.file >> 20} to {member.size.file >> 20} MiB in {seconds:.1f}s"
     return ", but ".join(filter(None, [done, unproved(uncompared)]))
 
 
 def _disarm(member: _Member) -> str | None:
+    """Clear the alarm NOSPACE once every member is below the quota, and check that a write works."""
     if not member.is_full or member.options.check_mode:
         return None
     quota = member.size.quota
@@ -180,6 +197,6 @@ def _disarm(member: _Member) -> str | None:
                 " etcdctl, or raise quota-backend-bytes on each member and restart it"
             )
     member.etcd.disarm(NOSPACE)
-    member.call("kv/put", key=_PROBE)
-    member.call("kv/deleterange", key=_PROBE)
+    member.call("kv/put", key=_PROBE_KEY)
+    member.call("kv/deleterange", key=_PROBE_KEY)
     return "the alarm NOSPACE is cleared, and a write has worked"

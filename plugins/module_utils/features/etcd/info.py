@@ -1,4 +1,4 @@
-"""etcd's members, leader and health."""
+"""Report etcd's members, leader and health."""
 
 from __future__ import annotations
 

@@ -1,12 +1,13 @@
-"""Rebuild this host's members from their peers."""
+"""Rebuild this host's etcd members from their peers: remove each, add it as a learner, and promote it."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 from dataclasses import dataclass, field
 from typing import Callable, Mapping, Sequence
 
-from ... import clock
+from ... import clock, progress
 from ...checks.proof import Proof, prove
 from ...checks.verify import require_fit
 from ...clients.etcd import Member
@@ -30,23 +31,29 @@ from ...node.files import Write
 from ...node.units import EtcdUnit
 from ...records import Json
 
+log = logging.getLogger(__name__)
+
 STEP = "replace_member"
 PLAYBOOK, CORRUPT = "replace_member", "CORRUPT"
-_PROMOTES_WHOLLY = (3, 5, 24)
+# The first etcd 3.5 that records a learner's promotion in full.
+_PROMOTION_FIXED_IN = (3, 5, 24)
 
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
+    # observe or replace.
     step: str = ""
-    # By cluster: where the other members answer.
+    # By etcd cluster: the other members' client URLs.
     peers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Rebuild the members even if nothing is wrong with them.
     force: bool = False
 
 
 def quorum_refusal_reason(others: Sequence[Member], is_member: bool = True) -> str | None:
-    """etcd needs a quorum to remove a member, and takes no new one while a voter is away.
+    """Say why the other members cannot replace this one now, or return None.
 
-    A host that is no member, such as one that a restore has left out, does not count towards the quorum.
+    etcd needs a quorum to remove a member, and takes no new one while a voter is down. A host that is no member, such
+    as one that a restore has left out, does not count towards the quorum.
     """
     voters = [each for each in others if not each.learner]
     down = [each for each in voters if each.error]
@@ -68,17 +75,20 @@ def run(options: Options) -> Json:
 
 
 def _observe(options: Options) -> Json:
-    """Where others can reach this host's members."""
+    """Report a client URL for each etcd member that runs on this host."""
     client_urls = {}
-    for member in (each for name, each in options.host.components.items() if name in ETCDS and each.process()):
+    for name, member in options.host.components.items():
+        if name not in ETCDS or not member.process():
+            continue
         etcd = options.access.etcd(member.name)
         own = Member("", "", [], items(member.flags, "advertise-client-urls"))
-        client_urls.update({member.name: str(etcd.client_urls(own)[0])} if etcd and own.client_urls else {})
+        if etcd and own.client_urls:
+            client_urls[member.name] = str(etcd.client_urls(own)[0])
     return {"changed": False, "client_urls": client_urls}
 
 
 def _replace(options: Options) -> Json:
-    host, said, is_touched = options.host, [], False
+    host, outcomes, is_touched = options.host, [], False
     try:
         marker.require_none(host.state, but=PLAYBOOK)
         members = [_Member(options, host.components[name]) for name in ETCDS if name in host.components]
@@ -87,15 +97,16 @@ def _replace(options: Options) -> Json:
         with contextlib.ExitStack() as held:
             if not options.check_mode:
                 held.enter_context(exclusively(options, options.access, members[0].etcd))
-            due = {member: reason for member in members for reason in [member.decide()] if reason}
+            due = {member: reason for member in members if (reason := member.decide())}
             if options.check_mode or not (due or marker.is_there(host.state, PLAYBOOK)):
-                said = [f"{member.name} would be rebuilt, since {reason}" for member, reason in due.items()]
-                return {"changed": bool(due), "msg": "; ".join(said) or "its data is the same as its peers'"}
+                outcomes = [f"{member.name} would be rebuilt, since {reason}" for member, reason in due.items()]
+                return {"changed": bool(due), "msg": "; ".join(outcomes) or "its data is the same as its peers'"}
             is_touched = True
             marker.place(host.state, PLAYBOOK)
             history.note_irreversible(host.state, options.run, PLAYBOOK)
             for member in members:
-                said += [f"{member.name} is rebuilt, since {due[member]}{member.rebuild()}"] if member in due else []
+                if member in due:
+                    outcomes.append(f"{member.name} is rebuilt, since {due[member]}{member.rebuild()}")
                 member.finish()
             marker.lift(host.state)
     except (Day2Error, OSError) as error:
@@ -103,11 +114,14 @@ def _replace(options: Options) -> Json:
         text = f"Not done with the member on {host.name}: {describe(error).rstrip('. ')}. {left}."
         raise Day2Error(text, changed=is_touched) from None
     warnings = list(dict.fromkeys(each for member in due for each in (*member.restarter.warnings, *member.warnings())))
-    return {"changed": True, "msg": "; ".join(said) or "an earlier run is finished", "warnings": warnings}
+    return {"changed": True, "msg": "; ".join(outcomes) or "an earlier run is finished", "warnings": warnings}
 
 
 class _Member:
-    """It is judged through its peers: one that has lost its data may have founded a cluster of its own."""
+    """One etcd member on this host.
+
+    Its state is read from its peers, since a member that has lost its data may have founded a cluster of its own.
+    """
 
     def __init__(self, options: Options, component: Component) -> None:
         self.options, self.component, self.name = options, component, component.name
@@ -122,12 +136,12 @@ class _Member:
         self.etcd.excused.append(CORRUPT)
         self.gate = Gate(self.access, None, options.allow_downtime)
         self.restarter = Restarter(self.gate, RestartOptions.of(options))
-        # An API server may hold what it has read from bad data.
+        # The control plane restarts too, since an API server may have cached what it read from bad data.
         is_stacked = self.name == ETCD and self.gate.api_needs_local_etcd()
         self.dependents = [name for name in (APISERVER, *LEASE_HOLDERS) if is_stacked and name in self.host.components]
 
     def decide(self) -> str | None:
-        """Why it must be rebuilt. It raises if it may not be."""
+        """Say why the member must be rebuilt, or return None. Raise if rebuilding it is unsafe."""
         members = self.etcd.roll_call()
         me = own_member(members, self.component)
         others = [each for each in members if each is not me]
@@ -135,17 +149,19 @@ class _Member:
         if refusal:
             raise Day2Error(refusal)
         self.etcd.keep_to(others)
-        odd, uncompared = self.etcd.compare()
-        reason = self._fault(me, odd) or ("that was asked for" if self.options.force else None)
+        progress.waiting_for(f"the members of {self.name} to hash their data")
+        differing, uncompared = self.etcd.compare()
+        reason = self._fault(me, differing) or ("that was asked for" if self.options.force else None)
+        log.debug("%s: %s; differing: %s; not compared: %s", self.name, reason or "no fault", differing, uncompared)
         if not reason and me and me.label in uncompared:
             raise Day2Error("its data cannot be compared with its peers'. Run again, or set day2_force_replace")
-        if reason and set(odd) - {me.label if me else ""}:
+        if reason and set(differing) - {me.label if me else ""}:
             raise Day2Error(
-                f"the data of {', '.join(odd)} differs, and might be copied. Start with the one that is wrong"
+                f"the data of {', '.join(differing)} differs, and might be copied. Start with the one that is wrong"
             )
         if reason:
             self.folder.require_plain()
-            self._joining(others)
+            self._config_to_join(others)
             require_room(self.folder.path, int(self.etcd.call_any("maintenance/status", {})["dbSize"]))
             require_fit(self.access, self.host, [self.name], live_peers=False)
             if self.dependents:
@@ -153,6 +169,7 @@ class _Member:
         return reason
 
     def rebuild(self) -> str:
+        """Replace the member, and return a sentence that says where its old data is, if it had any."""
         run, label = self.options.run, last(self.component.flags, "name", "default")
         hold(self.host, self.dependents)
         with self.restarter.without_api() if self.dependents else contextlib.nullcontext():
@@ -162,21 +179,27 @@ class _Member:
             self._retry(f"remove {label}", self._remove)
             self.folder.set_aside(run)
             self._retry(f"add {label}", self._add)
-            files.place(self._joining([each for each in self.etcd.members() if each.peer_urls != self.peer_urls]))
+            files.place(
+                self._config_to_join([each for each in self.etcd.members() if each.peer_urls != self.peer_urls])
+            )
             self.host.observe()
             resume(self.host, [self.name, *self.dependents])
             self._retry(f"promote {label}", self._promote)
         return f". Its old data is in {self.folder.kept(run)}" if files.exists(self.folder.kept(run)) else ""
 
     def finish(self) -> None:
+        """Start what is stopped, and check that the member is healthy and has the same data as its peers."""
         names = [self.name, *self.dependents]
         resume(self.host, names)
-        me = self._me()
-        if not me or not clock.until(lambda: not self.etcd.health_error(me), self.timeout, 0.5):
+        me = self._own_entry()
+        if not me or not clock.until(lambda: self._is_healthy(me), self.timeout, 0.5):
             raise Day2Error(f"{self.name} is no healthy member after {self.timeout:.0f}s. Read its log")
-        odd, uncompared = self.etcd.compare()
-        if odd or me.label in uncompared:
-            raise Day2Error(f"the data of {', '.join(odd or uncompared)} is not proved to be the same as the others'")
+        progress.waiting_for(f"the members of {self.name} to hash their data")
+        differing, uncompared = self.etcd.compare()
+        if differing or me.label in uncompared:
+            raise Day2Error(
+                f"the data of {', '.join(differing or uncompared)} is not proved to be the same as the others'"
+            )
         self.etcd.disarm(CORRUPT)
         prove([Proof(self.access, name, may_be_stale=True) for name in names], self.timeout, may_give_up=False)
         staleness.record(self.host, [self.host.components[name] for name in names])
@@ -184,11 +207,17 @@ class _Member:
     def warnings(self) -> list[str]:
         process = self.component.process()
         version = stopping.version_of(process) if process else None
-        if not version or not (3, 5) <= version < _PROMOTES_WHOLLY:
+        if not version or not (3, 5) <= version < _PROMOTION_FIXED_IN:
             return []
         return ["This etcd does not record a learner's promotion in full. Upgrade to 3.5.26 or later before 3.6."]
 
-    def _fault(self, me: Member | None, odd: Sequence[str]) -> str | None:
+    def _is_healthy(self, me: Member) -> bool:
+        error = self.etcd.health_error(me)
+        if error:
+            progress.waiting_for(f"{self.name} to be a healthy member: {error}")
+        return not error
+
+    def _fault(self, me: Member | None, differing: Sequence[str]) -> str | None:
         if not me or me.learner:
             return "it is not a voting member"
         if me.error and not (getattr(me.error, "certain", False) or getattr(me.error, "silent", False)):
@@ -197,10 +226,13 @@ class _Member:
             return f"it is unhealthy ({me.error})"
         if not files.exists(self.folder.live):
             return "its data is gone"
-        return "its data differs from its peers'" if me.label in odd else None
+        return "its data differs from its peers'" if me.label in differing else None
 
-    def _joining(self, others: Sequence[Member]) -> Write:
-        """Its settings, to join these. A member that has data ignores both flags, so they can stay."""
+    def _config_to_join(self, others: Sequence[Member]) -> Write:
+        """Return the manifest or env file with which the member joins `others`.
+
+        A member that has data ignores both flags, so they can stay afterwards.
+        """
         component, own = self.component, (last(self.component.flags, "name", "default"), self.peer_urls)
         pairs = (*((each.name, each.peer_urls) for each in others), own)
         cluster = ",".join(f"{name}={url}" for name, urls in pairs for url in urls)
@@ -220,28 +252,32 @@ class _Member:
             env.set(env_name(name), value)
         return files.write_to(component.source, env.render())
 
-    def _me(self) -> Member | None:
+    def _own_entry(self) -> Member | None:
         return own_member(self.etcd.members(), self.component)
 
     def _remove(self) -> None:
-        me = self._me()
+        me = self._own_entry()
         if me:
             self._change("remove", ID=me.id)
 
     def _add(self) -> None:
-        if not self._me():
+        if not self._own_entry():
             self._change("add", peerURLs=self.peer_urls, isLearner=True)
 
     def _promote(self) -> None:
-        me = self._me()
+        me = self._own_entry()
         if not me or me.learner:
             self._change("promote", ID=me.id if me else 0)
 
     def _change(self, verb: str, **body: object) -> None:
+        log.debug("asking %s to %s a member", self.name, verb)
         self.etcd.call_any(f"cluster/member/{verb}", body, 15)
 
     def _retry(self, what: str, act: Callable[[], object]) -> None:
-        """etcd refuses until its members have been in touch for five seconds, and a learner has caught up."""
+        """Repeat a change of membership until etcd accepts it.
+
+        etcd refuses until its members have been connected for five seconds, and until a learner has caught up.
+        """
         deadline = clock.now() + self.timeout
         while True:
             try:
@@ -250,4 +286,5 @@ class _Member:
             except Day2Error as error:
                 if clock.now() > deadline:
                     raise Day2Error(f"etcd does not {what}: {error}") from None
+                progress.waiting_for(f"etcd to {what}: {error}")
             clock.sleep(0.5)

@@ -1,7 +1,8 @@
-"""A snapshot on request."""
+"""Take a snapshot of etcd, for the module etcd_snapshot."""
 
 from __future__ import annotations
 
+import logging
 import os
 import time
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from ...cluster.snapshots import default_path, take, verify
 from ...config.durations import span
 from ...engine.host_options import HostOptions
 from ...records import Json
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ def run(options: Options) -> Json:
             f"{path} exists, so no snapshot was taken. It is {span(timedelta(seconds=found['age_seconds']))} old. Set"
             " overwrite to replace it."
         )
+        log.debug("keeping the snapshot %s, which is %d seconds old", path, found["age_seconds"])
         return {**found, "changed": False, "kept": True, "msg": kept, "warnings": [kept]}
     if options.check_mode:
         unknown = dict.fromkeys(("size_bytes", "sha256", "file_sha256", "age_seconds"))

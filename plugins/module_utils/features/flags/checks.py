@@ -1,7 +1,8 @@
-"""Reasons to refuse a change of flags that only this host can know."""
+"""Find the reasons to refuse a change of flags that depend on this host: its files, addresses and programs."""
 
 from __future__ import annotations
 
+import logging
 import os
 import posixpath
 from typing import Iterator
@@ -22,8 +23,11 @@ from ...node.static_pod import StaticPod
 from ...pki.kubeconfig import Kubeconfig
 from .hazards import hazards
 
+log = logging.getLogger(__name__)
+
 
 def refusals(host: Host, view: Host, name: str, overrides: list[str]) -> Iterator[str]:
+    """Yield each reason not to change a component from its flags on `host` to those in `view`, the host afterwards."""
     old, new = host.components[name], view.components[name]
     changes = differences(old.flags, new.flags)
     known = list(flag_rules.refusal_reasons(name, old.flags, new.flags, changes, overrides))
@@ -31,45 +35,48 @@ def refusals(host: Host, view: Host, name: str, overrides: list[str]) -> Iterato
     if known:
         return
     for flag, reason in hazards(host, view, name, changes):
+        log.debug("the change of %s's --%s is hazardous; overridden: %s", name, flag, flag in overrides)
         if flag not in overrides:
             yield f"{reason}. {flag_rules.how_to_override(flag)}"
     if isinstance(new, StaticPod) and new.manifest:
-        yield from _pod(view, new, new.manifest, old.flags, changes)
+        yield from _pod_refusals(view, new, new.manifest, old.flags, changes)
     if name == ETCD and APISERVER in host.components:
         yield from _api_still_reaches(old, new, host.components[APISERVER])
     if host.live:
-        yield from _addresses(view, old, new, changes, overrides)
+        yield from _address_refusals(view, old, new, changes, overrides)
         yield from _ask_the_binary(old, changes)
         if name == APISERVER and not {"secure-port", "bind-address"} & set(overrides):
             yield from _local_clients_still_reach(host, old, new)
 
 
-def _pod(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes: Wanted) -> Iterator[str]:
+def _pod_refusals(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes: Wanted) -> Iterator[str]:
     if manifest.probes():
         yield from flag_rules.probe_refusal_reasons(pod.name, pod.flags, changes)
     gone = flag_tables.dropped(pod.name, manifest.version)
     process = pod.process()
-    for name in (name for name in pod.flags if name in gone and not process and (name in changes or view.live)):
-        yield f"it has had no --{name} since {gone[name]}. Set that to null"
-    for name in (name for name in manifest.flags if pod.name == ETCD and env_name(name) in manifest.env):
-        yield f"etcd does not start with both --{name} and {env_name(name)}. Keep one"
+    for name in pod.flags:
+        if name in gone and not process and (name in changes or view.live):
+            yield f"it has had no --{name} since {gone[name]}. Set that to null"
+    for name in manifest.flags:
+        if pod.name == ETCD and env_name(name) in manifest.env:
+            yield f"etcd does not start with both --{name} and {env_name(name)}. Keep one"
     socket = last(pod.flags, flag_tables.EXTERNAL_SIGNER) if flag_tables.EXTERNAL_SIGNER in changes else ""
     if socket.startswith("/") and not manifest.mount_of(socket) and len(manifest.spec["containers"]) == 1:
-        yield _unseen(flag_tables.EXTERNAL_SIGNER, socket, is_output=False)
-    # Files that it reads already without a mount are in its image, and so are their neighbours.
+        yield _not_mounted(flag_tables.EXTERNAL_SIGNER, socket, is_output=False)
+    # A file that the pod already reads without a mount is in its image, and so are the others in that folder.
     in_image = {posixpath.dirname(path) for _, path in flag_rules.named_paths(before) if not manifest.mount_of(path)}
     for name, path in flag_rules.named_paths({name: values for name, values in changes.items() if values}):
         mount, is_output = manifest.mount_of(path), name in flag_rules.OUTPUTS
         folder = posixpath.dirname(path)
         if not mount and not (os.path.exists(f"/proc/{process.pid}/root{path}") if process else folder in in_image):
-            yield _unseen(name, path, is_output)
+            yield _not_mounted(name, path, is_output)
         elif mount and is_output and mount[1]:
             yield f"--{name} names {path}, which is mounted read-only. Add a writable volume for {folder}"
         elif mount and not is_output and view.live and not view.exists(mount[0]):
             yield f"--{name} names {path}, but {mount[0]} does not exist on this host. Put it there first"
 
 
-def _unseen(flag: str, path: str, is_output: bool) -> str:
+def _not_mounted(flag: str, path: str, is_output: bool) -> str:
     folder = posixpath.dirname(path)
     volume = f"{{name: {flag}, hostPath: {folder}, mountPath: {folder}, readOnly: {str(not is_output).lower()}}}"
     return f"--{flag} names {path}, which the pod cannot see. Add this to its extra volumes: {volume}"
@@ -83,7 +90,9 @@ def _api_still_reaches(old: Component, new: Component, api: Component) -> Iterat
             yield f"the API server reaches etcd at {url}. Keep that in --listen-client-urls"
 
 
-def _addresses(view: Host, old: Component, new: Component, changes: Wanted, overrides: list[str]) -> Iterator[str]:
+def _address_refusals(
+    view: Host, old: Component, new: Component, changes: Wanted, overrides: list[str]
+) -> Iterator[str]:
     before = listeners(old.name, old.flags)
     others = [
         (each.name, url)
@@ -91,7 +100,9 @@ def _addresses(view: Host, old: Component, new: Component, changes: Wanted, over
         if each.name not in (new.name, KUBELET)
         for url in listeners(each.name, each.flags)
     ]
-    for url in (url for url in listeners(new.name, new.flags) if url not in before):
+    for url in listeners(new.name, new.flags):
+        if url in before:
+            continue
         holder = next(
             (
                 name
@@ -110,10 +121,14 @@ def _addresses(view: Host, old: Component, new: Component, changes: Wanted, over
         "advertise-address": items(new.flags, "advertise-address"),
     }
     for name, hosts in advertised.items():
-        for host in hosts if name in changes and name not in overrides else ():
+        if name not in changes or name in overrides:
+            continue
+        for host in hosts:
             if ip_or_none(host) and not processes.can_bind(host):
                 yield f"--{name} has {host}, which is not an address of this host. {flag_rules.how_to_override(name)}"
-    for url in urls(new.flags, "advertise-client-urls") if new.name in ETCDS else ():
+    if new.name not in ETCDS:
+        return
+    for url in urls(new.flags, "advertise-client-urls"):
         was = flag_rules.serves(urls(old.flags, "listen-client-urls"), url)
         if was and not flag_rules.serves(urls(new.flags, "listen-client-urls"), url):
             yield f"its peers and clients reach it at {url}. Keep that in --listen-client-urls"
@@ -139,15 +154,19 @@ def _local_clients_still_reach(host: Host, old: Component, new: Component) -> It
 
 
 def _ask_the_binary(component: Component, changes: Wanted) -> Iterator[str]:
-    """With --version, it parses its flags and exits."""
+    """Have the running program check the new flags. With --version, it parses its flags and exits."""
     process = component.process()
-    words = [f"--{name}={value}" for name, values in changes.items() for value in values or []]
-    if not process or not words:
+    arguments = [f"--{name}={value}" for name, values in changes.items() for value in values or []]
+    if not process or not arguments:
         return
     program = f"/proc/{process.pid}/exe"
-    status, text = processes.output([program, *words, "--version"])
-    # If it cannot even print its version outside its container, the rollback has to do.
+    status, text = processes.output([program, *arguments, "--version"])
+    log.debug("%s exits with %s when given %s and --version", component.name, status, list(changes))
+    # A program that cannot even print its version outside its container tells us nothing. The rollback covers that
+    # case.
     if status and not processes.output([program, "--version"])[0]:
         lines = relevant_lines(text.splitlines())
-        said = next((line for line in lines if line.startswith(("Error", "flag ", "invalid "))), " ".join(lines[-1:]))
-        yield f"the running {component.name} rejects these flags ({said}). Correct them"
+        message = next(
+            (line for line in lines if line.startswith(("Error", "flag ", "invalid "))), " ".join(lines[-1:])
+        )
+        yield f"the running {component.name} rejects these flags ({message}). Correct them"

@@ -1,7 +1,8 @@
-"""From a wish for one component's flags to its new manifest or env file."""
+"""Render a component's new manifest or env file from its desired flags."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, field
 from typing import Any, Callable, Sequence
 
@@ -28,26 +29,30 @@ from ...records import Json, record
 from .checks import refusals
 from .mounts import volumes_for
 
+log = logging.getLogger(__name__)
+
 # The flags that we set and the values that they replaced, a file for each component.
-MEMORY = "flags"
+FLAG_HISTORY = "flags"
 
 
 @dataclass(frozen=True)
 class WantedFlags:
-    """What a wish holds. The first three are in any form that users may give."""
+    """The desired config of one component. `args`, `envs` and `volumes` are in any form that users may give."""
 
     args: Any = None
     envs: Any = None
     volumes: Any = None
+    # Whether to add the flags that this version cannot do without.
     required: bool = False
-    # The overrides, under the key that component_restart's `flags` and the state folder have for them.
+    # The flags whose safety checks the user overrides. The name is fixed: component_restart's `flags` and the state
+    # folder have this key.
     insist: Sequence[str] = ()
-    # From Kubespray's variables: flags that are only compared, and etcd's own.
+    # From Kubespray's variables: the flags that are only compared with the manifest, and etcd's settings.
     expected: Sequence[Json] = ()
     inventory: Json = field(default_factory=dict)
     # How long the balancer needs to notice a failing /readyz.
     graceful: str = ""
-    # The operator's files. Only those that its flags lead to are written.
+    # The operator's files. Only those that the flags name, directly or through another file, are written.
     files: Sequence[Json] = ()
 
 
@@ -69,29 +74,32 @@ class FlagChanges(Feature):
             reasons = [str(error).rstrip(".")]
         if reasons:
             raise Day2Error(f"Not changing {name} on {host.name}: {'. '.join(reasons)}")
-        told = editor.edits, editor.warnings, editor.lasting, wanted.insist, editor.given.diffs
-        return Change(name, name, "its flags change", editor.writes, name, *told)
+        log.debug("%s: changing %s", name, [edit["name"] for edit in editor.edits] or "nothing")
+        details = editor.edits, editor.warnings, editor.lasting, wanted.insist, editor.given.diffs
+        return Change(name, name, "its flags change", editor.writes, name, *details)
 
 
 class _Editor:
+    """Works out the writes that give one component its desired flags, and the edits and warnings to report."""
+
     def __init__(self, host: Host, component: Component, wanted: WantedFlags) -> None:
         self.host, self.component, self.wanted, self.name = host, component, wanted, component.name
         self.inventory = wanted.inventory
         self.writes: list[Write] = []
         self.edits: list[Edit] = []
         self.warnings: list[str] = []
-        # What kubeadm's configuration must say for an upgrade to keep this.
+        # What kubeadm's configuration must say for an upgrade to keep these flags.
         self.lasting: Json = {}
         self.given = GivenFiles(host, wanted.files)
 
     def edit(self) -> None:
         if self.component.problem:
             raise Day2Error(self.component.problem)
-        self.memory = self.host.note(MEMORY, f"{self.name}.json")
+        self.memory = self.host.note(FLAG_HISTORY, f"{self.name}.json")
         self.data = self.host.read(self.component.source) or b""
-        resolved = self._unit(self.component) if isinstance(self.component, EtcdUnit) else self._pod()
+        resolved = self._edit_unit(self.component) if isinstance(self.component, EtcdUnit) else self._edit_pod()
         if self.writes and resolved.memory != self.memory:
-            self.writes.insert(0, self.host.state.write(resolved.memory, MEMORY, f"{self.name}.json"))
+            self.writes.insert(0, self.host.state.write(resolved.memory, FLAG_HISTORY, f"{self.name}.json"))
 
     def _args(self, inherited: Wanted) -> Wanted:
         args = {**inherited, **wanted_flags(self.wanted.args)}
@@ -99,7 +107,7 @@ class _Editor:
             args, self.warnings = without_url_slashes(args)
         return args
 
-    def _pod(self) -> Resolved:
+    def _edit_pod(self) -> Resolved:
         manifest = Manifest(self.data)
         before, version = manifest.flags, manifest.version
         in_file = self.component.flags if "config-file" in self.component.flags else {}
@@ -132,7 +140,7 @@ class _Editor:
         manifest.set_flags(changes)
         self._move_probes(manifest, before, after)
         self.edits = report(before, changes)
-        self._fit_grace(manifest, before, after)
+        self._fit_grace_period(manifest, before, after)
         envs = kubeadm.envs(self.wanted.envs, "extra_envs")
         volumes = kubeadm.volumes(self.wanted.volumes, "extra_volumes")
         self._put(manifest, "env", envs, manifest.set_env)
@@ -146,10 +154,13 @@ class _Editor:
         if manifest.edited:
             self.writes.append(write_to(self.component.source, manifest.render()))
         reached = self.given.reached.values()
+        # The flags that null has put back to an earlier value, rather than removed.
         standing = {name: after[name] for name, values in resolved.extra_args.items() if not values and name in after}
         self.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": [*volumes, *mounts]}
-        self.lasting.update({"loads": [each["path"] for each in reached]} if reached else {})
-        self.lasting.update({"standing": standing} if standing else {})
+        if reached:
+            self.lasting["loads"] = [each["path"] for each in reached]
+        if standing:
+            self.lasting["standing"] = standing
         return resolved
 
     def _drop_unused_mounts(self, manifest: Manifest) -> None:
@@ -158,6 +169,7 @@ class _Editor:
             self.edits.append({"name": f"volume {name}", "before": "set", "after": None})
 
     def _put(self, manifest: Manifest, kind: str, entries: list[Json], put: Callable[[Json], None]) -> None:
+        """Apply each entry to the manifest with `put`, and report those that change it."""
         for entry in entries:
             was = repr(manifest.pod)
             put(entry)
@@ -172,8 +184,11 @@ class _Editor:
         if old and new and old != new:
             manifest.move_probes(old, new)
 
-    def _fit_grace(self, manifest: Manifest, before: Flags, after: Flags) -> None:
-        """The kubelet kills a pod when its grace is over. A grace that we set follows the delay back."""
+    def _fit_grace_period(self, manifest: Manifest, before: Flags, after: Flags) -> None:
+        """Make the pod's grace period cover its shutdown delay, since the kubelet kills the pod when the period ends.
+
+        A period that we set is shortened again when the delay is.
+        """
         present, (was, needed) = manifest.spec.get(POD_GRACE), map(shutdown.pod_grace, (before, after))
         is_enough = isinstance(present, int) and present != was and present >= (needed or 0)
         if (was != needed or self._graceful) and not is_enough and needed != present:
@@ -185,10 +200,10 @@ class _Editor:
             old, new = (None if each is None else str(each) for each in (present, needed))
             self.edits.append({"name": f"pod {POD_GRACE}", "before": old, "after": new})
         if self._graceful and needed:
-            self._patch_grace(manifest.spec[POD_GRACE])
+            self._write_grace_patch(manifest.spec[POD_GRACE])
 
-    def _patch_grace(self, seconds: int) -> None:
-        """kubeadm's configuration has no field for it."""
+    def _write_grace_patch(self, seconds: int) -> None:
+        """Write the grace period as a kubeadm patch, since kubeadm's configuration has no field for it."""
         folder = f"{self.host.dir}/patches"
         path, text = f"{folder}/{self.name}-day2+strategic.yaml", f"spec:\n  {POD_GRACE}: {seconds}\n".encode()
         if self.host.read(path) != text:
@@ -200,7 +215,7 @@ class _Editor:
     def _graceful(self) -> str:
         return self.wanted.graceful if self.name == APISERVER else ""
 
-    def _unit(self, unit: EtcdUnit) -> Resolved:
+    def _edit_unit(self, unit: EtcdUnit) -> Resolved:
         env, args = EnvFile(self.data), self._args({})
         original = env.values
         self.warnings += [f"{unit.source}: {warning}" for warning in env.warnings]

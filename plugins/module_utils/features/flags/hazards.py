@@ -1,9 +1,13 @@
-"""Flags with which a component gets ready, while what worked stops working. Each reason ends with the safe way."""
+"""Find flag changes with which a component becomes ready, but clients, tokens or stored data stop working.
+
+Each reason ends with the safe way to make the change.
+"""
 
 from __future__ import annotations
 
 import ipaddress
 import json
+import logging
 from typing import Iterator, Tuple
 
 from ...clients import http
@@ -20,10 +24,12 @@ from ...node.static_pod import StaticPod
 from ...node.token_keys import keys_in
 from ...pki.certificates import bundle
 
-# A flag to insist on, and the reason.
+log = logging.getLogger(__name__)
+
+# Each is the flag that overrides the refusal if day2_allow_unsafe_flags lists it, and the reason.
 Hazards = Iterator[Tuple[str, str]]
 _ISSUER, _VERIFYING, _SIGNING = "service-account-issuer", "service-account-key-file", "service-account-signing-key-file"
-_MANAGERS_KEY = "service-account-private-key-file"
+_CONTROLLER_MANAGER_KEY = "service-account-private-key-file"
 _SERVICE_RANGE = "service-cluster-ip-range"
 _WHERE_DATA_IS = {"etcd-prefix": "/registry", "etcd-servers-overrides": "", "storage-backend": "etcd3"}
 _KUBELETS_ASKED = 200
@@ -33,13 +39,15 @@ def hazards(host: Host, view: Host, name: str, changes: Wanted) -> Hazards:
     old, new = host.components[name], view.components[name]
     if name == APISERVER:
         yield from _issuers(host, old.flags, new.flags)
-        yield from _token_keys(host, view, old, new) if {_VERIFYING, _SIGNING} & set(changes) else ()
+        if {_VERIFYING, _SIGNING} & set(changes):
+            yield from _token_keys(host, view, old, new)
         yield from _data(old.flags, new.flags)
         if _is_mount(new, "audit-log-path") and not _is_mount(old, "audit-log-path"):
             yield "audit-log-path", "the audit log's own file is the mount, so it cannot be rotated. Mount its folder"
-        yield from _kubelets(host, view, new) if changes.get("kubelet-certificate-authority") and host.live else ()
-    if name == CONTROLLER_MANAGER and _MANAGERS_KEY in changes and APISERVER in view.components:
-        yield from _managers_key(view, new)
+        if changes.get("kubelet-certificate-authority") and host.live:
+            yield from _kubelets(host, view, new)
+    if name == CONTROLLER_MANAGER and _CONTROLLER_MANAGER_KEY in changes and APISERVER in view.components:
+        yield from _controller_manager_key(view, new)
     if name in (APISERVER, CONTROLLER_MANAGER) and _SERVICE_RANGE in changes:
         yield from _service_range(old.flags, new.flags)
 
@@ -65,7 +73,7 @@ def _issuers(host: Host, before: Flags, after: Flags) -> Hazards:
 
 
 def _token_keys(host: Host, view: Host, old: Component, new: Component) -> Hazards:
-    # Only an external signer knows its keys. The turn's requests with old and new tokens show whether they fit.
+    # Only an external signer knows its keys. The turn's smoke tests with old and new tokens show whether they fit.
     if EXTERNAL_SIGNER in old.flags or EXTERNAL_SIGNER in new.flags:
         return
     try:
@@ -80,21 +88,25 @@ def _token_keys(host: Host, view: Host, old: Component, new: Component) -> Hazar
         yield _SIGNING, f"not every API server would accept the tokens that it signs. {steps}"
 
 
-def _managers_key(view: Host, manager: Component) -> Hazards:
+def _controller_manager_key(view: Host, manager: Component) -> Hazards:
     api = view.components[APISERVER]
     try:
-        strange = _pins(view, manager, _MANAGERS_KEY) - _pins(view, api, _VERIFYING)
+        unaccepted = _pins(view, manager, _CONTROLLER_MANAGER_KEY) - _pins(view, api, _VERIFYING)
     except FormatError as error:
-        yield _MANAGERS_KEY, f"{error}, so it is unknown whether the API server would accept its tokens. Repair it"
-        return
-    if strange and EXTERNAL_SIGNER not in api.flags:
         yield (
-            _MANAGERS_KEY,
+            _CONTROLLER_MANAGER_KEY,
+            f"{error}, so it is unknown whether the API server would accept its tokens. Repair it",
+        )
+        return
+    if unaccepted and EXTERNAL_SIGNER not in api.flags:
+        yield (
+            _CONTROLLER_MANAGER_KEY,
             f"the API server would refuse its tokens. Add its key to --{_VERIFYING} first",
         )
 
 
 def _pins(host: Host, component: Component, flag: str) -> set[str]:
+    """Return the digests of the public keys in the files that a flag names."""
     found: set[str] = set()
     for path in map(component.host_path, items(component.flags, flag)):
         found |= keys_in(host, path)
@@ -128,6 +140,7 @@ def _service_range(before: Flags, after: Flags) -> Hazards:
 
 
 def _kubelets(host: Host, view: Host, api: Component) -> Hazards:
+    """Try the new --kubelet-certificate-authority on the certificates that the kubelets serve."""
     flag = "kubelet-certificate-authority"
     cas = trusted_in(view, api.path(flag))
     try:
@@ -146,6 +159,7 @@ def _kubelets(host: Host, view: Host, api: Component) -> Hazards:
         try:
             return bool(address_of(node)) and not http.served(kubelet_of(node), context)
         except http.Unreachable as error:
+            log.debug("the certificate of the kubelet on %s is not verified: %s", node["metadata"]["name"], error)
             return isinstance(error, http.Distrusted)
 
     names = [node["metadata"]["name"] for node, bad in zip(nodes, http.in_parallel(refuses, nodes)) if bad]

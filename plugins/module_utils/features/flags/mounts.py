@@ -1,4 +1,4 @@
-"""Check the operator's files that a pod's flags lead to, and let the pod see them."""
+"""Check the operator's files that a pod's flags refer to, and mount them into the pod."""
 
 from __future__ import annotations
 
@@ -17,10 +17,15 @@ MOUNT_TYPE = "File"
 
 
 def volumes_for(given: GivenFiles, manifest: Manifest, overrides: Collection[str]) -> list[Json]:
-    """Each file is mounted alone: its folder may hold keys that are not this component's."""
+    """Return the volumes for those files.
+
+    Each file is mounted alone, since its folder may hold other components' keys.
+    """
     named = [(flag, path) for flag, path in named_paths(manifest.flags) if flag not in OUTPUTS]
     given.bring((path for _, path in named), lambda path: (manifest.mount_of(path) or [path])[0])
-    for flag, path in ((flag, path) for flag, path in named if path in given.reached):
+    for flag, path in named:
+        if path not in given.reached:
+            continue
         try:
             file_rules.require_for(flag, given.reached[path]["content"], manifest.flags, flag in overrides)
         except FormatError as error:

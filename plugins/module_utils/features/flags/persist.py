@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
+import logging
 from dataclasses import dataclass, field
 from typing import Any, Callable, Collection, Mapping, Sequence
 
@@ -23,6 +23,8 @@ from ...node.journal import KEEP_RUNS
 from ...node.state import plain_names
 from ...pki.certificates import Certificate
 from ...records import Json
+
+log = logging.getLogger(__name__)
 
 KEY = "ClusterConfiguration"
 # An annotation: for each flag that we have recorded, the entry that was there first.
@@ -52,7 +54,7 @@ def run(options: Options) -> Json:
             after = with_settings(config_map, before, settings, remarks)
         result.update(changed=after != before, config=documents.load(after, "a configuration"), remarks=remarks)
         result["diff"] = diff(before, after)
-        # The old side may hold secrets that stand nowhere else any more.
+        # The diff's old side may hold secrets that appear nowhere else, so they must be masked too.
         options.hidden.learn(documents.load_all(before))
         if after == before or options.check_mode:
             return False
@@ -64,7 +66,7 @@ def run(options: Options) -> Json:
 
     update(api, change)
     result["warnings"] += result.pop("remarks", [])
-    has_envs = any(given.get("envs") for given in (options.settings).values())
+    has_envs = any(given.get("envs") for given in options.settings.values())
     if has_envs and result["config"].get("apiVersion") in kubeadm.VERSIONS[:-1]:
         result["warnings"].append(
             "kubeadm-config is older than v1beta4 and cannot hold extraEnvs, so an upgrade drops them."
@@ -90,21 +92,24 @@ def diff(before: str, after: str) -> list[Json]:
 
 
 def with_settings(config_map: Json, text: str, settings: Mapping[str, Json], warnings: list[str]) -> str:
-    """Return the configuration with those of the settings that kubeadm will honour, and note what they replace."""
+    """Return the configuration with the settings that kubeadm will honour, and annotate the entries they replace."""
     config = documents.load(text, "a configuration")
     notes = config_map.setdefault("metadata", {}).setdefault("annotations", {})
     replaced: dict[str, Any] = {}
-    # A damaged annotation is begun anew.
-    with contextlib.suppress(ValueError, TypeError):
+    try:
         replaced = dict(json.loads(notes.get(REPLACED, "{}")))
-    fit = {}
+    except (ValueError, TypeError):
+        log.debug("the annotation %s is damaged, so it starts empty", REPLACED)
+    recordable = {}
     for component, wanted in settings.items():
         present, args = kubeadm.recorded_args(config, component), {}
         for name, values in wanted_flags(wanted["args"]).items():
             key, standing = f"{component}/{name}", wanted["standing"].get(name)
-            # Null goes back to the user's own entry, if that is what the hosts have gone back to.
-            users = standing and any(same(name, standing, each) for each in (present.get(name), replaced.get(key)))
-            values = values or (standing if users else None)
+            # Null restores the user's own entry, if the hosts have gone back to that value, which is `standing`.
+            is_users_own = standing and any(
+                same(name, standing, each) for each in (present.get(name), replaced.get(key))
+            )
+            values = values or (standing if is_users_own else None)
             why = (
                 why_lost(config, component, name, values)
                 if values and not same(name, values, present.get(name))
@@ -119,14 +124,15 @@ def with_settings(config_map: Json, text: str, settings: Mapping[str, Json], war
             args[name] = values
             if not same(name, values, present.get(name)):
                 replaced.setdefault(key, present.get(name))
-        fit[component] = {**wanted, "args": as_list(args)}
+        recordable[component] = {**wanted, "args": as_list(args)}
         if component == ETCD and wanted["volumes"]:
             warnings.append("kubeadm-config cannot hold volumes for etcd, so an upgrade drops them.")
     notes[REPLACED] = json.dumps(replaced, sort_keys=True)
-    return kubeadm.record(text, fit)
+    return kubeadm.record(text, recordable)
 
 
 def why_lost(config: dict[str, Any], component: str, name: str, values: list[str]) -> str | None:
+    """Say why an upgrade would lose this flag even if kubeadm-config had it, or return None."""
     if len(values) > 1 and config.get("apiVersion") != kubeadm.VERSIONS[-1]:
         return "this API version cannot repeat a flag"
     return loss(component, name, values)
@@ -134,7 +140,7 @@ def why_lost(config: dict[str, Any], component: str, name: str, values: list[str
 
 def _settings(api: Api, options: Options, warnings: list[str]) -> dict[str, dict[str, Any]]:
     settings = {}
-    for component, given in (options.settings).items():
+    for component, given in options.settings.items():
         if component not in kubeadm.SECTIONS or not isinstance(given, dict):
             raise Day2Error(
                 f"settings must map some of {', '.join(kubeadm.SECTIONS)} to their args, envs, volumes and sans."
@@ -163,7 +169,10 @@ def left_alone(behind: Sequence[str]) -> str:
 
 
 def nodes_behind(api: Api, component: str, wanted: dict[str, Any], confirmed: Collection[str]) -> list[str]:
-    """Hosts outside this run are judged by their mirror pods, and by what they serve."""
+    """Describe the nodes outside `confirmed` that do not run the wanted settings.
+
+    Each is judged by its mirror pod, and by the certificate that it serves.
+    """
     behind = []
     for pod in api.mirror_pods(component):
         node, container = pod["spec"].get("nodeName"), pod["spec"]["containers"][0]
@@ -186,14 +195,16 @@ def nodes_behind(api: Api, component: str, wanted: dict[str, Any], confirmed: Co
                 api.server.port if component == APISERVER else 2379,
                 wanted["sans"],
             )
-        behind += [f"{component} on {node} differs in {', '.join(lacking)}"] if lacking else []
+        if lacking:
+            behind.append(f"{component} on {node} differs in {', '.join(lacking)}")
     return behind
 
 
 def _lacking_sans(api: Api, address: str, port: int, sans: list[str]) -> list[str]:
     try:
         return Certificate(http.served(api.server._replace(host=address, port=port), http.tls())).lacks(sans)
-    except Day2Error:
+    except Day2Error as error:
+        log.debug("the SANs served at %s:%s are unknown, so they count as lacking: %s", address, port, error)
         return sans
 
 
@@ -205,6 +216,7 @@ def _remember(host: Host, run_id: str, before: str, after: str) -> None:
 
 
 def undone(text: str, note: dict[str, Any], warnings: list[str]) -> str:
+    """Return the configuration as it was before the run that `note` records, unless it has been changed since."""
     if note and text not in (note["before"], note["after"]):
         warnings.append("kubeadm-config has been changed since that run, so it stays as it is.")
     return note["before"] if note and text == note["after"] else text

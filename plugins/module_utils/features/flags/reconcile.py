@@ -1,4 +1,4 @@
-"""One component's flags: stage the wish, or take a turn for it alone."""
+"""Reconcile one component's flags: stage the desired config, or apply it at once in a turn of its own."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .feature import FlagChanges, WantedFlags
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
-    # A static pod, or else a systemd unit.
+    # One of these is set: the name of a static pod, or of a systemd unit.
     component: str = ""
     unit: str = ""
     extra_args: Any = None
@@ -55,8 +55,8 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
     )
     desired = DesiredConfig(FlagChanges.name, name, asdict(wanted))
     if options.stage:
-        outcome, waits = stage_desired_config(options, desired, features)
-        return {**_result(outcome, name), "flags": waits, **_still_missing(host, desired, features)}
+        outcome, pending = stage_desired_config(options, desired, features)
+        return {**_result(outcome, name), "flags": pending, **_still_missing(host, desired, features)}
     try:
         outcome = Turn(options, TurnRequest([name], desired_configs=[desired]), features).run()
     except Day2Error as error:

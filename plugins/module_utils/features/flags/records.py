@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from dataclasses import dataclass, field
 from typing import Any, Sequence
 
@@ -20,6 +21,8 @@ from ...records import Json
 from . import persist
 from .running import ENCRYPTION, PAST_VALUES, HostSettings, keyed, mounts_for
 
+log = logging.getLogger(__name__)
+
 # An annotation with a line for each entry that we have written, since the host that wrote it may be gone.
 WRITTEN = "day2.kubeadm/written"
 _KEPT_VALUES = 10
@@ -27,7 +30,7 @@ _KEPT_VALUES = 10
 
 @dataclass
 class Corrections:
-    # The entries that must change, with None for one that goes.
+    # The entries that must change, with None for one to remove.
     entries: Values = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -44,31 +47,45 @@ def corrections(config_map: Json, own: Values, hosts: Sequence[HostSettings], ch
     ours = {each.key for each, value in recorded.items() if each.key in written or is_our_mount(each, value)}
     for setting in map(Setting.from_key, sorted(keys | ours)):
         key, value, present = setting.key, own.get(setting), recorded.get(setting)
-        voters = _voters(setting, own, hosts)
-        if not voters or (setting.component == ETCD and has_external_etcd):
+        deciding = _deciding_hosts(setting, own, hosts)
+        if not deciding or (setting.component == ETCD and has_external_etcd):
             continue
-        is_named, is_required = (any(key in getattr(host, each) for host in voters) for each in ("named", "required"))
+        is_named, is_required = (any(key in getattr(host, each) for host in deciding) for each in ("named", "required"))
         present_digest = keyed(challenge, digest(setting, present))
         is_ours = is_named or key in ours or any(present_digest in host.past.get(key, []) for host in hosts)
-        running = {host.running.get(key, "") for host in voters}
+        running = {host.running.get(key, "") for host in deciding}
+        log.debug(
+            "%s: %d values on %d hosts; recorded: %s; named: %s; required: %s; ours: %s",
+            key,
+            len(running),
+            len(deciding),
+            running == {present_digest},
+            is_named,
+            is_required,
+            is_ours,
+        )
         if running == {present_digest} or (setting == VERSION and not present):
             continue
-        if not is_required and all(key in host.default or key not in host.running for host in voters):
-            found.entries.update({setting: None} if is_ours else {})
+        if not is_required and all(key in host.default or key not in host.running for host in deciding):
+            if is_ours:
+                found.entries[setting] = None
         elif running != {keyed(challenge, digest(setting, value))}:
-            found.warnings += [_unrecorded(setting, "it differs between hosts")] if is_named else []
+            if is_named:
+                found.warnings.append(_unrecorded(setting, "it differs between hosts"))
         elif why := _why_lost(config, setting, value):
-            found.warnings += [_unrecorded(setting, why)] if is_named else []
+            if is_named:
+                found.warnings.append(_unrecorded(setting, why))
         elif is_required or is_ours:
             found.entries[setting] = value
-    # A mount stays for as long as the record has a flag that needs it.
+    # A mount stays for as long as the ConfigMap has a flag that needs it.
     remaining = {
         **recorded,
         **{setting: value for setting, value in found.entries.items() if value or setting.kind == ARGS},
     }
-    for mount in (mount for flag in remaining for mount in mounts_for(remaining, flag)):
-        if not found.entries.get(mount):
-            found.entries.pop(mount, None)
+    for flag in remaining:
+        for mount in mounts_for(remaining, flag):
+            if not found.entries.get(mount):
+                found.entries.pop(mount, None)
     return found
 
 
@@ -87,11 +104,12 @@ def record(options: HostOptions, api: Api, own: Values, hosts: Sequence[HostSett
 
     def change(config_map: Json) -> bool:
         before = config_map.get("data", {}).get(persist.KEY, "")
-        # The old side may hold secrets that stand nowhere else any more.
+        # The diff's old side may hold secrets that appear nowhere else, so they must be masked too.
         options.hidden.learn(documents.load_all(before))
         old = configuration_in(config_map)
         found = corrections(config_map, own, hosts, options.challenge)
         _wait_for_other_nodes(api, found, own, hosts)
+        log.debug("correcting in kubeadm-config: %s", [setting.key for setting in found.entries] or "nothing")
         after = _corrected(config_map, before, found, own)
         config.update(documents.load(after, "a configuration"))
         result.update(changed=after != before, warnings=found.warnings, diff=persist.diff(before, after))
@@ -117,16 +135,19 @@ def _note_written(config_map: Json, entries: Values) -> None:
     config_map["metadata"]["annotations"][WRITTEN] = "\n".join(sorted(kept | written))
 
 
-def _voters(setting: Setting, own: Values, hosts: Sequence[HostSettings]) -> list[HostSettings]:
+def _deciding_hosts(setting: Setting, own: Values, hosts: Sequence[HostSettings]) -> list[HostSettings]:
     """Return the hosts that must agree on a setting, or none if one of them cannot say."""
     if _is_for_encryption(setting, own, hosts):
         return [host for host in hosts if ENCRYPTION.key in host.running]
-    voters = [host for host in hosts if setting.component in host.components]
-    return [] if any(setting.component in host.unknown for host in voters) else voters
+    deciding = [host for host in hosts if setting.component in host.components]
+    return [] if any(setting.component in host.unknown for host in deciding) else deciding
 
 
 def _is_for_encryption(setting: Setting, own: Values, hosts: Sequence[HostSettings]) -> bool:
-    """Once data is encrypted, an API server without the flag is broken, so its host cannot hold the record up."""
+    """Say whether a setting is needed to read encrypted data.
+
+    An API server without such a setting is broken, so its host must not keep the setting from being recorded.
+    """
     return any(host.encrypts for host in hosts) and setting in (ENCRYPTION, *mounts_for(own, ENCRYPTION))
 
 
@@ -179,7 +200,9 @@ def _wait_for_other_nodes(api: Api, found: Corrections, own: Values, hosts: Sequ
 def _still_run_elsewhere(api: Api, entries: Values, nodes: Sequence[str]) -> list[str]:
     """Name the nodes outside this run that may still have a variable, volume or SAN that is to go."""
     behind = []
-    for setting in (each for each, value in entries.items() if each.kind != ARGS and not value):
+    for setting, value in entries.items():
+        if setting.kind == ARGS or value:
+            continue
         for pod in _other_pods(api, setting.component, nodes):
             theirs = recorded_settings.in_manifest(setting.component, Manifest(json.dumps({**pod, "kind": "Pod"})), [])
             if setting in theirs or setting.kind == SANS:
@@ -208,7 +231,10 @@ def _corrected(config_map: Json, text: str, found: Corrections, own: Values) -> 
 
 
 def _remember(options: HostOptions, recorded: Values, entries: Values) -> None:
-    """Note the values before and after, by which a later run knows these entries for ours, also after a restore."""
+    """Store digests of the values before and after.
+
+    By these a later run recognizes our entries, even after a restore.
+    """
     state = options.host.state
     past = state.load(PAST_VALUES).get("values", {})
     for setting, value in entries.items():

@@ -1,8 +1,9 @@
-"""What one control-plane host runs, as far as kubeadm-config has to record it."""
+"""Describe the settings that one control-plane host runs, as far as kubeadm-config has to record them."""
 
 from __future__ import annotations
 
 import hmac
+import logging
 from dataclasses import dataclass, field
 from typing import Iterator, Mapping
 
@@ -18,8 +19,10 @@ from ...node.host import Host
 from ...node.named_files import unused_mounts
 from ...node.static_pod import StaticPod
 from ...pki.certificates import certificates_in, leaf_first
-from .feature import MEMORY
+from .feature import FLAG_HISTORY
 from .mounts import MOUNT_TYPE
+
+log = logging.getLogger(__name__)
 
 ENCRYPTION = Setting(APISERVER, ARGS, encryption.FLAG)
 # For each entry of kubeadm-config that this host has changed, the digests of the values before and after.
@@ -32,7 +35,7 @@ class HostSettings:
     """One host's settings, by their keys. It passes through the controller, so values are digests keyed for one run."""
 
     node: str = ""
-    # The static pods that it has, and those whose settings are unreadable or not yet proved.
+    # The host's static pods, and those of them whose settings are unreadable or not yet proved.
     components: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     running: dict[str, str] = field(default_factory=dict)
@@ -47,6 +50,7 @@ class HostSettings:
 
 
 def keyed(challenge: str, plain_digest: str) -> str:
+    """Turn a digest into one that can be compared only within the run that has this random `challenge`."""
     return plain_digest and hmac.new(challenge.encode(), plain_digest.encode(), "sha256").hexdigest()[:32]
 
 
@@ -64,11 +68,14 @@ def values_on(host: Host) -> Values:
 
 
 def describe(host: Host, values: Values, named: Values, challenge: str) -> HostSettings:
-    """`named` has the inventory's settings, with None for a flag that it takes back."""
+    """Summarize this host's settings.
+
+    `named` has the inventory's settings, with None for a flag that is set to null.
+    """
     past = {Setting.from_key(key): list(each) for key, each in host.state.load(PAST_VALUES).get("values", {}).items()}
     default = {setting for setting, value in values.items() if setting.kind == VOLUMES and _is_kubeadm_volume(value)}
     for name, pod, _ in _pods(host):
-        memory = host.note(MEMORY, f"{name}.json")
+        memory = host.note(FLAG_HISTORY, f"{name}.json")
         for flag, note in memory.items():
             setting = Setting(name, ARGS, flag)
             past.setdefault(setting, []).append(digest(setting, note["set"]))
@@ -125,7 +132,9 @@ def _sans(host: Host, pod: StaticPod) -> list[str]:
 
 def _once_recorded(host: Host, values: Values) -> Iterator[Setting]:
     """Yield the settings that the module kubeadm_config has recorded from this host, and that it still runs."""
-    for name in (name for name in host.state.names("configmap") if name.endswith(".json")):
+    for name in host.state.names("configmap"):
+        if not name.endswith(".json"):
+            continue
         note = host.state.load("configmap", name)
         before, after = (
             recorded_settings.in_config(documents.load(note[side], "a configuration")) for side in ("before", "after")
@@ -141,7 +150,8 @@ def _encrypts(host: Host) -> bool:
         return False
     try:
         rules = encryption.Encryption(host.read(path)).rules
-    except FormatError:
+    except FormatError as error:
+        log.debug("%s is unreadable, so the data counts as encrypted: %s", path, error)
         # A file that cannot be read is no proof that nothing is encrypted.
         return True
     return any(rule.providers and rule.writer != encryption.PLAIN for rule in rules)

@@ -1,13 +1,15 @@
-"""etcd's own program that makes a member's data from a snapshot."""
+"""Find and run etcdutl, which makes a member's data folder from a snapshot."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import shutil
 import tempfile
 from typing import Generator
 
+from ... import progress
 from ...config.args import items, last
 from ...errors import Day2Error
 from ...node import etcd_tools
@@ -15,12 +17,14 @@ from ...node.component import Component
 from ...node.processes import PATH, output
 from ...node.static_pod import StaticPod
 
+log = logging.getLogger(__name__)
+
 _CTR = ("ctr", "--namespace=k8s.io", "images")
 _AN_HOUR = 3600
 
 
 def restore(member: Component, snapshot: str, into: str, members: str, token: str, bump: int) -> None:
-    words = [
+    arguments = [
         *("snapshot", "restore", snapshot, f"--data-dir={into}", f"--name={last(member.flags, 'name', 'default')}"),
         f"--initial-advertise-peer-urls={','.join(items(member.flags, 'initial-advertise-peer-urls'))}",
         *(f"--initial-cluster={members}", f"--initial-cluster-token={token}"),
@@ -34,15 +38,17 @@ def restore(member: Component, snapshot: str, into: str, members: str, token: st
                 f"neither {member.name}'s image nor this host has an etcdutl that can bump the revision (etcd 3.4.27 or"
                 " 3.5.10, or later). Put one in /usr/local/bin"
             )
-        status, said = output([program, *words], _AN_HOUR)
+        log.debug("restoring %s with %s, and bumping the revision by %d", member.name, program, bump)
+        progress.waiting_for(f"{os.path.basename(program)} to restore the snapshot of {member.name}")
+        status, printed = output([program, *arguments], _AN_HOUR)
     if status:
-        raise Day2Error(f"{os.path.basename(program)} cannot restore the snapshot: {said.strip()[-300:]}")
+        raise Day2Error(f"{os.path.basename(program)} cannot restore the snapshot: {printed.strip()[-300:]}")
 
 
 def _folders(member: Component) -> Generator[str, None, None]:
-    """Yield only places that outlast the member's container, so that a drill holds for the day when etcd is down.
+    """Yield the folders that may hold etcdutl, starting with the member's own image.
 
-    The member's own release comes first.
+    None of them needs the member's container to run, so that a drill also holds for the day when etcd is down.
     """
     if isinstance(member, StaticPod) and member.manifest:
         mount = tempfile.mkdtemp(prefix="day2-image-")
@@ -51,8 +57,10 @@ def _folders(member: Component) -> Generator[str, None, None]:
             yield f"{mount}/{etcd_tools.IN_IMAGE}"
         finally:
             output([*_CTR, "unmount", "--rm", mount])
-            with contextlib.suppress(OSError):
+            try:
                 os.rmdir(mount)
+            except OSError as error:
+                log.debug("the mount point %s stays: %s", mount, error)
     etcd_tools.keep_copy(member)
     yield etcd_tools.folder_for(member)
     yield f"{PATH}:/opt/bin"

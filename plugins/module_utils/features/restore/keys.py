@@ -1,4 +1,4 @@
-"""What an archive's data needs of the keys that have been replaced since."""
+"""Bring back the encryption and service-account keys that an archive's data needs, if they have been replaced."""
 
 from __future__ import annotations
 
@@ -21,10 +21,13 @@ KEEP, VOID = "keep", "void"
 _REWRITTEN = "Once the cluster serves, the archive's data is stored anew under today's encryption settings."
 
 
-def needed(host: Host, theirs: Json, old_tokens: str, is_overridden: bool = False) -> list[Change]:
-    """`theirs` is empty if the archive cannot tell. Today's keys go on writing and signing."""
+def needed(host: Host, archived: Json, old_tokens: str, is_overridden: bool = False) -> list[Change]:
+    """Return the changes that let this host read the archive's data and accept its tokens.
+
+    Today's keys go on encrypting and signing. `archived` is empty if the archive has no record of its keys.
+    """
     api = host.components.get(APISERVER)
-    if api and api.path(FLAG) and not theirs and not is_overridden:
+    if api and api.path(FLAG) and not archived and not is_overridden:
         raise Day2Error(
             "the archive has no encryption file, so nothing shows that today's keys can read its Secrets. Use one from"
             f" a control-plane host, or make sure that {api.path(FLAG)} has the keys of that time."
@@ -32,18 +35,18 @@ def needed(host: Host, theirs: Json, old_tokens: str, is_overridden: bool = Fals
         )
     if not api:
         return []
-    if not theirs:
+    if not archived:
         return [Change("encryption", "keys", _REWRITTEN, [_rewrite_due(host, [])])] if api.path(FLAG) else []
-    data = base64.b64decode(theirs["encryption"]) if "encryption" in theirs else None
-    found = _for_data(host, data), _for_tokens(host, theirs["signer"].encode(), old_tokens)
+    data = base64.b64decode(archived["encryption"]) if "encryption" in archived else None
+    found = _for_data(host, data), _for_tokens(host, archived["signer"].encode(), old_tokens)
     return [each for each in found if each]
 
 
-def _for_data(host: Host, theirs: bytes | None) -> Change | None:
+def _for_data(host: Host, archived: bytes | None) -> Change | None:
     path = host.components[APISERVER].path(FLAG)
     try:
         present = host.read(path) if path else None
-        old, ours = Encryption(theirs), Encryption(present)
+        old, ours = Encryption(archived), Encryption(present)
     except FormatError as error:
         raise Day2Error(f"{path}, or the archive's encryption file, cannot be read: {error}. Repair it") from None
     lacking = ours.lacking_of(old)
@@ -64,13 +67,16 @@ def _for_data(host: Host, theirs: bytes | None) -> Change | None:
         )
     reason = f"The archive's data has {named}, so {path} gets that back as a reader. {_REWRITTEN}"
     writes = (
-        [write_to(path, ours.also_reading(old)), _rewrite_due(host, lacking)] if present else [write_to(path, theirs)]
+        [write_to(path, ours.also_reading(old)), _rewrite_due(host, lacking)] if present else [write_to(path, archived)]
     )
     return Change("encryption", "keys", reason, writes)
 
 
 def _rewrite_due(host: Host, added: Iterable[Key]) -> Write:
-    """Note that the restored data must be rewritten, and which keys go after that. An earlier restore's go too."""
+    """Record that the restored data must be rewritten, and which keys to drop afterwards.
+
+    Keys that an earlier restore added are dropped too.
+    """
     earlier = host.note(RESTORED_KEYS).get("added", [])
     ids = sorted({*earlier, *(key.id for key in added if key.is_local)})
     return host.state.write({"added": ids}, RESTORED_KEYS)

@@ -1,9 +1,9 @@
-"""What the controller must know of a host to decide on a restore."""
+"""Report what the controller must know of a host to decide on a restore."""
 
 from __future__ import annotations
 
 import collections
-import contextlib
+import logging
 
 from ...checks import health
 from ...clients import http
@@ -21,8 +21,10 @@ from ...node.data_folder import DataFolder
 from ...records import Json
 from .options import PROGRESS, Options
 
-# These change by themselves, all the time.
-_RESTLESS = ("leases", "masterleases", "events", "peerserverleases")
+log = logging.getLogger(__name__)
+
+# Kubernetes rewrites these all the time, so their loss is not worth reporting.
+_EPHEMERAL_KINDS = ("leases", "masterleases", "events", "peerserverleases")
 
 
 def observe(options: Options) -> Json:
@@ -52,32 +54,38 @@ def observe(options: Options) -> Json:
 
 
 def losses(options: Options) -> Json:
-    """By kind: how many objects have been made or changed since a revision, and the first few."""
+    """Report what a restore would lose: by kind, how many objects have changed since the archive, and the first few."""
     etcd, root = options.access.etcd(), contents.root(options.host) + "/"
     counts: dict[str, int] = collections.Counter()
     named: dict[str, list[str]] = collections.defaultdict(list)
-    for key, revision in etcd.revisions(root) if etcd else ():
+    revisions = etcd.revisions(root) if etcd else ()
+    for key, revision in revisions:
         parts = key[len(root) :].split("/")
         cut = 2 if "." in parts[0] or parts[0] == "services" else 1
         kind = "/".join(parts[:cut])
-        if revision > options.since and kind not in _RESTLESS:
+        if revision > options.since and kind not in _EPHEMERAL_KINDS:
             counts[kind] += 1
-            named[kind] += ["/".join(parts[cut:])] if counts[kind] <= 3 else []
+            if counts[kind] <= 3:
+                named[kind].append("/".join(parts[cut:]))
     return {"changed": False, "lost": {kind: {"count": counts[kind], "names": named[kind]} for kind in sorted(counts)}}
 
 
 def _member(access: Access, member: Component) -> Json:
-    """`listed`, `cluster_id`, `revision` and `version` are empty if the member does not answer."""
+    """Describe one etcd member. `listed`, `cluster_id`, `revision` and `version` are empty if it does not answer."""
     etcd, error = access.etcd(member.name), health.error_of(access, member)
     pairs = (each.partition("=") for each in items(member.flags, "initial-cluster"))
     configured: list[Json] = [{"name": name, "peer_urls": [url]} for name, _, url in pairs]
     status: Json = {}
     listed: list[Json] = []
     if etcd and member.process():
-        with contextlib.suppress(Day2Error):
+        try:
             status = etcd.call(health.client_endpoint(member), "maintenance/status", {})
-        with contextlib.suppress(Day2Error):
+        except Day2Error as cause:
+            log.debug("the status of %s is unknown: %s", member.name, cause)
+        try:
             listed = [{"name": each.name, "peer_urls": each.peer_urls} for each in etcd.members()]
+        except Day2Error as cause:
+            log.debug("the members of %s are unknown: %s", member.name, cause)
     header, folder = status.get("header", {}), DataFolder(member)
     peers = dict.fromkeys(url for each in (*configured, *listed) for url in each["peer_urls"])
     return {
@@ -102,8 +110,9 @@ def _live_uid(access: Access) -> str:
 
 
 def _holds_a_cluster(access: Access) -> bool | None:
-    """None is unknown."""
+    """Say whether etcd holds a Kubernetes cluster's data, or return None if that is unknown."""
     try:
         return contents.holds_the_cluster(access)
-    except Day2Error:
+    except Day2Error as error:
+        log.debug("whether etcd holds the cluster's data is unknown: %s", error)
         return None

@@ -1,4 +1,4 @@
-"""What the steps of a restore are called with, and how far a host has got."""
+"""The options of a restore's steps, and the phases that record how far a host has got."""
 
 from __future__ import annotations
 
@@ -21,10 +21,11 @@ PHASES = REHEARSED, MARKED, SWAPPING, SWAPPED, STARTED, DONE = (
 class RestorePlan:
     """The controller's decision. It is the same for all hosts, and for every run that resumes it."""
 
-    # It names the new etcd clusters, and the folders.
+    # The restore's id, which names the new etcd clusters and the folders.
     id: str = ""
     archive: str = ""
-    # By cluster: its `members` as for --initial-cluster, the `bump`, and the snapshot's `size` and `revision`.
+    # By etcd cluster: its `members` as for --initial-cluster, the snapshot's `size` and `revision`, and the `bump` that
+    # is added to that revision.
     clusters: Mapping[str, Json] = field(default_factory=dict)
     # The members that keep the old data, each with its `cluster`, `name` and `peer_urls`.
     left_out: Sequence[Json] = ()
@@ -34,14 +35,19 @@ class RestorePlan:
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
+    # The name of a function in steps.py or observe.py.
     step: str = ""
+    # The fields of a RestorePlan.
     plan: Json = field(default_factory=dict)
-    # For this host: the archive's keys and those of its snapshots, in an envelope; and where those have been put.
+    # The archive's keys, and the keys of the uploaded snapshots, encrypted for this host.
     sealed: str = ""
+    # Where the encrypted snapshots have been uploaded to.
     folder: str = ""
+    # What to do with the archive's tokens if the service-account key has been replaced since: keep or void.
     old_tokens: str = ""
+    # For losses: the archive's revision.
     since: int = 0
-    # Whether etcd is down, and this is no drill. Evicted pods are then the lesser harm.
+    # Whether etcd is down and this is no drill. The restore may then fill a disk so far that the kubelet evicts pods.
     is_urgent: bool = False
     # The hosts whose rehearsal has failed.
     refused_by: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""Make a member's new data in a side folder, while the member runs on."""
+"""Rehearse a restore: build an etcd member's new data in a side folder, while the member keeps running."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import pwd
 import shutil
 
+from ... import progress
 from ...config.archive import SnapshotCheck
 from ...node import files
 from ...node.component import Component
@@ -24,12 +25,17 @@ def make_room(options: Options, with_upload: bool) -> list[str]:
         folder, size = DataFolder(options.host.components[name]), options.restore_plan.clusters[name]["size"]
         folder.require_plain()
         folder.drop_sides()
-        writes += [(folder.path, 2 * size), *([(options.folder, size)] if with_upload else [])]
+        writes.append((folder.path, 2 * size))
+        if with_upload:
+            writes.append((options.folder, size))
     return require_room(options.host, writes, may_evict=options.is_urgent)
 
 
 def rehearse(member: Component, restore_plan: RestorePlan, sealed: str, key: bytes) -> None:
-    """`sealed` is the file in which the snapshot has arrived. Only data that is whole gets its final name."""
+    """Decrypt the snapshot in the file `sealed`, and restore it into the side folder.
+
+    Only data that is complete gets its final name.
+    """
     folder, cluster = DataFolder(member), restore_plan.clusters[member.name]
     owner, side = _owner(folder), folder.side(restore_plan.id)
     if not os.path.isdir(folder.path):
@@ -39,6 +45,7 @@ def rehearse(member: Component, restore_plan: RestorePlan, sealed: str, key: byt
     work = f"{side}/work"
     os.mkdir(work)
     try:
+        progress.waiting_for(f"the snapshot of {member.name} to be decrypted and verified")
         check = SnapshotCheck()
         with open(f"{work}/snapshot", "wb") as file:
             file.writelines(map(check.add, opened_stream(files.chunks_of(sealed), key)))

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import base64
 import json
+import logging
 import shutil
 from typing import Callable
 
-from ... import clock
+from ... import clock, progress
 from ...checks import health
 from ...checks.proof import Proof, prove
 from ...checks.smoke_tests import require_all
 from ...checks.verify import require_fit
 from ...clients import lock
+from ...clients.etcd import Etcd
 from ...cluster import contents
 from ...cluster.access import Access
 from ...cluster.halt import halt, resume
@@ -31,28 +33,32 @@ from . import keys, observe, rehearsal
 from .needed_keys import require_readable
 from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPING, Options, has_reached
 
+log = logging.getLogger(__name__)
+
 STEP = "restore"
 PLAYBOOK = "restore"
 # The restore after which this host's kubelet was last restarted.
 _REFRESHED = "refreshed.json"
-_BEFORE_THE_MARK = ("make_room", "rehearse", "discard")
+# The steps that stop nothing, and come before `mark`.
+_PREPARATIONS = ("make_room", "rehearse", "discard")
 
 
 def run(options: Options) -> Json:
     host, step = options.host, options.step
-    if step in _READING:
-        return _READING[step](options)
+    if step in _UNLOCKED_STEPS:
+        return _UNLOCKED_STEPS[step](options)
     try:
         with host.state.locked(4 * options.seconds("timeout")):
-            progress = host.state.load(PROGRESS)
-            if progress.get(RESTORE_PLAN, {}).get("id") != options.restore_plan.id:
-                progress = {}
+            reached = host.state.load(PROGRESS)
+            if reached.get(RESTORE_PLAN, {}).get("id") != options.restore_plan.id:
+                reached = {}
                 if options.restore_plan.only_checks:
                     return {"changed": False}
-                if step not in _BEFORE_THE_MARK:
+                if step not in _PREPARATIONS:
                     raise Day2Error("another restore has taken this host over")
-            act, skipped_from = _ACTING[step]
-            return {"changed": False} if has_reached(progress, skipped_from) else {"changed": True, **act(options)}
+            act, skipped_from = _LOCKED_STEPS[step]
+            log.debug("step %s of restore %s; phase reached: %s", step, options.restore_plan.id, reached.get("phase"))
+            return {"changed": False} if has_reached(reached, skipped_from) else {"changed": True, **act(options)}
     except (Day2Error, OSError) as error:
         cause = describe(error).rstrip(". ")
         raise Day2Error(f"The step {step} failed on {host.name}: {cause}. {_state_after(step)}.") from None
@@ -65,10 +71,11 @@ def make_room(options: Options) -> Json:
 
 
 def rehearse(options: Options) -> Json:
+    """Check that this host can serve the archive, and build each member's new data. Nothing is stopped yet."""
     host, restore_plan = options.host, options.restore_plan
-    parcel, changes = _parcel(options)
+    secrets, changes = _unseal(options)
     view = host.in_prospect(writes_of(changes))
-    require_readable(view, parcel["missing_keys"], options.allow_unsafe_flags)
+    require_readable(view, secrets["missing_keys"], options.allow_unsafe_flags)
     require_fit(options.access, view, view.components, live_peers=False, waived=[FLAG])
     folders, is_kept = [DataFolder(host.components[name]) for name in options.members], False
     is_ours = host.state.load(PROGRESS).get(RESTORE_PLAN, {}).get("id") == restore_plan.id
@@ -76,20 +83,21 @@ def rehearse(options: Options) -> Json:
     rehearsal.make_room(options, with_upload=False)
     try:
         for member in (folder.member for folder in folders):
-            key = base64.b64decode(parcel["snapshots"][member.name])
+            key = base64.b64decode(secrets["snapshots"][member.name])
             rehearsal.rehearse(member, restore_plan, f"{options.folder}/{member.name}", key)
         if not options.check_mode and not is_ours:
-            _note(options, REHEARSED, cluster_id="")
+            _record_phase(options, REHEARSED, cluster_id="")
         is_kept = not options.check_mode
     finally:
-        for folder in () if is_kept else folders:
-            folder.drop_sides()
-    said = f"the archive restores into {', '.join(options.members)}." if folders else ""
-    return {"warnings": [each.reason for each in changes], "msg": said}
+        if not is_kept:
+            for folder in folders:
+                folder.drop_sides()
+    message = f"the archive restores into {', '.join(options.members)}." if folders else ""
+    return {"warnings": [each.reason for each in changes], "msg": message}
 
 
 def discard(options: Options) -> Json:
-    """Delete this host's rehearsed data, if another host has refused. It holds Secrets, and takes room."""
+    """Delete this host's rehearsed data, if another host's rehearsal has failed. The data holds Secrets."""
     if options.refused_by:
         for name in options.members:
             side = DataFolder(options.host.components[name]).side(options.restore_plan.id)
@@ -99,9 +107,9 @@ def discard(options: Options) -> Json:
 
 
 def mark(options: Options) -> Json:
-    """A turn that was under way has ended by now, and no other can begin."""
+    """Place the marker that keeps other runs off this host. The host's lock is held, so no turn is under way."""
     marker.place(options.host.state, PLAYBOOK)
-    return _note(options, MARKED)
+    return _record_phase(options, MARKED)
 
 
 def stop(options: Options) -> Json:
@@ -110,51 +118,55 @@ def stop(options: Options) -> Json:
 
 
 def swap(options: Options) -> Json:
+    """Stop etcd, install the keys that the archive needs, and put the rehearsed data in place of the old data."""
     host, name = options.host, options.restore_plan.id
     folders = [DataFolder(host.components[each]) for each in options.members]
     if not has_reached(host.state.load(PROGRESS), SWAPPING):
-        for side in (each.side(name) for each in folders if not files.exists(f"{each.side(name)}/member")):
-            raise Day2Error(f"{side} has gone since the rehearsal")
-        _note(options, SWAPPING)
+        gone = [each.side(name) for each in folders if not files.exists(f"{each.side(name)}/member")]
+        if gone:
+            raise Day2Error(f"{gone[0]} has gone since the rehearsal")
+        _record_phase(options, SWAPPING)
     halt(host, options.members, options.seconds("timeout"))
     # No API server may start before it has the keys, so a turn that was cut short is ended here too.
     finish_writing(Journal.unfinished(host.state))
     journal = Journal(host.state, options.run)
     journal.index["topics"] = [PLAYBOOK]
-    journal.apply(writes_of(_parcel(options)[1]))
+    journal.apply(writes_of(_unseal(options)[1]))
     for each in Journal.unfinished(host.state):
         each.close(DONE)
     staging.sweep(host.state)
     for folder in folders:
         folder.swap_in(name)
     kept = ", ".join(each.kept(name) for each in folders if files.exists(each.kept(name)))
-    _note(options, SWAPPED, swapped_at=iso(utc_now()))
+    _record_phase(options, SWAPPED, swapped_at=iso(utc_now()))
     return {"msg": kept and f"the old data is in {kept}. Delete that once you are sure."}
 
 
 def start_etcd(options: Options) -> Json:
-    """It does not wait: a member serves nothing until a majority runs."""
+    """Start this host's etcd members without waiting, since a member serves nothing until a majority runs."""
     resume(options.host, options.members)
     return {}
 
 
 def start_the_rest(options: Options) -> Json:
+    """Wait for etcd, and then start the control plane."""
     host, access, timeout = options.host, options.access, options.seconds("timeout")
     prove([Proof(access, name) for name in options.members], timeout)
     etcd = access.etcd()
     if etcd and options.control_plane:
-        clock.until(lambda: not all(map(etcd.health_error_at, etcd.endpoints)), timeout, 0.5)
+        clock.until(lambda: _any_member_is_healthy(etcd), timeout, 0.5)
     resume(host, options.control_plane)
     return {}
 
 
 def wait_until_healthy(options: Options) -> Json:
+    """Wait for the control plane, free the lock that came back with the snapshot, and remove the marker."""
     host, access = options.host, options.access
     prove([Proof(access, name) for name in options.control_plane], options.seconds("timeout"), may_give_up=False)
     staleness.record(host, host.components.values())
     etcd, cluster_id, warnings = access.etcd(), "", []
     if etcd and ETCD in host.components:
-        # The backup has held the lock, so the snapshot has it.
+        # The backup held the cluster's lock, so the snapshot contains that lock.
         try:
             status = etcd.call(health.client_endpoint(host.components[ETCD]), "maintenance/status", {})
             cluster_id = str(status["header"]["cluster_id"])
@@ -162,9 +174,10 @@ def wait_until_healthy(options: Options) -> Json:
                 etcd, options.restore_plan.clusters[ETCD]["revision"] + options.restore_plan.clusters[ETCD]["bump"]
             )
         except Day2Error as error:
+            log.debug("the backup's lock cannot be freed: %s", error)
             warnings.append(f"{host.name} cannot free the backup's lock ({error}). It expires within a minute.")
     marker.lift(host.state)
-    return {**_note(options, STARTED, cluster_id=cluster_id), "warnings": warnings}
+    return {**_record_phase(options, STARTED, cluster_id=cluster_id), "warnings": warnings}
 
 
 def smoke_test(options: Options) -> Json:
@@ -174,11 +187,17 @@ def smoke_test(options: Options) -> Json:
     )
     contents.remember_uid(host.state, contents.cluster_uid(access))
     outcome = "no data was changed" if options.restore_plan.only_checks else "restored"
-    return {**_note(options, DONE), "msg": f"{outcome}, and {len(passed)} witnesses have passed." if passed else ""}
+    return {
+        **_record_phase(options, DONE),
+        "msg": f"{outcome}, and {len(passed)} smoke tests have passed." if passed else "",
+    }
 
 
 def refresh(options: Options) -> Json:
-    """A kubelet registers its node only when it starts. Those beside an API server have just done so."""
+    """Restart the kubelet, which registers its node only when it starts.
+
+    The restore has already restarted the kubelets beside an API server.
+    """
     host = options.host
     if (
         not host.kubelet
@@ -193,9 +212,18 @@ def refresh(options: Options) -> Json:
     return {"changed": True}
 
 
+def _any_member_is_healthy(etcd: Etcd) -> bool:
+    for endpoint in etcd.endpoints:
+        error = etcd.health_error_at(endpoint)
+        if not error:
+            return True
+        progress.waiting_for(f"a member of etcd to be healthy: {error}")
+    return False
+
+
 def _state_after(step: str) -> str:
     """Say what a failure of this step leaves, and how to go on."""
-    if step in _BEFORE_THE_MARK:
+    if step in _PREPARATIONS:
         return "This run has stopped nothing"
     if step == "smoke_test":
         return (
@@ -209,20 +237,24 @@ def _state_after(step: str) -> str:
 
 
 def _require_no_open_restore(options: Options) -> None:
-    """A drill would delete the data that an unfinished restore has rehearsed."""
-    progress = options.host.state.load(PROGRESS)
-    if options.check_mode and has_reached(progress, MARKED) and not has_reached(progress, STARTED):
+    """Refuse a drill during an unfinished restore, whose rehearsed data the drill would delete."""
+    reached = options.host.state.load(PROGRESS)
+    if options.check_mode and has_reached(reached, MARKED) and not has_reached(reached, STARTED):
         raise Day2Error(f"{marker.refusal_reason(options.host.state)}")
 
 
-def _parcel(options: Options) -> tuple[Json, list[Change]]:
-    parcel = json.loads(keyring.open_envelope(options.host.state, options.sealed))
+def _unseal(options: Options) -> tuple[Json, list[Change]]:
+    """Decrypt the keys that the controller has sent. Return them, and the changes that this host needs for them."""
+    secrets = json.loads(keyring.open_envelope(options.host.state, options.sealed))
     is_overridden = FLAG in options.allow_unsafe_flags
-    return parcel, keys.needed(options.host.in_prospect(), parcel["keys"], options.old_tokens, is_overridden)
+    return secrets, keys.needed(options.host.in_prospect(), secrets["keys"], options.old_tokens, is_overridden)
 
 
-def _note(options: Options, phase: str, **more: object) -> Json:
-    """`revision` outlasts the data, so that a later restore can go past it."""
+def _record_phase(options: Options, phase: str, **more: object) -> Json:
+    """Record the phase that this host has reached.
+
+    The revision is recorded too, so that a later restore can go past it even if the data is lost.
+    """
     state, restore_plan = options.host.state, options.restore_plan
     if phase != REHEARSED:
         history.note_irreversible(state, options.run, PLAYBOOK)
@@ -235,13 +267,13 @@ def _note(options: Options, phase: str, **more: object) -> Json:
     return {}
 
 
-_READING: dict[str, Callable[[Options], Json]] = {
+_UNLOCKED_STEPS: dict[str, Callable[[Options], Json]] = {
     "observe": observe.observe,
     "losses": observe.losses,
     "refresh": refresh,
 }
-# Each with the phase from which it has nothing left to do.
-_ACTING: dict[str, tuple[Callable[[Options], Json], str]] = {
+# Each step, with the phase from which it has nothing left to do.
+_LOCKED_STEPS: dict[str, tuple[Callable[[Options], Json], str]] = {
     "make_room": (make_room, SWAPPING),
     "rehearse": (rehearse, SWAPPING),
     "discard": (discard, SWAPPING),

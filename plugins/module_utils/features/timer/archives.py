@@ -1,7 +1,8 @@
-"""The archives that the timer has made."""
+"""Report when the timer last made an archive."""
 
 from __future__ import annotations
 
+import logging
 import os
 
 from ...config import archive
@@ -11,12 +12,18 @@ from ...node.host import Host
 from ...records import Json
 from .options import SETTINGS
 
+log = logging.getLogger(__name__)
+
 
 def newest(host: Host) -> Json:
-    """Nothing unless the timer is to make any, and 0 until it has."""
+    """Return `last_backup`, the time of the newest usable archive, or 0 if there is none.
+
+    Return an empty result if the timer is not set to make archives.
+    """
     try:
         folder = host.state.load("timer", SETTINGS).get("backup", {}).get("folder")
-    except Day2Error:
+    except Day2Error as error:
+        log.debug("the timer's settings are unreadable: %s", error)
         # A timer that cannot read its settings makes no archive. `drift` names the file.
         return {"last_backup": 0}
     if not folder:

@@ -1,4 +1,4 @@
-"""How an installed timer differs from the one that the playbook would install now."""
+"""Find how an installed timer differs from the one that the playbook would install now."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from . import units
 from .options import PROGRAM, SETTINGS, Options
 
 _AGAIN = "Run day2.kubeadm.timer"
-# By the path of a stored setting, where it comes from.
+# For each stored setting, by its path: the variable or group that it comes from.
 _SOURCES = {
     "renew_before": "day2_renew_before",
     "validity": "day2_validity",
@@ -77,7 +77,7 @@ def _differences(options: Options) -> Iterator[str]:
         changed.append("day2_timer_calendar")
     if delay != options.random_delay:
         changed.append("day2_timer_random_delay")
-    if options.take_over and units.theirs_is_on():
+    if options.take_over and units.kubespray_timer_is_on():
         changed.append("day2_timer_take_over")
     try:
         if options.kubelet_names() != stored.get("kubelet_names"):
@@ -103,6 +103,7 @@ def _value(settings: Json, path: str) -> Any:
 
 def _digest(path: str) -> str:
     digest = hashlib.sha256()
-    for chunk in files.chunks_of(path) if files.exists(path) else ():
-        digest.update(chunk)
+    if files.exists(path):
+        for chunk in files.chunks_of(path):
+            digest.update(chunk)
     return digest.hexdigest()

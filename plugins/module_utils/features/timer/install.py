@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import logging
 import os
 import sys
 
@@ -14,7 +15,9 @@ from ...node.host import Host
 from ...records import Json
 from . import drift, units
 from .options import PROGRAM, SETTINGS, Options
-from .units import SERVICE, THEIRS, TIMER
+from .units import KUBESPRAY_TIMER, SERVICE, TIMER
+
+log = logging.getLogger(__name__)
 
 STEP = "timer"
 
@@ -26,11 +29,17 @@ def run(options: Options) -> Json:
     if present and options.settings.get("backup") and not options.check_mode:
         age.on_host()
     took_over = bool(host.state.load("timer", "state.json").get("took_over"))
-    theirs = units.theirs_is_on()
-    take_over = present and options.take_over and theirs
-    wanted = _files(host, options, took_over or take_over) if present else _no_files(host)
+    kubespray_is_on = units.kubespray_timer_is_on()
+    take_over = present and options.take_over and kubespray_is_on
+    wanted = _files(host, options, took_over or take_over) if present else _removals(host)
     writes = [write for write in wanted if files.content_at(write.path) != write.content]
     changed = bool(writes or take_over or units.is_running() != present)
+    log.debug(
+        "the timer should be %s; files to change: %s; taking over from Kubespray's: %s",
+        options.state,
+        [write.path for write in writes],
+        take_over,
+    )
     if changed and not options.check_mode:
         host.state.make(host.state.path("timer"))
         if not present and os.path.exists(units.path(TIMER)):
@@ -39,16 +48,16 @@ def run(options: Options) -> Json:
         systemd.control("daemon-reload")
         if present:
             _start()
-        if take_over or (took_over and not present and systemd.installed(THEIRS)):
-            systemd.control("disable" if present else "enable", "--now", THEIRS)
-    warnings = (
-        [f"{THEIRS} is enabled too, and takes no lock. Set day2_timer_take_over=true."]
-        if present and theirs and not take_over
-        else []
-    )
-    warnings += [
-        f"Kubespray's next run enables {THEIRS} again, unless the inventory has `auto_renew_certificates: false`."
-    ] * take_over
+        if take_over or (took_over and not present and systemd.installed(KUBESPRAY_TIMER)):
+            systemd.control("disable" if present else "enable", "--now", KUBESPRAY_TIMER)
+    warnings = []
+    if take_over:
+        warnings.append(
+            f"Kubespray's next run enables {KUBESPRAY_TIMER} again, unless the inventory has"
+            " `auto_renew_certificates: false`."
+        )
+    elif present and kubespray_is_on:
+        warnings.append(f"{KUBESPRAY_TIMER} is enabled too, and takes no lock. Set day2_timer_take_over=true.")
     shown = [write for write in writes if write.path.startswith(units.FOLDER)]
     diff = [
         {
@@ -63,7 +72,7 @@ def run(options: Options) -> Json:
 
 
 def _start() -> None:
-    """A restart makes systemd judge the calendar, also of a timer that was running."""
+    """Enable and restart the timer. The restart makes systemd check the calendar, even if the timer was running."""
     systemd.control("enable", TIMER)
     try:
         systemd.control("restart", TIMER)
@@ -76,7 +85,8 @@ def _start() -> None:
 
 def _files(host: Host, options: Options, took_over: bool) -> list[Write]:
     settings, names = options.own_settings(), options.kubelet_names()
-    settings.update({} if names is None else {"kubelet_names": names})
+    if names is not None:
+        settings["kubelet_names"] = names
     program, stored = host.state.path("timer", PROGRAM), host.state.path("timer", SETTINGS)
     return [
         host.state.write({"took_over": took_over}, "timer", "state.json"),
@@ -88,8 +98,11 @@ def _files(host: Host, options: Options, took_over: bool) -> list[Write]:
     ]
 
 
-def _no_files(host: Host) -> list[Write]:
-    """A textfile that nothing refreshes would look like a healthy host for ever."""
+def _removals(host: Host) -> list[Write]:
+    """Return the writes that delete the timer's files.
+
+    The metrics file goes too: if nothing refreshed it, it would show a healthy host for ever.
+    """
     textfile = host.state.load("timer", SETTINGS).get("textfile")
     paths = [units.path(TIMER), units.path(SERVICE), *([textfile] if textfile else [])]
     return [

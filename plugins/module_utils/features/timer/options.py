@@ -1,4 +1,4 @@
-"""What the timer is to be installed with."""
+"""The options with which the timer is installed."""
 
 from __future__ import annotations
 
@@ -15,14 +15,18 @@ PROGRAM, SETTINGS = "day2.pyz", "options.json"
 
 @dataclass(frozen=True)
 class Options(HostOptions):
+    # present or absent.
     state: str = "present"
+    # When the timer fires, and how long each host may wait after that, in systemd's notation.
     calendar: str = "daily"
     random_delay: str = "1h"
+    # Disable Kubespray's own renewal timer.
     take_over: bool = False
-    # The options of its renewal and its turn.
+    # The options of the timer's renewal and restarts.
     settings: Json = field(default_factory=dict)
+    # The timer's code, as a Python zip archive in base64.
     program: str = ""
-    # Given instead of the program, to say how the installed timer differs and change nothing.
+    # That archive's SHA-256. If it is given instead, the step only reports how the installed timer differs.
     program_digest: str = ""
 
     def own_settings(self) -> Json:
@@ -33,6 +37,9 @@ class Options(HostOptions):
         return settings
 
     def kubelet_names(self) -> dict[str, list[str]] | None:
-        """Return the names that it may approve for each node, or None if it approves nothing. This asks the API."""
+        """Ask the API for the names that the timer may approve for each node.
+
+        Return None if it approves no requests.
+        """
         hosts = self.settings.get("kubelet_hosts")
         return serving.names_for(self.access, hosts) if hosts and APISERVER in self.host.components else None

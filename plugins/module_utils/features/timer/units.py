@@ -12,7 +12,7 @@ from ...node.processes import output
 
 FOLDER = "/etc/systemd/system"
 SERVICE, TIMER = "day2-renew.service", "day2-renew.timer"
-THEIRS = "k8s-certs-renew.timer"
+KUBESPRAY_TIMER = "k8s-certs-renew.timer"
 _SERVICE = """[Unit]
 Description=Renew the Kubernetes certificates that are due (day2.kubeadm)
 After=network-online.target kubelet.service
@@ -69,12 +69,15 @@ def is_running() -> bool:
     return is_in_state(TIMER, "enabled") and is_in_state(TIMER, "active")
 
 
-def theirs_is_on() -> bool:
-    return is_in_state(THEIRS, "enabled") or is_in_state(THEIRS, "active")
+def kubespray_timer_is_on() -> bool:
+    return is_in_state(KUBESPRAY_TIMER, "enabled") or is_in_state(KUBESPRAY_TIMER, "active")
 
 
 def _is_calendar(value: str) -> bool:
-    """A systemd-analyze that refuses even `daily` cannot tell. systemd itself does when the timer is started."""
+    """Say whether systemd accepts a calendar.
+
+    If systemd-analyze refuses even `daily`, it cannot tell, and systemd checks the value when the timer is started.
+    """
 
     def is_accepted(calendar: str) -> bool:
         return not output(["systemd-analyze", "calendar", "--", calendar])[0]

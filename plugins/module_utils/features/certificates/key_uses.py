@@ -1,4 +1,4 @@
-"""What else a certificate's key is used for. Such a key cannot be replaced with the certificate."""
+"""Find other uses of a certificate's private key. A key that has one must stay when the certificate is renewed."""
 
 from __future__ import annotations
 
@@ -16,8 +16,12 @@ from ...pki.keys import pin
 _TOKEN_FLAGS = ("service-account-key-file", "service-account-signing-key-file", "service-account-private-key-file")
 
 
-def other_job(host: Host, status: CertificateStatus) -> str | None:
-    """Tokens are matched by content too, since a copy of the key or its public half serves them as well."""
+def other_use(host: Host, status: CertificateStatus) -> str | None:
+    """Say what else depends on this certificate's key, or return None.
+
+    Service-account keys are matched by content as well as by path, since a flag may name a copy of the key or its
+    public half.
+    """
     own = os.path.realpath(status.key_path) if status.key_path else None
     for component in host.components.values():
         named = [(flag, path) for flag in _TOKEN_FLAGS for path in items(component.flags, flag)]

@@ -99,7 +99,8 @@ def _served(host: Host) -> Certificate | None:
 def _siblings(host: Host, status: CertificateStatus) -> Iterator[Certificate]:
     """Yield the other etcd certificates in the folder. Kubespray gives them all the same SANs and usages."""
     folder = glob.escape(os.path.dirname(status.location.path))
-    for path in (path for kind in ("member", "admin", "node") for path in sorted(glob.glob(f"{folder}/{kind}-*.pem"))):
+    paths = [path for kind in ("member", "admin", "node") for path in sorted(glob.glob(f"{folder}/{kind}-*.pem"))]
+    for path in paths:
         try:
             leaf = load_certificates(host.read(path) or b"")[0]
             if chain_to(leaf, [], status.trusted):

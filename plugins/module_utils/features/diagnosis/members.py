@@ -86,10 +86,11 @@ def view_of(access: Access, cluster: str) -> View:
         view.quota_bytes = quota_of(component.flags)
         view.leader = next((each.label for each in members if each.id == status.get("leader")), "")
         # Every member lists all alarms, as in "memberID:123 alarm:NOSPACE". One that names no member is everyone's.
-        for words in (dict(word.partition(":")[::2] for word in each.split()) for each in status.get("errors", [])):
-            is_anothers = words.get("memberID") in {each.id for each in members} - {header.get("member_id")}
-            if "alarm" in words and not is_anothers:
-                view.alarms.append(words["alarm"])
+        for line in status.get("errors", []):
+            fields = dict(pair.partition(":")[::2] for pair in line.split())
+            is_anothers = fields.get("memberID") in {each.id for each in members} - {header.get("member_id")}
+            if "alarm" in fields and not is_anothers:
+                view.alarms.append(fields["alarm"])
     except Day2Error as error:
         log.debug("the status of this host's member of %s is unknown: %s", cluster, error)
         view.unknown = str(error)
@@ -164,6 +165,6 @@ def _described(member: Member, can_ask: bool) -> Json:
         "name": member.label,
         "addresses": [endpoint(url).host for url in member.peer_urls],
         "learner": member.learner,
-        # A key of report.json.
+        # Why the member is down. The key's name is fixed, since report.json has it.
         "trouble": str(error) if error and is_sure else "",
     }

@@ -137,7 +137,7 @@ def _follower(member: _Member) -> str | None:
 
 
 def _leader(member: _Member) -> str | None:
-    """Defragment the member if it is still due. Under --check the followers still look due, so they are skipped."""
+    """Defragment the member if it is still due. Under --check the followers still seem due, so they are skipped."""
     return _defragment(member) if member.leads or not member.options.check_mode else None
 
 

@@ -162,8 +162,7 @@ def _ask_the_binary(component: Component, changes: Wanted) -> Iterator[str]:
     program = f"/proc/{process.pid}/exe"
     status, text = processes.output([program, *arguments, "--version"])
     log.debug("%s exits with %s when given %s and --version", component.name, status, list(changes))
-    # A program that cannot even print its version outside its container tells us nothing. The rollback covers that
-    # case.
+    # A program that cannot even print its version outside its container is left to the rollback.
     if status and not processes.output([program, "--version"])[0]:
         lines = relevant_lines(text.splitlines())
         message = next(

@@ -1,4 +1,4 @@
-"""Where the features meet the engine."""
+"""Take one host's turn, with every feature plugged into the engine."""
 
 from __future__ import annotations
 
@@ -16,18 +16,22 @@ from .features.ca_rotation.feature import CaRotation
 from .features.certificates.feature import Certificates
 from .features.flags.feature import FlagChanges
 from .features.key_rotation.kind import KeyRotation
+from .features.key_rotation.stored_data import StoredData
 from .features.kubelet.feature import KubeletChanges
 from .records import Json
 
-FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation(), KubeletChanges())
+FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation(), StoredData(), KubeletChanges())
 
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
+    # The components that may restart. `force` restarts them in any case, but not their `dependents`.
     components: Sequence[str] = ALL
     dependents: Sequence[str] = ()
     force: bool = False
+    # Desired configs by component, beside those that are staged.
     flags: Mapping[str, Json] = field(default_factory=dict)
+    # These three are the fields of `TurnRequest`.
     undo_run: str = ""
     undo_component: str = ""
     assume_changed: Sequence[str] = ()
@@ -36,7 +40,7 @@ class Options(RolloutOptions):
 def run(options: Options) -> Json:
     state, components = options.host.state, [*options.components, *options.dependents]
     stages = [] if options.undo_run else list(dict.fromkeys((staging.SHARED, options.stage_name)))
-    waiting = {
+    pending = {
         stage: [each for each in staging.desired_configs(state, stage) if each.component in components]
         for stage in stages
     }
@@ -49,7 +53,7 @@ def run(options: Options) -> Json:
         components,
         forced=options.components if options.force else (),
         stages=stages,
-        desired_configs=[*(desired for desired_configs in waiting.values() for desired in desired_configs), *given],
+        desired_configs=[*(desired for desired_configs in pending.values() for desired in desired_configs), *given],
         undo_run=options.undo_run,
         undo_component=options.undo_component,
         assumed=options.assume_changed,
@@ -57,12 +61,12 @@ def run(options: Options) -> Json:
     try:
         outcome = Turn(options, request, FEATURES).run()
     except Day2Error as error:
-        if waiting.get(staging.SHARED):
+        if pending.get(staging.SHARED):
             raise Day2Error(
                 f"{error} {staging.how_to_drop_desired_configs(state, staging.SHARED)}", **error.result
             ) from None
         raise
-    for stage, desired_configs in waiting.items():
+    for stage, desired_configs in pending.items():
         if desired_configs and not options.check_mode:
             staging.save_desired_configs(
                 state, stage, [each for each in staging.desired_configs(state, stage) if each not in desired_configs]

@@ -1,6 +1,8 @@
-"""Whether a component works, asked of its own local endpoint."""
+"""Ask a component's own local endpoint whether it works."""
 
 from __future__ import annotations
+
+import logging
 
 from ..clients import http
 from ..clients.http import ProbeFailure
@@ -14,9 +16,11 @@ from ..node.authorities import trusted_in
 from ..node.component import Component
 from ..node.units import Kubelet
 
+log = logging.getLogger(__name__)
+
 
 def error_of(access: Access, component: Component) -> ProbeFailure | None:
-    """What is wrong with it, if anything."""
+    """Say what is wrong with the component, or return None if it is healthy."""
     if not component.process():
         return ProbeFailure.of("it is not running", certain=True)
     try:
@@ -26,6 +30,7 @@ def error_of(access: Access, component: Component) -> ProbeFailure | None:
 
 
 def serves_old_certificate(access: Access, component: Component) -> str | None:
+    """Say why the component is not seen to serve the certificate on disk, or return None."""
     target, path = _serving(component)
     expected = trusted_in(access.host, path)
     if not target or target.scheme != "https" or not expected:
@@ -44,7 +49,7 @@ def serves_old_certificate(access: Access, component: Component) -> str | None:
 
 
 def votes(component: Component) -> bool:
-    """Whether a member is healthy on a metrics port, which needs no certificate of ours or its own."""
+    """Say whether an etcd member is healthy on its metrics port, which needs no certificates."""
     plain = [url.dialable for url in urls(component.flags, "listen-metrics-urls") if url.scheme == "http"]
     return component.name in ETCDS and any(
         not http.probe(url, "/health?exclude=NOSPACE", http.tls()) for url in plain[:1]
@@ -55,7 +60,8 @@ def is_learner(access: Access, component: Component) -> bool:
     etcd = access.etcd(component.name)
     try:
         return bool(etcd and etcd.call(client_endpoint(component), "maintenance/status", {}).get("isLearner"))
-    except Day2Error:
+    except Day2Error as error:
+        log.debug("whether %s is a learner is unknown: %s", component.name, error)
         return False
 
 
@@ -85,7 +91,7 @@ def _own_health(access: Access, component: Component) -> ProbeFailure | None:
 
 
 def failing_probe(component: Component) -> ProbeFailure | None:
-    """A pod that fails these looks well, until the kubelet kills it minutes later."""
+    """Run the pod's own probes. A pod that fails them seems healthy, until the kubelet kills it minutes later."""
     for target, path in component.probes():
         host = target.host or last(component.flags, "advertise-address")
         found = http.probe(target._replace(host=host).dialable, path, http.tls())
@@ -95,6 +101,7 @@ def failing_probe(component: Component) -> ProbeFailure | None:
 
 
 def _serving(component: Component) -> tuple[Endpoint | None, str]:
+    """Return the component's TLS endpoint, and the path of the certificate that it should serve there."""
     if component.name not in ALL:
         return None, ""
     if isinstance(component, Kubelet):

@@ -6,12 +6,12 @@ which our process, held back until then, is due to ask for it. Should we die, th
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import logging
 import signal
 from typing import Mapping, Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..clients import http
 from ..clients.kube import LEASE, Api, flags_of
 from ..cluster import leases
@@ -29,6 +29,8 @@ from ..records import Json
 from . import health
 from .proof import failure
 
+log = logging.getLogger(__name__)
+
 _PARKED = "day2.kubeadm"
 _ATTEMPTS = 3
 # For the controllers to start, and then for one of them to give up.
@@ -36,20 +38,24 @@ _STARTING, _STAYING = 30, 5
 
 
 def is_due(host: Host, api: Api, name: str, edits: Mapping[str, Sequence[Edit]]) -> bool:
-    """Say whether it must be tried as the leader: always, unless the present one is seen to run these flags."""
+    """Say whether new flags must be tried as the leader. They must, unless the present leader is seen to run them."""
     flags = [edit for edit in edits.get(name, ()) if " " not in edit["name"]]
-    with contextlib.suppress(Day2Error):
-        leader = _host_of(api.get(_lease(name)) or {}) if flags else ""
+    if not flags:
+        return False
+    try:
+        leader = _host_of(api.get(_lease(name)) or {})
         pods = api.mirror_pods(name) if leader and leader != host.node_name.partition(".")[0] else []
         theirs = (flags_of(pod) for pod in pods if pod["spec"].get("nodeName", "").partition(".")[0] == leader)
-        return bool(flags) and not any(
+        return not any(
             all(same(edit["name"], has.get(edit["name"]), texts(edit["after"])) for edit in flags) for has in theirs
         )
-    return bool(flags)
+    except Day2Error as error:
+        log.debug("the flags of the leading %s are unknown, so the leader check is due: %s", name, error)
+        return True
 
 
-def hold(access: Access, api: Api, names: Sequence[str], remarks: list[str]) -> list[str]:
-    """Those that have led and stayed up. It raises if one exits."""
+def run(access: Access, api: Api, names: Sequence[str], remarks: list[str]) -> list[str]:
+    """Make each component lead, and return those that have led and stayed up. Raise if one exits."""
     components = [each for each in map(access.host.components.get, names) if each and _elects(each)]
     trials = [_Trial(access, api, each) for each in components]
     led = http.in_parallel(_Trial.run, trials)
@@ -66,6 +72,8 @@ class _Trial:
         self.remarks: list[str] = []
 
     def run(self) -> bool:
+        """Say whether the component has led. Raise if it exits, or is unhealthy as the leader."""
+        progress.waiting_for(f"{self.name} to take its lease, for the leader check")
         where = f"{self.name} on {self.access.host.name}"
         try:
             leads = self._leads() or any(self._take_over() for _ in range(_ATTEMPTS) if not self._has_exited())
@@ -73,32 +81,37 @@ class _Trial:
         except Day2Error as error:
             leads, why = False, str(error)
         if leads:
+            progress.waiting_for(f"{self.name} to stay up as the leader")
             clock.until(lambda: self._has_exited() or self._has_started(), _STARTING, 0.5)
             clock.until(self._has_exited, _STAYING, 0.5)
         if self._has_exited():
-            with contextlib.suppress(Day2Error):
+            try:
                 self.api.update(self.path, leases.release)
+            except Day2Error as error:
+                log.debug("the lease of %s cannot be freed, and will expire: %s", self.name, error)
             raise failure(self.component, f"{where} came up, but exited once it led")
         health_error = health.error_of(self.access, self.component) if leads else None
         if health_error:
             raise failure(self.component, f"{where} came up, but is unhealthy now that it leads: {health_error}")
-        self.remarks += [] if leads else [f"{where} could not be tried as the leader: {why}."]
+        if not leads:
+            self.remarks.append(f"{where} could not be tried as the leader: {why}.")
         return leads
 
     def _leads(self) -> bool:
-        """The lease may still bear the name of the process before it, but only a living one renews."""
+        """Say whether our process renews the lease. The holder's name alone could be that of the process before it."""
         first = self._read()
         return leases.is_ours(first) and clock.until(
             lambda: leases.is_ours(now := self._read()) and now["spec"] != first["spec"], self.longest_pause, 0.5
         )
 
     def _take_over(self) -> bool:
+        """Try once to get the lease for our process, and say whether it has it."""
         lease = self._read()
-        deposed = "" if leases.is_ours(lease) else _host_of(lease)
-        if deposed:
+        old_leader = "" if leases.is_ours(lease) else _host_of(lease)
+        if old_leader:
             self.remarks.append(
-                f"To try its new flags, {self.name}'s lease was moved from {deposed} to {self.access.host.name}. The"
-                f" one on {deposed} exits, and its kubelet starts it again."
+                f"To try its new flags, {self.name}'s lease was moved from {old_leader} to {self.access.host.name}. The"
+                f" one on {old_leader} exits, and its kubelet starts it again."
             )
             self._park(max(0, lease["spec"].get("leaseDurationSeconds", 15) - self.longest_pause))
         try:
@@ -113,16 +126,19 @@ class _Trial:
         return leases.is_ours(self._read())
 
     def _park(self, seconds: float) -> None:
+        """Hold the lease under a name of our own for this long, so that no candidate can take it."""
         clock.until(lambda: not self.api.update(self.path, functools.partial(leases.give_to, _PARKED)), seconds, 1)
 
     def _has_started(self) -> bool:
-        """A controller-manager lists a health check for each controller, once it has started them all."""
+        """Say whether all controllers have started. A controller-manager then lists a health check for each."""
         if self.name != CONTROLLER_MANAGER:
             return True
         target = secure_endpoint(self.name, self.component.flags).dialable
-        with contextlib.suppress(Day2Error):
+        try:
             return http.request(target, "GET", "/healthz?verbose", http.tls()).body.count(b"[+]") > 5
-        return False
+        except Day2Error as error:
+            progress.waiting_for(f"{self.name} to start its controllers: {error}")
+            return False
 
     def _has_exited(self) -> bool:
         return not (self.process and self.process.alive)

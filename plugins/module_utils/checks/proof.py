@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Callable, Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..cluster.access import Access
 from ..config.components import ETCDS, KUBELET
 from ..errors import Day2Error
@@ -15,10 +16,12 @@ from ..node.processes import Process
 from . import health
 from .verify import kubelet_would_start
 
+log = logging.getLogger(__name__)
+
 STREAK = 3
 POLL = 0.25
-# All that a consumer with no probe can do is to stay up.
-MUTE_STREAK = 12
+# A consumer with no probe can only be seen to stay up, so it is watched for longer.
+NO_PROBE_STREAK = 12
 # A container that restarted in the last ten minutes waits 10 s, then 20 s, and so on up to five minutes.
 LONGEST_BACK_OFF = 25
 
@@ -26,8 +29,9 @@ LONGEST_BACK_OFF = 25
 def prove(
     proofs: Sequence[Proof], timeout: float, *, may_give_up: bool = True, on_wake: Callable[[], None] = lambda: None
 ) -> None:
-    """Wait for all at once. `on_wake` is called if the kubelet has to be restarted, to make it forget a back-off.
+    """Wait until all the proofs hold. `on_wake` is called if the kubelet is restarted, to end a back-off.
 
+    With `may_give_up`, a component that keeps exiting fails before the timeout.
     Each round is judged by the time at its start, so that the first to fail is the one that the others depend on.
     """
     began, woken = clock.now(), False
@@ -36,7 +40,9 @@ def prove(
         proofs = [proof for proof in proofs if not proof.holds(overdue, began, may_give_up)]
         if not proofs:
             return
+        progress.waiting_for("; ".join(proof.status for proof in proofs))
         if not woken and any(proof.waits_for_kubelet() for proof in proofs):
+            log.debug("restarting the kubelet, since a pod has been absent for over %ds", LONGEST_BACK_OFF)
             woken = True
             on_wake()
             systemd.restart(KUBELET)
@@ -54,10 +60,12 @@ class Proof:
         streak: int = STREAK,
     ) -> None:
         self._access, self.name, self._old, self._may_be_stale = access, name, replaces, may_be_stale
-        is_mute = name in access.host.consumers and not self.component.probes()
-        self._needed = MUTE_STREAK if is_mute else streak
-        # It answers, so it will be ready at any moment.
+        has_no_probe = name in access.host.consumers and not self.component.probes()
+        self._needed = NO_PROBE_STREAK if has_no_probe else streak
+        # Whether the component answers, and so may be ready at any moment.
         self.is_close = False
+        # What the proof still waits for, with the latest error.
+        self.status = f"{name} to be ready"
         self._starts_before = self.component.starts()
         self._starts: set[str] = set()
         self._proving: Process | None = None
@@ -68,7 +76,10 @@ class Proof:
         return self._access.host.restartable[self.name]
 
     def holds(self, overdue: float | None, began: float, may_give_up: bool) -> bool:
-        """Take one more look. Raise if there is no hope left."""
+        """Observe the component once more, and say whether it is proved. Raise if it has failed for good.
+
+        `overdue` is the timeout, once that has passed.
+        """
         process = self.component.process()
         error, now = self._error(process), clock.now()
         self._streak = 0 if error else self._streak + 1 if process == self._proving else 1
@@ -82,9 +93,13 @@ class Proof:
         if error and overdue is not None:
             raise self._failure(f"after {overdue:.0f}s, {error}")
         self.is_close = self._needed == 1 and "HTTP" in (error or "")
+        self.status = f"{self.name} to be ready: {error}" if error else f"{self.name} to stay healthy"
+        if self._streak >= self._needed:
+            log.debug("%s is proved, by %d healthy answers in a row", self.name, self._streak)
         return self._streak >= self._needed
 
     def waits_for_kubelet(self) -> bool:
+        """Say whether the pod seems stuck in the kubelet's back-off, and a restart of the kubelet is safe."""
         backed_off = self._absent > LONGEST_BACK_OFF and self.component.is_pod
         return backed_off and systemd.installed(KUBELET) and kubelet_would_start(self._access.host)
 
@@ -108,5 +123,6 @@ class Proof:
 
 
 def failure(component: Component, text: str) -> Day2Error:
+    """Return an error with this text, and the end of the component's log."""
     lines = relevant_lines(component.log())
     return Day2Error(f"{text}." + (" Its log ends:\n" + "\n".join(lines) + "\n" if lines else " "))

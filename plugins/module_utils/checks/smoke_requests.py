@@ -1,24 +1,22 @@
-"""Cheap real requests that show what /readyz does not. One that worked before a turn must work after it."""
+"""The smoke tests: cheap requests that show what /readyz does not. One that passed before a turn must pass after."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from typing import Callable, Iterator, NamedTuple, Sequence
+import logging
+from typing import Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from ..clients import http
 from ..clients.kube import Api
-from ..cluster import stored
 from ..cluster.access import Access
-from ..config.encryption import FLAG as ENCRYPTION
 from ..errors import Day2Error
-from ..node.encryption import encryption_of
 from ..node.host import Host
+
+log = logging.getLogger(__name__)
 
 NAME = "day2-witness"
 # The account has no rights, and a token is not stored anywhere.
 _TOKEN = "/api/v1/namespaces/kube-public/serviceaccounts/default/token"
-_SECRETS = "/api/v1/namespaces/kube-system/secrets"
 _WORKERS = "/api/v1/nodes?limit=5&labelSelector=%21node-role.kubernetes.io%2Fcontrol-plane"
 _TOKEN_FLAGS = (
     *("service-account-issuer", "api-audiences", "service-account-key-file", "service-account-signing-key-file"),
@@ -28,7 +26,7 @@ _ADMISSION_FLAGS = ("enable-admission-plugins", "disable-admission-plugins", "ad
 _ROUTE_FLAGS = ("egress-selector-config-file", "service-cluster-ip-range", "enable-aggregator-routing")
 _KUBELET_FLAGS = ("kubelet-certificate-authority", "kubelet-preferred-address-types", "kubelet-client-certificate")
 _PROXY_FLAGS = ("proxy-client-cert-file", "requestheader-client-ca-file", "requestheader-allowed-names")
-# It meets the strictest of the Pod Security Standards.
+# This pod meets the strictest of the Pod Security Standards.
 _POD = {
     "metadata": {"name": NAME},
     "spec": {
@@ -48,37 +46,35 @@ _POD = {
 
 class SmokeTest(NamedTuple):
     name: str
-    # What holds if it passes.
+    # What is true of the API server if the test passes.
     claim: str
-    # It raises if the server fails it.
+    # The request. It raises if the server fails the test.
     ask: Callable[[Api], object]
-    # Whoever insists on one of these flags gives it up.
+    # The test is not required if day2_allow_unsafe_flags lists one of these flags.
     flags: Sequence[str]
-    # Whether it needs something outside the control plane, which may break by itself during a turn.
+    # Whether the test needs something outside the control plane, which may break by itself during a turn.
     outside: bool = False
-    # Whether it is worth asking again for a while.
+    # Whether a failure may pass by itself, so that the test is repeated for a while.
     may_lag: bool = True
 
 
-def smoke_tests_for(
-    access: Access, view: Host, api: Api, peers: Sequence[Api], thorough: bool = False
-) -> Iterator[SmokeTest]:
-    """`api` is a server that is ready now, and `peers` are the ready ones on other hosts.
+# The signature of `Feature.smoke_tests`.
+ExtraSmokeTests = Callable[[Access, Host, Sequence[Api], bool], Iterable[SmokeTest]]
 
-    With `thorough`, or when the keys change, lists are read to their end.
+
+def smoke_tests_for(
+    access: Access, view: Host, api: Api, peers: Sequence[Api], extra: Sequence[ExtraSmokeTests], thorough: bool = False
+) -> Iterator[SmokeTest]:
+    """Yield the smoke tests that apply. `api` is a server that is ready now, and `peers` are those on other hosts.
+
+    `extra` gives the features' tests. With `thorough`, those read lists to their end.
     """
     token = _common_token([api, *peers])
     yield SmokeTest("old-tokens", "it accepts existing service-account tokens", _accepts(token), _TOKEN_FLAGS)
     yield SmokeTest("new-tokens", "the others accept its tokens", functools.partial(_mints, peers), _TOKEN_FLAGS)
 
-    switch = stored.switch_of(access.host, view)
-    listed = switch.resources if switch else ["secrets", *encryption_of(view).resources]
-    for resource in dict.fromkeys("configmaps" if "*" in each else each for each in listed):
-        lists = functools.partial(_lists, resource, None if switch or thorough else 1)
-        yield SmokeTest(f"list-{resource}", f"it can list {resource}", lists, [ENCRYPTION])
-    if switch and peers:
-        writes = functools.partial(_writes, peers)
-        yield SmokeTest("new-secrets", "the others can read its Secrets", writes, [ENCRYPTION], may_lag=False)
+    for more_tests in extra:
+        yield from more_tests(access, view, peers, thorough)
 
     for kind, body in (("configmaps", {"metadata": {"name": NAME}}), ("pods", _POD)):
         ask: Callable[[Api], object] = functools.partial(_admits, kind, body)
@@ -101,6 +97,7 @@ def smoke_tests_for(
 
 
 def mint(api: Api) -> str:
+    """Have the API server issue a service-account token."""
     reply = api.ask("POST", _TOKEN, {"spec": {"expirationSeconds": 7200}})
     return str(reply.json.get("status", {}).get("token"))
 
@@ -118,48 +115,34 @@ def _accepts(token: str) -> Callable[[Api], object]:
 
 
 def _common_token(servers: Sequence[Api]) -> str:
-    """One that all accept. Failing that, another host's: this one may be the odd one out."""
+    """Return a token that all servers accept, or else the last one issued: the first server may be the wrong one."""
     token = ""
     for minter in servers:
-        with contextlib.suppress(Day2Error):
+        try:
             token = mint(minter)
             http.in_parallel(_accepts(token), servers)
             break
+        except Day2Error as error:
+            log.debug("%s issues no token that all servers accept: %s", minter.server, error)
     return token
 
 
 def _mints(peers: Sequence[Api], api: Api) -> None:
-    _on_those_that_answer(_accepts(mint(api)), [api, *peers])
+    run_on_ready(_accepts(mint(api)), [api, *peers])
 
 
-def _writes(peers: Sequence[Api], api: Api) -> None:
-    """The only witness that writes. It is asked only when the encryption keys change."""
-    try:
-        api.ask("POST", _SECRETS, {"metadata": {"name": NAME}}, also=(409,))
-        _on_those_that_answer(_gets(f"{_SECRETS}/{NAME}"), peers)
-    finally:
-        api.ask("DELETE", f"{_SECRETS}/{NAME}", also=(404,))
-
-
-def _on_those_that_answer(ask: Callable[[Api], object], servers: Sequence[Api]) -> None:
-    """A server that has gone down meanwhile is the gate's business."""
+def run_on_ready(ask: Callable[[Api], object], servers: Sequence[Api]) -> None:
+    """Send a request to each server. Only a server that is ready can fail it: one that is down is left to the gate."""
 
     def one(api: Api) -> None:
         try:
             ask(api)
-        except Day2Error:
+        except Day2Error as error:
             if not api.health_error():
                 raise
+            log.debug("%s is not ready, so its failure does not count: %s", api.server, error)
 
     http.in_parallel(one, servers)
-
-
-def _lists(resource: str, most: int | None, api: Api) -> None:
-    """Only names are fetched."""
-    name, _, group = resource.partition(".")
-    version = (api.get(f"/apis/{group}") or {}).get("preferredVersion", {}).get("groupVersion") if group else ""
-    if version or not group:
-        api.names(f"/apis/{version}/{name}" if group else f"/api/v1/{name}", most)
 
 
 def _admits(kind: str, body: object, api: Api) -> None:
@@ -171,7 +154,7 @@ def _gets(path: str) -> Callable[[Api], object]:
 
 
 def _unknown(name: str, claim: str, error: Day2Error) -> SmokeTest:
-    """One that always fails, and so reports that others could not be chosen."""
+    """Return a test that always fails, to report that other tests could not be chosen."""
 
     def ask(_: Api) -> None:
         raise error
@@ -180,13 +163,13 @@ def _unknown(name: str, claim: str, error: Day2Error) -> SmokeTest:
 
 
 def _own_node(host: Host) -> list[str]:
-    """This node, unless it will have to wait for a serving certificate."""
+    """Return this node's name, unless its kubelet will have to wait for a serving certificate."""
     kubelet = host.kubelet
     return [host.node_name] if kubelet and (not kubelet.asks_for_serving or host.exists(kubelet.serving_store)) else []
 
 
 def _workers(api: Api) -> list[str]:
-    """A few that have not gone silent."""
+    """Name a few workers whose kubelets still report."""
     workers = []
     for node in (api.get(_WORKERS) or {}).get("items", []):
         states = {each["type"]: each["status"] for each in node.get("status", {}).get("conditions", [])}

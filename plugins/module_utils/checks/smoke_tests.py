@@ -1,11 +1,12 @@
-"""Hear the witnesses before a turn's first write, and again when its components are proved."""
+"""Run the smoke tests before a turn's first write, and again when its components are proved."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 from typing import Collection, Iterator, Mapping, Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..clients import http
 from ..clients.kube import Api
 from ..cluster.access import Access
@@ -16,20 +17,23 @@ from ..config.flag_rules import how_to_override
 from ..errors import Day2Error
 from ..node.host import Host
 from . import health, leader_check
-from .smoke_requests import SmokeTest, smoke_tests_for
+from .smoke_requests import ExtraSmokeTests, SmokeTest, smoke_tests_for
 from .verdicts import FAILED_BEFORE, NOT_OURS, PASSED, SKIPPED, WAIVED
+
+log = logging.getLogger(__name__)
 
 # A server that has just got ready may not yet know its webhooks, or have reached a kubelet that has just restarted.
 PATIENCE = 15
-# While the only one was away, their pods may have restarted.
+# While the only API server was away, the webhooks' pods may have restarted.
 PATIENCE_ALONE = 120
 # One failure says nothing: a server that finds its client certificate renewed drops its connections, the new one too.
 SECOND_CHANCE = 1
 
 
 class SmokeTests:
-    def __init__(self, others: OtherApiServers, waived: Collection[str]) -> None:
+    def __init__(self, others: OtherApiServers, waived: Collection[str], extra: Sequence[ExtraSmokeTests]) -> None:
         self._others, self._access, self._host, self._waived = others, others.access, others.access.host, waived
+        self._extra = extra
         self._tests: list[SmokeTest] = []
         self._peers: list[Api] = []
         self._edits: Mapping[str, Sequence[Edit]] = {}
@@ -46,13 +50,14 @@ class SmokeTests:
         self.seconds["witnesses"] = round(self.seconds.get("witnesses", 0) + clock.now() - began, 1)
 
     def before(self, view: Host, edits: Mapping[str, Sequence[Edit]], earlier: Collection[str]) -> None:
-        """`earlier` were required of a turn that was cut short."""
+        """Run the tests, and require those that pass. `earlier` names those that an interrupted turn had required."""
         own, self._edits, self.required = self._access.api(), edits, list(earlier)
         if own and self._host.live:
             with self._timed():
                 self._choose(own, view, earlier)
 
     def after(self, api_was_down: bool) -> None:
+        """Run the required tests and the leader checks. Raise if one fails."""
         api = self._access.api()
         if api and self.required and api_was_down and health.error_of(self._access, self._host.components[APISERVER]):
             self._skip("its API server is down")
@@ -62,17 +67,19 @@ class SmokeTests:
                 self._try_leaders(api, [name for name in LEASE_HOLDERS if _leader(name) in self.required])
 
     def again(self) -> None:
+        """Repeat the tests that have passed, for the canary. Raise if one fails."""
         api = self._access.api()
         if api and PASSED in self.verdicts.values():
             self._require(api, [name for name, verdict in self.verdicts.items() if verdict == PASSED])
 
     def _choose(self, own: Api, view: Host, earlier: Collection[str]) -> None:
+        progress.waiting_for("the smoke tests before the turn")
         self._peers = self._others.ready()
         api = next(iter(self._peers), None) if own.health_error() else own
         if not api:
             self._skip("no API server was ready before it")
             return
-        self._tests = list(smoke_tests_for(self._access, view, api, self._peers))
+        self._tests = list(smoke_tests_for(self._access, view, api, self._peers, self._extra))
         for test, error in zip(self._tests, _errors(self._tests, api)):
             if not error:
                 self.required.append(test.name)
@@ -81,16 +88,20 @@ class SmokeTests:
                 self._warn(test, f"failed before its turn, and is not required: {error}")
         leaders = [_leader(name) for name in LEASE_HOLDERS if leader_check.is_due(self._host, api, name, self._edits)]
         self.required = list(dict.fromkeys([*self.required, *leaders]))
+        log.debug("smoke tests required after the turn: %s", self.required)
 
     def _require(self, api: Api, names: Collection[str]) -> None:
         waiting, began = [each for each in self._tests if each.name in names], clock.now()
         while waiting:
             failing = [(each, error) for each, error in zip(waiting, _errors(waiting, api)) if error]
             self.verdicts.update(dict.fromkeys((each.name for each in waiting), PASSED))
+            if failing:
+                progress.waiting_for(f"the smoke test {failing[0][0].name} to pass: {failing[0][1]}")
             waited = clock.now() - began
             waiting = [each for each, error in failing if not self._is_excused(each, error, waited)]
 
     def _is_excused(self, test: SmokeTest, error: str, waited: float) -> bool:
+        """Say whether a failed test is excused, or return False to have it repeated. Raise if it fails the turn."""
         # With no other API server to compare, only a changed flag can be blamed for what lies outside.
         is_alone = test.outside and not self._peers
         has_flags = bool(self._edits.get(APISERVER))
@@ -98,12 +109,12 @@ class SmokeTests:
             verdict = WAIVED
         elif test.may_lag and waited < (PATIENCE_ALONE if is_alone and has_flags else PATIENCE):
             return False
-        elif not has_flags if is_alone else test.outside and _errors([test], self._peers[0])[0]:
+        elif (is_alone and not has_flags) or (test.outside and self._peers and _errors([test], self._peers[0])[0]):
             verdict = NOT_OURS
         else:
             self.verdicts[test.name] = "failed"
             raise Day2Error(
-                f"{APISERVER} on {self._host.name} is ready, but fails the witness {test.name} ({test.claim}):"
+                f"{APISERVER} on {self._host.name} is ready, but fails the smoke test {test.name} ({test.claim}):"
                 f" {error}."
                 f" {how_to_override(self._flag_to_override(APISERVER, test.flags) or test.name)}"
             )
@@ -117,38 +128,43 @@ class SmokeTests:
         ]
         self.verdicts.update({_leader(name): WAIVED for name in waived})
         tried = [name for name in names if name not in waived]
-        led = leader_check.hold(self._access, api, tried, self.warnings)
+        led = leader_check.run(self._access, api, tried, self.warnings)
         self.verdicts.update({_leader(name): PASSED if name in led else SKIPPED for name in tried})
 
     def _flag_to_override(self, component: str, flags: Collection[str]) -> str:
         return next((each["name"] for each in self._edits.get(component, ()) if each["name"] in flags), "")
 
     def _warn(self, test: SmokeTest, what: str) -> None:
-        self.warnings.append(f"On {self._host.name}, the witness {test.name} ({test.claim}) {what}.")
+        log.debug("the smoke test %s %s", test.name, what)
+        self.warnings.append(f"On {self._host.name}, the smoke test {test.name} ({test.claim}) {what}.")
 
     def _skip(self, why: str) -> None:
-        self.warnings.append(f"The witnesses were skipped in {self._host.name}'s turn, since {why}.")
+        log.debug("the smoke tests are skipped, since %s", why)
+        self.warnings.append(f"The smoke tests were skipped in {self._host.name}'s turn, since {why}.")
 
 
-def require_all(access: Access, seconds: float, waived: Collection[str]) -> list[str]:
-    """With no earlier state to compare, each that applies must come to hold. Returns their names."""
+def require_all(access: Access, seconds: float, waived: Collection[str], extra: Sequence[ExtraSmokeTests]) -> list[str]:
+    """Wait until every smoke test passes, and return their names. Use this if there is no earlier state to compare."""
     others, began = OtherApiServers(access), clock.now()
     while True:
         api = access.ready_api()
-        tests = smoke_tests_for(access, access.host, api, others.ready(), thorough=True)
+        tests = smoke_tests_for(access, access.host, api, others.ready(), extra, thorough=True)
         due = [each for each in tests if each.name not in waived]
         failing = [(each, error) for each, error in zip(due, _errors(due, api)) if error]
         if not failing:
             return [each.name for each in due]
+        test, error = failing[0]
+        progress.waiting_for(f"the smoke test {test.name} to pass: {error}")
         if clock.now() - began > seconds:
-            test, error = failing[0]
             raise Day2Error(
-                f"{APISERVER} fails the witness {test.name} ({test.claim}): {error}. {how_to_override(test.name)}"
+                f"{APISERVER} fails the smoke test {test.name} ({test.claim}): {error}. {how_to_override(test.name)}"
             )
         clock.sleep(1)
 
 
 def _errors(tests: Sequence[SmokeTest], api: Api) -> list[str]:
+    """Run the tests side by side, and return the error of each, or "" if it passes."""
+
     def error_of(test: SmokeTest) -> str:
         began = clock.now()
         while True:

@@ -1,15 +1,14 @@
-"""Before a restart: would the component come back with the files as they will be?"""
+"""Check, before a restart, that a component would come back with the files as they will be."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 from functools import partial
-from typing import Callable, Collection, Iterable, Iterator
+from typing import Callable, Collection, Iterable, Iterator, Optional, Sequence
 
 from ..clients import http
-from ..cluster import stored
 from ..cluster.access import Access
-from ..config import documents, encryption
+from ..config import documents
 from ..config.args import items
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.durations import utc_now
@@ -32,6 +31,11 @@ from ..pki.status import DUE, EXPIRED, OK
 from ..pki.trust import broken
 from . import health
 
+log = logging.getLogger(__name__)
+
+# The signature of `Feature.against_restart`.
+RestartCheck = Callable[[Access, Host, str, Collection[str]], Optional[str]]
+
 
 def require_fit(
     access: Access,
@@ -41,11 +45,18 @@ def require_fit(
     live_peers: bool = True,
     waived: Collection[str] = (),
     awaited: Collection[str] = (),
+    extra_checks: Sequence[RestartCheck] = (),
 ) -> None:
-    """`waived` are the flags that the operator insists on. Those `awaited` will be proved too, or else undone."""
+    """Raise unless each named component could start with the files in `view`.
+
+    With `live_peers` the running cluster is asked too. `waived` has the flags whose refusals are overridden. Those
+    `awaited` are being restarted already. A caller that restarts an API server must pass the features' `extra_checks`.
+    """
     statuses = Inspector(view, utc_now()).all()
     require_trust(view, access.on_disk, statuses, waived)
-    for name in (name for name in names if name in view.components):
+    for name in names:
+        if name not in view.components:
+            continue
         component, own = view.components[name], [each for each in statuses if name in each.location.used_by]
         is_tolerated = partial(tolerates, access.host, view, name)
         own = [each for each in own if each.location.families or not all(map(is_tolerated, each.paths))]
@@ -54,17 +65,17 @@ def require_fit(
             problem = next(_against_peers(access, view, component, own), None) or _lacks_support(
                 access, component, [*names, *awaited]
             )
-        if not problem and name == APISERVER and encryption.FLAG not in waived:
-            problem = stored.refusal_reason(access, view)
-            problem = problem and f"{problem}. {how_to_override(encryption.FLAG)}"
+        for check in extra_checks:
+            problem = problem or check(access, view, name, waived)
         if problem:
             raise Day2Error(f"Not restarting {name} on {view.name}: {problem}")
+        log.debug("%s could start with its new files (peers asked: %s)", name, live_peers)
 
 
 def require_trust(
     view: Host, before: Iterable[CertificateStatus], after: Iterable[CertificateStatus], waived: Collection[str] = ()
 ) -> None:
-    """No write may break an edge of the trust graph."""
+    """Raise if a certificate that is trusted `before` the writes would no longer be trusted `after` them."""
     for link in broken(*([link for each in statuses for link in each.links] for statuses in (before, after))):
         edge = link.edge
         if edge.flag not in waived:
@@ -76,7 +87,7 @@ def require_trust(
 
 
 def kubelet_would_start(host: Host) -> bool:
-    """It may be running on credentials with which it could not start again."""
+    """Say whether the kubelet would survive a restart. It may run on credentials with which it could not start."""
     own = [each for each in Inspector(host, utc_now()).all() if KUBELET in each.location.used_by]
     problems = _on_disk(host, host.kubelet, own, partial(tolerates, host, host, KUBELET)) if host.kubelet else ()
     return not host.kubelet or not (any(each.repoint for each in own) or any(problems))
@@ -85,6 +96,7 @@ def kubelet_would_start(host: Host) -> bool:
 def _on_disk(
     view: Host, component: Component, statuses: list[CertificateStatus], is_tolerated: Callable[[str], bool]
 ) -> Iterator[str]:
+    """Yield each problem in the component's files that would keep it from starting."""
     if component.problem and not (component.is_pod and is_tolerated(component.source)):
         yield component.problem
     for status in statuses:
@@ -125,7 +137,10 @@ def _on_disk(
 def _against_peers(
     access: Access, view: Host, component: Component, statuses: list[CertificateStatus]
 ) -> Iterator[str]:
-    """The CA on disk proves nothing: the peers trust what they loaded when they started."""
+    """Yield each reason why the running peers would refuse the component's certificates.
+
+    The CA on disk proves nothing: the peers trust what they loaded when they started.
+    """
     for status in statuses:
         targets, needed = _counterparts(access, component, status)
         if not targets or not status.identity:
@@ -149,7 +164,7 @@ def _against_peers(
 
 
 def _counterparts(access: Access, component: Component, status: CertificateStatus) -> tuple[list[Endpoint], int]:
-    """Whom the component shows this certificate to, and how many of them must take it."""
+    """Return the servers to which the component shows this certificate, and how many of them must accept it."""
     if status.config:
         return [endpoint(status.config.server)], 1
     if component.name == APISERVER and status.location.path == component.path("etcd-certfile"):
@@ -158,20 +173,22 @@ def _counterparts(access: Access, component: Component, status: CertificateStatu
         return [], 0
     peers = [each.partition("=")[2] for each in items(component.flags, "initial-cluster")]
     etcd = access.etcd(component.name)
-    with contextlib.suppress(Day2Error):
+    try:
         peers = [url for member in etcd.members() for url in member.peer_urls[:1]] if etcd else peers
+    except Day2Error as error:
+        log.debug("using --initial-cluster, since the members cannot be listed: %s", error)
     own = items(component.flags, "initial-advertise-peer-urls")
     return [endpoint(url) for url in peers if url not in own], len(peers) // 2
 
 
 def _servers_cas(view: Host, component: Component, status: CertificateStatus) -> bytes:
-    """What the component will check the other side against."""
+    """Return the CAs against which the component will check the other side."""
     flag = "etcd-cafile" if component.name == APISERVER else "peer-trusted-ca-file"
     return bundle(trusted_in(view, status.location.path if status.config else component.path(flag)))
 
 
 def _lacks_support(access: Access, component: Component, restarting: Collection[str]) -> str | None:
-    """What it needs in order to start must work, or be restarted too."""
+    """Say what the component needs in order to start that neither works nor is restarted too, or return None."""
     components = access.host.components
     if component.is_pod and KUBELET not in restarting and not kubelet_process():
         return (

@@ -1,7 +1,8 @@
-"""Clients for the cluster, from whatever valid credentials this host has."""
+"""Make clients for etcd and the API, from whatever valid credentials this host has."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -20,6 +21,8 @@ from ..node.certificate_status import CertificateStatus, Inspector
 from ..node.component import Component
 from ..node.host import Host
 from ..pki.certificates import NODE, bundle, chain_to
+
+log = logging.getLogger(__name__)
 
 _FOR_API = ("admin.conf", "super-admin.conf", "apiserver-kubelet-client", "controller-manager.conf", "kubelet.conf")
 _FOR_ETCD = ("etcd-healthcheck-client", "etcd-peer", "etcd-server", "apiserver-etcd-client")
@@ -43,7 +46,7 @@ class Access:
         on_disk: Sequence[CertificateStatus] = (),
         inventory: Inventory | None = None,
     ) -> None:
-        """Credentials that are only staged help where those on disk have expired.
+        """Read the host's credentials. `later` are views with staged ones, which help where those on disk have expired.
 
         `hints` are the other control-plane hosts, for when the cluster cannot name them. `on_disk` saves reading
         the certificates again.
@@ -57,7 +60,7 @@ class Access:
         self._contexts: dict[tuple[str, ...], http.Tls | None] = {}
 
     def api(self, server: Endpoint | None = None) -> Api | None:
-        """The local API server, unless another is given."""
+        """Return a client for the given API server, or else for the local one."""
         local = self.host.components.get(APISERVER)
         server = server or (secure_endpoint(APISERVER, local.flags).dialable if local else None)
         return self._api_at(server) if server else None
@@ -73,7 +76,7 @@ class Access:
         return api
 
     def as_node(self) -> tuple[Api, str]:
-        """The API as the kubelet reaches it, and the name that it has there."""
+        """Return a client with the kubelet's server and credentials, and the node's name."""
         own = next((each for each in self.statuses if each.location.name == KUBELET_CLIENT), None)
         if not (own and own.config and own.leaf):
             raise Day2Error("the kubelet has no client certificate")
@@ -87,7 +90,7 @@ class Access:
         )
 
     def other_api_servers(self) -> list[Endpoint]:
-        """Those that the cluster knows, even if they are down, and failing that those of the inventory."""
+        """List the other API servers that the cluster knows, even if they are down, or else those of the inventory."""
         flags = self.host.components[APISERVER].flags
         own = secure_endpoint(APISERVER, flags)
         api, addresses = self._api_at(own.dialable), []
@@ -98,6 +101,7 @@ class Access:
             subsets = (api.get("/api/v1/namespaces/default/endpoints/kubernetes") or {}).get("subsets") or []
             addresses += [each["ip"] for subset in subsets for each in subset.get("addresses") or []]
         except Day2Error as error:
+            log.debug("the cluster does not list its API servers: %s", error)
             self.api_list_error = str(error)
         mine = last(flags, "advertise-address")
         found = [own._replace(host=each) for each in dict.fromkeys(addresses) if each and each != mine]
@@ -105,7 +109,7 @@ class Access:
         return found or [each for each in hinted if each != own._replace(host=mine)]
 
     def etcd(self, name: str = ETCD) -> Etcd | None:
-        """That cluster, as its local member knows it, or else as the API server does."""
+        """Return a client for that etcd cluster, as its local member knows it, or else as the API server does."""
         member, api = self.host.components.get(name), self.host.components.get(APISERVER)
         peers: list[Endpoint] = []
         http_urls = HttpUrls()
@@ -138,7 +142,10 @@ class Access:
         return Api(server, self.api_context)
 
     def _context(self, jobs: tuple[str, ...], server: Component | None = None, flag: str = "") -> http.Tls | None:
-        """With the first fit certificate for these jobs. One that the `server`'s CAs in `flag` accept is preferred."""
+        """Return a TLS context with the first usable certificate for these jobs.
+
+        A certificate is preferred if the CAs in the `server`'s `flag` accept it.
+        """
         key = (*jobs, server.name if server else "")
         if key not in self._contexts:
             cas = trusted_in(self.host, server.path(flag)) if server else []
@@ -151,14 +158,18 @@ class Access:
         return self._contexts[key]
 
     def _context_of(self, client: CertificateStatus) -> http.Tls:
-        """A server may have another CA than its clients, so all of their family are trusted."""
-        kin = [each for each in self.statuses if set(each.families) & set(client.families)]
+        """Return a TLS context that trusts all CAs of the client's families, since a server may have another CA."""
+        related = [each for each in self.statuses if set(each.families) & set(client.families)]
         cas = [
-            ca for each in kin for ca in (each.chain if each.location.kind == CA else each.trusted + each.server_cas)
+            ca
+            for each in related
+            for ca in (each.chain if each.location.kind == CA else each.trusted + each.server_cas)
         ]
-        # A server whose CA is nowhere on this host stands for itself.
+        # If a server's CA is nowhere on this host, its own certificate is trusted.
         cas += [
-            each.chain[0] for each in kin if each.issuers == [] and each.location.job in ("apiserver", "etcd-server")
+            each.chain[0]
+            for each in related
+            if each.issuers == [] and each.location.job in ("apiserver", "etcd-server")
         ]
         return http.tls(bundle(dict.fromkeys(cas)), client.identity)
 

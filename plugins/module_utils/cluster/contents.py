@@ -1,8 +1,8 @@
-"""Which Kubernetes cluster etcd holds, read from etcd itself."""
+"""Read from etcd itself which Kubernetes cluster it holds."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import re
 
 from ..config.args import last
@@ -12,11 +12,14 @@ from ..node.host import Host
 from ..node.state import State
 from .access import Access
 
+log = logging.getLogger(__name__)
+
 _NOTE = "cluster.json"
 _UID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def root(host: Host) -> str:
+    """Return the prefix of the API server's keys in etcd."""
     api = host.components.get(APISERVER)
     return "/" + last(api.flags if api else {}, "etcd-prefix", "/registry").strip("/")
 
@@ -29,15 +32,17 @@ def value_at(access: Access, path: str) -> bytes | None:
 
 
 def cluster_uid(access: Access) -> str:
-    """That of the namespace kube-system. Empty if namespaces are encrypted, or etcd cannot tell."""
-    with contextlib.suppress(Day2Error):
+    """Return the uid of the namespace kube-system. It is empty if namespaces are encrypted, or etcd cannot tell."""
+    try:
         found = _UID.search(value_at(access, "namespaces/kube-system") or b"")
-        return found[0].decode() if found else ""
-    return ""
+    except Day2Error as error:
+        log.debug("the cluster's uid is unknown: %s", error)
+        return ""
+    return found[0].decode() if found else ""
 
 
 def remembered_uid(state: State) -> str:
-    """As of the last backup, for when etcd has lost it."""
+    """Return the cluster's uid as of the last backup, for when etcd has lost it."""
     return str(state.load(_NOTE).get("uid", ""))
 
 
@@ -47,7 +52,7 @@ def remember_uid(state: State, uid: str) -> None:
 
 
 def holds_the_cluster(access: Access) -> bool:
-    """A member that has lost its data may have founded an empty one, where kubeadm has never been."""
+    """Say whether etcd holds our cluster's data. A member that has lost its data may have founded an empty cluster."""
     uid = remembered_uid(access.host.state)
     is_kubeadms = value_at(access, "configmaps/kube-system/kubeadm-config") is not None
     return is_kubeadms or bool(uid and uid == cluster_uid(access))

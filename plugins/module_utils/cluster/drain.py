@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import signal
 import ssl
 from typing import Callable
 
-from .. import clock
+from .. import clock, progress
 from ..clients import http
 from ..config import shutdown
 from ..config.args import Flags
@@ -15,11 +16,13 @@ from ..config.components import APISERVER
 from ..config.listeners import secure_endpoint
 from ..node.processes import Process
 
-# Its shutdown hooks run before the port closes, and hang while it has no etcd.
+log = logging.getLogger(__name__)
+
+# The server's shutdown hooks run before its port closes, and hang while it has no etcd.
 _HOOKS = 5
 # For the last answers to leave, and for the last connections to arrive while they are still served.
 _MARGIN = 0.3
-# When its last request has ended it closes idle connections, and a request that is sent on one just then is lost.
+# After its last request the server closes idle connections, and a request sent on one just then is lost.
 # Until then a busy connection is told to go elsewhere, so we keep a request open for this long after the delay.
 _LINGER = 1.3
 _READS_ITS_BODY = "POST /apis/authentication.k8s.io/v1/tokenreviews"
@@ -35,19 +38,21 @@ def drain(
     park: bool,
     shut_out: Callable[[], None],
 ) -> str | None:
-    """Return when it needs its etcd no more, with a warning if requests may have been cut.
+    """Stop the API server, and return once it needs its etcd no more. Return a warning if requests may have been cut.
 
-    It is then ending, or with `park` it is frozen, so that the kubelet starts no other. `shut_out` is called when it
-    is about to take no more requests.
+    The process is then ending, or with `park` it is frozen, so that the kubelet starts no other. `shut_out` is called
+    when the server is about to take no more requests.
     """
     port, drains = secure_endpoint(APISERVER, flags).dialable, is_ready and shutdown.drains(flags)
     patience, delay = shutdown.longest(flags) if drains else _HOOKS, shutdown.delay(flags) if is_ready else 0
-    # With a connection in use, it does not exit as soon as its port has closed.
+    log.debug("draining %s (ready: %s, graceful: %s, to be frozen: %s)", APISERVER, is_ready, drains, park)
+    progress.waiting_for(f"{APISERVER} to drain, for at most {patience:.0f}s")
+    # With a connection in use, the server does not exit as soon as its port has closed.
     with http.holding(port, "GET /livez/ping", http.tls()) if park and is_ready else contextlib.nullcontext():
         # With no delay its port closes at once, and it drops a connection that has just got in.
         if not delay:
             shut_out()
-        # At a second SIGTERM it would exit at once.
+        # At a second SIGTERM the server would exit at once.
         if http.listening(port):
             old.signal(signal.SIGTERM)
         clock.until(lambda: not old.alive, delay - _MARGIN)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 from typing import Collection
 
-from .. import clock
+from .. import clock, progress
 from ..config.components import ETCDS, KUBELET
 from ..errors import Day2Error
 from ..node import systemd
@@ -18,9 +18,12 @@ _GRACE = 2
 
 
 def halt(host: Host, names: Collection[str], timeout: float) -> None:
+    """Stop these components, and wait until their processes have gone."""
     components = [host.components[name] for name in names]
     hold(host, names)
-    running = [(each, process) for each in components for process in [each.process()] if process]
+    progress.waiting_for(f"{', '.join(names)} to stop")
+    found = [(each, each.process()) for each in components]
+    running = [(each, process) for each, process in found if process]
     flags = {each.name: each.running_flags(process) for each, process in running}
     for _, process in running:
         process.signal(signal.SIGTERM)
@@ -36,7 +39,7 @@ def halt(host: Host, names: Collection[str], timeout: float) -> None:
 
 
 def hold(host: Host, names: Collection[str]) -> None:
-    """Pods are kept down by holding the kubelet. The host's other containers run on."""
+    """Keep these components from starting. For pods the kubelet is stopped; the host's other containers run on."""
     for unit in _units(host, names):
         systemd.hold(unit)
 

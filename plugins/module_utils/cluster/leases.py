@@ -6,7 +6,7 @@ process may win the lease back, and then crash.
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import signal
 from typing import Any
 
@@ -15,6 +15,8 @@ from ..config.durations import utc_now
 from ..errors import Day2Error
 from ..node import processes
 from ..node.processes import Process
+
+log = logging.getLogger(__name__)
 
 
 def held_here(api: Api, name: str) -> bool:
@@ -28,8 +30,11 @@ def hand_over(api: Api, name: str, process: Process) -> None:
     freed expires.
     """
     process.freeze(if_we_die=signal.SIGKILL)
-    with contextlib.suppress(Day2Error):
+    log.debug("freeing the lease of %s", name)
+    try:
         api.update(LEASE.format("kube-system", name), release)
+    except Day2Error as error:
+        log.debug("the lease of %s cannot be freed, and will expire: %s", name, error)
 
 
 def holder(lease: dict[str, Any]) -> str:
@@ -41,6 +46,7 @@ def is_ours(lease: dict[str, Any]) -> bool:
 
 
 def release(lease: dict[str, Any]) -> bool:
+    """Edit a lease so that it is free, if this host holds it. Say whether the lease has changed."""
     ours = is_ours(lease)
     if ours:
         lease["spec"].update(holderIdentity="", leaseDurationSeconds=1)
@@ -48,6 +54,7 @@ def release(lease: dict[str, Any]) -> bool:
 
 
 def give_to(identity: str, lease: dict[str, Any], seconds: int = 15) -> bool:
+    """Edit a lease so that `identity` holds it. Return True, which tells `Api.update` to save it."""
     lease["spec"].update(holderIdentity=identity, renewTime=f"{utc_now():%Y-%m-%dT%H:%M:%S.%fZ}")
     lease["spec"]["leaseDurationSeconds"] = max(lease["spec"].get("leaseDurationSeconds", 0), seconds)
     return True

@@ -1,8 +1,9 @@
-"""The kubelets' requests for serving certificates. Kubernetes signs them, but approves none by itself."""
+"""Approve the kubelets' requests for serving certificates. Kubernetes signs them, but approves none by itself."""
 
 from __future__ import annotations
 
 import base64
+import logging
 from typing import Collection, Iterable, Mapping, NamedTuple
 
 from ..clients.kube import REQUESTS, Api, requester
@@ -14,6 +15,8 @@ from ..pki.serving import allowed_names, refusal_reason
 from ..records import Json
 from .access import Access
 
+log = logging.getLogger(__name__)
+
 _APPROVED = {"type": "Approved", "status": "True", "reason": "Day2Approved", "message": "It matches the inventory."}
 
 
@@ -24,7 +27,7 @@ class Verdicts(NamedTuple):
 
 
 def names_for(access: Access, hosts: Mapping[str, Json]) -> dict[str, list[str]]:
-    """The names that each node may ask for. `hosts` is what the inventory says."""
+    """Return the names that each node may ask for. `hosts` is what the inventory says."""
     host, api = access.host, access.host.components[APISERVER]
     nodes = {
         node["metadata"]["name"]: [each["address"] for each in node.get("status", {}).get("addresses") or []]
@@ -43,17 +46,18 @@ def names_for(access: Access, hosts: Mapping[str, Json]) -> dict[str, list[str]]
 
 
 def approve(api: Api, requests: Iterable[Json], allowed: Mapping[str, Collection[str]], acts: bool = True) -> Verdicts:
-    """Nothing is denied: a request may be meant for another approver."""
+    """Approve the requests that ask only for allowed names. None is denied: it may be meant for another approver."""
     verdicts = Verdicts([], [])
     for request in requests:
         name, spec = request["metadata"]["name"], request["spec"]
         why = refusal_reason(spec, base64.b64decode(spec["request"]), allowed)
+        log.debug("the certificate request %s: %s", name, why or "it matches the inventory")
         if why:
             verdicts.refused.append(f"The request {name} for a kubelet's serving certificate is not approved: {why}.")
             continue
         verdicts.approved.append(requester(request))
         if acts:
-            # It has its version and id, so this cannot approve another that has taken its name.
+            # The body has the request's version and uid, so this cannot approve another that has taken its name.
             api.ask(
                 "PUT", f"{REQUESTS}/{name}/approval", {**request, "status": {"conditions": [_APPROVED]}}, also=(409,)
             )

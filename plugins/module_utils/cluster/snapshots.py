@@ -1,13 +1,15 @@
-"""A verified snapshot of etcd."""
+"""Take a snapshot of etcd, and verify it."""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
+import logging
 import os
 import re
 from typing import Iterable, Iterator, NamedTuple
 
+from .. import progress
 from ..clients.etcd import Etcd, Member, Refused
 from ..clients.http import Unreachable
 from ..config.archive import SnapshotCheck
@@ -20,6 +22,8 @@ from ..node.host import Host
 from ..records import Json
 from .access import Access
 from .membership import own_member
+
+log = logging.getLogger(__name__)
 
 KEEP_SNAPSHOTS = 3
 _OUR_NAME = re.compile(r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z\.db")
@@ -40,7 +44,7 @@ class Source(NamedTuple):
 
 
 def source(access: Access, name: str) -> Source:
-    """The local member if it is healthy, else any that is."""
+    """Choose the member to take a snapshot from: the local one if it is healthy, or else any that is."""
     host, etcd = access.host, access.etcd(name)
     if not etcd:
         raise Day2Error(
@@ -61,6 +65,7 @@ def source(access: Access, name: str) -> Source:
 
 def take(access: Access, name: str, path: str) -> None:
     found = source(access, name)
+    progress.waiting_for(f"a snapshot of {name} from {found.member.label}")
     try:
         _save(access.host, path, int(found.status.get("dbSize", 0)), (piece for piece, _ in found.pieces()))
     except (Refused, Unreachable) as error:
@@ -68,21 +73,22 @@ def take(access: Access, name: str, path: str) -> None:
 
 
 def before_change(access: Access, name: str) -> str:
-    """A member that cannot start may still be repaired: then its database file is saved."""
+    """Save a snapshot, and return its path. If none can be had and the member is down, save its database file."""
     host, path = access.host, default_path(access.host, name)
     member = host.components[name]
     try:
         take(access, name, path)
-    except Day2Error:
+    except Day2Error as error:
         database = f"{member.path('data-dir')}/member/snap/db"
         if member.process() or not os.path.exists(database):
             raise
+        log.debug("saving %s instead of a snapshot: %s", database, error)
         _save(host, path, os.path.getsize(database), _with_digest(database))
     return path
 
 
 def verify(path: str) -> tuple[str, str]:
-    """Returns the database's SHA-256, and the whole file's."""
+    """Check a snapshot's checksum. Return the database's SHA-256, and the whole file's."""
     check = SnapshotCheck()
     for chunk in files.chunks_of(path):
         check.add(chunk)

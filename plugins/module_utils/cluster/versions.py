@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 
 from ..config.components import ETCDS, KUBELET
@@ -12,9 +13,11 @@ from ..node.static_pod import StaticPod
 from ..node.units import EtcdUnit
 from . import stopping
 
+log = logging.getLogger(__name__)
+
 
 def versions_on(host: Host) -> dict[str, str]:
-    """By component: a pod's image, or what the program says. Empty where that is unknown."""
+    """Map each component to its pod's image, or to the version that its program prints. An unknown one is empty."""
     return {name: _version(each) for name, each in host.components.items() if name != KUBELET}
 
 
@@ -31,9 +34,10 @@ def _version(component: Component) -> str:
 
 
 def _is_etcd(path: str) -> bool:
-    """A unit may run a script of that name, which would start a container whatever it is asked."""
+    """Say whether this is the etcd binary. A script of that name would start a container whatever it is asked."""
     try:
         with open(path, "rb") as file:
             return path.endswith("/etcd") and file.read(4) == b"\x7fELF"
-    except OSError:
+    except OSError as error:
+        log.debug("%s cannot be read, so its version is unknown: %s", path, error)
         return False

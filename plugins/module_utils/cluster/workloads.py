@@ -1,13 +1,16 @@
-"""The pods that have run since before a change of trust, and their restart."""
+"""Find the pods that have run since before a change of trust, and restart their workloads."""
 
 from __future__ import annotations
 
+import logging
 from typing import Iterator, NamedTuple
 
-from .. import clock
+from .. import clock, progress
 from ..clients.kube import Api
 from ..errors import Day2Error
 from ..records import Json
+
+log = logging.getLogger(__name__)
 
 AT_A_TIME = 3
 _MARK = "day2.kubeadm/restarted-after"
@@ -33,27 +36,33 @@ def older_pods(api: Api, since: str) -> list[str]:
 
 
 def restart(api: Api, since: str, timeout: float, check_mode: bool) -> Json:
-    """Those that own such a pod, a few at a time. The mark holds `since`, so a repeat only goes on waiting."""
+    """Restart the workloads that own a pod older than `since`, a few at a time.
+
+    The annotation that restarts them holds `since`, so a repeat restarts nothing again and only goes on waiting.
+    """
     owners: dict[str, Workload | None] = {}
     pods_of: dict[Workload | None, list[str]] = {}
     for pod in _older(api, since):
         pods_of.setdefault(_rolling_owner(api, pod, owners), []).append(_label(pod))
     bare = pods_of.pop(None, [])
-    due = [each for each in sorted(filter(None, pods_of)) if not check_mode]
+    due = [] if check_mode else sorted(filter(None, pods_of))
     for start in range(0, len(due), AT_A_TIME):
         batch = due[start : start + AT_A_TIME]
         for each in batch:
+            log.debug("restarting %s, for its pods %s", each, pods_of[each])
             body = {"spec": {"template": {"metadata": {"annotations": {_MARK: since}}}}}
             api.ask("PATCH", each.path, body, 30, _PATCH, also=(404,))
         for each in batch:
             _await(api, each, pods_of[each], timeout)
-    listed = ", ".join(bare[:20]) + ", ..." * (len(bare) > 20)
+    warnings = []
+    if bare:
+        listed = ", ".join(bare[:20]) + (", ..." if len(bare) > 20 else "")
+        warnings.append(f"No workload that rolls by itself owns these pods, so restart them yourself: {listed}")
     verb = "would restart" if check_mode else "restarted"
     return {
         "changed": bool(pods_of),
         "msg": f"{verb} {', '.join(map(str, pods_of))}" if pods_of else "",
-        "warnings": [f"No workload that rolls by itself owns these pods, so restart them yourself: {listed}"]
-        * bool(bare),
+        "warnings": warnings,
     }
 
 
@@ -70,8 +79,9 @@ def has_rolled(workload: Json) -> bool:
 
 
 def _await(api: Api, workload: Workload, old_pods: list[str], timeout: float) -> None:
-    """The time counts from its last progress. A StatefulSet's new pod has the old one's name."""
+    """Wait until the workload has rolled and its old pods have gone. The timeout counts from its last progress."""
     seen, deadline = None, 0.0
+    # A StatefulSet's new pod has the old one's name.
     waiting = [] if workload.kind == "StatefulSet" else list(old_pods)
     while True:
         found = api.get(workload.path)
@@ -85,19 +95,20 @@ def _await(api: Api, workload: Workload, old_pods: list[str], timeout: float) ->
             waiting.pop()
         if has_rolled(found) and not waiting:
             return
-        progress = found.get("status", {}).get("updatedReplicas", found.get("status", {}).get("updatedNumberScheduled"))
-        if not deadline or progress != seen:
-            seen, deadline = progress, clock.now() + timeout
+        updated = found.get("status", {}).get("updatedReplicas", found.get("status", {}).get("updatedNumberScheduled"))
+        if not deadline or updated != seen:
+            seen, deadline = updated, clock.now() + timeout
         if clock.now() > deadline:
             raise Day2Error(
                 f"{workload} has made no progress for {timeout:.0f}s since its restart, so no further workload was"
                 " restarted. Repair it, then run again."
             )
+        progress.waiting_for(f"{workload} to roll: {updated or 0} pods are updated")
         clock.sleep(1)
 
 
 def _older(api: Api, since: str) -> Iterator[Json]:
-    """Static pods have neither a token nor the cluster's copy of the CA."""
+    """Yield the pods that started before `since` and mount a token or the cluster's CA. Static pods have neither."""
     for pod in api.pages("/api/v1/pods?fieldSelector=status.phase%3DRunning"):
         statuses = [*pod["status"].get("containerStatuses", []), *pod["status"].get("initContainerStatuses", [])]
         starts = [each["state"]["running"]["startedAt"] for each in statuses if "running" in each["state"]]
@@ -107,6 +118,7 @@ def _older(api: Api, since: str) -> Iterator[Json]:
 
 
 def _rolling_owner(api: Api, pod: Json, known: dict[str, Workload | None]) -> Workload | None:
+    """Return the workload that replaces this pod when its template changes, if there is one. `known` is a cache."""
     owner = _controller(pod)
     if owner and owner.path not in known:
         top = _controller(api.get(owner.path) or {}) if owner.kind == "ReplicaSet" else owner

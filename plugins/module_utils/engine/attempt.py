@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import functools
+import logging
 from dataclasses import dataclass
 from typing import Sequence
 
 from .. import clock
 from ..checks import canary, health
-from ..checks.node_proof import NodeProof
 from ..checks.proof import Proof, prove
 from ..checks.smoke_tests import SmokeTests
-from ..cluster import stored
-from ..config.components import APISERVER, KUBELET, LEASE_HOLDERS
+from ..config.components import APISERVER, LEASE_HOLDERS
 from ..errors import Day2Error, describe
 from ..node import files, secret_flags, staleness
 from ..node.files import Write
@@ -26,6 +25,8 @@ from .restart import Restarter
 from .rollout_options import RolloutOptions
 from .undo import Undo
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class Attempt:
@@ -33,23 +34,26 @@ class Attempt:
     plan: HostPlan
     restarter: Restarter
     features: Sequence[Feature]
-    # The digest that each file had when the agenda was made.
+    # The digest that each file had when the plan was made.
     seen: dict[str, str]
-    # These two get what happens.
+    # The attempt reports its results in these two.
     outcome: Outcome
     remarks: list[str]
 
     def make(self, run_id: str) -> None:
+        """Write the files, restart and prove the components, and run the checks. On a failure, undo and raise."""
         host, plan, restarter, outcome = self.options.host, self.plan, self.restarter, self.outcome
         awaited = [name for name in host.components if name in plan.awaited]
         watched = [name for name in host.components if name not in awaited and plan.affected]
         watched += [name for name in host.consumers if name in plan.restarts]
         down = [name for name in watched if health.error_of(restarter.access, host.restartable[name])]
-        smoke_tests = SmokeTests(restarter.gate.other_api_servers, [*self.options.allow_unsafe_flags, *plan.waived])
+        log.debug("down before the turn: %s; awaited from an interrupted turn: %s", down, awaited)
+        waived = [*self.options.allow_unsafe_flags, *plan.waived]
+        smoke_tests = SmokeTests(restarter.gate.other_api_servers, waived, [each.smoke_tests for each in self.features])
         if plan.affected or awaited:
             earlier = [name for journal in plan.unfinished for name in journal.index.get(REQUIRED_SMOKE_TESTS, [])]
             smoke_tests.before(host.in_prospect(plan.writes), outcome.changes, earlier)
-        node = NodeProof(restarter.access) if KUBELET in plan.settings else None
+        verifications = [each.prepare_verification(restarter.access, plan.settings) for each in self.features]
         staleness.record(host, host.restartable.values())
         if any(change.edits for change in plan.changes):
             secret_flags.remember(host.state, self.options.secret_flags)
@@ -69,14 +73,16 @@ class Attempt:
                 self._await([name for name in awaited if name not in LEASE_HOLDERS])
             self._load(journal)
             self._await(awaited)
-            self.remarks += node.require(self.options.seconds("timeout")) if node else []
+            for verify in filter(None, verifications):
+                self.remarks += verify(self.options.seconds("timeout"))
             smoke_tests.after(APISERVER in down)
             self._watch(smoke_tests, [*restarter.touched, *outcome.reloaded, *awaited])
         except (Day2Error, OSError) as error:
+            log.debug("the turn has failed: %s", describe(error))
             outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
-            left = self._undo(journals, awaited) if outcome.changed else ""
+            state_left = self._undo(journals, awaited) if outcome.changed else ""
             cause = describe(error).rstrip(". ")
-            raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + left) from None
+            raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + state_left) from None
         finally:
             outcome.restarted = [name for name in host.restartable if name in (*outcome.restarted, *restarter.touched)]
             outcome.backup = journal.folder if _wrote([journal]) else ""
@@ -86,16 +92,17 @@ class Attempt:
         for each in journals:
             each.close(DONE)
         staging.sweep(host.state)
-        stored.remember(host)
+        for feature in self.features:
+            feature.after_turn(host)
 
     def _await(self, names: list[str]) -> None:
-        """For what a turn that was cut short had set out to restart."""
+        """Wait until the components that an interrupted turn had set out to restart are healthy."""
         prove(
             [Proof(self.restarter.access, name, may_be_stale=True) for name in names], self.options.seconds("timeout")
         )
 
     def _load(self, journal: Journal) -> None:
-        """What has not reloaded after all is restarted. A consumer that was broken before holds up nothing."""
+        """Restart what is due, and what has failed to reload. A consumer that was broken before is not awaited."""
         host, restarter, outcome = self.options.host, self.restarter, self.outcome
         late = [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]
         names = [*self.plan.restarts, *late]
@@ -112,6 +119,7 @@ class Attempt:
             outcome.reloaded = [name for name in outcome.reloaded if name not in restarter.touched]
 
     def _watch(self, smoke_tests: SmokeTests, touched: list[str]) -> None:
+        """If this host is the canary, watch its components for the time that the operator has set."""
         began, seconds = clock.now(), self.options.seconds("canary")
         if seconds and touched:
             names = [name for name in {*self.options.host.components, *touched} if name not in self.outcome.down]
@@ -119,10 +127,11 @@ class Attempt:
             self.outcome.seconds["canary"] = round(clock.now() - began, 1)
 
     def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:
-        """Our locks do not bind a person with an editor, and a turn takes a minute."""
+        """Write the files, unless someone has edited them during the turn. Our locks do not stop an editor."""
         edited = [write.path for write in writes if digest_at(write.path) != self.seen[write.path]]
         if edited:
             raise Day2Error(f"Someone changed {', '.join(edited)} during this turn, and that stays. Run again")
+        log.debug("writing %s", [write.path for write in writes])
         journal.apply(writes, restart)
         self.seen.update(files.digests(writes))
 

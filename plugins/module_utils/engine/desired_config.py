@@ -1,7 +1,8 @@
-"""Stage a wish for its host's turn."""
+"""Stage a component's desired config for its host's turn."""
 
 from __future__ import annotations
 
+import logging
 from typing import Sequence
 
 from ..errors import Day2Error
@@ -13,13 +14,15 @@ from .host_options import HostOptions
 from .host_plan import render_all
 from .outcome import Outcome
 
+log = logging.getLogger(__name__)
+
 
 def stage_desired_config(
     options: HostOptions, desired: DesiredConfig, features: Sequence[Feature]
 ) -> tuple[Outcome, Json]:
-    """It is tried on the host as that will be, so that a refusal comes before any turn.
+    """Try the desired config on the host as it will be, so that a refusal comes before any turn, and stage it.
 
-    Also returns what waits now, as a turn in check mode must be told it.
+    Return the outcome, and the pending config by component. Check mode stages nothing, so its turn must be given that.
     """
     host, stage, name = options.host, options.stage_name, desired.component
     waiting = staging.desired_configs(host.state, stage)
@@ -30,6 +33,7 @@ def stage_desired_config(
     except Day2Error as error:
         advice = f" {staging.how_to_drop_desired_configs(host.state, stage)}" if earlier else ""
         raise Day2Error(f"{str(error).rstrip('.')}. Nothing was changed.{advice}") from None
+    log.debug("the desired config of %s would write %s", name, [write.path for write in change.writes])
     if change.writes and not options.check_mode:
         secret_flags.remember(host.state, options.secret_flags)
         staging.save_desired_configs(host.state, stage, [*waiting, desired], options.secrets)

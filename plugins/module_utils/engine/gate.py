@@ -1,10 +1,10 @@
-"""Ask the cluster, afresh and under its lock, whether a component may go down."""
+"""The gate: ask the cluster, afresh and under its lock, whether a component may go down."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 
-from .. import clock
+from .. import clock, progress
 from ..checks import health
 from ..clients import http
 from ..clients.lock import ClusterLock
@@ -19,6 +19,8 @@ from ..errors import Day2Error
 from ..node.component import Component
 from .quorum import ALWAYS, api_refusal_reason, etcd_refusal_reason
 
+log = logging.getLogger(__name__)
+
 # An election, or a member that has just come back, needs a moment.
 PATIENCE = 10
 
@@ -29,15 +31,18 @@ class Gate:
         self.other_api_servers = OtherApiServers(access)
 
     def require(self, name: str, doing: str = "restarting") -> None:
+        """Return once the component may stop. Raise if the gate stays closed for `PATIENCE` seconds."""
         deadline = clock.now() + PATIENCE
         while True:
             held = self._take_lock()
             refusal = self.refusal_reason(name)
             # If etcd has only now come back, the lock can be had, and the question must be asked under it.
             if not refusal and (held or not self._take_lock()):
+                log.debug("the gate is open for %s (cluster lock held: %s)", name, held)
                 return
             if refusal and clock.now() > deadline:
                 raise Day2Error(f"Not {doing} {name} on {self.access.host.name}: {refusal}")
+            progress.waiting_for(f"the gate of {name} to open: {refusal or 'etcd has only just come back'}")
             clock.sleep(1)
 
     def refusal_reason(self, name: str) -> str | None:
@@ -46,6 +51,7 @@ class Gate:
         return self._for_api() if name == APISERVER else None
 
     def api_needs_local_etcd(self) -> bool:
+        """Say whether this host's API server knows no etcd member but the local one."""
         components = self.access.host.components
         if APISERVER not in components or ETCD not in components:
             return False
@@ -54,23 +60,33 @@ class Gate:
         return all(is_loopback(host) or host in own for host in hosts)
 
     def leads(self, member: Component) -> bool:
+        """Say whether this member is known to be etcd's leader."""
         etcd = self.access.etcd(member.name)
-        with contextlib.suppress(Day2Error):
-            status = etcd.call(health.client_endpoint(member), "maintenance/status", {}) if etcd else {}
-            return bool(etcd and status.get("leader") == status["header"]["member_id"])
-        return False
+        if not etcd:
+            return False
+        try:
+            status = etcd.call(health.client_endpoint(member), "maintenance/status", {})
+        except Day2Error as error:
+            log.debug("whether %s leads is unknown: %s", member.name, error)
+            return False
+        return bool(status.get("leader") == status["header"]["member_id"])
 
     def hand_over_leadership(self, member: Component) -> None:
-        """An explicit transfer costs a tenth of the pause that an election does. If it fails, there is an election."""
+        """If this member leads, make another the leader. That costs a tenth of the pause of an election."""
         etcd = self.access.etcd(member.name)
-        with contextlib.suppress(Day2Error):
-            members = etcd.roll_call() if etcd and self.leads(member) else []
+        if not etcd or not self.leads(member):
+            return
+        try:
+            members = etcd.roll_call()
             me = own_member(members, member)
             successors = [each for each in members if not (each.error or each.learner) and each is not me]
-            if etcd and successors:
+            if successors:
+                log.debug("moving the leadership of %s to %s", member.name, successors[0].label)
                 etcd.call(
                     health.client_endpoint(member), "maintenance/transfer-leadership", {"targetID": successors[0].id}
                 )
+        except Day2Error as error:
+            log.debug("the leadership of %s was not moved, so there will be an election: %s", member.name, error)
 
     def _take_lock(self) -> bool:
         return not self._lock or self._lock.take()
@@ -90,6 +106,7 @@ class Gate:
                 raise Day2Error("this host has no valid certificate for it")
             members = etcd.roll_call()
         except Day2Error as error:
+            log.debug("the members of %s cannot be listed: %s", member.name, error)
             # Nobody answers. That is a cluster that is down, unless it is only our question that failed.
             if self._allow == ALWAYS or self._is_down(member, or_silent=True):
                 return None
@@ -103,11 +120,15 @@ class Gate:
         # A member that was started without a quorum answers nothing. Beside a healthy peer, silence is no proof.
         if me.error and not self._is_down(member, or_silent=all(each.error for each in members)):
             me.error = None
+        log.debug("errors of the members of %s: %s", member.name, {each.label: each.error for each in members})
         refusal = etcd_refusal_reason(members, me, self._allow, self.access.inventory.etcd)
         return refusal or (self._for_api() if member.name == ETCD and self.api_needs_local_etcd() else None)
 
     def _is_down(self, component: Component, or_silent: bool = False) -> bool:
-        """Known to be down, and not just for a moment. One that we cannot ask, or whose probes pass, may still work."""
+        """Say whether the component is known to be down, three times in a row.
+
+        One that we cannot ask, or whose probes pass, may still work. With `or_silent`, no answer counts as down.
+        """
         for _ in range(3):
             error = health.error_of(self.access, component)
             if not error or not (error.certain or (or_silent and error.silent)) or health.votes(component):
@@ -118,6 +139,7 @@ class Gate:
     def _for_api(self) -> str | None:
         access, others = self.access, self.other_api_servers.errors()
         own, refusal = access.host.components[APISERVER], api_refusal_reason(others, self._allow)
+        log.debug("errors of the other API servers: %s", others)
         is_unknown = not others and access.api_list_error and len(access.inventory.control_plane) != 1
         if is_unknown and self._allow != ALWAYS and not health.error_of(access, own):
             return (

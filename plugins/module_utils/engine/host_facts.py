@@ -1,8 +1,8 @@
-"""What the controller wants to know of a host, whichever module it calls."""
+"""Gather the facts that the controller wants of a host, whichever module it calls."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 
 from ..cluster.access import Access
 from ..config.components import APISERVER, ETCD
@@ -12,12 +12,16 @@ from ..node.history import history
 from ..records import Json
 from .host_options import HostOptions
 
+log = logging.getLogger(__name__)
+
 
 def host_facts(options: HostOptions) -> Json:
     host = options.host
     found: Json = {"components": list(host.components), "node_name": host.node_name}
-    with contextlib.suppress(Day2Error, OSError):
+    try:
         found["consumers"] = sorted({name.partition("/")[0] for name, each in host.consumers.items() if each.loads()})
+    except (Day2Error, OSError) as error:
+        log.debug("the consumers are unknown: %s", describe(error))
     try:
         found["history"] = history(host.state)
     except (Day2Error, OSError) as error:
@@ -28,16 +32,20 @@ def host_facts(options: HostOptions) -> Json:
 
 
 def _peers(access: Access) -> dict[str, dict[str, list[str]]]:
-    """For the control plane and for etcd, each one's name and addresses. Nothing is known of what does not answer."""
+    """Return the names and addresses of the control plane's nodes and etcd's members. An unknown list is left out."""
     peers = {}
-    with contextlib.suppress(Day2Error):
+    try:
         if APISERVER in access.host.components:
             peers[APISERVER] = {
                 node["metadata"]["name"]: [each["address"] for each in node.get("status", {}).get("addresses") or []]
                 for node in access.control_plane_nodes()
             }
-    with contextlib.suppress(Day2Error):
+    except Day2Error as error:
+        log.debug("the control plane's nodes are unknown: %s", error)
+    try:
         etcd = access.etcd() if ETCD in access.host.components else None
         if etcd:
             peers[ETCD] = {each.label: [endpoint(url).host for url in each.peer_urls] for each in etcd.members()}
+    except Day2Error as error:
+        log.debug("etcd's members are unknown: %s", error)
     return peers

@@ -1,22 +1,26 @@
-"""What a module is called with. Each operation adds its own options in a subclass."""
+"""The options that every module on a host has. Each operation adds its own in a subclass."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import logging
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
 from ..cluster.access import Access, Inventory
 from ..config import consumers
 from ..config.secrets import Secrets
-from ..errors import Day2Error
+from ..errors import Day2Error, describe
 from ..node import secret_flags
 from ..node.host import Host
 from ..node.journal import new_run_id
 from ..node.state import plain_name
+from ..node.state_shapes import DESIRED_CONFIGS
 from ..records import record
-from . import staging
+
+log = logging.getLogger(__name__)
+
+DEFAULT_STAGE = "shared"
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,11 @@ class HostOptions:
     host_name: str = ""
     run_id: str = ""
     stage_id: str = ""
-    # From the controller: whether it wants a census, "own" or with "peers"; what ties a proof of a key to this run;
-    # and the values and flags that it knows to be secret.
+    # The controller sets the next four. This one asks for host facts in the result: "own", or "peers" for more.
     host_facts: str = ""
+    # A random text that ties a key's fingerprint to this run.
     challenge: str = ""
+    # The values, and the names of the flags, that the controller knows to be secret.
     secrets: Sequence[str] = ()
     secret_flags: Sequence[str] = ()
     restart_consumers: Sequence[Any] = (consumers.KUBE_VIP,)
@@ -58,17 +63,23 @@ class HostOptions:
 
     @property
     def stage_name(self) -> str:
-        return plain_name(self.stage_id or staging.SHARED, "stage_id")
+        return plain_name(self.stage_id or DEFAULT_STAGE, "stage_id")
 
     @functools.cached_property
     def hidden(self) -> Secrets:
-        """What no result may show. Ask before the work, which may drop the last trace of one."""
+        """Return the secrets that no result may show. Read this before the work, which may remove their last trace."""
         secrets = Secrets(self.secret_flags)
         secrets.give(self.secrets)
         # Whatever fails here fails the work too, before that can quote what could not be read.
-        with contextlib.suppress(Day2Error, OSError):
+        try:
             secret_flags.learn(self.host, secrets)
-        with contextlib.suppress(Day2Error, OSError):
-            for stage in (staging.SHARED, self.stage_name):
-                staging.learn_secrets(self.host.state, stage, secrets)
+        except (Day2Error, OSError) as error:
+            log.debug("the secrets in this host's flags are unknown: %s", describe(error))
+        try:
+            for stage in (DEFAULT_STAGE, self.stage_name):
+                staged = self.host.state.load(DESIRED_CONFIGS, f"{stage}.json")
+                secrets.give(staged.get("secrets", []))
+                secrets.learn(staged)
+        except (Day2Error, OSError) as error:
+            log.debug("the secrets in what is staged are unknown: %s", describe(error))
         return secrets

@@ -1,4 +1,4 @@
-"""What one host's turn will do."""
+"""Work out what one host's turn will write and restart."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .change import Change, DesiredConfig, Feature, writes_of
 class TurnRequest:
     """What a turn is asked for."""
 
-    # It may restart these. Those `forced` restart in any case.
+    # The turn may restart these components. Those in `forced` restart in any case.
     components: Collection[str]
     forced: Collection[str] = ()
     stages: Sequence[str] = ()
@@ -38,12 +38,14 @@ class TurnRequest:
 @dataclass
 class HostPlan:
     changes: list[Change] = field(default_factory=list)
-    # Written at the start of the turn, and each at its component's restart.
+    # `files` are written at the start of the turn, and each component's `settings` at its restart.
     files: list[Write] = field(default_factory=list)
     settings: dict[str, list[Write]] = field(default_factory=dict)
+    # By component, why it restarts.
     restarts: dict[str, str] = field(default_factory=dict)
-    # For those that need a restart only to load files: the files. And those that will load them without one.
+    # For each component that needs a restart only to load files, those files.
     to_load: dict[str, list[str]] = field(default_factory=dict)
+    # The components that will load their new files without a restart, each with the reason.
     reloads: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # Turns that were cut short, and that this one finishes or undoes.
@@ -59,7 +61,7 @@ class HostPlan:
 
     @property
     def awaited(self) -> list[str]:
-        """What the turns that were cut short had set out to restart."""
+        """The components that interrupted turns had set out to restart."""
         return [name for journal in self.unfinished for name in journal.index["restarts"]]
 
     @property
@@ -75,22 +77,25 @@ class HostPlan:
 
 
 def host_plan_for(host: Host, request: TurnRequest, features: Sequence[Feature]) -> HostPlan:
+    """Plan a turn from the request, the writes that interrupted turns have left, and the live processes."""
     unfinished = Journal.unfinished(host.state)
-    left = pending(unfinished)
-    view = host.after(left)
+    unwritten = pending(unfinished)
+    view = host.after(unwritten)
     if request.undo_run and request.undo_component:
-        plan = undoing(view, *_reversal_for(host, request, left), features)
+        plan = undoing(view, *_reversal_for(host, request, unwritten), features)
     elif request.undo_run:
-        plan = undoing(view, *reversal(_steps_of(host, request.undo_run, features), left), features)
+        plan = undoing(view, *reversal(_steps_of(host, request.undo_run, features), unwritten), features)
     else:
         plan = _forward(view, request, features)
     plan.unfinished = unfinished
     if not is_undoing(unfinished):
-        _resume_settings(host, plan, left)
+        _resume_settings(host, plan, unwritten)
     # A new mode is nothing to load.
-    news = [write for write in plan.files if not write.force_mode or write.content != view.read(write.path)]
-    touched = _users_of(view, [*left, *news], request.assumed)
-    for name, component in host.restartable.items() if host.live else ():
+    new_content = [write for write in plan.files if not write.force_mode or write.content != view.read(write.path)]
+    touched = _users_of(view, [*unwritten, *new_content], request.assumed)
+    if not host.live:
+        return plan
+    for name, component in host.restartable.items():
         process = component.process()
         if name in host.consumers and not process:
             continue
@@ -108,7 +113,7 @@ def host_plan_for(host: Host, request: TurnRequest, features: Sequence[Feature])
 
 
 def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: Sequence[Feature]) -> HostPlan:
-    """Everything goes back, except what a feature keeps and the `foreign` files that someone has changed since."""
+    """Plan an undo. All goes back but what a feature keeps, and the `foreign` files that someone has changed since."""
     kept = {path: why for feature in features for path, why in feature.keeps(host, writes).items()}
     plan = HostPlan(warnings=[f"{path} has been changed since, so it stays as it is." for path in foreign])
     plan.warnings += [f"{path} is not put back: {why}." for path, why in kept.items() if why]
@@ -123,19 +128,19 @@ def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: S
 
 
 def render_all(host: Host, desired_configs: Iterable[DesiredConfig], features: Sequence[Feature]) -> list[Change]:
-    """Each on top of those before it."""
+    """Render each desired config into a change, on top of those before it."""
     changes: list[Change] = []
     by_name = {feature.name: feature for feature in features}
     for desired in desired_configs:
         if desired.feature not in by_name:
-            raise Day2Error(f"A newer release has staged a wish for its {desired.feature}. Upgrade the collection")
+            raise Day2Error(f"A newer release has staged a change for {desired.feature}. Upgrade the collection")
         changes.append(by_name[desired.feature].render(host, desired))
         host = host.after(changes[-1].writes)
     return changes
 
 
 def _forward(host: Host, request: TurnRequest, features: Sequence[Feature]) -> HostPlan:
-    """What a component outside this turn would load has to wait: that would be a change without its gate."""
+    """Plan the staged changes. One that a component outside this turn would load waits, since it would skip a gate."""
     plan, allowed = HostPlan(), set(request.components)
     staged: dict[str, Change] = {}
     for stage in request.stages:
@@ -143,8 +148,9 @@ def _forward(host: Host, request: TurnRequest, features: Sequence[Feature]) -> H
             staged.pop(name, None)
             if set(_users_of(host, change.writes)) - set(host.consumers) <= allowed:
                 staged[name] = change
-    for name in staging.void(host.state, request.stages[-1]) if request.stages else ():
-        plan.warnings.append(f"{name} is not installed: its files have changed since it was staged.")
+    if request.stages:
+        for name in staging.void(host.state, request.stages[-1]):
+            plan.warnings.append(f"{name} is not installed: its files have changed since it was staged.")
     plan.files = writes_of(staged.values())
 
     ordered = (desired for name in host.components for desired in request.desired_configs if desired.component == name)
@@ -155,24 +161,27 @@ def _forward(host: Host, request: TurnRequest, features: Sequence[Feature]) -> H
 
 
 def _sort_into(plan: HostPlan, host: Host, writes: Iterable[Write]) -> None:
-    """A file goes only after the settings that name it: no moment may come at which its user could not start."""
+    """Add each write to the plan's files, or to a component's settings.
+
+    A file is removed only after the settings that name it, so that its component could start at any moment.
+    """
     for write in sorted(writes, key=lambda write: not _whose_settings(host, write.path)):
         users = (name for name in plan.settings if write.path in host.components[name].loads())
         owner = _whose_settings(host, write.path) or (next(users, None) if write.content is None else None)
         (plan.settings.setdefault(owner, []) if owner else plan.files).append(write)
 
 
-def _resume_settings(host: Host, plan: HostPlan, left: Sequence[Write]) -> None:
-    """Settings that an interrupted turn had noted, but not written, still come with a restart."""
-    for name in filter(None, dict.fromkeys(_whose_settings(host, write.path) for write in left)):
-        own = (write for write in (*left, *plan.writes) if _whose_settings(host, write.path) == name)
+def _resume_settings(host: Host, plan: HostPlan, unwritten: Sequence[Write]) -> None:
+    """Add the settings that an interrupted turn had journaled but not written. They still come with a restart."""
+    for name in filter(None, dict.fromkeys(_whose_settings(host, write.path) for write in unwritten)):
+        own = (write for write in (*unwritten, *plan.writes) if _whose_settings(host, write.path) == name)
         plan.settings[name] = list({write.path: write for write in own}.values())
         plan.files = [write for write in plan.files if _whose_settings(host, write.path) != name]
         _with_quiet_settings_as_files(host, plan)
 
 
 def _with_quiet_settings_as_files(host: Host, plan: HostPlan) -> HostPlan:
-    """A write that changes a file's text, but not what the process gets, needs no restart."""
+    """Treat as plain files the settings whose text changes, but not their meaning. Those need no restart."""
     for name in list(plan.settings):
         if not host.live or host.components[name].runs_like(host.after(plan.settings[name]).components[name]):
             plan.files += plan.settings.pop(name)
@@ -180,7 +189,7 @@ def _with_quiet_settings_as_files(host: Host, plan: HostPlan) -> HostPlan:
 
 
 def _whose_settings(host: Host, path: str) -> str | None:
-    """A component's are its source, and the notes in the state folder that bear its name."""
+    """Name the component whose settings a path holds: its manifest or config file, or its note in the state folder."""
     for name, component in host.components.items():
         is_note = path.startswith(host.state.folder + "/") and os.path.basename(path) == f"{name}.json"
         if is_note or (component.source and path == os.path.realpath(component.source)):
@@ -189,32 +198,37 @@ def _whose_settings(host: Host, path: str) -> str | None:
 
 
 def _steps_of(host: Host, runs: str, features: Sequence[Feature]) -> list[Journal]:
+    """Return these runs' journals that are not yet undone. Raise if a feature forbids their rollback."""
     steps = []
     for run in plain_names(runs, "undo_run"):
         own = [step for step in Journal.of_run(host.state, run) if step.index["outcome"] != UNDONE]
         paths = {entry["path"] for step in own for entry in step.index["entries"]}
-        for refusal in filter(None, (feature.against_rollback(host, paths) for feature in features)):
-            raise Day2Error(f"Run {run} {refusal}")
+        for feature in features:
+            refusal = feature.against_rollback(host, paths)
+            if refusal:
+                raise Day2Error(f"Run {run} {refusal}")
         steps += own
     return steps
 
 
-def _reversal_for(host: Host, request: TurnRequest, left: Sequence[Write]) -> tuple[list[Write], list[str]]:
+def _reversal_for(host: Host, request: TurnRequest, unwritten: Sequence[Write]) -> tuple[list[Write], list[str]]:
     """Return the writes that undo one component's latest change, and its paths that someone has changed since."""
     steps = _steps_of(host, request.undo_run, ())
     for step in reversed(steps):
         paths = step.index.get("paths_of", {}).get(request.undo_component)
         if paths:
-            writes, foreign = reversal([step], left)
+            writes, foreign = reversal([step], unwritten)
             return [write for write in writes if write.path in paths], [path for path in foreign if path in paths]
     return [], []
 
 
 def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) -> dict[str, list[str]]:
-    """The components and consumers that load any of these files, each with those that it loads."""
+    """Map each component or consumer that loads any of these files to those that it loads."""
     changed = {write.path for write in writes} | set(paths)
     users = {}
-    for name, component in host.after(writes).restartable.items() if changed else ():
+    if not changed:
+        return {}
+    for name, component in host.after(writes).restartable.items():
         loads = component.loads()
         if name == KUBELET and host.kubelet:
             loads.append(

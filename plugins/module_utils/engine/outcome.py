@@ -1,4 +1,4 @@
-"""What a turn says of itself: before it is taken, and after."""
+"""A turn's results: the survey before it, and the outcome after it."""
 
 from __future__ import annotations
 
@@ -50,6 +50,7 @@ class Outcome(Survey):
     diff: list[dict[str, str]] = field(default_factory=list)
 
     def summary(self, check_mode: bool) -> str:
+        """Say in one line what was restarted and checked, and how long that took."""
         seconds = self.seconds
         each = ", ".join(f"{name} ({seconds[name]}s)" if name in seconds else name for name in self.restarted)
         verbs = ("would reload", "would restart") if check_mode else ("reloaded", "restarted")
@@ -57,6 +58,8 @@ class Outcome(Survey):
         if not parts or check_mode:
             return "; ".join(parts) or "nothing to restart"
         passed = list(self.witnesses.values()).count(PASSED)
-        parts += [f"{passed} witnesses passed ({seconds['witnesses']}s)"] if passed else []
-        parts += [f"watched as the canary ({seconds['canary']}s)"] if "canary" in seconds else []
+        if passed:
+            parts.append(f"{passed} smoke tests passed ({seconds['witnesses']}s)")
+        if "canary" in seconds:
+            parts.append(f"watched as the canary ({seconds['canary']}s)")
         return "; ".join([*parts, f"{seconds['total']}s in all"])

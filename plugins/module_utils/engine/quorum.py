@@ -1,4 +1,4 @@
-"""May one more go down? Pure decisions, each with its reason."""
+"""Decide whether one more etcd member or API server may go down. No function here does I/O."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def etcd_refusal_reason(
 
 
 def api_refusal_reason(others: Mapping[str, str | None], allow_downtime: str) -> str | None:
-    """`others` maps each other API server to its trouble."""
+    """Say why this API server may not stop, or return None. `others` maps each other server to its error."""
     if allow_downtime == ALWAYS or None in others.values():
         return None
     if others:

@@ -1,13 +1,12 @@
-"""Leaves that etcd and the API server take up by themselves, with no restart."""
+"""Let etcd and the API server load renewed leaf certificates by themselves, with no restart."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 from datetime import datetime, timedelta, timezone
 from typing import Collection
 
-from .. import clock
+from .. import clock, progress
 from ..checks import health
 from ..clients import http
 from ..cluster import stopping
@@ -38,17 +37,19 @@ _API = (
         *("proxy-client-cert-file", "proxy-client-key-file", "kubelet-client-certificate", "kubelet-client-key"),
     ),
 )
-# It looks at that last pair every five minutes.
+# The API server reads its client pair for kubelets every five minutes.
 _POLLED, _LEAST_LEFT = 330, timedelta(minutes=10)
-# Where it misses the event, it finds its serving pair within a minute.
+# If the API server misses the file event, it still finds its new serving pair within a minute.
 _PATIENCE = 65
 _RENEWED_EARLY = timedelta(days=30)
 
 
 def choose(access: Access, plan: HostPlan) -> None:
-    """Move what can do without a restart to the agenda's reloads. The others' reasons get why they cannot."""
+    """Move the components that need no restart to the plan's reloads. For each other one, add why it needs one."""
     view = access.host.in_prospect(plan.writes)
-    for name in (name for name in (*ETCDS, APISERVER) if name in plan.to_load):
+    for name in (*ETCDS, APISERVER):
+        if name not in plan.to_load:
+            continue
         why = _refusal_reason(access, view, name, plan.to_load[name])
         if why:
             plan.restarts[name] = f"{why}, and {plan.restarts[name]}"
@@ -57,10 +58,13 @@ def choose(access: Access, plan: HostPlan) -> None:
 
 
 def is_proved(access: Access, name: str) -> bool:
-    """Whether new handshakes get what is on disk. If so, the process is recorded as having loaded it."""
+    """Wait until new handshakes get the certificates on disk, and say whether they do. If so, record the reload."""
     component = access.host.components[name]
     process = component.process()
-    if not process or not clock.until(lambda: _serves_the_new(access, component) or not process.alive, _PATIENCE):
+    progress.waiting_for(f"{name} to serve its new certificates")
+    if not process or not clock.until(
+        lambda: _serves_new_certificates(access, component) or not process.alive, _PATIENCE
+    ):
         return False
     if not process.alive or health.error_of(access, component):
         return False
@@ -69,6 +73,7 @@ def is_proved(access: Access, name: str) -> bool:
 
 
 def _refusal_reason(access: Access, view: Host, name: str, paths: Collection[str]) -> str | None:
+    """Say why the component cannot load these files without a restart, or return None."""
     component = access.host.components[name]
     process = component.process()
     if not process or component.drift(process):
@@ -96,7 +101,7 @@ def _version(component: Component, process: Process) -> tuple[int, int] | None:
 
 
 def _named_only_by(component: Component, flags: Collection[str]) -> set[str]:
-    """A file that has a second job, as trust or as the key for tokens, is read for that only once."""
+    """Return the files that only these flags name. A file that is also a CA or a token key is read only at start."""
     named = [(flag, os.path.realpath(component.host_path(path))) for flag, path in named_paths(component.flags)]
     return {path for flag, path in named if flag in flags} - {path for flag, path in named if flag not in flags}
 
@@ -126,8 +131,8 @@ def _api_refusal_reason(
     return None
 
 
-def _serves_the_new(access: Access, component: Component) -> bool:
-    with contextlib.suppress(Day2Error):
+def _serves_new_certificates(access: Access, component: Component) -> bool:
+    try:
         if component.name == APISERVER:
             ports = [(secure_endpoint(APISERVER, component.flags), "tls-cert-file", http.tls())]
         else:
@@ -140,4 +145,6 @@ def _serves_the_new(access: Access, component: Component) -> bool:
             for port, flag, context in ports
             if port.scheme == "https" and component.path(flag)
         )
-    return False
+    except Day2Error as error:
+        progress.waiting_for(f"{component.name} to serve its new certificates: {error}")
+        return False

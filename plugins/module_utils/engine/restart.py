@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import signal
 from typing import Callable, Collection, Iterator, Mapping, NamedTuple, Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..checks import health
 from ..checks.proof import Proof, prove
 from ..clients.kube import Api
@@ -15,22 +16,24 @@ from ..cluster.drain import drain
 from ..config import shutdown
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.consumers import KUBE_VIP
-from ..config.kubelet import need_drain
 from ..config.listeners import secure_endpoint
 from ..errors import Day2Error
-from ..node import fence, files, staleness, systemd
+from ..node import fence, staleness, systemd
 from ..node.component import Component
 from ..node.files import Write
 from ..node.processes import Process
 from ..node.static_pod import StaticPod
+from .change import Feature
 from .gate import Gate
 from .rollout_options import RolloutOptions
+
+log = logging.getLogger(__name__)
 
 # How long a process other than etcd gets to stop by itself.
 STOP_GRACE = 5
 # The kubelet must have seen a new manifest before the old process dies, or it starts the old one again.
 KUBELET_NOTICES = 2
-# It starts a new pod 10 to 15 s after that, if the old one has gone by then. So this much of a lead keeps two in order.
+# The kubelet starts a new pod 10 to 15 s after that, if the old one has gone. This lead keeps two pods in order.
 POD_LEAD = 5
 
 
@@ -45,13 +48,15 @@ class RestartOptions(NamedTuple):
 
 
 class Restarter:
-    def __init__(self, gate: Gate, restart_options: RestartOptions) -> None:
+    def __init__(self, gate: Gate, restart_options: RestartOptions, features: Sequence[Feature] = ()) -> None:
+        """`features` are needed only by a caller that has settings to write."""
+        self._features = features
         self.gate, self.access, self.host, self._options = gate, gate.access, gate.access.host, restart_options
-        # Everything whose process we ended or replaced, with the seconds that it took to be proved.
+        # The seconds that each restart took to be proved, and everything whose process we have ended or replaced.
         self.seconds: dict[str, float] = {}
         self.touched: list[str] = []
         self.warnings: list[str] = []
-        # Those that are still to be written.
+        # The settings that are still to be written, by component.
         self._settings: dict[str, Sequence[Write]] = {}
         self._already_down: Collection[str] = ()
         self._frozen: dict[str, Process] = {}
@@ -59,7 +64,7 @@ class Restarter:
         self._seen_running: set[str] = set()
 
     def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> dict[str, str]:
-        """These, and what else has to restart with them. The latter have a reason."""
+        """Return these components and those that must restart with them. Each of the latter maps to its reason."""
         wanted = dict.fromkeys(names, "")
         if ETCD in wanted and self.gate.api_needs_local_etcd():
             if self._replaces_pod(ETCD, settings):
@@ -68,8 +73,8 @@ class Restarter:
                 wanted.setdefault(APISERVER, "it must drain before its etcd stops")
         api = self.access.api()
         if APISERVER in wanted and api and self._has_spare():
-            for name in (name for name in LEASE_HOLDERS if name in self.host.components):
-                if self._leads(api, name):
+            for name in LEASE_HOLDERS:
+                if name in self.host.components and self._leads(api, name):
                     wanted.setdefault(name, "it leads, and would exit while its API server is away")
             if self._leads(api, KUBE_VIP):
                 wanted.setdefault(KUBE_VIP, "it must give up the VIP before its API server stops")
@@ -82,7 +87,10 @@ class Restarter:
         write: Callable[[Sequence[Write]], None],
         already_down: Collection[str] = (),
     ) -> None:
-        """`settings` are the writes that change a component's flags. Those `already_down` get no waiting."""
+        """Restart and prove these components and their companions.
+
+        `settings` are passed to `write` at their component's restart. Those `already_down` are not waited for.
+        """
         self._settings, self._write, self._already_down = dict(settings), write, already_down
         names = self.with_companions(names, settings)
         # These need an API server to start, so they come last.
@@ -92,10 +100,12 @@ class Restarter:
         is_stacked = ETCD in names and self.gate.api_needs_local_etcd()
         together = is_stacked and APISERVER in names
 
+        log.debug("restarting %s (etcd and the API server together: %s)", list(names), together)
         if KUBELET in names:
             self._kubelet()
-        for name in (name for name in ETCDS if name in names and not (name == ETCD and together)):
-            self._etcd(name)
+        for name in ETCDS:
+            if name in names and not (name == ETCD and together):
+                self._etcd(name)
         try:
             unproved = [self._apiserver(names, with_etcd=together)] if APISERVER in names else []
             if is_stacked and not together:
@@ -119,7 +129,7 @@ class Restarter:
                 self._drain(old, False, fenced)
                 self._kill_after(old, STOP_GRACE)
             yield
-            # With none, an alarm may keep all of them from being ready, and there is no fence.
+            # With no other server ready, an etcd alarm may keep this one from being ready too. No fence is set then.
             if has_spare:
                 self._wait([Proof(self.access, APISERVER, may_be_stale=True, streak=1)], may_give_up=False)
 
@@ -133,21 +143,20 @@ class Restarter:
                 self._drain(old, True, fenced)
 
     def close(self) -> None:
-        """After a failure the API server stays frozen for the undo, which needs it out of the way too."""
+        """Kill the API server if it is still frozen. After a failure it stays frozen until now, for the undo."""
         self._end_frozen([APISERVER])
 
     def _kubelet(self) -> None:
         with self._proved(KUBELET) as (old,):
-            before = self.host.components[KUBELET].settings
             self._write_settings(KUBELET)
-            kubelet = self.host.kubelet
-            if kubelet and need_drain(before, kubelet.settings):
-                files.place_all(Write(path, None) for path in kubelet.assignments)
             systemd.restart(KUBELET)
             self._kill_after(old, STOP_GRACE)
 
     def _etcd(self, name: str, meanwhile: Callable[[], None] | None = None) -> None:
-        """`meanwhile` is called if a manifest that it writes is sure to give a pod that starts after this member."""
+        """Restart an etcd member.
+
+        `meanwhile` is called only if a manifest that it writes is sure to give a pod that starts after this member.
+        """
         member = self.host.components[name]
         self.gate.require(name)
         self.gate.hand_over_leadership(member)
@@ -166,7 +175,10 @@ class Restarter:
             self.warnings.append(stopping.require_same_data(self.access, name))
 
     def _apiserver(self, names: Collection[str], with_etcd: bool) -> Proof:
-        """It drains before its etcd stops, and both then start side by side. Returns the rest of its proof."""
+        """Restart the API server, and return the proof that is still to be waited for.
+
+        With `with_etcd` the server drains before its etcd stops, and both then start side by side.
+        """
         self.gate.require(ETCD if with_etcd else APISERVER)
         self._step_down(names, with_vip=True)
         began, old = clock.now(), self.host.components[APISERVER].process()
@@ -177,11 +189,11 @@ class Restarter:
             if old and old != self._frozen.get(APISERVER):
                 self._drain(old, park, fenced)
             if with_etcd:
-                # Its node would leave Ready if the kubelet had no API for the time of two pods, one after the other.
+                # The node would leave Ready if its kubelet had no API for the time of two pods, one after the other.
                 self._etcd(ETCD, self._replace_api if APISERVER in self._settings else None)
             self._replace_api()
             self._kill_after(old, STOP_GRACE)
-            # The fence goes at its first sign of health: it then joins the `kubernetes` Service.
+            # The fence goes at the server's first sign of health, since it then joins the `kubernetes` Service.
             self._wait([Proof(self.access, APISERVER, replaces=old, streak=1)])
         self.seconds[APISERVER] = round(clock.now() - began, 1)
         return Proof(self.access, APISERVER, replaces=old)
@@ -193,6 +205,7 @@ class Restarter:
         self._end_frozen([APISERVER])
 
     def _drain(self, old: Process, park: bool, fenced: contextlib.ExitStack) -> None:
+        """Drain the API server, and with `park` leave it frozen. The fence on its port lasts until `fenced` closes."""
         api = self.host.components[APISERVER]
         flags, fences = api.running_flags(old), self._options.fences and self._has_spare()
         coming = self.host.after(self._settings.get(APISERVER, ())).components[APISERVER]
@@ -203,12 +216,14 @@ class Restarter:
             if fences:
                 fenced.enter_context(fence.around(listeners, users, self._cannot_fence))
 
-        self._frozen.update({APISERVER: old} if park else {})
+        if park:
+            self._frozen[APISERVER] = old
         is_ready, identity = not health.error_of(self.access, api), self.access.api_context
-        cut = drain(
+        warning = drain(
             old, flags, identity, is_ready=is_ready, grace=self._options.drain_grace, park=park, shut_out=shut_out
         )
-        self.warnings += [f"{APISERVER} on {self.host.name} {cut}."] if cut else []
+        if warning:
+            self.warnings.append(f"{APISERVER} on {self.host.name} {warning}.")
 
     def _cannot_fence(self, why: str) -> None:
         self.warnings.append(
@@ -217,10 +232,11 @@ class Restarter:
         )
 
     def _leads(self, api: Api, name: str) -> bool:
-        """Whether this host has that component's lease. If an API server that is ready does not tell, that is said."""
+        """Say whether this host holds that component's lease. Warn if a ready API server does not tell."""
         try:
             return vip.held_here(self.host, api) if name == KUBE_VIP else leases.held_here(api, name)
         except Day2Error as error:
+            log.debug("the lease of %s is unknown: %s", name, error)
             warning = f"{name}'s lease cannot be read ({error}), so it is not moved off {self.host.name} first."
             if warning not in self.warnings and not api.health_error():
                 self.warnings.append(warning)
@@ -231,8 +247,8 @@ class Restarter:
         api = self.access.api()
         if not api or not self._has_spare():
             return
-        for name in (name for name in LEASE_HOLDERS if name in names):
-            process = self.host.components[name].process()
+        for name in LEASE_HOLDERS:
+            process = self.host.components[name].process() if name in names else None
             if process and self._leads(api, name):
                 self._touch(name)
                 self._frozen[name] = process
@@ -243,7 +259,7 @@ class Restarter:
                 self.warnings.append(f"No other host took the VIP from {self.host.name}. Check kube-vip on them.")
 
     def _clients(self, before: Mapping[str, Process | None], unproved: Sequence[Proof]) -> None:
-        """One that has lost its lease meanwhile, or given up the VIP, has had its restart."""
+        """Restart the API server's clients. One that has restarted by itself meanwhile is only proved."""
         now = {name: self.host.restartable[name].process() for name in before}
         done = [name for name in before if now[name] not in (None, before[name]) and name not in self._settings]
         due = [name for name in before if name not in done]
@@ -258,7 +274,7 @@ class Restarter:
         self._await(*done)
 
     def _stop(self, name: str, old: Process | None) -> float:
-        """Returns the time at which to kill it."""
+        """Write the component's settings and ask its process to stop. Return the time at which to kill it."""
         rewritten = self._write_settings(name)
         if not self.host.restartable[name].is_pod:
             # systemd has its own limit.
@@ -272,34 +288,41 @@ class Restarter:
 
     def _kill_after(self, old: Process | None, seconds: float) -> None:
         if old and not clock.until(lambda: not old.alive, seconds):
+            log.debug("killing PID %s, which is still there after %.1fs", old.pid, max(seconds, 0))
             old.signal(signal.SIGKILL)
 
     def _end_frozen(self, names: Collection[str]) -> None:
-        for name in (name for name in names if name in self._frozen):
-            self._kill_after(self._frozen.pop(name), -1)
+        for name in names:
+            if name in self._frozen:
+                self._kill_after(self._frozen.pop(name), -1)
 
     def _write_settings(self, name: str) -> bool:
-        """True if the kubelet will now replace the pod."""
+        """Write the component's pending settings, and say whether the kubelet will now replace its pod."""
         if name not in self._settings:
             return False
         before = self.host.components[name]
+        old_settings = before.settings
         self._write(self._settings.pop(name))
         self.host.observe()
+        for feature in self._features:
+            feature.after_settings_written(self.host, name, old_settings)
         return before.is_pod and not before.runs_like(self.host.components[name])
 
     @contextlib.contextmanager
     def _proved(self, *names: str, beside: Sequence[Proof] = ()) -> Iterator[list[Process | None]]:
-        """Yields their old processes, for the caller to end."""
+        """Yield the components' old processes for the caller to end, and then prove the new ones."""
         began, olds = clock.now(), [self.host.restartable[name].process() for name in names]
         proofs = [Proof(self.access, name, replaces=old) for name, old in zip(names, olds)]
         for name in names:
             self._touch(name)
+        if names:
+            progress.waiting_for(f"{', '.join(names)} to stop")
         yield olds
         self._wait([*beside, *proofs])
         self.seconds.update(dict.fromkeys(names, round(clock.now() - began, 1)))
 
     def _await(self, *names: str) -> None:
-        """For those that may have crashed while what they depend on was away. That is no reason to give up."""
+        """Wait for components that may have crashed while what they depend on was away, and allow for more crashes."""
         proofs = [Proof(self.access, name, may_be_stale=name not in self.touched) for name in names]
         self._wait(proofs, may_give_up=False)
 
@@ -321,11 +344,12 @@ class Restarter:
         return bool(process and shutdown.drains(api.running_flags(process)))
 
     def _has_spare(self) -> bool:
+        """Say whether another host's API server is ready."""
         return APISERVER in self.host.components and None in self.gate.other_api_servers.errors().values()
 
 
 def _named_users(component: Component) -> list[int]:
-    """Return each runAsUser in its manifest."""
+    """Return each runAsUser in the component's manifest."""
     manifest = component.manifest if isinstance(component, StaticPod) else None
     contexts = [each.get("securityContext") for each in (manifest.spec, manifest.container)] if manifest else []
     named = (each.get("runAsUser") for each in contexts if isinstance(each, dict))

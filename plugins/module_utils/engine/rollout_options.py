@@ -1,4 +1,4 @@
-"""How a turn is taken, whatever it is for."""
+"""The options that say how a turn is taken, whatever it is for."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ class RolloutOptions(HostOptions):
     turn_pause: str = "0s"
     # Whether the operator believes that the API server can drain.
     expects_drain: bool = False
-    # Whether the operator's own tasks come before the turn, and so can drain the node.
+    # Whether the operator's own tasks, day2_before_turn, come before the turn. Only features read this.
     has_hook: bool = False
     api_servers: Sequence[str] = ()
-    # Flags for which a refusal, and the witness that goes with it, are given up.
+    # The flags whose refusals, and the smoke tests that go with them, are overridden.
     allow_unsafe_flags: Sequence[str] = ()
     # In check mode: a real turn follows, and the gate is left to that.
     survey: bool = False
-    # A worker's turn. It follows the control plane's, so what that accepts at the survey says nothing.
+    # Whether this is a worker's turn. The control plane changes before it, so the survey does not ask the peers.
     parallel: bool = False
-    # With nobody watching, a lock on this host alone is not enough.
+    # Refuse the turn if etcd cannot hold the cluster's lock. The timer sets this, since nobody watches it.
     require_lock: bool = False
-    # Who else is to get a turn. The journal notes it, so that a later run can tell if this one was finished.
+    # The hosts that are to get a turn. The journal notes them, so that a later run can tell if this one finished.
     planned: Sequence[str] = ()
 
     def seconds(self, option: str) -> float:

@@ -1,13 +1,12 @@
-"""What waits in the state folder for its host's turn: changes whose files are made, and wishes."""
+"""Keep changes and desired configs in the state folder until their host's turn."""
 
 from __future__ import annotations
 
 import base64
-import contextlib
+import logging
 from dataclasses import asdict
 from typing import Any, Iterable, Sequence
 
-from ..config.secrets import Secrets
 from ..node import files
 from ..node.files import Link, Write
 from ..node.journal import KEEP_RUNS, Journal, digest_at, pending
@@ -15,23 +14,26 @@ from ..node.state import State
 from ..node.state_shapes import DESIRED_CONFIGS
 from ..records import record
 from .change import Change, DesiredConfig
+from .host_options import DEFAULT_STAGE
+
+log = logging.getLogger(__name__)
 
 # What is staged without a name is there for whoever restarts next.
-SHARED = "shared"
-# For what release 1.0 has staged, or its timer has written again.
-_UNTOLD = {"topic": "files", "reason": "staged earlier"}
+SHARED = DEFAULT_STAGE
+# Release 1.0, and the timer that it installed, stage changes without a topic or a reason.
+_DEFAULT_ABOUT = {"topic": "files", "reason": "staged earlier"}
 
 
 def load(state: State, stage: str) -> dict[str, Change]:
-    """By name. One whose files have changed since it was staged is void."""
+    """Return a stage's changes by name, without those whose files have changed since they were staged."""
     document = state.load("staged", f"{stage}.json")
-    coming = _coming(state) if document else {}
+    expected = _pending_digests(state) if document else {}
 
     def current(entry: dict[str, Any]) -> bool:
-        return entry["replaces"] in (coming.get(entry["path"]), digest_at(entry["path"]))
+        return entry["replaces"] in (expected.get(entry["path"]), digest_at(entry["path"]))
 
     def change(name: str, entries: list[dict[str, Any]]) -> Change:
-        about = document.get("about", {}).get(name, _UNTOLD)
+        about = document.get("about", {}).get(name, _DEFAULT_ABOUT)
         writes = [_write(state, stage, entry) for entry in entries if current(entry)]
         return Change(name, about["topic"], about["reason"], writes)
 
@@ -44,13 +46,14 @@ def load(state: State, stage: str) -> dict[str, Change]:
 
 
 def void(state: State, stage: str) -> list[str]:
+    """Name the staged changes that no longer apply, since their files have changed."""
     return sorted(set(state.load("staged", f"{stage}.json").get("items", {})) - set(load(state, stage)))
 
 
 def save(state: State, stage: str, changes: Iterable[Change]) -> None:
-    coming, items, about = _coming(state), {}, {}
+    expected, items, about = _pending_digests(state), {}, {}
     for change in changes:
-        items[change.name] = [_entry(each, coming.get(each.path) or digest_at(each.path)) for each in change.writes]
+        items[change.name] = [_entry(each, expected.get(each.path) or digest_at(each.path)) for each in change.writes]
         about[change.name] = {"topic": change.topic, "reason": change.reason}
     state.save({"items": items, "about": about} if items else None, "staged", f"{stage}.json")
 
@@ -64,14 +67,14 @@ def sweep(state: State) -> None:
 
 
 def desired_configs(state: State, stage: str) -> list[DesiredConfig]:
-    """Oldest first."""
+    """Return a stage's desired configs, oldest first."""
     return [
         record(DesiredConfig, each) for each in state.load(DESIRED_CONFIGS, f"{stage}.json").get(DESIRED_CONFIGS, [])
     ]
 
 
 def save_desired_configs(state: State, stage: str, kept: Sequence[DesiredConfig], secrets: Sequence[str] = ()) -> None:
-    """The turn may come in another playbook run, which must hide the same `secrets`."""
+    """Replace a stage's desired configs. `secrets` are saved too, since the turn may come in another playbook run."""
     known = {*state.load(DESIRED_CONFIGS, f"{stage}.json").get("secrets", []), *secrets}
     document = {DESIRED_CONFIGS: [asdict(each) for each in kept], "secrets": sorted(known)}
     state.save(document if kept else None, DESIRED_CONFIGS, f"{stage}.json")
@@ -82,14 +85,8 @@ def how_to_drop_desired_configs(state: State, stage: str) -> str:
     return f"What was staged earlier still waits. To give it up, delete {state.path(DESIRED_CONFIGS, f'{stage}.json')}."
 
 
-def learn_secrets(state: State, stage: str, secrets: Secrets) -> None:
-    document = state.load(DESIRED_CONFIGS, f"{stage}.json")
-    secrets.give(document.get("secrets", []))
-    secrets.learn(document)
-
-
-def _coming(state: State) -> dict[str, str]:
-    """What is staged was made from the files as they will be once an interrupted run is finished."""
+def _pending_digests(state: State) -> dict[str, str]:
+    """Return the digests that files will have once an interrupted turn is finished. Staging builds on those."""
     return files.digests(pending(Journal.unfinished(state)))
 
 
@@ -108,10 +105,13 @@ def _entry(write: Write, replaces: str) -> dict[str, Any]:
 
 
 def _write(state: State, stage: str, entry: dict[str, Any]) -> Write:
-    """Only a file of our own is ever staged for removal, so any other entry without content has lost it."""
+    """Decode a staged entry. Only files in the state folder are ever removed, so any other must have content."""
     content: files.Content = Link(entry["link"]) if "link" in entry else None
-    with contextlib.suppress(KeyError, ValueError):
-        content = base64.b64decode(entry["data"], validate=True)
+    if "data" in entry:
+        try:
+            content = base64.b64decode(entry["data"], validate=True)
+        except ValueError:
+            log.debug("the staged content of %s is not base64", entry["path"])
     if content is None and not entry["path"].startswith(state.folder + "/"):
         raise state.damage("staged", f"{stage}.json")
     return Write(entry["path"], content, entry["mode"], owner=entry.get("owner"))

@@ -1,8 +1,8 @@
-"""What the operator and the controller want to know before a turn."""
+"""Find out what the operator and the controller want to know before a turn."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 from typing import Collection, Iterable, Sequence
 
 from ..checks import health
@@ -21,9 +21,11 @@ from .change import Change
 from .gate import Gate
 from .outcome import Survey
 
+log = logging.getLogger(__name__)
 
-def note_standing(survey: Survey, access: Access) -> None:
-    """Which components are down, and whether etcd has a quorum as far as this host can tell."""
+
+def note_health(survey: Survey, access: Access) -> None:
+    """Note in the survey which components are down, and whether etcd has a quorum as far as this host can tell."""
     survey.down = [name for name, each in access.host.components.items() if health.error_of(access, each)]
     survey.expired = any(
         each.verdict.status == EXPIRED and each.location.used_by and each.renewed_by == RENEW
@@ -32,24 +34,29 @@ def note_standing(survey: Survey, access: Access) -> None:
     if {ETCDS[0], APISERVER} & set(survey.down):
         etcd = access.etcd()
         survey.quorum = False
-        with contextlib.suppress(Day2Error):
+        try:
             survey.quorum = bool(etcd and any(not member.error and not member.learner for member in etcd.survey()))
+        except Day2Error as error:
+            log.debug("no etcd member answers, which counts as no quorum: %s", error)
 
 
 def endpoint_warnings(gate: Gate, restarting: Collection[str]) -> list[str]:
+    """Warn if the API server restarts, and controlPlaneEndpoint leads to this host alone."""
     host = gate.access.host
     admin = next((each.config for each in gate.access.statuses if each.location.name == "admin.conf"), None)
     if APISERVER not in restarting or not admin or not gate.other_api_servers.errors():
         return []
-    with contextlib.suppress(Day2Error):
-        if http.addresses_of(endpoint(admin.server).host) == {
-            last(host.components[APISERVER].flags, "advertise-address")
-        }:
-            return [
-                f"controlPlaneEndpoint ({admin.server}) is {host.name}'s own address, so its clients have no API "
-                f"during {host.name}'s turn. A load balancer in front of all API servers avoids that."
-            ]
-    return []
+    try:
+        addresses = http.addresses_of(endpoint(admin.server).host)
+    except Day2Error as error:
+        log.debug("the addresses of controlPlaneEndpoint are unknown: %s", error)
+        return []
+    if addresses != {last(host.components[APISERVER].flags, "advertise-address")}:
+        return []
+    return [
+        f"controlPlaneEndpoint ({admin.server}) is {host.name}'s own address, so its clients have no API "
+        f"during {host.name}'s turn. A load balancer in front of all API servers avoids that."
+    ]
 
 
 def drain_warnings(view: Host) -> list[str]:
@@ -59,13 +66,17 @@ def drain_warnings(view: Host) -> list[str]:
 
 
 def diff(host: Host, changes: Iterable[Change]) -> list[dict[str, str]]:
+    """Return the edits for --diff. No header names the host, so that equal diffs of several hosts can be merged."""
+
     def side(edits: Sequence[Edit], after: bool) -> str:
         pairs = ((each["name"], each["after"] if after else each["before"]) for each in edits)
         listed = ((name, value if isinstance(value, list) else [value]) for name, value in pairs)
         return "".join(f"{name}={value}\n" for name, values in listed for value in values if value is not None)
 
     diffs = []
-    for each in (each for each in changes if each.edits):
+    for each in changes:
+        if not each.edits:
+            continue
         headers = dict.fromkeys(("before_header", "after_header"), host.components[each.component].source)
         diffs += [{**headers, "before": side(each.edits, False), "after": side(each.edits, True)}, *each.diffs]
     return diffs

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 from dataclasses import asdict
 from typing import Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..checks.verify import require_fit
 from ..clients.lock import ClusterLock
 from ..cluster import snapshots
@@ -16,7 +17,7 @@ from ..config.components import APISERVER, ETCDS, KUBELET
 from ..errors import Day2Error, describe
 from ..node import marker
 from ..node.journal import UNDO_SUFFIX, digest_at, is_undoing
-from . import node_checks, reload, survey
+from . import reload, survey
 from .attempt import Attempt
 from .change import Feature
 from .gate import Gate
@@ -27,6 +28,8 @@ from .restart import Restarter, RestartOptions
 from .rollout_options import RolloutOptions
 from .undo import Undo
 
+log = logging.getLogger(__name__)
+
 
 class Turn:
     def __init__(self, options: RolloutOptions, request: TurnRequest, features: Sequence[Feature]) -> None:
@@ -36,21 +39,21 @@ class Turn:
         self.run_id = options.run + (UNDO_SUFFIX if request.undo_run else "")
         self.outcome = Outcome(node_name=self.host.node_name)
         self._remarks: list[str] = []
-        # The digest that each file had when the agenda was made.
+        # The digest that each file had when the plan was made.
         self._seen: dict[str, str] = {}
 
     def run(self) -> Outcome:
         began, outcome, check_mode, state = clock.now(), self.outcome, self.options.check_mode, self.host.state
         try:
             with contextlib.ExitStack() as held:
-                # In the middle of another run's turn, this host would look broken.
+                # In the middle of another run's turn, this host would seem broken.
                 if check_mode and self.options.survey and os.path.isdir(state.folder):
-                    held.enter_context(state.locked(4 * self.timeout))
+                    self._lock_host(held)
                 plan = self._decide()
                 if plan and check_mode:
                     self._predict(plan)
                 elif plan:
-                    held.enter_context(state.locked(4 * self.timeout))
+                    self._lock_host(held)
                     plan = self._act(held)
         except (Day2Error, OSError) as error:
             untouched = "" if outcome.changed else f". Nothing was changed on {self.host.name} in this turn"
@@ -62,6 +65,7 @@ class Turn:
         return outcome
 
     def _decide(self) -> HostPlan:
+        """Read the host anew, plan the turn, and note the plan in the outcome."""
         host, outcome = self.host, self.outcome
         sources = {os.path.realpath(each.source) for each in host.components.values() if each.source}
         self._seen = {path: digest_at(path) for path in sources if os.path.isfile(path)}
@@ -73,12 +77,17 @@ class Turn:
             reload.choose(self._access(plan), plan)
         self._seen = {**{write.path: digest_at(write.path) for write in plan.writes}, **self._seen}
         outcome.changes = {}
-        for change in (change for change in plan.changes if change.component):
-            outcome.changes.setdefault(change.component, []).extend(change.edits)
+        for change in plan.changes:
+            if change.component:
+                outcome.changes.setdefault(change.component, []).extend(change.edits)
         outcome.lasting = {change.component: change.lasting for change in plan.changes if change.lasting}
         outcome.reasons, outcome.warnings = {**plan.restarts, **plan.reloads}, list(plan.warnings)
         outcome.topics, outcome.interrupted = plan.topics, bool(plan.unfinished)
         outcome.diff = survey.diff(host, plan.changes)
+        log.debug("planned restarts: %s; reloads: %s", plan.restarts, plan.reloads)
+        log.debug(
+            "planned writes: %s; interrupted turns: %d", [each.path for each in plan.writes], len(plan.unfinished)
+        )
         return plan
 
     def _access(self, plan: HostPlan) -> Access:
@@ -86,14 +95,19 @@ class Turn:
         return Access(self.host, view, hints=self.options.api_servers, inventory=self.options.inventory)
 
     def _restarter(self, lock: ClusterLock | None, plan: HostPlan) -> Restarter:
-        return Restarter(Gate(self._access(plan), lock, self.options.allow_downtime), self.restart_options)
+        return Restarter(
+            Gate(self._access(plan), lock, self.options.allow_downtime), self.restart_options, self.features
+        )
 
     def _require_fit(self, plan: HostPlan, access: Access, live_peers: bool) -> None:
         view = self.host.in_prospect(plan.writes)
         waived = [*self.options.allow_unsafe_flags, *plan.waived]
-        if KUBELET in plan.settings:
-            self._remarks += node_checks.require_pods_survive(access, view, self.options, waived)
-        require_fit(access, view, plan.affected, live_peers=live_peers, waived=waived, awaited=plan.awaited)
+        for feature in self.features:
+            self._remarks += feature.require_preconditions(access, view, plan.settings, self.options, waived)
+        checks = [feature.against_restart for feature in self.features]
+        require_fit(
+            access, view, plan.affected, live_peers=live_peers, waived=waived, awaited=plan.awaited, extra_checks=checks
+        )
 
     def _with_companions(self, plan: HostPlan, restarter: Restarter) -> list[str]:
         names = restarter.with_companions(plan.restarts, plan.settings) if plan.restarts else {}
@@ -106,7 +120,7 @@ class Turn:
         outcome, restarter = self.outcome, self._restarter(None, plan)
         names = self._with_companions(plan, restarter)
         if self.host.live and (plan.affected or plan.awaited):
-            survey.note_standing(outcome, restarter.access)
+            survey.note_health(outcome, restarter.access)
         if not self.request.assumed:
             live_peers = outcome.quorum and not (self.options.survey and self.options.parallel)
             self._require_fit(plan, restarter.access, live_peers)
@@ -122,13 +136,16 @@ class Turn:
         self._note_files(plan)
 
     def _act(self, held: contextlib.ExitStack) -> HostPlan:
-        """Whatever was waited for, or repaired, may have changed what is due. So it is decided anew after each."""
+        """Take the cluster's lock, finish an interrupted undo, pass the gates, and make the change.
+
+        A wait for the lock, or an undo, may change what is due. So the plan is made anew after each.
+        """
         lock = None
         while True:
             plan = self._decide()
             is_worker = set(self.host.components) <= {KUBELET}
             if not lock and not is_worker and {*plan.affected, *plan.awaited} - {KUBELET}:
-                lock = self._lock(plan, held)
+                lock = self._lock_cluster(plan, held)
             elif is_undoing(plan.unfinished):
                 self._end_undo(plan, self._restarter(lock, plan))
             else:
@@ -146,6 +163,7 @@ class Turn:
             )
             self._note_files(plan)
         if self.pause and APISERVER in self.outcome.restarted and restarter.gate.other_api_servers.errors():
+            progress.waiting_for(f"load balancers to take {APISERVER} back, for {self.pause:.0f}s")
             clock.sleep(self.pause)
         return plan
 
@@ -155,10 +173,18 @@ class Turn:
         paths = (write.path for write in plan.files if self.request.undo_run)
         self.outcome.put_back = [path for path in paths if not path.startswith(self.host.state.folder + "/")]
 
-    def _lock(self, plan: HostPlan, held: contextlib.ExitStack) -> ClusterLock:
+    def _lock_host(self, held: contextlib.ExitStack) -> None:
+        progress.waiting_for("this host's lock")
+        held.enter_context(self.host.state.locked(4 * self.timeout))
+
+    def _lock_cluster(self, plan: HostPlan, held: contextlib.ExitStack) -> ClusterLock:
         lock = cluster_lock(self.options, self._access(plan), self.run_id)
         held.enter_context(lock.kept_alive())
+        progress.waiting_for("the cluster's lock")
         self.outcome.lock = "cluster" if lock.take() else "host"
+        log.debug(
+            "lock held: %s (waited for %r, etcd's error %r)", self.outcome.lock, lock.waited_for, lock.unavailable
+        )
         if lock.waited_for:
             self._remarks.append(f"{self.host.name} waited for the cluster's lock, held by {lock.waited_for}.")
         if lock.unavailable and self.options.require_lock:
@@ -173,6 +199,7 @@ class Turn:
         return lock
 
     def _end_undo(self, plan: HostPlan, restarter: Restarter) -> None:
+        """Finish the undo that an earlier run began."""
         undo = Undo(restarter, plan.unfinished, self.features)
         self.outcome.changed = True
         try:
@@ -187,6 +214,7 @@ class Turn:
 
 
 def _undone(plan: HostPlan, runs: str, check_mode: bool) -> str:
+    """Return the start of a rollback's message, or nothing for any other turn."""
     if not runs:
         return ""
     if not plan.writes:

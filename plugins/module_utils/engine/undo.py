@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from typing import Collection, Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..checks import health
-from ..cluster import stored
 from ..config.components import APISERVER
-from ..config.encryption import FLAG
 from ..errors import Day2Error, describe
 from ..node import files, staleness
 from ..node.journal import DONE, UNDONE, Journal, begin_undo, pending, reversal
 from . import reload
-from .change import Feature
+from .change import DataLoss, Feature
 from .host_plan import HostPlan, undoing
 from .restart import Restarter
+
+log = logging.getLogger(__name__)
 
 # For a write that the API server had sent to etcd just before it stopped.
 _IN_FLIGHT = 1
 
 
-class _WouldHideData(Day2Error):
+class _WouldLoseData(Day2Error):
     pass
 
 
@@ -35,30 +36,40 @@ class Undo:
     def run(
         self, disturbed: Collection[str], already_down: Collection[str] = (), reloaded: Collection[str] = ()
     ) -> None:
-        """`disturbed` may have loaded the change, or `reloaded` it. Those `already_down` were down before it."""
+        """Put the old files back, and restart what needs it. Raise if that fails, or would lose data.
+
+        Those in `disturbed` may have started with the change, and those in `reloaded` have loaded it while running.
+        Those `already_down` were down before it.
+        """
         host = self.host
         try:
+            progress.waiting_for("the change to be undone")
             host.observe()
-            noted = any("undo" in journal.index for journal in self.journals)
-            writes, foreign = (pending(self.journals), []) if noted else reversal(self.journals)
+            has_begun = any("undo" in journal.index for journal in self.journals)
+            writes, foreign = (pending(self.journals), []) if has_begun else reversal(self.journals)
             back = self.back = undoing(host, writes, foreign, self.features)
-            self._require_no_loss(back, noted, already_down)
+            self._require_no_loss(back, has_begun, already_down)
+            log.debug("putting back %s; changed by others since: %s", [write.path for write in back.writes], foreign)
             begin_undo(self.journals, back.writes)
             files.place_all(back.files)
             host.observe()
             access = self.restarter.access
             disturbed = [*disturbed, *(name for name in reloaded if not reload.is_proved(access, name))]
             names = [
-                name for name in host.restartable if name in back.settings or (name in disturbed and self._ails(name))
+                name
+                for name in host.restartable
+                if name in back.settings or (name in disturbed and self._is_stale_or_unhealthy(name))
             ]
-            names += [APISERVER] if self._has_parked and APISERVER not in names else []
+            if self._has_parked and APISERVER not in names:
+                names.append(APISERVER)
             if names:
                 self.restarter.restart(names, back.settings, files.place_all, already_down)
             for journal in self.journals:
                 journal.close(UNDONE)
-        except _WouldHideData:
+        except _WouldLoseData:
             raise
         except (Day2Error, OSError) as error:
+            log.debug("the undo has failed: %s", describe(error))
             folders = ", ".join(journal.folder for journal in self.journals)
             raise Day2Error(
                 f"Undoing the change failed too: {describe(error).rstrip('. ')}. The old files are in {folders}. The"
@@ -66,7 +77,7 @@ class Undo:
             ) from None
 
     def outcome(self, already_down: Collection[str]) -> str:
-        """What is so now, read from the files and the processes."""
+        """Describe the state after the undo, as read from the files and the processes."""
         host, access = self.host, self.restarter.access
         writes, foreign = reversal(self.journals)
         stay = [
@@ -81,48 +92,41 @@ class Undo:
         )
 
     def _require_no_loss(self, back: HostPlan, has_begun: bool, already_down: Collection[str]) -> None:
-        """Keep the change if the API server has written with a key that its old file lacks.
+        """Keep the change if a feature says that undoing it would lose data.
 
-        An undo that has begun cannot turn round, so it keeps only the API server's settings and keys.
+        An undo that has begun cannot turn round. That one goes on, and leaves out only what the feature names.
         """
-        host, hidden = self.host, self._hidden_data(back)
-        if not hidden:
-            return
-        if has_begun:
-            keys = os.path.realpath(host.components[APISERVER].path(FLAG))
-            back.settings.pop(APISERVER, None)
-            back.files = [write for write in back.files if write.path != keys]
-            back.warnings.append(f"{APISERVER} on {host.name} keeps its flags and keys. If they went back, {hidden}.")
-            return
+        for feature in self.features:
+            loss = feature.data_loss_on_undo(self.restarter.access, self.host.after(back.writes), self._stop_api)
+            if not loss:
+                continue
+            log.debug("the undo would lose data, says the feature %s: %s", feature.name, loss.reason)
+            if not has_begun:
+                raise self._keep_change(loss, already_down)
+            back.settings.pop(loss.component, None)
+            back.files = [write for write in back.files if write.path not in loss.paths]
+            back.warnings.append(
+                f"{loss.component} on {self.host.name} keeps {loss.description}. If they went back, {loss.reason}."
+            )
+
+    def _keep_change(self, loss: DataLoss, already_down: Collection[str]) -> _WouldLoseData:
+        """Close the turn as done, start the API server if this undo has stopped it, and return the error to raise."""
         for journal in self.journals:
             journal.close(DONE)
-        stays = f"The change stays on {host.name}, and no further host was touched. If it went back, {hidden}"
+        stays = f"The change stays on {self.host.name}, and no further host was touched. If it went back, {loss.reason}"
         try:
             if self._has_parked:
                 self.restarter.restart([APISERVER], {}, files.place_all, already_down)
         except Day2Error as error:
             stays += f". {error}"
-        raise _WouldHideData(stays)
+        return _WouldLoseData(stays)
 
-    def _hidden_data(self, back: HostPlan) -> str | None:
-        """Name stored data that the old file cannot read. A server that could add to that is stopped first."""
-        host, access = self.host, self.restarter.access
-        switch = stored.switch_back(host, host.after(back.writes))
-        if not (switch and switch.old):
-            return None
-        works = not health.error_of(access, host.components[APISERVER])
-        try:
-            hidden = stored.hidden_data(access, switch)
-            if hidden or not switch.drops_writer or not host.components[APISERVER].process():
-                return hidden
-            self.restarter.park_api()
-            self._has_parked = True
-            clock.sleep(_IN_FLIGHT)
-            return stored.hidden_data(access, switch)
-        except stored.Unknown as error:
-            return f"it might lose a key that it has written with: {error}" if works else None
+    def _stop_api(self) -> None:
+        self.restarter.park_api()
+        self._has_parked = True
+        clock.sleep(_IN_FLIGHT)
 
-    def _ails(self, name: str) -> bool:
+    def _is_stale_or_unhealthy(self, name: str) -> bool:
         component = self.host.restartable[name]
         return self.host.live and bool(
             staleness.reason(self.host, component) or health.error_of(self.restarter.access, component)

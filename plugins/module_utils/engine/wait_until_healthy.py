@@ -1,11 +1,13 @@
-"""The last word of a run: everything on this host works, and so does its cluster."""
+"""End a run: wait until everything on this host works, and report on its etcd cluster."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Sequence
 
+from .. import progress
 from ..checks.proof import STREAK, Proof, prove
 from ..clients.kube import LEASE
 from ..clock import until
@@ -17,13 +19,18 @@ from ..node.component import Component
 from ..records import Json
 from .host_options import HostOptions
 
+log = logging.getLogger(__name__)
+
 STEP = "prove"
 
 
 @dataclass(frozen=True)
 class Options(HostOptions):
+    # How long to wait.
     timeout: str = "300s"
+    # The components not to wait for.
     ignore: Sequence[str] = ()
+    # Also wait until the kubelet renews its node's Lease.
     node_lease: bool = False
 
 
@@ -35,10 +42,8 @@ def run(options: Options) -> Json:
     restarted: list[str] = []
     try:
         prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
-        if options.node_lease and host.kubelet and not until(lambda: not _lease_error(access), timeout, 0.5):
-            lease_error = _lease_error(access)
-            if lease_error:
-                raise Day2Error(f"After {timeout:.0f}s, {lease_error}")
+        if options.node_lease and host.kubelet:
+            _await_lease(access, timeout)
     except Day2Error as error:
         raise Day2Error(f"{str(error).rstrip('. ')}\nRepair that, then run again.", changed=bool(restarted)) from None
     unhealthy = [
@@ -52,8 +57,21 @@ def run(options: Options) -> Json:
     return {"changed": bool(restarted), "proved": names, "warnings": [*unhealthy, *unproved]}
 
 
+def _await_lease(access: Access, timeout: float) -> None:
+    def is_renewed() -> bool:
+        error = _lease_error(access)
+        if error:
+            progress.waiting_for(f"the node's Lease: {error}")
+        return not error
+
+    if not until(is_renewed, timeout, 0.5):
+        error = _lease_error(access)
+        if error:
+            raise Day2Error(f"After {timeout:.0f}s, {error}")
+
+
 def _streak(component: Component) -> int:
-    """One look is enough for a process that has lasted."""
+    """Return how many healthy answers in a row are needed. One is enough for a process that has run a while."""
     process = component.process()
     return 1 if process and utc_now().timestamp() - process.started > 2 else STREAK
 
@@ -64,7 +82,7 @@ def _members(access: Access, name: str) -> list[Any]:
 
 
 def _unproved_lease(access: Access) -> list[str]:
-    """Warn if we cannot ask as the kubelet does. It may log in with a token or a program."""
+    """Warn if the Lease cannot be read with the kubelet's credentials. A kubelet may use a token or a program."""
     try:
         access.as_node()
     except Day2Error as error:
@@ -73,14 +91,15 @@ def _unproved_lease(access: Access) -> list[str]:
 
 
 def _lease_error(access: Access) -> str | None:
-    """A kubelet that renews its node's Lease has been let in by the API."""
+    """Say why the kubelet does not renew its node's Lease, or return None. A renewal shows that the API lets it in."""
     kubelet = access.host.kubelet
     process = kubelet.process() if kubelet else None
     if not process:
         return "the kubelet is not running"
     try:
         api, node = access.as_node()
-    except Day2Error:
+    except Day2Error as error:
+        log.debug("the node's Lease is unknown, which the result warns of: %s", error)
         return None
     try:
         renewed = (api.get(LEASE.format("kube-node-lease", node)) or {}).get("spec", {}).get("renewTime")

@@ -99,8 +99,8 @@ def test_the_inventory_can_say_that_it_is_the_only_one(tmp_path):
 @pytest.mark.parametrize(
     ("word", "says"),
     [
-        ("/apiservices", "the witness api-services"),
-        ("limit=5&", "the witness kubelet-workers"),
+        ("/apiservices", "the smoke test api-services"),
+        ("limit=5&", "the smoke test kubelet-workers"),
         ("/leases/", "kube-scheduler's lease cannot be read"),
     ],
 )

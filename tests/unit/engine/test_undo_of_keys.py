@@ -14,7 +14,7 @@ NEW = OLD.replace(b'"keys": [', b'"keys": [{"name": "new", "secret": "bmV3"},')
 
 
 class NewKey(Run):
-    """It gives the only API server a new key to write with, and a flag that fails a witness."""
+    """It gives the only API server a new key to write with, and a flag that fails a smoke test."""
 
     def _stage_and_survey(self, call):
         change = Change("keys", "files", "wanted", [Write(f"{call.machine.folder}/{store.FILE}", NEW)])

@@ -25,7 +25,7 @@ def node(tmp_path, monkeypatch):
 
 def report(node, host="w1", **fields):
     """As this node would, if it had that name and these fields."""
-    own = stage.run(record(stage.Options, node.options(stage=False)), ())["lasting"]["kubelet"]
+    own = stage.run(record(stage.Options, node.options(stage=False)))["lasting"]["kubelet"]
     return {**own, "host": host, "node": host, "fields": {**own["fields"], **fields}}
 
 

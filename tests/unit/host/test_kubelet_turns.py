@@ -3,7 +3,9 @@
 import os
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import restart
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import systemd
 from unit.host.node import Node, answer_image_fs_info, pod
 
 STATIC = {"cpuManagerPolicy": "static"}
@@ -162,6 +164,20 @@ def test_a_drained_node_needs_no_hook_and_its_last_pod_is_waited_for(node):
     node.api.change("web", deleted=True)
     node.api.later[3] = lambda: node.api.pods.pop("web")
     assert node.set(STATIC)["restarted"] == ["kubelet"]
+
+
+@pytest.mark.parametrize(("config", "is_kept"), [(STATIC, False), ({"maxPods": 200}, True)])
+def test_void_cpu_assignments_go_before_the_kubelet_restarts(tmp_path, monkeypatch, config, is_kept):
+    real, state, seen = restart.Restarter.restart, tmp_path / "cpu_manager_state", []
+    node = Node(tmp_path, monkeypatch)
+    monkeypatch.setattr(restart.Restarter, "restart", real)
+    monkeypatch.setattr(restart.Restarter, "_kill_after", lambda *_: None)
+    monkeypatch.setattr(restart, "prove", lambda *_, **__: None)
+    monkeypatch.setattr(systemd, "restart", lambda _: seen.append(state.exists()))
+    node.api.node["spec"]["unschedulable"] = True
+    state.write_text("{}")
+    node.set(config)
+    assert seen == [is_kept]
 
 
 def rejected(api):

@@ -6,11 +6,15 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
-from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import stored
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.encryption import Encryption
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import resources, rewrite, steps
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import (
+    resources,
+    rewrite,
+    steps,
+    stored,
+)
 
 PLAIN, OLD, NEW = b"k8s\0", b"k8s:enc:aescbc:v1:old:", b"k8s:enc:aescbc:v1:new:"
 # By version, preferred first: each resource with its folder in etcd.

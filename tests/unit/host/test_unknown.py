@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.checks import leader_check
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.http import Closed
-from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import stored
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_options import HostOptions
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import stored
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from unit.host.folder import FLAGS, Folder
 

@@ -17,11 +17,21 @@ LIBRARY = ROOT / "plugins/module_utils"
 # Lowest first.
 LAYERS = (
     "errors libraries progress clock records config pki clients node cluster checks engine features"
-    " checkup renewal turns recording outgoing unattended entry"
+    " checkup renewal turns recording restoring reviving outgoing unattended entry"
 )
 LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}
 FEATURES = sorted(path.parent.name for path in LIBRARY.glob("features/*/__init__.py"))
 SIMULATED = sorted(path for layer in ("cluster", "checks", "engine") for path in LIBRARY.glob(f"{layer}/*.py"))
+GENERIC = sorted(path for layer in ("checks", "engine") for path in LIBRARY.glob(f"{layer}/*.py"))
+# The modules that know a kubelet's configuration, or how stored data is encrypted.
+FEATURE_MODULES = re.compile(
+    r"config\.(kubelet\w*|allocatable|eviction|\w*encrypt\w*)|node\.(encryption|resources)|pki\.stored_values"
+)
+# The same knowledge, in names and strings. The engine may know the kubelet as a process that runs static pods.
+FEATURE_WORDS = re.compile(
+    r"encrypt|^stored$|hidden_data|evict|allocatable|need_drain|assignments|effective_settings|node_?(pods|proof|checks)",
+    re.IGNORECASE,
+)
 PURE = {"os", "socket", "ssl", "subprocess", "http", "shutil", "glob", "tempfile"}
 
 
@@ -33,7 +43,8 @@ def imports(path):
             yield from ((None, name.name.split(".")[0]) for name in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = package[: len(package) - node.level + 1] if node.level else (None,)
-            yield from ((*base, *(node.module.split(".") if node.module else [name.name])) for name in node.names)
+            module = node.module.split(".") if node.module else []
+            yield from ((*base, *module, name.name) for name in node.names)
 
 
 @pytest.mark.parametrize("layer", LEVELS)
@@ -64,6 +75,58 @@ def test_the_engine_names_no_feature_and_can_be_simulated(path):
     texts = {node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)}
     assert not texts & {*FEATURES, *(feature.name for feature in turns.FEATURES)}
     assert not {each[1] for each in imports(path) if not each[0]} & {"time", "socket", "subprocess", "threading"}
+
+
+def modules_reached(path):
+    """The library's modules that a file imports, itself or through the helpers in cluster/."""
+    for first, *rest in imports(path):
+        if first and (LIBRARY / first).is_dir():
+            yield f"{first}.{rest[0]}"
+            if first == "cluster":
+                yield from modules_reached(LIBRARY / first / f"{rest[0]}.py")
+
+
+def feature_knowledge(source):
+    """What shows that this code knows a kubelet's configuration or the encryption file. Prose does not count."""
+    tree = ast.parse(source)
+    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    for node in (node for node in ast.walk(tree) if node not in docstrings):
+        words = (getattr(node, field, None) for field in ("id", "attr", "name", "asname", "arg", "value"))
+        yield from (word for word in words if isinstance(word, str) and FEATURE_WORDS.search(word))
+        # The engine carries this option for the kubelet's feature, and never reads it.
+        if isinstance(node, ast.Attribute) and node.attr == "has_hook":
+            yield node.attr
+        if isinstance(node, (ast.Compare, ast.Attribute)):
+            yield from re.findall(
+                r"^KUBELET (?:not )?in \S*settings$|(?:kubelet|\[KUBELET\])\.settings$", ast.unparse(node)
+            )
+
+
+@pytest.mark.parametrize("path", GENERIC, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_the_engine_imports_nothing_that_knows_kubelet_configuration_or_encryption(path):
+    assert not set(filter(FEATURE_MODULES.fullmatch, modules_reached(path)))
+
+
+@pytest.mark.parametrize("path", GENERIC, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_the_engine_names_nothing_of_kubelet_configuration_or_encryption(path):
+    assert not set(feature_knowledge(path.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("source", "is_found"),
+    [
+        ("proof = NodeProof(access)", True),
+        ("due = KUBELET in plan.settings", True),
+        ("before = host.components[KUBELET].settings", True),
+        ("later = options.has_hook", True),
+        ("stored.remember(host)", True),
+        ("path = api.path('encryption-provider-config')", True),
+        ("systemd.restart(KUBELET)", False),
+        ('"""A feature may encrypt."""', False),
+    ],
+)
+def test_feature_knowledge_is_recognised(source, is_found):
+    assert any(feature_knowledge(source)) is is_found
 
 
 def test_what_is_generated_is_current():

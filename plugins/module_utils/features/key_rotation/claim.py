@@ -1,4 +1,4 @@
-"""Which run may change this host's keys.
+"""Decide which run may change this host's keys.
 
 Nothing keeps a claim alive between tasks, so a dead run cannot be told from a slow one. The latest run therefore takes
 over, and goes on from what the hosts have. The run that it displaces stops at its next step.
@@ -6,12 +6,16 @@ over, and goes on from what the hosts have. The run that it displaces stops at i
 
 from __future__ import annotations
 
+import logging
+
 from ...config.durations import utc_now
 from ...engine import staging
 from ...errors import Day2Error
 from ...node.state import State
 from .kind import KeyRotation, Options
 from .names import CLAIM
+
+log = logging.getLogger(__name__)
 
 # Two runs that start together reach the hosts in different orders. Within these seconds, all hosts pick the same one.
 _TIE = 60
@@ -29,6 +33,7 @@ def take(options: Options) -> None:
     if claim and claim["run"] > run and 0 <= now - claim["since"] < _TIE:
         raise _displaced_by(claim["run"])
     displaced = [*claim["displaced"], claim["run"]][-_DISPLACED_KEPT:] if claim else []
+    log.debug("run %s claims this host's keys, after run %s", run, claim.get("run"))
     state.save({"run": run, "since": now, "displaced": displaced}, CLAIM)
     for stage in _stages_with_keys(state):
         others = [each for each in staging.load(state, stage).values() if each.topic != KeyRotation.name]
@@ -40,7 +45,7 @@ def is_ours(options: Options) -> bool:
 
 
 def has_staged_keys(state: State) -> bool:
-    """Whether a run's change of keys still waits for this host's turn."""
+    """Say whether a run's change of keys still waits for this host's turn."""
     return bool(_stages_with_keys(state))
 
 

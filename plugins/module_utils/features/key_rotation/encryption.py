@@ -1,4 +1,4 @@
-"""The key that encrypts what the API servers store. To turn encryption off is to rotate to no key."""
+"""Rotate the key that encrypts what the API servers store. Turning encryption off is a rotation to no key."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _FILE = "secrets_encryption.yaml"
 
 
 def due(present: Encryption, goal: str, resources: list[str]) -> list[str]:
-    """The resources whose key is to be replaced now, as the file lists them. Those of a KMS never are."""
+    """Return the resources whose key is to be replaced now, as the file lists them. A KMS's never are."""
     rules = [rule for rule in present.rules if rule.providers and rule.writer.kind != "kms"]
     if goal == "disabled":
         return [name for rule in rules if any(key.is_local for key in rule.providers) for name in rule.resources]
@@ -42,7 +42,7 @@ def due(present: Encryption, goal: str, resources: list[str]) -> list[str]:
 
 
 def _in_plain_text(present: Encryption, resources: list[str]) -> list[str]:
-    """Those of these resources that have no key. A wildcard among them brings the narrower rules that have none."""
+    """Return those of the resources that have no key. A wildcard also brings the narrower rules that have none."""
     wanted = [name for name in map(checked, resources) if present.keys_for(name)[0] == PLAIN]
     narrower = [name for name in present.resources if set(covering(name)) & set(wanted)]
     narrower = [name for name in narrower if present.keys_for(name)[0] == PLAIN]
@@ -50,12 +50,12 @@ def _in_plain_text(present: Encryption, resources: list[str]) -> list[str]:
 
 
 def _unlisted(present: Encryption, names: list[str]) -> list[str]:
-    """The names that need a rule of their own."""
+    """Return the names that need a rule of their own."""
     return merged(name for name in names if not present.listed_as(name))
 
 
 def rules_at(present: Encryption, target: Json, provider: Json) -> Iterator[Rule]:
-    """Identity stays as a reader, as in Kubespray's file. So does a KMS."""
+    """Yield the rules for the `target` stage. Identity stays as a reader, as in Kubespray's file, and so does a KMS."""
     new = dict(split(provider))
     unlisted = _unlisted(present, target["resources"])
     concerned = {present.listed_as(name) or name for name in target["resources"]}
@@ -154,6 +154,7 @@ class EncryptionKeys(Kind):
         }
 
     def _new_provider(self, target: Json) -> Json | None:
+        """Return the target's new provider, from the state folder or else from the encryption file."""
         secret = self.host.read(self.secret_path(target["new"]))
         known = (
             each for rule in self._present.rules for key, each in rule.providers.items() if key.id == target["new"]
@@ -161,7 +162,7 @@ class EncryptionKeys(Kind):
         return json.loads(secret) if secret else next(known, None)
 
     def _without_restored_keys(self) -> list[Rule]:
-        """The rules without the readers that a restore has added."""
+        """Return the rules without the keys that a restore has added for reading."""
         added = self._restored.get("added", [])
         return [
             Rule(
@@ -178,6 +179,7 @@ class EncryptionKeys(Kind):
             self.host.state.save(None, RESTORED_KEYS)
 
     def _retired_path(self, target: Json) -> str:
+        """Return where the encryption file is saved before a key is dropped from it."""
         return self.host.state.path(
             "retired", f"{self.options.run}-{os.path.basename(self.secret_path(target['new']))}"
         )
@@ -193,7 +195,7 @@ class EncryptionKeys(Kind):
         return due(self._present, self.desired["goal"], self.desired["resources"])
 
     def _provider(self) -> Json:
-        """The secret is 32 letters and digits, since it passes through Kubespray's text filters."""
+        """Make the new key's provider. Its secret is 32 letters and digits, which survive Kubespray's text filters."""
         writers = [rule.writer for rule in self._present.rules if rule.writer.is_local]
         kind = self.desired["algorithm"] or next((key.kind for key in writers), "secretbox")
         interim = _interim(self._present)
@@ -215,12 +217,13 @@ class EncryptionKeys(Kind):
         return f"{name}{_INTERIM}" if is_taken else KUBESPRAYS
 
     def _rotates_twice(self) -> bool:
-        """Whether the rotation that is due, or under way, leads to an interim key that a second one replaces."""
+        """Say whether the rotation that is due, or under way, leads to an interim key that a second one replaces."""
         if self.desired["goal"] == "disabled":
             return False
         return _INTERIM in (self.note["new"] if self.note else self._new_name())
 
 
 def _interim(present: Encryption) -> Json | None:
+    """Return the provider of the interim key, if one writes at present."""
     found = (rule.providers[rule.writer] for rule in present.rules if rule.writer.name.endswith(_INTERIM))
     return next(found, None)

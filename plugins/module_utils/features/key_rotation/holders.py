@@ -1,8 +1,9 @@
-"""Who may still hold a token of a key that is to go."""
+"""Find the pods, Secrets and files that may still hold a token of a key that is to be dropped."""
 
 from __future__ import annotations
 
 import base64
+import logging
 import re
 from datetime import datetime, timezone
 from typing import Collection
@@ -18,6 +19,8 @@ from ...node.host import Host
 from ...pki import tokens
 from ...records import Json
 from .kind import Kind
+
+log = logging.getLogger(__name__)
 
 # A token counts as stale 3,607 s after it was made. The rest is for its holder to use it then.
 QUIET = 3900
@@ -46,21 +49,25 @@ def on_this_node(host: Host) -> Json:
 
 
 def seen_from_api(kind: Kind, going: Collection[str]) -> Json:
-    """`waits` says why this server cannot yet rule out a program that has read its token only once."""
+    """Report the Secrets with a token of the keys that are `going`, and the pods that are older than the signing key.
+
+    `waits` says why this server cannot yet rule out a program that has read its token only once.
+    """
     old_key_goes = bool(kind.note and kind.note["signer"] == "new")
     try:
         api = kind.options.access.ready_api()
-        secrets = [
-            f"{each['metadata']['namespace']}/{each['metadata']['name']}"
-            for each in api.pages(_SECRETS)
-            for token in [base64.b64decode(each.get("data", {}).get("token", ""))]
+        secrets = []
+        for secret in api.pages(_SECRETS):
+            token = base64.b64decode(secret.get("data", {}).get("token", ""))
+            signer = tokens.signer_of(token)
             # Before Kubernetes 1.16, a token did not name its key.
-            if tokens.signer_of(token) in going or (token and not tokens.signer_of(token) and old_key_goes)
-        ]
+            if signer in going or (token and not signer and old_key_goes):
+                secrets.append(f"{secret['metadata']['namespace']}/{secret['metadata']['name']}")
         count = start_counting(kind)
         old_pods = workloads.older_pods(api, _moment(count["since"])) if count else []
         cluster = {"nodes": api.names("/api/v1/nodes"), "cluster": {"secrets": secrets, "old_pods": old_pods}}
     except Day2Error as error:
+        log.debug("the holders of old tokens are unknown: %s", error)
         return {"waits": f"{kind.host.name} cannot tell whether they use an old one: {error}."}
     if not count or utc_now().timestamp() >= count["flat_since"] + QUIET:
         return cluster
@@ -69,7 +76,10 @@ def seen_from_api(kind: Kind, going: Collection[str]) -> Json:
 
 
 def start_counting(kind: Kind) -> Json | None:
-    """Since when the present key signs, and since when this server has seen no stale token. None until it changes."""
+    """Sample this server's count of stale tokens, and save it. Return None if the signing key has not changed.
+
+    `since` is when the present key began to sign, and `flat_since` is when the count last rose.
+    """
     note, earlier, now = kind.note or {}, kind.record.get("count") or {}, int(utc_now().timestamp())
     is_ours = earlier.get("of") == note.get("new")
     if not note or (note["signer"] == "old" and not is_ours):
@@ -86,13 +96,14 @@ def start_counting(kind: Kind) -> Json | None:
 
 
 def flat_since(earlier: Json, sample: Json, started: float, now: int) -> int:
-    """A new process counts from zero, and what the old one has seen last is lost."""
+    """Return since when no stale token was used. A new process counts from zero, and the old count is lost."""
     if sample["process"] != earlier["process"]:
         return now if sample["stale"] else int(started)
     return int(earlier["flat_since"]) if sample["stale"] == earlier["stale"] else now
 
 
 def restart_workloads(kind: Kind) -> Json:
+    """Restart the workloads whose pods are older than the present signing key."""
     count, options = start_counting(kind), kind.options
     if not count or not kind.note or kind.note["only"]:
         return {"changed": False}

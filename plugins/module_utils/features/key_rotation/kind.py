@@ -16,14 +16,19 @@ from .names import NOTES, PLAYBOOKS, RECORDS
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
-    """The module _key_stage describes them."""
-
+    # Which key: "encryption" or "service-account".
     kind: str = ""
+    # observe, node, create, move, finalize, rewrite, workloads, plan_defrag or end_defrag.
     step: str = ""
+    # What the operator has asked for.
     desired: Json = field(default_factory=dict)
+    # By host, the public keys to encrypt the new key for.
     receivers: Mapping[str, str] = field(default_factory=dict)
+    # The stage to reach: the `old` and `new` key, which is the `signer`, and whether `only` that one is accepted.
     target: Json = field(default_factory=dict)
+    # The new key, encrypted for this host.
     sealed: str = ""
+    # How many hosts of this run have an etcd member.
     etcd_hosts: int = 0
 
 
@@ -39,10 +44,14 @@ class KeyRotation(Feature):
 
 
 class Kind:
-    """One kind of key. `old` and `new` in a note name keys, and tell nothing secret."""
+    """One kind of key on this host.
+
+    `note` is the saved stage of the rotation under way, in the form of `Options.target`. It names keys, and holds
+    no secret.
+    """
 
     name = ""
-    # The components that load it.
+    # The components that load the key.
     users: Sequence[str] = ()
 
     def __init__(self, options: Options) -> None:
@@ -51,27 +60,27 @@ class Kind:
         self.note: Json | None = self.view.note(NOTES).get(self.name)
 
     def observe(self) -> Json:
-        """With `meaning`, which must be the same on all hosts before a rotation begins."""
+        """Report on the keys. The result's `meaning` must be the same on all hosts before a rotation begins."""
         raise NotImplementedError
 
     def begin(self) -> tuple[Json, bytes]:
-        """The note of a new rotation, and its secret."""
+        """Make a new key. Return the note of its rotation, and the secret."""
         raise NotImplementedError
 
     def writes(self, target: Json) -> tuple[list[Write], dict[str, str]]:
-        """The files as that note wants them, and the flags that the API server lacks for them."""
+        """Return the writes that reach the `target` stage, and the flags that the API server lacks for them."""
         raise NotImplementedError
 
     def finalize(self) -> Json:
-        """After a roll: prove it, and note what a later stage needs."""
+        """Prove the stage after its roll, and save what a later stage needs."""
         raise NotImplementedError
 
     def has_work(self) -> bool:
-        """Whether this run may have to change this host's keys."""
+        """Say whether this run may have to change this host's keys."""
         raise NotImplementedError
 
     def new_secret(self) -> bytes | None:
-        """The new key of the rotation under way, if this host has it."""
+        """Return the new key of the rotation under way, if this host has it."""
         return self.host.read(self.secret_path(self.note["new"])) if self.note else None
 
     def secret_path(self, key: str) -> str:
@@ -79,6 +88,7 @@ class Kind:
 
     @property
     def record(self) -> Json:
+        """What this host has saved about this kind of key, beyond any one rotation."""
         return dict(self.host.state.load(RECORDS).get(self.name, {}))
 
     def remember(self, **more: object) -> None:

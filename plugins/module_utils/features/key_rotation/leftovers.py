@@ -1,6 +1,8 @@
-"""The copies of old values that a rewrite leaves in etcd's history and files."""
+"""Deal with the copies of old values that a rewrite leaves in etcd's history and files."""
 
 from __future__ import annotations
+
+import logging
 
 from ...cluster.access import Access
 from ...config.components import ETCDS
@@ -8,7 +10,9 @@ from ...errors import Day2Error
 from ...records import Json
 from .kind import Kind
 
-# In the host's record of its keys, from the start of a rewrite until etcd has been defragmented or that step is named.
+log = logging.getLogger(__name__)
+
+# Set in the host's record from the start of a rewrite, until etcd is defragmented or the operator is told to do so.
 DEFRAG_DUE = "defrag_due"
 _ELSEWHERE = (
     "Copies of the old values remain in each etcd member's write-ahead log (member/wal) until etcd replaces those"
@@ -18,10 +22,11 @@ _ELSEWHERE = (
 
 
 def plan_defrag(kind: Kind) -> Json:
-    """Say whether this run is to compact and defragment etcd. If that is due and it cannot, name the step."""
+    """Say whether this run is to compact and defragment etcd. If that is due but unsafe, tell the operator how to."""
     if not kind.record.get(DEFRAG_DUE):
         return {"changed": False, "defragments": False}
     obstacle = _obstacle(kind.options.access, kind.options.etcd_hosts)
+    log.debug("a defragmentation is due; obstacle: %s", obstacle)
     if not obstacle:
         return {"changed": False, "defragments": True}
     kind.remember(**{DEFRAG_DUE: False})

@@ -1,8 +1,8 @@
 """The kinds of key, and their notes on a host."""
 
-# By kind: the rotation under way, as the stage machine describes it. And what is known beyond one.
+# Two files in the state folder, each by kind: the stage of the rotation under way, and what outlasts a rotation.
 NOTES, RECORDS = "key_rotation.json", "key_records.json"
-# The run that may change the keys.
+# The file that names the run that may change the keys.
 CLAIM = "key_claim.json"
 # The goal of the moves that end a restore, and the stage in which the archive's keys go.
 RESTORED = "restored"

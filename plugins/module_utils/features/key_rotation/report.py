@@ -1,4 +1,4 @@
-"""What check says of a host's encryption and service-account keys."""
+"""Describe a host's encryption and service-account keys, for the playbook check."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .names import ENCRYPTION, NOTES, PLAYBOOKS, RECORDS, RESTORED, TOKENS
 
 
 def describe(host: Host) -> Json:
-    """A key that we have not made is at least as old as its file."""
+    """List the keys and the rotations under way. A key that we have not made is dated by its file."""
     api = host.components[APISERVER]
     try:
         encryption = read_encryption(host)
@@ -33,8 +33,9 @@ def describe(host: Host) -> Json:
     except Day2Error as error:
         stages, born = dict.fromkeys(PLAYBOOKS, f"unknown ({error})"), {}
     used_for: dict[Key, list[str]] = {key: [] for rule in encryption.rules for key in rule.providers if key.prefix}
-    for rule in (rule for rule in encryption.rules if rule.writer.prefix):
-        used_for[rule.writer] += rule.resources
+    for rule in encryption.rules:
+        if rule.writer.prefix:
+            used_for[rule.writer] += rule.resources
     keys = [
         {
             "kind": ENCRYPTION,

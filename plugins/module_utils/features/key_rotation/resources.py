@@ -1,4 +1,4 @@
-"""The resources that an API server serves and stores."""
+"""Find the resources that an API server serves and stores."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ...clients.kube import Api
 from ...config.encrypted_resources import first_minor_for
 from ...errors import Day2Error
 
-# Its objects are the core group's events.
+# This group's objects are the core group's events.
 _EVENTS_GROUP = "events.k8s.io"
 
 
@@ -32,9 +32,10 @@ def served(api: Api, names: Collection[str]) -> dict[str, str]:
     """
     groups = {name.partition(".")[2] for name in names}
     bases = [("", "/api/v1")]
-    for group in api.ask("GET", "/apis").json.get("groups", []) if groups - {""} else []:
-        versions = dict.fromkeys(each["groupVersion"] for each in (group["preferredVersion"], *group["versions"]))
-        bases += [(group["name"], f"/apis/{version}") for version in versions]
+    if groups - {""}:
+        for group in api.ask("GET", "/apis").json.get("groups", []):
+            versions = dict.fromkeys(each["groupVersion"] for each in (group["preferredVersion"], *group["versions"]))
+            bases += [(group["name"], f"/apis/{version}") for version in versions]
     found: dict[str, str] = {}
     for group, base in bases:
         if group == _EVENTS_GROUP or not {group, "*"} & groups:

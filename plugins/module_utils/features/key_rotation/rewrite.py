@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import logging
 from typing import Collection, Iterable, Iterator, Mapping
 from urllib.parse import quote
 
-from ... import clock
+from ... import clock, progress
 from ...clients import http
 from ...clients.kube import Api
-from ...cluster import contents, stored
+from ...cluster import contents
 from ...cluster.access import Access
 from ...cluster.api_servers import OtherApiServers
 from ...config.encrypted_resources import covering
@@ -18,10 +19,12 @@ from ...engine.locking import exclusively
 from ...errors import Day2Error
 from ...node.encryption import read_encryption
 from ...records import Json
-from . import resources
+from . import resources, stored
 from .kind import Kind, Options
 from .leftovers import DEFRAG_DUE
 from .names import RESTORED
+
+log = logging.getLogger(__name__)
 
 _PAGE, _AT_ONCE, _PASSES, _EXAMPLES = 200, 8, 3, 3
 
@@ -29,7 +32,7 @@ _PAGE, _AT_ONCE, _PASSES, _EXAMPLES = 200, 8, 3, 3
 def rewrite(kind: Kind) -> Json:
     """Rewrite each resource of which etcd holds a value with another key than its writer.
 
-    The option `target` is the move that follows, and drops keys. Without one, this only mends.
+    The option `target` is the next stage, which drops keys. Without one, this only catches up on missed objects.
     """
     options, began = kind.options, clock.now()
     access, encryption = options.access, read_encryption(options.host)
@@ -39,7 +42,8 @@ def rewrite(kind: Kind) -> Json:
     api = _ready_api(options)
     served = resources.served(api, names)
     served = {resource: base for resource, base in served.items() if encryption.listed_as(resource) in names}
-    left = _left(access, encryption, names, served)
+    left = _not_rewritten(access, encryption, names, served)
+    log.debug("examples of objects that lack their writing key: %s", left)
     if options.check_mode:
         return {"changed": bool(left), "msg": "would rewrite the objects" if left else ""}
     if (left or options.target) and any(encryption.keys_for(name)[0] != PLAIN for name in names):
@@ -54,7 +58,7 @@ def rewrite(kind: Kind) -> Json:
 
 
 def _names_for(encryption: Encryption, target: Json) -> list[str]:
-    """The names in the file whose objects must have their writer's key. A KMS's are included only after a restore."""
+    """Return the file's resource names whose objects must be rewritten. A KMS's are included only after a restore."""
     rules = [rule for rule in encryption.rules if rule.providers]
     if not target.get(RESTORED):
         rules = [rule for rule in rules if rule.writer.kind != "kms"]
@@ -65,7 +69,7 @@ def _names_for(encryption: Encryption, target: Json) -> list[str]:
 
 
 def _ready_api(options: Options) -> Api:
-    """All API servers have the same writer by now, so any will do. This host's may be in a turn that was cut short."""
+    """Wait for any ready API server. All have the same writer by now, and this host's may be in an unfinished turn."""
     access, found = options.access, []
 
     def find() -> bool:
@@ -73,6 +77,7 @@ def _ready_api(options: Options) -> Api:
         found.extend([own] if own and not own.health_error() else OtherApiServers(access).ready())
         return bool(found)
 
+    progress.waiting_for("an API server to be ready for the rewrite")
     if not clock.until(find, options.seconds("timeout"), 1):
         raise Day2Error("no API server is ready to rewrite the objects. day2.kubeadm.check says how to repair them")
     return found[0]
@@ -86,13 +91,13 @@ def _rewrite_until_none_left(
     served: Mapping[str, str],
     left: Mapping[str, list[str]],
 ) -> int:
-    """Return how many objects were sent back."""
+    """Rewrite the objects, in up to `_PASSES` passes. Return how many were sent to the API server."""
     count = 0
     for _ in range(_PASSES):
         refusals: list[str] = []
         due = [resource for resource in served if resource in left or "" in left]
         count += sum(_rewrite_all(api, served[each], each.partition(".")[0], refusals) for each in due)
-        left = _left(access, encryption, names, served)
+        left = _not_rewritten(access, encryption, names, served)
         if not left:
             return count
     examples = [path for paths in left.values() for path in paths][:_EXAMPLES]
@@ -104,10 +109,10 @@ def _rewrite_until_none_left(
     )
 
 
-def _left(
+def _not_rewritten(
     access: Access, encryption: Encryption, names: Collection[str], served: Iterable[str]
 ) -> dict[str, list[str]]:
-    """By resource, some etcd keys whose values lack its writer's key. Under "" are those that lie elsewhere."""
+    """Map each resource to a few etcd keys whose values lack its writing key. Under "" are those of no resource."""
     left = {}
     for resource in served:
         writer = encryption.keys_for(resource)[0]
@@ -135,7 +140,9 @@ def _not_served(
             " its plural and its group, as in deployments.apps."
         )
     root, plain = contents.root(access.host), set()
-    for path, key in stored.keys_of(access, "*.*") if any(name.partition(".")[2] for name in names) else ():
+    if not any(name.partition(".")[2] for name in names):
+        return
+    for path, key in stored.keys_of(access, "*.*"):
         group, _, rest = path[len(root) + 1 :].partition("/")
         if key == PLAIN and "." in group:
             plain.add(f"{rest.partition('/')[0]}.{group}")
@@ -148,7 +155,10 @@ def _not_served(
 
 
 def _rewrite_all(api: Api, base: str, resource: str, refusals: list[str]) -> int:
-    """The server skips an update that changes nothing, unless it has read the object with an old key."""
+    """Send each object of a resource back unchanged, and return their number. The first refusal goes into `refusals`.
+
+    The server skips an update that changes nothing, unless it has read the object with an old key.
+    """
 
     def put(objects: Iterable[Json]) -> None:
         with http.kept_open():
@@ -159,10 +169,12 @@ def _rewrite_all(api: Api, base: str, resource: str, refusals: list[str]) -> int
                     # One that is gone, or has been written meanwhile, needs nothing more.
                     api.ask("PUT", path, each, 30, also=(404, 409))
                 except Day2Error as error:
+                    log.debug("%s was not rewritten: %s", path, error)
                     refusals[:] = [*refusals, str(error)][:1]
 
     count, objects = 0, api.pages(f"{base}/{resource}", size=_PAGE)
     for page in iter(lambda: list(itertools.islice(objects, _PAGE)), []):
+        progress.waiting_for(f"{resource} to be rewritten: {count:,} so far")
         http.in_parallel(put, [page[start::_AT_ONCE] for start in range(_AT_ONCE)])
         count += len(page)
     return count

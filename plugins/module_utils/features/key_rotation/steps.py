@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import hmac
+import logging
 import os
 from typing import Callable, Iterator
 
+from ... import progress
 from ...config.components import APISERVER
 from ...engine import staging
 from ...engine.change import Change
@@ -23,6 +25,8 @@ from .kind import KeyRotation, Kind, Options
 from .names import NOTES, RESTORED
 from .rewrite import rewrite
 from .tokens import TokenKeys
+
+log = logging.getLogger(__name__)
 
 STEP = "key_rotation"
 _KINDS = {kind.name: kind for kind in (EncryptionKeys, TokenKeys)}
@@ -77,7 +81,7 @@ def observe(kind: Kind) -> Json:
 
 
 def create(kind: Kind) -> Json:
-    """The key leaves only encrypted, once for each receiver."""
+    """Make the new key, unless a rotation has one already. The key leaves only encrypted, once for each receiver."""
     if kind.note:
         target, secret = kind.note, kind.new_secret() or b""
     else:
@@ -89,7 +93,7 @@ def create(kind: Kind) -> Json:
 
 
 def move(kind: Kind) -> Json:
-    """It only stages. The note is installed in the same turn as the files, and undone with them."""
+    """Stage the files of the `target` stage. The rotation's note is installed, and undone, together with them."""
     with _locked(kind) as current:
         return _stage(current)
 
@@ -104,10 +108,11 @@ def _stage(kind: Kind) -> Json:
         writes.append(host.state.write({**kind.view.note(NOTES), kind.name: target}, NOTES))
     writes = [write for write in writes if kind.view.read(write.path) != write.content]
     if writes and not claim.is_ours(options):
-        # This host seemed to need nothing when the run looked at it.
+        # This host seemed to need nothing when the run observed it.
         if stage_of(kind.note) not in (NONE, stage):
             raise Day2Error(f"another run has gone on to the stage {stage_of(kind.note)}. Let that run end")
         claim.take(options)
+    log.debug("the stage %s of the %s key writes %s", stage, kind.name, [write.path for write in writes])
     why = "the archive's key goes" if stage == RESTORED else f"the stage {stage}"
     reasons = {f"the {kind.name} key": why} if writes else {}
     staging.save(
@@ -117,7 +122,7 @@ def _stage(kind: Kind) -> Json:
 
 
 def finalize(kind: Kind) -> Json:
-    """A rotation that has ended is forgotten, with the keys that were kept for it."""
+    """Prove the stage. If the rotation has ended, delete its note and the keys that were kept for it."""
     host, result = kind.host, kind.finalize()
     if not kind.note or not kind.note["only"]:
         return {"changed": False, **result}
@@ -141,6 +146,7 @@ def _needs_claim(kind: Kind) -> bool:
 @contextlib.contextmanager
 def _locked(kind: Kind) -> Iterator[Kind]:
     """Hold the host's lock, and read its keys anew."""
+    progress.waiting_for("this host's lock")
     with kind.host.state.locked(4 * kind.options.seconds("timeout")):
         claim.require_not_displaced(kind.options)
         kind.host.observe()

@@ -1,4 +1,4 @@
-"""The key that signs service-account tokens."""
+"""Rotate the key that signs service-account tokens."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from . import holders
 from .kind import Kind
 from .names import TOKENS
 
-# A control-plane host that joins with these would get the keys of before.
+# A control-plane host that joins with this Secret would get the old keys.
 _UPLOADED = "/api/v1/namespaces/kube-system/secrets/kubeadm-certs"
 
 
@@ -31,8 +31,9 @@ class TokenKeys(Kind):
             raise Day2Error(
                 "its flags do not name one key that signs tokens and a file that verifies them. Repair them"
             )
-        for path in set(signing) & {*verifying, *(location.key_path for location in locations(view))}:
-            raise Day2Error(f"{path} has another job than to sign tokens. First give that a copy of its own")
+        shared = set(signing) & {*verifying, *(location.key_path for location in locations(view))}
+        if shared:
+            raise Day2Error(f"{min(shared)} has another job than to sign tokens. First give that a copy of its own")
         accepted = token_keys.accepted(view)
         found: Json = {"meaning": (token_keys.signer_pem(view), sorted(accepted)), "due": stage == TRUST}
         if note and stage in (RETIRE, ABORT):
@@ -51,7 +52,7 @@ class TokenKeys(Kind):
         return {"old": public_pem(old).decode(), "new": public_pem(new.public_key()).decode()}, key_pem(new)
 
     def writes(self, target: Json) -> tuple[list[Write], dict[str, str]]:
-        """The old key is kept until the end, for an abort. At retire, every key but the new one goes."""
+        """Return the stage's writes. The old key is kept for an abort; at retire, every key but the new one goes."""
         view, signer, new = self.view, target[target["signer"]], target["new"].encode()
         signing, verifying, writes = token_keys.signing_files(view), token_keys.verifying_files(view), []
         if token_keys.signer_pem(view) == target["old"]:
@@ -65,8 +66,14 @@ class TokenKeys(Kind):
         for path in verifying if target["only"] else verifying[:1]:
             present = [block.pem for block in blocks(view.read(path) or b"")]
             others = [each for each in present if pins_in(each) not in replaced]
-            wanted = [*others, new] if not target["only"] else [new] if target["signer"] == "new" else others
-            writes += [write_to(path, b"".join(wanted))] if set(wanted) != set(present) else []
+            if not target["only"]:
+                wanted = [*others, new]
+            elif target["signer"] == "new":
+                wanted = [new]
+            else:
+                wanted = others
+            if set(wanted) != set(present):
+                writes.append(write_to(path, b"".join(wanted)))
         return writes, {}
 
     def finalize(self) -> Json:

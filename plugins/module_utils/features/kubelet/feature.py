@@ -1,18 +1,22 @@
-"""From a wish for the kubelet's configuration to its new file."""
+"""Render a kubelet's desired configuration into its new file, and guard the turn that installs it."""
 
 from __future__ import annotations
 
+import logging
 import os
 from dataclasses import dataclass, field
-from typing import Any, Sequence
+from typing import Any, Collection, Sequence
 
+from ...cluster.access import Access
 from ...config import documents, kubelet
 from ...config.args import Flags, Wanted
 from ...config.components import KUBELET
 from ...config.flag_changes import Edit, applied, differences, report, resolve
 from ...config.rewrite import rewrite
-from ...engine.change import Change, DesiredConfig, Feature
+from ...engine.change import Change, DesiredConfig, Feature, Verification
+from ...engine.rollout_options import RolloutOptions
 from ...errors import Day2Error, FormatError
+from ...node import files
 from ...node.authorities import rotation_signer, trusted_in
 from ...node.files import Write, write_to
 from ...node.given_files import GivenFiles
@@ -21,8 +25,12 @@ from ...node.units import Kubelet
 from ...pki.certificates import chain_to
 from ...records import Json, record
 from . import traps
+from .node_proof import NodeProof
+from .pod_risks import require_pods_survive
 from .report import MEMORY, is_kubeadms
 from .report import report as node_report
+
+log = logging.getLogger(__name__)
 
 _DEFAULTS = kubelet.settings_of({})
 
@@ -31,9 +39,9 @@ _DEFAULTS = kubelet.settings_of({})
 class WantedKubelet:
     # By whole name, as `wanted_fields` gives them.
     fields: dict[str, Any] = field(default_factory=dict)
-    # Whether its requests for a serving certificate get approved.
+    # Whether the kubelet's requests for a serving certificate get approved.
     serves: bool = False
-    # The overrides, under the key that component_restart's `flags` and the state folder have for them.
+    # The fields whose refusals are overridden. The state folder and component_restart's `flags` use this key.
     insist: Sequence[str] = ()
     files: Sequence[Json] = ()
     # The fields that Kubespray's next run would take back, with the variable that keeps each.
@@ -55,8 +63,28 @@ class KubeletChanges(Feature):
             )
             raise Day2Error(f"Not changing the kubelet on {host.name}: {cause}") from None
 
+    def require_preconditions(
+        self,
+        access: Access,
+        view: Host,
+        reconfigured: Collection[str],
+        options: RolloutOptions,
+        waived: Collection[str],
+    ) -> list[str]:
+        return require_pods_survive(access, view, options, waived) if KUBELET in reconfigured else []
+
+    def prepare_verification(self, access: Access, reconfigured: Collection[str]) -> Verification | None:
+        return NodeProof(access).require if KUBELET in reconfigured else None
+
+    def after_settings_written(self, host: Host, component: str, old_settings: Flags) -> None:
+        """Delete the CPU and memory managers' state files if the change voids them, or the kubelet would not start."""
+        own = host.kubelet
+        if component == KUBELET and own and kubelet.need_drain(old_settings, own.settings):
+            log.debug("deleting the kubelet's assignments of CPUs and memory: %s", ", ".join(own.assignments))
+            files.place_all(Write(path, None) for path in own.assignments)
+
     def lasting_after_undo(self, host: Host, component: str, edits: Sequence[Edit]) -> Json:
-        """No field counts as set: what has been put back may be a zero that stands for the default."""
+        """Report the file after an undo. No field counts as set: a restored zero may stand for the default."""
         own = host.kubelet
         if component != KUBELET or not own:
             return {}
@@ -77,7 +105,9 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
     given.bring((values[0] for name, values in after.items() if name in asked and values[0].startswith("/")), str)
     writes, edits = list(given.writes), [*report(before, changes), *given.edits]
     if changes:
-        writes += [host.state.write(resolved.memory, *MEMORY)] if resolved.memory != memory else []
+        log.debug("the kubelet's fields that change: %s", list(changes))
+        if resolved.memory != memory:
+            writes.append(host.state.write(resolved.memory, *MEMORY))
         text = rewrite(data, kubelet.changed(config, changes), last_wins=True)
         writes.append(write_to(own.source, text.encode(), 0o644))
     # A zero needs no line in the file, but a flag or a drop-in can overrule it all the same.
@@ -104,21 +134,30 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
         "set": [name for name in asked if asked[name]],
         "serves": wanted.serves and bool(changes.get("serverTLSBootstrap") or own.asks_for_serving),
     }
-    told = edits, traps.remarks(changes), lasting, wanted.insist, given.diffs
-    return Change(KUBELET, KUBELET, "its configuration changes", writes, KUBELET, *told)
+    return Change(
+        name=KUBELET,
+        topic=KUBELET,
+        reason="its configuration changes",
+        writes=writes,
+        component=KUBELET,
+        edits=edits,
+        warnings=traps.remarks(changes),
+        lasting=lasting,
+        waived=wanted.insist,
+        diffs=given.diffs,
+    )
 
 
 def _asked(fields: dict[str, Any], before: Flags, memory: Json) -> Wanted:
-    """Null for a map takes back what we have set in it, or else all of it.
+    """Return the wanted value of each field, as text. Null for a map takes back what we set in it, or else all of it.
 
     A value that means what the file has already keeps the file's spelling. A zero for a default needs no line there.
     """
     asked: Wanted = {}
     for name, value in fields.items():
-        below = ([each for each in known if each.startswith(f"{name}/")] for known in (memory, before))
-        names = next(filter(None, below), [name]) if value is None else [name]
         if value is None:
-            asked.update(dict.fromkeys(names))
+            ours, present = ([each for each in known if each.startswith(f"{name}/")] for known in (memory, before))
+            asked.update(dict.fromkeys(ours or present or [name]))
         elif not kubelet.same_value(name, kubelet.text_of(value), before.get(name, [None])[0]):
             asked[name] = [kubelet.text_of(value)]
         elif name in before:
@@ -127,7 +166,10 @@ def _asked(fields: dict[str, Any], before: Flags, memory: Json) -> Wanted:
 
 
 def _patch(host: Host, own: Kubelet, ours: Wanted, after: Flags) -> dict[str, bytes | None]:
-    """`kubeadm upgrade` writes its file anew from one ConfigMap. Only a patch keeps what is this node's alone."""
+    """Return the new content of our kubeadm patch by its path, or nothing if the patch is current.
+
+    `kubeadm upgrade` writes the kubelet's file anew from one ConfigMap. Only a patch keeps what is this node's alone.
+    """
     signals = {name: values for name, values in after.items() if name.startswith(f"{kubelet.EVICTION}/")}
     patch = kubelet.nested({**(signals if set(signals) & set(ours) else {}), **ours})
     path = f"{host.dir}/patches/kubeletconfiguration-day2+merge.yaml"
@@ -138,13 +180,14 @@ def _patch(host: Host, own: Kubelet, ours: Wanted, after: Flags) -> dict[str, by
         is_current = not differences(
             kubelet.as_written(kubelet.load(present) if present else {}), kubelet.as_written(patch)
         )
-    except FormatError:  # the file is ours alone, so a damaged one is written anew
+    except FormatError as error:
+        log.debug("%s is damaged, and ours alone, so it is written anew: %s", path, error)
         is_current = False
     return {} if is_current else {path: documents.dump(patch).encode() if patch else None}
 
 
 def _has_bad_certificate(host: Host, own: Kubelet) -> bool:
-    """The kubelet asks for a new one near its end, but not because its CA has been replaced."""
+    """Say whether the serving certificate is from a replaced CA. The kubelet itself renews only near the expiry."""
     chain, cas = trusted_in(host, own.serving_store), trusted_in(host, own.client_ca)
     signer = rotation_signer(host, ["ca"], cas)
     return bool(own.asks_for_serving and chain and signer and chain_to(chain[0], chain[1:], [signer]) is None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 from typing import Collection, Sequence
 
 from ...clients import http
@@ -16,6 +17,8 @@ from ...errors import Day2Error, FormatError
 from ...records import Json
 from .proof import Options, configz
 from .report import is_kubeadms, of_running
+
+log = logging.getLogger(__name__)
 
 _PATH, _KEY = CONFIG_MAP.format("kube-system", "kubelet-config"), "kubelet"
 _JOINS = "A node that joins later has no logs or exec until the next run of day2.kubeadm.kubelet approves its request."
@@ -38,6 +41,7 @@ def record(options: Options, api: Api) -> Json:
     try:
         reports = _with_own_first(options)
     except Day2Error as error:
+        log.debug("this host's kubelet gives no report: %s", error)
         return {**result, "warnings": [_unknown("the kubelets' fields", [str(error)])]}
 
     def edit(config_map: Json) -> bool:
@@ -45,6 +49,7 @@ def record(options: Options, api: Api) -> Json:
         config = kubelet.load(before)
         present = kubelet.settings_of(config)
         changes, warnings = _changes(options, api, reports, present)
+        log.debug("the fields that change in kubelet-config: %s", list(changes))
         result.update(changed=bool(changes), warnings=warnings)
         if changes:
             config_map["data"][_KEY] = after = rewrite(before, kubelet.changed(config, changes), last_wins=True)
@@ -67,7 +72,7 @@ def record(options: Options, api: Api) -> Json:
 
 
 def _with_own_first(options: Options) -> list[Json]:
-    """The controller says which host each report is from."""
+    """Return the nodes' reports, with this host's first. The controller says which host each is from."""
     own = next((each for each in options.settings if each["host"] == options.host.name), None)
     return [own or of_running(options.host), *(each for each in options.settings if each is not own)]
 
@@ -98,7 +103,8 @@ def _changes(options: Options, api: Api, reports: Sequence[Json], present: Flags
     agreed, errors = _run_by_the_rest(options, api, shared, [each["node"] for each in reports]) if shared else ([], [])
     changes: Wanted = {name: None if shared[name] is None else [shared[name]] for name in agreed}
     warnings = [_unknown(", ".join(shared), errors)] if errors else []
-    warnings += [_JOINS] if changes.get("serverTLSBootstrap") == ["true"] else []
+    if changes.get("serverTLSBootstrap") == ["true"]:
+        warnings.append(_JOINS)
     lost = [name for name in differing if name in ours and name not in changes]
     if lost:
         warnings.append(
@@ -134,6 +140,7 @@ def _run_by_the_rest(
 
 
 def _ask(api: Api, node: str) -> Json | str:
+    """Return the node's running configuration, or a text that says why it cannot be had."""
     try:
         return configz(api, node)
     except Day2Error as error:

@@ -1,4 +1,4 @@
-"""What a node says of its kubelet's file, from which a control-plane host proves it and records what all share."""
+"""Report on a node's kubelet file. A control-plane host proves the kubelet by it, and records what all share."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ MEMORY = ("flags", f"{KUBELET}.json")
 
 
 def report(host: Host, own: Kubelet, settings: Flags, changing: Iterable[str] = ()) -> Json:
-    """`fields` are those that our runs have set, taken back or are `changing`, and `others` the rest of the file."""
+    """Report the settings. `fields` are those that we have set, taken back or are `changing`; `others` are the rest."""
     steps = (step for run in host.state.names("backups") for step in Journal.of_run(host.state, run))
     edited = (name for step in steps for name in step.index.get("edited", {}).get(KUBELET, []))
     ours = dict.fromkeys([*changing, *host.note(*MEMORY), *edited])
@@ -48,5 +48,5 @@ def of_running(host: Host) -> Json:
 
 
 def is_kubeadms(own: Kubelet) -> bool:
-    """Return whether kubeadm writes its file. Kubespray's kubelets read another."""
+    """Return whether kubeadm writes this kubelet's file. Kubespray's kubelets read another."""
     return own.source == kubelet.KUBEADMS_FILE

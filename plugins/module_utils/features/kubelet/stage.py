@@ -1,4 +1,4 @@
-"""What a node does for its own kubelet: stage what is wanted of it, or report what it runs with."""
+"""On a node: stage its kubelet's desired configuration, or report the one that it runs with."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ STEP = "kubelet"
 
 @dataclass(frozen=True)
 class Options(HostOptions):
+    # Stage `settings` for the roll. Otherwise, report what the kubelet runs with.
     stage: bool = True
+    # The desired configuration, with the fields of `WantedKubelet`.
     settings: Json = field(default_factory=dict)
 
 
@@ -27,14 +29,14 @@ def run(options: Options) -> Json:
         return _report(options)
     if not options.host.kubelet:
         return {"changed": False, "warnings": [f"{options.host.name} has not joined, so its kubelet is left alone."]}
-    outcome, waits = stage_desired_config(
+    outcome, pending = stage_desired_config(
         options, DesiredConfig(KubeletChanges.name, KUBELET, options.settings), [KubeletChanges()]
     )
-    return {**asdict(outcome), "flags": waits}
+    return {**asdict(outcome), "flags": pending}
 
 
 def _report(options: Options) -> Json:
-    """A node that gives no report is asked through the API instead."""
+    """Report the running configuration. A node that gives no report is asked through the API instead."""
     try:
         return {"changed": False, "lasting": {KUBELET: of_running(options.host)}}
     except Day2Error as error:

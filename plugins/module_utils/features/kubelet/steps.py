@@ -1,4 +1,4 @@
-"""What a control-plane host does for the kubelets."""
+"""On a control-plane host: approve the kubelets' requests, prove the kubelets, and record what they share."""
 
 from __future__ import annotations
 
@@ -14,6 +14,6 @@ def run(options: Options) -> Json:
     if options.step == "turn":
         return proof.after_turn(options)
     proved: Json = proof.after_roll(options) if options.step == "roll" else {"changed": False, "warnings": []}
-    kept = record(options, options.access.ready_api())
-    warnings = [*proved["warnings"], *kept["warnings"]]
-    return {**proved, **kept, "changed": proved["changed"] or kept["changed"], "warnings": warnings}
+    recorded = record(options, options.access.ready_api())
+    warnings = [*proved["warnings"], *recorded["warnings"]]
+    return {**proved, **recorded, "changed": proved["changed"] or recorded["changed"], "warnings": warnings}

@@ -1,4 +1,4 @@
-"""Changes of a kubelet's configuration that would have no effect, or that are known to harm its node."""
+"""Refuse changes of a kubelet's configuration that would have no effect, or that are known to harm its node."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ...node import files
 from ...node.host import Host
 from ...node.units import Kubelet
 
-# A field to insist on, and the reason.
+# The field to list as an override, and the reason for the refusal.
 Hazards = Iterator[Tuple[str, str]]
 # Any other field's flag is its name with dashes.
 _FLAGS = {
@@ -49,7 +49,7 @@ _SYSCTLS = ("/usr/lib/sysctl.d/*.conf", "/etc/sysctl.d/*.conf", "/etc/sysctl.con
 def refusals(
     view: Host, named: Collection[str], changes: Wanted, serves: bool, overrides: Collection[str]
 ) -> Iterator[str]:
-    """Whether the node's pods would survive is for the engine to ask, since a rollback can end them too."""
+    """Yield each reason to refuse the changes. pod_risks.py asks about the pods, since a rollback can end them too."""
     own = view.kubelet
     if not own:
         return
@@ -64,9 +64,12 @@ def refusals(
 def undone_by_kubespray(
     before: Flags, after: Flags, unkept: Mapping[str, str], overrides: Collection[str]
 ) -> Iterator[str]:
-    """Refuse a change that needs a drain, if Kubespray would take it back. That drains no node and keeps its state."""
-    for name in (name for name in need_drain(before, after) if name in unkept):
-        if name.partition("/")[0] not in overrides:
+    """Refuse a change that needs a drain, if Kubespray would take it back.
+
+    Kubespray drains no node, and leaves the CPU and memory managers' state files in place.
+    """
+    for name in need_drain(before, after):
+        if name in unkept and name.partition("/")[0] not in overrides:
             yield (
                 f"Kubespray's next run would take {name} back under running pods, and the kubelet might not start."
                 f" First set it in {unkept[name]} too. {how_to_override(name.partition('/')[0])}"
@@ -79,7 +82,7 @@ def remarks(changes: Wanted) -> list[str]:
 
 
 def _overruled(view: Host, own: Kubelet, names: Collection[str]) -> Iterator[str]:
-    """Feature gates alone are merged with their flag."""
+    """Yield a reason for each field that a flag or a drop-in overrules. Only feature gates merge with their flag."""
     flags = {flag.replace("-", ""): flag for flag in own.flags if flag != "feature-gates"}
     for name in names:
         flag = flags.get(_FLAGS.get(name, name.partition("/")[0].lower()).replace("-", ""))
@@ -98,7 +101,7 @@ def _harms(changes: Wanted, serves: bool) -> Hazards:
         yield "serverTLSBootstrap", "logs and exec would fail until its request is approved. Set day2_kubelet_serving"
     lacking = _lacking_sysctls() if changes.get("protectKernelDefaults") == ["true"] else []
     if lacking:
-        # They are right at present, since the kubelet has set them itself.
+        # These sysctls are right at present only because the kubelet has set them itself.
         yield "protectKernelDefaults", f"after a reboot it would not start. Put {', '.join(lacking)} in /etc/sysctl.d"
 
 

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from typing import Collection, Iterator, Sequence
 
-from .. import clock
-from ..cluster.access import Access
-from ..cluster.node_pods import NodePods, has_ended, is_leaving, is_static, label
-from ..config import allocatable, eviction
-from ..config.flag_changes import differences
-from ..config.flag_rules import how_to_override
-from ..config.kubelet import need_drain, value_of
-from ..errors import Day2Error, FormatError, describe
-from ..node import resources
-from ..node.host import Host
-from ..node.units import Kubelet
-from ..records import Json
-from .rollout_options import RolloutOptions
+from ... import clock, progress
+from ...cluster.access import Access
+from ...config import allocatable, eviction
+from ...config.flag_changes import differences
+from ...config.flag_rules import how_to_override
+from ...config.kubelet import need_drain, value_of
+from ...engine.rollout_options import RolloutOptions
+from ...errors import Day2Error, FormatError, describe
+from ...node import resources
+from ...node.host import Host
+from ...node.units import Kubelet
+from ...records import Json
+from .node_pods import NodePods, has_ended, is_leaving, is_static, label
+
+log = logging.getLogger(__name__)
 
 _SYSCTLS = "allowedUnsafeSysctls"
 _ADMISSION = (_SYSCTLS, *(name for names in allocatable.FIELDS.values() for name in names))
@@ -27,7 +30,7 @@ _DRAIN = "Drain it in day2_before_turn, and uncordon it in day2_after_turn"
 
 @dataclass(frozen=True)
 class _Risk:
-    # The fields behind it. It is overridden once day2_allow_unsafe_flags lists any of them.
+    # The fields that cause the risk. It is overridden once day2_allow_unsafe_flags lists any of them.
     fields: Sequence[str]
     reason: str
     drain_helps: bool = True
@@ -52,6 +55,7 @@ def require_pods_survive(access: Access, view: Host, options: RolloutOptions, al
     except FormatError as error:
         raise Day2Error(f"Not changing the kubelet on {name}: {error}. Correct it") from None
     risks = [risk for risk in risks if not set(risk.overrides) & set(allowed)]
+    log.debug("fields that put pods at risk: %s", [risk.fields for risk in risks])
     later = [risk for risk in risks if risk.drain_helps and options.check_mode and options.has_hook]
     reasons = [f"{risk.reason}. {how_to_override(risk.overrides[0])}" for risk in risks if risk not in later]
     if reasons:
@@ -70,6 +74,7 @@ def _pod_risks(access: Access, old: Kubelet, new: Kubelet, patience: float) -> l
         pods = NodePods(access)
         if to_drain:
             # A drain may return before the pods that it has evicted are gone.
+            progress.waiting_for("evicted pods to leave the node")
             clock.until(lambda: not _is_draining(pods), patience, 1)
         node, present = pods.node(), [pod for pod in pods.all() if not has_ended(pod)]
     except Day2Error as error:
@@ -96,12 +101,12 @@ def _not_drained(pods: list[Json]) -> list[Json]:
 def _undrained(fields: list[str], node: Json, pods: list[Json]) -> Iterator[_Risk]:
     left = _not_drained(pods)
     if fields and (left or not node.get("spec", {}).get("unschedulable")):
-        state = f"it still runs {_some(left)}" if left else "it is not cordoned"
+        state = f"it still runs {_list_pods(left)}" if left else "it is not cordoned"
         yield _Risk(fields, f"a change of {', '.join(fields)} needs a node without pods, and {state}. {_DRAIN}")
 
 
 def _unfit(old: Kubelet, new: Kubelet, node: Json, pods: list[Json], changed: list[str]) -> Iterator[_Risk]:
-    """A kubelet admits all its pods anew when it starts."""
+    """Yield a risk for each way in which running pods would no longer fit. A kubelet admits them anew at its start."""
     settings = old.effective_settings, new.effective_settings
     before, after = (allocatable.allocatable(each, node["status"]["capacity"]) for each in settings)
     for resource, reason in allocatable.shortages(before, after, allocatable.requested(pods)):
@@ -111,11 +116,14 @@ def _unfit(old: Kubelet, new: Kubelet, node: Json, pods: list[Json], changed: li
     was, will_be = (value_of(each.get(_SYSCTLS, ["[]"])[0]) for each in settings)
     barred = [pod for pod in pods if allocatable.forbidden_sysctls(pod, was, will_be)]
     if barred:
-        yield _Risk([_SYSCTLS], f"with that {_SYSCTLS}, it would end {_some(barred)}. {_MOVE}")
+        yield _Risk([_SYSCTLS], f"with that {_SYSCTLS}, it would end {_list_pods(barred)}. {_MOVE}")
 
 
 def _eviction_risks(old: Kubelet, new: Kubelet, host: str, warnings: list[str]) -> Iterator[_Risk]:
-    """A signal that cannot be measured holds up a change of its own threshold. Otherwise it adds to `warnings`."""
+    """Yield a risk for each eviction threshold that the node would cross.
+
+    A signal that cannot be measured is a risk if its own threshold changes. Otherwise it adds to `warnings`.
+    """
     before, after = old.effective_settings, new.effective_settings
     changed = differences(before, after)
     for name, signal in eviction.thresholds(after):
@@ -138,5 +146,5 @@ def _eviction_risks(old: Kubelet, new: Kubelet, host: str, warnings: list[str]) 
             yield _Risk([*fields, name], f"{reason}. Make room on the node, or ask for less", not is_disk)
 
 
-def _some(pods: list[Json]) -> str:
+def _list_pods(pods: list[Json]) -> str:
     return ", ".join(map(label, pods[:5])) + (f" and {len(pods) - 5} more" if len(pods) > 5 else "")

@@ -1,13 +1,13 @@
-"""A node and its pods, as its own kubelet's credentials can see them in the API."""
+"""Read a node and its pods from the API, with its own kubelet's credentials."""
 
 from __future__ import annotations
 
 import json
 from urllib.parse import quote
 
-from ..errors import Day2Error
-from ..records import Json
-from .access import Access
+from ...cluster.access import Access
+from ...errors import Day2Error
+from ...records import Json
 
 
 class NodePods:
@@ -25,7 +25,7 @@ class NodePods:
         return self._api.items(self._pods)
 
     def version(self) -> str:
-        """Return the present moment, for `states_since`."""
+        """Return the pod list's present resourceVersion, for `states_since`."""
         listed = self._api.ask("GET", f"{self._pods}&limit=1").json
         return str(listed.get("metadata", {}).get("resourceVersion", ""))
 

@@ -1,19 +1,22 @@
-"""A kubelet with a new configuration must report, keep its node Ready, and leave its pods running."""
+"""Prove that a kubelet with a new configuration reports, keeps its node Ready, and leaves its pods running."""
 
 from __future__ import annotations
 
+import logging
 from datetime import datetime, timedelta, timezone
 from typing import Iterator
 
-from .. import clock
-from ..cluster.access import Access
-from ..cluster.node_pods import NodePods, has_ended, is_leaving, is_static, label
-from ..config.components import KUBELET
-from ..config.durations import iso, utc_now
-from ..config.kubelet import need_drain
-from ..errors import Day2Error
-from ..records import Json
-from .proof import failure
+from ... import clock, progress
+from ...checks.proof import failure
+from ...cluster.access import Access
+from ...config.components import KUBELET
+from ...config.durations import iso, utc_now
+from ...config.kubelet import need_drain
+from ...errors import Day2Error
+from ...records import Json
+from .node_pods import NodePods, has_ended, is_leaving, is_static, label
+
+log = logging.getLogger(__name__)
 
 # The API shows a pod that a new kubelet has rejected after 4 to 6 s, and the kubelet looks for evictions every 10 s.
 WATCH_SECONDS = 15
@@ -25,7 +28,10 @@ _BY_THE_NODE = ("TerminationByKubelet", "DeletionByTaintManager", "DeletionByPod
 
 
 class NodeProof:
-    """Made before the turn's first write. It asks as the node itself, so a worker can do it too."""
+    """Notes the node and its pods before the turn's first write, to compare them after the restart.
+
+    All requests use the node's own credentials, so a worker can make them too.
+    """
 
     def __init__(self, access: Access) -> None:
         self._host, self._unproved = access.host, ""
@@ -38,14 +44,15 @@ class NodeProof:
             present = (pod for pod in self._api.all() if not has_ended(pod) and not is_leaving(pod))
             self._pods = {pod["metadata"]["uid"]: pod for pod in present}
         except Day2Error as error:
+            log.debug("the node and its pods are unknown before the turn: %s", error)
             self._unproved = f"{self._host.name}'s Ready and its pods are not proved. Before its turn, {error}."
 
     def require(self, timeout: float) -> list[str]:
         """Watch the node and its pods, and raise at the first harm. Return warnings."""
         if self._unproved:
             return [self._unproved]
-        clock.until(lambda: not self._silence(), timeout, 0.5)
-        error = self._silence() or self._watch() or self._silence()
+        clock.until(self._has_reported, timeout, 0.5)
+        error = self._report_error() or self._watch() or self._report_error()
         if error:
             text = f"With its new configuration, the kubelet on {self._host.name} runs, but {error}"
             raise failure(self._host.components[KUBELET], text)
@@ -54,10 +61,17 @@ class NodeProof:
     def _node_conditions(self) -> dict[str, Json]:
         return {each["type"]: each for each in self._api.node().get("status", {}).get("conditions", [])}
 
-    def _held(self, condition: str) -> bool:
+    def _was_true(self, condition: str) -> bool:
         return bool(self._conditions.get(condition, {}).get("status") == "True")
 
-    def _silence(self) -> str:
+    def _has_reported(self) -> bool:
+        error = self._report_error()
+        if error:
+            progress.waiting_for(f"the kubelet to report its node: {error}")
+        return not error
+
+    def _report_error(self) -> str:
+        """Say why the new kubelet has not reported, or why its node has left Ready. Return "" if all is well."""
         process = self._host.components[KUBELET].process()
         try:
             ready = self._node_conditions().get("Ready", {})
@@ -66,32 +80,36 @@ class NodeProof:
         started = iso(datetime.fromtimestamp(process.started, timezone.utc)) if process else ""
         if not process or ready.get("lastHeartbeatTime", "") < started:
             return "it does not report to the API"
-        has_left = self._held("Ready") and ready["status"] != "True"
+        has_left = self._was_true("Ready") and ready["status"] != "True"
         return f"its node is not Ready ({ready.get('message')})" if has_left else ""
 
     def _watch(self) -> str:
-        """Return the first harm that shows. The API may fail in between, but the last look must succeed."""
+        """Return the first harm that shows. The API may fail in between, but the last request must succeed."""
         deadline = clock.now() + (WATCH_SECONDS if self._pods else 0)
+        progress.waiting_for(f"the node's {len(self._pods)} pods to stay up under the new kubelet")
         while True:
             is_last = clock.now() >= deadline
             try:
                 harm = self._harm()
             except Day2Error as error:
+                log.debug("the pods cannot be seen: %s", error)
                 harm = f"its pods cannot be seen: {error}" if is_last else ""
             if harm or is_last:
                 return harm
             clock.sleep(1)
 
     def _harm(self) -> str:
-        casualties = list(self._casualties())
-        if casualties:
-            return f"{', '.join(casualties)}. No undo brings a pod back: make anew those that have no controller"
+        harmed = list(self._harmed_pods())
+        if harmed:
+            return f"{', '.join(harmed)}. No undo brings a pod back: make anew those that have no controller"
         now = self._node_conditions()
-        pressures = [name for name in _PRESSURES if now.get(name, {}).get("status") == "True" and not self._held(name)]
+        pressures = [
+            name for name in _PRESSURES if now.get(name, {}).get("status") == "True" and not self._was_true(name)
+        ]
         return f"its node has {', '.join(pressures)}, so pods will be evicted" if pressures else ""
 
-    def _casualties(self) -> Iterator[str]:
-        """After a change that needs a drain, the pods that a drain leaves do restart."""
+    def _harmed_pods(self) -> Iterator[str]:
+        """Describe each pod that has ended or restarted. After a change that needs a drain, restarts are expected."""
         may_restart = need_drain(self._settings, self._host.components[KUBELET].settings)
         present = {pod["metadata"]["uid"]: pod for pod in self._api.all()}
         for uid, before in self._pods.items():
@@ -108,7 +126,7 @@ class NodeProof:
                 yield f"the pod {label(pod)} has restarted"
 
     def _vanished(self, pod: Json) -> Iterator[str]:
-        """A controller deletes a failed pod at once. So one that is gone counts, unless the API shows another cause."""
+        """Describe a pod that is gone, unless the API shows a harmless cause. A failed pod may be deleted at once."""
         uid = pod["metadata"]["uid"]
         try:
             states = [each for each in self._api.states_since(self._version) if each["metadata"]["uid"] == uid]

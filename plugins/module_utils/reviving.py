@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+import logging
 import signal
 from dataclasses import dataclass
 
-from ..checks import health
-from ..checks.verify import require_fit
-from ..clock import until
-from ..cluster import stopping
-from ..cluster.access import Access
-from ..config.components import ALL, ETCDS, KUBELET
-from ..errors import Day2Error
-from ..node import marker, staleness, systemd
-from ..node.host import Host
-from ..node.journal import DONE, UNDONE, Journal, finish_writing, is_undoing
-from ..records import Json
-from . import staging
-from .host_options import HostOptions
-from .host_plan import TurnRequest, host_plan_for
+from . import progress
+from .checks import health
+from .checks.verify import require_fit
+from .clock import until
+from .cluster import stopping
+from .cluster.access import Access
+from .config.components import ALL, ETCDS, KUBELET
+from .engine import staging
+from .engine.host_options import HostOptions
+from .engine.host_plan import TurnRequest, host_plan_for
+from .errors import Day2Error
+from .node import marker, staleness, systemd
+from .node.host import Host
+from .node.journal import DONE, UNDONE, Journal, finish_writing, is_undoing
+from .records import Json
+from .turns import FEATURES
+
+log = logging.getLogger(__name__)
 
 STEP = "revive"
-# A running member picks up its new certificates by itself, and may be well in a moment.
+# A running member picks up its new certificates by itself, and may be healthy in a moment.
 GRACE = 8
 
 
 @dataclass(frozen=True)
 class Options(HostOptions):
+    # "install" writes what is staged, and "start" starts what is down. Every host installs before any starts.
     step: str = ""
 
 
@@ -38,10 +44,12 @@ def run(options: Options) -> Json:
 
 
 def _install(host: Host, options: Options) -> Json:
-    plan = host_plan_for(host, TurnRequest(ALL, stages=[staging.SHARED, options.stage_name]), ())
+    """Write what is staged, if every component could start with it."""
+    plan = host_plan_for(host, TurnRequest(ALL, stages=[staging.SHARED, options.stage_name]), FEATURES)
     view = host.in_prospect(plan.writes)
+    checks = [feature.against_restart for feature in FEATURES]
     try:
-        require_fit(Access(host), view, view.components, live_peers=False)
+        require_fit(Access(host), view, view.components, live_peers=False, extra_checks=checks)
     except Day2Error as error:
         raise Day2Error(f"{error}. Nothing was changed on this host.") from None
     staleness.record(host, host.components.values())
@@ -58,11 +66,13 @@ def _install(host: Host, options: Options) -> Json:
 
 
 def _start(host: Host) -> Json:
-    """Only what is down. What works but is stale is left to the gated roll that follows."""
+    """Start the components that are down. One that works but is stale is left to the gated roll that follows."""
     access = Access(host)
     members = [each for name, each in host.components.items() if name in ETCDS and each.process()]
+    progress.waiting_for("etcd to recover by itself with its new certificates")
     until(lambda: not any(health.error_of(access, each) for each in members), GRACE, 0.5)
     names = [name for name, each in host.components.items() if health.error_of(access, each) and not health.votes(each)]
+    log.debug("down, and to be started: %s", names)
     pods = [name for name in names if host.components[name].is_pod]
     for name in pods:
         process = host.components[name].process()
@@ -75,5 +85,5 @@ def _start(host: Host) -> Json:
     for name in names:
         if name not in pods:
             systemd.restart(name)
-    skipped = [f"The witnesses were skipped on {host.name}, since the cluster was down."] if names else []
+    skipped = [f"The smoke tests were skipped on {host.name}, since the cluster was down."] if names else []
     return {"changed": bool(names), "restarted": names, "warnings": skipped}

@@ -1,21 +1,25 @@
-"""Whether every API server can still read what etcd holds, once this one has its new encryption file."""
+"""Check that every API server can still read what etcd holds, once this one has its new encryption file."""
 
 from __future__ import annotations
 
 import itertools
+import logging
 from typing import Callable, Iterator, NamedTuple
 
-from ..clients.kube import flags_of
-from ..config.args import is_true, last
-from ..config.components import APISERVER, ETCD_EVENTS
-from ..config.encryption import FLAG, PLAIN, Encryption, Key, key_of
-from ..errors import Day2Error
-from ..node import staleness
-from ..node.encryption import encryption_of
-from ..node.host import Host
-from ..pki.stored_values import can_read
-from . import contents
-from .access import Access
+from ... import progress
+from ...clients.kube import flags_of
+from ...cluster import contents
+from ...cluster.access import Access
+from ...config.args import is_true, last
+from ...config.components import APISERVER, ETCD_EVENTS
+from ...config.encryption import FLAG, PLAIN, Encryption, Key, key_of
+from ...errors import Day2Error
+from ...node import staleness
+from ...node.encryption import encryption_of
+from ...node.host import Host
+from ...pki.stored_values import can_read
+
+log = logging.getLogger(__name__)
 
 _READERS = "readers.json"
 _TWO_STEPS = (
@@ -23,6 +27,7 @@ _TWO_STEPS = (
     " the key first, in a second run. day2.kubeadm.encryption does both"
 )
 
+# The resources that etcd does not hold under their own name.
 _FOLDERS = {
     "endpoints": "services/endpoints",
     "ingresses": "ingress",
@@ -33,7 +38,10 @@ _FOLDERS = {
 
 
 class Switch(NamedTuple):
-    """`old` is None if the file was edited in place: what the process has is then unknown."""
+    """A change of an API server's encryption file.
+
+    `old` is None if the file was edited in place: what the process has loaded is then unknown.
+    """
 
     old: Encryption | None
     new: Encryption
@@ -54,7 +62,7 @@ class Unknown(Day2Error):
 
 
 def switch_of(host: Host, view: Host) -> Switch | None:
-    """None if a restart would not change the API server's keys."""
+    """Return how a restart with the files in `view` would change the API server's keys, or None if it would not."""
     if not host.live or APISERVER not in host.components:
         return None
     api = host.components[APISERVER]
@@ -66,7 +74,7 @@ def switch_of(host: Host, view: Host) -> Switch | None:
 
 
 def switch_back(host: Host, view: Host) -> Switch | None:
-    """Like `switch_of`, for an undo. An API server that reloads its file may have the change without a restart."""
+    """Return how an undo would change the keys. A server that reloads its file may have the change already."""
     switch = switch_of(host, view)
     if switch and is_true(last(host.components[APISERVER].flags, f"{FLAG}-automatic-reload")):
         return Switch(encryption_of(host), switch.new)
@@ -74,10 +82,12 @@ def switch_back(host: Host, view: Host) -> Switch | None:
 
 
 def refusal_reason(access: Access, view: Host) -> str | None:
+    """Say why the API server must not start with the encryption file in `view`, or return None."""
     switch = switch_of(access.host, view)
     try:
         return switch and (hidden_data(access, switch) or _hidden_from_others(access, switch))
     except Unknown as error:
+        log.debug("whether the stored data stays readable is unknown: %s", error)
         # A file that only looks newer than the process must not hold up a recovery.
         return f"its encryption keys change, and {error}" if switch and switch.old else None
 
@@ -91,13 +101,16 @@ def remember(host: Host) -> None:
 
 
 def hidden_data(access: Access, switch: Switch) -> str | None:
+    """Name data in etcd that the new file cannot read, or return None."""
     for resource in switch.resources:
         # Under a wildcard, any rule may be the one for an object.
         rules = [resource, *(switch.new.resources if "*" in resource else ())]
         kept = {key for rule in rules for key in switch.new.keys_for(rule)}
         lost = set(switch.old.keys_for(resource)) - kept if switch.old else set()
-        files = filter(None, switch)
-        for name, key in keys_of(access, resource, *files) if lost or not switch.old else ():
+        if switch.old and not lost:
+            continue
+        progress.waiting_for(f"etcd to show which keys its {resource} need")
+        for name, key in keys_of(access, resource, *filter(None, switch)):
             if key not in kept and not (key == PLAIN and "*" in resource and PLAIN not in lost):
                 return (
                     f"etcd holds {resource} that were written with {key}, such as {name}, and it could no longer read"
@@ -109,9 +122,14 @@ def hidden_data(access: Access, switch: Switch) -> str | None:
 
 
 def _hidden_from_others(access: Access, switch: Switch) -> str | None:
-    """The others are taken to read what this server has read so far, if they have a file at all."""
+    """Say what this server would write that the other servers cannot read, or return None.
+
+    The others are taken to read what this server has read so far, if they have an encryption file at all.
+    """
     remembered = access.host.state.load(_READERS).get("keys", [])
-    for resource in switch.resources if access.other_api_servers() else ():
+    if not access.other_api_servers():
+        return None
+    for resource in switch.resources:
         writer, *_ = switch.new.keys_for(resource)
         before = switch.old.keys_for(resource) if switch.old else []
         if writer in (PLAIN, *before[:1]) or any(key.prefix == writer.prefix for _, key in keys_of(access, resource)):
@@ -124,7 +142,7 @@ def _hidden_from_others(access: Access, switch: Switch) -> str | None:
 
 
 def _without_a_file(access: Access) -> list[str]:
-    """The other nodes whose API server has no encryption file, as the first server that answers lists them."""
+    """Name the other nodes whose API server has no encryption file, as the first server that answers lists them."""
     errors = []
     for api in filter(None, (access.api(), *map(access.api, access.other_api_servers()))):
         try:

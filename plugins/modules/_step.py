@@ -88,11 +88,11 @@ def load(name: str) -> ModuleType:
 
         return replace_member_step
     if name == "restore":
-        from ..module_utils.features.restore import steps as restore_step
+        from ..module_utils import restoring as restore_step
 
         return restore_step
     if name == "revive":
-        from ..module_utils.engine import revive as revive_step
+        from ..module_utils import reviving as revive_step
 
         return revive_step
     if name == "timer":

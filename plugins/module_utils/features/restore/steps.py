@@ -6,11 +6,13 @@ import base64
 import json
 import logging
 import shutil
-from typing import Callable
+from functools import partial
+from typing import Callable, Sequence
 
 from ... import clock, progress
 from ...checks import health
 from ...checks.proof import Proof, prove
+from ...checks.smoke_requests import ExtraSmokeTests
 from ...checks.smoke_tests import require_all
 from ...checks.verify import require_fit
 from ...clients import lock
@@ -35,7 +37,6 @@ from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPI
 
 log = logging.getLogger(__name__)
 
-STEP = "restore"
 PLAYBOOK = "restore"
 # The restore after which this host's kubelet was last restarted.
 _REFRESHED = "refreshed.json"
@@ -43,7 +44,7 @@ _REFRESHED = "refreshed.json"
 _PREPARATIONS = ("make_room", "rehearse", "discard")
 
 
-def run(options: Options) -> Json:
+def run(options: Options, extra_tests: Sequence[ExtraSmokeTests]) -> Json:
     host, step = options.host, options.step
     if step in _UNLOCKED_STEPS:
         return _UNLOCKED_STEPS[step](options)
@@ -56,7 +57,7 @@ def run(options: Options) -> Json:
                     return {"changed": False}
                 if step not in _PREPARATIONS:
                     raise Day2Error("another restore has taken this host over")
-            act, skipped_from = _LOCKED_STEPS[step]
+            act, skipped_from = _locked_steps(extra_tests)[step]
             log.debug("step %s of restore %s; phase reached: %s", step, options.restore_plan.id, reached.get("phase"))
             return {"changed": False} if has_reached(reached, skipped_from) else {"changed": True, **act(options)}
     except (Day2Error, OSError) as error:
@@ -76,7 +77,7 @@ def rehearse(options: Options) -> Json:
     secrets, changes = _unseal(options)
     view = host.in_prospect(writes_of(changes))
     require_readable(view, secrets["missing_keys"], options.allow_unsafe_flags)
-    require_fit(options.access, view, view.components, live_peers=False, waived=[FLAG])
+    require_fit(options.access, view, view.components, live_peers=False)
     folders, is_kept = [DataFolder(host.components[name]) for name in options.members], False
     is_ours = host.state.load(PROGRESS).get(RESTORE_PLAN, {}).get("id") == restore_plan.id
     _require_no_open_restore(options)
@@ -180,10 +181,12 @@ def wait_until_healthy(options: Options) -> Json:
     return {**_record_phase(options, STARTED, cluster_id=cluster_id), "warnings": warnings}
 
 
-def smoke_test(options: Options) -> Json:
+def smoke_test(extra_tests: Sequence[ExtraSmokeTests], options: Options) -> Json:
     host, access = options.host, Access(options.host, hints=options.api_servers)
     passed = (
-        require_all(access, options.seconds("timeout"), options.allow_unsafe_flags) if options.control_plane else []
+        require_all(access, options.seconds("timeout"), options.allow_unsafe_flags, extra_tests)
+        if options.control_plane
+        else []
     )
     contents.remember_uid(host.state, contents.cluster_uid(access))
     outcome = "no data was changed" if options.restore_plan.only_checks else "restored"
@@ -272,16 +275,19 @@ _UNLOCKED_STEPS: dict[str, Callable[[Options], Json]] = {
     "losses": observe.losses,
     "refresh": refresh,
 }
-# Each step, with the phase from which it has nothing left to do.
-_LOCKED_STEPS: dict[str, tuple[Callable[[Options], Json], str]] = {
-    "make_room": (make_room, SWAPPING),
-    "rehearse": (rehearse, SWAPPING),
-    "discard": (discard, SWAPPING),
-    "mark": (mark, MARKED),
-    "stop": (stop, SWAPPED),
-    "swap": (swap, SWAPPED),
-    "start_etcd": (start_etcd, STARTED),
-    "start_the_rest": (start_the_rest, STARTED),
-    "wait_until_healthy": (wait_until_healthy, STARTED),
-    "smoke_test": (smoke_test, DONE),
-}
+
+
+def _locked_steps(extra_tests: Sequence[ExtraSmokeTests]) -> dict[str, tuple[Callable[[Options], Json], str]]:
+    """Return the steps that change the host, each with the phase from which it has nothing left to do."""
+    return {
+        "make_room": (make_room, SWAPPING),
+        "rehearse": (rehearse, SWAPPING),
+        "discard": (discard, SWAPPING),
+        "mark": (mark, MARKED),
+        "stop": (stop, SWAPPED),
+        "swap": (swap, SWAPPED),
+        "start_etcd": (start_etcd, STARTED),
+        "start_the_rest": (start_the_rest, STARTED),
+        "wait_until_healthy": (wait_until_healthy, STARTED),
+        "smoke_test": (partial(smoke_test, extra_tests), DONE),
+    }

@@ -116,6 +116,7 @@ def test_certificates_that_someone_else_replaced_get_one_roll(cluster):
     assert started == {host.name: {"etcd": 1, "etcd-events": 1} for host in cluster.etcd}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("everywhere", [False, True])
 def test_certificates_that_the_live_peers_would_not_trust_restart_nothing(cluster, everywhere):
     hosts = cluster.etcd if everywhere else cluster.etcd[1:2]

@@ -63,6 +63,7 @@ def test_deferred_roles_and_the_callers_own_change_share_one_roll(cluster):
         assert {"ETCD_MAX_WALS=6", "ETCD_MAX_SNAPSHOTS=6"} <= set(host.environment("etcd"))
 
 
+@pytest.mark.slow
 def test_legacy_group_names_get_the_clusters_variables(cluster, tmp_path):
     hosts = (cluster.inventory / "hosts.yml").read_text()
     (tmp_path / "hosts.yml").write_text(

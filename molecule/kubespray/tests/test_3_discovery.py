@@ -6,6 +6,8 @@ import pytest
 import yaml
 from cluster.hosts import DISCOVERY, PKI
 
+pytestmark = pytest.mark.slow
+
 VALIDATE = "kubeadm config validate --config /root/join.yaml"
 
 
@@ -18,7 +20,6 @@ def write_join_config(cluster, host):
     host.put("/root/join.yaml", yaml.safe_dump(join))
 
 
-@pytest.mark.slow
 def test_a_joined_worker_gets_the_file_while_the_first_control_plane_host_is_down(cluster):
     worker = cluster.workers[0]
     write_join_config(cluster, worker)
@@ -59,7 +60,6 @@ def test_reconcile_calls_for_the_file_only_where_it_may_be_due(cluster):
     assert yaml.safe_load(worker.read(DISCOVERY))["clusters"] == yaml.safe_load(good)["clusters"]
 
 
-@pytest.mark.slow
 def test_reconcile_follows_cluster_info_and_the_inventory(cluster):
     def servers():
         return {yaml.safe_load(host.read(DISCOVERY))["clusters"][0]["cluster"]["server"] for host in cluster.nodes}
@@ -80,7 +80,6 @@ def test_reconcile_follows_cluster_info_and_the_inventory(cluster):
         publish(other, usual)
 
 
-@pytest.mark.slow
 def test_a_file_that_is_lost_in_a_turn_is_back_in_the_same_run(cluster, tmp_path):
     cluster.play("discovery").succeeds()
     before = cluster.first.read(DISCOVERY)
@@ -106,7 +105,6 @@ def test_an_endpoint_or_a_ca_that_a_join_would_refuse_is_not_written(cluster):
             """).fails("The CA does not vouch for the API server")
 
 
-@pytest.mark.slow
 def test_a_fresh_worker_joins_with_the_file(cluster, tmp_path):
     fresh = cluster.spares[0]
     (tmp_path / "more.yml").write_text(f"kube_node: {{hosts: {{{fresh.name}: }}}}")

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 IMPORTS = "python3 -c 'import cryptography, yaml'"
 
 
@@ -31,7 +33,6 @@ def wheelhouse(cluster, tmp_path_factory):
     return str(folder)
 
 
-@pytest.mark.slow
 def test_check_borrows_the_libraries_or_says_unknown(cluster, bare, wheelhouse):
     with cluster.unchanged(state=True):
         assert "lacks cryptography and PyYAML" in cluster.report(day2_install_requirements=False)[bare.name]["unknown"]
@@ -41,7 +42,6 @@ def test_check_borrows_the_libraries_or_says_unknown(cluster, bare, wheelhouse):
     assert not bare.sh("find /tmp /var/tmp -maxdepth 1 -name 'day2-*'")
 
 
-@pytest.mark.slow
 def test_wheels_go_into_a_private_folder(cluster, bare, wheelhouse):
     cluster.play("etcd", "--limit", bare.name, day2_wheelhouse=wheelhouse, day2_force_restart=True).succeeds().says(
         "restarted etcd"

@@ -12,7 +12,7 @@ from cluster.hosts import PKI
 
 from lab import lifecycle
 
-from . import care, rolls
+from . import care, hooks, rolls
 from .figures import DEFAULTS, misses, report
 
 PING = "- {hosts: 'kube_control_plane:kube_node:etcd', become: true, gather_facts: false, tasks: [ping: ]}\n"
@@ -103,7 +103,9 @@ BENCHMARKS = {
     "secrets": care.secrets,
     "fleet": fleet,
     "size": size,
+    "hooks": hooks.scaling,
 }
+WITHOUT_THE_LAB = {"size", "hooks"}
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or list(BENCHMARKS)
@@ -113,6 +115,6 @@ if __name__ == "__main__":
         for name in chosen:
             BENCHMARKS[name]()
     finally:
-        if chosen != ["size"]:
+        if set(chosen) - WITHOUT_THE_LAB:
             lifecycle.down()
     sys.exit(f"Over the limit: {'; '.join(misses)}" if misses else 0)

@@ -9,12 +9,9 @@ export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 PACKAGES := age ca-certificates debian-archive-keyring git iproute2 mmdebstrap netcat-openbsd openssh-client openssl python3-venv systemd-container
-SCENARIOS := renew flags kubespray
-MORE_SCENARIOS := findings witnesses inventory turns ipv6 single colocated recover recover_systemd unattended upgrade faults five \
-  etcd_care etcd_care_systemd restore_faults records encryption encryption_kubespray tokens vault node node_kubespray hardening \
-  balanced reload reload_lone rotate_ca rotate_systemd rotate_colocated
 
-.PHONY: setup tools collection lint test-unit test test-all test-matrix test-vm sanity demo bench docs lock clean
+.PHONY: setup tools collection lint test-unit test scenario test-all test-matrix test-vm sanity demo bench docs lock clean
+.NOTPARALLEL:
 
 setup: ## Install the system's packages (root), and the Python tools
 	@[ "$$(id -u)" = 0 ] || { echo "This installs packages and boots hosts, so it needs sudo. make test-unit does not." >&2; exit 1; }
@@ -46,14 +43,18 @@ lint: collection
 test-unit: tools ## Needs no root
 	pytest -q --numprocesses auto --dist worksteal
 
-test: setup ## Linters, types, unit tests and the main scenarios (root)
+test: setup ## Linters, types, unit tests and every playbook once on a live cluster (root)
 	python -m lab doctor
 	$(MAKE) lint test-unit
-	python -m tools.scenarios $(SCENARIOS)
+	python -m tools.scenarios --quick
+
+scenario: setup collection ## One scenario: NAME=tokens, and SLOW=1 to add its slow tests (root)
+	python -m lab doctor
+	python -m tools.scenarios $(if $(filter-out 0 no false,$(SLOW)),--slow) $(NAME)
 
 test-all: setup ## Everything (root; hours)
 	$(MAKE) lint test-unit sanity
-	python -m tools.scenarios --slow $(SCENARIOS) $(MORE_SCENARIOS)
+	python -m tools.scenarios --slow --all
 	$(MAKE) test-matrix
 
 test-matrix: collection

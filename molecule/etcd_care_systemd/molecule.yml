@@ -1,5 +1,5 @@
 ---
-# The same, with etcd and Kubespray's events cluster under systemd.
+# The tests of etcd_care, with etcd and Kubespray's events cluster under systemd.
 platforms:
   - name: kubespray
 verifier:

@@ -1,5 +1,5 @@
 ---
-# The same recovery, with etcd under systemd.
+# The tests of recover, with etcd under systemd.
 platforms:
   - name: kubespray
 verifier:

@@ -1,5 +1,5 @@
 ---
-# The same with one control-plane host.
+# The tests of reload, with one control-plane host.
 platforms:
   - name: lone
 verifier:

@@ -1,5 +1,5 @@
 ---
-# The same flags, with one control-plane host.
+# The tests of flags, with one control-plane host.
 platforms:
   - name: single
 verifier:

@@ -47,7 +47,7 @@ class Ca:
         return self.cluster.play("rotate_ca", *arguments, day2_ca=self.name, day2_ca_stage=stage, **variables)
 
     def take(self, stage, *arguments, **variables):
-        """Then do what the manual asks of a client: take the kubeconfig anew."""
+        """Run a stage, and then give the client the new kubeconfig, as the manual asks."""
         self.cluster.forget_back_off()
         run = self.stage(stage, *arguments, **variables).succeeds()
         self.cluster.workers[0].put("/root/probe/config", self.cluster.first.read(CONFS[0]))
@@ -83,7 +83,7 @@ class Ca:
         self.cluster.assert_nothing_to_do("discovery")
 
     def keep_a_client(self):
-        """A copy of a client certificate that the present CA signed."""
+        """Save a copy of a client certificate that the present CA signed."""
         path = self.leaves[0 if self.name == "front-proxy" else 1]
         self.holder.sh(f"cat {path} {path.replace('.pem', '-key.pem').replace('.crt', '.key')} > /root/old-client.pem")
 
@@ -95,7 +95,7 @@ class Ca:
         return self.holder.works(f"{curl} {headers} https://{self.holder.ip}:6443/api/v1/nodes")
 
     def kill(self, stage):
-        """The controller dies once the second host has begun its restarts."""
+        """Start a stage, and kill the controller once the second host has begun its restarts."""
         self.cluster.forget_back_off()
         host = self.hosts[1]
         before = host.pids()

@@ -75,14 +75,14 @@ class Cluster:
         self.each(lambda host: host.age(days, *paths, cas=cas), hosts)
 
     def reboot(self, *, healthy=True):
-        """Afterwards every process has loaded what is on disk, and no container is in back-off."""
+        """Reboot every host. Afterwards every process has loaded what is on disk, and no container is in back-off."""
         self.each(Host.reboot)
         if healthy:
             self.wait_until_healthy()
             self.forget_back_off()
 
     def forget_back_off(self):
-        """Restart the kubelets. That spares a test the wait that a second restart within ten minutes has."""
+        """Restart the kubelets, which would otherwise delay a container's second restart within ten minutes."""
 
         def restart(host):
             host.sh("systemctl restart kubelet")
@@ -103,7 +103,7 @@ class Cluster:
         assert all(self.each(lambda host: host.works(host.etcdctl("endpoint health")), self.etcd).values())
 
     def assert_leases_are_renewed(self, nodes=None):
-        """Each Lease is compared with its earlier self, since the hosts' clocks may differ from this one."""
+        """Wait until each node's Lease changes. Its time is not judged, since the hosts' clocks may differ."""
 
         def renewals():
             leases = json.loads(self.first.kubectl("-n kube-node-lease get leases -o json"))["items"]
@@ -125,19 +125,19 @@ class Cluster:
     def unchanged(self, *, state=False):
         """No file and no process may change; with `state`, none in our own folder either."""
 
-        def look():
+        def observe():
             return self.each(lambda host: (host.files("/var/lib/day2" if state else ""), host.pids()))
 
-        before = look()
+        before = observe()
         yield
-        after = look()
+        after = observe()
         assert after == before, {
             name: [set(a) ^ set(b) for a, b in zip(before[name], after[name], strict=True)] for name in after
         }
 
     @contextlib.contextmanager
     def unchanged_files(self, hosts=None):
-        """For when processes come and go by themselves."""
+        """Require that no file changes. Processes may come and go."""
         before = self.each(Host.files, hosts)
         yield
         assert self.each(Host.files, hosts) == before
@@ -148,18 +148,18 @@ class Cluster:
             assert run.changed == {}, repr(run)
 
     def join(self, fresh):
-        """With the host's /root/join.yaml. Kubespray would have made its folders first."""
+        """Join a host with its /root/join.yaml, after making the folders that Kubespray would have made."""
         if self.first.works(f"test -L {PKI}"):
             fresh.sh(f"mkdir -p /etc/kubernetes/ssl; ln -sfT ssl {PKI}")
         fresh.sh(f"kubeadm join {ANY_MACHINE} --config /root/join.yaml")
 
     @contextlib.contextmanager
-    def probing(self, client=None, sound=None):
-        """Write to every API server, or those `sound`. No write may be lost. Yields a dictionary that gets the gaps."""
+    def probing(self, client=None, servers=None):
+        """Write to these API servers, or all, and fail if a write is lost. Yields a dictionary that gets the gaps."""
         client, found = client or self.nodes[-1], {}
         client.put("/root/probe/config", self.first.read("/etc/kubernetes/admin.conf"))
         client.put("/root/probe/probe.py", (Path(__file__).parent / "on_host/probe.py").read_text())
-        addresses = " ".join(host.ip for host in sound or self.control_plane)
+        addresses = " ".join(host.ip for host in servers or self.control_plane)
         client.sh(
             "cd /root/probe; rm -f out*; systemd-run --quiet --collect --same-dir --unit probe python3 probe.py config"
             f" out {addresses}"
@@ -190,7 +190,7 @@ class Cluster:
 
     @contextlib.contextmanager
     def replaced(self, host, path, script):
-        """Spoil a file, and put it back afterwards."""
+        """Change a file with this script, and put the file back afterwards."""
         host.sh(f"cp -a {path} /root/unspoilt; {script}")
         try:
             yield

@@ -21,7 +21,7 @@ def new_secret():
 
 
 def config(*keys, identity=True):
-    """Each key is a name and a secret."""
+    """Return an encryption file with these keys, each a name and a secret."""
     providers = [{"secretbox": {"keys": [{"name": name, "secret": secret} for name, secret in keys]}}]
     rule = {"resources": ["secrets"], "providers": providers + [{"identity": {}}] * identity}
     return json.dumps(
@@ -30,7 +30,7 @@ def config(*keys, identity=True):
 
 
 def restart_with(cluster, text):
-    """All API servers at once."""
+    """Restart all API servers at once, with this encryption file."""
 
     def restart(host):
         old = host.sh("pgrep -of '^kube-apiserver '")
@@ -58,7 +58,7 @@ def stored_with(cluster):
 
 
 def make_secrets(cluster, count, namespace="default"):
-    """Quicker than kubectl."""
+    """Create Secrets named many-N, more quickly than kubectl would."""
     program = f"""
 import http.client, json, ssl
 from concurrent.futures import ThreadPoolExecutor
@@ -78,7 +78,7 @@ list(ThreadPoolExecutor(8).map(make, (range(start, {count}, 8) for start in rang
 
 
 def contents(host):
-    """A digest of those Secrets, as this host's API server reads them."""
+    """Return a digest of the Secrets named many-N, as this host's API server reads them."""
     template = "'{range .items[*]}{.metadata.name} {.data.word}{\"\\n\"}{end}'"
     return host.kubectl(f"get secrets -o jsonpath={template} | grep ^many- | sha256sum")
 

@@ -1,4 +1,4 @@
-"""What the tests of flags look at."""
+"""Read components' flags from manifests, from kubeadm-config and from what kubeadm would write."""
 
 import yaml
 

@@ -129,7 +129,7 @@ class Host:
         return self.works("; ".join(f"curl -ksf -m 2 https://localhost:{path}" for path in paths))
 
     def reboot(self):
-        """Like a power cut, but with the disk's cache written."""
+        """Reboot as after a power cut, but with the disk's cache written."""
         before = self.sh("systemctl show -P UserspaceTimestampMonotonic; cat /proc/sys/kernel/random/boot_id")
         self.sh("sync; systemd-run --quiet --on-active=0.2 --timer-property=AccuracySec=1ms systemctl reboot -ff")
         time.sleep(2)

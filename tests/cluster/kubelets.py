@@ -29,7 +29,7 @@ def is_verified(host):
 
 
 def request(host, name, sans, subject=None):
-    """With the kubelet's own credentials."""
+    """Request a serving certificate with the kubelet's own credentials."""
     pem = host.sh(
         "openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null"
         f" -subj /O=system:nodes/CN=system:node:{subject or host} -addext subjectAltName={sans}"

@@ -12,7 +12,7 @@ def is_stacked(host):
 
 
 def clusters(host):
-    """By name, each one's port."""
+    """Return the client port of each etcd cluster on this host, by name."""
     return {"etcd": 2379} if is_stacked(host) else CLUSTERS
 
 
@@ -47,13 +47,13 @@ def wipe(host):
 
 
 def write(host, mebibytes, keys=1):
-    """Until etcd refuses."""
+    """Write so many mebibytes to etcd, or fewer if etcd refuses."""
     put = host.etcdctl(f"put /junk/$((n % {keys}))")
     host.sh(f"for n in $(seq {mebibytes}); do head -c 750K /dev/urandom | base64 -w0 | {put} >/dev/null || break; done")
 
 
 def set_quota(cluster, size):
-    """All at once, which is quicker than a roll."""
+    """Set the quota of all members at once, which is quicker than a roll."""
 
     def edit(host):
         if is_stacked(host):

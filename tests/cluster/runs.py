@@ -103,12 +103,12 @@ class Run:
         return self
 
     def until(self, phrase):
-        """A task reaches its hosts within half a second of its name, so this looks often."""
+        """Wait until the output has this phrase. Polling is fast, since a task starts just after its name shows."""
         eventually(lambda: phrase in self.raw or self.process.poll() is not None, phrase, 600, pause=0.02)
         return self.says(phrase)
 
     def kill(self):
-        """The controller dies with all that it started, ssh included."""
+        """Kill ansible-playbook and every process that it started, ssh included."""
         pids, found = [self.process.pid], 0
         while found < len(pids):
             os.kill(pids[found], signal.SIGSTOP)

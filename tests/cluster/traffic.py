@@ -10,8 +10,8 @@ from lab.settings import BALANCER_PORT, VIP
 from .hosts import PKI, eventually
 
 
-def ways(cluster):
-    """The haproxy is the last host's, which does not hold the VIP."""
+def routes(cluster):
+    """Return each route to the API, by name. The haproxy is the last host's, which does not hold the VIP."""
     return {
         "haproxy": f"{cluster.control_plane[-1].ip}:{BALANCER_PORT}",
         "vip": f"{VIP}:{BALANCER_PORT}",
@@ -23,12 +23,12 @@ def ways(cluster):
 
 @contextlib.contextmanager
 def flowing(cluster, through=None):
-    """Yields a dictionary that gets each way's tally. on_host/traffic.py says what is sent."""
+    """Yields a dictionary that gets each route's tally. on_host/traffic.py says what is sent."""
     client, found = cluster.workers[0], {}
     client.put("/root/traffic/token", cluster.first.kubectl("create token workload --duration 2h"))
     client.put("/root/traffic/ca.crt", cluster.first.read(f"{PKI}/ca.crt"))
     client.put("/root/traffic/traffic.py", (Path(__file__).parent / "on_host/traffic.py").read_text())
-    words = " ".join(f"{name}={address}" for name, address in (through or ways(cluster)).items())
+    words = " ".join(f"{name}={address}" for name, address in (through or routes(cluster)).items())
     client.sh(f"cd /root/traffic; rm -f out started; systemd-run -qGd -u traffic python3 traffic.py {words}")
     try:
         eventually(lambda: client.works("test -e /root/traffic/started"), "the traffic to start", 60)
@@ -43,7 +43,7 @@ def failures(found):
 
 
 def workload(cluster):
-    """This changes if a pod restarts or is replaced, or a node leaves Ready for however short a time."""
+    """Return lines that change if a pod restarts or is replaced, or a node leaves Ready even briefly."""
     pods = "{range .items[*]}{.metadata.uid} {.status.containerStatuses[0].restartCount}{'\\n'}{end}"
     ready = ".status.conditions[?(@.type=='Ready')]"
     nodes = f"{{range .items[*]}}{{.metadata.name}} {{{ready}.status}} {{{ready}.lastTransitionTime}}{{'\\n'}}{{end}}"

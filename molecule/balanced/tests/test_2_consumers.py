@@ -28,7 +28,7 @@ def test_kube_vip_holds_the_new_file_and_gives_up_its_address_first(cluster, fig
     cluster.assert_nothing_to_do("renew")
 
 
-def test_the_holder_gives_it_up_for_any_restart_of_its_api_server(cluster):
+def test_the_holder_gives_up_the_vip_for_any_restart_of_its_api_server(cluster):
     cluster.forget_back_off()
     (holder,) = vip_holders(cluster)
     only = {"day2_force_renew": True, "day2_cert_names": ["apiserver"]}
@@ -37,7 +37,7 @@ def test_the_holder_gives_it_up_for_any_restart_of_its_api_server(cluster):
     assert "lost the lease" not in holder.sh("cat /var/log/pods/*kube-vip*/*/*.log")
 
 
-def test_the_holder_gives_it_up_before_its_member_is_rebuilt(cluster):
+def test_the_holder_gives_up_the_vip_before_its_member_is_rebuilt(cluster):
     """Its kubelet is held, so no other kube-vip starts there until the member is back."""
     cluster.forget_back_off()
     (holder,) = vip_holders(cluster)

@@ -19,7 +19,7 @@ def providers(cluster):
 
 
 def assert_only_key(cluster, words):
-    """Returns the key."""
+    """Require that one key encrypts every Secret, and return that key."""
     first, identity = providers(cluster)
     (key,) = first["secretbox"]["keys"]
     assert identity == {"identity": {}} and list(encryption.stored_with(cluster)) == [f"secretbox:v1:{key['name']}"]
@@ -27,7 +27,7 @@ def assert_only_key(cluster, words):
     return key
 
 
-def test_it_is_turned_on(cluster, words, figure):
+def test_encryption_is_turned_on(cluster, words, figure):
     with cluster.unchanged():
         cluster.play("encryption", day2_encryption="rotate").fails("use enabled first")
         cluster.play("encryption", "--limit", "cp1", day2_encryption="enabled").fails("must take part")
@@ -95,7 +95,7 @@ def test_a_second_rotation_keeps_the_old_key_while_an_object_needs_it(cluster, w
     assert assert_only_key(cluster, words)["secret"] != old["secret"]
 
 
-def test_it_is_turned_off(cluster, words):
+def test_encryption_is_turned_off(cluster, words):
     cluster.forget_back_off()
     with encryption.secrets_in_use(cluster):
         cluster.play("encryption", day2_encryption="disabled").succeeds()

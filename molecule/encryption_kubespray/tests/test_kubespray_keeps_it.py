@@ -9,7 +9,7 @@ from cluster.hosts import MANIFESTS
 AGREES = {"kube_encrypt_secret_data": True}
 
 
-def test_it_is_not_turned_on_until_the_inventory_agrees(cluster):
+def test_encryption_is_not_turned_on_until_the_inventory_agrees(cluster):
     with cluster.counting_starts() as started:
         cluster.play("encryption", day2_encryption="enabled").fails("Put `kube_encrypt_secret_data: true`")
         flag = {"encryption-provider-config": encryption.FILE}
@@ -19,7 +19,7 @@ def test_it_is_not_turned_on_until_the_inventory_agrees(cluster):
         assert not host.works(f"test -e {encryption.FILE} || grep encryption {MANIFESTS}/kube-apiserver.yaml")
 
 
-def test_it_is_not_turned_off_until_the_inventory_agrees(cluster):
+def test_encryption_is_not_turned_off_until_the_inventory_agrees(cluster):
     cluster.play("encryption", day2_encryption="disabled", **AGREES).fails("`kube_encrypt_secret_data: false`")
 
 

@@ -59,7 +59,7 @@ def test_age_and_tar_open_a_backup(cluster, safe, backed_up, tmp_path):
     assert len(index["etcd"]["etcd"]["members"]) == 3
 
 
-def test_only_so_many_are_kept(cluster, safe):
+def test_only_the_newest_archives_are_kept(cluster, safe):
     others = [safe.folder / name for name in ("00000000-20200101T000000Z.tar.age", "mine.txt")]
     for path in others:
         path.touch()
@@ -101,7 +101,7 @@ def test_what_cannot_work_is_refused_with_nothing_stopped(cluster, safe, tmp_pat
             last.sh("umount --lazy /var/lib/etcd /mnt")
 
 
-def test_the_drill_proves_it_and_says_what_would_be_lost(cluster, safe):
+def test_check_mode_proves_the_archive_and_says_what_would_be_lost(cluster, safe):
     cluster.first.kubectl("create configmap later")
     with cluster.unchanged():
         run = cluster.play("restore", "--check", **safe.restore()).succeeds()
@@ -145,7 +145,7 @@ def test_every_members_data_is_lost(cluster, safe, backed_up, tmp_path, figure):
     cluster.play("check", day2_fail_on=["unhealthy"], day2_compare_hashes=True).succeeds()
 
 
-def test_repeating_it_does_nothing(cluster, safe):
+def test_repeating_the_restore_does_nothing(cluster, safe):
     cluster.assert_nothing_to_do("restore", day2_restore_confirm=True, **safe.restore())
     cluster.assert_nothing_to_do("renew")
 

@@ -11,7 +11,7 @@ def assert_whole(cluster):
     cluster.play("check", day2_fail_on=["unhealthy"], day2_compare_hashes=True).succeeds()
 
 
-def test_a_sound_member_is_left_alone(cluster):
+def test_a_healthy_member_is_left_alone(cluster):
     cluster.assert_nothing_to_do("replace_member", day2_member=cluster.etcd[1].name)
 
 
@@ -28,7 +28,7 @@ def test_the_first_host_is_wiped(cluster, figure):
     cluster.play("etcd", "--limit", second.name, day2_force_restart=True).fails("quorum needs")
     assert second.pids() == pids and members.ids(second) == before
     cluster.play("replace_member", "--check", day2_member=first.name).succeeds().says("would be rebuilt")
-    with cluster.probing(sound=cluster.control_plane[1:]) as probe:
+    with cluster.probing(servers=cluster.control_plane[1:]) as probe:
         run = cluster.play("replace_member", day2_member=first.name).succeeds()
     figure(f"it took {run.seconds:.0f}s, with a longest gap of {probe['gap']}s")
     assert len(set(members.ids(second).items()) - set(before.items())) == 1

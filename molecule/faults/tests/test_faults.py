@@ -99,7 +99,7 @@ def test_a_peer_drops_out(cluster, due, rule):
     _, waiting, lost = cluster.etcd
     with due():
         run = cluster.play("renew", day2_rotate_keys=True).until("Plan of run")
-        # cp2's turn waits for its host's lock, so the fault comes after the survey and before the gate.
+        # cp2's turn waits for its host's lock, so the fault comes after the plan and before the gate.
         waiting.sh("systemd-run --quiet --collect --unit hold flock /var/lib/day2 sleep 200")
         run.until(f"{TURN}cp2")
         with cluster.counting_starts() as started:

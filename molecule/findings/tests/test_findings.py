@@ -30,7 +30,7 @@ def with_flag(cluster, host, pod, flag):
 
 
 @pytest.mark.parametrize("limit", [[], ["--limit", "cp2"]])
-def test_a_healthy_cluster_has_none(check, limit):
+def test_a_healthy_cluster_has_no_findings(check, limit):
     run = check(*limit, day2_fail_on=["unhealthy", "drift"]).succeeds().says("etcd: 3 members, led by cp")
     assert run.findings == []
 

@@ -20,14 +20,14 @@ def test_with_one_down_the_others_roll(cluster):
     assert [started[name]["etcd"] for name in ("cp1", "cp2", "cp3")] == [1, 1, 1]
 
 
-def test_with_two_down_none_does(cluster):
+def test_with_two_down_no_member_restarts(cluster):
     stop(cluster.etcd[3])
     with cluster.counting_starts() as started:
         cluster.play(RESTART).fails("only 2 of 5 voters would remain and quorum needs 3")
     assert not any("etcd" in each for each in started.values())
 
 
-def test_once_they_are_back_a_run_converges(cluster):
+def test_once_the_members_are_back_a_run_converges(cluster):
     cluster.each(lambda host: host.sh(f"mv /root/etcd.yaml {MANIFESTS}/; systemctl restart kubelet"), cluster.etcd[3:])
     cluster.wait_until_healthy()
     cluster.play("renew").succeeds()

@@ -21,7 +21,7 @@ def test_the_controller_manager_gets_its_required_flags_back(cluster):
     cluster.assert_healthy()
 
 
-def test_one_that_crashes_on_a_removed_flag_is_repaired(cluster):
+def test_a_controller_manager_that_crashes_on_a_removed_flag_is_repaired(cluster):
     host = cluster.first
     host.sh(
         f"sed 's/^    - {MANAGER}$/&\\n    - --port=0/' {MANIFESTS}/{MANAGER}.yaml > /root/m; mv /root/m"

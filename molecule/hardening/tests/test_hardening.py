@@ -33,7 +33,7 @@ def profiling_ports(host):
     return [port for port in PORTS[1:] if host.works(ask.format(port))]
 
 
-def test_one_run_hardens_it_while_the_workload_runs(hardened, figure):
+def test_one_run_hardens_the_cluster_while_the_workload_runs(hardened, figure):
     first = hardened.first
     first.kubectl("create secret generic older --from-literal a=b")
     assert weak_ports(first) == list(PORTS) and profiling_ports(first) == list(PORTS[1:])

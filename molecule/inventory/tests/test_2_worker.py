@@ -69,7 +69,7 @@ def test_an_administrators_certificate_and_its_old_request_prove_nothing(cluster
 
 
 @pytest.mark.parametrize("through", ["an answer's facts", "its host name"])
-def test_facts_do_not_give_it_another_hosts_name(cluster, worker, tmp_path, through):
+def test_facts_do_not_give_a_worker_another_hosts_name(cluster, worker, tmp_path, through):
     asked = request_for(cluster, worker, "/O=system:nodes/CN=system:node:cp2")
     facts = {"kube_override_hostname": "cp2", "ansible_hostname": "cp2"}
     lies = {"csrs": {"csrs": [asked]}, "invocation": {"ansible_facts": facts}}
@@ -87,14 +87,14 @@ def test_facts_do_not_give_it_another_hosts_name(cluster, worker, tmp_path, thro
         assert_nothing_was_signed(play(play_twice))
 
 
-def test_a_request_beyond_its_own_is_not_handed_to_an_outside_ca(cluster, worker, tmp_path):
+def test_a_workers_request_for_another_identity_is_not_handed_to_an_outside_ca(cluster, worker, tmp_path):
     asked = request_for(cluster, worker, "/O=system:masters/CN=anyone", ca=None, ca_pins=["sha256:unknown"])
     with lying(cluster, worker, tmp_path, {"csrs": {"csrs": [asked]}}) as play:
         play("renew", day2_csr_dir=str(tmp_path / "csrs")).fails("was not handed out")
     assert not (tmp_path / "csrs").exists()
 
 
-def test_its_own_identity_lasts_as_long_as_the_signer_says(cluster, worker, tmp_path):
+def test_a_workers_own_identity_lasts_as_long_as_the_signer_says(cluster, worker, tmp_path):
     asked = request_for(cluster, worker, f"/O=system:nodes/CN=system:node:{worker.name}")
     with lying(cluster, worker, tmp_path, {"csrs": {"csrs": [asked]}}) as play:
         answer = play("renew").raw.partition('"certificates": {"kubelet.conf": "')[2].partition('"')[0]
@@ -108,7 +108,7 @@ def test_nonsense_from_one_host_leaves_the_others_their_report(cluster, worker, 
     assert json.loads((tmp_path / "report.json").read_text())["hosts"]["cp1"]["certificates"]
 
 
-def test_its_deleted_etcd_certificate_is_rebuilt_only_from_a_master_copy(cluster, worker):
+def test_a_workers_deleted_etcd_certificate_is_rebuilt_only_from_a_master_copy(cluster, worker):
     path, master = f"{SSL}/node-{worker.name}.pem", cluster.etcd[0]
     fields = "-subject -pubkey -ext subjectAltName,extendedKeyUsage"
     before = worker.x509(path, fields)
@@ -123,7 +123,7 @@ def test_its_deleted_etcd_certificate_is_rebuilt_only_from_a_master_copy(cluster
     )
 
 
-def test_it_cannot_plant_another_identity_as_its_master_copy(cluster, worker):
+def test_a_worker_cannot_plant_another_identity_as_its_master_copy(cluster, worker):
     master, name = cluster.etcd[0], f"node-{worker.name}"
     for suffix in (".pem", "-key.pem"):
         worker.put(f"{SSL}/{name}{suffix}", master.read(f"{SSL}/admin-e3{suffix}"))

@@ -81,7 +81,7 @@ def test_a_snapshot_prunes_only_ours_and_says_when_it_keeps_a_file(cluster):
 
 
 @pytest.mark.parametrize(("line", "killed"), [("", True), ("ETCD_UNSAFE_NO_FSYNC=true", False)])
-def test_a_member_that_overstays_is_killed_only_where_that_is_safe(cluster, line, killed):
+def test_a_member_that_does_not_stop_in_time_is_killed_only_where_that_is_safe(cluster, line, killed):
     host = cluster.etcd[1]
     host.sh(f"cp -a /etc/etcd.env /root/; printf '%s\\n' ETCD_ELECTION_TIMEOUT=1250 {line} >> /etc/etcd.env")
     host.put("/etc/systemd/system/etcd.service.d/deaf.conf", "[Service]\nKillSignal=SIGWINCH\nTimeoutStopSec=200\n")

@@ -60,7 +60,7 @@ def test_with_a_member_lost_no_other_restarts_and_replace_member_rebuilds_it(clu
     assert cluster.each(lambda host: host.sh("pgrep -x etcd"), others) == pids
 
     members.start(lost)
-    with cluster.probing(sound=others):
+    with cluster.probing(servers=others):
         cluster.play("replace_member", day2_member=lost.name).succeeds()
     after = members.ids(others[0])
     assert len(after) == 3 and len(set(after.items()) - set(before.items())) == 1

@@ -52,7 +52,7 @@ def test_a_setting_reaches_every_node_and_goes_back(cluster, figure):
     assert pods(cluster) == before
 
 
-def test_a_fatal_one_stops_at_the_first_node(cluster):
+def test_a_fatal_setting_stops_at_the_first_node(cluster):
     before, first = pods(cluster), cluster.first
     config = first.read(kubelets.CONFIG)
     with cluster.counting_starts() as started:
@@ -62,7 +62,7 @@ def test_a_fatal_one_stops_at_the_first_node(cluster):
     first.kubectl("wait --for condition=Ready nodes --all")
 
 
-def test_one_that_the_kubelet_ignores_is_undone(cluster):
+def test_a_setting_that_the_kubelet_ignores_is_undone(cluster):
     worker = cluster.workers[0]
     config, more = worker.read(kubelets.CONFIG), {"day2_allow_unsafe_flags": ["fromTheFuture"]}
     play(cluster, "--limit", worker.name, more=more, fromTheFuture=1).fails("unknown to it", "rolled back on w1")
@@ -80,7 +80,7 @@ def test_a_vaulted_value_is_applied_and_undone_unseen(cluster, tmp_path):
     assert secret not in kubelets.running(cluster, field) and kubelets.shared(cluster) == before
 
 
-def test_one_signal_keeps_the_others_and_a_patch_keeps_it(cluster):
+def test_one_eviction_signal_keeps_the_others_and_survives_an_upgrade(cluster):
     worker = cluster.workers[0]
     for drops_all in (False, True):
         if drops_all:

@@ -15,7 +15,7 @@ def assert_logs_work(cluster):
         assert all(host.kubectl(f"-n kube-system logs --tail 1 {pod}") for host in cluster.control_plane)
 
 
-def test_then_the_api_servers_can_verify_them(cluster):
+def test_the_api_servers_can_verify_the_kubelets(cluster):
     cluster.play("control_plane", **VERIFYING).fails("does not vouch", "day2_kubelet_serving")
     cluster.forget_back_off()
     cluster.play("kubelet", **SERVING).succeeds().says("joins later has no logs or exec")

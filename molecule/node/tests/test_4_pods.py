@@ -73,7 +73,7 @@ def test_pods_that_die_fail_the_proof(cluster, kind):
     assert worker.read(kubelets.CONFIG) == config and "kubeReserved" not in kubelets.configz(cluster, worker)
 
 
-def test_a_pod_that_someone_deletes_meanwhile_does_not(cluster):
+def test_a_pod_that_someone_deletes_meanwhile_does_not_fail_the_proof(cluster):
     worker = cluster.workers[0]
     with asking_for_600m(cluster, "Pod"):
         run = play(cluster, registryBurst=11)

@@ -8,7 +8,7 @@ THEIRS = "/etc/kubernetes/kubelet-config.yaml"
 FOLDER = "/etc/kubernetes/audit-policy"
 
 
-def test_its_variables_turn_on_auditing_on_request(cluster):
+def test_kubesprays_variables_turn_on_auditing_on_request(cluster):
     theirs = {"kubernetes_audit": True, "audit_log_maxage": 7}
     with cluster.unchanged():
         cluster.play("control_plane", **theirs).succeeds().says("set day2_kubespray_audit")

@@ -29,7 +29,7 @@ def test_a_wrong_clock_is_found_first(cluster, tmp_path):
     assert cluster.each(lambda host: host.files()) == files
 
 
-def test_one_run_brings_it_all_back(cluster, figure):
+def test_one_run_brings_the_cluster_back(cluster, figure):
     identities = cluster.each(lambda host: host.x509(STORE, "-subject"), cluster.nodes)
     figure(f"recover took {cluster.play('recover').succeeds().seconds:.0f}s")
 

@@ -14,7 +14,7 @@ HOLDERS = {"kube-controller-manager": 1, "kube-scheduler": 1}
 
 
 def minutes(count):
-    """As days for `age`, which adds an hour."""
+    """Convert this time to days for `age`, which adds an hour."""
     return (count - 60) / 1440
 
 

@@ -47,7 +47,7 @@ def test_an_archive_from_a_newer_release_is_refused(cluster, safe, tmp_path):
     run.fails("its data is from kube-apiserver 1.99", "Nothing was stopped")
 
 
-def test_no_rehearsal_takes_a_disk_below_the_eviction_threshold(cluster, safe):
+def test_no_trial_restore_takes_a_disk_below_the_eviction_threshold(cluster, safe):
     """The kubelet is not restarted, so it evicts nothing meanwhile."""
     edit = f"sed -i 's/nodefs.available: .*/nodefs.available: 99.9%/' {KUBELET_CONFIG}"
     with cluster.replaced(cluster.etcd[-1], KUBELET_CONFIG, edit):

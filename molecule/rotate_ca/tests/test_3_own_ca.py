@@ -33,7 +33,7 @@ def test_what_cannot_be_the_new_ca_is_refused(cluster, ca, given, problem):
         ca.stage("trust", **{**OWN, **given}).fails(problem, "Nothing was changed")
 
 
-def test_its_key_reaches_the_signing_hosts_but_not_the_controller(cluster, ca):
+def test_the_new_cas_key_reaches_the_signing_hosts_but_not_the_controller(cluster, ca):
     log = ca.take("trust", "-vvv", **OWN).raw
     key = cluster.first.read(OWN["day2_new_ca_key"])
     assert key.splitlines()[10] not in log and base64.b64encode(key.encode()).decode()[800:860] not in log

@@ -24,6 +24,7 @@ def test_check_finds_a_due_certificate_and_renew_replaces_it(cluster, tmp_path):
     assert min(each["residualTime"] for each in listed if not each["missing"]) > 360 * 86400
     assert host.served(6443) == host.x509(SERVING, "-serial")
     assert host.served(2379) == host.x509(f"{PKI}/etcd/server.crt", "-serial")
+    cluster.play("check", day2_fail_on=["due", "unhealthy"]).succeeds()
 
 
 def test_the_timer_renews_without_a_controller(cluster):

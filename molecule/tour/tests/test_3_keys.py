@@ -37,10 +37,10 @@ def test_rotate_ca_accepts_a_client_until_its_ca_is_retired(cluster):
     ca = Ca(cluster, "front-proxy")
     ca.keep_a_client()
     for stage in ("trust", "issue"):
-        ca.stage(stage).succeeds()
+        cluster.play("rotate_ca", day2_ca=ca.name, day2_ca_stage=stage).succeeds()
         assert ca.accepts_that_client()
         cluster.forget_back_off()
-    ca.stage("retire").succeeds()
+    cluster.play("rotate_ca", day2_ca=ca.name, day2_ca_stage="retire").succeeds()
     new = ca.holder.read(ca.path)
     assert new != ca.old and not ca.accepts_that_client()
     ca.assert_only(new)

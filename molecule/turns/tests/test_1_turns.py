@@ -114,6 +114,6 @@ def test_groups_that_do_not_fit_the_cluster_are_named(cluster, tmp_path, playboo
     cluster.with_inventory(tmp_path).play(playbook).succeeds().says(*says)
 
 
-def test_groups_that_fit_get_no_such_word(cluster):
+def test_groups_that_fit_get_no_warning(cluster):
     text = cluster.play("check").succeeds().text
     assert "runs no" not in text and "The cluster has" not in text and "is not in" not in text

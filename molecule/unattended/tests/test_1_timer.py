@@ -13,7 +13,7 @@ def fire(host):
     return host.sh("journalctl -o cat -u day2-renew")
 
 
-def test_it_takes_over_from_kubesprays_timer(cluster):
+def test_the_timer_takes_over_from_kubesprays_timer(cluster):
     host = cluster.first
     host.put("/etc/systemd/system/k8s-certs-renew.service", "[Service]\nExecStart=/bin/true\n")
     host.put(
@@ -30,7 +30,7 @@ def test_it_takes_over_from_kubesprays_timer(cluster):
     cluster.assert_nothing_to_do("timer", **TIMER)
 
 
-def test_with_nothing_due_it_only_writes_its_metrics(cluster):
+def test_with_nothing_due_the_timer_only_writes_its_metrics(cluster):
     with cluster.unchanged(state=True):
         assert "Nothing to renew" in fire(cluster.first)
     subprocess.run(["promtool", "check", "metrics"], input=cluster.first.read(TEXTFILE), text=True, check=True)
@@ -51,14 +51,14 @@ def test_three_timers_firing_together_take_turns(cluster):
     assert all(host.lasts(f"{PKI}/etcd/peer.crt", 360) for host in cluster.control_plane)
 
 
-def test_it_says_what_it_cannot_sign(cluster):
+def test_the_timer_names_what_it_cannot_sign(cluster):
     worker = cluster.workers[0]
     with cluster.replaced(worker, worker.sh(f"readlink {STORE}"), "true"):
         cluster.age(-1, STORE, hosts=[worker])
         assert "kubelet.conf is due, but this host cannot sign it" in fire(worker)
 
 
-def test_it_can_be_removed(cluster):
+def test_the_timer_can_be_removed(cluster):
     cluster.play("timer", day2_timer_state="absent").succeeds()
     for host in cluster.hosts:
         assert not host.sh(

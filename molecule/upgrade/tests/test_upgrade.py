@@ -12,7 +12,7 @@ FLAG = {"day2_scheduler_extra_args": {"v": 2}}
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    """The environment for a run of that release. It comes from git's history."""
+    """Return the environment for a run of the old release, which comes from git's history."""
     folder = tmp_path_factory.mktemp("released")
     own = folder / "ansible_collections/day2/kubeadm"
     own.mkdir(parents=True)
@@ -25,7 +25,7 @@ def digests(host):
     return host.sh(f"sha256sum {PKI}/*.crt {PKI}/etcd/*.crt {MANIFESTS}/* /etc/kubernetes/*.conf")
 
 
-def test_its_run_is_left_alone_and_can_be_rolled_back(cluster, released):
+def test_an_old_releases_run_is_left_alone_and_can_be_rolled_back(cluster, released):
     cluster.age(10, hosts=cluster.control_plane)
     before = digests(cluster.first)
     cluster.play("reconcile", env=released, **FLAG).succeeds()
@@ -38,7 +38,7 @@ def test_its_run_is_left_alone_and_can_be_rolled_back(cluster, released):
     cluster.assert_healthy()
 
 
-def test_its_timer_works_on_our_state_and_its_run_can_be_rolled_back(cluster, released):
+def test_an_old_releases_timer_works_on_our_state_and_its_run_can_be_rolled_back(cluster, released):
     host = cluster.first
     cluster.play("timer", env=released, day2_timer_calendar="2099-01-01").succeeds()
     cluster.forget_back_off()
@@ -56,7 +56,7 @@ def test_its_timer_works_on_our_state_and_its_run_can_be_rolled_back(cluster, re
     assert host.served(6443) == aged and "--v=3" in host.command_line("kube-scheduler")
 
 
-def test_its_turn_that_was_cut_short_is_finished(cluster, released):
+def test_an_old_releases_turn_that_was_cut_short_is_finished(cluster, released):
     host = cluster.first
     cluster.forget_back_off()
     run = cluster.play("renew", env=released)

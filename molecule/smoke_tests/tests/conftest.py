@@ -17,7 +17,7 @@ REFUSALS = {
 
 @pytest.fixture(scope="session")
 def no_refusals(tmp_path_factory):
-    """The environment for a copy of the collection that has only its witnesses."""
+    """Return the environment for a copy of the collection in which only the smoke tests guard a turn."""
     folder, own = tmp_path_factory.mktemp("collection"), "ansible_collections/day2/kubeadm"
     for part in ("meta", "playbooks", "plugins", "roles"):
         shutil.copytree(Path(os.environ["ANSIBLE_COLLECTIONS_PATH"], own, part), folder / own / part)
@@ -30,7 +30,7 @@ def no_refusals(tmp_path_factory):
 
 @pytest.fixture
 def undone(cluster):
-    """The first host has its manifests back, no other's files have changed, and all works."""
+    """Return a context that requires the first host's manifests back, no change on other hosts, and good health."""
 
     @contextlib.contextmanager
     def check():

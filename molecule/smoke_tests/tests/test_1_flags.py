@@ -1,4 +1,4 @@
-"""What is known is refused. Without those refusals, the witnesses catch the same."""
+"""Flags that are known to do harm are refused. With the refusals turned off, the smoke tests catch the same flags."""
 
 import pytest
 from cluster.hosts import PKI
@@ -64,16 +64,16 @@ def test_good_flags_lead_once_on_the_first_host(cluster):
 
 
 @pytest.mark.slow
-def test_whoever_insists_gives_up_the_witness_too(cluster):
-    insist = ("--limit", "cp1", "-e", "day2_allow_unsafe_flags=service-account-issuer")
+def test_overriding_a_refusal_skips_its_smoke_test_too(cluster):
+    override = ("--limit", "cp1", "-e", "day2_allow_unsafe_flags=service-account-issuer")
     token = cluster.first.kubectl("create token default")
-    cluster.play("control_plane", *insist, day2_apiserver_extra_args=ISSUER).succeeds().says("old-tokens", "(waived)")
+    cluster.play("control_plane", *override, day2_apiserver_extra_args=ISSUER).succeeds().says("old-tokens", "(waived)")
     assert status_with(cluster, token) == {"200", "401"}
     cluster.play("rollback", "--limit", "cp1").succeeds()
     assert status_with(cluster, token) == {"200"}
 
 
-def test_a_witness_that_failed_before_is_reported_and_blocks_no_renewal(cluster):
+def test_a_smoke_test_that_failed_before_is_reported_and_blocks_no_renewal(cluster):
     host, hook = cluster.first, "validatingwebhookconfiguration/broken"
     host.put(
         "/root/hook.yaml",

@@ -33,13 +33,13 @@ def test_a_key_that_writes_at_once_is_refused(cluster, limit):
         cluster.play("control_plane", *limit, **ON).fails("the other API servers cannot read", "in a second run")
 
 
-def test_and_caught(cluster, no_refusals, undone):
+def test_a_key_that_writes_at_once_is_caught(cluster, no_refusals, undone):
     with undone():
         cluster.play("control_plane", env=no_refusals, **ON).fails("the others can read its Secrets", "rolled back")
     assert "day2-witness" not in listed_by_all(cluster)
 
 
-def test_the_safe_way_works(cluster):
+def test_a_key_that_first_only_reads_is_accepted(cluster):
     for providers in ((PLAIN, KEY), (KEY, PLAIN)):
         put(cluster.control_plane, *providers)
         cluster.forget_back_off()

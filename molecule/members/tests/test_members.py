@@ -9,6 +9,8 @@ from cluster.hosts import MANIFESTS, PKI, PODS, eventually
 
 def test_renew_restarts_each_component_once_and_loses_no_write(cluster, figure):
     cluster.age(10)
+    # Otherwise the run would restart the kubelets too, whose serving certificates have just changed.
+    cluster.forget_back_off()
     with cluster.counting_starts() as started:
         with cluster.keeping_quorum(), cluster.probing() as gaps:
             run = cluster.play("renew", "-vvv").succeeds()

@@ -1,8 +1,8 @@
-"""encryption, rotate_sa_key and rotate_ca. Each has several stages, and each stage restarts the API server."""
+"""encryption and rotate_ca. Each of their stages restarts the API server."""
 
+import pytest
 from cluster import encryption
 from cluster.cas import Ca
-from cluster.hosts import PKI, eventually
 
 
 def test_encryption_rewrites_the_secrets_in_etcd(cluster):
@@ -13,26 +13,17 @@ def test_encryption_rewrites_the_secrets_in_etcd(cluster):
     assert prefix.startswith("secretbox:v1:") and encryption.contents(cluster.first) == words
 
 
-def test_rotate_sa_key_keeps_a_token_until_its_key_is_retired(cluster):
-    host = cluster.first
-
-    def answer(token):
-        return host.sh(
-            f"curl -ks -o /dev/null -w %{{http_code}} -H 'Authorization: Bearer {token}' https://localhost:6443/api"
-        )
-
-    old_key, old_token = host.read(f"{PKI}/sa.pub"), host.kubectl("create token default")
-    for stage in ("trust", "issue"):
-        cluster.play("rotate_sa_key", day2_sa_key_stage=stage).succeeds()
-        assert answer(old_token) == "200"
-        cluster.forget_back_off()
-    new_token = host.kubectl("create token default")
-    cluster.play("rotate_sa_key", day2_sa_key_stage="retire", day2_force_retire=True).succeeds()
-    eventually(lambda: answer(old_token) == "401", "the cache of tokens to run out", 30)
-    assert answer(new_token) == "200"
-    assert host.sh(f"openssl pkey -in {PKI}/sa.key -pubout") == host.sh(f"cat {PKI}/sa.pub") != old_key.strip()
+def test_rotate_ca_extends_a_ca_and_keeps_its_key(cluster):
+    ca = Ca(cluster, "front-proxy")
+    identity = ca.holder.x509(ca.path, "-subject -pubkey")
+    ca.keep_a_client()
+    assert not ca.holder.lasts(ca.path, 11 * 365)
+    cluster.play("rotate_ca", day2_ca=ca.name, day2_ca_stage="extend", day2_ca_validity="12y").succeeds()
+    assert ca.holder.lasts(ca.path, 11 * 365) and ca.holder.x509(ca.path, "-subject -pubkey") == identity
+    assert ca.accepts_that_client()
 
 
+@pytest.mark.slow
 def test_rotate_ca_accepts_a_client_until_its_ca_is_retired(cluster):
     ca = Ca(cluster, "front-proxy")
     ca.keep_a_client()

@@ -1,4 +1,4 @@
-"""backup, restore and recover. These come last, since a failure here leaves the cluster down."""
+"""backup, restore and recover. These come late, since a failure here leaves the cluster down."""
 
 from cluster import members
 from cluster.archives import Safe

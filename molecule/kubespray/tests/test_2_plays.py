@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PLAY = """
 - hosts: etcd:kube_node
   become: true
@@ -17,18 +19,17 @@ IMPORT = (
     "tasks: [{debug: {msg: x}, changed_when: true, notify: Restart etcd}, {import_role: {name: day2.kubeadm.etcd}}]"
 )
 INCLUDE = IMPORT.replace("import_role", "include_role")
-SLOW = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
     ("body", "limit"),
     [
-        pytest.param(f"strategy: free\n  {INCLUDE}", "all", id="include_role-free", marks=SLOW),
-        pytest.param(f"serial: 1\n  {IMPORT}", "e2,e3", id="import_role-serial-limit", marks=SLOW),
-        pytest.param(f"serial: 2\n  {INCLUDE}", "all", id="include_role-serial", marks=SLOW),
-        pytest.param(f"strategy: free\n  {IMPORT}", "e1,e3,w1", id="import_role-free-limit", marks=SLOW),
-        pytest.param("serial: 2\n  roles: [day2.kubeadm.etcd]", "all", id="roles-serial", marks=SLOW),
-        pytest.param("strategy: free\n  roles: [day2.kubeadm.etcd]", "e2,e3", id="roles-free-limit", marks=SLOW),
+        pytest.param(f"strategy: free\n  {INCLUDE}", "all", id="include_role-free"),
+        pytest.param(f"serial: 1\n  {IMPORT}", "e2,e3", id="import_role-serial-limit"),
+        pytest.param(f"serial: 2\n  {INCLUDE}", "all", id="include_role-serial"),
+        pytest.param(f"strategy: free\n  {IMPORT}", "e1,e3,w1", id="import_role-free-limit"),
+        pytest.param("serial: 2\n  roles: [day2.kubeadm.etcd]", "all", id="roles-serial"),
+        pytest.param("strategy: free\n  roles: [day2.kubeadm.etcd]", "e2,e3", id="roles-free-limit"),
     ],
 )
 def test_each_member_in_the_play_restarts_once(cluster, body, limit):
@@ -63,7 +64,6 @@ def test_deferred_roles_and_the_callers_own_change_share_one_roll(cluster):
         assert {"ETCD_MAX_WALS=6", "ETCD_MAX_SNAPSHOTS=6"} <= set(host.environment("etcd"))
 
 
-@pytest.mark.slow
 def test_legacy_group_names_get_the_clusters_variables(cluster, tmp_path):
     hosts = (cluster.inventory / "hosts.yml").read_text()
     (tmp_path / "hosts.yml").write_text(

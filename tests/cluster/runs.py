@@ -102,9 +102,9 @@ class Run:
         assert not places, "\n---\n".join(places)
         return self
 
-    def until(self, phrase):
+    def until(self, phrase, times=1):
         """Wait until the output has this phrase. Polling is fast, since a task starts just after its name shows."""
-        eventually(lambda: phrase in self.raw or self.process.poll() is not None, phrase, 600, pause=0.02)
+        eventually(lambda: self.raw.count(phrase) >= times or self.process.poll() is not None, phrase, 600, pause=0.02)
         return self.says(phrase)
 
     def kill(self):

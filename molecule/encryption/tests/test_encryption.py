@@ -55,7 +55,7 @@ def test_a_rotation_survives_the_loss_of_its_controller_and_of_a_turn(cluster, w
     old, lost = assert_only_key(cluster, words), cluster.control_plane[1]
     cluster.forget_back_off()
     with encryption.secrets_in_use(cluster):
-        run = cluster.play("encryption", day2_encryption="rotate").until("Stage issue")
+        run = cluster.play("encryption", day2_encryption="rotate").until("Stage 2 of 3", times=2)
         lost.sh(f"until grep -m1 name: {encryption.FILE} | grep -qv {old['name']}; do sleep 0.1; done")
         run.kill()
         lost.sh("pkill -9 -f 'Ansiball[Z]|^/usr/bin/python3$'")

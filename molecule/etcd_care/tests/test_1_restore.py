@@ -125,7 +125,7 @@ def test_every_members_data_is_lost(cluster, safe, backed_up, tmp_path, figure):
         cluster.play("backup", **safe.backup).fails("seems to have lost its data")
         cluster.each(lambda host: host.sh("rm /usr/bin/etcdutl; mv /usr/bin/etcdctl /root"), cluster.etcd)
     env = {"ANSIBLE_LOCAL_TEMP": str(tmp_path)}
-    run = cluster.play("restore", "-vvv", env=env, **safe.restore()).until("take the step stop")
+    run = cluster.play("restore", "-vvv", env=env, **safe.restore()).until("Stop the control plane")
     # The snapshot holds this name in clear.
     waiting = [path.read_bytes() for path in tmp_path.glob("*/day2-snapshots/*")]
     assert waiting and not any(b"kube-root-ca.crt" in data for data in waiting)
@@ -156,7 +156,7 @@ def test_a_killed_restore_is_finished_and_gets_the_key_that_its_data_needs(clust
     cluster.first.kubectl("create configmap only-in-the-old-data")
     revision, wanted = members.status(cluster.etcd[0])["header"]["revision"], safe.restore()
     cluster.play("restore", day2_restore_confirm=True, day2_force_restore=True, **wanted).until(
-        "step start_etcd"
+        "step | Start etcd"
     ).kill()
     last = cluster.control_plane[-1]
     last.reboot()

@@ -52,7 +52,13 @@ def in_turn(host):
 
 @pytest.mark.parametrize(
     "phase",
-    ["Sum up what this host owes", "Take the turns", "mid-turn", f"{TURN}cp2", "Prove that everything works"],
+    [
+        "Find what each turn would do",
+        "Give each host its turn",
+        "mid-turn",
+        f"{TURN}cp2",
+        "Prove that everything works",
+    ],
 )
 def test_the_controller_is_killed(cluster, due, phase):
     with due():

@@ -119,7 +119,7 @@ def test_the_timer_runs_from_a_state_folder_with_odd_characters(cluster):
     - hosts: e3
       become: true
       gather_facts: false
-      module_defaults: {{day2.kubeadm._timer: {{state_dir: "{folder}"}}}}
+      module_defaults: {{day2.kubeadm.cert_renew: {{state_dir: "{folder}"}}}}
       roles: [day2.kubeadm.timer]
     """
     cluster.play(play, day2_timer_calendar="2099-01-01").succeeds()

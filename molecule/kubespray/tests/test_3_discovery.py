@@ -49,7 +49,10 @@ def test_a_stale_file_is_refreshed_and_an_equivalent_one_left_alone(cluster):
 
 def test_reconcile_calls_for_the_file_only_where_it_may_be_due(cluster):
     def called_on(run):
-        return re.findall(r"(?m)^(?:ok|changed): \[(\w+)\]", run.raw.partition("Verify and write the discovery")[2])
+        return re.findall(
+            r"(?m)^(?:ok|changed): \[(\w+)\]",
+            run.raw.partition("Verify and write the discovery")[2].partition("TASK")[0],
+        )
 
     worker, tags = cluster.workers[0], ("--tags", "day2_renew,discovery")
     assert called_on(cluster.play("reconcile", *tags).succeeds()) == []

@@ -4,6 +4,7 @@ import json
 
 import yaml
 from cluster import kubelets
+from cluster.archives import Safe
 from cluster.hosts import MANIFESTS
 
 THREE_ROLES = """
@@ -11,15 +12,6 @@ THREE_ROLES = """
   become: true
   gather_facts: false
   roles: [day2.kubeadm.renew, day2.kubeadm.control_plane, day2.kubeadm.kubelet]
-"""
-AS_A_RESTORE_ENDS = """
-- hosts: kube_control_plane:kube_node
-  become: true
-  gather_facts: false
-  tasks:
-    - import_role: {name: day2.kubeadm.preflight, tasks_from: settings}
-      vars: {__day2_parts: [restore]}
-    - import_role: {name: day2.kubeadm.kubelet, tasks_from: record}
 """
 
 
@@ -58,11 +50,10 @@ def test_kubelet_config_follows_the_nodes(cluster, tmp_path):
     assert today == {**before, "eventBurst": 73}
 
     put_shared(cluster, {**before, "maxOpenFiles": 5})
-    (tmp_path / "archive").touch()
-    archive = dict.fromkeys(("day2_restore_from", "day2_backup_identity"), str(tmp_path / "archive"))
-    cluster.play(AS_A_RESTORE_ENDS, **archive, day2_persist_config=False).succeeds()
-    assert "eventBurst" not in kubelets.shared(cluster)
-    cluster.play(AS_A_RESTORE_ENDS, **archive).succeeds()
+    safe = Safe(tmp_path)
+    cluster.play("backup", **safe.backup).succeeds()
+    put_shared(cluster, today)
+    cluster.play("restore", day2_restore_confirm=True, **safe.restore()).succeeds()
     assert kubelets.shared(cluster) == today
 
 

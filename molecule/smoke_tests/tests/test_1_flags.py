@@ -96,6 +96,6 @@ def test_a_smoke_test_that_failed_before_is_reported_and_blocks_no_renewal(clust
     objects = "get secrets,configmaps,serviceaccounts -A -o name"
     before = host.kubectl(objects)
     run = cluster.play("renew", "--limit", "cp1").succeeds()
-    run.says("the witness admit-pods (it admits pods) failed before", "broken.example.org", "witnesses passed")
+    run.says("the smoke test admit-pods (it admits pods) failed before", "broken.example.org", "smoke tests passed")
     assert host.lasts(f"{PKI}/apiserver.crt", 360) and host.kubectl(objects) == before
     host.kubectl(f"delete {hook}")

@@ -47,7 +47,7 @@ def test_three_timers_firing_together_take_turns(cluster):
         sum("waited for the cluster's lock, held by cp" in log and "has had it for" in log for log in logs.values())
         == 2
     )
-    assert all("witnesses passed" in log for log in logs.values())
+    assert all("smoke tests passed" in log for log in logs.values())
     assert all(host.lasts(f"{PKI}/etcd/peer.crt", 360) for host in cluster.control_plane)
 
 

@@ -22,7 +22,7 @@ def by_extra_args(path):
 
 
 def wish(goal, variables, host="cp1"):
-    return settings(host, ["encryption"], day2_encryption=goal, **variables)["key"]["wish"]
+    return settings(host, "encryption", day2_encryption=goal, **variables).get("Encryption")
 
 
 @pytest.mark.parametrize(
@@ -124,20 +124,20 @@ def test_our_own_extra_args_may_not_set_a_flag_that_it_would_take_away(variables
     ours = {"day2_apiserver_extra_args": {FLAG: "/own.yaml"}}
     with pytest.raises(Day2Error, match=says):
         settings(**ours, **variables)
-    assert settings(parts=["renew"], **ours, **variables)["renews"]
-    assert settings(**ours, **by_extra_args("/own.yaml"))["flags"][API]
+    assert "Renewal" in settings(operation="renew", **ours, **variables)
+    assert settings(**ours, **by_extra_args("/own.yaml"))["ControlPlaneFlags"].flags[API]
 
 
 def test_day2_files_may_not_hold_the_file_that_it_rewrites():
     files = [{"path": FILE, "content": {"resources": [rule(["secrets"], "mine")]}}]
     with pytest.raises(Day2Error, match="Kubespray would rewrite"):
         settings(day2_files=files, **ON)
-    assert settings(day2_files=files, **by_extra_args(FILE))["flags"][API]["files"]
+    assert settings(day2_files=files, **by_extra_args(FILE))["ControlPlaneFlags"].flags[API]["files"]
 
 
 def test_nobody_is_advised_to_let_it_drop_the_flag(tmp_path):
     folder = Folder(tmp_path)
     folder.manifest(API, {**FLAGS[API], FLAG: FILE})
-    expected = settings(**OFF, kube_encrypt_secret_data=False)["flags"][API]["kubespray"]["expected"]
+    expected = settings(**OFF, kube_encrypt_secret_data=False)["ControlPlaneFlags"].flags[API]["kubespray"]["expected"]
     (warning,) = folder.flags(API, expected=expected)["warnings"]
     assert "set the variable to true" in warning and "cluster.yml" not in warning

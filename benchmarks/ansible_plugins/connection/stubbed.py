@@ -28,7 +28,8 @@ ANSWERS = {
         "down": [],
     },
 }
-OTHER_ANSWER = {"changed": False}
+# The other calls prove the roll, and compare the control plane with kubeadm-config.
+OTHER_ANSWER = {"changed": False, "in_order": True}
 
 
 class Connection(ConnectionBase):

@@ -21,7 +21,7 @@ def by_extra_args(path):
     return {**OFF, "kube_kubeadm_apiserver_extra_args": {FLAG: path}}
 
 
-def wish(goal, variables, host="cp1"):
+def desired(goal, variables, host="cp1"):
     return settings(host, "encryption", day2_encryption=goal, **variables).get("Encryption")
 
 
@@ -38,7 +38,7 @@ def wish(goal, variables, host="cp1"):
 )
 def test_an_inventory_that_disagrees_is_refused_with_its_lines(goal, variables, says):
     with pytest.raises(Day2Error) as refusal:
-        wish(goal, variables)
+        desired(goal, variables)
     assert says in str(refusal.value)
 
 
@@ -56,7 +56,8 @@ def test_an_inventory_that_disagrees_is_refused_with_its_lines(goal, variables, 
     ],
 )
 def test_an_inventory_that_agrees_passes(goal, variables, host):
-    assert wish(goal, variables, host)["goal"] == goal
+    found = desired(goal, variables, host)
+    assert found is None if host == "e1" else found.goal == goal
 
 
 def rule(resources, name="key", kind="secretbox"):
@@ -71,7 +72,7 @@ def keys_on_host(tmp_path, goal, variables, rules, path=FILE):
         config = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": rules}
         (folder.pki / os.path.basename(path)).write_text(yaml.safe_dump(config))
         folder.manifest(API, {**FLAGS[API], FLAG: path})
-    return EncryptionKeys(record(Options, folder.options(kind="encryption", desired=wish(goal, variables))))
+    return EncryptionKeys(record(Options, folder.options(kind="encryption", desired=desired(goal, variables).options())))
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-"""All that cert_check says of a host."""
+"""Collect cert_check's result for a host: its certificates, diagnosis, archives, timer and keys."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from .config.components import APISERVER
 from .features.certificates import check
@@ -14,6 +15,8 @@ from .records import Json
 
 @dataclass(frozen=True)
 class Options(check.Options):
+    # `check` writes nothing on a host, even when it fails.
+    keeps_log: ClassVar[bool] = False
     compare_hashes: bool = False
 
 

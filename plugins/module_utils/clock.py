@@ -1,4 +1,4 @@
-"""The passing of time. All that waits does so through here, so that a simulation can supply the clock."""
+"""Tell the time and wait. All waiting goes through here, so that the simulation can supply its own clock."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ now, sleep = time.monotonic, time.sleep
 
 
 def until(condition: Callable[[], object], seconds: float, pause: float = 0.1) -> bool:
-    """False if it did not come to hold in time. It is always asked once."""
+    """Poll `condition`, at least once, until it holds. Return False if `seconds` pass first."""
     deadline = now() + seconds
     while not condition():
         if now() > deadline:
@@ -22,7 +22,7 @@ def until(condition: Callable[[], object], seconds: float, pause: float = 0.1) -
 
 @contextlib.contextmanager
 def every(seconds: float, action: Callable[[], object]) -> Iterator[None]:
-    """Do that in the background while the block runs."""
+    """Repeat `action` in a background thread while the block runs."""
     ended = threading.Event()
 
     def repeat() -> None:

@@ -1,4 +1,4 @@
-"""What every module's main() shares. It is handed the AnsibleModule, so the library itself needs no Ansible."""
+"""The argument specs and the start and end that all modules share."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import sys
 from typing import Any, Callable
 
 from . import libraries
-from .errors import Day2Error, describe
+from .errors import describe
 from .node import detached
-from .records import Json, record
+from .records import Json
 
 HOST = {
     "kubernetes_dir": {"type": "path"},
@@ -51,7 +51,8 @@ FILES = {
 
 
 def require_libraries(module: Any) -> None:
-    # A private folder gets no byte code either: a run with nothing to do writes no file.
+    """Make cryptography and PyYAML importable, or end the module with a failure."""
+    # A run with nothing to do writes no file, not even byte code beside unpacked wheels.
     sys.dont_write_bytecode = True
     try:
         missing = libraries.missing()
@@ -70,13 +71,17 @@ def require_libraries(module: Any) -> None:
 
 
 def finish(module: Any, kind: type[Any], operation: Callable[[Any], Json]) -> None:
-    """Run the operation, and end the module with its result. `kind` is the record of the operation's options."""
-    from .outgoing import outgoing  # it needs the libraries
+    """Run the operation, and end the module with its result. `kind` is the dataclass of the operation's options."""
+    from .module_call import result_of  # it imports the libraries that require_libraries has found
 
     # If ssh drops, the work still runs to its end: a proof or a rollback. Mitogen would then send SIGKILL.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    work = functools.partial(_result, module, kind, operation, outgoing)
-    result = detached.run(work) if "mitogen" in sys.modules and not module.check_mode else work()
+    work = functools.partial(result_of, module, kind, operation)
+    try:
+        result = detached.run(work) if "mitogen" in sys.modules and not module.check_mode else work()
+    except detached.Killed as error:
+        # Report it like any failure, so that the message names the log that the killed process has left.
+        result = result_of(module, kind, functools.partial(_raise, error))
     for warning in result.pop("warnings", []):
         module.warn(warning)
     if not module._diff:
@@ -84,24 +89,5 @@ def finish(module: Any, kind: type[Any], operation: Callable[[Any], Json]) -> No
     (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)
 
 
-def _result(
-    module: Any, kind: type[Any], operation: Callable[[Any], Json], outgoing: Callable[[Any, Json], Json]
-) -> Json:
-    given = {name: value for name, value in module.params.items() if value is not None}
-    about = module.params.get("controller", {})
-    # The controller may ask for a preview within a real run.
-    check_mode = module.check_mode or bool(about.get("preview"))
-    options = record(kind, {**about, **given, **given.get("options", {}), "check_mode": check_mode})
-    on_a_host = "controller" in module.params
-    if on_a_host:
-        options.hidden.learn(module.params)
-    try:
-        result = operation(options)
-    except Day2Error as error:
-        result = {**error.result, "failed": True, "msg": str(error)}
-    except OSError as error:
-        result = {
-            "failed": True,
-            "msg": f"{describe(error)}. Make sure that it is writable by root and has room, then run again.",
-        }
-    return outgoing(options, result) if on_a_host else result
+def _raise(error: Exception, options: Any) -> Json:
+    raise error

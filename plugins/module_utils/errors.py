@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import os
+import traceback
 from typing import Any
 
 
@@ -18,6 +21,33 @@ class FormatError(Day2Error):
 
 
 def describe(error: Exception) -> str:
+    """Return an error's text for a message, without Python's "[Errno 2]"."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error) or type(error).__name__
+
+
+def describe_unexpected(error: Exception) -> str:
+    """Return the message for a bug. The error's own text is left out, since it may quote a key."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"day2.kubeadm met an unexpected error ({type(error).__name__} in {os.path.basename(frame.filename)}, line"
+        f" {frame.lineno}), which is probably a bug. Please report it. The step may be half done: the next run finishes"
+        " or undoes it."
+    )
+
+
+class log_and_ignore:
+    """Like contextlib.suppress, but log the error after `outcome`, which says what follows from it."""
+
+    def __init__(self, log: logging.Logger, outcome: str, *kinds: type[Exception]) -> None:
+        self._log, self._outcome, self._kinds = log, outcome, kinds
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if not isinstance(error, self._kinds):
+            return False
+        self._log.debug("%s: %s", self._outcome, describe(error))
+        return True

@@ -17,13 +17,14 @@ import zipfile
 from typing import Any
 
 PRIVATE = f"/var/lib/day2/lib/{sys.implementation.cache_tag}"
-# Set by the action plugins: wheels that they have uploaded, and whether those may stay.
+# Set by the controller: the wheels that it has uploaded, whether those may stay, and whether Debian's packages may be
+# downloaded for one call.
 WHEELS, KEEP, BORROW = "DAY2_WHEELS", "DAY2_KEEP_WHEELS", "DAY2_BORROW_PACKAGES"
 _DEBIAN_PACKAGES = ("python3-cryptography", "python3-cffi-backend", "python3-yaml")
 
 
 def missing() -> list[str]:
-    """The libraries that cannot be had, after making use of whatever was provided."""
+    """Put any provided libraries on the import path, and return the names of those that are still missing."""
     wheels = os.environ.get(WHEELS, "").split(os.pathsep) if os.environ.get(WHEELS) else []
     if wheels:
         sys.path.insert(0, _unpack(wheels, keep=bool(os.environ.get(KEEP))))
@@ -36,13 +37,13 @@ def missing() -> list[str]:
 
 
 def interpreter() -> dict[str, Any]:
-    """What decides which wheels fit."""
+    """Describe this Python, so that the controller can choose wheels or packages for it."""
     return {
         "executable": sys.executable,
         "implementation": sys.implementation.name,
         "version": list(sys.version_info[:3]),
         "machine": platform.machine(),
-        # Whether the distribution's packages are for it: python3-* for its own, python3.N-* for one beside that.
+        # Whether the distribution has packages for it: python3-* for its default Python, python3.N-* for another.
         "packaged": sys.prefix == "/usr",
         "default": _default_version() == sys.version_info[:2],
         "glibc": platform.libc_ver()[1],
@@ -51,11 +52,11 @@ def interpreter() -> dict[str, Any]:
 
 
 def _default_version() -> tuple[int, ...]:
-    """On EL 8, python3 is an alternative that may point anywhere."""
+    """Return the version of the distribution's own Python, or () if unknown. On EL 8, python3 may point anywhere."""
     path = next(filter(os.path.exists, ("/usr/libexec/platform-python", "/usr/bin/python3")), "")
     with contextlib.suppress(OSError, subprocess.SubprocessError):
-        said = subprocess.run([path, "--version"], capture_output=True, text=True, timeout=30, check=True).stdout
-        return tuple(int(part) for part in re.findall("[0-9]+", said)[:2])
+        printed = subprocess.run([path, "--version"], capture_output=True, text=True, timeout=30, check=True).stdout
+        return tuple(int(part) for part in re.findall("[0-9]+", printed)[:2])
     return ()
 
 
@@ -76,6 +77,7 @@ def _has_yaml() -> bool:
 
 
 def _scratch() -> str:
+    """Make a temporary folder on a file system from which shared libraries can be loaded."""
     executable = (
         each for each in (tempfile.gettempdir(), "/var/tmp", "/var/lib") if not os.statvfs(each).f_flag & os.ST_NOEXEC
     )
@@ -99,7 +101,7 @@ def _unpack(wheels: list[str], keep: bool) -> str:
 
 
 def _borrow() -> str:
-    """Debian's packages, unpacked for this one call and never installed."""
+    """Unpack Debian's packages for this one call, and return their folder. If that fails, `missing` names them."""
     folder = _scratch()
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         subprocess.run(

@@ -1,19 +1,22 @@
-"""The way out of a host: every result leaves through here, to the controller or to the timer's log."""
+"""Prepare a result to leave the host, for the controller or for the timer's output."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 
 from .engine.host_facts import host_facts
 from .engine.host_options import HostOptions
-from .errors import Day2Error
+from .errors import Day2Error, log_and_ignore
 from .node import secret_flags
 from .records import Json
 
+log = logging.getLogger(__name__)
+
 
 def outgoing(options: HostOptions, result: Json) -> Json:
+    """Return the result with its secrets masked, and with the host facts if the controller asked for them."""
     secrets, more = options.hidden, {}
-    with contextlib.suppress(Day2Error, OSError):
+    with log_and_ignore(log, "the result lacks the host's latest secrets or facts", Day2Error, OSError):
         if result.get("changed") and not options.check_mode:
             options.host.observe()
             secret_flags.learn(options.host, secrets)

@@ -1,7 +1,8 @@
-"""The steps of the module _persist, which ends a run by making kubeadm-config say what the hosts run."""
+"""The step that ends a run: make the kubeadm-config ConfigMap say what all control-plane hosts run."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import asdict, dataclass, field, replace
 from typing import Mapping, Sequence
 
@@ -20,17 +21,22 @@ from .node.journal import Journal
 from .records import Json, record
 from .turns import FEATURES
 
+log = logging.getLogger(__name__)
+
 STEP = "records"
 
 
 @dataclass(frozen=True)
 class Options(HostOptions):
+    # "compare": each host compares its settings with the ConfigMap. "record": then one host records for all.
     step: str = ""
     # The inventory's settings for this host, by component.
     settings: Mapping[str, Json] = field(default_factory=dict)
+    # For "record": the `host_settings` that each host returned from "compare".
     hosts: Sequence[Json] = ()
+    # The runs that are being undone, separated by commas.
     undo_run: str = ""
-    # From the controller. A host with nothing to put back has no `undo_run`.
+    # Whether the run is a rollback. `undo_run` cannot tell, since it is empty on a host with nothing to put back.
     is_rollback: bool = False
     # In check mode, the flags that would have been staged.
     flags: Mapping[str, Json] = field(default_factory=dict)
@@ -38,8 +44,9 @@ class Options(HostOptions):
 
 def run(options: Options) -> Json:
     named: Values = {}
-    for component in (name for name in options.settings if name in kubeadm.SECTIONS):
-        named.update(recorded_settings.in_section(component, options.settings[component]))
+    for component, settings in options.settings.items():
+        if component in kubeadm.SECTIONS:
+            named.update(recorded_settings.in_section(component, settings))
     host = _after_the_turn(options) if options.check_mode else options.host
     values = running.values_on(host)
     if options.check_mode:
@@ -55,18 +62,20 @@ def run(options: Options) -> Json:
 
 
 def _compare(options: Options, values: Values, own: running.HostSettings) -> Json:
-    """Say whether this host alone finds the record in order. If all hosts do, the second step is spared."""
+    """Say whether kubeadm-config matches this host's settings. If it matches on all hosts, "record" is skipped."""
     try:
         api = options.access.ready_api()
     except Day2Error as error:
+        log.debug("kubeadm-config cannot be compared: %s", error)
         return {"in_order": False, "api_error": str(error)}
     undone = _undo(options)
     try:
         config_map = api.get(KUBEADM_CONFIG) or {}
         config = records.configuration_in(config_map)
         found = records.corrections(config_map, values, [own], options.challenge)
-    except Day2Error:
-        # The second step meets the same error, and reports it.
+    except Day2Error as error:
+        # "record" meets the same error, and reports it.
+        log.debug("kubeadm-config cannot be compared: %s", error)
         return {**undone, "in_order": False}
     lacks_flag = running.ENCRYPTION in values and running.ENCRYPTION not in recorded_settings.in_config(config)
     return {**undone, "in_order": not (found.entries or found.warnings or lacks_flag)}
@@ -83,6 +92,7 @@ def _undo(options: Options) -> Json:
 
 
 def _after_the_turn(options: Options) -> Host:
+    """Return the view of the host as it would be after the turn that check mode has skipped."""
     desired_configs = [
         DesiredConfig(FlagChanges.name, name, each) for name, each in options.flags.items() if name in kubeadm.SECTIONS
     ]

@@ -1,24 +1,25 @@
-"""From JSON, as Ansible and the state folder carry it, to the records that the code works with."""
+"""Turn JSON from Ansible or the state folder into dataclasses, and check its shape."""
 
 from __future__ import annotations
 
 import dataclasses
 from typing import Any, Dict, Mapping, TypeVar
 
-# A JSON object at an edge: a module's options or result, or a document of the API or the state folder.
+# A JSON object from outside: a module's options or result, or a document of the API or the state folder.
 Json = Dict[str, Any]
 R = TypeVar("R")
 
 
 def record(kind: type[R], given: Mapping[str, Any]) -> R:
-    """What is null or absent gets the field's default, and keys that are no field are left behind."""
+    """Build a dataclass from a mapping. A null or absent value gets the field's default; other keys are ignored."""
     names = (field.name for field in dataclasses.fields(kind))  # type: ignore[arg-type]
     return kind(**{name: given[name] for name in names if given.get(name) is not None})
 
 
 def fits(value: Any, shape: Any) -> bool:
-    """In a shape, a key that ends in ? may be absent, and * stands for every key. More keys are allowed.
+    """Return whether a JSON value has this shape.
 
+    In a shape, a key that ends in ? may be absent, and * stands for every key. More keys are allowed.
     A list gives its items' shape, a tuple a choice of shapes, and a frozenset a choice of words.
     """
     if isinstance(shape, list):

@@ -1,16 +1,18 @@
-"""All that cert_renew does on a host. It is a role's first call, so it also says what can spare the later ones."""
+"""Run cert_renew on a host. As a role's first call, it also reports which later calls have nothing to do."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 from dataclasses import dataclass
 
 from .config.components import APISERVER
-from .errors import Day2Error
+from .errors import Day2Error, log_and_ignore
 from .features.certificates import renew
 from .features.discovery import cluster_info, kubeconfig
 from .node.named_files import missing_files
 from .records import Json
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,14 @@ def run(options: Options) -> Json:
 
 
 def _discovery(options: Options) -> dict[str, str]:
-    """What cannot be read is left out. The discovery role then makes its calls, and they say why."""
+    """Return the discovery file and cluster-info in a form that the controller can compare.
+
+    What cannot be read is left out. The discovery role then makes its own calls, which report the error.
+    """
     host, found = options.host, {}
-    with contextlib.suppress(Day2Error, OSError):
+    with log_and_ignore(log, "the discovery file's state is unknown", Day2Error, OSError):
         found["file"] = kubeconfig.copy_at(options.discovery_copy)
-        told = cluster_info.run(options) if host.live and APISERVER in host.components else {}
-        if told.get("source") == "cluster-info":
-            found["cluster_info"] = kubeconfig.copy_of(told["server"], told["ca_data"])
+        published = cluster_info.run(options) if host.live and APISERVER in host.components else {}
+        if published.get("source") == "cluster-info":
+            found["cluster_info"] = kubeconfig.copy_of(published["server"], published["ca_data"])
     return found

@@ -122,11 +122,17 @@ class Cluster:
         )
 
     @contextlib.contextmanager
-    def unchanged(self, *, state=False):
-        """No file and no process may change; with `state`, none in our own folder either."""
+    def unchanged(self, *, state=False, but_logs=False):
+        """No file and no process may change; with `state`, none in our own folder either.
+
+        `but_logs` allows the debug log, which a refusal writes.
+        """
+        more = "/var/lib/day2" if state else ""
+        if but_logs:
+            more += " -path /var/lib/day2/logs -prune -o"
 
         def look():
-            return self.each(lambda host: (host.files("/var/lib/day2" if state else ""), host.pids()))
+            return self.each(lambda host: (host.files(more), host.pids()))
 
         before = look()
         yield

@@ -1,4 +1,4 @@
-"""The container runtime, asked on its own socket as the kubelet asks it."""
+"""Query the container runtime on its CRI socket, as the kubelet does."""
 
 from __future__ import annotations
 

@@ -1,18 +1,27 @@
-"""etcd, through its JSON gateway."""
+"""A client for etcd's JSON gateway."""
 
 from __future__ import annotations
 
 import base64
-import contextlib
 import json
+import logging
 from dataclasses import dataclass
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..config.urls import Endpoint, endpoint
-from ..errors import Day2Error
+from ..errors import Day2Error, log_and_ignore
 from . import grpc, http
 from .http import ProbeFailure, Silent, Unreachable
+
+log = logging.getLogger(__name__)
+
+# The requests that start the debug log, as a change on the host does.
+_CHANGES = (
+    "maintenance/defragment",
+    "kv/compaction",
+    *(f"cluster/member/{verb}" for verb in ("add", "remove", "promote")),
+)
 
 
 class Refused(Day2Error):
@@ -41,7 +50,7 @@ class HttpUrls(NamedTuple):
     grpc_only: Sequence[Endpoint] = ()
 
     def instead_of(self, target: Endpoint) -> Endpoint:
-        """Return the URL that takes HTTP for this one. Only the local member's is known."""
+        """Return the HTTP URL to use in place of `target`. Only the local member's is known."""
         return self.listener.dialable if self.listener and target in self.grpc_only else target
 
 
@@ -54,24 +63,26 @@ class Etcd:
         peer_context: http.Tls | None = None,
         http_urls: HttpUrls | None = None,
     ) -> None:
-        self._http_urls, self._learns = http_urls or HttpUrls(), True
+        self._http_urls, self._adds_members = http_urls or HttpUrls(), True
         # A member that has only these alarms counts as healthy.
         self.excused = ["NOSPACE"]
         self.endpoints, self.context = list(endpoints), context
         self._peers, self.peer_context = list(peers), peer_context or context
 
     def at(self, endpoints: Sequence[Endpoint]) -> Etcd:
-        """With the same credentials."""
+        """Return a client for other endpoints, with the same credentials."""
         return Etcd(endpoints, self.context, (), self.peer_context, self._http_urls)
 
     def keep_to(self, members: Sequence[Member]) -> None:
-        """Ask no other from now on, whoever is listed."""
-        self.endpoints, self._learns = (
+        """Send all further requests only to these members, whichever others etcd lists."""
+        self.endpoints, self._adds_members = (
             [client_url for member in members for client_url in self.client_urls(member)],
             False,
         )
 
     def call(self, target: Endpoint, path: str, body: dict[str, Any], timeout: float = http.TIMEOUT) -> dict[str, Any]:
+        if path in _CHANGES:
+            log.debug("asking %s for %s", target, path, extra=progress.CHANGE)
         reply = http.request(target, "POST", f"/v3/{path}", self.context, body, timeout)
         if reply.status != 200:
             raise _refusal(target, reply)
@@ -92,10 +103,11 @@ class Etcd:
         raise kind("; ".join(map(str, errors)) or "no address of etcd is known")
 
     def members(self) -> list[Member]:
-        """etcd's own list. With user authentication the gateway is closed, but the peer port still tells."""
+        """Return etcd's member list. With user authentication the gateway is closed, but the peer port has the list."""
         try:
             listed = self.call_any("cluster/member/list", {}).get("members", [])
-        except (Unreachable, Refused):
+        except (Unreachable, Refused) as error:
+            log.debug("asking the peer ports for the member list: %s", error)
             listed = self._members_from_peers()
             if not listed:
                 raise
@@ -112,21 +124,22 @@ class Etcd:
         known = [
             client_url
             for member in members
-            if self._learns and not member.learner
+            if self._adds_members and not member.learner
             for client_url in self.client_urls(member)
         ]
         self.endpoints = list(dict.fromkeys([*self.endpoints, *known]))
         return sorted(members, key=lambda member: member.name)
 
     def survey(self) -> list[Member]:
-        """Every member, with its health as of now."""
+        """Return every member, with its current health."""
         members = self.members()
         for member, error in zip(members, http.in_parallel(self.health_error, members)):
+            log.debug("etcd member %s: %s", member.label, error or "healthy")
             member.error = error
         return members
 
     def roll_call(self) -> list[Member]:
-        """A survey that also finds a member which has lost its data, and is healthy in a cluster of its own."""
+        """Return `survey`, but fail a member that has lost its data and is healthy in a cluster of its own."""
         members = self.survey()
         healthy = [each for each in members if not each.error]
         for member, status in zip(healthy, http.in_parallel(self.status, healthy)):
@@ -135,7 +148,7 @@ class Etcd:
         return members
 
     def client_urls(self, member: Member) -> list[Endpoint]:
-        """Where a member may answer HTTP. Another member is first tried on the port that ours has for that."""
+        """Return the URLs at which a member may answer HTTP. A remote member is first tried on our HTTP port."""
         advertised, listener = [endpoint(url) for url in member.client_urls], self._http_urls.listener
         if not listener:
             return advertised
@@ -154,8 +167,9 @@ class Etcd:
         return next(iter(unsure or found), ProbeFailure.of("it has never started", certain=True))
 
     def health_error_at(self, target: Endpoint, learner: bool = False) -> ProbeFailure | None:
-        """/health makes a linearizable read, which needs a quorum and a member that has caught up.
+        """Return why the member at `target` is unhealthy, or None.
 
+        /health makes a linearizable read, which needs a quorum and a member that has caught up.
         A full database still has its quorum, so that alarm must not make every member look down.
         """
         query = [*(f"exclude={alarm}" for alarm in self.excused), *(["serializable=true"] if learner else [])]
@@ -164,7 +178,9 @@ class Etcd:
         if error and error.no_http:
             return self._health_error_by_grpc(target, learner, error)
         if error and '"health"' in error and ("NOSPACE" in error or '"reason"' not in error):
-            with contextlib.suppress(Unreachable, Refused):  # etcd 3.4 may not know `exclude`
+            with log_and_ignore(
+                log, f"{target} cannot be read either", Unreachable, Refused
+            ):  # etcd 3.4 may not know `exclude`
                 self.call(target, "kv/range", {"key": "aGVhbHRo"})
                 return None
         return error
@@ -173,35 +189,40 @@ class Etcd:
         for client_url in self.client_urls(member):
             try:
                 return self.call(client_url, "maintenance/status", {})
-            except (Unreachable, Refused):
-                continue
+            except (Unreachable, Refused) as error:
+                log.debug("%s gives no status: %s", member.label, error)
         return {}
 
     def hashes(self) -> dict[str, tuple[str, str]]:
-        """For each member that can tell: up to where it has compacted, and the hash of its data at one revision."""
+        """Return each answering member's compacted revision, and the hash of its data at one common revision."""
         headers = [(each, self.status(each).get("header")) for each in self.members() if not each.learner]
-        # One that has lost its data may answer for a cluster of its own.
+        # A member that has lost its data may answer for a cluster of its own.
         members = [each for each, header in headers if header and str(header["member_id"]) == each.id]
         reached = [int(header["revision"]) for each, header in headers if header and each in members]
         found = {}
         for member in members:
-            for client_url in self.client_urls(member)[:1]:
-                with contextlib.suppress(Unreachable, Refused):
-                    answer = self.call(client_url, "maintenance/hashkv", {"revision": min(reached)}, 60)
+            client_urls = self.client_urls(member)
+            if client_urls:
+                with log_and_ignore(log, f"{member.label} gives no hash", Unreachable, Refused):
+                    answer = self.call(client_urls[0], "maintenance/hashkv", {"revision": min(reached)}, 60)
                     found[member.label] = str(answer.get("compact_revision")), str(answer.get("hash"))
         return found
 
     def compare(self) -> tuple[list[str], list[str]]:
-        """The voters whose data differs, and those that could not be compared with any other.
+        """Return the voters whose data differs, and those that could not be compared with any other.
 
-        A compaction that only some have made hides a difference for a moment.
+        A compaction that only some members have made hides a difference for a moment.
         """
         hashes: dict[str, tuple[str, str]] = {}
 
         def are_comparable() -> bool:
             hashes.clear()
             hashes.update(self.hashes())
-            return len({compacted for compacted, _ in hashes.values()}) < 2
+            log.debug("compacted revision and hash, by member: %s", dict(hashes))
+            if len({compacted for compacted, _ in hashes.values()}) < 2:
+                return True
+            progress.waiting_for("etcd's members to finish a compaction")
+            return False
 
         clock.until(are_comparable, 5, 0.5)
         voters = [each.label for each in self.members() if not each.learner]
@@ -213,6 +234,7 @@ class Etcd:
         return [each for each in self.call_any("maintenance/alarm", {}).get("alarms", []) if each["alarm"] == kind]
 
     def disarm(self, kind: str) -> bool:
+        """Clear the alarms of this kind. Return whether there were any."""
         raised = self.alarms(kind)
         for alarm in raised:
             self.call_any("maintenance/alarm", {**alarm, "action": "DEACTIVATE"})
@@ -223,15 +245,15 @@ class Etcd:
         return base64.b64decode(found[0].get("value", "")) if found else None
 
     def values(self, prefix: str) -> Iterator[tuple[str, bytes]]:
-        """The keys below a prefix that ends in a slash, with their values."""
+        """Yield the keys below a prefix that ends in a slash, with their values."""
         return ((key, base64.b64decode(entry.get("value", ""))) for key, entry in self._range(prefix, limit=100))
 
     def revisions(self, prefix: str) -> Iterator[tuple[str, int]]:
-        """Likewise, with the revision of their last change."""
+        """Yield the keys below a prefix that ends in a slash, with the revision of their last change."""
         return ((key, int(entry["mod_revision"])) for key, entry in self._range(prefix, limit=2000, keys_only=True))
 
     def snapshot(self, target: Endpoint) -> Iterator[tuple[bytes, int]]:
-        """Its pieces, each with how much of the database is still to come. A checksum of 32 bytes follows that."""
+        """Yield a snapshot's pieces, each with the database's bytes still to come. A 32-byte checksum comes last."""
         for message in grpc.messages(target, "/etcdserverpb.Maintenance/Snapshot", self.context, 60):
             piece = grpc.fields(message)
             left, blob = piece.get(2, 0), piece.get(3)
@@ -255,7 +277,7 @@ class Etcd:
             return ProbeFailure.of(error, silent=isinstance(error, Silent))
 
     def _range(self, prefix: str, **options: object) -> Iterator[tuple[str, dict[str, Any]]]:
-        """A page at a time."""
+        """Yield the keys and entries below a prefix, fetching a page at a time."""
         start, end = prefix.encode(), base64.b64encode(prefix[:-1].encode() + b"0").decode()
         while True:
             page = self.call_any("kv/range", {"key": base64.b64encode(start).decode(), "range_end": end, **options}, 30)
@@ -270,13 +292,16 @@ class Etcd:
         for target in self._peers:
             try:
                 return list(json.loads(http.request(target, "GET", "/members", self.peer_context).body))
-            except (Unreachable, ValueError):
-                continue
+            except (Unreachable, ValueError) as error:
+                log.debug("%s gives no member list: %s", target, error)
         return []
 
 
 def odd_ones(hashes: Mapping[str, tuple[str, str]]) -> list[str]:
-    """Those whose data differs from most others', or all if there is a tie. Only like compactions can be compared."""
+    """Return the members whose hash differs from the majority's, or all of them in a tie.
+
+    Only members that have compacted to the same revision can be compared.
+    """
     odd = []
     for compacted in {each[0] for each in hashes.values()}:
         digests = {label: digest for label, (at, digest) in hashes.items() if at == compacted}

@@ -17,14 +17,15 @@ from . import http
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _WINDOW_UPDATE = 0, 1, 3, 4, 6, 8
 _ENDS = _ACK = 1
 _WHOLE_HEADERS = 4
-# What the server may send unasked. It waits in its own buffers, not in ours.
+# HTTP/2's flow-control window, in bytes. Data that we have not read waits in the server's buffers, not in ours.
 _WINDOW = 1 << 30
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 
 def messages(target: Endpoint, method: str, context: http.Tls, timeout: float) -> Iterator[bytes]:
-    """They just end if the server fails, so the caller must be able to tell whether it has all."""
+    """Call a method and yield its messages. They just end if the server fails, so the caller must detect that."""
     with contextlib.ExitStack() as held:
+        held.enter_context(http.logged(f"gRPC {target}{method}"))
         held.enter_context(http.failures(target, timeout))
         link = held.enter_context(socket.create_connection((target.host, target.port), timeout))
         link = held.enter_context(context.for_http2().wrap_socket(link)) if target.scheme == "https" else link
@@ -33,7 +34,7 @@ def messages(target: Endpoint, method: str, context: http.Tls, timeout: float) -
 
 def local_messages(path: str, method: str, timeout: float) -> Iterator[bytes]:
     """Make the call on a Unix socket. There are no messages if the server does not know the method."""
-    with socket.socket(socket.AF_UNIX) as link:
+    with http.logged(f"gRPC unix://{path}{method}"), socket.socket(socket.AF_UNIX) as link:
         link.settimeout(timeout)
         link.connect(path)
         yield from _call(link, "http", "localhost", method)
@@ -43,7 +44,7 @@ def _call(link: socket.socket, scheme: str, authority: str, method: str) -> Iter
     link.sendall(_request(scheme, authority, method))
     buffer = bytearray()
     with io.BufferedReader(socket.SocketIO(link, "rb"), 1 << 20) as file:
-        for data in _answer(link, file):
+        for data in _response_data(link, file):
             buffer += data
             while len(buffer) >= (end := 5 + int.from_bytes(buffer[1:5], "big")):
                 yield bytes(buffer[5:end])
@@ -51,7 +52,7 @@ def _call(link: socket.socket, scheme: str, authority: str, method: str) -> Iter
 
 
 def fields(message: bytes) -> dict[int, int | bytes]:
-    """By number, a protobuf message's whole numbers and strings."""
+    """Return a protobuf message's integers and strings, by field number."""
     found: dict[int, int | bytes] = {}
     at = 0
     while at < len(message):
@@ -76,7 +77,7 @@ def _request(scheme: str, authority: str, method: str) -> bytes:
     )
 
 
-def _answer(link: socket.socket, file: IO[bytes]) -> Iterator[bytes]:
+def _response_data(link: socket.socket, file: IO[bytes]) -> Iterator[bytes]:
     used = 0
     while len(head := file.read(9)) == 9:
         kind, flags, body = head[3], head[4], file.read(int.from_bytes(head[:3], "big"))

@@ -6,16 +6,20 @@ import contextlib
 import functools
 import http.client
 import json
+import logging
 import os
 import socket
 import ssl
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import IO, Any, Callable, Iterator, Mapping, NamedTuple, Sequence, TypeVar
 
 from ..config.urls import Endpoint
-from ..errors import Day2Error, describe
+from ..errors import Day2Error, describe, log_and_ignore
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,15 +30,15 @@ _kept: ContextVar[dict[Endpoint, http.client.HTTPConnection] | None] = ContextVa
 
 
 class Unreachable(Day2Error):
-    """No answer."""
+    """The server gave no usable answer."""
 
 
 class Closed(Unreachable):
-    """Nothing listens there."""
+    """Nothing listens on the port."""
 
 
 class Silent(Unreachable):
-    """No answer in time."""
+    """The server did not answer in time."""
 
 
 class Distrusted(Unreachable):
@@ -48,7 +52,7 @@ class NoHttp(Unreachable):
 class ProbeFailure(str):
     """Why a health check failed, and what that proves."""
 
-    # The server said so itself, or its port is closed. Anything else may be the fault of our question.
+    # The server reported the failure itself, or its port is closed. Any other failure may be the fault of our request.
     certain = False
     silent = False
     no_http = False
@@ -90,14 +94,17 @@ class Tls(ssl.SSLContext):
     credentials: tuple[bytes | None, bytes | None] = None, None
 
     def for_http2(self) -> Tls:
-        """Another, since other threads may be speaking HTTP/1 with this one."""
+        """Return a new context for HTTP/2. Other threads may be using this one for HTTP/1."""
         context = tls(*self.credentials)
         context.set_alpn_protocols(["h2"])
         return context
 
 
 def tls(ca: bytes | None = None, identity: bytes | None = None, *, check_name: bool = False) -> Tls:
-    """Without `ca` the server is not verified: that is for the self-signed ports that the kubelet probes likewise."""
+    """Make a client's TLS context. `identity` is its certificate and key, as PEM.
+
+    Without `ca` the server is not verified. That is for self-signed ports, which the kubelet probes in the same way.
+    """
     context = Tls(ssl.PROTOCOL_TLS_CLIENT)
     context.credentials = ca, identity
     context.check_hostname = bool(ca) and check_name
@@ -132,9 +139,12 @@ def stream(
     )
     headers = {"Content-Type": "application/json", **(headers or {})}
     try:
-        with failures(target, timeout):
+        # A query may hold a token, so it is not logged.
+        with logged(f"{method} {target}{path.partition('?')[0]}") as outcome, failures(target, timeout):
             connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
-            yield connection.getresponse()
+            response = connection.getresponse()
+            outcome.append(f"HTTP {response.status}")
+            yield response
         if kept is not None:
             kept[target] = connection
     finally:
@@ -144,7 +154,7 @@ def stream(
 
 @contextlib.contextmanager
 def kept_open() -> Iterator[None]:
-    """In this block and thread, requests to one server share a connection, and so the first one's credentials."""
+    """Reuse one connection for each server in this block and thread, and so the first request's credentials."""
     connections: dict[Endpoint, http.client.HTTPConnection] = {}
     token = _kept.set(connections)
     try:
@@ -169,7 +179,7 @@ def request(
 
 
 def probe(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float = TIMEOUT) -> ProbeFailure | None:
-    """What is wrong with a health endpoint, if anything."""
+    """Request a health endpoint. Return why the check failed, or None."""
     try:
         reply = request(target, "GET", path, context, timeout=timeout)
     except Unreachable as error:
@@ -181,7 +191,10 @@ def probe(target: Endpoint, path: str, context: ssl.SSLContext, timeout: float =
 
 
 def refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
-    """None if it takes the certificate. Empty if it cannot tell us: it is down, or its own certificate has run out."""
+    """Return why a server refuses the context's client certificate, or None if it accepts it.
+
+    "" means unknown: the server is down, or its own certificate has expired.
+    """
     try:
         reply = request(target, "GET", "/version", context)
     except Distrusted as error:
@@ -192,16 +205,20 @@ def refusal(context: ssl.SSLContext, target: Endpoint) -> str | None:
 
 
 def served(target: Endpoint, context: ssl.SSLContext) -> bytes:
-    """The DER certificate that a fresh connection gets."""
+    """Return the certificate that the server presents on a new connection, as DER."""
     address = target.host, target.port
     secure = functools.partial(context.wrap_socket, server_hostname=target.host if context.check_hostname else None)
-    with failures(target, TIMEOUT), secure(socket.create_connection(address, TIMEOUT)) as secured:
+    with contextlib.ExitStack() as held:
+        held.enter_context(logged(f"TLS handshake with {target}"))
+        held.enter_context(failures(target, TIMEOUT))
+        secured = held.enter_context(secure(socket.create_connection(address, TIMEOUT)))
         return secured.getpeercert(binary_form=True) or b""
 
 
 def listening(target: Endpoint) -> bool:
     try:
-        socket.create_connection((target.host, target.port), 1).close()
+        with logged(f"connect to {target}"):
+            socket.create_connection((target.host, target.port), 1).close()
     except OSError:
         return False
     return True
@@ -211,7 +228,7 @@ def listening(target: Endpoint) -> bool:
 def holding(target: Endpoint, request: str, context: ssl.SSLContext) -> Iterator[None]:
     """Keep a request in flight: the server waits for a body that never comes. `request` is a method and a path."""
     with contextlib.ExitStack() as opened:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError), logged(f"begin {request} at {target}"):
             plain = socket.create_connection((target.host, target.port), TIMEOUT)
             secured = opened.enter_context(context.wrap_socket(plain))
             secured.sendall(f"{request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n".encode())
@@ -219,7 +236,7 @@ def holding(target: Endpoint, request: str, context: ssl.SSLContext) -> Iterator
 
 
 def addresses_of(name: str) -> set[str]:
-    with contextlib.suppress(OSError):
+    with log_and_ignore(log, f"{name} does not resolve", OSError):
         return {str(each[4][0]) for each in socket.getaddrinfo(name, None)}
     return set()
 
@@ -231,7 +248,22 @@ def in_parallel(work: Callable[[T], R], things: Sequence[T]) -> list[R]:
 
 
 @contextlib.contextmanager
+def logged(request: str) -> Iterator[list[str]]:
+    """Log a request when it ends, with its duration, any error, and what the block has added to the list."""
+    started = time.monotonic()
+    outcome: list[str] = []
+    try:
+        yield outcome
+    except Exception as error:
+        outcome.append(describe(error))
+        raise
+    finally:
+        log.debug("%s: %s", request, ", ".join(outcome) or "ok", extra={"seconds": time.monotonic() - started})
+
+
+@contextlib.contextmanager
 def failures(target: Endpoint, timeout: float) -> Iterator[None]:
+    """Turn the block's socket, TLS and HTTP errors into the matching kind of Unreachable."""
     try:
         yield
     except socket.timeout:

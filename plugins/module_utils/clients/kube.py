@@ -1,17 +1,21 @@
-"""The Kubernetes API."""
+"""A client for the Kubernetes API."""
 
 from __future__ import annotations
 
 import itertools
+import logging
 import ssl
 from typing import Any, Callable, Collection, Iterator, Mapping
 from urllib.parse import quote
 
+from .. import progress
 from ..config.args import Flags, parse_argv
 from ..config.urls import Endpoint
 from ..errors import Day2Error
 from ..pki.certificates import NODE
 from . import http
+
+log = logging.getLogger(__name__)
 
 CONFIG_MAP = "/api/v1/namespaces/{}/configmaps/{}"
 CLUSTER_INFO = CONFIG_MAP.format("kube-public", "cluster-info")
@@ -41,14 +45,16 @@ class Api:
         headers: Mapping[str, str] | None = None,
         also: Collection[int] = (),
     ) -> http.Reply:
-        """Any answer but a success, or one of those `also` allowed, is an error."""
+        """Send a request. Raise Day2Error unless its status is a success or is listed in `also`."""
+        if method in ("PUT", "PATCH"):
+            log.debug("updating %s", path.partition("?")[0], extra=progress.CHANGE)
         reply = http.request(self.server, method, path, self.context, body, timeout, headers)
         if not 200 <= reply.status < 300 and reply.status not in also:
             raise Day2Error(f"{self.server}{path.partition('?')[0]} answers {reply.summary}")
         return reply
 
     def names(self, path: str, most: int | None = None) -> list[str]:
-        """Only metadata is fetched."""
+        """Return the names of a list's objects, fetching only their metadata."""
         return [each["metadata"]["name"] for each in itertools.islice(self.pages(path, _METADATA), most)]
 
     def mirror_pods(self, component: str) -> list[dict[str, Any]]:
@@ -56,7 +62,7 @@ class Api:
         return self.items(f"/api/v1/namespaces/kube-system/pods?labelSelector={selector}")
 
     def serving_requests(self) -> list[dict[str, Any]]:
-        """The kubelets' requests for a serving certificate that are neither approved nor denied."""
+        """Return the kubelets' requests for a serving certificate that are neither approved nor denied."""
         found = self.items(f"{REQUESTS}?fieldSelector=spec.signerName%3Dkubernetes.io%2Fkubelet-serving")
         return [each for each in found if not each.get("status", {}).get("conditions")]
 
@@ -64,7 +70,7 @@ class Api:
         return list(self.pages(path))
 
     def pages(self, path: str, headers: Mapping[str, str] | None = None, size: int = 250) -> Iterator[dict[str, Any]]:
-        """A list's items, a page at a time. After a compaction the server says 410, and where to go on."""
+        """Yield a list's items, a page at a time. After a compaction the server says 410, and where to continue."""
         token = ""
         while True:
             query = f"{'&' if '?' in path else '?'}limit={size}&continue={quote(token)}"
@@ -78,7 +84,7 @@ class Api:
                 return
 
     def update(self, path: str, edit: Callable[[dict[str, Any]], bool]) -> bool:
-        """Read, edit and write back. The server refuses if someone wrote in between, and then we start over."""
+        """Read an object, edit it and write it back, retrying on a conflict. Return whether it was written."""
         for _ in range(20):
             found = self.get(path)
             if found is None or not edit(found):
@@ -94,7 +100,7 @@ def flags_of(pod: Mapping[str, Any]) -> Flags:
 
 
 def requester(request: Mapping[str, Any]) -> str:
-    """The node that has asked, or else the user."""
+    """Return the node that made a certificate signing request, or else the user."""
     return str(request["spec"].get("username")).replace(NODE, "", 1)
 
 

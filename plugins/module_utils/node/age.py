@@ -1,8 +1,9 @@
-"""The program age, which encrypts archives."""
+"""Run the program age, which encrypts and decrypts archives."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import re
 import shutil
@@ -15,11 +16,14 @@ from ..errors import Day2Error
 from .processes import PATH
 from .state import DEFAULT_DIR
 
-# Where one from the wheelhouse is put.
+log = logging.getLogger(__name__)
+
+# Where a copy of age from day2_wheelhouse is installed.
 PRIVATE = f"{DEFAULT_DIR}/lib/age"
 
 
 def on_host() -> str:
+    """Return the path of age on this host, or raise Day2Error."""
     found = shutil.which("age", path=f"{PATH}:{os.path.dirname(PRIVATE)}")
     if not found:
         raise Day2Error(
@@ -41,19 +45,22 @@ def encrypt(chunks: Iterable[bytes], recipients: Sequence[str], into: IO[bytes])
     argv = [on_host(), "--encrypt", *(f"--recipient={each}" for each in recipients)]
     process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=into, stderr=subprocess.PIPE)
     with process, ThreadPoolExecutor(1) as pool:
-        complaint = pool.submit(_complaint_of, process)
+        error_line = pool.submit(_error_line, process)
         with contextlib.suppress(BrokenPipeError), cast(IO[bytes], process.stdin) as pipe:
             pipe.writelines(chunks)
-    _require_success(process, complaint.result())
+    _require_success(process, error_line.result())
 
 
 @contextlib.contextmanager
 def decrypted(program: str, path: str, identity: str) -> Iterator[IO[bytes]]:
-    """age learns only at the end that a file is whole. Where it has stopped early, its complaint wins."""
+    """Yield the decrypted content as a stream.
+
+    age finds damage only when it gets there. If it stops early, its error replaces any that the reader raises.
+    """
     argv, pipe = [program, "--decrypt", f"--identity={identity}", path], subprocess.PIPE
     process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True)
     with process, ThreadPoolExecutor(1) as pool:
-        clear, complaint = cast(IO[bytes], process.stdout), pool.submit(_complaint_of, process)
+        clear, error_line = cast(IO[bytes], process.stdout), pool.submit(_error_line, process)
         try:
             yield clear
             while clear.read(1 << 20):
@@ -62,10 +69,10 @@ def decrypted(program: str, path: str, identity: str) -> Iterator[IO[bytes]]:
             if clear.read(1):
                 process.kill()
             else:
-                _require_success(process, complaint.result())
+                _require_success(process, error_line.result())
 
 
-def _complaint_of(process: subprocess.Popen) -> str:
+def _error_line(process: subprocess.Popen) -> str:
     """Read stderr to its end, or age would block on a full pipe. Return its first line, without what it quotes."""
     pipe = cast(IO[bytes], process.stderr)
     first = pipe.readline(4096).decode(errors="replace").strip().replace("age: error: ", "")
@@ -74,6 +81,7 @@ def _complaint_of(process: subprocess.Popen) -> str:
     return re.sub(r'(?<!reading )(?<!file )(?<= )["\[].*', "...", first)[:300]
 
 
-def _require_success(process: subprocess.Popen, complaint: str) -> None:
-    if process.wait():
-        raise Day2Error(f"age says: {complaint or f'status {process.returncode}'}")
+def _require_success(process: subprocess.Popen, error_line: str) -> None:
+    log.debug("age exited with status %s", process.wait())
+    if process.returncode:
+        raise Day2Error(f"age says: {error_line or f'status {process.returncode}'}")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import logging
 import os
 import re
 from typing import Any, Collection, Iterable, Iterator, Sequence
 
 from ..config.components import CONTROLLER_MANAGER
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from ..pki import kubeconfig
 from ..pki.certificates import Certificate, bundle, certificates_in, load_certificates
 from ..pki.issue import Authority
@@ -22,14 +22,16 @@ from .component import Component
 from .host import Host
 from .inventory import locations
 
+log = logging.getLogger(__name__)
+
 # While a CA is being replaced: {family: {"old": PEM, "new": PEM, "signer": "old" or "new", "only": bool}}.
 ROTATION = "rotation.json"
 SIGNER_FLAG = re.compile("cluster-signing-.*cert-file")
 
 
 def trusted_in(host: Host, path: str) -> list[Certificate]:
-    """The certificates in a file, or a kubeconfig's CAs. Nothing if it cannot be read: its own entry reports that."""
-    with contextlib.suppress(FormatError):
+    """Return a file's certificates, or a kubeconfig's CAs. An unreadable file gives none; its own status says why."""
+    with log_and_ignore(log, f"no CA can be read from {path}", FormatError):
         data = (host.read(path) if path else None) or b""
         if b"clusters" not in data.replace(b"\0", b"") or certificates_in(data):
             return load_certificates(data)
@@ -41,7 +43,7 @@ def trusted_in(host: Host, path: str) -> list[Certificate]:
 
 
 def cas_on(host: Host, families: Collection[str] = ()) -> list[Certificate]:
-    """All that lie beside this host's certificates. With `families`, not those that other families trust."""
+    """Return the CAs in the folders of this host's certificates. With `families`, leave out other families' CAs."""
     found = [ca for path in _neighbours(host) for ca in trusted_in(host, path) if ca.may_sign()]
     others = of_other_families(host, families) if families else set()
     return [ca for ca in dict.fromkeys(found) if ca not in others]
@@ -57,7 +59,7 @@ def of_other_families(host: Host, families: Collection[str]) -> set[Certificate]
 
 
 def main_cas(host: Host) -> dict[str, str]:
-    """By family, the first file of CAs, as PEM."""
+    """Return the first CA file of each family (ca, etcd-ca, front-proxy-ca), as PEM."""
     known = [location for location in locations(host) if location.kind == CA]
     return {
         family: bundle(trusted_in(host, location.path)).decode()
@@ -67,7 +69,7 @@ def main_cas(host: Host) -> dict[str, str]:
 
 
 def families_of(host: Host, cas: Iterable[Certificate]) -> list[str]:
-    """Those that trust one of these CAs."""
+    """Return the families (ca, etcd-ca, front-proxy-ca) that trust one of these CAs."""
     given = set(cas)
     trusting = (
         location
@@ -78,7 +80,7 @@ def families_of(host: Host, cas: Iterable[Certificate]) -> list[str]:
 
 
 def rotation_of(host: Host, families: Collection[str], cas: Sequence[Certificate]) -> Json | None:
-    """The rotation under way that replaces one of these CAs."""
+    """Return the rotation under way that replaces one of these CAs, if any."""
     rotations = host.note(ROTATION).items()
     return next((each for family, each in rotations if family in families and reaches(each, cas)), None)
 
@@ -95,7 +97,7 @@ def rotation_key_path(host: Host, family: str, side: str) -> str:
 def authority(
     host: Host, ca_path: str, acceptable: Sequence[Certificate], known: Sequence[Certificate] = ()
 ) -> Authority | None:
-    """One of these CAs for which this host has the key. Those above it are in `ca_path`, or `known`."""
+    """Return an acceptable CA whose key is on this host. Its issuers are sought in `ca_path` and in `known`."""
     for key in _keys(host, ca_path, {ca.pin for ca in acceptable}):
         matching = [ca for ca in acceptable if ca.matches(key)]
         if matching:
@@ -116,23 +118,24 @@ def signer_errors(host: Host, component: Component) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=8)
 def _signing_key(data: bytes) -> Any:
-    """Checking an RSA key takes far longer than signing with it."""
+    """Load a key, with a cache: checking an RSA key takes far longer than signing with it."""
     return load_key(data, signing=True)
 
 
 def _keys(host: Host, ca_path: str, pins: set[str]) -> Iterator[Any]:
-    """A key is known by its content. Its usual place comes first, and there a damaged one is an error."""
+    """Yield the key beside `ca_path`, which must be readable, then other keys whose public key's hash is in `pins`."""
     data = host.read(key_beside(ca_path)) if ca_path else None
     if data is not None:
         yield _signing_key(data)
     for path in (*host.listing(host.state.path("rotation")), *_neighbours(host)):
-        with contextlib.suppress(FormatError):
+        with log_and_ignore(log, f"no key can be read from {path}", FormatError):
             data = host.read(path) or b""
             if b"PRIVATE KEY" in data and pins & pins_in(data, only_private=True):
                 yield _signing_key(data)
 
 
 def _neighbours(host: Host) -> list[str]:
+    """Return the certificate and key files in the folders of this host's certificates and signing CAs."""
     own = (
         location
         for location in locations(host)

@@ -20,13 +20,14 @@ class CertificateLocation:
     kind: str
     path: str
     key_path: str = ""
+    # Each edge is a program that verifies this certificate, with the CA file that it uses.
     edges: list[Edge] = field(default_factory=list)
     usages: list[str] = field(default_factory=list)
     used_by: list[str] = field(default_factory=list)
-    # Which of ca, etcd-ca and front-proxy-ca it belongs with; one file may serve several. None if it is an extra,
-    # which a standard cluster lacks.
+    # Which of ca, etcd-ca and front-proxy-ca it belongs with; one file may serve several. Empty for an extra:
+    # a certificate that a standard cluster lacks.
     families: list[str] = field(default_factory=list)
-    # kubeadm's name for its job.
+    # kubeadm's name for the certificate with this purpose, such as etcd-peer.
     job: str = ""
     # Certificates that stand inside a config file.
     inline: bytes = b""
@@ -36,11 +37,11 @@ class CertificateLocation:
 
     @property
     def ca_path(self) -> str:
-        """Where its CA is usually found."""
+        """The file in which the certificate's CA is usually found."""
         return self.edges[0].bundle if self.edges else ""
 
     def named(self, path: str) -> str:
-        """The file on this host for one that the kubeconfig names."""
+        """Return the path on this host for a path that the kubeconfig names."""
         if path.startswith("/") and self.to_host:
             return self.to_host(path)
         return os.path.join(os.path.dirname(self.path), path) if path else ""
@@ -52,5 +53,5 @@ def key_beside(path: str) -> str:
 
 
 def is_kubesprays(path: str) -> bool:
-    """Whether it is named like one of the etcd leaves that Kubespray keeps for all hosts."""
+    """Return whether a file is named like the etcd certificates that Kubespray keeps for all hosts."""
     return path.endswith(".pem") and bool(KUBESPRAY_NAME.fullmatch(os.path.basename(path)))

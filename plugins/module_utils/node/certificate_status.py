@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import os
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from ..config.components import APISERVER
 from ..config.durations import iso
 from ..config.listeners import urls
 from ..config.urls import Endpoint, endpoint
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from ..pki import kubeconfig
 from ..pki.certificates import NODE, NODES, Certificate, bundle, leaf_first, load_certificates
 from ..pki.constraints import outside
@@ -25,6 +25,8 @@ from .authorities import authority, families_of, rotation_signer
 from .certificate_location import CA, KUBECONFIG, KUBELET_CLIENT, KUBELET_SERVING, CertificateLocation
 from .host import Host
 from .inventory import locations
+
+log = logging.getLogger(__name__)
 
 # Who renews a certificate.
 RENEW, KUBELET, OPT_IN, ROTATE_CA, OWNER = "renew", "kubelet", "opt_in", "rotate_ca", "owner"
@@ -54,21 +56,23 @@ class CertificateStatus:
     # The file's certificates, its own first; then its issuers, up to one of those trusted.
     chain: list[Certificate] = field(default_factory=list)
     issuers: list[Certificate] | None = None
-    # The CAs at which those end. Without any, the CAs that its verifiers would accept.
+    # The CAs at which `issuers` end. Without issuers, the CAs that the certificate's verifiers would accept.
     trusted: list[Certificate] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
-    # The slot's, or for an extra those of its CA.
+    # The location's families. A certificate that a standard cluster lacks has those of its CA.
     families: list[str] = field(default_factory=list)
     key: Any = None
     # Empty where a kubeconfig embeds them.
     cert_path: str = ""
     key_path: str = ""
     config: Kubeconfig | None = None
-    # What a kubeconfig should check its server against. It may need mending though its certificate is fine.
+    # What a kubeconfig should check its server against. The embedded CA may be wrong though the rest is fine.
     server_cas: list[Certificate] = field(default_factory=list)
+    # Whether a kubeconfig embeds other CAs than `server_cas`.
     old_ca: bool = False
+    # Whether kubelet.conf must be changed to name the kubelet's rotating certificate file.
     repoint: bool = False
-    # What the certificate alone deserves.
+    # The verdict on the certificate alone, whatever CA its kubeconfig embeds.
     own_verdict: Verdict | None = None
 
     @property
@@ -77,7 +81,7 @@ class CertificateStatus:
 
     @property
     def is_whole(self) -> bool:
-        """Whether a process can load it, whoever will or will not accept it."""
+        """Whether a process can load the certificate and its key, trusted or not."""
         return bool(self.leaf and (self.leaf.matches(self.key) if self.key else not self.key_path))
 
     @property
@@ -108,10 +112,12 @@ class CertificateStatus:
 
 
 class _Fault(Exception):
-    pass
+    """A certificate is missing or invalid. The arguments are that status and the reason."""
 
 
 class Inspector:
+    """Finds the status of a host's certificates at the time `now`."""
+
     def __init__(
         self,
         host: Host,
@@ -126,7 +132,7 @@ class Inspector:
         return [each for each in found if each]
 
     def one(self, location: CertificateLocation) -> CertificateStatus | None:
-        """None for a kubeconfig that does without a certificate."""
+        """Return one certificate's status, or None for a kubeconfig that has no client certificate."""
         keys = {location.name, location.job, "etcd" if location.job in ("etcd-server", "etcd-peer") else ""}
         status = CertificateStatus(
             location, Needs([name for key in sorted(keys) for name in self.sans.get(key, [])], location.usages)
@@ -143,6 +149,7 @@ class Inspector:
                 return None
         except _Fault as fault:
             status.verdict, status.own_verdict = Verdict(fault.args[0], fault.args[1], True), None
+        log.debug("%s (%s) is %s: %s", location.name, location.path, status.verdict.status, status.verdict.reason)
         return status
 
     def _ca(self, status: CertificateStatus) -> None:
@@ -191,7 +198,7 @@ class Inspector:
         self._judge_embedded_ca(status, config)
         if kubelet and status.cert_path != kubelet.client_store:
             status.renewed_by = RENEW
-            if kubelet.rotates and self._store_wins(status, kubelet.client_store):
+            if kubelet.rotates and self._judge_kubelet_store(status, kubelet.client_store):
                 return True
         self._read_pair(status)
         self._judge(status)
@@ -208,22 +215,26 @@ class Inspector:
         status.old_ca = bool(embedded) and set(embedded) != set(status.server_cas)
 
     def _peers(self, status: CertificateStatus) -> tuple[Endpoint, ...]:
-        """The servers to which a client shows it, where they can be asked."""
+        """Return the servers to which this client certificate is presented, if they can be asked from here."""
         api = self.host.components.get(APISERVER)
-        with contextlib.suppress(FormatError):
+        with log_and_ignore(log, f"the server of {status.location.path} is unknown", FormatError):
             if self.host.live and status.config:
                 return (endpoint(status.config.server),)
             if self.host.live and api and status.location.path == api.path("etcd-certfile"):
                 return tuple(urls(api.flags, "etcd-servers"))
         return ()
 
-    def _store_wins(self, status: CertificateStatus, store: str) -> bool:
-        """The kubelet uses its store. But it will not start once the copy in its kubeconfig has expired."""
+    def _judge_kubelet_store(self, status: CertificateStatus, store: str) -> bool:
+        """Judge the kubelet's rotating certificate file, `store`. Return False if the kubelet cannot use that file.
+
+        The kubelet prefers it to the copy in its kubeconfig, but will not start once that copy has expired.
+        """
         stored = replace(status, cert_path=store, key_path=store, old_ca=False)
         try:
             self._read_pair(stored)
             self._judge(stored)
-        except _Fault:
+        except _Fault as fault:
+            log.debug("the kubelet cannot use %s: %s", store, fault.args[1])
             return False
         if stored.verdict.status == EXPIRED and stored.verdict.faulty:
             return False
@@ -247,7 +258,7 @@ class Inspector:
         return True
 
     def _read_pair(self, status: CertificateStatus) -> None:
-        """Read both halves, so that either can help to rebuild the other."""
+        """Read both the certificate and the key, even if one is broken: either can help to rebuild the other."""
         faults = []
         for path, what, parse, attribute in (
             (status.cert_path, kubeconfig.CERT, lambda data: leaf_first(load_certificates(data)), "chain"),

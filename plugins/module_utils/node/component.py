@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from typing import Any
 
@@ -14,6 +15,8 @@ from ..errors import FormatError
 from ..pki import kubeconfig
 from .processes import Process
 from .references import Reader, Reference, follow
+
+log = logging.getLogger(__name__)
 
 
 class Component:
@@ -32,7 +35,7 @@ class Component:
 
     @property
     def settings(self) -> Flags:
-        """What its source says."""
+        """The settings in its `source` file."""
         return self.flags
 
     def process(self) -> Process | None:
@@ -42,7 +45,7 @@ class Component:
         raise NotImplementedError
 
     def drift(self, process: Process) -> list[str]:
-        """The settings in which the process differs from the disk."""
+        """Return the settings in which the process differs from the disk."""
         return []
 
     @property
@@ -51,34 +54,35 @@ class Component:
         return bool(self.problem)
 
     def runs_like(self, other: Any) -> bool:
-        """Whether its process would be the same under another version of its source."""
+        """Return whether `other`, this component with another version of `source`, would run the same process."""
         raise NotImplementedError
 
     def probes(self) -> list[tuple[Endpoint, str]]:
-        """Where the kubelet asks for its health."""
+        """Return the endpoints and paths of the kubelet's health probes."""
         return []
 
     def starts(self) -> set[str]:
-        """A mark for each recent attempt to start it. More marks mean more attempts."""
+        """Return a distinct string for each recent attempt to start the component."""
         raise NotImplementedError
 
     def log(self) -> list[str]:
         raise NotImplementedError
 
     def last_crash(self, process: Process, kubelet: Process) -> list[str]:
-        """The log of the attempt before this one, if this kubelet made it wait for a back-off."""
+        """Return the previous container's log, if this kubelet delayed `process` by a crash back-off."""
         return []
 
     def host_path(self, path: str) -> str:
+        """Return the path on the host for a path as the component sees it."""
         return path
 
     def path(self, flag: str) -> str:
-        """The file on this host that a flag names."""
+        """Return the file on this host that a flag names, or ""."""
         value = last(self.flags, flag)
         return self.host_path(value) if value.startswith("/") else ""
 
     def references(self) -> list[Reference]:
-        """The certificates, keys and config files that its flags lead to."""
+        """Return the certificates, keys and config files that the component's flags lead to."""
         return follow(self.inputs(), self.host_path, self._read)
 
     def inputs(self) -> list[str]:
@@ -86,7 +90,7 @@ class Component:
         return [path for name, path in possible_paths(self.flags) if name not in OUTPUTS]
 
     def loads(self) -> list[str]:
-        """The files that it reads when it starts."""
+        """Return the files that the component reads when it starts."""
         paths = [each.path for each in self.references()]
         for name, path in named_paths(self.flags):
             if name not in OUTPUTS:
@@ -94,7 +98,7 @@ class Component:
         return sorted({os.path.realpath(path) for path in paths if path and not os.path.isdir(path)})
 
     def _as_etcd_reads(self, flags: Flags) -> Flags:
-        """With a config file, etcd ignores all other flags and variables."""
+        """Return the flags that take effect. With a config file, etcd ignores all other flags and variables."""
         path = last(flags, "config-file") if self.name in ETCDS else ""
         if not path:
             return flags
@@ -107,7 +111,8 @@ class Component:
     def _named_in(self, path: str) -> list[str]:
         try:
             config = kubeconfig.Kubeconfig(self._read(self.host_path(path)) or b"")
-        except FormatError:
+        except FormatError as error:
+            log.debug("the files that %s names are unknown: %s", path, error)
             return []
         named = (config.referenced(field) for field in (kubeconfig.CA, kubeconfig.CERT, kubeconfig.KEY))
         return [self.host_path(os.path.join(os.path.dirname(path), each)) for each in named if each]

@@ -1,9 +1,9 @@
-"""Static pods and units of other people's that use our files, and that the operator has asked us to restart."""
+"""Consumers: other static pods and units that use the cluster's files, and that the operator wants restarted."""
 
 from __future__ import annotations
 
-import contextlib
 import glob
+import logging
 import os
 from typing import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from ..config.args import Flags, parse_argv
 from ..config.consumers import Wanted
 from ..config.manifest import Manifest
 from ..config.urls import Endpoint
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from . import processes, systemd
 from .component import Component
 from .processes import Process
@@ -19,13 +19,15 @@ from .references import Reader, follow, in_folder, paths_in
 from .static_pod import StaticPod, manifests_in
 from .units import Unit
 
+log = logging.getLogger(__name__)
+
 
 def find(asked: Sequence[Wanted], manifest_dir: str, read: Reader) -> Iterator[Component]:
-    """Those that this host has. A pod's further containers are called POD/CONTAINER."""
+    """Yield the consumers that this host has. A pod's further containers are called POD/CONTAINER."""
     manifests = manifests_in(manifest_dir, read, [each.name for each in asked]) if asked else {}
     for each in asked:
         if each.name in manifests:
-            with contextlib.suppress(FormatError):
+            with log_and_ignore(log, f"the manifest of {each.name} cannot be read", FormatError):
                 source = manifests[each.name][0]
                 whole = Manifest(read(source) or b"")
                 yield from (Pod(each, source, read, whole, container) for container in whole.of_each_container())
@@ -42,13 +44,13 @@ class Pod(StaticPod):
         self.source, self.manifest, self.flags, self._files = source, manifest, manifest.flags, asked.files
 
     def process(self) -> Process | None:
-        """Its program may have any name."""
+        """Find the process by its pod's UID, since the program may have any name."""
         uids = {folder.rpartition("_")[2] for folder in glob.glob(self._log_folders)}
         found = (each for each in processes.running() if each.pod_uid(self.container) in uids)
         return min(found, key=lambda each: (each.ticks, each.pid), default=None)
 
     def drift(self, process: Process) -> list[str]:
-        """Its manifest is its owner's business."""
+        """Report no drift: the collection does not manage this pod's manifest."""
         return []
 
     def probes(self) -> list[tuple[Endpoint, str]]:
@@ -59,12 +61,14 @@ class Pod(StaticPod):
         return mount[0] if mount else ""
 
     def loads(self) -> list[str]:
-        """What it mounts or names. If that is nothing, what lies in the folders that it mounts."""
+        """Return the credentials that the pod mounts or names, or else those in the folders that it mounts."""
         mounts = self.manifest.mount_paths
         found = [*self._files, *_credentials(self, [*mounts, *paths_in(self.flags, self.manifest.env)], self._read)]
-        return _real(found or _credentials(self, [path for each in mounts for path in self._in(each)], self._read))
+        return _real(
+            found or _credentials(self, [path for each in mounts for path in self._files_in(each)], self._read)
+        )
 
-    def _in(self, mount: str) -> list[str]:
+    def _files_in(self, mount: str) -> list[str]:
         folder = self.host_path(mount)
         return in_folder(mount, os.listdir(folder)) if os.path.isdir(folder) else []
 
@@ -90,7 +94,7 @@ class Service(Unit):
 
 
 def _credentials(user: Component, paths: Sequence[str], read: Reader) -> list[str]:
-    """The PEM files and kubeconfigs that these lead to."""
+    """Return the PEM files and kubeconfigs that these paths lead to."""
     return [each.path for each in follow(paths, user.host_path, read) if each.is_kubeconfig or each.document is None]
 
 

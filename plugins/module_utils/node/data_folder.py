@@ -1,14 +1,18 @@
-"""An etcd member's data. What replaces it, and what it replaces, lie beside it: the folder may be a disk of its own."""
+"""Replace an etcd member's data. New and old data stay inside --data-dir, which may be a disk of its own."""
 
 from __future__ import annotations
 
 import glob
+import logging
 import os
 import shutil
 
+from .. import progress
 from ..errors import Day2Error
 from . import files
 from .component import Component
+
+log = logging.getLogger(__name__)
 
 # Never fill the disk that etcd may share.
 HEADROOM = 200 << 20
@@ -27,9 +31,11 @@ class DataFolder:
             )
 
     def side(self, name: str) -> str:
+        """Return the folder in which the run `name` prepares new data."""
         return f"{self.path}/day2-new-{name}"
 
     def kept(self, name: str) -> str:
+        """Return the folder in which the run `name` keeps the old data."""
         return f"{self.path}/day2-old-{name}"
 
     def set_aside(self, name: str) -> None:
@@ -37,14 +43,16 @@ class DataFolder:
             files.move(self.live, f"{self.kept(name)}/member")
 
     def swap_in(self, name: str) -> None:
-        """It can be repeated after a crash at any point."""
+        """Put the prepared data in place, and keep the old. This can be repeated after a crash at any point."""
         if files.exists(f"{self.side(name)}/member"):
             self.set_aside(name)
             files.move(f"{self.side(name)}/member", self.live)
         self.drop_sides()
 
     def drop_sides(self) -> None:
+        """Delete all prepared data that was not put in place."""
         for folder in glob.glob(f"{glob.escape(self.side(''))}*"):
+            log.debug("removing %s", folder, extra=progress.CHANGE)
             shutil.rmtree(folder)
 
 

@@ -1,4 +1,4 @@
-"""Runs work in a process that outlives its caller. This file may use the standard library only."""
+"""Run work in a process that outlives its caller. This file may use the standard library only."""
 
 from __future__ import annotations
 
@@ -7,12 +7,17 @@ import pickle
 import traceback
 from typing import Callable
 
+from ..errors import Day2Error
 from ..records import Json
 
 _KILLED = (
     "The module's process was killed on the host, perhaps for lack of memory. Run again: that finishes or undoes what"
     " it had begun."
 )
+
+
+class Killed(Day2Error):
+    """The detached process ended without a result."""
 
 
 def run(work: Callable[[], Json]) -> Json:
@@ -26,7 +31,7 @@ def run(work: Callable[[], Json]) -> Json:
         try:
             os.close(status)
             os.setsid()
-            _answer(work, writing)
+            _send_result(work, writing)
         finally:
             os._exit(0)
     os.close(writing)
@@ -34,7 +39,7 @@ def run(work: Callable[[], Json]) -> Json:
         with open(status, "rb") as pipe:
             result, crash = pickle.load(pipe)
     except (EOFError, pickle.UnpicklingError):
-        return {"failed": True, "changed": True, "msg": _KILLED}
+        raise Killed(_KILLED, changed=True) from None
     finally:
         os.waitpid(child, 0)
     if crash:
@@ -42,7 +47,7 @@ def run(work: Callable[[], Json]) -> Json:
     return dict(result)
 
 
-def _answer(work: Callable[[], Json], descriptor: int) -> None:
+def _send_result(work: Callable[[], Json], descriptor: int) -> None:
     try:
         answer = pickle.dumps((work(), ""))
     except Exception:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import logging
 import os
 from typing import Callable, Collection, Iterator, Sequence
 
 from ..config.args import last
 from ..config.components import KUBELET, STATIC_PODS
 from ..config.manifest import Manifest
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from ..pki import kubeconfig
 from ..pki.certificates import Certificate, bundle, certificates_in
 from ..pki.keys import pins_in
@@ -20,9 +20,11 @@ from .component import Component
 from .host import Host
 from .references import Reference, follow, in_folder, is_config, paths_in, texts_in
 
+log = logging.getLogger(__name__)
+
 
 def extras(host: Host, known: Collection[str]) -> Iterator[CertificateLocation]:
-    """`known` are the real paths of the certificates that have a slot already."""
+    """Yield the extra certificates. `known` are the real paths of the certificates that are listed already."""
     for name, component in host.components.items():
         if name != KUBELET:
             yield from _served(component)
@@ -43,9 +45,11 @@ def other_pods(host: Host) -> tuple[list[Manifest], dict[str, str]]:
         try:
             data = host.read(path) or b""
             pod = Manifest(data) if data.strip() else None
-            pods += pod.of_each_container() if pod and pod.name not in STATIC_PODS else ()
+            if pod and pod.name not in STATIC_PODS:
+                pods += pod.of_each_container()
         except FormatError as error:
-            broken.update({path: str(error)} if is_config(path, data) else {})
+            if is_config(path, data):
+                broken[path] = str(error)
     return pods, broken
 
 
@@ -60,12 +64,13 @@ def references_of(host: Host, pod: Manifest, known: Collection[str]) -> list[lis
 
 
 def _served(component: Component) -> Iterator[CertificateLocation]:
-    """With these, the flags say which key is whose, and the component does not start if that is wrong."""
+    """Yield a component's serving certificates. Its flags pair each with a key, and a wrong pair stops its start."""
     pairs = [each.partition(":")[0].split(",") for each in component.flags.get("tls-sni-cert-key", [])]
     pairs.append([last(component.flags, flag) for flag in ("tls-cert-file", "tls-private-key-file")])
-    for pair in (pair for pair in pairs if len(pair) == 2 and all(each.strip().startswith("/") for each in pair)):
-        cert, key = (component.host_path(each.strip()) for each in pair)
-        yield CertificateLocation(_stem(cert), PAIR, cert, key, used_by=[component.name])
+    for pair in pairs:
+        if len(pair) == 2 and all(each.strip().startswith("/") for each in pair):
+            cert, key = (component.host_path(each.strip()) for each in pair)
+            yield CertificateLocation(_stem(cert), PAIR, cert, key, used_by=[component.name])
 
 
 def _of_other_pod(host: Host, pod: Manifest, known: Collection[str]) -> Iterator[CertificateLocation]:
@@ -90,7 +95,7 @@ def _locations(
     theirs = set()
     for path, config in configs.items():
         location = CertificateLocation(os.path.basename(path), KUBECONFIG, path, used_by=[user], to_host=to_host)
-        with contextlib.suppress(FormatError):
+        with log_and_ignore(log, f"the certificate that {path} names is unknown", FormatError):
             theirs.add(os.path.realpath(location.named(config.referenced(kubeconfig.CERT))))
         yield location
     for reference in references:
@@ -109,8 +114,8 @@ def _locations(
 
 
 def _as_kubeconfig(reference: Reference) -> list[kubeconfig.Kubeconfig]:
-    """One with no clear cluster and user, as admission webhooks have, counts as a config file."""
-    with contextlib.suppress(FormatError):
+    """Return the parsed kubeconfig, or none. One with no clear cluster and user, like a webhook's, does not count."""
+    with log_and_ignore(log, f"{reference.path} counts as a config file, not a kubeconfig", FormatError):
         return [kubeconfig.Kubeconfig(reference.data)] if reference.is_kubeconfig else []
     return []
 
@@ -120,9 +125,9 @@ def _stem(path: str) -> str:
 
 
 def _key_of(host: Host, leaf: Certificate, own: Reference, references: Sequence[Reference]) -> str:
-    """By content, since no rule says which flag or field goes with which."""
+    """Find a certificate's key file by content, since no rule says which flag or field goes with which."""
     for path in (own.path, *(each.path for each in references if b"PRIVATE KEY" in each.data), key_beside(own.path)):
-        with contextlib.suppress(FormatError):
+        with log_and_ignore(log, f"no key can be read from {path}", FormatError):
             data = host.read(path) or b""
             if b"PRIVATE KEY" in data and leaf.pin in pins_in(data, only_private=True):
                 return path
@@ -130,11 +135,12 @@ def _key_of(host: Host, leaf: Certificate, own: Reference, references: Sequence[
 
 
 def _inline(reference: Reference, config: kubeconfig.Kubeconfig | None) -> Iterator[tuple[str, list[Certificate]]]:
-    """Apart from the certificate of a kubeconfig's own user."""
+    """Yield the certificates embedded in a config file, apart from that of a kubeconfig's own user."""
     client = f"{kubeconfig.CERT}-data"
     for key, text in texts_in(reference.document):
         is_own = config and config.user.get(client) == text
         if not is_own and (key in (client, f"{kubeconfig.CA}-data") or "-----BEGIN CERTIFICATE" in text):
-            with contextlib.suppress(FormatError):
+            with log_and_ignore(log, f"{key} in {reference.path} cannot be read", FormatError):
                 found = certificates_in(text.encode() if "-----" in text else kubeconfig.decoded(text, key))
-                yield from [("client", found[:1]) if key == client else ("ca", found)] if found else ()
+                if found:
+                    yield ("client", found[:1]) if key == client else ("ca", found)

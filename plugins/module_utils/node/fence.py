@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import contextlib
 import ipaddress
+import logging
 import re
 from typing import Callable, Collection, Iterator, Sequence
 
-from .. import clock
+from .. import clock, progress
 from ..config.urls import Endpoint, ip_or_none
 from . import processes
+
+log = logging.getLogger(__name__)
 
 _TABLE = "inet day2_fence"
 # The kernel opens the port by itself this long after we have died.
@@ -24,7 +27,7 @@ IPVS_SERVICES = "/proc/net/ip_vs"
 
 @contextlib.contextmanager
 def around(listeners: Sequence[Endpoint], users: Collection[int], on_failure: Callable[[str], None]) -> Iterator[None]:
-    """Close these while the block runs. A balancer that has the same port on another address stays open.
+    """Fence these listeners while the block runs. The same port on another address, a balancer's, stays open.
 
     From this host, the server's own `users` get through, since it needs itself to start. So does root: that is the
     kubelet, and our proof. A balancer drops root's rights.
@@ -40,25 +43,28 @@ def around(listeners: Sequence[Endpoint], users: Collection[int], on_failure: Ca
         + "".join(f" add rule {_TABLE} {hook} {clients} {own} {_REJECT};" for own in _destinations(listeners))
         for hook, clients in (("input", "iif != lo"), ("output", f"oif lo {others}"))
     )
-    status, said = _nft(
+    log.debug("fencing %s", ", ".join(map(str, listeners)), extra=progress.CHANGE)
+    status, printed = _nft(
         f"add table {_TABLE}; delete table {_TABLE}; add table {_TABLE};"
         f" add set {_TABLE} ports {{ type inet_service; flags timeout; }};{chains} {renewal}"
     )
     if status:
-        on_failure(said.strip().partition("\n")[0])
+        log.debug("no fence: %s", printed.strip())
+        on_failure(printed.strip().partition("\n")[0])
         yield
         return
     try:
         with clock.every(_SECONDS / 3, lambda: _nft(renewal)):
             yield
     finally:
+        log.debug("lifting the fence")
         _nft(f"delete table {_TABLE}")
 
 
 def _destinations(listeners: Sequence[Endpoint]) -> list[str]:
-    """A match for each address. A wildcard has them all, in both families, and so needs none."""
+    """Return an nft match for each address. A wildcard covers all of IPv4 and IPv6, and so needs none."""
     # A flag such as $(POD_IP) is an address only in the running process.
-    found = [address for each in listeners for address in [ip_or_none(each.host or "::")] if address]
+    found = list(filter(None, (ip_or_none(each.host or "::") for each in listeners)))
     if not found or any(each.is_unspecified for each in found):
         return [""]
     return sorted(set(map(_destination, found)))
@@ -70,7 +76,7 @@ def _destination(address: ipaddress.IPv4Address | ipaddress.IPv6Address) -> str:
 
 
 def _balanced_by_kernel(ports: Sequence[int]) -> Iterator[ipaddress.IPv4Address | ipaddress.IPv6Address]:
-    """IPVS's virtual addresses with these ports. It takes their packets before a wildcard's socket could."""
+    """Yield IPVS's virtual addresses with these ports. IPVS takes their packets before a wildcard's socket could."""
     services = re.findall(r"(?m)^TCP +(?:([0-9A-F]{8})|\[(\S+)\]):([0-9A-F]{4}) ", processes.read(IPVS_SERVICES))
     for ipv4, ipv6, port in services:
         if int(port, 16) in ports:
@@ -78,5 +84,5 @@ def _balanced_by_kernel(ports: Sequence[int]) -> Iterator[ipaddress.IPv4Address 
 
 
 def _nft(commands: str) -> tuple[int, str]:
-    """They take effect together, or not at all."""
+    """Run nft commands, which take effect together or not at all."""
     return processes.output(["nft", commands])

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
+import logging
 import os
 import stat
 from dataclasses import dataclass
 from typing import Iterable, Iterator, NamedTuple, Union
 
+from .. import progress
 from ..config.text import MAX_BYTES
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
+
+log = logging.getLogger(__name__)
 
 exists = os.path.lexists
 
@@ -25,7 +28,7 @@ Content = Union[bytes, Link, None]
 
 @dataclass
 class Write:
-    """A wanted content. A new file gets `mode` and `owner`; with `force_mode`, one that exists gets the mode too."""
+    """The content to put at a path. A new file gets `mode` and `owner`; `force_mode` sets an old file's mode too."""
 
     path: str
     content: Content
@@ -35,12 +38,12 @@ class Write:
 
 
 def write_to(path: str, data: bytes | None, mode: int = 0o600, force_mode: bool = False) -> Write:
-    """A write that goes through symlinks."""
+    """Return a Write to the file that `path` resolves to, so that symlinks stay."""
     return Write(os.path.realpath(path), data, mode, force_mode)
 
 
 def owner_of(path: str) -> list[int] | None:
-    """The user's and the group's id."""
+    """Return a file's user and group ids, or None if there is no file."""
     found = os.stat(path) if os.path.isfile(path) else None
     return [found.st_uid, found.st_gid] if found else None
 
@@ -81,7 +84,7 @@ def digest(content: Content) -> str:
 
 
 def digests(writes: Iterable[Write]) -> dict[str, str]:
-    """By path, as they will be once these are made."""
+    """Return each path's digest as it will be after these writes."""
     return {write.path: digest(write.content) for write in writes}
 
 
@@ -90,6 +93,10 @@ def place(write: Write) -> None:
     folder = os.path.dirname(write.path)
     scratch = _scratch(write.path)
     old = os.lstat(write.path) if os.path.isfile(write.path) and not os.path.islink(write.path) else None
+    if write.content is not None:
+        log.debug("writing %s", write.path, extra=progress.CHANGE)
+    elif os.path.lexists(write.path):
+        log.debug("removing %s", write.path, extra=progress.CHANGE)
     _remove(scratch)
     try:
         if write.content is None:
@@ -104,6 +111,7 @@ def place(write: Write) -> None:
             _create(scratch, write, write.content, old)
             os.replace(scratch, write.path)
     except OSError as error:
+        log.debug("%s cannot be written: %s", write.path, error.strerror)
         raise OSError(error.errno, error.strerror, write.path) from None
     finally:
         _remove(scratch)
@@ -118,7 +126,8 @@ def make_durable(path: str) -> None:
 
 
 def move(old: str, new: str) -> None:
-    """Within one file system, and durably."""
+    """Rename a file or folder durably, within one file system."""
+    log.debug("moving %s to %s", old, new, extra=progress.CHANGE)
     os.makedirs(os.path.dirname(new), 0o700, exist_ok=True)
     os.rename(old, new)
     for folder in (os.path.dirname(new), os.path.dirname(old)):
@@ -126,7 +135,7 @@ def move(old: str, new: str) -> None:
 
 
 def chunks_of(path: str) -> Iterator[bytes]:
-    """For a file that may be of any size."""
+    """Yield the content of a file of any size, a piece at a time."""
     with open(path, "rb") as file:
         yield from iter(lambda: file.read(1 << 20), b"")
 
@@ -137,12 +146,12 @@ def place_all(writes: Iterable[Write]) -> None:
 
 
 def tidy(path: str) -> None:
-    """Remove what a process that died while placing this has left. It may be a key."""
+    """Remove the temporary file that a killed write to `path` has left. That file may hold a key."""
     _remove(_scratch(path))
 
 
 def _scratch(path: str) -> str:
-    """The kubelet ignores names that start with a dot."""
+    """Return the temporary name for a write. The kubelet ignores names that start with a dot."""
     return os.path.join(os.path.dirname(path), f".day2-{os.path.basename(path)}")
 
 
@@ -160,11 +169,11 @@ def _create(scratch: str, write: Write, data: bytes, old: os.stat_result | None)
 
 
 def _copy_attributes(source: str, descriptor: int) -> None:
-    """The SELinux label and access lists are extended attributes."""
-    with contextlib.suppress(OSError):
+    """Copy a file's extended attributes, which include its SELinux label and access lists."""
+    with log_and_ignore(log, f"the extended attributes of {source} are not copied", OSError):
         for name in os.listxattr(source):
             if name not in ("security.ima", "security.evm"):
-                with contextlib.suppress(OSError):
+                with log_and_ignore(log, f"the attribute {name} of {source} is not copied", OSError):
                     os.setxattr(descriptor, name, os.getxattr(source, name))
 
 

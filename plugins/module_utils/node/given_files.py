@@ -1,4 +1,4 @@
-"""The operator's own files, as far as a component's settings lead to them."""
+"""Work out the writes for the entries of day2_files that a component's settings lead to."""
 
 from __future__ import annotations
 
@@ -16,19 +16,19 @@ from .references import follow
 
 
 class GivenFiles:
-    """Each entry has `path`, `content`, `mode`, and whether it is `secret`."""
+    """Collects those writes, with their edits and diffs. Each entry has `path`, `content`, `mode` and `secret`."""
 
     def __init__(self, host: Host, entries: Sequence[Json]) -> None:
         self._host = host
         self._given = {os.path.realpath(host.reroot(each["path"])): each for each in entries}
-        # By the path at which the process sees it.
+        # The entries that the settings lead to, by the path at which the process sees each.
         self.reached: dict[str, Json] = {}
         self.writes: list[Write] = []
         self.edits: list[Edit] = []
         self.diffs: list[Json] = []
 
     def bring(self, paths: Iterable[str], to_host: Callable[[str], str]) -> None:
-        """Those among `paths`, and those that these name."""
+        """Add the writes for the entries among `paths`, and for the entries that those files name."""
         found: dict[str, Json] = {}
 
         def note(path: str) -> str:

@@ -1,4 +1,8 @@
-"""The trust graph on this host: whether a certificate's edges hold, and which CAs a kubeconfig needs."""
+"""The trust graph on this host: whether a certificate's verifiers trust it, and which CAs a kubeconfig needs.
+
+An edge (pki/trust.py) joins a certificate to a program that verifies it against a CA file. The edge holds if a CA in
+that file has signed the certificate.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +21,7 @@ from .host import Host
 
 
 class Untrusted(Day2Error):
-    """An edge that is needed fails."""
+    """A program that must accept a certificate does not trust its CA."""
 
 
 def links_of(host: Host, location: CertificateLocation, chain: Sequence[Certificate]) -> list[Link]:
@@ -31,9 +35,9 @@ def issuers_of(
     chain: Sequence[Certificate],
     accepted: Callable[[], bool | None],
 ) -> tuple[list[Certificate], list[Certificate]]:
-    """Its issuers, and the CAs at which they end. Both are empty if its CA is not on this host.
+    """Return a certificate's issuers, and the CAs at which they end. Both are empty if its CA is not on this host.
 
-    Where no presumed edge holds, the other side may be `accepted`. If that cannot tell, a CA on this host must.
+    If no presumed edge holds, `accepted` asks the remote verifier. Without an answer, the issuer must be on this host.
     """
     failing = next((link for link in of_weight(links, NEEDED) if not link.holds), None)
     holding = [link for link in of_weight(links, NEEDED)[:1] or of_weight(links, PRESUMED, OPTIONAL) if link.holds]
@@ -43,9 +47,10 @@ def issuers_of(
         return best.issuers or [], list(best.trusted)
     nearby = [] if location.name == KUBELET_SERVING else cas_on(host, location.families)
     issuers = chain_to(chain[0], chain[1:], nearby) or []
-    for link in of_weight(links, PRESUMED)[:1] if not failing else ():
+    presumed = of_weight(links, PRESUMED)
+    if presumed and not failing:
         answer = accepted()
-        failing = None if answer or (answer is None and issuers) else link
+        failing = None if answer or (answer is None and issuers) else presumed[0]
     if failing:
         raise Untrusted(
             f"{location.path} is not signed by the CA in {failing.edge.bundle}, against which {failing.edge.verifier}"
@@ -57,12 +62,12 @@ def issuers_of(
 def server_cas(
     host: Host, location: CertificateLocation, embedded: Sequence[Certificate], server: Endpoint | None
 ) -> list[Certificate]:
-    """The CAs that a kubeconfig should have. They are the `embedded` ones, unless it needs mending."""
+    """Return the CAs that a kubeconfig should have: the `embedded` ones, unless those are wrong."""
     edges = [*(location.server.edges if location.server else ()), *location.edges]
     bundles = [trusted_in(host, edge.bundle) for edge in edges if edge.bundle != location.path]
     wanted = cas_to_embed(embedded, leaf_first_in(host, location.server.path) if location.server else [], bundles)
     if wanted is None:
-        # Its CA is none that we would give it. That is right for another's file, and where its server has that CA.
+        # We would not embed this CA. It is still right in another program's kubeconfig, or if the server uses it.
         answer = not location.families or (_verifies(server, bundle(embedded)) if server else None)
         is_right = answer or (answer is None and set(embedded) & set(cas_on(host, location.families)))
         wanted = list(embedded) if is_right else next(filter(None, bundles))
@@ -76,7 +81,7 @@ def leaf_first_in(host: Host, path: str) -> list[Certificate]:
 
 @functools.lru_cache(maxsize=8)
 def is_accepted(servers: tuple[Endpoint, ...], identity: bytes) -> bool | None:
-    """Whether one of these takes a client's certificate. None if none can tell."""
+    """Return whether one of these servers accepts a client certificate, or None if none of them can tell."""
     answers = http.in_parallel(functools.partial(http.refusal, http.tls(None, identity)), servers)
     return True if None in answers else False if any(answers) else None
 

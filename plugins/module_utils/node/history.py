@@ -1,4 +1,4 @@
-"""What this host's journals say of each run."""
+"""Summarize each run from this host's journals, so that rollback can choose one."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def runs(state: State) -> list[str]:
 
 def history(state: State) -> dict[str, Json]:
     """Sum up each run that has written, recorded or staged something here, or that cannot be undone."""
-    steps = {run: own for run in state.names("backups") for own in [Journal.of_run(state, run)] if own}
+    steps = {run: own for run in state.names("backups") if (own := Journal.of_run(state, run))}
     recorded, irreversible = _recorded(state), _irreversible(state, steps)
     overtaken = (run for own in steps.values() for step in own for run in step.index.get("waiting", []))
     staged = {*waiting_runs(state), *overtaken}
@@ -47,7 +47,7 @@ def note_recorded(state: State, run: str) -> None:
 
 
 def _irreversible(state: State, steps: dict[str, list[Journal]]) -> dict[str, str]:
-    """Each such run's playbook. A restore also shows in its journal, its progress, and a worker's note of it."""
+    """Return each irreversible run's playbook. A restore also shows in its journal and in two state files."""
     restores = [run for run, own in steps.items() if any(RESTORE in step.index.get("topics", []) for step in own)]
     progress = state.load("restore.json")
     if progress and progress["phase"] != "rehearsed":

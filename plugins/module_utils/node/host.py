@@ -1,4 +1,4 @@
-"""What this host runs."""
+"""Find the components that this host runs, and read its files as they are or as they will be."""
 
 from __future__ import annotations
 
@@ -89,6 +89,7 @@ class Host:
         return {**self.components, **self.consumers}
 
     def after(self, writes: Iterable[Write]) -> Host:
+        """Return a view of this host as it would be after these writes."""
         changes = {write.path: write.content for write in writes}
         if not changes:
             return self
@@ -98,7 +99,7 @@ class Host:
         return view
 
     def in_prospect(self, writes: Iterable[Write] = ()) -> Host:
-        """The view after these writes, and after those that an interrupted run did not get to."""
+        """Return the view after these writes, and after those that an interrupted run did not get to."""
         return self.after([*pending(Journal.unfinished(self.state)), *writes])
 
     def read(self, path: str) -> bytes | None:
@@ -123,7 +124,7 @@ class Host:
         return sorted({*present, *(path for path in self._overlay if os.path.dirname(path) == real)})
 
     def note(self, *parts: str) -> dict[str, Any]:
-        """A document in the state folder, as this view has it."""
+        """Return a document of the state folder, as this view has it."""
         return self.state.decode(self.read(self.state.path(*parts)), *parts)
 
     def may_write(self, path: str) -> bool:
@@ -139,7 +140,7 @@ class Host:
         return last(self.kubelet.flags if self.kubelet else {}, "hostname-override", socket.gethostname()).lower()
 
     def reroot(self, path: str) -> str:
-        """A copy of /etc/kubernetes still names the original's files."""
+        """Map a path in /etc/kubernetes into `dir`, if that is a copy: a copy still names the original's files."""
         moved = not self.live and path.startswith(KUBERNETES_DIR + "/") and not path.startswith(self.dir + "/")
         return self.dir + path[len(KUBERNETES_DIR) :] if moved else path
 

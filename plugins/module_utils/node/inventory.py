@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
+import logging
 import os
 
 from ..config.args import items
@@ -11,7 +11,7 @@ from ..config.components import APISERVER, CONTROLLER_MANAGER, ETCD, ETCDS, KUBE
 from ..config.flag_rules import serves
 from ..config.listeners import urls
 from ..config.urls import endpoint, ip_or_none, is_loopback
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from ..pki.certificates import CLIENT, SERVER, certificates_in
 from ..pki.kubeconfig import CA as CA_FIELD
 from ..pki.kubeconfig import Kubeconfig
@@ -30,6 +30,8 @@ from .component import Component
 from .extras import extras
 from .host import Host
 from .units import EtcdUnit
+
+log = logging.getLogger(__name__)
 
 # name: (flag, kubeadm's file)
 _CAS = {
@@ -65,6 +67,8 @@ def _presumed(verifier: str, path: str) -> list[Edge]:
 
 
 class _Survey:
+    """Collects a host's certificate locations in `found`, from its components' flags and kubeadm's usual names."""
+
     def __init__(self, host: Host) -> None:
         self.host = host
         self.found: list[CertificateLocation] = []
@@ -114,7 +118,10 @@ class _Survey:
             self._kubeconfig(name, path or f"{self.host.dir}/{name}", [owner] if component else [], needed=bool(path))
 
     def _verifiers_of(self, name: str) -> list[Edge]:
-        """Those on this host. Its kubelet stands for all, and every pod gets the controller-manager's root CA."""
+        """Return the verifiers on this host of one of the API server's certificates.
+
+        This host's kubelet stands for all kubelets, and the controller-manager's root CA for all pods.
+        """
         components = self.host.components
         return {
             "apiserver": _checked_by(components.get(CONTROLLER_MANAGER), "root-ca-file"),
@@ -129,7 +136,7 @@ class _Survey:
         }[name]
 
     def _is_dialled(self, member: Component) -> bool:
-        """Whether this host's API server is its client."""
+        """Return whether this host's API server is a client of this etcd member."""
         servers = urls(self.api.flags, "etcd-servers") if self.api else []
         own = [*urls(member.flags, "advertise-client-urls"), *urls(member.flags, "listen-client-urls")]
         return any(url in own or (is_loopback(url.host) and serves(own, url)) for url in servers)
@@ -158,7 +165,7 @@ class _Survey:
         self._etcd_client("etcd-healthcheck-client", checker, ca, needed=bool(admin))
 
     def _etcd_by_convention(self) -> None:
-        """Files that no manifest or unit names: those of a member whose manifest is away, and a CNI's."""
+        """Add etcd certificates that no manifest or unit names: those of a member with no manifest, and a CNI's."""
         member = self.host.components.get(ETCD)
         stacked = not self.api or any(is_loopback(url.host) for url in urls(self.api.flags, "etcd-servers"))
         if stacked and not (member and member.flags):
@@ -201,9 +208,11 @@ class _Survey:
             self._add(CertificateLocation(KUBELET_SERVING, PAIR, cert, key, edges, [SERVER], [KUBELET], ["ca"]))
 
     def _join_families(self) -> None:
-        """Where one file of CAs serves two families, what hangs from it belongs to both."""
+        """Where one CA file serves two families, put the certificates that it verifies in both."""
         for location in self.found:
-            for edge in (edge for edge in location.edges if edge.weight != OPTIONAL):
+            for edge in location.edges:
+                if edge.weight == OPTIONAL:
+                    continue
                 ca = self._by_path.get(os.path.realpath(edge.bundle), location)
                 location.families, ca.families = (
                     _union(location.families, ca.families),
@@ -220,32 +229,37 @@ class _Survey:
                 self._add(location)
 
     def _holds(self, ca: CertificateLocation, data: bytes) -> bool:
-        with contextlib.suppress(FormatError):
+        with log_and_ignore(log, f"the CAs in {ca.path} cannot be compared", FormatError):
             return set(certificates_in(data)) <= set(certificates_in(ca.inline or self.host.read(ca.path)))
         return False
 
     def _servers_of_kubeconfigs(self) -> None:
-        """Each checks the certificate that the API server shows for its address."""
+        """Make each kubeconfig a verifier of the certificate that the API server presents at its address."""
         usual = next((location for location in self.found if location.job == "apiserver"), None)
-        for location in (location for location in self.found if location.kind == KUBECONFIG and usual):
-            server = self._by_sni(location) or usual
-            if server:
+        if not usual:
+            return
+        for location in self.found:
+            if location.kind == KUBECONFIG:
+                server = self._by_sni(location) or usual
                 edge = Edge(location.name, self._cas_of(location), PRESUMED if location.families else OPTIONAL)
                 server.edges = [*server.edges, edge]
                 location.server = server if location.families else None
 
     def _cas_of(self, config: CertificateLocation) -> str:
-        """Only an extra's pod may see a file under another path."""
-        with contextlib.suppress(FormatError):
+        """Return the file with a kubeconfig's CAs. Only an extra's pod may see that file under another path."""
+        with log_and_ignore(log, f"the CA file that {config.path} names is unknown", FormatError):
             named = Kubeconfig(self.host.read(config.path) or b"").referenced(CA_FIELD) if config.to_host else ""
             return config.named(named) or config.path
         return config.path
 
     def _by_sni(self, config: CertificateLocation) -> CertificateLocation | None:
-        for given in self.api.flags.get("tls-sni-cert-key", []) if self.api else ():
+        """Return the certificate in --tls-sni-cert-key that matches a kubeconfig's server name, if any."""
+        if not self.api:
+            return None
+        for given in self.api.flags.get("tls-sni-cert-key", []):
             paths, _, names = given.partition(":")
-            path = self.api.host_path(paths.partition(",")[0].strip()) if self.api else ""
-            with contextlib.suppress(FormatError):
+            path = self.api.host_path(paths.partition(",")[0].strip())
+            with log_and_ignore(log, f"the server name in {config.path} is unknown", FormatError):
                 parsed = Kubeconfig(self.host.read(config.path) or b"")
                 name = str(parsed.cluster.get("tls-server-name") or endpoint(parsed.server).host)
                 listed = items({"": [names]}, "")
@@ -261,7 +275,7 @@ class _Survey:
         self._add(CertificateLocation(name, KUBECONFIG, path, "", self.to_api, [CLIENT], users, ["ca"]), needed)
 
     def _add(self, location: CertificateLocation, needed: bool = True) -> bool:
-        """A file that nothing needs is listed only if it, or its key, is there."""
+        """List a location, and return whether it is listed. One that is not `needed` must exist, or its key must."""
         if not location.path or not (
             needed or any(path and self.host.exists(path) for path in (location.path, location.key_path))
         ):

@@ -1,8 +1,8 @@
-"""Backups. Each change is noted, with the old and the new content, before it is made. So is each undo."""
+"""The journal: each change and each undo is recorded, with the old and the new content, before it is made."""
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import os
 import re
 import secrets
@@ -11,11 +11,13 @@ import stat
 from typing import Any, Callable, Iterable, Sequence
 
 from ..config.durations import iso, utc_now
-from ..errors import Day2Error
+from ..errors import Day2Error, log_and_ignore
 from . import files
 from .files import Content, Link, Write
 from .state import State, plain_name
 from .state_shapes import DESIRED_CONFIGS
+
+log = logging.getLogger(__name__)
 
 KEEP_RUNS = 10
 # A rollback is itself a run, filed under its id with this suffix.
@@ -28,7 +30,7 @@ def new_run_id() -> str:
 
 
 def waiting_runs(state: State) -> list[str]:
-    """The runs whose staged files or flags wait here. Each shows that the run did not get to its turn."""
+    """Return the runs whose files or flags are still staged here, because they did not get to their turn."""
     names = (*state.names("staged"), *state.names(DESIRED_CONFIGS))
     return sorted({name[: -len(".json")] for name in names if name.endswith(".json")})
 
@@ -61,7 +63,7 @@ class Journal:
         entries = self.index["entries"]
         noted = [self._note(len(entries) + offset, write) for offset, write in enumerate(wanted)]
         if wanted:
-            # This step may overtake their files, and so end the evidence.
+            # Record the other runs that have staged files here. This step may supersede those files.
             self.index.setdefault("waiting", [run for run in waiting_runs(self.state) if run != self.run])
             entries += noted
             self.index.update(writing=len(noted), restarting=restart)
@@ -90,6 +92,7 @@ class Journal:
         if self.index["entries"]:
             for entry in self.index["entries"]:
                 files.tidy(entry["path"])
+            log.debug("closing the journal %s as %s", self.folder, outcome)
             self.commit(outcome=outcome)
             _prune(self.state, self.run)
 
@@ -139,7 +142,8 @@ def install(state: State, run: str | None, decide: Callable[[], Iterable[Write]]
         journal = Journal(state, plain_name(run or new_run_id(), "run_id"))
         try:
             journal.apply(decide())
-        except OSError:
+        except OSError as error:
+            log.debug("putting the old files back: %s", error)
             back = reversal([journal])[0]
             begin_undo([journal], back)
             files.place_all(back)
@@ -153,12 +157,12 @@ def begin_undo(journals: Sequence[Journal], writes: Iterable[Write]) -> None:
     """Note which files are to go back, before the first does. A full disk must not stop that: see `is_undoing`."""
     paths = [write.path for write in writes]
     for journal in reversed(journals):
-        with contextlib.suppress(OSError):
+        with log_and_ignore(log, f"the undo is not noted in {journal.folder}", OSError):
             journal.commit(undo=paths)
 
 
 def is_undoing(unfinished: Sequence[Journal]) -> bool:
-    """An undo that could not be noted shows in the files: one that was written is as it was before."""
+    """Return whether an undo was interrupted. If it could not be noted, a written file has its old content again."""
     if any("undo" in journal.index for journal in unfinished):
         return True
     index = unfinished[-1].index if unfinished else {"entries": []}
@@ -167,7 +171,7 @@ def is_undoing(unfinished: Sequence[Journal]) -> bool:
 
 
 def pending(unfinished: Sequence[Journal]) -> list[Write]:
-    """The writes that an interrupted change, or an interrupted undo, did not get to."""
+    """Return the writes that an interrupted change, or an interrupted undo, did not get to."""
     if not is_undoing(unfinished):
         return [write for journal in unfinished for write in journal.unwritten()]
     noted = [journal.index["undo"] for journal in unfinished if "undo" in journal.index]
@@ -176,13 +180,15 @@ def pending(unfinished: Sequence[Journal]) -> list[Write]:
 
 
 def finish_writing(unfinished: Sequence[Journal]) -> list[Write]:
-    """Make the files whole. The steps stay open until a turn has proved what loads them.
+    """Complete the writes of interrupted steps. Those stay open until a turn has proved the components affected.
 
     Writes that are a restart are left to that turn, since they need its gate.
     """
     notes: dict[str, Any] = {"undo": []} if is_undoing(unfinished) else {}
     journals = [journal for journal in unfinished if notes or not journal.index.get("restarting")]
     writes = pending(journals) if notes else [write for journal in journals for write in journal.unwritten()]
+    if writes:
+        log.debug("completing %d writes of an interrupted %s", len(writes), "undo" if notes else "change")
     files.place_all(writes)
     for journal in journals:
         journal.commit(**notes)
@@ -192,7 +198,10 @@ def finish_writing(unfinished: Sequence[Journal]) -> list[Write]:
 def reversal(
     journals: Iterable[Journal], after: Iterable[Write] = (), torn: Sequence[str] = ()
 ) -> tuple[list[Write], list[str]]:
-    """The writes that undo these steps, once those `after` are made; and the paths that someone has changed since."""
+    """Return the writes that undo these steps, and the paths that someone else has changed since.
+
+    The writes in `after` count as made. The files in `torn` count as holding what the last step wrote.
+    """
     coming = files.digests(after)
     changes: dict[str, list[tuple[Journal, dict[str, Any]]]] = {}
     for journal in journals:
@@ -212,7 +221,8 @@ def reversal(
             journal, entry = oldest
             write = Write(path, journal.content(entry["before"]), entry["old_mode"], entry["force_mode"])
             write.owner = entry.get("owner")
-            writes += [write] if digest != present or _differs(write) else []
+            if digest != present or _differs(write):
+                writes.append(write)
     return writes, foreign
 
 
@@ -221,7 +231,7 @@ def digest_at(path: str) -> str:
 
 
 def _may_be_torn(path: str) -> bool:
-    """Only a hard-linked file is written in place. Any other that has neither content is somebody else's work."""
+    """Return whether a crash may have left this file half written. Only a hard-linked file is written in place."""
     return os.path.isfile(path) and os.lstat(path).st_nlink > 1
 
 
@@ -236,11 +246,12 @@ def _differs(write: Write) -> bool:
 
 
 def _prune(state: State, current: str) -> None:
-    """Only our own folders go, oldest first, and none that a later run must finish."""
+    """Remove the oldest runs' journals. Other folders stay, and so does a run that is unfinished."""
     runs = {run: Journal.of_run(state, run) for run in state.names("backups")}
     # A run that died before its first note has only its id to show.
     ours = [run for run in runs if runs[run] or re.match("[0-9]{8}T[0-9]{6}Z-[0-9a-f]{6}", run)]
     ours.sort(key=lambda run: os.path.getmtime(state.path("backups", run)))
     for run in ours[:-KEEP_RUNS]:
         if run != current and all(step.index["outcome"] != OPEN for step in runs[run]):
+            log.debug("removing the journal of the old run %s", run)
             shutil.rmtree(state.path("backups", run))

@@ -8,7 +8,7 @@ from .state import State
 
 
 def public_key(state: State) -> str:
-    """What another host needs to encrypt something for this one."""
+    """Return the public key with which other hosts encrypt for this one. The first call creates the key."""
     with state.locked(600):
         if not files.read(state.path("transport.key")):
             state.put(files.Write(state.path("transport.key"), envelope.new_private_key()))

@@ -1,4 +1,4 @@
-"""What a component's own log says of its trouble."""
+"""Find the cause of a component's failure in its own log."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _UNDECRYPTABLE = re.compile(r'unable to transform key \\?"[^ ]*/secrets/')
 
 
 def relevant_lines(log: Sequence[str]) -> list[str]:
-    """The end of a log. An error may stand above a long usage text, so the last of those is kept too."""
+    """Return the end of a log, and the last errors before it, which may stand above a long usage text."""
     lines = [
         # A secret that is cut in two would not be recognised.
         line if len(line) <= 400 else re.sub(r"[^\s\"',=]*$", "...", line[:400], count=1)
@@ -24,10 +24,10 @@ def relevant_lines(log: Sequence[str]) -> list[str]:
 
 
 def last_words(log: Sequence[str]) -> str:
-    """A sentence to append, or nothing."""
+    """Return a sentence that quotes the likeliest cause, to append to a message. An empty log gives ""."""
     lines = relevant_lines(log)
-    said = [line for line in lines if _is_cause(line)] or lines
-    return f" Its log says: {said[-1]}{'' if said[-1].endswith(('.', '?')) else '.'}" if said else ""
+    causes = [line for line in lines if _is_cause(line)] or lines
+    return f" Its log says: {causes[-1]}{'' if causes[-1].endswith(('.', '?')) else '.'}" if causes else ""
 
 
 def ends_fatally(log: Sequence[str]) -> bool:

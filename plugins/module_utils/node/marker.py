@@ -30,6 +30,7 @@ def refusal_reason(state: State) -> str | None:
 
 
 def require_none(state: State, but: str = "") -> None:
+    """Raise Day2Error if this host has the marker of any playbook other than `but`."""
     if _playbook(state) not in ("", but):
         raise Day2Error(f"{refusal_reason(state)}")
 

@@ -61,7 +61,7 @@ def unused_mounts(host: Host, manifest: Manifest) -> list[str]:
 
 
 def is_absent(host: Host, path: str) -> bool:
-    """An empty file counts too: the kubelet leaves one where a mount of type FileOrCreate finds none."""
+    """Return whether a file is missing or empty. The kubelet creates an empty one for a FileOrCreate mount."""
     if not host.exists(path):
         return True
     return os.path.isfile(path) and not os.path.getsize(path) and not host.read(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from typing import Any, Sequence
 
@@ -12,11 +13,13 @@ from ..pki.pem import blocks, is_key, with_replaced
 from .files import Write, owner_of
 from .host import Host
 
+log = logging.getLogger(__name__)
+
 
 def write_pair(host: Host, cert_path: str, chain: Sequence[Certificate], key_path: str, key: Any) -> list[Write]:
-    """The key first, if there is a new one. A half that is missing gets the owner of the other.
+    """Return the writes for a certificate and, first, for its key if that is new.
 
-    A file that also holds the other half goes on doing so.
+    If one of the two files is missing, it gets the owner of the other. A file that holds both goes on holding both.
     """
     real_cert, real_key = (os.path.realpath(path) if path else "" for path in (cert_path, key_path))
     writes = []
@@ -35,6 +38,7 @@ def _readable(host: Host, path: str) -> bytes:
     try:
         data = host.read(path) or b""
         blocks(data)
-    except FormatError:
+    except FormatError as error:
+        log.debug("nothing in %s is kept, since it cannot be read: %s", path, error)
         return b""
     return data

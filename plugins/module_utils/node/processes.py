@@ -1,9 +1,9 @@
-"""Running processes, from /proc."""
+"""Find processes in /proc, signal them, and run programs."""
 
 from __future__ import annotations
 
-import contextlib
 import glob
+import logging
 import os
 import re
 import socket
@@ -13,7 +13,10 @@ from dataclasses import dataclass, field
 from signal import SIGSTOP, Signals
 from typing import Iterator, NamedTuple, Sequence
 
-from ..errors import Day2Error
+from .. import progress
+from ..errors import Day2Error, log_and_ignore
+
+log = logging.getLogger(__name__)
 
 hostname = socket.gethostname
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -29,7 +32,7 @@ class Mount(NamedTuple):
 @dataclass(frozen=True)
 class Process:
     pid: int
-    # Clock ticks from boot to its start. With the PID, this names a process for good.
+    # Clock ticks from boot to its start. With the PID, this identifies a process even if the PID is reused.
     ticks: int
     argv: list[str] = field(compare=False)
 
@@ -87,17 +90,21 @@ class Process:
             return False
 
     def pod_uid(self, container: str) -> str | None:
-        """Every runtime mounts the kubelet's termination log, whose path names the pod and the container."""
+        """Return the UID of the pod in which the process runs as this container, or None.
+
+        Every runtime mounts the kubelet's termination log, whose path names the pod and the container.
+        """
         found = (re.search(f"/([^/]+)/containers/{re.escape(container)}/[^/]+$", path) for _, path, _ in self.mounts)
         return next((match[1] for match in found if match), None)
 
     def signal(self, number: int) -> None:
         if self.alive:
-            with contextlib.suppress(ProcessLookupError):
+            log.debug("sending %s to %s (pid %d)", Signals(number).name, self.program, self.pid, extra=progress.CHANGE)
+            with log_and_ignore(log, f"process {self.pid} has just ended", ProcessLookupError):
                 os.kill(self.pid, number)
 
     def freeze(self, if_we_die: Signals) -> None:
-        """Stop it with SIGSTOP. If we end while it is stopped, a watchdog sends it that signal within three seconds."""
+        """Stop the process with SIGSTOP. If we end meanwhile, a watchdog sends it `if_we_die` within three seconds."""
         both_live = (
             f"{_state_test(os.getpid(), _ticks(os.getpid()), '^Z')} && {_state_test(self.pid, self.ticks, '^Z')}"
         )
@@ -112,7 +119,7 @@ def process(pid: int) -> Process | None:
 
 
 def running(programs: Sequence[str] = ()) -> Iterator[Process]:
-    """Processes with one of these names, or all."""
+    """Yield the processes with one of these program names, or all processes."""
     for name in os.listdir("/proc"):
         if name.isdecimal() and (
             not programs or os.path.basename(read(f"/proc/{name}/cmdline").partition("\0")[0]) in programs
@@ -123,17 +130,19 @@ def running(programs: Sequence[str] = ()) -> Iterator[Process]:
 
 
 def as_mounted(paths: Sequence[str]) -> set[tuple[str, str]]:
-    """The device and the source that a mount of each of these real paths has."""
+    """Return the device and source that a bind mount of each of these real paths would show in mountinfo."""
     own, found = _mounts(os.getpid()), set()
     for path in paths:
         above = [each for each in own if f"{path}/".startswith(each.point.rstrip("/") + "/")]
-        for device, source, point in sorted(above, key=lambda each: len(each.point))[-1:]:
+        if above:
+            device, source, point = max(reversed(above), key=lambda each: len(each.point))
             found.add((device, os.path.normpath(os.path.join(source, os.path.relpath(path, point)))))
     return found
 
 
 def output(argv: Sequence[str], timeout: float = 30) -> tuple[int, str]:
-    """Run a program. Its status is -1 if it could not be run to its end."""
+    """Run a program, and return its exit status and output. The status is -1 if it could not be run to its end."""
+    # Arguments and output may hold secrets, so neither is logged.
     try:
         done = subprocess.run(
             argv,
@@ -146,7 +155,10 @@ def output(argv: Sequence[str], timeout: float = 30) -> tuple[int, str]:
             start_new_session=True,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
+        log.debug("%s could not be run to its end: %s", argv[0], getattr(error, "strerror", "it timed out"))
         return -1, str(error)
+    if done.returncode:
+        log.debug("%s exited with status %d", argv[0], done.returncode)
     return done.returncode, done.stdout.decode(errors="replace")
 
 
@@ -157,13 +169,14 @@ def can_bind(host: str, port: int = 0) -> bool:
         with socket.socket(family, kind) as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             probe.bind(address)
-    except (OSError, OverflowError, UnicodeError):
+    except (OSError, OverflowError, UnicodeError) as error:
+        log.debug("no server could listen on %s, port %s: %s", host, port, error)
         return False
     return True
 
 
 def _state_test(pid: int, ticks: int | None, states: str) -> str:
-    """A shell command that succeeds while that process is in one of these states."""
+    """Return a shell command that succeeds while that process is in one of these states."""
     return f"grep -qsE '[)] [{states}] ([^ ]+ ){{18}}{ticks} ' /proc/{pid}/stat"
 
 
@@ -171,13 +184,13 @@ def _detach(script: str) -> None:
     """Start a script that outlives us. A unit of its own also outlives our cgroup. systemd would expand a $ in it."""
     unit = ["systemd-run", "--quiet", "--collect", "--description=day2.kubeadm: watchdog for a frozen process"]
     if output([*unit, "/bin/sh", "-c", script], 5)[0]:
-        status, said = output(["/bin/sh", "-c", f"({script}) >/dev/null 2>&1 &"])
+        status, printed = output(["/bin/sh", "-c", f"({script}) >/dev/null 2>&1 &"])
         if status:
-            raise Day2Error(f"no watchdog can be started ({said.strip()}), so no process is frozen")
+            raise Day2Error(f"no watchdog can be started ({printed.strip()}), so no process is frozen")
 
 
 def _mounts(pid: int) -> list[Mount]:
-    """A file that has been replaced since it was mounted is marked as deleted."""
+    """Return a process's mounts, without the "//deleted" that marks a file replaced since it was mounted."""
     rows = (line.split() for line in read(f"/proc/{pid}/mountinfo").splitlines())
     return [Mount(row[2], row[3].replace("//deleted", ""), row[4]) for row in rows]
 
@@ -192,7 +205,7 @@ def _ticks(pid: int) -> int | None:
 
 
 def read(path: str) -> str:
-    """A file in /proc. Empty if its process, or its part of the kernel, is not there."""
+    """Read a file in /proc. Return "" if its process, or its part of the kernel, is not there."""
     try:
         with open(path, "rb") as file:
             return file.read().decode(errors="replace")

@@ -42,7 +42,7 @@ class Reference(NamedTuple):
 
 
 def follow(paths: Iterable[str], to_host: Callable[[str], str], read: Reader) -> list[Reference]:
-    """`paths` are as the process sees them. Files of other kinds, and those that are absent, are left out."""
+    """Return the PEM and config files that `paths` lead to. `paths` are as the process sees them."""
     found: dict[str, Reference] = {}
     waiting = list(dict.fromkeys(paths))
     for path in waiting:
@@ -65,13 +65,13 @@ def paths_in(flags: Flags, environment: Mapping[str, str]) -> list[str]:
 
 
 def in_folder(mount: str, listing: Sequence[str]) -> list[str]:
-    """What a process may use of a folder that it has at `mount`. `listing` is the folder's, on the host."""
+    """Return the files that a process may use in the folder at `mount`. `listing` lists that folder on the host."""
     names = map(os.path.basename, listing if len(listing) <= _SMALL_FOLDER else [])
     return [f"{mount}/{name}" for name in names if _IN_FOLDER.fullmatch(name)]
 
 
 def texts_in(document: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each text in it, with the key that it stands under."""
+    """Yield each string in a document, with the key that it stands under."""
     if isinstance(document, dict):
         for name, value in document.items():
             yield from texts_in(value, str(name))

@@ -39,7 +39,7 @@ def _memory() -> Level:
 
 
 def _pods_memory(kubelet: Kubelet) -> Level:
-    """If the pods' cgroup is not found, all that the node uses counts as theirs."""
+    """Measure the memory left for pods. If their cgroup is not found, all that the node uses counts as theirs."""
     node, settings = _memory(), kubelet.effective_settings
     limit, used = node.whole - int(allocatable.reserved(settings, allocatable.MEMORY)), node.whole - node.free
     root = value_in(settings, "cgroupRoot").strip("/")

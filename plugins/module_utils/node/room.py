@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import shutil
@@ -12,6 +13,8 @@ from ..errors import Day2Error, FormatError
 from .data_folder import HEADROOM
 from .host import Host
 from .units import Kubelet
+
+log = logging.getLogger(__name__)
 
 # For each runtime: its configuration, the setting that moves its images, and where they are by default.
 _IMAGE_STORES = (
@@ -27,7 +30,10 @@ _UNITS = {
 
 
 def require_room(host: Host, writes: Sequence[tuple[str, int]], may_evict: bool = False) -> list[str]:
-    """`writes` are folders with their sizes, which add up on one disk. With `may_evict`, return warnings instead."""
+    """Raise Day2Error unless each disk has room for `writes`, which are folders with the bytes to be written.
+
+    With `may_evict`, crossing an eviction threshold only returns a warning.
+    """
     disks: dict[str, list[int]] = {}
     for folder, size in writes:
         first = next((each for each in disks if _share_a_disk(each, folder)), folder)
@@ -40,6 +46,7 @@ def require_room(host: Host, writes: Sequence[tuple[str, int]], may_evict: bool 
             raise Day2Error(f"{folder} needs {needed >> 20} MiB free, and has {usage.free >> 20}. Make room")
         thresholds = _thresholds(host, host.kubelet, folder) if host.kubelet else ()
         floor, rule = max(((_bytes(text, usage.total), f"{name}<{text}") for name, text in thresholds), default=(0, ""))
+        log.debug("%s has %d bytes free, needs %d, and evicts below %d", folder, usage.free, needed, floor)
         if usage.free < needed + floor:
             evidence = (
                 f"{folder} needs {(needed + floor) >> 20} MiB free, and has {usage.free >> 20}: the kubelet on"
@@ -56,7 +63,9 @@ def _thresholds(host: Host, kubelet: Kubelet, folder: str) -> Iterator[tuple[str
     folders = {"nodefs.available": [kubelet.root_dir], "imagefs.available": _image_stores(host) or [kubelet.root_dir]}
     for flag, field in (("eviction-hard", "evictionHard"), ("eviction-soft", "evictionSoft")):
         from_flag = dict(each.partition("<")[::2] for each in items(kubelet.flags, flag))
-        for signal in (signal for signal in folders if any(_share_a_disk(folder, each) for each in folders[signal])):
+        for signal, watched in folders.items():
+            if not any(_share_a_disk(folder, each) for each in watched):
+                continue
             values = [from_flag.get(signal, "")] if from_flag else kubelet.settings.get(f"{field}/{signal}", [])
             yield from ((signal, value.strip('" ')) for value in values if value)
 
@@ -74,7 +83,7 @@ def _image_stores(host: Host) -> list[str]:
 
 
 def _bytes(threshold: str, capacity: int) -> int:
-    """To the kubelet, 100% turns a signal off."""
+    """Return an eviction threshold in bytes. To the kubelet, 100% turns a signal off."""
     found = re.fullmatch(r"\+?((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]\+?[0-9]{1,2})?)(%|[kMGTPE]|[KMGTPE]i|)", threshold)
     if not found:
         raise Day2Error(f"the kubelet's eviction threshold {threshold!r} is no size or percentage. Correct it")
@@ -84,7 +93,10 @@ def _bytes(threshold: str, capacity: int) -> int:
 
 
 def _share_a_disk(one: str, other: str) -> bool:
-    """btrfs subvolumes and overlays are devices of their own, but have the size and free space of what they lie on."""
+    """Return whether two folders use the same disk.
+
+    btrfs subvolumes and overlays are devices of their own, but have the size and free space of what they lie on.
+    """
     one, other = _existing(one), _existing(other)
     if os.stat(one).st_dev == os.stat(other).st_dev:
         return True

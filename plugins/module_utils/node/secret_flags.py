@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Collection
 
 from ..config.secrets import Secrets
@@ -10,6 +11,8 @@ from .host import Host
 from .state import State
 from .static_pod import StaticPod
 from .units import EtcdUnit
+
+log = logging.getLogger(__name__)
 
 _NOTE = "secret_flags.json"
 
@@ -25,7 +28,8 @@ def learn(host: Host, secrets: Secrets) -> None:
     try:
         secrets.flags.update(host.state.load(_NOTE).get("names", []))
         is_unknown = False
-    except (Day2Error, OSError):
+    except (Day2Error, OSError) as error:
+        log.debug("every flag counts as secret: %s", error)
         is_unknown = True
     for component in host.components.values():
         for name, values in component.flags.items():

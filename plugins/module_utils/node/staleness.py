@@ -1,7 +1,8 @@
-"""Whether a process has loaded what is on disk."""
+"""Find out whether a process has loaded what is on disk."""
 
 from __future__ import annotations
 
+import logging
 import os
 from typing import Iterable
 
@@ -12,13 +13,15 @@ from .component import Component
 from .host import Host
 from .processes import Process
 
+log = logging.getLogger(__name__)
+
 # A kubelet writes its own kubeconfig and serving certificate just after its first start.
 _KUBELET_STARTUP = 10
 FROZEN = "it is frozen (SIGSTOP), as a turn that was cut short may leave it"
 
 
 def reason(host: Host, component: Component) -> str | None:
-    """Why a running component needs a restart."""
+    """Return why a running component needs a restart, or None."""
     process = component.process()
     if not process:
         return None
@@ -33,7 +36,7 @@ def reason(host: Host, component: Component) -> str | None:
 
 
 def is_frozen(component: Component) -> bool:
-    """Whether it is stopped, and one of those that a turn freezes. That is read from the process, not a journal."""
+    """Return whether the component is one that a turn freezes, and its process is stopped by SIGSTOP."""
     process = component.process() if component.name in (APISERVER, *LEASE_HOLDERS) else None
     return bool(process and process.frozen)
 
@@ -45,13 +48,15 @@ def has_changed(host: Host, component: Component, path: str) -> bool:
 
 def pending_restarts(host: Host) -> dict[str, str]:
     reasons = {name: reason(host, component) for name, component in host.restartable.items()}
-    return {name: why for name, why in reasons.items() if why}
+    pending = {name: why for name, why in reasons.items() if why}
+    log.debug("pending restarts: %s", pending or "none")
+    return pending
 
 
 def record(host: Host, components: Iterable[Component], reloaded: bool = False) -> None:
     """Note what each process has loaded. From now on a file counts as changed only if its content is.
 
-    One that has `reloaded` has all that is on disk.
+    With `reloaded`, the processes count as having loaded all that is on disk now.
     """
     records = host.state.load("loaded.json")
     updated = dict(records)
@@ -90,5 +95,6 @@ def changed_files(host: Host, component: Component, process: Process) -> list[st
 def _digest(path: str) -> str:
     try:
         return files.digest(files.read(path))
-    except FormatError:
+    except FormatError as error:
+        log.debug("%s has no digest: %s", path, error)
         return "unreadable"

@@ -1,18 +1,22 @@
-"""What we keep on a host between runs. docs/safety.md describes the folder."""
+"""The state folder, which keeps data on a host between runs. docs/safety.md describes it."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
 import json
+import logging
 import os
 import re
 from typing import Any, Iterator
 
+from .. import progress
 from ..clock import until
 from ..errors import Day2Error
 from . import files
 from .state_shapes import is_whole
+
+log = logging.getLogger(__name__)
 
 DEFAULT_DIR = "/var/lib/day2"
 FORMAT = 1
@@ -72,7 +76,7 @@ class State:
 
     @contextlib.contextmanager
     def locked(self, seconds: float) -> Iterator[None]:
-        """One writer on this host at a time. The kernel lets go when the holder dies."""
+        """Hold this host's lock, waiting up to `seconds` for it. The kernel releases it when the holder dies."""
         self.make(self.folder)
         descriptor = os.open(self.folder, os.O_RDONLY)
         try:
@@ -81,6 +85,7 @@ class State:
                     f"Another run has been at work on this host for over {seconds:.0f}s (it holds a lock on "
                     f"{self.folder}). Nothing was changed. Let it finish, then run again."
                 )
+            log.debug("holding the lock on %s", self.folder)
             yield
         finally:
             os.close(descriptor)
@@ -91,6 +96,7 @@ def plain_names(given: str, option: str) -> list[str]:
 
 
 def plain_name(name: str, option: str) -> str:
+    """Return `name` if it is safe as a file name. Otherwise raise an error that names the option."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,100}", name):
         raise Day2Error(f"{option} is {name!r}. Use only letters, digits, dots, dashes and underscores.")
     return name
@@ -100,5 +106,6 @@ def _take(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
+        progress.waiting_for("another run on this host to finish")
         return False
     return True

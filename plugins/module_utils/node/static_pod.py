@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
+import logging
 import os
 import re
 from typing import Callable, Collection, Iterator
@@ -15,11 +15,13 @@ from ..config.envfile import flags_of
 from ..config.flag_changes import differences
 from ..config.manifest import Manifest
 from ..config.urls import Endpoint
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from . import processes
 from .component import Component
 from .processes import Process
 from .references import Reader
+
+log = logging.getLogger(__name__)
 
 POD_LOGS = "/var/log/pods"
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 9, 330
@@ -48,7 +50,7 @@ class StaticPod(Component):
         return str(self.manifest.container.get("name")) if self.manifest else self.name
 
     def process(self) -> Process | None:
-        """Only this host's static pod counts. An ordinary pod may run the same program, and its UID has dashes."""
+        """Find the static pod's process. An ordinary pod may run the same program, but its UID has dashes."""
         if self._kubelet_dir is None:
             return None
         pinned = self.manifest.metadata.get("uid") if self.manifest else None
@@ -95,7 +97,7 @@ class StaticPod(Component):
 
     @property
     def _log_folders(self) -> str:
-        """A pattern. The last part of a folder's name is the pod's UID."""
+        """A glob for the pod's log folders. The last part of a folder's name is the pod's UID."""
         namespace = self.manifest.metadata.get("namespace") or "default" if self.manifest else "kube-system"
         pod = glob.escape(f"{namespace}_{self.name.partition('/')[0]}")
         return f"{POD_LOGS}/{pod}-*_{'[0-9a-f]' * 32}"
@@ -109,8 +111,8 @@ class StaticPod(Component):
         return lines if has_waited else []
 
     def _logs(self) -> Iterator[tuple[float, list[str]]]:
-        """Each with the time of its last line, the newest first."""
-        with contextlib.suppress(OSError):
+        """Yield the time of each container log's last line, and its lines. The newest log comes first."""
+        with log_and_ignore(log, f"the log of {self.name} cannot be read", OSError):
             for path in sorted(self.starts(), key=os.path.getmtime, reverse=True):
                 with open(path, "rb") as file:
                     file.seek(max(0, os.path.getsize(path) - 200_000))
@@ -123,7 +125,7 @@ class StaticPod(Component):
 
 
 def manifests_in(folder: str, read: Reader, pods: Collection[str] = STATIC_PODS) -> dict[str, list[str]]:
-    """The files that define each of these pods. To the kubelet every file counts, whatever its name ends in."""
+    """Return the files that define each of these pods. The kubelet reads every file, whatever its extension."""
     found: dict[str, list[str]] = {}
     for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
         path = os.path.join(folder, name)
@@ -131,7 +133,8 @@ def manifests_in(folder: str, read: Reader, pods: Collection[str] = STATIC_PODS)
             continue
         try:
             pod = Manifest(read(path) or b"").name
-        except FormatError:
+        except FormatError as error:
+            log.debug("taking the pod's name from the file name of %s: %s", path, error)
             pod = re.sub(r"\.(ya?ml|json|manifest)$", "", name)
         if pod in pods:
             found.setdefault(pod, []).append(path)

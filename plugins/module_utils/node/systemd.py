@@ -1,14 +1,18 @@
-"""systemd units."""
+"""Query and control systemd units."""
 
 from __future__ import annotations
 
 import json
+import logging
 import os
 import re
 
+from .. import progress
 from ..errors import Day2Error
 from . import files
 from .processes import output
+
+_log = logging.getLogger(__name__)
 
 _FOLDERS = (
     "/etc/systemd/system",
@@ -21,7 +25,7 @@ _PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,Environment,
 
 
 def installed(unit: str) -> bool:
-    """An instance counts if its template is."""
+    """Return whether a unit's file exists. For an instance, the template's file counts."""
     name = re.sub(r"@.*\.", "@.", unit if "." in unit else f"{unit}.service")
     return os.path.isdir("/run/systemd/system") and any(os.path.isfile(f"{folder}/{name}") for folder in _FOLDERS)
 
@@ -31,6 +35,7 @@ def show(unit: str) -> dict[str, str]:
     for line in output(["systemctl", "show", f"--property={_PROPERTIES}", unit])[1].splitlines():
         key, _, value = line.partition("=")
         properties[key] = f"{properties[key]}\n{value}" if key in properties else value
+    _log.debug("systemctl show %s: %s", unit, [properties.get(key) for key in ("ActiveState", "SubState", "MainPID")])
     return properties
 
 
@@ -40,7 +45,7 @@ def command_line(properties: dict[str, str]) -> list[str]:
 
 
 def command(words: list[str]) -> str:
-    """For ExecStart. systemd expands % in every word, and $ in all but the program's."""
+    """Quote a command for ExecStart. systemd expands % in every word, and $ in all but the program's."""
     plain = [words[0], *(word.replace("$", "$$") for word in words[1:])]
     return " ".join(json.dumps(word.replace("%", "%%"), ensure_ascii=False) for word in plain)
 
@@ -50,19 +55,21 @@ def environment_files(properties: dict[str, str]) -> list[str]:
 
 
 def control(*words: str) -> None:
+    _log.debug("systemctl %s", " ".join(words), extra=progress.CHANGE)
     status, text = output(["systemctl", *words], 120)
     if status:
+        _log.debug("systemctl failed: %s", text.strip())
         raise Day2Error(f"`systemctl {' '.join(words)}` failed: {text.strip()}")
 
 
 def restart(unit: str) -> None:
-    """Do not wait: etcd reports ready only with a quorum."""
-    output(["systemctl", "reset-failed", unit])
+    """Restart a unit without waiting for it: etcd reports ready only with a quorum."""
+    _reset_failed(unit)
     control("restart", "--no-block", unit)
 
 
 def hold(unit: str) -> None:
-    """Stop it, and keep anything from starting it: a reboot too."""
+    """Stop a unit, and keep anything from starting it, even a reboot."""
     path = _hold_file(unit)
     files.place(files.Write(path, f"[Unit]\nConditionPathExists=!{path}\n".encode(), 0o644))
     control("daemon-reload")
@@ -70,14 +77,21 @@ def hold(unit: str) -> None:
 
 
 def release(unit: str) -> None:
+    """Undo `hold`, and start the unit."""
     files.place(files.Write(_hold_file(unit), None))
     control("daemon-reload")
-    output(["systemctl", "reset-failed", unit])
+    _reset_failed(unit)
     control("start", "--no-block", unit)
 
 
 def is_held(unit: str) -> bool:
     return os.path.exists(_hold_file(unit))
+
+
+def _reset_failed(unit: str) -> None:
+    """Clear the unit's start limit. This fails, harmlessly, for a unit that is not loaded."""
+    _log.debug("systemctl reset-failed %s", unit)
+    output(["systemctl", "reset-failed", unit])
 
 
 def _hold_file(unit: str) -> str:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import os
 
 from ..config.args import items
 from ..config.components import APISERVER, CONTROLLER_MANAGER
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from ..pki.keys import load_key, pins_in, public_pem
 from .host import Host
+
+log = logging.getLogger(__name__)
 
 _SIGNING = {APISERVER: "service-account-signing-key-file", CONTROLLER_MANAGER: "service-account-private-key-file"}
 
@@ -26,15 +28,16 @@ def verifying_files(host: Host) -> list[str]:
 
 
 def signer_pem(host: Host) -> str:
-    """The public half. Empty if the key cannot be read."""
-    for path in signing_files(host)[:1]:
-        with contextlib.suppress(FormatError):
-            return public_pem(load_key(host.read(path) or b"").public_key()).decode()
+    """Return the public half of the signing key, as PEM, or "" if the key cannot be read."""
+    paths = signing_files(host)
+    if paths:
+        with log_and_ignore(log, f"{paths[0]} cannot be read", FormatError):
+            return public_pem(load_key(host.read(paths[0]) or b"").public_key()).decode()
     return ""
 
 
 def keys_in(host: Host, path: str) -> set[str]:
-    """Return the pins of a file's keys. A file without any is an error that names it."""
+    """Return the pins (public key hashes) of a file's keys. A file without any is an error that names it."""
     try:
         data = host.read(path)
         found = pins_in(data or b"")
@@ -49,6 +52,6 @@ def accepted(host: Host) -> set[str]:
     """Return the pins of the keys that are known to verify tokens. `unreadable_files` names a damaged file."""
     found: set[str] = set()
     for path in verifying_files(host):
-        with contextlib.suppress(FormatError):
+        with log_and_ignore(log, f"{path} cannot be read", FormatError):
             found |= pins_in(host.read(path) or b"")
     return found

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
+import logging
 import os
 import shlex
 from typing import Any
@@ -13,20 +13,23 @@ from ..config.args import Flags, is_true, last, parse_argv, same
 from ..config.components import KUBELET
 from ..config.envfile import EnvFile, flags_of
 from ..config.flag_changes import differences
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from . import processes, systemd
 from .component import Component
 from .processes import Process
 from .references import Reader
 
-# Tells a client certificate that we put in the kubelet's store, which needs a restart, from one that it got itself.
+log = logging.getLogger(__name__)
+
+# The kubelet's store is its folder of rotating certificates. This suffix marks a client certificate that we put there,
+# which needs a restart, unlike one that the kubelet got itself.
 OUR_STORE_SUFFIX = "-day2.pem"
 
 
 class Unit(Component):
     def read_environment(self, properties: dict[str, str]) -> None:
         self.environment: dict[str, str] = {}
-        with contextlib.suppress(ValueError):
+        with log_and_ignore(log, f"the Environment of {self.name} cannot be parsed", ValueError):
             self.environment.update(word.partition("=")[::2] for word in shlex.split(properties.get("Environment", "")))
         for path in systemd.environment_files(properties):
             try:
@@ -41,7 +44,7 @@ class Unit(Component):
         return all(same(key, [mine.get(key, "")], [theirs.get(key, "")]) for key in {*mine, *theirs})
 
     def starts(self) -> set[str]:
-        """systemd waits before it tries again, so an exit counts as the next attempt."""
+        """Return a string for each start. systemd waits before it tries again, so an exit counts as the next start."""
         unit = systemd.show(self.name)
         over = unit.get("SubState", "").startswith(("auto-restart", "failed"))
         return {f"restart {unit.get('NRestarts')}", *(["exit", "retry"] if over else [])}
@@ -128,11 +131,11 @@ class Kubelet(Unit):
 
     @property
     def assignments(self) -> list[str]:
-        """Where it notes the CPUs and memory that pods have. It does not start if they do not fit its policies."""
+        """The CPU and memory managers' state files. The kubelet does not start if they contradict its policies."""
         return [f"{self.root_dir}/{kind}_manager_state" for kind in ("cpu", "memory")]
 
     def setting(self, flag: str, *keys: str) -> str:
-        """A flag wins over the config file and its drop-ins."""
+        """Return a setting from its flag, or else from `keys` in the config file and its drop-ins."""
         value: Any = self.config
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
@@ -140,7 +143,7 @@ class Kubelet(Unit):
 
     @property
     def has_joined(self) -> bool:
-        """Even if its credentials have been deleted since."""
+        """Whether the node has joined a cluster, even if its credentials have been deleted since."""
         traces = (
             "kubeconfig" in self.flags and os.path.isdir(f"{self.root_dir}/pods") and os.path.exists(self.client_ca)
         )
@@ -182,7 +185,7 @@ class Kubelet(Unit):
         return parse_argv(process.argv)
 
     def loads(self) -> list[str]:
-        """Its configuration, and its credentials apart from those that it rotates or remakes itself."""
+        """Return the kubelet's config files and credentials, apart from those that it rotates or remakes itself."""
         paths = [self.kubeconfig, *self._named_in(self.kubeconfig), self.client_ca, *self.serving_pair]
         paths += [self.source, *self.drop_ins]
         own = [self.serving_store]
@@ -196,7 +199,7 @@ class Kubelet(Unit):
         return os.path.realpath(self.client_store).endswith(OUR_STORE_SUFFIX)
 
     def _unit_flags(self) -> Flags:
-        """What the kubelet would be started with."""
+        """Return the flags that systemd would start the kubelet with."""
         if not systemd.installed(KUBELET):
             return {}
         properties = systemd.show(KUBELET)

@@ -20,7 +20,7 @@ from .references import CREDENTIAL_NAME, Reference, follow, texts_in
 from .static_pod import StaticPod
 from .tolerated import tolerates
 
-# Other people's programs have formats of their own, so only a file that hints at a certificate is worth a word.
+# Other people's programs have formats of their own, so only a file that hints at a certificate is reported.
 _HINT = re.compile(rb"(?i)cert|kubeconfig|\.crt|\.pem")
 
 
@@ -38,8 +38,9 @@ def unreadable_files(host: Host, named_elsewhere: Sequence[str] = ()) -> list[st
 
 
 def _causes(host: Host, known: Sequence[CertificateLocation]) -> Iterator[tuple[str, str]]:
-    for component in (each for name, each in host.components.items() if name != KUBELET):
-        yield from _of_component(host, component)
+    for name, component in host.components.items():
+        if name != KUBELET:
+            yield from _of_component(host, component)
     ours = [os.path.realpath(location.path) for location in known if location.families]
     pods, broken = other_pods(host)
     yield from broken.items()

@@ -1,30 +1,32 @@
-"""Who else holds a file that we renew."""
+"""Find the other users of a renewed file: programs that mount it, and copies of admin.conf in home folders."""
 
 from __future__ import annotations
 
 import base64
-import contextlib
 import glob
+import logging
 import os
 import pwd
 from typing import Iterator, Mapping
 
 from ..config.components import ALL
-from ..errors import FormatError
+from ..errors import FormatError, log_and_ignore
 from ..pki.kubeconfig import CA, CERT, KEY, Kubeconfig
 from . import processes
 from .files import Write, write_to
 from .host import Host
 
+log = logging.getLogger(__name__)
+
 _CNI_FOLDERS = {"/etc/calico/certs": "calico-node", "/etc/cilium/certs": "cilium"}
 
 
 def unmanaged_users(host: Host, path: str) -> list[str]:
-    """Programs that we do not restart: those that mount the file or its folder, and a CNI with a hard link to it."""
+    """Return the programs that use a file and that we do not restart: by a mount, or a CNI's hard link."""
     real = os.path.realpath(path)
     names = set()
     for folder, name in _CNI_FOLDERS.items():
-        with contextlib.suppress(OSError):
+        with log_and_ignore(log, f"the files in {folder} cannot be compared", OSError):
             if any(os.path.samefile(real, other) for other in glob.glob(f"{folder}/*")):
                 names.add(name)
     ours = [each.process() for each in host.consumers.values() if real in each.loads()]
@@ -32,7 +34,9 @@ def unmanaged_users(host: Host, path: str) -> list[str]:
     for process in processes.running():
         is_other = process.program not in (*ALL, "pause") and not process.is_native
         if is_other and places & {(each.device, each.source) for each in process.mounts}:
-            names |= set() if any(one and process.shares_root_with(one) for one in ours) else {process.program}
+            is_restarted = any(one and process.shares_root_with(one) for one in ours)
+            if not is_restarted:
+                names.add(process.program)
     return sorted(names)
 
 
@@ -60,7 +64,9 @@ def _follow_admin_conf(host: Host, old: Kubeconfig, new: Kubeconfig) -> Iterator
 
 def unreadable_user_configs(host: Host) -> Iterator[str]:
     """Warn of each ~/.kube/config that cannot follow a new admin.conf, because it cannot be read."""
-    for path in _user_configs() if host.live else ():
+    if not host.live:
+        return
+    for path in _user_configs():
         try:
             host.read(path)
         except FormatError as error:
@@ -75,7 +81,8 @@ def _user_configs() -> list[str]:
 def _swapped(host: Host, path: str, texts: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Write]:
     try:
         data = host.read(path) or b""
-    except FormatError:
+    except FormatError as error:
+        log.debug("%s is not updated: %s", path, error)
         return
     if texts[CERT][0] in data and texts[KEY][0] in data and path != os.path.realpath(f"{host.dir}/admin.conf"):
         for was, now in texts.values():

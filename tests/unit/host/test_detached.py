@@ -19,8 +19,9 @@ def test_a_crash_is_raised_in_the_caller():
 
 
 def test_work_that_is_killed_has_failed_and_may_have_changed_things():
-    result = detached.run(lambda: os.kill(os.getpid(), signal.SIGKILL))
-    assert result["failed"] and result["changed"] and "Run again" in result["msg"]
+    with pytest.raises(detached.Killed, match="Run again") as raised:
+        detached.run(lambda: os.kill(os.getpid(), signal.SIGKILL))
+    assert raised.value.result == {"changed": True}
 
 
 def test_it_ends_although_its_caller_is_killed(tmp_path):

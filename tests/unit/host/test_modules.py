@@ -33,7 +33,7 @@ def call(folder, module, *flags, **args):
         text=True,
         check=False,
     )
-    assert "Traceback" not in done.stdout + done.stderr
+    assert "Traceback" not in done.stdout + done.stderr and "met an unexpected error" not in done.stdout
     return json.loads(done.stdout[done.stdout.index("=> {") + 3 :])
 
 

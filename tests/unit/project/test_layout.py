@@ -17,7 +17,7 @@ LIBRARY = ROOT / "plugins/module_utils"
 # Lowest first.
 LAYERS = (
     "errors libraries progress clock records config pki clients node cluster checks engine features"
-    " checkup renewal turns recording outgoing unattended entry"
+    " checkup renewal turns recording outgoing debug_log unattended module_call entry"
 )
 LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}
 FEATURES = sorted(path.parent.name for path in LIBRARY.glob("features/*/__init__.py"))

@@ -50,9 +50,9 @@ def main(options_path: str) -> int:
             log.debug("step %s", step.__name__.lstrip("_"))
             # Every run rewrites the metrics, and the logs of idle runs would displace the useful ones.
             run_log.notices_changes = step is not _write_textfile
-            error = _error_of(step, options)
-            if error:
-                _print(options, ERROR, *filter(None, (error, run_log.failed(error))))
+            failure = _error_of(step, options)
+            if failure:
+                _print(options, ERROR, *filter(None, (failure, run_log.failed(failure))))
                 status = 1
     return status
 

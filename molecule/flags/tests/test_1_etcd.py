@@ -64,5 +64,5 @@ def test_metrics_from_a_variable(cluster, figure):
     ],
 )
 def test_what_would_break_restarts_nothing(cluster, variables, says):
-    with cluster.unchanged(state=True):
+    with cluster.unchanged(state=True, but_logs=True):
         cluster.play("reconcile", **variables).fails(says, "Nothing was changed")

@@ -59,6 +59,7 @@ class Plays:
         )
         self.raw = done.stdout
         assert (done.returncode == 0) == ok and "Traceback" not in self.raw, self.raw
+        assert "met an unexpected" not in self.raw, self.raw
         # Before 2.19, ansible-core wraps a warning at spaces and after hyphens.
         return " ".join(re.sub(r"(?<=\w-)\n", "", self.raw).split())
 

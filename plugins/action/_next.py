@@ -53,7 +53,8 @@ class ActionModule(Action):
         if isinstance(step, UserTasks):
             own = {"task_file": step.files.get(self.host, ""), "variables": step.variables.get(self.host, {})}
             return {"file": "user_tasks.yml", "title": step.title, **own}
-        first = next(host for host in driver.hosts() if host in self.vars["ansible_play_batch"])
+        running = driver.team.running(self.vars)
+        first = next(host for host in driver.hosts() if host in running)
         return {
             "file": "branches.yml",
             "title": step.title,

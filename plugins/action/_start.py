@@ -60,7 +60,7 @@ class ActionModule(Action):
         order = plain(self.vars["ansible_play_batch"]) if self._keeps_lockstep else [self.host]
         team = Team(name, self.inventory, order, check_mode=self.check_mode, is_strict=self._task.any_errors_fatal)
         task = self.task_id if self._keeps_lockstep else f"{self.task_id}/{self.host}"
-        members.join(self.state, self.host, self.play, task, team)
+        members.join(self.state, self.host, self.play, task, team, plain(self.vars["ansible_play_hosts_all"]))
 
     def _read(self, name: str, settings: dict[type, Settings]) -> Json:
         """Fill in the settings. Return no failure."""

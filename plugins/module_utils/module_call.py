@@ -24,7 +24,7 @@ def result_of(module: Any, kind: type[Any], operation: Callable[[Any], Json]) ->
     options = record(kind, values)
     # discovery_kubeconfig has a state folder too, though its options are no HostOptions.
     host_options = options if isinstance(options, HostOptions) else record(HostOptions, values)
-    keeps_log = "state_dir" in module.params and not module.check_mode and getattr(kind, "keeps_log", True)
+    keeps_log = "state_dir" in module.params and not module.check_mode and getattr(options, "keeps_log", True)
 
     with debug_log.capture(_heading(kind, values, controller)) as run_log:
         try:

@@ -80,7 +80,7 @@ class Run:
     def wait(self):
         self.status = self.process.wait()
         self.seconds = time.monotonic() - self._began
-        assert "Traceback" not in self.raw and "met an unexpected error" not in self.raw, repr(self)
+        assert "Traceback" not in self.raw and "met an unexpected" not in self.raw, repr(self)
         assert "PRIVATE KEY" not in self.raw
         return self
 

@@ -58,7 +58,7 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
     else:
         closing.lines = summary.after_success(run_id, whole, seconds, team.check_mode)
 
-    closing.failures = {host: each for host, each in own.errors.items() if host in variables["ansible_play_batch"]}
+    closing.failures = {host: each for host, each in own.errors.items() if host in team.running(variables)}
     if own.has_failed and not closing.failures and own.has_stopped:
         closing.failures = {controller.host: HostError("\n".join(summary.errors(own)))}
     closing.publisher = controller.host

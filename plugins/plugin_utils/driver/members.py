@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Mapping
+from typing import Any, Mapping, Sequence
 
 from ..inventory import Inventory
 from ..run_state import RunState
@@ -24,8 +24,14 @@ class Team:
     check_mode: bool = False
     is_strict: bool = False
     hosts: list[str] = field(default_factory=list)
+    # Those of them that Ansible counts as failed. After any_errors_fatal it still runs a `rescue` for such a host.
+    in_rescue: list[str] = field(default_factory=list)
     # From the first step on, nobody can join.
     has_begun: bool = False
+
+    def running(self, variables: Mapping[str, Any]) -> set[str]:
+        """Return the hosts that Ansible still runs tasks for."""
+        return {*variables["ansible_play_batch"], *self.in_rescue}
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,8 @@ class _Batches:
     count: int = 0
 
 
-def join(state: RunState, host: str, play: str, task: str, new: Team) -> None:
-    """Put the host into the team that this task starts. `new` describes that team."""
+def join(state: RunState, host: str, play: str, task: str, new: Team, all_hosts: Sequence[str] = ()) -> None:
+    """Put the host into the team that this task starts. `new` describes that team, and `all_hosts` are the play's."""
     with state.held(LatestRole, host) as latest, state.held(_Batches, task) as batches:
         count = latest.counts[play, new.operation] = latest.counts.get((play, new.operation), 0) + 1
         if state.read(Team, f"{task}/{batches.count}").has_begun:
@@ -67,6 +73,9 @@ def join(state: RunState, host: str, play: str, task: str, new: Team) -> None:
         if not state.find(RoleProgress, team.role):
             state.write(RoleProgress(), team.role)
         team.hosts.append(host)
+        if host not in team.order:
+            team.in_rescue.append(host)
+            team.order = [each for each in all_hosts if each in (*team.order, host)]
         state.write(team, latest.team)
 
 

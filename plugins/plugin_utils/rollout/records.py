@@ -104,7 +104,7 @@ def _checked(run: Run, reports: Reports, is_required: bool) -> Reports:
 
 def _complete(controller: Controller, own: Mapping[str, _Comparison], dropped: list[str]) -> dict[str, _Comparison]:
     """Add these comparisons. Return those of all control-plane hosts of the play, or none while one is missing."""
-    in_play = set(controller.vars["ansible_play_hosts"]) - set(dropped)
+    in_play = {*controller.vars["ansible_play_hosts"], *own} - set(dropped)
     hosts = [host for host in controller.inventory.control_plane if host in in_play]
     with controller.state.held(_Comparisons, controller.play) as known:
         known.by_host.update(own)

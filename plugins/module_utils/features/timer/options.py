@@ -29,6 +29,11 @@ class Options(HostOptions):
     # That archive's SHA-256. If it is given instead, the step only reports how the installed timer differs.
     program_digest: str = ""
 
+    @property
+    def keeps_log(self) -> bool:
+        """False for a comparison, since `check` writes nothing."""
+        return not self.program_digest
+
     def own_settings(self) -> Json:
         """Return the settings to store, but for the kubelets' names."""
         settings = {**self.settings, "host_name": self.host.name, "etcd_cert_dir": self.host.etcd_cert_dir}

@@ -81,7 +81,7 @@ class StepAction(HostAction):
         changed = bool(report.get("changed"))
         if has_failed(report):
             what = "is unreachable" if report.get("unreachable") else "has failed in this step"
-            self.say([f"{self.host} {what}. The summary says why."])
+            self.say([f"{self.host} {what}. The reason follows."])
             return {"changed": changed, "skipped": not changed, **self.for_ansible}
         shown = {key: value for key, value in report.items() if key not in ("diff", "printed")}
         return {"changed": changed, "report": shown, **self.for_ansible}

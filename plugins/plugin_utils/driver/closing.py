@@ -44,15 +44,15 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         role.ended_hosts += team.order
     whole, seconds = role.outcome, time.time() - role.began
     to_come = set(variables["ansible_play_hosts"]) - set(role.ended_hosts)
-    if whole.has_failed and (own.has_failed or not to_come):
+    if driver.operation.is_read_only:
+        closing.lines = summary.after_reading(own) if own.has_failed else []
+    elif whole.has_failed and (own.has_failed or not to_come):
         left = states.Left()
         if whole.has_turns and not team.check_mode:
             left = states.after_failure(controller, run_id, whole.errors, whole.undone_runs)
         may_limit = driver.operation.restarts is not None and not driver.operation.needs_lockstep
         shown = replace(whole, next_step=whole.next_step or left.advice(whole))
         closing.lines = summary.after_failure(run_id, shown, seconds, team.check_mode, left.lines, may_limit)
-    elif driver.operation.is_read_only:
-        closing.lines = []
     elif to_come:
         closing.lines = summary.after_batch(team.hosts, len(to_come)) if own.changed else []
     else:

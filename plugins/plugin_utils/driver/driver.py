@@ -18,7 +18,7 @@ from . import diffs
 from .members import LatestRole, Member, Team
 from .operation import Operation
 from .outcome import Outcome
-from .run import Ending, Run, Scope, Step, next_step
+from .run import Ending, Run, Scope, Step, Stopped, next_step
 from .steps import AskPeers, Branch, Branches, Controller, OnHosts, Reports, UserTasks, Work, has_failed
 
 _NO_REPORT = {"failed": True, "msg": "A task has failed there, or has not reached the host. Ansible's error is above."}
@@ -165,8 +165,9 @@ class Driver:
     def _all_steps(self, run: Run) -> None:
         members = {host: self._member(host) for host in self.team.hosts}
         run.fail({host: member.error for host, member in members.items() if member.error})
-        if run.hosts or not run.outcome.errors:
-            self.operation.steps(run)
+        if run.outcome.errors and not run.hosts:
+            raise Stopped
+        self.operation.steps(run)
 
     def _result_of(self, step: Step, place: Place) -> Reports | list[Ending]:
         if isinstance(step, Branches):

@@ -94,11 +94,20 @@ class Calls:
         return self.calls[0].module
 
     def __call__(self, link: Link) -> Json:
-        answers = [link.call(each) for each in self.calls]
-        errors = [str(each.get("msg")) for each in answers if each.get("failed")]
-        failure = {"failed": True, "msg": "\n".join(dict.fromkeys(errors))} if errors else {}
-        diffs = [diff for each in answers for diff in each.pop("diff", [])]
-        return {"changed": any(each.get("changed") for each in answers), "answers": answers, "diff": diffs, **failure}
+        answers = []
+        for call in self.calls:
+            answers.append(link.call(call))
+            if answers[-1].get("unreachable"):
+                break
+        report = {
+            "changed": any(each.get("changed") for each in answers),
+            "answers": answers,
+            "diff": [diff for each in answers for diff in each.pop("diff", [])],
+        }
+        errors = dict.fromkeys(str(each.get("msg")) for each in answers if has_failed(each))
+        if not errors:
+            return report
+        return {**report, "unreachable" if answers[-1].get("unreachable") else "failed": True, "msg": "\n".join(errors)}
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,12 @@ def after_failure(
     return lines
 
 
+def after_reading(outcome: Outcome) -> list[str]:
+    """Return the summary of a playbook that only reads, after it has failed on some hosts."""
+    where = f" on {some(list(outcome.errors))}" if outcome.errors else ""
+    return [f"This check has failed{where}.", *(line for text in errors(outcome) for line in text.splitlines())]
+
+
 def errors(outcome: Outcome) -> Iterator[str]:
     """Yield each distinct error once, with the hosts that have it."""
     for first, *others in alike(outcome.errors):

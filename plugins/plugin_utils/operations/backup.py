@@ -36,6 +36,11 @@ class Backup(Settings):
 
 def steps(run: Run) -> None:
     restart, inventory = run.settings(Restart), run.inventory
+    in_play = run.once(lambda controller: set(controller.vars["ansible_play_hosts"]) & set(inventory.trusted))
+    if in_play and not run.hosts:
+        return
+    if not in_play <= set(run.team_hosts):
+        raise Day2Error("An archive needs all etcd and control-plane hosts of the play at once. Use no serial.")
     calls = {
         host: Call("backup", {"step": "offer", "api_servers": restart[host].api_servers})
         for host in run.among(inventory.control_plane)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils.config.components import APISERVER
+from ...module_utils.pki.rotation import RETIRE
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
 from ..phases.encryption import reach_goal
@@ -20,15 +21,15 @@ def steps(run: Run) -> None:
     goal = run.first(Encryption)
     # A run that was cut short may have left the flag unrecorded, and the next stage encrypts.
     records.record(run, {}, roll_follows=True)
-    has_acted = reach_goal(run, run.settings(Encryption))
-    if run.check_mode and has_acted:
+    stages = reach_goal(run, run.settings(Encryption))
+    if run.check_mode and stages:
         return
     states = {
         ENABLED: f"Encryption at rest is on for {', '.join(goal.resources)}.",
         ROTATE: "Encryption at rest is on, with a new key.",
         DISABLED: "Encryption at rest with a key on the hosts is off.",
     }
-    run.outcome.conclusion = [states[goal.goal], *([_BACK_UP] if has_acted and goal.goal != DISABLED else [])]
+    run.outcome.conclusion = [states[goal.goal], *([_BACK_UP] if RETIRE in stages and goal.goal != DISABLED else [])]
 
 
 OPERATION = Operation(

@@ -38,6 +38,7 @@ _SWAP_HALF_DONE = (
     "The restore is half done, and what it has stopped stays down. The old data is kept. Repair the cause, then run the"
     " same command again to finish."
 )
+_SERVED = "The archive's data is in place and served. Repair the cause, then run the same command again to finish."
 _KEYS_HALF_DONE = (
     "The archive is restored, and the cluster serves it. But recording today's flags, or bringing the data under"
     " today's encryption key, has failed. Every key that the data needs stays in the file. Repair the cause, then run"
@@ -73,24 +74,27 @@ def steps(run: Run) -> None:
     reports = run.call("Read where each host stands", {host: _call(run, host, "observe") for host in trusted})
     request = Request(**settings.options("archive", "identity", "confirm", "force", "leave_out"))
     decision = run.once(decide, request, reports)
+    stages = [f"Stage {number} of {len(_STAGES)}: {title}." for number, title in enumerate(_STAGES, 1)]
+    run.show_plan([*decision.lines, *(stages if decision.swaps else [])])
     if decision.acts:
-        stages = [f"Stage {number} of {len(_STAGES)}: {title}." for number, title in enumerate(_STAGES, 1)]
-        run.show_plan([*decision.lines, *stages])
         _rehearse(run, decision, trusted)
-    else:
-        run.show_plan(decision.lines)
     if run.check_mode:
         _say_what_would_be_lost(run, decision)
         return
     if decision.acts:
         _swap(run, decision, trusted)
     _bring_up_to_date(run, decision)
-    run.outcome.conclusion = [f"The cluster serves the data of {settings.archive}."]
+    if decision.swaps:
+        run.outcome.conclusion = [f"The cluster serves the data of {settings.archive}."]
+
+
+def _begin_stage(run: Run, decision: Decision, number: int) -> None:
+    if decision.swaps and not run.check_mode:
+        run.begin_stage(number, len(_STAGES), f"{_STAGES[number - 1]}.")
 
 
 def _rehearse(run: Run, decision: Decision, hosts: list[str]) -> None:
-    if not run.check_mode:
-        run.begin_stage(1, len(_STAGES), f"{_STAGES[0]}.")
+    _begin_stage(run, decision, 1)
     work = {
         host: functools.partial(
             _send_and_rehearse,
@@ -137,11 +141,11 @@ def _say_what_would_be_lost(run: Run, decision: Decision) -> None:
 
 def _swap(run: Run, decision: Decision, hosts: list[str]) -> None:
     """Every host ends each step before any begins the next, and each step can be repeated."""
-    run.begin_stage(2, len(_STAGES), f"{_STAGES[1]}.")
-    run.outcome.next_step = _SWAP_HALF_DONE
+    _begin_stage(run, decision, 2)
+    run.outcome.next_step = _SWAP_HALF_DONE if decision.swaps else _SERVED
     for step, title in _SWAP.items():
         run.call(title, {host: _call(run, host, step, decision) for host in hosts})
-    run.outcome.next_step = "The archive's data is in place and served. Run the same command again to finish."
+    run.outcome.next_step = _SERVED
     if decision.cas:
         calls = Calls([Call("ca_rotation", {"step": "publish", **each}) for each in decision.cas])
         title = "Give the cluster the CAs that have been replaced since the backup"
@@ -150,14 +154,14 @@ def _swap(run: Run, decision: Decision, hosts: list[str]) -> None:
 
 
 def _bring_up_to_date(run: Run, decision: Decision) -> None:
-    if decision.acts:
-        run.begin_stage(3, len(_STAGES), f"{_STAGES[2]}.")
-    run.outcome.next_step = _KEYS_HALF_DONE
+    _begin_stage(run, decision, 3)
+    run.outcome.next_step = _SERVED
     calls = {host: _call(run, host, "refresh", decision) for host in run.hosts}
     batch = run.first(Rollout).worker_batch
     run.call("Have the other nodes report anew", calls, throttle=batch)
     # A restore rewinds every field of kubelet-config, and not only ours.
     kubelets.record(run, all_fields=True)
+    run.outcome.next_step = _KEYS_HALF_DONE
     records.record(run, {})
     if run.inventory.control_plane:
         reach_goal(run, run.settings(EncryptionAfterRestore), numbers_stages=False)

@@ -175,7 +175,9 @@ def _restart_workloads(run: Run, title: str) -> None:
 
 def _plan(run: Run, settings: Rotation) -> list[str]:
     lines, is_cluster_ca = stage_lines(moves_of(settings.stage), _TITLES), settings.families == [_CLUSTER_CA]
-    lines.append(f"What loads {', '.join(settings.families)} or a certificate of it is restarted, one host at a time.")
+    lines.append(
+        f"Whatever has yet to load the new files of {', '.join(settings.families)} is restarted, host by host."
+    )
     if is_cluster_ca and settings.restarts_workloads and settings.stage in (TRUST, ISSUE):
         lines.append("The workloads whose pods may know only the old CA are restarted.")
     serves_any = any(each.kubelet_serves for each in run.settings(Rotation).values())

@@ -10,7 +10,7 @@ from ...module_utils.features.key_rotation.names import TOKENS
 from ...module_utils.pki.rotation import ABORT, ISSUE, RETIRE, TRUST
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
-from ..driver.steps import Call, Reports
+from ..driver.steps import Call, Reports, has_failed
 from ..phases import keys
 from ..phases.keys import Key
 from ..phases.rotations import begin_move, half_done, moves_of, stage_lines
@@ -78,7 +78,7 @@ def _choose(stage: str, nodes: Reports, forced: bool, control_plane: Reports) ->
 
 def _plan(run: Run, settings: Rotation) -> list[str]:
     lines, hosts = stage_lines(moves_of(settings.stage), _TITLES), ", ".join(run.inventory.control_plane)
-    lines.append(f"What loads the key is restarted on {hosts}, one host at a time.")
+    lines.append(f"On {hosts}, whatever has yet to load the keys is restarted, one host at a time.")
     if settings.restarts_workloads and settings.stage != TRUST:
         lines.append("The workloads whose pods may hold a token of the key that goes are restarted.")
     return lines
@@ -89,6 +89,9 @@ def _tokens_on_workers(run: Run) -> Reports:
     workers = [host for host in run.hosts if host not in run.inventory.control_plane]
     call = Call("key_rotation", {"step": "node"})
     reports = run.attempt("Find the tokens that each node's pods have", dict.fromkeys(workers, call))
+    for host, report in reports.items():
+        if has_failed(report):
+            run.warn(f"{host} could not be asked for its pods' tokens: {report.get('msg')}")
     return {host: report for host, report in reports.items() if "tokens" in report}
 
 

@@ -31,6 +31,10 @@ _HALF_DONE = (
     " Repair the cause, then run the same command again: it goes on from the stage {stage}. Run no Kubespray and no"
     " `kubeadm upgrade` before that."
 )
+_ONLY_CHECKS_LEFT = (
+    "The stage retire is complete. Repair the cause, then run day2.kubeadm.encryption with day2_encryption={goal} to"
+    " finish."
+)
 # A stage that is still not complete after this many rolls never will be.
 _TRIES = 2
 
@@ -51,8 +55,8 @@ class _Stages:
         self.index = self.names.index(stage, self.index)
 
 
-def reach_goal(run: Run, settings: Mapping[str, Encryption], numbers_stages: bool = True) -> bool:
-    """Make one move after another, and then erase the old values from etcd's files. Return whether a stage was due."""
+def reach_goal(run: Run, settings: Mapping[str, Encryption], numbers_stages: bool = True) -> list[str]:
+    """Make one move after another, and then erase the old values from etcd's files. Return the stages that were due."""
     stages = _Stages()
     while True:
         key = Key(ENCRYPTION, {host: each.options() for host, each in settings.items()})
@@ -61,17 +65,19 @@ def reach_goal(run: Run, settings: Mapping[str, Encryption], numbers_stages: boo
         move = keys.next_move(run, reports, functools.partial(encryption_move, goal))
         _warn(run, move, next(iter(settings.values())))
         if move.hosts:
-            _begin(run, stages, move, reports, numbers_stages)
+            _begin(run, stages, move, reports, goal, numbers_stages)
         if move.rewrites:
             keys.rewrite(run, key, move)
         if run.check_mode:
             keys.predict(run, key, reports, move, move.stage)
-            return bool(move.hosts)
+            return stages.names
         if move.hosts:
             keys.carry_out(run, key, move)
+        if move.stage == RETIRE and numbers_stages:
+            run.outcome.next_step = _ONLY_CHECKS_LEFT.format(goal=DISABLED if goal == DISABLED else ENABLED)
         if move.is_last:
             _erase_old_values(run, key, reports)
-            return bool(stages.names)
+            return stages.names
         if move.stage == RETIRE and goal == ROTATE:
             # The key has been replaced, so all that is left is to see that encryption stays on.
             settings = {host: replace(each, goal=ENABLED, resources=[]) for host, each in settings.items()}
@@ -86,7 +92,7 @@ def _foreseen(stage: str, reports: Reports) -> list[str]:
     return [stage, *(rotations if any(each["due"] for each in reports.values()) else [])]
 
 
-def _begin(run: Run, stages: _Stages, move: Move, reports: Reports, numbers_stages: bool) -> None:
+def _begin(run: Run, stages: _Stages, move: Move, reports: Reports, goal: str, numbers_stages: bool) -> None:
     stages.reach(move.stage, reports)
     if stages.tries > _TRIES:
         left = [f"{host} ({'; '.join(each['unfinished'])})" for host, each in reports.items() if each["unfinished"]]
@@ -96,8 +102,10 @@ def _begin(run: Run, stages: _Stages, move: Move, reports: Reports, numbers_stag
         f"Stage {index + 1} of {total}: {_TITLES[name]}." + " An earlier run has done that." * (index < stages.index)
         for index, name in enumerate(stages.names)
     ]
-    restarts = f"Each stage restarts kube-apiserver on {', '.join(reports)}, one host at a time."
-    run.show_plan([*lines, restarts, "Last, etcd is compacted and defragmented, if it can spare a member."])
+    lines.append(f"A stage that changes its file restarts kube-apiserver on {', '.join(reports)}, one host at a time.")
+    if goal != DISABLED:
+        lines.append("Last, etcd is compacted and defragmented, if it can spare a member.")
+    run.show_plan(lines)
     if run.check_mode:
         return
     if numbers_stages:

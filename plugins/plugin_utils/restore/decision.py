@@ -48,6 +48,11 @@ class Decision:
     # The CAs that have been replaced since the backup, each with its `family` and `target`.
     cas: list[Json] = field(default_factory=list)
 
+    @property
+    def swaps(self) -> bool:
+        """Whether this run replaces etcd's data, and does not merely finish the checks of an earlier one."""
+        return bool(self.acts and self.plan and not self.plan.only_checks)
+
 
 def decide(controller: Controller, asked: Request, reports: Reports) -> Decision:
     controller.activity = "Reading the archive"

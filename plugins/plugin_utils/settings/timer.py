@@ -37,8 +37,13 @@ class Timer(Settings):
             "api_servers": restart.api_servers,
             "first_etcd": source.inventory.first_etcd,
         }
-        schedule: Json = {name: variables.text(f"day2_timer_{name}") for name in ("state", "calendar", "random_delay")}
-        return cls({**schedule, "take_over": variables.flag("day2_timer_take_over")}, settings)
+        schedule = {
+            "state": variables.choice("day2_timer_state", ("present", "absent")),
+            "calendar": variables.text("day2_timer_calendar"),
+            "random_delay": variables.text("day2_timer_random_delay"),
+            "take_over": variables.flag("day2_timer_take_over"),
+        }
+        return cls(schedule, settings)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,9 @@ def keys_on_host(tmp_path, goal, variables, rules, path=FILE):
         config = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": rules}
         (folder.pki / os.path.basename(path)).write_text(yaml.safe_dump(config))
         folder.manifest(API, {**FLAGS[API], FLAG: path})
-    return EncryptionKeys(record(Options, folder.options(kind="encryption", desired=desired(goal, variables).options())))
+    return EncryptionKeys(
+        record(Options, folder.options(kind="encryption", desired=desired(goal, variables).options()))
+    )
 
 
 @pytest.mark.parametrize(

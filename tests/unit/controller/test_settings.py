@@ -183,6 +183,7 @@ GIVEN = {
         ("backup", "day2_backup_recipients", [RECIPIENT, "--output=/x"], "must list age public keys"),
         ("backup", "day2_backup_keep", 0, "1 or more, or to all"),
         ("backup", "day2_backup_keep", -1, "a whole number"),
+        ("timer", "day2_timer_state", "enabled", "one of present, absent"),
         ("timer", "day2_validity", "30d", "no longer than day2_renew_before"),
         ("timer", "day2_timer_backup_dir", "backups", "an absolute path"),
         ("restore", "day2_restore_from", "/no/such.tar.age", "is not a file on the controller"),

@@ -10,7 +10,7 @@ from ..rollout import states
 from . import summary
 from .driver import Driver
 from .outcome import HostError, Outcome
-from .progress import RoleProgress
+from .progress import LatestRoll, RoleProgress
 from .steps import Controller
 
 
@@ -43,6 +43,8 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         role.outcome.add(own)
         role.ended_hosts += team.order
     whole, seconds = role.outcome, time.time() - role.began
+    if driver.operation.restarts is not None:
+        controller.state.write(LatestRoll(whole.has_stopped), controller.play)
     to_come = set(variables["ansible_play_hosts"]) - set(role.ended_hosts)
     if driver.operation.is_read_only:
         closing.lines = summary.after_reading(own) if own.has_failed else []
@@ -54,13 +56,13 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         shown = replace(whole, next_step=whole.next_step or left.advice(whole))
         closing.lines = summary.after_failure(run_id, shown, seconds, team.check_mode, left.lines, may_limit)
     elif to_come:
-        closing.lines = summary.after_batch(team.hosts, len(to_come)) if own.changed else []
+        closing.lines = summary.after_batch(run_id, own, team.hosts, len(to_come)) if own.changed else []
     else:
         closing.lines = summary.after_success(run_id, whole, seconds, team.check_mode)
 
     closing.failures = {host: each for host, each in own.errors.items() if host in team.running(variables)}
-    if own.has_failed and not closing.failures and own.has_stopped:
-        closing.failures = {controller.host: HostError("\n".join(summary.errors(own)))}
+    if own.has_stopped and (own.refusal or not closing.failures):
+        closing.failures.setdefault(controller.host, HostError("\n".join(summary.errors(own))))
     closing.publisher = controller.host
     errors = {host: each.message for host, each in {**closing.failures, **whole.errors}.items()}
     closing.published = {

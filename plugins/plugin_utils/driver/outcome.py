@@ -23,6 +23,8 @@ class Outcome:
     changed: bool = False
     # What was done, by host or by the name of something that the cluster shares.
     done: dict[str, list[str]] = field(default_factory=dict)
+    # The hosts with certificates that wait for an outside CA.
+    left_due: list[str] = field(default_factory=list)
 
     # These are about rolls: the facts that roles publish, the hosts that leave their turn to the handler, whether a
     # turn was due, whether one has written a file, and the runs that are being undone.
@@ -58,5 +60,6 @@ class Outcome:
             setattr(self, name, getattr(self, name) or getattr(other, name))
         for name in ("refusal", "stages", "conclusion", "undo", "next_step"):
             setattr(self, name, getattr(other, name) or getattr(self, name))
+        self.left_due += other.left_due
         self.deferred += other.deferred
         self.undone_runs += other.undone_runs

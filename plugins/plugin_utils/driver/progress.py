@@ -14,3 +14,10 @@ class RoleProgress:
     # The outcome of the batches that have ended, and their hosts.
     outcome: Outcome = field(default_factory=Outcome)
     ended_hosts: list[str] = field(default_factory=list)
+
+
+@dataclass
+class LatestRoll:
+    """Whether the latest role of a play that can roll has stopped. What it has staged must then not be installed."""
+
+    has_stopped: bool = False

@@ -18,16 +18,21 @@ def after_success(run_id: str, outcome: Outcome, seconds: float, check_mode: boo
     if outcome.deferred:
         return [f"The turns of {some(outcome.deferred)} are left to the handler `day2 restart`."]
     if not outcome.changed and not outcome.done:
-        return [NOTHING_DUE, *outcome.conclusion]
+        return ["Nothing was changed." if outcome.left_due else NOTHING_DUE, *outcome.conclusion, *_left_due(outcome)]
     if check_mode:
-        return [_ONLY_PREVIEWED, *outcome.conclusion]
-    undo = [outcome.undo.format(run=run_id)] if outcome.wrote and outcome.undo else []
-    return [f"Run {run_id} is done, after {seconds:.0f}s.", *_done(outcome), *outcome.conclusion, *undo]
+        return [_ONLY_PREVIEWED, *outcome.conclusion, *_left_due(outcome)]
+    return [
+        f"Run {run_id} is done, after {seconds:.0f}s.",
+        *_done(outcome),
+        *outcome.conclusion,
+        *_left_due(outcome),
+        *_undo(run_id, outcome),
+    ]
 
 
-def after_batch(hosts: Sequence[str], to_come: int) -> list[str]:
-    """Under `serial` or the strategy free, the summary waits for the last host."""
-    return [f"Finished with {some(hosts)}. {counted(to_come, 'more host')} of the play to go."]
+def after_batch(run_id: str, outcome: Outcome, hosts: Sequence[str], to_come: int) -> list[str]:
+    """Under `serial` or the strategy free, the summary waits for the last host. That host may skip the role."""
+    return [f"Finished with {some(hosts)}. {counted(to_come, 'more host')} of the play to go.", *_undo(run_id, outcome)]
 
 
 def after_failure(
@@ -85,6 +90,16 @@ def _done(outcome: Outcome) -> list[str]:
     for subject, entries in outcome.done.items():
         subjects_of.setdefault(printable("; then ".join(each.rstrip(".") for each in entries)), []).append(subject)
     return [line for what, names in subjects_of.items() for line in wrapped(f"{some(names)}: {what}", "  ", "    ")]
+
+
+def _left_due(outcome: Outcome) -> list[str]:
+    if not outcome.left_due:
+        return []
+    return [f"Certificates of {some(outcome.left_due)} are still due. Their requests wait in day2_csr_dir."]
+
+
+def _undo(run_id: str, outcome: Outcome) -> list[str]:
+    return [outcome.undo.format(run=run_id)] if outcome.wrote and outcome.undo else []
 
 
 def _them(hosts: Mapping[str, HostError]) -> str:

@@ -19,7 +19,7 @@ def steps(run: Run) -> None:
     must_record = any(each.flags or each.sans for each in pending.values())
     roll = roll_and_record(run, pending, Rules(may_force=False, may_defer=False), must_record)
     if any(KUBELET in report["restarted"] for report in roll.taken.values()):
-        kubelets.finish(run, roll.kubelet_reports())
+        kubelets.finish(run, roll.kubelet_reports(run))
 
 
 OPERATION = Operation(steps, (Restart, Rollout), reuses_settings=True, restarts=ALL, undo=ROLLBACK)

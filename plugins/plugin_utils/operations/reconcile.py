@@ -24,7 +24,9 @@ _VERIFIES_KUBELETS = "kubelet-certificate-authority"
 
 def steps(run: Run) -> None:
     wanted = run.settings(Kubelet)
-    first = kubelet.prepare(run, wanted, Rules(may_force=False)) if wanted else None
+    # With other parts, day2_force_restart is left to their roll, so that no kubelet restarts twice.
+    is_alone = not any(map(run.settings, (Renewal, EtcdRenewal, ControlPlaneFlags)))
+    first = kubelet.prepare(run, wanted, Rules(may_force=is_alone)) if wanted else None
     if first and first.plan.turns:
         rest, seen = _in_two_stages(run, first)
     else:

@@ -8,6 +8,7 @@ from ..driver.run import Run
 from ..phases import certificates
 from ..rollout.roll import Rules, pending_for, roll_and_record
 from ..settings.certificates import Renewal, Signing
+from ..settings.kubespray import EtcdRefresh
 from ..settings.rollout import Restart, Rollout
 
 
@@ -20,7 +21,7 @@ def steps(run: Run) -> None:
 
 OPERATION = Operation(
     steps,
-    (Renewal, Signing, Restart, Rollout),
+    (Renewal, Signing, Restart, Rollout, EtcdRefresh),
     restarts=ALL,
     # A worker must not keep the cluster from being revived.
     tolerates=Tolerate.UNREACHABLE | Tolerate.WORKERS,

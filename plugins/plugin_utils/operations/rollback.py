@@ -48,7 +48,7 @@ def steps(run: Run) -> None:
         run.show_plan([*lines, *plan_lines(roll.plan)])
     rolls.carry_out(run, roll)
     rolls.record_after(run, roll)
-    foreseen = {host: each for host, each in roll.kubelet_reports().items() if each and run.check_mode}
+    foreseen = {host: each for host, each in roll.kubelet_reports(run).items() if each and run.check_mode}
     kubelets.record(run, foreseen)
 
 

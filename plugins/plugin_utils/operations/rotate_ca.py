@@ -22,6 +22,7 @@ from ..rotation.machine import TURN_BACK, Move
 from ..settings.base import Settings, Source, derived, variable
 from ..settings.certificates import Renewal, Signing
 from ..settings.kubelet import Kubelet, serves
+from ..settings.kubespray import EtcdRefresh
 from ..settings.rollout import Restart, Rollout
 from ..settings.variables import Variables
 
@@ -193,7 +194,7 @@ def _call(step: str, family: str, **options: object) -> Call:
 
 OPERATION = Operation(
     steps,
-    (Rotation, Renewal, Signing, Restart, Rollout),
+    (Rotation, Renewal, Signing, Restart, Rollout, EtcdRefresh),
     restarts=ALL,
     needs_lockstep=True,
     tolerates=Tolerate.NOTHING,

@@ -45,7 +45,9 @@ def stage(
     if only_asks:
         for host, names in signed.items():
             paths = [each["path"] for each in requests[host] if each["name"] in names]
-            pending[host].note_staged({"staged": list(names), "paths": paths, "reasons": answers[host]["reasons"]})
+            pending[host].note_staged(
+                {"staged": list(names), "paths": paths, "reasons": answers[host].get("reasons", {})}
+            )
         return answers
     calls = {host: Call("cert_renew", {**options[host], "signed": each}, shape=STAGED) for host, each in signed.items()}
     for host, answer in run.call("Check and stage the signed certificates", calls).items():

@@ -31,4 +31,4 @@ def prepare(run: Run, wanted: Mapping[str, Kubelet], rules: Rules) -> Roll:
 def carry_out(run: Run, roll: Roll) -> None:
     """Take the turns, one node first. Then approve what waits, prove all kubelets, and record what they share."""
     rolls.carry_out(run, roll)
-    kubelets.finish(run, roll.kubelet_reports())
+    kubelets.finish(run, roll.kubelet_reports(run))

@@ -79,7 +79,8 @@ def sign(
         for host, own in unsigned.items()
         if settings[host].csr_dir
     }
-    run.call("Write the requests for the outside CA", by_folder)
+    handed_out = run.call("Write the requests for the outside CA", by_folder)
+    run.outcome.left_due = list(dict.fromkeys([*run.outcome.left_due, *handed_out]))
     by_tasks = {host: own for host, own in unsigned.items() if settings[host].tasks}
     if only_asks:
         outside = {host: dict.fromkeys((each["name"] for each in own), "") for host, own in by_tasks.items()}
@@ -142,7 +143,7 @@ def _hand_out(folder: str, requests: Sequence[Json], only_asks: bool, link: Link
     written = [csr_folder.hand_out(folder, link.host, each, only_asks) for each in requests]
     paths = ", ".join(path for path, _ in written)
     link.warn(f"Have these signed, put each answer beside its request as NAME.crt, and run again: {paths}")
-    return {"changed": any(is_new for _, is_new in written), "printed": True, "msg": f"has requests that wait: {paths}"}
+    return {"changed": any(is_new for _, is_new in written)}
 
 
 def _described(host: str, requests: Sequence[Json], limits: Mapping[str, Json]) -> list[Json]:

@@ -18,13 +18,12 @@ from .. import addresses
 from ..driver.steps import Controller
 from ..host_facts import HostFacts
 from ..redactor import without_sealed
+from ..rollout.pending import ETCD_FILES
 from ..settings.report import Report
 from .comparison import SHAPE, Inventory, Standing, compare
 from .files import render
 from .inputs import as_hosts
 from .table import table
-
-_ETCD_FILES = {"own?": {"*": dict}, "held?": {"*": dict}}
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def _entry(name: str, result: HostResult) -> Json:
 
 def _stale_master_copies(results: Json, master: str) -> Iterator[tuple[str, str]]:
     well_formed = {
-        host: each["etcd_files"] for host, each in results.items() if fits(each.get("etcd_files"), _ETCD_FILES)
+        host: each["etcd_files"] for host, each in results.items() if fits(each.get("etcd_files"), ETCD_FILES)
     }
     held = well_formed.get(master, {}).get("held", {})
     for host, found in well_formed.items():

@@ -8,6 +8,9 @@ from typing import Dict, Iterable
 from ...module_utils.config.components import ALL, is_among
 from ...module_utils.records import Json
 
+_COPY = {"pin": str, "fingerprint": str, "subject": str, "start": str}
+# A host's own certificates for etcd, and the master copies that it holds.
+ETCD_FILES = {"own?": {"*": _COPY}, "held?": {"*": _COPY}}
 # What a call that stages may answer.
 STAGED = {
     "staged?": [str],
@@ -16,10 +19,18 @@ STAGED = {
     "flags?": {"*": dict},
     "lasting?": {"*": dict},
     "pending_restarts?": [str],
-    "etcd_files?": {"own?": {"*": dict}, "held?": {"*": dict}},
+    "etcd_files?": ETCD_FILES,
     "components?": {"*": {"is_pod": bool, "is_amiss": bool}},
     "discovery?": {"*": str},
-    "csrs?": [{"name": str, "path": str, "csr": str, "ca_path": str}],
+    "csrs?": [
+        {
+            "name": str,
+            "path": str,
+            "csr": str,
+            "ca_path": str,
+            **dict.fromkeys(("validity", "issuer", "ca_pins"), object),
+        }
+    ],
     "missing_files?": {"*": [str]},
 }
 

@@ -14,7 +14,7 @@ from ..host_facts import HostFacts
 from ..settings.flags import ControlPlaneFlags
 from ..settings.host import HostSettings
 from ..settings.kubelet import Kubelet
-from ..settings.kubespray import KubesprayAdvice
+from ..settings.kubespray import EtcdRefresh, KubesprayAdvice
 from ..settings.wanted import NAMES
 from . import shared
 from .pending import Pending
@@ -55,7 +55,7 @@ def clock_error(skews: Mapping[str, int], against_controller: bool) -> str | Non
 def _kubespray_warnings(run: Run, pending: Mapping[str, Pending]) -> list[tuple[str, str]]:
     """Return what Kubespray's next run would undo, each with the lines for its inventory that prevent that."""
     found = []
-    for host, advice in run.settings(KubesprayAdvice).items():
+    for host, advice in {**run.settings(KubesprayAdvice), **run.settings(EtcdRefresh)}.items():
         own = pending.get(host, Pending())
         about = [name for name in advice.about if name in own.flags or (name == "SANs" and own.staged)]
         if about:

@@ -46,9 +46,9 @@ class Roll:
     # Once it has been carried out: the reports of its turns.
     taken: Reports = field(default_factory=dict)
 
-    def kubelet_reports(self) -> dict[str, Json | None]:
-        """Return what each kubelet runs with. It is None for a host whose turn is yet to come."""
-        waiting = {*self.deferred, *(turn.host for turn in self.plan.turns)} - set(self.taken)
+    def kubelet_reports(self, run: Run) -> dict[str, Json | None]:
+        """Return what each kubelet runs with. It is None for a host that has not had the turn that it needs."""
+        waiting = {*self.deferred, *run.outcome.errors, *(turn.host for turn in self.plan.turns)} - set(self.taken)
         having = {host: each.lasting[KUBELET] for host, each in self.pending.items() if KUBELET in each.lasting}
         return {host: None if host in waiting else report for host, report in having.items()}
 
@@ -79,7 +79,7 @@ def prepare(run: Run, pending: PendingByHost, rules: Rules, name: str = "", is_p
     deferred = [host for host, each in surveys.items() if each.changed and rules.may_defer and settings[host].defer]
     due = {host: surveys[host] for host in (*run.among(run.inventory.trusted), *run.hosts) if host in surveys}
     due = {host: each for host, each in due.items() if host not in deferred}
-    wants_canary = any(settings[host].canary for host in due) and not shared.has_had_canary(run)
+    wants_canary = any(each.canary for each in settings.values()) and not shared.has_had_canary(run)
     plan = plan_for(due, set(due) - set(run.inventory.trusted), rules.may_revive, wants_canary)
     path = next((each.plan_file for each in settings.values() if each.plan_file), "")
     run.once(plan_file.add, shared.name_roll(run, name), plan.turns, path)
@@ -88,7 +88,7 @@ def prepare(run: Run, pending: PendingByHost, rules: Rules, name: str = "", is_p
 
 def carry_out(run: Run, roll: Roll) -> None:
     """Take the turns of a planned roll, and prove that everything works."""
-    rules, planned = roll.rules, [turn.host for turn in roll.plan.turns]
+    rules, planned = roll.rules, run.among(turn.host for turn in roll.plan.turns)
     for host, own in roll.pending.items():
         run.outcome.renewed[host] = list(dict.fromkeys([*run.outcome.renewed.get(host, []), *own.staged]))
     run.outcome.deferred = list(dict.fromkeys([*run.outcome.deferred, *roll.deferred]))
@@ -101,14 +101,14 @@ def carry_out(run: Run, roll: Roll) -> None:
         run.outcome.has_turns = True
         if roll.plan.revive and not run.check_mode:
             restarted = _revive(run)
-        roll.taken = turns.take_all(run, roll.plan, _host_turns(run, roll, others))
+        roll.taken = turns.take_all(run, _host_turns(run, roll, others))
     for host, report in roll.taken.items():
         restarted[host] = [*restarted.get(host, []), *report["restarted"]]
         if roll.pending[host].undo_run:
             roll.pending[host].lasting.update(report.get("lasting", {}))
     if not run.check_mode:
         _prove(run, roll, restarted)
-    master_copies.refresh(run, shared.etcd_files(run, roll.pending, leaving_out=roll.deferred))
+    master_copies.refresh(run, shared.etcd_files(run, roll.pending, leaving_out=roll.deferred), _after_turns(run))
 
 
 def record_after(run: Run, roll: Roll, must_record: bool = True) -> None:
@@ -151,12 +151,15 @@ def _require_no_failure(run: Run, rules: Rules, first: str) -> None:
 def _host_turns(run: Run, roll: Roll, others: list[str]) -> dict[str, turns.HostTurn]:
     """`others` are all hosts that are to get a turn. Each journal notes them, to tell later whether the run ended."""
     restart, settings, found = run.settings(Restart), run.settings(Rollout), {}
-    alone = [turn.host for turn in roll.plan.turns if not turn.in_batch]
-    for turn in roll.plan.turns:
+    # A host may have dropped out since the plan was made.
+    planned = [turn for turn in roll.plan.turns if turn.host in settings]
+    alone = [turn.host for turn in planned if not turn.in_batch]
+    canary = next((each.canary for each in settings.values() if each.canary), None)
+    for turn in planned:
         host = turn.host
         about = {
             "planned": [] if turn.in_batch else others,
-            "canary": settings[host].canary if turn.is_canary else None,
+            "canary": canary if turn.is_canary else None,
             "has_hook": bool(settings[host].before_turn),
         }
         options = {**restart[host].options(), **roll.pending[host].turn_options(run.id, not run.check_mode)}
@@ -195,6 +198,9 @@ def _prove(run: Run, roll: Roll, restarted: Mapping[str, list[str]]) -> None:
             ignore = [] if proves_all else sorted(set(survey.down) - set(survey.restarted))
             node_lease = proves_all or KUBELET in restarted[host]
             calls[host] = Call("prove", {"timeout": restart[host].timeout, "ignore": ignore, "node_lease": node_lease})
-    # The turns are over, so one host's failure must not keep the others from recording what they run.
-    tolerate = None if run.operation.needs_lockstep else Tolerate.ANYTHING
-    run.call("Prove that everything works", calls, tolerate=tolerate)
+    run.call("Prove that everything works", calls, tolerate=_after_turns(run))
+
+
+def _after_turns(run: Run) -> Tolerate | None:
+    """Once the turns are over, one host's failure must not keep the others from recording what they run."""
+    return None if run.operation.needs_lockstep else Tolerate.ANYTHING

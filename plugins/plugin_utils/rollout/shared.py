@@ -7,7 +7,7 @@ from typing import Collection, Mapping
 
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json
-from ..driver.progress import RoleProgress
+from ..driver.progress import LatestRoll, RoleProgress
 from ..driver.run import Run
 from ..driver.steps import Controller
 from ..report.words import some
@@ -98,6 +98,8 @@ def require_role_goes_on(run: Run) -> None:
     earlier = run.once(lambda controller: controller.state.read(RoleProgress, run.role).outcome)
     if earlier.has_stopped:
         raise Day2Error(f"Not starting the roll on {some(run.hosts)}, since this role has failed on other hosts.")
+    if run.operation.reuses_settings and run.once(lambda each: each.state.read(LatestRoll, each.play)).has_stopped:
+        raise Day2Error("Not starting the handler's roll, since it would install what a failed role has staged.")
 
 
 def clock_skews(run: Run, pending: Mapping[str, Pending]) -> dict[str, int]:

@@ -14,7 +14,7 @@ from ..driver.run import Run, Stopped
 from ..driver.steps import Branch, Call, Link, Reports, has_failed
 from ..settings.rollout import Restart, Rollout
 from . import kubelets, order, plan_file
-from .plan import Plan, Turn
+from .plan import Turn
 from .plan_text import describe_turn
 
 
@@ -52,10 +52,10 @@ class HostTurn:
         return report
 
 
-def take_all(run: Run, plan: Plan, turns: Mapping[str, HostTurn]) -> Reports:
-    """Take the turns in the plan's order, and return the reports of those that have ended well."""
-    workers = run.among(turn.host for turn in plan.turns if turn.in_batch)
-    alone = [turn.host for turn in plan.turns if not turn.in_batch]
+def take_all(run: Run, turns: Mapping[str, HostTurn]) -> Reports:
+    """Take the turns in their order, and return the reports of those that have ended well."""
+    workers = [host for host, each in turns.items() if each.turn.in_batch]
+    alone = [host for host, each in turns.items() if not each.turn.in_batch]
     branches = [Branch(host, [host], functools.partial(_take_batch, [turns[host]])) for host in alone]
     # Hooks and a kubelet's proof must end before the next batch begins. Otherwise a worker begins when another ends.
     has_steps = any(each.settings.has_hooks or each.turn.survey.changes.get(KUBELET) for each in turns.values())

@@ -30,3 +30,12 @@ class KubesprayAdvice(Settings):
             return cls(source.is_kubespray, refreshes)
         with_flags = [*(ETCDS if has(EtcdFlags) else ()), *(CONTROL_PLANE if has(ControlPlaneFlags) else ())]
         return cls(True, refreshes, **inventory_lines(source.wanted, with_flags, with_sans, source.secrets.mask))
+
+
+@dataclass(frozen=True)
+class EtcdRefresh(KubesprayAdvice):
+    """Only the warning about etcd's certificates. It reads no SAN or flag, so a fault in those stops no repair."""
+
+    @classmethod
+    def read(cls, source: Source) -> EtcdRefresh:
+        return cls(source.is_kubespray, source.variables.flag("force_etcd_cert_refresh", True))

@@ -20,6 +20,7 @@
 - name: run | Sum up a failure, and end the play
   day2.kubeadm._finish:
   any_errors_fatal: true
+  ignore_unreachable: false
   when: __day2_round.ends_play
 
 - name: run | Sum up

@@ -194,7 +194,7 @@ def test_an_outside_cas_answers_in_every_form(plays, tmp_path):
     for name in folder.cas:
         (folder.pki / f"{name}.key").rename(folder.pki / f"{name}.away")
     play, csrs = plays.on_folder("renew", folder), tmp_path / "csrs/cp1"
-    plays.run(play, day2_csr_dir="csrs")
+    assert "Certificates of cp1 are still due" in plays.run(play, day2_csr_dir="csrs")
     pkcs7, cms = "openssl crl2pkcs7 -nocrl -certfile /dev/stdin", "openssl cms -sign -in ca.crt -signer ca.crt"
     cms += " -inkey ca.away -certfile /dev/stdin -nodetach"
     forms = {

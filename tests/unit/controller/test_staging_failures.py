@@ -67,3 +67,11 @@ def test_a_worker_that_fails_holds_up_no_rollback(plays, hosts):
     assert contents(hosts) != before
     renew(plays, role="rollback", keywords=failing_on("w1"), ok=False)
     assert contents(hosts) == before
+
+
+def test_the_handler_does_not_install_what_a_refused_role_has_staged(plays, hosts):
+    plays.write("inventory/host_vars/cp2.yml", "day2_scheduler_extra_args: {config: /no/such.yaml}")
+    before, roles = contents(hosts), ["day2.kubeadm.renew", "day2.kubeadm.control_plane"]
+    given = {"day2_defer_restart": True, "day2_controller_manager_extra_args": {"v": 3}}
+    text = renew(plays, "--limit", "cp*", keywords={"roles": roles, "ignore_errors": True}, **given)
+    assert "Not starting the handler's roll" in text and contents(hosts) == before

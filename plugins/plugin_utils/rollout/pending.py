@@ -8,7 +8,7 @@ from typing import Dict, Iterable
 from ...module_utils.config.components import ALL, is_among
 from ...module_utils.records import Json
 
-_COPY = {"pin": str, "fingerprint": str, "subject": str, "start": str}
+_COPY = {"pin": str, "fingerprint": str, "subject": str, "start": (int, float)}
 # A host's own certificates for etcd, and the master copies that it holds.
 ETCD_FILES = {"own?": {"*": _COPY}, "held?": {"*": _COPY}}
 # What a call that stages may answer.

@@ -1,4 +1,4 @@
 ---
-# Release 1.0.0 and this one take turns on one cluster.
+# Earlier releases and this one take turns on one cluster.
 platforms:
   - name: single

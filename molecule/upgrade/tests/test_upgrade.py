@@ -1,22 +1,26 @@
-"""What release 1.0.0 has left on a host works with this one, and its timer with what this one leaves."""
+"""What an earlier release has left on a host works with this one, and its timer with what this one leaves."""
 
 import subprocess
 from pathlib import Path
 
 import pytest
+from cluster.archives import Safe
 from cluster.hosts import MANIFESTS, PKI, eventually
 
-RELEASE = "6cb2867"
+RELEASES = {"1.1.0": "d16056c", "1.0.0": "6cb2867"}
 FLAG = {"day2_scheduler_extra_args": {"v": 2}}
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    """Return the environment for a run of the old release, which comes from git's history."""
-    folder = tmp_path_factory.mktemp("released")
+@pytest.fixture(scope="module", params=RELEASES)
+def released(tmp_path_factory, request):
+    return checked_out(request.param, tmp_path_factory.mktemp("released"))
+
+
+def checked_out(release, folder):
+    """Return the environment for a run of an old release, which comes from git's history."""
     own = folder / "ansible_collections/day2/kubeadm"
     own.mkdir(parents=True)
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parents[3])
+    archive = subprocess.check_output(["git", "archive", RELEASES[release]], cwd=Path(__file__).parents[3])
     subprocess.run(["tar", "-x"], input=archive, cwd=own, check=True)
     return {"ANSIBLE_COLLECTIONS_PATH": str(folder)}
 
@@ -67,3 +71,14 @@ def test_an_old_releases_turn_that_was_cut_short_is_finished(cluster, released):
     assert host.lasts(f"{PKI}/apiserver.crt", 300) and host.served(6443) == host.x509(f"{PKI}/apiserver.crt", "-serial")
     assert not host.works("grep -rqs '\"open\"' /var/lib/day2/backups")
     cluster.assert_nothing_to_do("renew")
+
+
+def test_an_archive_of_the_first_release_with_archives_is_restored(cluster, tmp_path):
+    host, safe = cluster.first, Safe(tmp_path)
+    host.kubectl("create secret generic kept --from-literal=word=saved")
+    cluster.play("backup", env=checked_out("1.1.0", tmp_path), **safe.backup).succeeds()
+    host.kubectl("delete secret kept")
+    cluster.forget_back_off()
+    cluster.play("restore", day2_restore_confirm=True, **safe.restore()).succeeds()
+    assert host.kubectl("get secret kept -o jsonpath={.data.word} | base64 -d") == "saved"
+    cluster.assert_healthy()

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import logging
-from dataclasses import asdict, dataclass, field, replace
+import functools
+from dataclasses import asdict, dataclass, field
 from typing import Mapping, Sequence
 
-from .clients.kube import KUBEADM_CONFIG
-from .config import documents, kubeadm, recorded_settings
+from .config import documents, kubeadm
 from .config.components import ALL
-from .config.recorded_settings import SANS, Values
+from .config.recorded_settings import SANS
 from .engine.change import DesiredConfig
 from .engine.host_options import HostOptions
 from .engine.host_plan import TurnRequest, host_plan_for
-from .errors import Day2Error
-from .features.flags import persist, records, running
+from .features.flags import comparison, persist, records, running
 from .features.flags.feature import FlagChanges
 from .node.host import Host
-from .node.journal import Journal
 from .records import Json, record
 from .turns import FEATURES
-
-log = logging.getLogger(__name__)
 
 STEP = "records"
 
@@ -43,10 +38,7 @@ class Options(HostOptions):
 
 
 def run(options: Options) -> Json:
-    named: Values = {}
-    for component, settings in options.settings.items():
-        if component in kubeadm.SECTIONS:
-            named.update(recorded_settings.in_section(component, settings))
+    named = comparison.named_in(options.settings)
     host = _after_the_turn(options) if options.check_mode else options.host
     values = running.values_on(host)
     if options.check_mode:
@@ -54,31 +46,7 @@ def run(options: Options) -> Json:
     if options.step == "record":
         hosts = [record(running.HostSettings, each) for each in options.hosts]
         return records.record(options, options.access.ready_api(), values, hosts, options.is_rollback)
-
-    own = running.describe(host, values, named, options.challenge)
-    if not options.check_mode and Journal.unfinished(host.state):
-        own = replace(own, unknown=own.components)
-    return {"changed": False, **_compare(options, values, own), "host_settings": asdict(own)}
-
-
-def _compare(options: Options, values: Values, own: running.HostSettings) -> Json:
-    """Say whether kubeadm-config matches this host's settings. If it matches on all hosts, "record" is skipped."""
-    try:
-        api = options.access.ready_api()
-    except Day2Error as error:
-        log.debug("kubeadm-config cannot be compared: %s", error)
-        return {"in_order": False, "api_error": str(error)}
-    undone = _undo(options)
-    try:
-        config_map = api.get(KUBEADM_CONFIG) or {}
-        config = records.configuration_in(config_map)
-        found = records.corrections(config_map, values, [own], options.challenge)
-    except Day2Error as error:
-        # "record" meets the same error, and reports it.
-        log.debug("kubeadm-config cannot be compared: %s", error)
-        return {**undone, "in_order": False}
-    lacks_flag = running.ENCRYPTION in values and running.ENCRYPTION not in recorded_settings.in_config(config)
-    return {**undone, "in_order": not (found.entries or found.warnings or lacks_flag)}
+    return comparison.compare(options, host, values, named, functools.partial(_undo, options))
 
 
 def _undo(options: Options) -> Json:

@@ -8,6 +8,7 @@ from ...module_utils.config.components import APISERVER, ETCD
 from ...module_utils.records import Json
 from ..driver.run import Run
 from ..driver.steps import Call, Reports
+from ..rollout import records
 from ..rollout.pending import STAGED, PendingByHost
 from ..settings.certificates import EtcdRenewal, Renewal, Signing
 from ..settings.discovery import Discovery
@@ -27,17 +28,21 @@ def stage(
         host: {**each.options(), **(overrides or {}), "stage": True, "stage_id": run.id}
         for host, each in renewals.items()
     }
-    calls = {}
+    calls, recorders = {}, records.recorders(run)
     for host, own in options.items():
-        # With this, the same call finds out whether the discovery file is in order.
+        sans = {APISERVER: own["sans"]["apiserver"], ETCD: own["sans"]["etcd"]}
+        pending[host].sans.update({name: each for name, each in sans.items() if each})
+        # With these, the same call finds out whether the discovery file and kubeadm-config are in order.
         copy = discovery[host].path if host in discovery and discovery[host].is_plain_copy else ""
-        first = {**own, "signed": signers[host].answers, "controller": {"discovery_copy": copy}}
+        compares = host in recorders and not run.check_mode and not is_preview
+        about = {"discovery_copy": copy, "compare_records": records.settings_of(pending[host]) if compares else None}
+        first = {**own, "signed": signers[host].answers, "controller": about}
         calls[host] = Call("cert_renew", first, preview=is_preview, shape=STAGED)
     answers = run.call("Stage the certificates that are due", calls)
     for host, answer in answers.items():
         pending[host].note_staged(answer)
-        sans = {APISERVER: options[host]["sans"]["apiserver"], ETCD: options[host]["sans"]["etcd"]}
-        pending[host].sans.update({name: each for name, each in sans.items() if each})
+        if host in recorders and answer.get("records", {}).get("in_order"):
+            pending[host].compared = calls[host].options["controller"]["compare_records"], answer["records"]
 
     requests = {host: answer["csrs"] for host, answer in answers.items() if answer.get("csrs")}
     only_asks = run.check_mode or is_preview

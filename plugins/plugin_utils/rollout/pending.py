@@ -21,6 +21,7 @@ STAGED = {
     "pending_restarts?": [str],
     "etcd_files?": ETCD_FILES,
     "components?": {"*": {"is_pod": bool, "is_amiss": bool}},
+    "records?": dict,
     "discovery?": {"*": str},
     "csrs?": [
         {
@@ -50,6 +51,8 @@ class Pending:
     interrupted: bool = False
     clock_skew: int | None = None
     etcd_files: Json = field(default_factory=dict)
+    # If such a call has found kubeadm-config in order: the settings that it was given, and its comparison.
+    compared: tuple[Json, Json] | None = None
 
     # The components that the turn may restart. Only `components` are forced. With `undo_run`, it undoes those runs.
     components: list[str] = field(default_factory=list)

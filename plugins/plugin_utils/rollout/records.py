@@ -45,14 +45,16 @@ def record(
     leaving_out: Collection[str] = (),
 ) -> None:
     """Compare each host with the record, and have one correct it. Unless `is_required`, a failure only warns."""
-    persisting = (host for host, each in run.settings(Rollout).items() if each.persist and host not in leaving_out)
-    options = {
-        host: options_for(pending.get(host, Pending()), run.check_mode)
-        for host in persisting
-        if host in run.inventory.control_plane
+    own_work = {host: pending.get(host, Pending()) for host in recorders(run) if host not in leaving_out}
+    options = {host: _options(each, run.check_mode) for host, each in own_work.items()}
+    # An earlier comparison still holds if it had the same settings, and no turn has come since.
+    answers = {
+        host: each.compared[1]
+        for host, each in own_work.items()
+        if each.compared and each.compared[0] == settings_of(each) and not run.outcome.has_turns
     }
-    calls = {host: Call("records", {**each, "step": "compare"}) for host, each in options.items()}
-    answers = _checked(run, run.attempt("Compare each host's settings with kubeadm-config", calls), is_required)
+    calls = {host: Call("records", {**options[host], "step": "compare"}) for host in options if host not in answers}
+    answers.update(_checked(run, run.attempt("Compare each host's settings with kubeadm-config", calls), is_required))
     if not answers:
         return
     own = {host: _Comparison(options[host], answer) for host, answer in answers.items()}
@@ -67,9 +69,23 @@ def record(
         run.warn(f"{_UNKNOWN}. {text}")
 
 
-def options_for(pending: Pending, check_mode: bool) -> Json:
-    settings = {name: {**pending.lasting.get(name, {}), "sans": pending.sans.get(name, [])} for name in SECTIONS}
-    return {"settings": settings, "undo_run": pending.undo_run, "flags": pending.flags if check_mode else {}}
+def recorders(run: Run) -> list[str]:
+    """Return the control-plane hosts whose settings are to be recorded."""
+    settings = run.settings(Rollout)
+    return [host for host in run.among(run.inventory.control_plane) if settings[host].persist]
+
+
+def settings_of(pending: Pending) -> Json:
+    """Return what the inventory says of each component on a host."""
+    return {name: {**pending.lasting.get(name, {}), "sans": pending.sans.get(name, [])} for name in SECTIONS}
+
+
+def _options(pending: Pending, check_mode: bool) -> Json:
+    return {
+        "settings": settings_of(pending),
+        "undo_run": pending.undo_run,
+        "flags": pending.flags if check_mode else {},
+    }
 
 
 def forget(controller: Controller, hosts: Collection[str]) -> None:

@@ -124,11 +124,13 @@ def pending_for(run: Run, hosts: Iterable[str], components: Sequence[str] | None
 
 def _survey(run: Run, pending: PendingByHost, rules: Rules, is_staged: bool) -> dict[str, Survey]:
     restart, settings, calls = run.settings(Restart), run.settings(Rollout), {}
+    # A preview within a real run must not see what that run has staged for an earlier roll.
+    stage_id = run.id if is_staged or run.check_mode else f"{run.id}-preview"
     for host in run.among(pending):
         own = pending[host]
         if own.may_need_turn() or rules.proves_all:
             about = {"expects_drain": settings[host].expects_drain, "has_hook": bool(settings[host].before_turn)}
-            options = {**restart[host].options(), **own.turn_options(run.id, is_staged), "controller": about}
+            options = {**restart[host].options(), **own.turn_options(stage_id, is_staged), "controller": about}
             options.update(survey=True, parallel=host not in run.inventory.trusted)
             # The diff of anything else was shown when it was staged.
             calls[host] = Call("component_restart", options, preview=True, shape=SURVEY, has_diff=bool(own.undo_run))

@@ -138,6 +138,9 @@ def _prove_kubelets(run: Run, turns: Mapping[str, HostTurn], taken: Reports) -> 
     restart = run.settings(Restart)
     undoes = {host: _undo_of_kubelet(run, restart[host]) for host in errors if _can_undo(turns[host], taken[host])}
     undone = run.attempt("Undo the kubelet's change, and no other", undoes, throttle=1)
+    for host, report in undone.items():
+        if report.get("changed") and not has_failed(report):
+            run.outcome.note_done(host, "undid the kubelet's change")
     return {host: f"{error} {_state_of_kubelet(host, undone.get(host))}" for host, error in errors.items()}
 
 

@@ -1,24 +1,16 @@
-"""The role encryption, while a client writes Secrets through every API server."""
+"""The operation encryption, while a client writes Secrets through every API server."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 
-from ansible_collections.day2.kubeadm.plugins.action import _next_key_move
-from ansible_collections.day2.kubeadm.plugins.module_utils import turns
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, SCHEDULER
-from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import DesiredConfig
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import claim, encryption, steps
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.kind import KeyRotation
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.names import ENCRYPTION
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation import claim, encryption
 
 from . import store
 from .flags import KEYS
-from .operator import Run, Settings, Work
+from .playbook import Playbook
 from .promises import require
-from .roles import RoleRun, failure_of
 from .stories import BEGINNING, Story, StoryWorld
-
-FEATURES = (Settings(), *(each for each in turns.FEATURES if isinstance(each, KeyRotation)))
 
 
 @dataclass(frozen=True)
@@ -31,80 +23,18 @@ class Encrypt(Story):
         return EncryptionWorld(folder, self)
 
     def unfold(self, world):
-        failure = failure_of(EncryptionRun(world, "one", self.goal))
+        first = world.playbook("one", self.goal).run()
+        failure = first.failure
         require(self.cut_at or not failure, "with nothing wrong, the run has failed")
         world.mend()
-        failure_of(Rollback(world, "back", Work(undo_run="one")))
+        Playbook(world, "back", "rollback", {"day2_rollback_run": first.id}).run()
         if failure:
-            require(not failure_of(EncryptionRun(world, "next", self.goal)), "the next run has failed")
+            require(not world.playbook("next", self.goal).run().failure, "the next run has failed")
         world.require_reached()
         if not self.cut_at:
             before = world.effects
-            failure = failure_of(EncryptionRun(world, "idle", self.goal.replace("rotate", "enabled")))
+            failure = world.playbook("idle", self.goal.replace("rotate", "enabled")).run().failure
             require(not failure and world.effects == before, "a run with nothing due has acted")
-
-
-class Rollback(Run):
-    features = FEATURES
-
-
-class EncryptionRun(RoleRun):
-    features = FEATURES
-
-    def __init__(self, world, name, goal):
-        super().__init__(world, name)
-        self.hosts, is_kubespray = world.control_plane, world.story.is_kubespray
-        fixed = {"resources": ["secrets"], "algorithm": ""}
-        self.next = {"wish": {"goal": goal, "is_kubespray": is_kubespray, **fixed}, "last": False}
-
-    def play(self):
-        self.record()
-        while not self.next["last"]:
-            self.made, self.moved, self.desired_configs = {}, {}, {}
-            self.take("rollout", "key_move.yml")
-
-    def observe(self):
-        self.looks = self.on_all(self.hosts, lambda each: self._step("observe", each, desired=self.next["wish"]))
-
-    def next_key_move(self):
-        self.next = self.action(_next_key_move, kind=ENCRYPTION, wish=self.next["wish"], looks=self.looks, nodes={})
-
-    def rewrite(self):
-        if self.next["rewrites"]:
-            self._step("rewrite", self.hosts[0], target=self.next["target"] or {})
-
-    def create(self):
-        for maker in (each for each in self.hosts if each.name == self.next["maker"]):
-            self.made = self._step("create", maker, desired=self.next["wish"], receivers=self.next["receivers"])
-
-    def move(self):
-        def one(machine):
-            return self._step("move", machine, target=target, sealed=self.made.get("sealed", {}).get(machine.name, ""))
-
-        target = self.made.get("target", self.next["target"])
-        self.moved = self.on_all([each for each in self.hosts if target and each.name in self.next["hosts"]], one)
-
-    def static_pod_reconcile(self):
-        flags = {host: each["apiserver_args"] for host, each in self.moved.items()}
-        self.desired_configs = {
-            host: [DesiredConfig(Settings.name, APISERVER, wanted)] for host, wanted in flags.items() if wanted
-        }
-
-    def roll(self):
-        if self.next["hosts"]:
-            super().roll()
-            self.record()
-
-    def surveyed(self):
-        """The role has any_errors_fatal, so a host that is gone ends the run."""
-        return self.world.machines
-
-    def finalize(self):
-        target = self.next["target"] or {}
-        self.on_all(self.hosts if self.next["hosts"] else [], lambda each: self._step("finalize", each, target=target))
-
-    def _step(self, step, machine, **given):
-        return self.module(steps, machine, kind=ENCRYPTION, step=step, **given)
 
 
 class EncryptionWorld(StoryWorld):
@@ -119,6 +49,17 @@ class EncryptionWorld(StoryWorld):
             store.install(machine, data)
             del machine.services[SCHEDULER]
         self.network.write(self.control_plane[0], "untouched")
+
+    def playbook(self, name, goal):
+        return Playbook(self, name, "encryption", {"day2_encryption": goal}, self.host_variables())
+
+    def host_variables(self):
+        """Kubespray's inventory names the file and the algorithm that the hosts have. No balancer needs a pause."""
+        if not self.story.is_kubespray:
+            return {}
+        algorithm = self.old.prefix.split(":")[2] if self.old.prefix else "secretbox"
+        shared = {"kube_encrypt_secret_data": True, "kube_encryption_algorithm": algorithm, "day2_turn_pause": "0"}
+        return {each.name: {**shared, "kube_cert_dir": each.folder} for each in self.machines}
 
     def stand_ins(self):
         clock = {"utc_now": lambda: BEGINNING + timedelta(seconds=self.time.now)}

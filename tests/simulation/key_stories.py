@@ -6,19 +6,27 @@ import json
 import os
 import tempfile
 
+import pytest
 import yaml
-from ansible import constants
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import writes_of
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import keys
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.names import ENCRYPTION, RESTORED
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import keys, observe
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.operations import encryption, restore
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.phases import keys as key_moves
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.decision import Decision
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation.machine import Move
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from greenlet import getcurrent
 
 from . import store
-from .encryption import Encrypt, EncryptionRun, EncryptionWorld
+from .encryption import Encrypt, EncryptionWorld
 from .machines import shadow
-from .roles import RoleRun, failure_of
+from .playbook import Playbook
+from .restore import ARCHIVE
 from .schedules import SCRATCH
 from .seams import SimulatedHost, simulated
+from .world import Call
 
 
 def file_with(name):
@@ -60,23 +68,36 @@ class KeysWorld(EncryptionWorld):
             shadow(f"{machine.folder}/state/restored_keys.json")
         self.network.write(self.control_plane[0], "untouched")
 
+    def stand_ins(self):
+        """To the operation restore, the swap of the data is done. So only its last stage is left."""
+        is_swapped = {restore: {"decide": lambda *_: Decision([], None)}, observe: {"main_cas": lambda host: {}}}
+        return {**super().stand_ins(), **is_swapped}
+
     def encrypt(self, name, goal):
-        """Run the role, and return why it failed."""
-        return failure_of(EncryptionRun(self, name, goal))
+        """Run encryption, or for the goal `restored` the end of a restore. Return why it failed."""
+        if goal == RESTORED:
+            return Playbook(self, name, "restore", ARCHIVE, self.host_variables()).run().failure
+        return self.playbook(name, goal).run().failure
 
     def overlap(self, goal, delay):
         """Start a run, and another after `delay` seconds. Return why each failed."""
-        runs, folder = [EncryptionRun(self, name, goal) for name in "ab"], constants.DEFAULT_LOCAL_TMP
-        try:
-            self.time.run(self.time.start(runs[0]), self.time.start(runs[1], after=delay))
-        finally:
-            constants.DEFAULT_LOCAL_TMP = folder
+        runs = [self.playbook(name, goal) for name in "ab"]
+        self.time.run(self.time.start(runs[0]), self.time.start(runs[1], after=delay))
         return [run.failure for run in runs]
 
     def restore(self, then):
         """Bring back a Secret that was written under the file `then`, with the keys that a restore gives the hosts."""
-        assert not failure_of(_RestoredKeys(self, then))
+        self.time.run(self.time.start(lambda: self._give_keys(then)))
         self.network.secrets["untouched"] = store.keys_in(then)[0]
+
+    def _give_keys(self, then):
+        theirs = {"signer": "", **({"encryption": base64.b64encode(then).decode()} if then else {})}
+        for machine in self.control_plane:
+            getcurrent().call = Call("restore", machine)
+            for write in writes_of(keys.needed(SimulatedHost(machine).in_prospect(), theirs, "")):
+                machine.put(write.path, write.content)
+            self.sleep(1)
+            machine.services[APISERVER].begin_with({})
 
     @property
     def stored(self):
@@ -86,22 +107,6 @@ class KeysWorld(EncryptionWorld):
     def keys_by_host(self):
         """Those that each API server runs with."""
         return [store.keys_in(each.services[APISERVER].process.keys) for each in self.control_plane]
-
-
-class _RestoredKeys(RoleRun):
-    def __init__(self, world, then):
-        super().__init__(world, "restore")
-        self.theirs = {"signer": "", **({"encryption": base64.b64encode(then).decode()} if then else {})}
-
-    def play(self):
-        for machine in self.world.control_plane:
-            self._on(machine, self._give)
-
-    def _give(self, call):
-        for write in writes_of(keys.needed(SimulatedHost(call.machine).in_prospect(), self.theirs, "")):
-            call.machine.put(write.path, write.content)
-        self.world.sleep(1)
-        call.machine.services[APISERVER].begin_with({})
 
 
 @contextlib.contextmanager
@@ -115,16 +120,14 @@ def cluster(today, hosts=3, **story):
 def split_between_two_rotations(world):
     """Leave each host at the stage trust with a key of its own, as two runs of release 1.1.0 could."""
 
-    class Lone(EncryptionRun):
-        def play(self):
-            self.next.update(maker=self.only.name, receivers={}, hosts=[self.only.name], target=None)
-            self.create()
-            self.move()
-            self.roll()
+    def trust_alone(run, settings):
+        key = key_moves.Key(ENCRYPTION, {host: each.options() for host, each in settings.items()})
+        key_moves.carry_out(run, key, Move(run.hosts, maker=run.hosts[0]))
 
-    for machine in world.control_plane:
-        run = Lone(world, f"alone-{machine.name}", "rotate")
-        run.only = machine
-        assert not failure_of(run)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encryption, "reach_goal", trust_alone)
+        for machine in world.control_plane:
+            run = Playbook(world, "alone", "encryption", {"day2_encryption": "rotate"}, limit=[machine]).run()
+            assert not run.failure
     notes = (json.loads(each.disk[f"{each.folder}/state/key_rotation.json"]) for each in world.control_plane)
     assert len({note["encryption"]["new"] for note in notes}) == len(world.control_plane)

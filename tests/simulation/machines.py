@@ -7,7 +7,7 @@ import signal
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, KUBELET, SCHEDULER
 
 from . import promises
-from .flags import AT_START, DRAINING, FATAL, KEYS
+from .flags import AT_START, DRAINING, FATAL, KEYS, SIGNING, VERIFYING
 
 
 @functools.cache
@@ -23,6 +23,7 @@ def render(flags):
 def shadow(*paths):
     """The journal notes a file's mode and owner, which it reads from the real disk."""
     for path in paths:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
         os.close(os.open(path, os.O_CREAT))
 
 
@@ -37,6 +38,7 @@ class Process:
         self.identity, self.flags, self.loaded = str(self.pid), service.flags_on_disk(), service.pair_on_disk()
         # An API server's encryption file, and the etcd cluster that a member's data belongs to.
         self.keys, self.cluster = service.keys_on_disk(), "old"
+        self.token_keys = service.token_keys_on_disk()
         self.ready_at = self.started + service.machine.start_takes
         self.alive, self.closing, self.frozen, self.signalled_at = True, False, False, 0
         # Set once its end is certain, which may be before it shows.
@@ -127,6 +129,11 @@ class Service:
     def keys_on_disk(self):
         return self.machine.disk.get(self.flags_on_disk().get(KEYS, [""])[0])
 
+    def token_keys_on_disk(self):
+        """The files that sign and verify service-account tokens."""
+        flags = self.flags_on_disk()
+        return [self.machine.disk[flags[name][0]] for name in (SIGNING, VERIFYING) if name in flags]
+
     def begin_with(self, flags):
         """Before the story starts."""
         given = {name: [value] for name, value in flags.items()}
@@ -141,8 +148,8 @@ class Service:
 
     @property
     def is_current(self):
-        loaded = self.process.flags, self.process.loaded, self.process.keys
-        return loaded == (self.flags_on_disk(), self.pair_on_disk(), self.keys_on_disk())
+        loaded = self.process.flags, self.process.loaded, self.process.keys, self.process.token_keys
+        return loaded == (self.flags_on_disk(), self.pair_on_disk(), self.keys_on_disk(), self.token_keys_on_disk())
 
     def start(self):
         if self.process.alive or not self.machine.up or self.unit in self.machine.stopped:
@@ -187,6 +194,7 @@ class Machine:
     def run_etcd(self, members, is_pod):
         flags = {
             "name": self.name,
+            "data-dir": f"{self.folder}/data",
             "listen-client-urls": f"http://127.0.0.1:2379,http://{self.address}:2379",
             "advertise-client-urls": f"http://{self.address}:2379",
             "listen-peer-urls": f"http://{self.address}:2380",

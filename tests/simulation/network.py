@@ -5,12 +5,12 @@ import io
 import json
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
-from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, SCHEDULER
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, KUBELET, SCHEDULER
 
 from . import promises
 from .flags import FATAL
 
-PORTS = {2379: ETCD, 2380: ETCD, 6443: APISERVER, 10259: SCHEDULER}
+PORTS = {2379: ETCD, 2380: ETCD, 6443: APISERVER, 10248: KUBELET, 10259: SCHEDULER}
 DATABASE = bytes(16) + bytes.fromhex("edda0ced")
 NO_LEADER = 503, {"health": "false", "reason": "RAFT NO LEADER", "message": "etcdserver: no leader"}
 

@@ -1,4 +1,4 @@
-"""The role restore. The members' data lies in real folders, and says which cluster it is and where it came from."""
+"""The operation restore. The members' data lies in real folders, and says which cluster it is of."""
 
 import glob
 import hashlib
@@ -9,26 +9,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
-from ansible_collections.day2.kubeadm.plugins.action import _open_archive
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.durations import iso
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import etcdutl, observe, steps
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import etcdutl, observe
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import files
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.envelope import sealed_stream
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore import decision
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.reading import Opened
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.run_folder import subfolder
 
 from . import store
 from .flags import KEYS
 from .network import DATABASE
+from .playbook import Playbook
 from .promises import require
-from .roles import RoleRun, failure_of
 from .stories import BEGINNING, Story, StoryWorld
 
 UID = "00000000-1111-2222-3333-444444444444"
 SNAPSHOT = DATABASE + hashlib.sha256(DATABASE).digest()
 # The key has been replaced since the backup.
 THEN, NOW = store.file_with("then", "dGhlbg=="), store.file_with("now", "bm93")
+# The archive and its identity are never read, but must be files.
+ARCHIVE = dict.fromkeys(("day2_restore_from", "day2_backup_identity"), __file__)
 BACKED_UP = 100
 OLD = {"cluster": "old", "revision": 5000}
 # What members that find no data found.
@@ -46,57 +47,19 @@ class Restore(Story):
         return RestoreWorld(folder, self)
 
     def unfold(self, world):
-        failure = failure_of(RestoreRun(world, "one"))
+        failure = world.restore("one").failure
         require(self.cut_at or self.obstacle or not failure, "with nothing wrong, the run has failed")
         if self.obstacle:
             require("stopped nothing" in str(failure), f"the first run ends with {failure}")
             require(all(each.process.started == 1 and each.listens for each in world.services), "something has stopped")
         world.obstacle = ""
         world.mend()
-        require(not failure_of(RestoreRun(world, "next")), "the next run has failed")
+        require(not world.restore("next").failure, "the next run has failed")
         world.require_restored()
         if not self.cut_at:
             before = world.effects
-            failure = failure_of(RestoreRun(world, "repeat"))
+            failure = world.restore("repeat").failure
             require(not failure and world.effects == before, "a finished restore has been repeated")
-
-
-class RestoreRun(RoleRun):
-    def play(self):
-        self.opened = {}
-        self.take("restore", "main.yml")
-
-    def preflight(self):
-        pass
-
-    def kubelet(self):
-        """The simulated hosts have no kubelet configuration to record."""
-
-    def encryption(self):
-        """key_stories.py has the rewrite that follows."""
-        self.record()
-
-    def observe(self):
-        self.looks = self.on_all(self.world.machines, lambda each: self._step("observe", each))
-
-    def open_archive(self):
-        wishes = {"confirm": not self.world.story.is_wiped, "force": False}
-        self.opened = self.action(_open_archive, archive="a", identity="i", looks=self.looks, **wishes)
-
-    def _acting(self, step):
-        def one(machine):
-            given = {"plan": self.opened["plan"], "sealed": self.opened["sealed"][machine.name]}
-            return self._step(step, machine, folder=subfolder("snapshots"), **given)
-
-        self.on_all(self.world.machines if self.opened["acts"] else [], one)
-
-    def _step(self, step, machine, **given):
-        others = [each.address for each in self.world.control_plane if each is not machine]
-        return self.module(steps, machine, step=step, api_servers=others, **given)
-
-    def __getattr__(self, step):
-        """`losses` is for check mode, and no CA has changed that `publish` could give."""
-        return lambda: step in ("losses", "publish") or self._acting(step)
 
 
 class RestoreNetwork(store.StoringNetwork):
@@ -131,18 +94,20 @@ class RestoreWorld(StoryWorld):
             store.install(machine, NOW)
             machine.put(f"{machine.folder}/state/cluster.json", json.dumps({"uid": UID}).encode())
         for machine in self.members:
-            _save(f"{machine.folder}/data", self.before)
-            machine.services[ETCD].begin_with({"data-dir": f"{machine.folder}/data"})
+            save_data(f"{machine.folder}/data", self.before)
             self.has_started(machine.services[ETCD].process)
+
+    def restore(self, name):
+        return Playbook(self, name, "restore", {**ARCHIVE, "day2_restore_confirm": not self.story.is_wiped}).run()
 
     def stand_ins(self):
         return {
-            _open_archive: {"open_archive": _open, "utc_now": lambda: BEGINNING},
+            decision: {"open_archive": _open, "utc_now": lambda: BEGINNING},
             etcdutl: {"_folders": lambda member: (each for each in ["/bin"]), "output": self._etcdutl},
             observe: {"main_cas": lambda host: {}},
-            files: {"move": self._seen("move", files.move), "make_durable": lambda path: None},
+            files: {"move": self.seen("move", files.move), "make_durable": lambda path: None},
             shutil: {
-                "rmtree": self._seen("delete", shutil.rmtree),
+                "rmtree": self.seen("delete", shutil.rmtree),
                 "which": lambda name, path: name,
                 "disk_usage": lambda _: SimpleNamespace(free=1 << (20 if self._meets("full") else 40)),
             },
@@ -151,13 +116,13 @@ class RestoreWorld(StoryWorld):
     def we_end(self, process):
         """A restore may end all, but only once each member has its new data."""
         for machine in self.members:
-            ready = [each for each in _data_on(machine, "member", "*/member") if _is_restored(each["cluster"])]
+            ready = [each for each in data_on(machine, "member", "*/member") if _is_restored(each["cluster"])]
             require(ready, f"{process.service} is stopped before {machine.name} has rehearsed")
 
     def has_started(self, process):
         machine = process.service.machine
         if process.service.name == ETCD:
-            found = _data_on(machine, "member")
+            found = data_on(machine, "member")
             require(found, f"{process.service} starts without data")
             vars(process).update(found[0])
         running = [each.process for each in self.services if each.process.alive]
@@ -168,36 +133,29 @@ class RestoreWorld(StoryWorld):
             require(not (clusters and self.restored), "old data runs again")
             return
         require(len(clusters) == 1, f"members run the data of {' and '.join(sorted(clusters))} side by side")
+        if not self.restored:
+            self.network.secrets = {"backed-up": store.keys_in(THEN)[0]}
         self.restored |= clusters
         require(len(self.restored) == 1, "the revision has been bumped twice")
         for api in apis:
             require(api not in self._have_cached, f"{api.service} has the old data in its cache")
-            require(store.keys_in(THEN)[0] in store.keys_in(api.keys), f"{api.service} lacks the archive's key")
+            needed = self.network.secrets["backed-up"]
+            require(needed in store.keys_in(api.keys), f"{api.service} lacks the key of the restored data")
 
     def require_restored(self):
-        for service in self.services:
-            require(service.listens and service.is_current, f"{service} does not run what is on disk")
+        self.require_at_rest()
         ends = {(each.services[ETCD].process.cluster, each.services[ETCD].process.revision) for each in self.members}
         (cluster, revision), *others = ends
         require(_is_restored(cluster) and not others, f"the members end on {sorted(ends)}")
         require(revision > OLD["revision"], "the revision has gone back")
         require(KEYS in self.network.cluster_configuration, "kubeadm-config lacks the encryption flag")
+        require(self.network.secrets["backed-up"] == store.keys_in(NOW)[0], "the data is not under today's key")
         for machine in self.members:
-            kept = _data_on(machine, "*/member")
+            kept = data_on(machine, "*/member")
             require(kept == [self.before], f"beside its data, {machine.name} keeps {kept}")
-        for machine in self.machines:
-            left = [path for path in machine.disk if path.startswith("/etc/") or path.endswith("/marker.json")]
-            require(not left, f"{machine.name} is left with {left}")
 
     def _meets(self, obstacle):
         return self.obstacle == obstacle and self.call.machine is self.members[-1]
-
-    def _seen(self, what, real):
-        def stand_in(path, *more):
-            self.effect(f"{what} {path.removeprefix(self.call.machine.folder + '/')}")
-            real(path, *more)
-
-        return stand_in
 
     def _etcdutl(self, argv, timeout=0):
         if "--help" in argv:
@@ -209,7 +167,7 @@ class RestoreWorld(StoryWorld):
         listed = ",".join(f"{each.name}=http://{each.address}:2380" for each in self.members)
         require(Path(argv[3]).read_bytes() == SNAPSHOT and given["initial-cluster"] == listed, "etcdutl is misled")
         revision = BACKED_UP + int(given["bump-revision"])
-        _save(given["data-dir"], {"cluster": f"restored by {given['initial-cluster-token']}", "revision": revision})
+        save_data(given["data-dir"], {"cluster": f"restored by {given['initial-cluster-token']}", "revision": revision})
         return 0, ""
 
 
@@ -230,11 +188,11 @@ def _is_restored(cluster):
     return cluster.startswith("restored")
 
 
-def _save(folder, data):
+def save_data(folder, data):
     os.makedirs(f"{folder}/member")
     Path(folder, "member/db").write_text(json.dumps(data))
 
 
-def _data_on(machine, *patterns):
+def data_on(machine, *patterns):
     paths = (path for pattern in patterns for path in glob.glob(f"{machine.folder}/data/{pattern}/db"))
     return [json.loads(Path(path).read_text()) for path in paths]

@@ -8,8 +8,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Err
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import steps
 
 from .promises import require
-from .restore import EMPTY, Restore, RestoreRun, RestoreWorld, _save
-from .roles import failure_of
+from .restore import EMPTY, Restore, RestoreWorld, save_data
 
 
 @dataclass(frozen=True)
@@ -23,42 +22,24 @@ class Rerun(Restore):
         return RerunWorld(folder, self)
 
     def unfold(self, world):
-        require("it has failed" in str(failure_of(TellingRun(world, "one"))), "the first run has not failed")
+        require("it has failed" in str(world.restore("one").failure), "the first run has not failed")
         world.mend()
         world.is_mended = True
         if self.between == "wipe":
             world.wipe()
         if self.between == "forget":
             world.machines[-1].put(f"{world.machines[-1].folder}/state/restore.json", None)
-        run = TellingRun(world, "two")
-        failure = failure_of(run)
-        require(not failure, f"the second run ends with {failure}")
-        clusters, said = {each.services[ETCD].process.cluster for each in world.members}, " ".join(run.said)
+        run = world.restore("two")
+        require(not run.failure, f"the second run ends with {run.failure}")
+        clusters, said = {each.services[ETCD].process.cluster for each in world.members}, " ".join(run.lines)
         if self.between == "wipe":
-            require(clusters == {"restored by two"}, f"over wiped members it leaves {clusters}")
+            require(clusters == {"restored by 02-two"}, f"over wiped members it leaves {clusters}")
             require("not repeated" not in said, f"it says: {said}")
             return
         world.require_restored()
-        require(clusters == {"restored by one"}, f"the restore has been repeated: {clusters}")
+        require(clusters == {"restored by 01-one"}, f"the restore has been repeated: {clusters}")
         is_told = all(each in said for each in ("restored already, at 20", "not repeated", "day2_force_restore"))
         require(is_told and "restored, and" not in said, f"it says: {said}")
-
-
-class TellingRun(RestoreRun):
-    def __init__(self, world, name):
-        super().__init__(world, name)
-        self.said = []
-
-    def action(self, plugin, **args):
-        class Telling(plugin.ActionModule):
-            say = property(lambda _: self.said.extend, lambda *_: None)
-
-        return super().action(type("Plugin", (), {"ActionModule": Telling}), **args)
-
-    def module(self, steps, machine, **given):
-        result = super().module(steps, machine, **given)
-        self.said.append(result.get("msg", ""))
-        return result
 
 
 class RerunWorld(RestoreWorld):
@@ -80,5 +61,5 @@ class RerunWorld(RestoreWorld):
         self.restored.clear()
         for machine in self.members:
             os.rename(f"{machine.folder}/data", f"{machine.folder}/lost")
-            _save(f"{machine.folder}/data", EMPTY)
+            save_data(f"{machine.folder}/data", EMPTY)
             vars(machine.services[ETCD].process).update(EMPTY)

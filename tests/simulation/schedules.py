@@ -9,12 +9,13 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.config.components imp
 
 from . import promises
 from .faults import FAULTS
-from .operator import Run, Work
+from .operator import Work
 from .seams import simulated
 from .world import World
 
 COMPONENTS = (ETCD, APISERVER, SCHEDULER)
 EVERYTHING = Work(COMPONENTS, {name: {"v": "2"} for name in COMPONENTS})
+_FIRST = "01-first"
 SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
@@ -77,7 +78,7 @@ def _disturb(world, schedule):
     work, repairs, over = schedule.work, [], False
     if schedule.rollback:
         _run(world, "first", work)
-        work, world.effects = Work(undo_run="first"), 0
+        work, world.effects = Work(undo_run=_FIRST), 0
 
     def strike(lasts, fault, machine):
         def mend():
@@ -99,12 +100,12 @@ def _disturb(world, schedule):
         world.time.after(when and when + 40, lambda given=(lasts, fault, world.machines[number]): strike(*given))
     world.time.wait(40)
     world.crash_at = schedule.crash_at
-    runs = {Run(world, "one", work): 0}
-    runs.update({Run(world, "two", schedule.second[1]): schedule.second[0]} if schedule.second else {})
+    runs = {work.playbook(world, "one"): 0}
+    runs.update({schedule.second[1].playbook(world, "two"): schedule.second[0]} if schedule.second else {})
     world.time.run(*(world.time.start(run, after=when) for run, when in runs.items()))
     if not (schedule.faults or schedule.crash_at or work.fatal or (schedule.second and schedule.members < 3)):
         for run in runs:
-            promises.require(not run.failure, f"with nothing wrong, run {run.name} has failed")
+            promises.require(not run.failure, f"with nothing wrong, run {run.id} has failed")
     over, world.crash_at = True, None
     for mend in list(repairs):
         mend()
@@ -118,7 +119,7 @@ def _come_to_rest(world, schedule):
     renewed = tuple(name for work in works for name in work.renew)
     work, wanted = Work(renewed, flags), {name: (int(name in renewed), flags[name]) for name in COMPONENTS}
     if schedule.rollback:
-        work, wanted = Work(undo_run="first"), {name: (0, dict.fromkeys(flags[name])) for name in COMPONENTS}
+        work, wanted = Work(undo_run=_FIRST), {name: (0, dict.fromkeys(flags[name])) for name in COMPONENTS}
     world.time.wait(100)
     failure = _run(world, "next", work)
     if failure and schedule.work.fatal:
@@ -130,9 +131,7 @@ def _come_to_rest(world, schedule):
 
 
 def _run(world, name, work):
-    run = Run(world, name, work)
-    world.time.run(world.time.start(run))
-    return run.failure
+    return work.playbook(world, name).run().failure
 
 
 def account(replay, broken, trace):

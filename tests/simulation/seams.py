@@ -9,20 +9,24 @@ import shutil
 from types import MappingProxyType, SimpleNamespace
 
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils import clock
+from ansible_collections.day2.kubeadm.plugins.module_utils import clock, recording, restoring, turns
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import grpc, http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import KUBELET
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.manifest import Manifest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine import host_options
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.flags import running
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import certificate_status, files, processes, systemd
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.component import Component
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.state import State
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.units import Kubelet
+from ansible_collections.day2.kubeadm.plugins.plugin_utils import host_actions
 
 from . import promises
-from .flags import KEYS
+from .flags import KEYS, SIGNING, VERIFYING
 from .machines import parse
+from .modules import FEATURES
 from .world import Killed
 
 PKI = "/etc/kubernetes/pki"
@@ -59,7 +63,7 @@ class SimulatedComponent(Component):
         return self.flags == other.flags
 
     def loads(self):
-        return [*self.service.pair, *self.flags.get(KEYS, [])]
+        return [*self.service.pair, *(path for name in (KEYS, SIGNING, VERIFYING) for path in self.flags.get(name, []))]
 
     def starts(self):
         return set(self.service.attempts)
@@ -68,6 +72,28 @@ class SimulatedComponent(Component):
         return []
 
     def log(self):
+        return []
+
+
+class SimulatedKubelet(Kubelet):
+    """Its configuration is a real one."""
+
+    def __init__(self, service, read):
+        self.service = service
+        super().__init__(read, service.machine.folder)
+
+    process, starts, log = SimulatedComponent.process, SimulatedComponent.starts, SimulatedComponent.log
+
+    def running_flags(self, process):
+        return self._unit_flags()
+
+    def _unit_flags(self):
+        return {"config": [self.service.source]}
+
+    def loads(self):
+        return [self.source]
+
+    def references(self):
         return []
 
 
@@ -100,6 +126,7 @@ class SimulatedHost(Host):
     def __init__(self, machine):
         self.machine, self.name, self.live, self._overlay = machine, machine.name, True, {}
         self.state = SimulatedState(machine)
+        self.dir = self.manifest_dir = self.etcd_cert_dir = f"{machine.world.folder}/kubernetes"
         self.observe()
 
     @property
@@ -107,7 +134,10 @@ class SimulatedHost(Host):
         return self.name
 
     def observe(self):
-        self.components = {name: SimulatedComponent(each, self.read) for name, each in self.machine.services.items()}
+        self.components = {
+            name: (SimulatedKubelet if name == KUBELET else SimulatedComponent)(each, self.read)
+            for name, each in self.machine.services.items()
+        }
 
     def read(self, path):
         return self._overlay[path] if path in self._overlay else self.machine.disk.get(path)
@@ -197,6 +227,7 @@ class Seams:
         self.world.effect(f"systemctl restart {unit}")
         if unit == KUBELET:
             machine.restart_kubelet()
+        if unit not in machine.services:
             return
         if machine.services[unit].process.alive:
             self.world.we_end(machine.services[unit].process)
@@ -232,6 +263,10 @@ def simulated(world, more=()):
             "in_parallel": seams.in_parallel,
             "tls": lambda *_: None,
         },
+        host_options: {"Host": lambda *_: SimulatedHost(world.call.machine)},
+        **{module: {"FEATURES": FEATURES} for module in (turns, recording, restoring)},
+        # Nothing here has the types that Ansible wraps its values in.
+        host_actions: {"plain": lambda value: value},
         grpc: {"messages": seams.messages},
         processes: {
             "running": lambda programs: [kubelet],

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER
 
+from .etcd_files import SizedNetwork
 from .flags import KEYS
 from .machines import shadow
-from .network import Network
 
 FILE, SECRETS = "secrets_encryption.yaml", "/registry/secrets/kube-system/"
 
@@ -53,7 +53,7 @@ def install(machine, data):
     machine.services[APISERVER].begin_with(flags)
 
 
-class StoringNetwork(Network):
+class StoringNetwork(SizedNetwork):
     def __init__(self, world):
         super().__init__(world)
         # By name, the key that each was written with.

@@ -22,23 +22,29 @@ class Call:
     operator: str
     machine: Machine
     dead: bool = False
+    # Whether the controller has died with it.
+    ends_run: bool = False
     ended: list = field(default_factory=list)
 
 
 class World:
-    def __init__(self, folder, members, apart, drains):
+    def __init__(self, folder, members, apart, drains, workers=0):
         """`apart` is the number of control-plane hosts beside the members, or 0 for a stacked cluster."""
         self.folder, self.time, self.pids = folder, Timeline(), itertools.count(100)
         self.members = [Machine(self, f"{'e' if apart else 'cp'}{n + 1}", f"10.0.0.{n + 1}") for n in range(members)]
         self.control_plane = [Machine(self, f"cp{n + 1}", f"10.0.1.{n + 1}") for n in range(apart)] or self.members
-        self.machines = list(dict.fromkeys([*self.members, *self.control_plane]))
+        self.workers = [Machine(self, f"w{n + 1}", f"10.0.2.{n + 1}") for n in range(workers)]
+        self.machines = list(dict.fromkeys([*self.members, *self.control_plane, *self.workers]))
+        self.by_name = {machine.name: machine for machine in self.machines}
         self.by_address = {machine.address: machine for machine in self.machines}
         for machine in self.members:
             machine.run_etcd(self.members, is_pod=not apart)
         for machine in self.control_plane:
             machine.run_control_plane(self.members, drains)
         self.network, self.calls, self.trace = Network(self), [], []
-        # The module that is about to have the side effect with this number dies.
+        # That of each playbook run so far.
+        self.operations = []
+        # The module that is about to have the side effect with this number dies, and so does its controller.
         self.effects, self.crash_at = 0, None
         # When the last fault came or went, and whether any has made requests time out.
         self.disturbed_at, self.had_silence = float("-inf"), False
@@ -64,7 +70,7 @@ class World:
         self._require_life()
         self.effects += 1
         if self.effects == self.crash_at:
-            self.call.dead = True
+            self.call.dead = self.call.ends_run = True
             self.note(f"{self.call.operator} on {self.call.machine.name}: KILLED before: {what}")
             raise Killed
         self.note(f"{self.call.operator} on {self.call.machine.name}: {what}")

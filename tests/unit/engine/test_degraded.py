@@ -1,8 +1,12 @@
 """A cluster that has lost a voter has no spare by accident, so day2_allow_downtime=auto does not cover it."""
 
+from dataclasses import replace
+
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils import turns
+from simulation import modules
 from simulation.network import Network
-from simulation.operator import Run, Work
+from simulation.operator import Work
 from simulation.seams import simulated
 from simulation.world import World
 
@@ -24,16 +28,14 @@ class HalfReplaced(Network):
         return status, answer
 
 
-class OnFirstHost(Run):
-    def surveyed(self):
-        return self.world.machines[:1]
+def on_first_host(world, component):
+    return Work((component,)).playbook(world, "one", limit=world.machines[:1]).run()
 
 
-def renew(world, component, run=OnFirstHost):
+def renew(world, component):
     """The failure, and whether the first host's process was left alone."""
-    process, run = world.machines[0].services[component].process, run(world, "one", Work((component,)))
-    world.time.run(world.time.start(run))
-    return run.failure, process.alive
+    process = world.machines[0].services[component].process
+    return on_first_host(world, component).failure, process.alive
 
 
 @pytest.mark.parametrize("apart", [0, 2], ids=["stacked", "under systemd"])
@@ -72,20 +74,17 @@ class Forbidding(Network):
         return (403, {"message": "forbidden"}) if self.word in path else super()._api(machine, method, path, body)
 
 
-class WithoutInventory(OnFirstHost):
+def without_inventory(options):
     """As a module that is called by itself."""
-
-    def _engine(self, machine, **options):
-        turn = super()._engine(machine, **options)
-        vars(turn.options).update(api_servers=(), inventory_hosts={})
-        return turn
+    return modules.judged_turn(replace(options, api_servers=(), inventory_hosts={}))
 
 
-def test_an_api_server_is_not_taken_for_the_only_one_because_the_list_failed(tmp_path):
+def test_an_api_server_is_not_taken_for_the_only_one_because_the_list_failed(tmp_path, monkeypatch):
+    monkeypatch.setitem(modules.PUBLIC, "component_restart", (turns.Options, without_inventory))
     world = World(str(tmp_path), 3, 0, drains=False)
     world.network = Forbidding(world)
     with simulated(world):
-        failure, is_untouched = renew(world, "kube-apiserver", WithoutInventory)
+        failure, is_untouched = renew(world, "kube-apiserver")
     assert is_untouched and "the other API servers cannot be listed" in failure and "forbidden" in failure
 
 
@@ -105,14 +104,11 @@ def test_the_inventory_can_say_that_it_is_the_only_one(tmp_path):
     ],
 )
 def test_a_check_that_could_not_be_made_is_named(tmp_path, word, says):
-    world, warnings = World(str(tmp_path), 3, 0, drains=False), []
+    world = World(str(tmp_path), 3, 0, drains=False)
     world.network = Forbidding(world)
     world.network.word = word
-
-    class Warned(OnFirstHost):
-        def _turn(self, call):
-            warnings.extend(self._engine(call.machine).run().warnings)
-
+    process = world.machines[0].services["kube-apiserver"].process
     with simulated(world):
-        assert renew(world, "kube-apiserver", Warned) == (None, False)
-    assert [each for each in warnings if says in each and "forbidden" in each]
+        run = on_first_host(world, "kube-apiserver")
+    assert not run.failure and not process.alive
+    assert [each for each in run.warnings if says in each and "forbidden" in each]

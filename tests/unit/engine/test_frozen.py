@@ -1,7 +1,7 @@
 """What a turn freezes is released when the turn dies, and the next run sees what is left."""
 
 import pytest
-from simulation.operator import Run, Work
+from simulation.operator import Work
 from simulation.seams import simulated
 from simulation.world import World
 
@@ -13,9 +13,7 @@ def frozen(world):
 
 
 def finish(world, name, work):
-    run = Run(world, name, work)
-    world.time.run(world.time.start(run))
-    return run.failure
+    return work.playbook(world, name).run().failure
 
 
 def test_nothing_is_frozen_15_seconds_after_a_turn_has_died(tmp_path):

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
-import yaml
 from simulation import store
+from simulation.flags import KEYS
 from simulation.key_stories import cluster, file_with, split_between_two_rotations
-from simulation.roles import ROLES, steps_in
+from simulation.playbook import KILLED
 
 ARCHIVES = {"from before encryption": None, "with another key": "then", "with another key of the same name": "key"}
 
@@ -30,25 +30,18 @@ def cut_before(world, goal, effect, which=0):
         real(what)
 
     world.effect = watch
-    assert world.encrypt("cut", goal) == "its module died"
+    assert world.encrypt("cut", goal) == KILLED
     world.effect = real
     world.mend()
 
 
-def test_a_restore_ends_with_the_moves_of_encryption():
-    assert steps_in("restore", "main.yml")[-1] == "encryption"
-
-
-@pytest.mark.parametrize(
-    ("file", "order"), [("main.yml", "record moves.yml defrag.yml"), ("restored.yml", "record moves.yml defrag.yml")]
-)
-def test_the_flag_is_recorded_whether_or_not_a_move_is_due(file, order):
-    (whole,) = yaml.safe_load((ROLES / "encryption/tasks" / file).read_text())
-    imported = {
-        task.get("ansible.builtin.import_tasks") or task.get("ansible.builtin.import_role", {}).get("tasks_from"): task
-        for task in whole["block"]
-    }
-    assert [name for name in imported if name in order.split()] == order.split() and "when" not in imported["record"]
+@pytest.mark.parametrize("goal", ["enabled", "restored"])
+def test_the_flag_is_recorded_whether_or_not_a_move_is_due(goal):
+    with cluster(file_with("key")) as world:
+        processes = [each.process for each in world.services]
+        assert KEYS not in world.network.cluster_configuration
+        assert not world.encrypt("one", goal)
+        assert KEYS in world.network.cluster_configuration and all(each.alive for each in processes)
 
 
 @pytest.mark.parametrize("name", ARCHIVES)
@@ -108,7 +101,7 @@ def test_of_two_runs_at_once_the_later_finishes(goal, delay):
 
 def test_a_run_that_is_displaced_names_the_other():
     with cluster(file_with("old")) as world:
-        assert "another run (b) has taken the rotation of keys over" in world.overlap("rotate", 2)[0]
+        assert "another run (02-b) has taken the rotation of keys over" in world.overlap("rotate", 2)[0]
 
 
 @pytest.mark.parametrize("effect", ["write state/rotation/", "write state/staged", "write secrets_encryption"])

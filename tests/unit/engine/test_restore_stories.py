@@ -4,10 +4,10 @@ import pytest
 from simulation.restore_reruns import Rerun
 
 STORIES = {
-    "a witness has failed": Rerun(3, 0),
+    "a smoke test has failed": Rerun(3, 0),
     "the control plane's proof has failed": Rerun(3, 1, fails_in="prove"),
     "a host has lost its note since": Rerun(3, 0, between="forget"),
-    "a witness has failed, and the members are wiped": Rerun(3, 0, between="wipe"),
+    "a smoke test has failed, and the members are wiped": Rerun(3, 0, between="wipe"),
     "the proof has failed, and the members are wiped": Rerun(3, 1, fails_in="prove", between="wipe"),
 }
 

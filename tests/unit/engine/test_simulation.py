@@ -1,4 +1,4 @@
-"""The real engine and planner in a simulated cluster. tests/simulation has the cluster, its faults and the promises."""
+"""The real operations and engine in a simulated cluster. tests/simulation has it, its faults and the promises."""
 
 import contextlib
 import multiprocessing
@@ -17,7 +17,13 @@ from simulation.operator import Work
 from simulation.schedules import EVERYTHING, Schedule, drawn, play
 from simulation.world import World
 
-SEEDS = range(2000)
+
+def is_usual(seed):
+    """All 2,000 take long. The first 600 have too few members that cannot be asked to show a gate that ignores one."""
+    return seed < 600 or any(kind is faults.member_that_cannot_be_asked for _, _, kind, _ in drawn(seed).faults)
+
+
+SEEDS = [seed for seed in range(2000) if os.environ.get("DAY2_EVERY_CUT") or is_usual(seed)]
 FATAL = replace(EVERYTHING, fatal=("cp1", "kube-apiserver"))
 RUNS = {
     "one host": Schedule(1, 0, EVERYTHING),
@@ -27,7 +33,7 @@ RUNS = {
     "an undo": Schedule(3, 0, FATAL),
     "an undo on one host": Schedule(1, 0, Work(("etcd",), fatal=("cp1", "etcd"))),
     "an undo under systemd": Schedule(3, 1, Work(("etcd",), fatal=("e1", "etcd"))),
-    "a failed witness": Schedule(2, 0, Work(fatal=(None, "kube-apiserver"), fails=LATER)),
+    "a failed smoke test": Schedule(2, 0, Work(fatal=(None, "kube-apiserver"), fails=LATER)),
     "a leader that exits": Schedule(2, 0, Work(fatal=(None, "kube-scheduler"), fails=LATER)),
     "a rollback": Schedule(2, 0, EVERYTHING, rollback=True),
 }
@@ -56,9 +62,10 @@ def test_a_crash_before_every_side_effect(name):
 
 
 def with_the_lock_lost_at_any_time():
-    """Two operators start together, on hosts that are slow enough for the loss to matter."""
-    slow, work = [(0, 1000, faults.slow_start, number) for number in range(3)], Work(("etcd", "kube-apiserver"))
-    second = (0, Work(flags={name: {"w": "2"} for name in ("etcd", "kube-apiserver")}))
+    """Two operators come to their first turns together, on hosts that are slow enough for the loss to matter."""
+    slow, names = [(0, 1000, faults.slow_start, number) for number in range(3)], ("etcd", "kube-apiserver")
+    # The second has no flags to stage, which saves it six calls.
+    work, second = Work(flags={name: {"w": "2"} for name in names}), (0.6, Work(names))
     losses = ((when, 3, faults.lost_lock, 0) for when in range(1, 120, 3))
     return [Schedule(3, 0, work, (*slow, loss), second, drains=True) for loss in losses]
 
@@ -157,7 +164,7 @@ def with_only_a_second_operator():
         (a_plan_made_before_the_lock, with_only_a_second_operator, "with nothing wrong"),
         (going_on_after_a_failed_proof, lambda: (each for each in map(drawn, SEEDS) if each.work.fatal), "fatal flag"),
         (a_lost_lock_ignored, with_the_lock_lost_at_any_time, "has the lock"),
-        (smoke_tests_not_run, lambda: [RUNS["a failed witness"]], "fatal flag"),
+        (smoke_tests_not_run, lambda: [RUNS["a failed smoke test"]], "fatal flag"),
         (smoke_tests_forgotten_in_a_crash, lambda: with_every_crash(RUNS["a leader that exits"]), "fatal flag"),
         (a_leader_not_waited_out, lambda: [RUNS["three stacked"]], "two schedulers"),
         (etcd_stopped_under_its_api_server, lambda: [RUNS["three that drain"]], "before its API server has drained"),

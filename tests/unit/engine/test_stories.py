@@ -1,10 +1,18 @@
-"""The roles restore and encryption in the simulated cluster, cut short at their side effects."""
+"""The operations in the simulated cluster, cut short at their side effects."""
 
 import os
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.catalog import OPERATIONS
+from simulation.defrag import Defrag
 from simulation.encryption import Encrypt
+from simulation.flags import FATAL
+from simulation.kubelets import Configure
+from simulation.operator import Work
+from simulation.replace_member import Replace
 from simulation.restore import Restore
+from simulation.sa_key import RotateKey
+from simulation.schedules import drawn
 
 GOALS = ("enabled", "rotate", "disabled")
 # It cuts before every side effect, on more hosts and in more ways. That takes minutes.
@@ -15,8 +23,8 @@ NOT_BOOKKEEPING = (
 )
 
 
-def require_whole(story, cuts, least):
-    stories = story.cut_before("" if IS_THOROUGH else cuts)
+def require_whole(story, cuts, least, all_until=""):
+    stories = story.cut_before("" if IS_THOROUGH else cuts, all_until)
     assert len(stories) >= least
     for each in stories:
         account = each.tell()[1]
@@ -38,7 +46,9 @@ MORE_RESTORES = {
 
 @pytest.mark.parametrize("name", {**RESTORES, **(MORE_RESTORES if IS_THOROUGH else {})})
 def test_the_next_run_finishes_a_restore(name):
-    require_whole({**RESTORES, **MORE_RESTORES}[name], "", least=30)
+    """What follows the record in kubeadm-config is a stage of encryption, which has its own stories."""
+    story = {**RESTORES, **MORE_RESTORES}[name]
+    require_whole(story, "write secrets_encryption|PUT of the Secret", least=30, all_until="PUT of kubeadm-config")
 
 
 @pytest.mark.parametrize("story", [Restore(3, 0, obstacle="full"), Restore(3, 1, obstacle="etcdutl")], ids=str)
@@ -59,3 +69,57 @@ def test_a_lost_host_leaves_every_secret_readable(goal, loses):
 
 def test_a_rotation_that_is_killed_halfway_ends_with_the_name_that_kubespray_gives_its_key():
     require_whole(Encrypt(1, 2, goal="rotate", is_kubespray=True), "remove state/key_rotation", least=4)
+
+
+# The writes of the files that the processes load, and the restarts.
+RESTARTS = r"^write (?!state/)|SIG|systemctl|PUT"
+# Each has its cuts, and how many there are at least.
+STORIES = {
+    **{
+        f"rotate_sa_key, {stage}": (RotateKey(2, 0, stage=stage), NOT_BOOKKEEPING, 15)
+        for stage in ("trust", "issue", "retire", "abort")
+    },
+    "rotate_sa_key, with a reboot": (RotateKey(2, 0, loses=0, stage="issue"), RESTARTS, 6),
+    "defrag": (Defrag(3, 0), "", 12),
+    "defrag of a full etcd": (Defrag(3, 0, is_full=True), "", 20),
+    "defrag under systemd, with another host's reboot": (Defrag(3, 1, loses=1, is_full=True), "etcd: (?!lease)", 10),
+    "replace_member, for the leader": (Replace(3, 0), "", 30),
+    "replace_member, with a reboot": (Replace(3, 0, loses=0), "", 30),
+    "replace_member under systemd": (Replace(3, 1, member=2), "", 15),
+    "kubelet": (Configure(2, 0), NOT_BOOKKEEPING, 20),
+    "kubelet, with a reboot": (Configure(2, 0, loses=0), RESTARTS, 9),
+    "kubelet, whose proof fails": (Configure(2, 0, fails_from="cp1"), NOT_BOOKKEEPING, 12),
+    "kubelet, in batches": (Configure(1, 0, workers=5), "systemctl|PUT", 7),
+    "kubelet, whose proof fails in a batch": (Configure(1, 0, workers=5, fails_from="w3"), "systemctl", 5),
+    "reconcile": (Configure(2, 0, flags="good"), RESTARTS, 15),
+    "reconcile, whose second stage fails": (Configure(2, 0, flags=FATAL), "SIG|write kube-apiserver", 4),
+}
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_the_next_run_finishes(name):
+    require_whole(*STORIES[name])
+
+
+NOT_SIMULATED = {
+    "backup": "it restarts nothing",
+    "check": "it restarts nothing",
+    "discovery": "it restarts nothing",
+    "preflight": "it restarts nothing",
+    "timer": "it restarts nothing",
+    "handler": "it is the roll of rollout, for the work that earlier roles of a play have deferred",
+    "recover": "it needs real certificates, which have expired",
+    "rotate_ca": "it needs real certificates",
+}
+
+
+def test_every_operation_is_simulated_or_has_a_reason_not_to_be():
+    # test_frozen.py runs the operation for no work, which is rollout.
+    simulated = {Work().operation, *(drawn(seed).work.operation for seed in range(100))}
+    stories = (Defrag(3, 0), Replace(3, 0), RotateKey(1, 0), Configure(1, 0), Encrypt(1, 0), Restore(1, 0))
+    for story in stories:
+        with story.cluster() as world:
+            story.unfold(world)
+        simulated.update(world.operations)
+    assert simulated == set(OPERATIONS) - set(NOT_SIMULATED)
+    assert set(NOT_SIMULATED) <= set(OPERATIONS)

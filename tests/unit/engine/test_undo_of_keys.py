@@ -1,25 +1,26 @@
 """An undo never takes away a key that the API server has written with, however late it wrote."""
 
+import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils import renewal
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import staging
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Change
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
-from simulation import store
+from simulation import modules, store
 from simulation.flags import LATER
-from simulation.operator import Run, Work
-from simulation.seams import SimulatedHost, simulated
+from simulation.operator import Work
+from simulation.playbook import KILLED
+from simulation.seams import simulated
 from simulation.world import World
 
 OLD = store.file_with("old", "b2xk")
 NEW = OLD.replace(b'"keys": [', b'"keys": [{"name": "new", "secret": "bmV3"},')
 
 
-class NewKey(Run):
-    """It gives the only API server a new key to write with, and a flag that fails a smoke test."""
-
-    def _stage_and_survey(self, call):
-        change = Change("keys", "files", "wanted", [Write(f"{call.machine.folder}/{store.FILE}", NEW)])
-        staging.save(SimulatedHost(call.machine).state, self.name, [change] if self.name == "one" else [])
-        return super()._stage_and_survey(call)
+def stage_new_key(options):
+    """Give the only API server a new key to write with."""
+    change = Change("keys", "files", "wanted", [Write(f"{options.host.machine.folder}/{store.FILE}", NEW)])
+    staging.save(options.host.state, options.stage_name, [change])
+    return {**modules.stage_pairs(options), "changed": True, "staged": ["keys"]}
 
 
 class Busy(World):
@@ -42,19 +43,18 @@ def world_in(folder):
     return world, world.machines[0].services["kube-apiserver"]
 
 
-def failure_of(world, name, work):
-    run = NewKey(world, name, work)
-    world.time.run(world.time.start(run))
-    return run.failure
-
-
-FAILING = Work(fatal=("cp1", "kube-apiserver"), fails=LATER)
+def failure_of_new_key(world):
+    """The new key comes with a flag that fails a smoke test."""
+    work = Work(fatal=("cp1", "kube-apiserver"), fails=LATER)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(modules.PUBLIC, "cert_renew", (renewal.Options, stage_new_key))
+        return work.playbook(world, "one", "reconcile").run().failure
 
 
 def test_the_change_stays_if_a_secret_is_written_just_before_the_api_server_stops(tmp_path):
     world, api = world_in(tmp_path)
     with simulated(world):
-        failure = failure_of(world, "one", FAILING)
+        failure = failure_of_new_key(world)
     assert "The change stays on cp1" in failure and "kube-system/late" in failure
     assert api.listens and not api.process.frozen and api.process.keys == api.keys_on_disk() == NEW
 
@@ -63,7 +63,7 @@ def test_with_no_such_write_it_goes_back(tmp_path):
     world, api = world_in(tmp_path)
     world.writes = False
     with simulated(world):
-        failure = failure_of(world, "one", FAILING)
+        failure = failure_of_new_key(world)
     assert "The change was rolled back, and cp1 is healthy again" in failure
     assert api.listens and api.process.keys == api.keys_on_disk() == OLD
 
@@ -75,11 +75,11 @@ def test_an_undo_that_is_cut_short_keeps_a_key_that_was_used_before_the_next_run
         world, api = world_in(tmp_path / str(cut))
         world.writes, world.crash_at = False, cut
         with simulated(world):
-            if failure_of(world, "one", FAILING) != "its module died":
+            if failure_of_new_key(world) != KILLED:
                 break
             world.time.wait(100)
             world.network.write(world.machines[0], "between")
-            failure_of(world, "next", Work())
+            Work().playbook(world, "next").run()
             world.time.wait(100)
         kept += api.keys_on_disk() == NEW
         assert world.network.secrets["between"] in store.keys_in(api.keys_on_disk()), "\n".join(world.trace[-30:])

@@ -1,0 +1,99 @@
+"""Each story notices a mistake in the code that it runs. Without the mistake they pass, in test_stories.py."""
+
+from dataclasses import replace
+
+import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.gate import Gate
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.tokens import TokenKeys
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import marker
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.data_folder import DataFolder
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.phases import kubelet
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rollout import kubelets, roll, turns
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation import keys
+from simulation.defrag import Defrag
+from simulation.kubelets import Configure
+from simulation.replace_member import Replace
+from simulation.sa_key import RotateKey
+
+
+def with_target(patch, change):
+    def writes(self, target, real=TokenKeys.writes):
+        return real(self, {**target, **change(target)})
+
+    patch.setattr(TokenKeys, "writes", writes)
+
+
+def signing_before_all_trust(patch):
+    with_target(patch, lambda _: {"signer": "new"})
+
+
+def the_old_key_dropped_as_the_new_one_signs(patch):
+    with_target(patch, lambda target: {"only": target["signer"] == "new"})
+
+
+def the_turn_back_left_out(patch):
+    """An abort drops the new key in the same roll in which the old one signs again."""
+
+    def writes(self, target, real=TokenKeys.writes):
+        turns_back = self.note and (self.note["signer"], target["signer"]) == ("new", "old")
+        return real(self, {**target, "only": True} if turns_back else target)
+
+    patch.setattr(TokenKeys, "writes", writes)
+
+
+def holders_of_tokens_ignored(patch):
+    patch.setattr(keys, "_holders", lambda *_: ())
+
+
+def the_leadership_kept(patch):
+    patch.setattr(Gate, "hand_over_leadership", lambda *_: None)
+
+
+def the_marker_left(patch):
+    patch.setattr(marker, "lift", lambda _: None)
+
+
+def the_old_data_left_in_place(patch):
+    patch.setattr(DataFolder, "set_aside", lambda *_: None)
+
+
+def kubelets_not_proved(patch):
+    patch.setattr(kubelets, "prove_after_turn", lambda *_: {})
+
+
+def a_kubelet_not_undone(patch):
+    patch.setattr(turns, "_can_undo", lambda *_: False)
+
+
+def the_first_worker_in_a_batch(patch):
+    def plan_for(surveys, workers, *more, real=roll.plan_for):
+        plan = real(surveys, workers, *more)
+        return replace(plan, turns=[replace(each, in_batch=each.host in workers) for each in plan.turns])
+
+    patch.setattr(roll, "plan_for", plan_for)
+
+
+def the_first_stage_left_out(patch):
+    patch.setattr(kubelet, "carry_out", lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "story", "says"),
+    [
+        (signing_before_all_trust, RotateKey(2, 0), "would refuse a token"),
+        (the_old_key_dropped_as_the_new_one_signs, RotateKey(2, 0, stage="issue"), "would refuse a token"),
+        (holders_of_tokens_ignored, RotateKey(2, 0, stage="retire"), "would refuse a token"),
+        (the_turn_back_left_out, RotateKey(2, 0, stage="abort"), "would refuse a token"),
+        (the_leadership_kept, Defrag(3, 0), "while it leads"),
+        (the_marker_left, Defrag(3, 0, is_full=True), "marker.json"),
+        (the_old_data_left_in_place, Replace(3, 0), "joins with its old data"),
+        (kubelets_not_proved, Configure(2, 0), "before it is proved"),
+        (a_kubelet_not_undone, Configure(2, 0, fails_from="cp1"), "is left with 9"),
+        (the_first_worker_in_a_batch, Configure(1, 0, workers=5), "before it is proved"),
+        (the_first_stage_left_out, Configure(2, 0, flags="good"), "before the kubelets"),
+    ],
+)
+def test_a_story_catches_a_mistake(monkeypatch, mistake, story, says):
+    mistake(monkeypatch)
+    account = story.tell()[1]
+    assert account and says in account.partition("\n")[0], account

@@ -128,14 +128,15 @@ def finalize(kind: Kind) -> Json:
         return {"changed": False, **result}
     with host.state.locked(600):
         kind.remember(ended=stage_of(kind.note))
-        notes = {name: note for name, note in host.state.load(NOTES).items() if name != kind.name}
-        host.state.save(notes or None, NOTES)
         kept = (
             path
             for path in host.listing(host.state.path("rotation"))
             if os.path.basename(path).startswith(f"{kind.name}-")
         )
         files.place_all(Write(path, None) for path in kept)
+        # The note goes last. Without it, no later run would remove a key that is left.
+        notes = {name: note for name, note in host.state.load(NOTES).items() if name != kind.name}
+        host.state.save(notes or None, NOTES)
     return {**result, "changed": True}
 
 

@@ -57,10 +57,7 @@ def roles() -> list[Role]:
 def variable_sets() -> dict[str, dict[str, Any]]:
     """Return the argument spec of each set of variables in tools/interface.yml."""
     interface = yaml.safe_load((ROOT / "tools/interface.yml").read_text())
-    return {
-        key: {name: _option(row) for name, row in rows.items()}
-        for key, rows in interface["variables"].items()
-    }
+    return {key: {name: _option(row) for name, row in rows.items()} for key, rows in interface["variables"].items()}
 
 
 def generated() -> dict[Path, str]:

@@ -39,7 +39,7 @@ jobs:
 
   check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 180
+    timeout-minutes: 360
     strategy:
       fail-fast: false
       matrix:
@@ -48,4 +48,4 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
-      - run: sudo ./run setup ${{ matrix.targets }}
+      - run: sudo DAY2_EVERY_CUT=1 ./run setup ${{ matrix.targets }}

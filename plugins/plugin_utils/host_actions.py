@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import textwrap
 import time
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
@@ -119,7 +120,8 @@ class HostAction(Action):
         self._transfer(lambda: self._connection.fetch_file(remote, local))
 
     def waiting_for(self) -> str:
-        return self.read_while_busy(self._waiting_file).strip()[:200] if self._waiting_file else ""
+        path = self._waiting_file
+        return textwrap.shorten(self.read_while_busy(path), 200, placeholder=" ...") if path else ""
 
     def _transfer(self, copy: Any) -> None:
         try:

@@ -22,7 +22,7 @@ from ..node.certificate_location import KUBELET_SERVING
 from ..node.certificate_status import CertificateStatus, Inspector
 from ..node.component import Component
 from ..node.host import Host
-from ..node.logs import last_words
+from ..node.logs import likely_cause
 from ..node.tolerated import tolerates
 from ..node.units import kubelet_process
 from ..pki.certificates import bundle
@@ -205,7 +205,7 @@ def _lacks_support(access: Access, component: Component, restarting: Collection[
         targets = [endpoint(url) for url in items(component.flags, "etcd-servers")]
         errors = http.in_parallel(etcd.health_error_at, targets) if etcd else []
         if errors and all(errors):
-            said = last_words(components[ETCD].log()) if ETCD in components else ""
+            said = likely_cause(components[ETCD].log()) if ETCD in components else ""
             return (
                 f"its etcd is unhealthy ({errors[0]}), so it would not come back.{said} Repair etcd first;"
                 " day2.kubeadm.check says how"

@@ -138,7 +138,7 @@ class Etcd:
             member.error = error
         return members
 
-    def roll_call(self) -> list[Member]:
+    def survey_of_one_cluster(self) -> list[Member]:
         """Return `survey`, but fail a member that has lost its data and is healthy in a cluster of its own."""
         members = self.survey()
         healthy = [each for each in members if not each.error]
@@ -228,7 +228,7 @@ class Etcd:
         voters = [each.label for each in self.members() if not each.learner]
         points = [compacted for compacted, _ in hashes.values()]
         lone = [each for each in voters if each not in hashes or points.count(hashes[each][0]) < min(2, len(voters))]
-        return odd_ones(hashes), lone
+        return members_with_other_hash(hashes), lone
 
     def alarms(self, kind: str) -> list[dict[str, Any]]:
         return [each for each in self.call_any("maintenance/alarm", {}).get("alarms", []) if each["alarm"] == kind]
@@ -297,7 +297,7 @@ class Etcd:
         return []
 
 
-def odd_ones(hashes: Mapping[str, tuple[str, str]]) -> list[str]:
+def members_with_other_hash(hashes: Mapping[str, tuple[str, str]]) -> list[str]:
     """Return the members whose hash differs from the majority's, or all of them in a tie.
 
     Only members that have compacted to the same revision can be compared.

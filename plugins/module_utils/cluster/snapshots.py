@@ -50,7 +50,7 @@ def source(access: Access, name: str) -> Source:
         raise Day2Error(
             f"No snapshot of {name}: {host.name} runs no member or API server with valid certificates for it"
         )
-    members = etcd.roll_call()
+    members = etcd.survey_of_one_cluster()
     own = own_member(members, host.components[name]) if name in host.components else None
     healthy = sorted(
         (each for each in members if not each.error and not each.learner), key=lambda each: each is not own

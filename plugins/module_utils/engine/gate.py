@@ -77,7 +77,7 @@ class Gate:
         if not etcd or not self.leads(member):
             return
         try:
-            members = etcd.roll_call()
+            members = etcd.survey_of_one_cluster()
             me = own_member(members, member)
             successors = [each for each in members if not (each.error or each.learner) and each is not me]
             if successors:
@@ -104,7 +104,7 @@ class Gate:
         try:
             if not etcd:
                 raise Day2Error("this host has no valid certificate for it")
-            members = etcd.roll_call()
+            members = etcd.survey_of_one_cluster()
         except Day2Error as error:
             log.debug("the members of %s cannot be listed: %s", member.name, error)
             # Nobody answers. That is a cluster that is down, unless it is only our question that failed.

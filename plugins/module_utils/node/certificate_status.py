@@ -149,7 +149,8 @@ class Inspector:
                 return None
         except _Fault as fault:
             status.verdict, status.own_verdict = Verdict(fault.args[0], fault.args[1], True), None
-        log.debug("%s (%s) is %s: %s", location.name, location.path, status.verdict.status, status.verdict.reason)
+        if status.verdict.status != OK:
+            log.debug("%s (%s) is %s: %s", location.name, location.path, status.verdict.status, status.verdict.reason)
         return status
 
     def _ca(self, status: CertificateStatus) -> None:

@@ -23,7 +23,7 @@ def relevant_lines(log: Sequence[str]) -> list[str]:
     return [line for line in lines[:-6] if _is_cause(line)][-2:] + lines[-6:]
 
 
-def last_words(log: Sequence[str]) -> str:
+def likely_cause(log: Sequence[str]) -> str:
     """Return a sentence that quotes the likeliest cause, to append to a message. An empty log gives ""."""
     lines = relevant_lines(log)
     causes = [line for line in lines if _is_cause(line)] or lines

@@ -226,8 +226,9 @@ def certificates_in(data: bytes | str | None) -> list[Certificate]:
     try:
         return load_certificates(data or b"")
     except FormatError as error:
-        if data:
-            log.debug("a file counts as holding no certificate: %s", error)
+        # Callers also pass keys and other files, which are not meant to hold one.
+        if data and b"CERTIFICATE" in (data.encode() if isinstance(data, str) else data):
+            log.debug("a damaged certificate is ignored: %s", error)
         return []
 
 

@@ -1,4 +1,4 @@
-"""End a role: join its batches' outcomes, and settle what is printed, published and failed."""
+"""End a role: join its batches' outcomes, and decide what is printed, published and failed."""
 
 from __future__ import annotations
 

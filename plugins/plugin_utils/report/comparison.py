@@ -12,13 +12,13 @@ from ...module_utils.records import Json
 from .folding import grouped
 from .words import some
 
-# What cert_check's `to_compare` must look like for a Standing to be made of it.
+# What cert_check's `to_compare` must look like for a ComparedHost to be made of it.
 SHAPE = {"files": {"*": str}, "flags": {"*": {"*": [str]}}, "down": [str], "nodes?": [str]}
 _FLAGS_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Standing:
+class ComparedHost:
     """One host's report, as far as it is compared with others.
 
     `trusted` is true for control-plane and etcd hosts. Of any other host, only the files are compared.
@@ -43,7 +43,7 @@ class Inventory:
     names_of: Callable[[Collection[str]], Mapping[str, Sequence[str]]]
 
 
-def compare(hosts: Mapping[str, Standing], inventory: Inventory) -> list[Finding]:
+def compare(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> list[Finding]:
     """Return the findings that no single host can make alone."""
     trusted = {name: each for name, each in hosts.items() if each.trusted}
     return [
@@ -55,7 +55,7 @@ def compare(hosts: Mapping[str, Standing], inventory: Inventory) -> list[Finding
     ]
 
 
-def _file_drift(hosts: Mapping[str, Standing]) -> Iterator[Finding]:
+def _file_drift(hosts: Mapping[str, ComparedHost]) -> Iterator[Finding]:
     for path in dict.fromkeys(path for each in hosts.values() if each.trusted for path in each.files):
         sides = _sides({name: each.files[path] for name, each in hosts.items() if path in each.files}, hosts)
         if len(sides) > 1:
@@ -65,7 +65,7 @@ def _file_drift(hosts: Mapping[str, Standing]) -> Iterator[Finding]:
             )
 
 
-def _flag_drift(hosts: Mapping[str, Standing]) -> Iterator[Finding]:
+def _flag_drift(hosts: Mapping[str, ComparedHost]) -> Iterator[Finding]:
     """Find the flags that differ between hosts.
 
     A host reports each flag in one or two forms: as it is, and with HOST for the host's own names and addresses. A form
@@ -87,7 +87,7 @@ def _flag_drift(hosts: Mapping[str, Standing]) -> Iterator[Finding]:
             yield _finding(DRIFT, outliers, f"{component} differs between hosts in {named}. {advice}.")
 
 
-def _missing_manifests(hosts: Mapping[str, Standing], inventory: Inventory) -> Iterator[Finding]:
+def _missing_manifests(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> Iterator[Finding]:
     """Find the control-plane hosts that lack a static pod which others have."""
     reporting = [name for name in inventory.control_plane if name in hosts]
     for component in STATIC_PODS[1:]:
@@ -99,7 +99,7 @@ def _missing_manifests(hosts: Mapping[str, Standing], inventory: Inventory) -> I
             yield _finding(UNHEALTHY, lacking, f"{component} has no usable manifest here, unlike elsewhere. {advice}.")
 
 
-def _etcd_findings(hosts: Mapping[str, Standing], inventory: Inventory) -> Iterator[Finding]:
+def _etcd_findings(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> Iterator[Finding]:
     """Find split etcd clusters, members that the inventory lacks, and members that their peers cannot reach."""
     for cluster in dict.fromkeys(name for each in hosts.values() for name in each.etcd):
         views = {name: each.etcd[cluster] for name, each in hosts.items() if cluster in each.etcd}
@@ -128,7 +128,7 @@ def _etcd_findings(hosts: Mapping[str, Standing], inventory: Inventory) -> Itera
 
 
 def _split(
-    cluster: str, sides: Sequence[list[str]], views: Mapping[str, Json], hosts: Mapping[str, Standing]
+    cluster: str, sides: Sequence[list[str]], views: Mapping[str, Json], hosts: Mapping[str, ComparedHost]
 ) -> Finding:
     """Describe a split etcd cluster. The side with the latest restore has the wanted data, even if it is smaller."""
     restores = [max(str(views[name].get("restored_by", "")) for name in side) for side in sides]
@@ -160,7 +160,7 @@ def _hosts_by_member(members: Sequence[Json], views: Mapping[str, Json], invento
 
 
 def _unlisted_nodes(
-    hosts: Mapping[str, Standing], trusted: Mapping[str, Standing], inventory: Inventory
+    hosts: Mapping[str, ComparedHost], trusted: Mapping[str, ComparedHost], inventory: Inventory
 ) -> Iterator[Finding]:
     reporter = next((name for name, each in trusted.items() if each.nodes), None)
     nodes = {node for each in trusted.values() for node in each.nodes}
@@ -175,18 +175,18 @@ def _unlisted_nodes(
         yield _finding(DRIFT, [reporter], message)
 
 
-def _sides(values: Mapping[str, str], hosts: Mapping[str, Standing]) -> list[list[str]]:
+def _sides(values: Mapping[str, str], hosts: Mapping[str, ComparedHost]) -> list[list[str]]:
     """Group the hosts by their value. Each group is a side, and the side with the most trusted hosts comes first."""
     return sorted(grouped(values, values.__getitem__), key=lambda side: -_trusted_count(side, hosts))
 
 
-def _outliers(sides: Sequence[Sequence[str]], hosts: Mapping[str, Standing]) -> list[str]:
+def _outliers(sides: Sequence[Sequence[str]], hosts: Mapping[str, ComparedHost]) -> list[str]:
     """Return the hosts outside the largest side, or all hosts if two sides tie."""
     is_tie = _trusted_count(sides[0], hosts) == _trusted_count(sides[1], hosts)
     return [name for side in sides[0 if is_tie else 1 :] for name in side]
 
 
-def _trusted_count(side: Sequence[str], hosts: Mapping[str, Standing]) -> int:
+def _trusted_count(side: Sequence[str], hosts: Mapping[str, ComparedHost]) -> int:
     return sum(hosts[name].trusted for name in side)
 
 

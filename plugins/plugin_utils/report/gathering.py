@@ -20,7 +20,7 @@ from ..host_facts import HostFacts
 from ..redactor import without_sealed
 from ..rollout.pending import ETCD_FILES
 from ..settings.report import Report
-from .comparison import SHAPE, Inventory, Standing, compare
+from .comparison import SHAPE, ComparedHost, Inventory, compare
 from .files import render
 from .inputs import as_hosts
 from .table import table
@@ -105,13 +105,13 @@ def _judge_shutdown(control_plane: list[str], results: Json, hosts: Json, is_wan
 
 def _add_differences(controller: Controller, results: Json, hosts: Json) -> None:
     """Add a finding wherever hosts differ from each other, or the cluster from the inventory."""
-    known, standings = controller.inventory, {}
+    known, compared = controller.inventory, {}
     for name, result in results.items():
         if "unknown" not in hosts[name] and fits(result.get("to_compare"), SHAPE):
             own = {"trusted": name in known.trusted, "node_name": controller.state.read(HostFacts, name).node_name}
-            standings[name] = record(Standing, {**result["to_compare"], "etcd": hosts[name].get("etcd"), **own})
+            compared[name] = record(ComparedHost, {**result["to_compare"], "etcd": hosts[name].get("etcd"), **own})
     names_of = functools.partial(addresses.names_by_host, controller)
-    for each in compare(standings, Inventory(known.control_plane, known.etcd_members, known.nodes, names_of)):
+    for each in compare(compared, Inventory(known.control_plane, known.etcd_members, known.nodes, names_of)):
         # A host that was left out of this run is named in the message, and another must carry it.
         for host in [host for host in each["hosts"] if host in hosts] or list(hosts)[:1]:
             hosts[host].setdefault("findings", []).append({**each, "hosts": [host]})

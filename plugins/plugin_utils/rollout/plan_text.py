@@ -39,10 +39,14 @@ def _entry(heading: str, body: Body, shown: Sequence[str], bodies: Mapping[str, 
         return [verb for verb in verbs if _with_verb(body, verb) != _with_verb(bodies[host], verb)]
 
     like = min(shown, key=lambda host: len(differing(host)), default="")
-    if not like or {verb for verb, _ in body} <= set(differing(like)):
-        return [heading, *_labelled(body)]
-    own = [each for verb in differing(like) for each in _with_verb(body, verb) or [(verb, "nothing")]]
-    return [f"{heading}: the same as {like}" + (", except" if own else ""), *_labelled(own)]
+    whole = _labelled(body)
+    if not like:
+        return [heading, *whole]
+    own = _labelled(each for verb in differing(like) for each in _with_verb(body, verb) or [(verb, "nothing")])
+    if not own:
+        return [f"{heading}: the same as {like}"]
+    # A reference is harder to read than a few more lines.
+    return [f"{heading}: the same as {like}, but instead", *own] if len(own) + 2 < len(whole) else [heading, *whole]
 
 
 def _with_verb(body: Body, verb: str) -> list[tuple[str, str]]:

@@ -56,7 +56,7 @@ def test_what_hosts_share_is_shown_once_and_nothing_is_cut_off():
     text = " ".join(" ".join(lines).split())
     assert text.count("flag-19=") == text.count("39.crt") == len(ALL) and max(map(len, lines)) <= WIDTH
     assert lines[-3:] == [
-        "2. cp2: the same as cp1, except",
+        "2. cp2: the same as cp1, but instead",
         "   install   nothing",
         "3. cp3: the same as cp2",
     ]

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member, odd_ones
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member, members_with_other_hash
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.defrag import Size, gains
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.replace import quorum_refusal_reason
 
@@ -55,4 +55,4 @@ def test_a_host_that_is_no_member_may_join_a_lone_voter():
 )
 def test_whose_data_differs(hashes, odd):
     """Each is where a member has compacted, and its hash."""
-    assert odd_ones(dict(zip("abc", map(tuple, hashes.split()), strict=False))) == list(odd)
+    assert members_with_other_hash(dict(zip("abc", map(tuple, hashes.split()), strict=False))) == list(odd)

@@ -59,7 +59,7 @@ class Cluster:
     def health_error(self):
         return None
 
-    def roll_call(self):
+    def survey_of_one_cluster(self):
         return [
             Member(str(number), f"e{number}", [], [], state == "learner", "closed" if state == "down" else None)
             for number, state in enumerate(self.states, 1)

@@ -23,7 +23,9 @@ def access_to(process, surveys=()):
     )
     answers = iter(surveys)
     etcd = SimpleNamespace(
-        roll_call=lambda: [Member(str(n), f"m{n}", [], [], error=each) for n, each in enumerate(next(answers), 1)]
+        survey_of_one_cluster=lambda: [
+            Member(str(n), f"m{n}", [], [], error=each) for n, each in enumerate(next(answers), 1)
+        ]
     )
     host = SimpleNamespace(name="cp1", components={"etcd": member}, restartable={"etcd": member}, consumers={})
     return SimpleNamespace(host=host, etcd=lambda name: etcd, inventory=Inventory())

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import checkup
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.comparison import Inventory, Standing, compare
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.comparison import ComparedHost, Inventory, compare
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.files import render
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.inputs import as_hosts
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.table import table
@@ -28,43 +28,45 @@ def view(own, names=("e1", "e2", "e3"), lost=(), cluster_id="1"):
 
 
 def test_workers_cannot_outvote_the_control_plane():
-    hosts = {name: Standing(True, files={"ca.crt": "a"}) for name in THREE}
-    hosts |= {f"w{number}": Standing(False, files={"ca.crt": "b", "own": str(number)}) for number in range(9)}
+    hosts = {name: ComparedHost(True, files={"ca.crt": "a"}) for name in THREE}
+    hosts |= {f"w{number}": ComparedHost(False, files={"ca.crt": "b", "own": str(number)}) for number in range(9)}
     ((kind, odd, message),) = found(hosts)
     assert (kind, odd) == ("drift", [f"w{number}" for number in range(9)]) and "cp1, cp2, cp3 against w0" in message
 
 
 def test_without_a_majority_all_are_named():
-    assert found({name: Standing(True, files={"sa.key": name}) for name in THREE[:2]})[0][1] == ["cp1", "cp2"]
+    assert found({name: ComparedHost(True, files={"sa.key": name}) for name in THREE[:2]})[0][1] == ["cp1", "cp2"]
 
 
 @pytest.mark.parametrize(("forms", "differs"), [("ax bx cx", False), ("ax ay az", False), ("ax ax by", True)])
 def test_a_flag_agrees_as_it_is_or_with_each_hosts_own_names(forms, differs):
     flags = ({"etcd": {"--flag": list(each)}} for each in forms.split())
-    hosts = {name: Standing(True, flags=each) for name, each in zip(THREE, flags, strict=True)}
+    hosts = {name: ComparedHost(True, flags=each) for name, each in zip(THREE, flags, strict=True)}
     assert [odd for _, odd, _ in found(hosts)] == [["cp3"]] * differs
 
 
 def test_a_manifest_that_is_gone():
-    hosts = {name: Standing(True, flags={"kube-scheduler": {}} if name != "cp2" else {}) for name in THREE}
+    hosts = {name: ComparedHost(True, flags={"kube-scheduler": {}} if name != "cp2" else {}) for name in THREE}
     assert found(hosts)[0][:2] == ("unhealthy", ["cp2"])
 
 
 def test_a_lost_member_is_named_on_its_host_though_that_cannot_be_read():
-    hosts = {f"cp{number}": Standing(True, etcd=view(f"e{number}", lost=["e3"])) for number in (1, 2)}
+    hosts = {f"cp{number}": ComparedHost(True, etcd=view(f"e{number}", lost=["e3"])) for number in (1, 2)}
     ((kind, odd, message),) = found(hosts)
     assert (kind, odd) == ("unhealthy", ["cp3"]) and "e3 is lost to cp1: timed out" in message
-    assert found({**hosts, "cp3": Standing(True, down=["etcd"], etcd=view("e3", []))}) == []
+    assert found({**hosts, "cp3": ComparedHost(True, down=["etcd"], etcd=view("e3", []))}) == []
 
 
 def test_a_member_that_has_founded_a_cluster_of_its_own():
-    hosts = {f"cp{number}": Standing(True, etcd=view(f"e{number}", cluster_id=str(number > 1))) for number in (1, 2, 3)}
+    hosts = {
+        f"cp{number}": ComparedHost(True, etcd=view(f"e{number}", cluster_id=str(number > 1))) for number in (1, 2, 3)
+    }
     assert found(hosts)[0][:2] == ("unhealthy", ["cp1"])
 
 
 def test_members_and_nodes_that_the_inventory_lacks():
     def first(members, nodes):
-        return found({"cp1": Standing(True, "cp1", nodes=nodes, etcd=view("e1", members))})
+        return found({"cp1": ComparedHost(True, "cp1", nodes=nodes, etcd=view("e1", members))})
 
     assert first(["e1", "e2", "e3"], ["cp1", "cp2", "ip-cp3", "under-another-name"]) == []
     members, nodes = first(["e1", "e2", "e3", "e4"], [*THREE, "w1", "w2"])

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Etcd, Member
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.diagnosis import members
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.comparison import Standing
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.comparison import ComparedHost
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.report.findings import overview
 from unit.report.test_findings import found, view
 
@@ -18,8 +18,10 @@ def url(number):
 
 
 def test_the_restored_side_is_the_one_to_keep_though_it_is_smaller():
-    hosts = {f"cp{number}": Standing(True, etcd=view(f"e{number}")) for number in (1, 2)}
-    hosts["cp3"] = Standing(True, etcd={"etcd": {**view("e3", ["e3"], cluster_id="2")["etcd"], "restored_by": "run"}})
+    hosts = {f"cp{number}": ComparedHost(True, etcd=view(f"e{number}")) for number in (1, 2)}
+    hosts["cp3"] = ComparedHost(
+        True, etcd={"etcd": {**view("e3", ["e3"], cluster_id="2")["etcd"], "restored_by": "run"}}
+    )
     kind, named, message = found(hosts)[0]
     assert (kind, named) == ("unhealthy", ["cp1", "cp2"])
     assert "split" in message and "The restore run has made the cluster on cp3" in message

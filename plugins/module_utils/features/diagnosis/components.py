@@ -13,7 +13,7 @@ from ...config.components import APISERVER, ETCDS
 from ...node.authorities import signer_errors
 from ...node.component import Component
 from ...node.host import Host
-from ...node.logs import ends_fatally, last_words
+from ...node.logs import ends_fatally, likely_cause
 from ...node.named_files import missing_files
 from ...node.static_pod import StaticPod
 
@@ -74,9 +74,9 @@ def _error(access: Access, component: Component) -> str:
     # are reported separately.
     if error and (error.certain or error.silent or not is_member):
         advice = f"{_REPAIR}. {_REBUILD}" if is_member and not process else _REPAIR
-        return f"{label} is down: {error}.{last_words(component.log())} {advice}."
+        return f"{label} is down: {error}.{likely_cause(component.log())} {advice}."
     if not process or time.time() - process.started >= _STABLE_AFTER_SECONDS:
         return ""
     kubelet = access.host.kubelet.process() if access.host.kubelet else None
     crash = component.last_crash(process, kubelet) if kubelet else []
-    return f"{label} keeps crashing.{last_words(crash)} {_REPAIR}." if ends_fatally(crash) else ""
+    return f"{label} keeps crashing.{likely_cause(crash)} {_REPAIR}." if ends_fatally(crash) else ""

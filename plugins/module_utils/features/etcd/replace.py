@@ -142,7 +142,7 @@ class _Member:
 
     def decide(self) -> str | None:
         """Say why the member must be rebuilt, or return None. Raise if rebuilding it is unsafe."""
-        members = self.etcd.roll_call()
+        members = self.etcd.survey_of_one_cluster()
         me = own_member(members, self.component)
         others = [each for each in members if each is not me]
         refusal = quorum_refusal_reason(others, is_member=bool(me and not me.learner))

@@ -155,6 +155,7 @@ class _Editor:
             self.writes.append(write_to(self.component.source, manifest.render()))
         reached = self.given.reached.values()
         # The flags that null has put back to an earlier value, rather than removed.
+        # The flags that were given as null and that the host still runs, with the value that they went back to.
         standing = {name: after[name] for name, values in resolved.extra_args.items() if not values and name in after}
         self.lasting = {"args": as_list(resolved.extra_args), "envs": envs, "volumes": [*volumes, *mounts]}
         if reached:

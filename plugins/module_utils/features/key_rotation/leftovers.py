@@ -49,7 +49,7 @@ def _obstacle(access: Access, etcd_hosts: int) -> str | None:
         return f"{access.host.name} has no valid certificate for etcd"
     for etcd in filter(None, (main, events)):
         try:
-            members = etcd.roll_call()
+            members = etcd.survey_of_one_cluster()
         except Day2Error as error:
             return f"etcd's members cannot be listed ({error})"
         unfit = [each.label for each in members if each.error or each.learner]

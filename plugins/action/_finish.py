@@ -6,7 +6,7 @@ from ..module_utils.records import Json
 from ..plugin_utils import output
 from ..plugin_utils.actions import Action
 from ..plugin_utils.driver.closing import Closing
-from ..plugin_utils.driver.members import LatestRole
+from ..plugin_utils.driver.teams import LatestRole
 
 
 class ActionModule(Action):

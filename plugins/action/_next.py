@@ -8,7 +8,7 @@ from ..plugin_utils.actions import Action
 from ..plugin_utils.driver import diffs
 from ..plugin_utils.driver.catalog import OPERATIONS
 from ..plugin_utils.driver.closing import closing_of
-from ..plugin_utils.driver.driver import Driver, Place, branches_for, module_of
+from ..plugin_utils.driver.driver import Driver, Position, branches_for, module_of
 from ..plugin_utils.driver.steps import AskPeers, OnHosts, UserTasks
 from ..plugin_utils.rollout import plan_file
 
@@ -25,13 +25,13 @@ class ActionModule(Action):
         takes_part = self.host in driver.hosts()
         if args.get("branch") and not takes_part:
             return {"file": ""}
-        place = driver.look_ahead(self.task_id)
-        goes_on = bool(place.step and module_of(place.step) not in args["until"])
+        position = driver.advance(self.task_id)
+        goes_on = bool(position.step and module_of(position.step) not in args["until"])
         if args.get("between_rounds"):
             result = {"goes_on": goes_on, **({} if goes_on or args["until"] else self._ending(driver))}
-        elif goes_on and not self._ends_round(place, args):
-            driver.offer(self.task_id)
-            result = self._step(driver, place) if takes_part else {"file": ""}
+        elif goes_on and not self._ends_round(position, args):
+            driver.announce(self.task_id)
+            result = self._step(driver, position) if takes_part else {"file": ""}
         else:
             result = {"file": ""}
         waiting = diffs.collect(self.state, self.host)
@@ -39,11 +39,13 @@ class ActionModule(Action):
         # Ansible prints a diff only with a change.
         return {**result, "changed": bool(waiting.changed or shown), **({"diff": shown} if shown else {})}
 
-    def _ends_round(self, place: Place, args: Json) -> bool:
-        return not args.get("branch") and place.decided_by == self.task_id and place.number % _STEPS_IN_A_ROUND == 0
+    def _ends_round(self, position: Position, args: Json) -> bool:
+        return (
+            not args.get("branch") and position.decided_by == self.task_id and position.number % _STEPS_IN_A_ROUND == 0
+        )
 
-    def _step(self, driver: Driver, place: Place) -> Json:
-        step = place.step
+    def _step(self, driver: Driver, position: Position) -> Json:
+        step = position.step
         assert step
         if isinstance(step, OnHosts):
             return {"file": "step.yml", "title": step.title, "throttle": step.throttle}
@@ -58,7 +60,7 @@ class ActionModule(Action):
         return {
             "file": "branches.yml",
             "title": step.title,
-            "branches": branches_for(self.host, place, first == self.host),
+            "branches": branches_for(self.host, position, first == self.host),
         }
 
     def _ending(self, driver: Driver) -> Json:

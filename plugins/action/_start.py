@@ -10,10 +10,10 @@ from ..module_utils.records import Json
 from ..plugin_utils import addresses
 from ..plugin_utils.actions import Action
 from ..plugin_utils.ansible_compat import finds_places
-from ..plugin_utils.driver import members
+from ..plugin_utils.driver import teams
 from ..plugin_utils.driver.catalog import OPERATIONS
-from ..plugin_utils.driver.members import LatestRole, Member, Team
 from ..plugin_utils.driver.operation import Operation
+from ..plugin_utils.driver.teams import LatestRole, SettingsResult, Team
 from ..plugin_utils.origins import plain
 from ..plugin_utils.report.words import some
 from ..plugin_utils.settings.base import Settings, Source
@@ -42,8 +42,8 @@ class ActionModule(Action):
         needs = [] if self._has_facts else self._hosts_whose_facts_are_needed(has_failed=bool(failure))
         if not needs:
             error = self.redactor.shown(failure["msg"]) if failure else ""
-            member = Member({} if failure else settings, error)
-            members.note_member(self.state, self.host, member, OPERATIONS[name].is_read_only)
+            result = SettingsResult({} if failure else settings, error)
+            teams.note_settings(self.state, self.host, result, OPERATIONS[name].is_read_only)
             self._warn_of_variables(has_failed=bool(failure))
         return {"needs_facts": needs}
 
@@ -58,9 +58,11 @@ class ActionModule(Action):
 
     def _join(self, name: str) -> None:
         order = plain(self.vars["ansible_play_batch"]) if self._keeps_lockstep else [self.host]
-        team = Team(name, self.inventory, order, check_mode=self.check_mode, is_strict=self._task.any_errors_fatal)
+        team = Team(
+            name, self.inventory, order, check_mode=self.check_mode, has_any_errors_fatal=self._task.any_errors_fatal
+        )
         task = self.task_id if self._keeps_lockstep else f"{self.task_id}/{self.host}"
-        members.join(self.state, self.host, self.play, task, team, plain(self.vars["ansible_play_hosts_all"]))
+        teams.join(self.state, self.host, self.play, task, team, plain(self.vars["ansible_play_hosts_all"]))
 
     def _read(self, name: str, settings: dict[type, Settings]) -> Json:
         """Fill in the settings. Return no failure."""
@@ -89,7 +91,7 @@ class ActionModule(Action):
         return {}
 
     def _require_groups(self) -> None:
-        if self.inventory.trusted:
+        if self.inventory.etcd_and_control_plane:
             return
         groups = self.vars["groups"]
         found = [name for name in groups if name not in ("all", "ungrouped") and groups[name]]
@@ -121,14 +123,14 @@ class ActionModule(Action):
             self._api_servers()
         needs = [self.host, *self._unsure] if evaluator.needs_own_facts else self._unsure
         # A worker has no use for flags and SANs, which are what needs other hosts' facts.
-        if evaluator.needs_all_facts and self.host in self.inventory.trusted:
+        if evaluator.needs_all_facts and self.host in self.inventory.etcd_and_control_plane:
             needs = [*needs, *self.inventory.cluster]
         return list(dict.fromkeys(needs))
 
     def _warn_of_variables(self, has_failed: bool) -> None:
         warnings = self._not_acted_on()
         if not has_failed and self.host in self.inventory.cluster:
-            is_concerned = self.host in self.inventory.trusted or not self.evaluator.needs_all_facts
+            is_concerned = self.host in self.inventory.etcd_and_control_plane or not self.evaluator.needs_all_facts
             warnings = [*(self.evaluator.warnings if is_concerned else []), *self.variables.warnings, *warnings]
         for warning in [*warnings, *([] if finds_places() else [_NO_PLACES])]:
             self.warn(warning)

@@ -67,4 +67,4 @@ def _after_the_turn(options: Options) -> Host:
     plan = host_plan_for(
         options.host, TurnRequest(ALL, desired_configs=desired_configs, undo_run=options.undo_run), FEATURES
     )
-    return options.host.in_prospect(plan.writes)
+    return options.host.as_it_will_be(plan.writes)

@@ -46,7 +46,7 @@ def run(options: Options) -> Json:
 def _install(host: Host, options: Options) -> Json:
     """Write what is staged, if every component could start with it."""
     plan = host_plan_for(host, TurnRequest(ALL, stages=[staging.SHARED, options.stage_name]), FEATURES)
-    view = host.in_prospect(plan.writes)
+    view = host.as_it_will_be(plan.writes)
     checks = [feature.against_restart for feature in FEATURES]
     try:
         require_fit(Access(host), view, view.components, live_peers=False, extra_checks=checks)

@@ -71,7 +71,7 @@ class Action(ActionCompat):
 
     @functools.cached_property
     def evaluator(self) -> Evaluator:
-        return Evaluator(self._templar, self.vars, self.redactor, self.host in self.inventory.trusted)
+        return Evaluator(self._templar, self.vars, self.redactor, self.host in self.inventory.etcd_and_control_plane)
 
     @functools.cached_property
     def variables(self) -> Variables:

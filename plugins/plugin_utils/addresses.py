@@ -71,7 +71,7 @@ def of_others(controller: Controller, own: Collection[str], only_trusted_word: b
         if host in own:
             continue
         names |= {host.lower(), host.lower().partition(".")[0]}
-        if host in controller.inventory.trusted or not only_trusted_word:
+        if host in controller.inventory.etcd_and_control_plane or not only_trusted_word:
             names |= {*given, controller.state.read(HostFacts, host).node_name or host}
     return sorted(names)
 

@@ -16,8 +16,8 @@ from ..module_utils.node.state import DEFAULT_DIR
 from ..module_utils.records import Json, fits
 from . import addresses, host_facts, provisioning
 from .actions import Action
-from .driver.members import LatestRole
 from .driver.steps import Call, has_failed
+from .driver.teams import LatestRole
 from .host_facts import HostFacts
 from .origins import plain
 from .settings.host import HostSettings
@@ -154,7 +154,7 @@ class HostAction(Action):
         is_first = self.host_settings and not self.state.read(HostFacts, self.host)
         self.state.write(facts, self.host)
         if is_first and facts:
-            trusted = addresses.names_by_host(self, self.inventory.trusted if facts.peers else [])
+            trusted = addresses.names_by_host(self, self.inventory.etcd_and_control_plane if facts.peers else [])
             known = [facts.node_name, *(name for names in trusted.values() for name in names)]
             for warning in host_facts.contradictions(self.host, self.inventory, facts, known):
                 self.warn(warning)

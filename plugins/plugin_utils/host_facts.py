@@ -80,7 +80,7 @@ def contradictions(host: str, inventory: Inventory, facts: HostFacts, known: Col
     ):
         if name in facts.components and host not in (*listed, *control_plane):
             yield f"{host} runs {name}, but is not in {group}, so it gets no turn and no flags. Add it there."
-        peers = facts.peers.get(name, {}) if host in inventory.trusted else {}
+        peers = facts.peers.get(name, {}) if host in inventory.etcd_and_control_plane else {}
         # The inventory may know a host by another name, so only the count proves that one is missing.
         if len(peers) > len({*listed, *(control_plane if name == ETCD and host not in etcd else ())}):
             absent = [peer for peer, addresses in peers.items() if not {peer, *addresses} & set(known)]

@@ -23,8 +23,8 @@ class Inventory:
         return cls(_members(groups, "kube_control_plane"), _members(groups, "etcd"), _members(groups, *_NODE_GROUPS))
 
     @property
-    def trusted(self) -> list[str]:
-        """The etcd and control-plane hosts. etcd comes first, since the API servers need it."""
+    def etcd_and_control_plane(self) -> list[str]:
+        """The hosts that are trusted with the cluster's keys. etcd comes first, since the API servers need it."""
         return list(dict.fromkeys([*self.etcd, *self.control_plane]))
 
     @property

@@ -9,7 +9,7 @@ from typing import Mapping
 
 from ..module_utils.records import Json
 from .driver.catalog import OPERATIONS
-from .driver.driver import Driver, Place
+from .driver.driver import Driver, Position
 from .driver.steps import AskPeers, Call, Question, Work, has_failed
 from .host_actions import HostAction
 
@@ -33,17 +33,17 @@ class StepAction(HostAction):
         A failure is only noted. The operation decides what follows from it, and the role's last task fails the host.
         """
         driver = Driver(self, OPERATIONS, branch)
-        place = driver.take(self.task_id, module)
-        if not place or not place.step:
+        position = driver.take(self.task_id, module)
+        if not position or not position.step:
             return _SKIPPED
-        self.title, self.activity = place.step.title, f"{self.target}: {place.step.title}"
-        if isinstance(place.step, AskPeers):
-            report = self._ask(driver, place, place.step.questions[self.host])
+        self.title, self.activity = position.step.title, f"{self.target}: {position.step.title}"
+        if isinstance(position.step, AskPeers):
+            report = self._ask(driver, position, position.step.questions[self.host])
         else:
-            work = driver.work_for(place, self.host)
+            work = driver.work_for(position, self.host)
             report = self._report_of(work) if work else None
             if report is not None:
-                driver.note_report(place, self.host, report)
+                driver.note_report(position, self.host, report)
         return self._task_result(report)
 
     def call(self, call: Call) -> Json:
@@ -52,9 +52,9 @@ class StepAction(HostAction):
     def _report_of(self, work: Work) -> Json:
         return self.redactor.redacted(self.guarded(functools.partial(work, self)))
 
-    def _ask(self, driver: Driver, place: Place, question: Question) -> Json | None:
+    def _ask(self, driver: Driver, position: Position, question: Question) -> Json | None:
         """Ask the peer that this round of the task's loop is delegated to. Return its answer, if it has given one."""
-        report = driver.report_of(place, self.host) or {"answers": {}}
+        report = driver.report_of(position, self.host) or {"answers": {}}
         work = None if has_failed(report) else question.work(report["answers"])
         answer = None
         if work and not self.state.read(_Peer, self.task_id, self.target).is_gone:
@@ -72,7 +72,7 @@ class StepAction(HostAction):
                 "changed": bool(report.get("changed") or answer.get("changed")),
                 "diff": diffs,
             }
-        driver.note_report(place, self.host, report)
+        driver.note_report(position, self.host, report)
         return answer
 
     def _task_result(self, report: Json | None) -> Json:

@@ -94,7 +94,7 @@ class KeysWorld(EncryptionWorld):
         theirs = {"signer": "", **({"encryption": base64.b64encode(then).decode()} if then else {})}
         for machine in self.control_plane:
             getcurrent().call = Call("restore", machine)
-            for write in writes_of(keys.needed(SimulatedHost(machine).in_prospect(), theirs, "")):
+            for write in writes_of(keys.needed(SimulatedHost(machine).as_it_will_be(), theirs, "")):
                 machine.put(write.path, write.content)
             self.sleep(1)
             machine.services[APISERVER].begin_with({})

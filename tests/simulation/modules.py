@@ -53,7 +53,7 @@ def stage_flags(options):
 
 def stage_pairs(options):
     """A component's key and certificate are due if day2_cert_names has that component, and they are not yet 1."""
-    host, view = options.host, options.host.in_prospect()
+    host, view = options.host, options.host.as_it_will_be()
     pairs = {name: each.pair for name, each in host.machine.services.items() if name in options.names}
     due = {name: pair for name, pair in pairs.items() if view.read(pair[1]) != b"1"}
     if due and not options.check_mode:

@@ -18,7 +18,7 @@ import yaml
 from ansible.errors import AnsibleConnectionFailure
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.secrets import Secrets
 from ansible_collections.day2.kubeadm.plugins.plugin_utils import addresses
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver import members
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver import teams
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.catalog import OPERATIONS
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.closing import closing_of
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.driver import Driver, branches_for
@@ -80,32 +80,32 @@ class Playbook:
     def _start(self):
         task_id = next(self._task_ids)
         for host in self.hosts:
-            team = members.Team(self.operation, self.inventory, self.hosts)
-            members.join(self.state, host, self.id, task_id, team, self.hosts)
-            members.note_member(self.state, host, self._member(Task(self, task_id, host)))
+            team = teams.Team(self.operation, self.inventory, self.hosts)
+            teams.join(self.state, host, self.id, task_id, team, self.hosts)
+            teams.note_settings(self.state, host, self._settings_of(Task(self, task_id, host)))
 
-    def _member(self, task):
+    def _settings_of(self, task):
         """Read a host's settings. Many runs have the same, so they are kept."""
         operation, given = OPERATIONS[self.operation], self.vars["hostvars"][task.host]
         key = repr((self.operation, task.host, self.inventory, given))
         if key not in _MEMBERS:
             source = Source(task.host, self.inventory, Variables(given.get), Secrets(), task.api_servers, given.get)
             operation.read_settings(source, operation.settings_by_tag)
-            _MEMBERS[key] = members.Member(source.earlier)
+            _MEMBERS[key] = teams.SettingsResult(source.earlier)
         return _MEMBERS[key]
 
     def _take_steps(self, branch=""):
         while True:
             task = Task(self, next(self._task_ids), self.hosts[0])
             driver = Driver(task, OPERATIONS, branch)
-            place = driver.look_ahead(task.task_id)
-            if not place.step:
+            position = driver.advance(task.task_id)
+            if not position.step:
                 return
-            driver.offer(task.task_id)
-            place.step = _stored(place.step)
-            step, task_id, hosts = place.step, next(self._task_ids), driver.hosts()
+            driver.announce(task.task_id)
+            position.step = _stored(position.step)
+            step, task_id, hosts = position.step, next(self._task_ids), driver.hosts()
             if isinstance(step, Branches):
-                included = (name for host in hosts for name in branches_for(host, place, host == hosts[0]))
+                included = (name for host in hosts for name in branches_for(host, position, host == hosts[0]))
                 for name in dict.fromkeys(included):
                     self._take_steps(name)
             elif isinstance(step, AskPeers):
@@ -153,7 +153,7 @@ class Task(StepAction):
         return result
 
     def remote_folder(self):
-        """The hosts share the controller's real disk, so the snapshots are in place without being sent."""
+        """The hosts share the controller's real disk, so the snapshots are in position without being sent."""
         return self.state.subfolder("snapshots")
 
     def send(self, paths):

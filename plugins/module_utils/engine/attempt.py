@@ -33,60 +33,66 @@ class Attempt:
     options: RolloutOptions
     plan: HostPlan
     restarter: Restarter
+    # Each may add smoke tests, a verification, and limits to the undo.
     features: Sequence[Feature]
-    # The digest that each file had when the plan was made.
-    seen: dict[str, str]
-    # The attempt reports its results in these two.
+    # The digest that each file should have: as when the plan was made, or as this turn has written it.
+    expected_digests: dict[str, str]
+    # The attempt fills in these two. `remarks` become warnings for the user.
     outcome: Outcome
     remarks: list[str]
 
-    def make(self, run_id: str) -> None:
+    def run(self, run_id: str) -> None:
         """Write the files, restart and prove the components, and run the checks. On a failure, undo and raise."""
         host, plan, restarter, outcome = self.options.host, self.plan, self.restarter, self.outcome
-        awaited = [name for name in host.components if name in plan.awaited]
-        watched = [name for name in host.components if name not in awaited and plan.affected]
-        watched += [name for name in host.consumers if name in plan.restarts]
-        down = [name for name in watched if health.error_of(restarter.access, host.restartable[name])]
-        log.debug("down before the turn: %s; awaited from an interrupted turn: %s", down, awaited)
+        # The components that an interrupted turn had set out to restart.
+        interrupted = [name for name in host.components if name in plan.awaited]
+        to_precheck = [name for name in host.components if name not in interrupted] if plan.affected else []
+        # Consumers are the other pods and units that load our certificates, such as kube-vip.
+        to_precheck += [name for name in host.consumers if name in plan.restarts]
+        down = [name for name in to_precheck if health.error_of(restarter.access, host.restartable[name])]
+        log.debug("down before the turn: %s; awaited from an interrupted turn: %s", down, interrupted)
         waived = [*self.options.allow_unsafe_flags, *plan.waived]
         smoke_tests = SmokeTests(restarter.gate.other_api_servers, waived, [each.smoke_tests for each in self.features])
-        if plan.affected or awaited:
+        if plan.affected or interrupted:
             earlier = [name for journal in plan.unfinished for name in journal.index.get(REQUIRED_SMOKE_TESTS, [])]
-            smoke_tests.before(host.in_prospect(plan.writes), outcome.changes, earlier)
+            smoke_tests.before(host.as_it_will_be(plan.writes), outcome.changes, earlier)
         verifications = [each.prepare_verification(restarter.access, plan.settings) for each in self.features]
+        # Note which files each process has loaded, to tell afterwards which need a restart.
         staleness.record(host, host.restartable.values())
         if any(change.edits for change in plan.changes):
             secret_flags.remember(host.state, self.options.secret_flags)
         journal = Journal(host.state, run_id)
+        # `topics` are the kinds of change, and `planned` the roll's hosts. They tell which later run finishes this one.
         journal.index.update(restarts=list(plan.restarts), topics=plan.topics, planned=list(self.options.planned))
         journal.index[REQUIRED_SMOKE_TESTS] = smoke_tests.required
-        journal.index.update(paths_of=_paths_of(plan.changes))
+        journal.index.update(paths_of=_paths_by_component(plan.changes))
         journal.index["edited"] = {name: [each["name"] for each in edits] for name, edits in outcome.changes.items()}
         journals, changed_before = [*plan.unfinished, journal], outcome.changed
         outcome.changed, outcome.down = True, down
         try:
-            self.seen.update(files.digests(finish_writing(plan.unfinished)))
+            self.expected_digests.update(files.digests(finish_writing(plan.unfinished)))
             self._write(journal, plan.files)
             host.observe()
-            if plan.restarts and not set(plan.restarts) - {*LEASE_HOLDERS, *host.consumers}:
-                # Only the API server's clients are left, and they would wait for it in vain.
-                self._await([name for name in awaited if name not in LEASE_HOLDERS])
-            self._load(journal)
-            self._await(awaited)
+            if plan.restarts and set(plan.restarts) <= {*LEASE_HOLDERS, *host.consumers}:
+                # Only clients of the API server need a restart, so wait for the API server first.
+                self._await([name for name in interrupted if name not in LEASE_HOLDERS])
+            self._restart_and_reload(journal)
+            self._await(interrupted)
             for verify in filter(None, verifications):
                 self.remarks += verify(self.options.seconds("timeout"))
             smoke_tests.after(APISERVER in down)
-            self._watch(smoke_tests, [*restarter.touched, *outcome.reloaded, *awaited])
+            self._watch(smoke_tests, [*restarter.touched, *outcome.reloaded, *interrupted])
         except (Day2Error, OSError) as error:
             log.debug("the turn has failed: %s", describe(error))
             outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
-            state_left = self._undo(journals, awaited) if outcome.changed else ""
+            undo_message = self._undo(journals, interrupted) if outcome.changed else ""
             cause = describe(error).rstrip(". ")
-            raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + state_left) from None
+            raise Day2Error(cause + ("" if cause.endswith("\n") else ". ") + undo_message) from None
         finally:
             outcome.restarted = [name for name in host.restartable if name in (*outcome.restarted, *restarter.touched)]
             outcome.backup = journal.folder if _wrote([journal]) else ""
             outcome.seconds.update(restarter.seconds, **smoke_tests.seconds)
+            # `witnesses` is the released name of the smoke tests' results.
             outcome.witnesses = smoke_tests.verdicts
             self.remarks += [*restarter.warnings, *smoke_tests.warnings]
         for each in journals:
@@ -101,13 +107,15 @@ class Attempt:
             [Proof(self.restarter.access, name, may_be_stale=True) for name in names], self.options.seconds("timeout")
         )
 
-    def _load(self, journal: Journal) -> None:
-        """Restart what is due, and what has failed to reload. A consumer that was broken before is not awaited."""
+    def _restart_and_reload(self, journal: Journal) -> None:
+        """Restart what is due, and what has failed to reload. Do not wait for a consumer that was down before."""
         host, restarter, outcome = self.options.host, self.restarter, self.outcome
-        late = [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]
-        names = [*self.plan.restarts, *late]
+        not_reloaded = [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]
+        names = [*self.plan.restarts, *not_reloaded]
         already_down = [name for name in outcome.down if name not in names or name in host.consumers]
-        self.remarks += [f"{name} on {host.name} did not take up its new certificates by itself." for name in late]
+        self.remarks += [
+            f"{name} on {host.name} did not take up its new certificates by itself." for name in not_reloaded
+        ]
         self.remarks += [
             f"{name} on {host.name} was unhealthy, and is not proved." for name in already_down if name in names
         ]
@@ -128,14 +136,14 @@ class Attempt:
 
     def _write(self, journal: Journal, writes: Sequence[Write], restart: bool = False) -> None:
         """Write the files, unless someone has edited them during the turn. Our locks do not stop an editor."""
-        edited = [write.path for write in writes if digest_at(write.path) != self.seen[write.path]]
+        edited = [write.path for write in writes if digest_at(write.path) != self.expected_digests[write.path]]
         if edited:
             raise Day2Error(f"Someone changed {', '.join(edited)} during this turn, and that stays. Run again")
         log.debug("writing %s", [write.path for write in writes])
         journal.apply(writes, restart)
-        self.seen.update(files.digests(writes))
+        self.expected_digests.update(files.digests(writes))
 
-    def _undo(self, journals: list[Journal], awaited: list[str]) -> str:
+    def _undo(self, journals: list[Journal], interrupted: list[str]) -> str:
         """Put back what this turn wrote, and say what state that leaves."""
         if not _wrote(journals):
             return (
@@ -144,7 +152,7 @@ class Attempt:
             )
         undo, already_down = Undo(self.restarter, journals, self.features), self.outcome.down
         try:
-            undo.run([*self.restarter.touched, *awaited], already_down, self.outcome.reloaded)
+            undo.run([*self.restarter.touched, *interrupted], already_down, self.outcome.reloaded)
         except Day2Error as error:
             return str(error)
         finally:
@@ -153,8 +161,8 @@ class Attempt:
         return f"{undo.outcome(already_down)}. No further host was touched. Correct the cause, then run again"
 
 
-def _paths_of(changes: Sequence[Change]) -> dict[str, list[str]]:
-    """Return, for each component, the files that only the change of its settings writes. Those can be undone alone."""
+def _paths_by_component(changes: Sequence[Change]) -> dict[str, list[str]]:
+    """Map each component to the files that no other change writes. Those can be undone alone."""
     writers: dict[str, set[str]] = {}
     for change in changes:
         for write in change.writes:

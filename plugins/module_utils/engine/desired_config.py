@@ -28,7 +28,7 @@ def stage_desired_config(
     waiting = staging.desired_configs(host.state, stage)
     earlier = [each for each in waiting if each.component == name]
     try:
-        view = host.in_prospect(writes_of(staging.load(host.state, stage).values()))
+        view = host.as_it_will_be(writes_of(staging.load(host.state, stage).values()))
         change = render_all(view, [*earlier, desired], features)[-1]
     except Day2Error as error:
         advice = f" {staging.how_to_drop_desired_configs(host.state, stage)}" if earlier else ""

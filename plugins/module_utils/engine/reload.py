@@ -46,7 +46,7 @@ _RENEWED_EARLY = timedelta(days=30)
 
 def choose(access: Access, plan: HostPlan) -> None:
     """Move the components that need no restart to the plan's reloads. For each other one, add why it needs one."""
-    view = access.host.in_prospect(plan.writes)
+    view = access.host.as_it_will_be(plan.writes)
     for name in (*ETCDS, APISERVER):
         if name not in plan.to_load:
             continue

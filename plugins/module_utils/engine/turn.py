@@ -91,7 +91,7 @@ class Turn:
         return plan
 
     def _access(self, plan: HostPlan) -> Access:
-        view = self.host.in_prospect(plan.writes)
+        view = self.host.as_it_will_be(plan.writes)
         return Access(self.host, view, hints=self.options.api_servers, inventory=self.options.inventory)
 
     def _restarter(self, lock: ClusterLock | None, plan: HostPlan) -> Restarter:
@@ -100,7 +100,7 @@ class Turn:
         )
 
     def _require_fit(self, plan: HostPlan, access: Access, live_peers: bool) -> None:
-        view = self.host.in_prospect(plan.writes)
+        view = self.host.as_it_will_be(plan.writes)
         waived = [*self.options.allow_unsafe_flags, *plan.waived]
         for feature in self.features:
             self._remarks += feature.require_preconditions(access, view, plan.settings, self.options, waived)
@@ -129,7 +129,7 @@ class Turn:
                 restarter.gate.require(name)
         outcome.warnings += survey.endpoint_warnings(restarter.gate, names)
         if self.options.expects_drain and APISERVER in names:
-            outcome.warnings += survey.drain_warnings(self.host.in_prospect(plan.writes))
+            outcome.warnings += survey.drain_warnings(self.host.as_it_will_be(plan.writes))
         members = (self.host.components[name] for name in ETCDS if name in names)
         outcome.leads = self.options.expects_drain and any(map(restarter.gate.leads, members))
         outcome.changed, outcome.restarted = True, names
@@ -158,7 +158,7 @@ class Turn:
             snapshots.before_change(restarter.access, name) for name in ETCDS if name in plan.settings
         ]
         if plan:
-            Attempt(self.options, plan, restarter, self.features, self._seen, self.outcome, self._remarks).make(
+            Attempt(self.options, plan, restarter, self.features, self._seen, self.outcome, self._remarks).run(
                 self.run_id
             )
             self._note_files(plan)

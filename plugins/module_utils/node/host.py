@@ -98,7 +98,7 @@ class Host:
         view.observe()
         return view
 
-    def in_prospect(self, writes: Iterable[Write] = ()) -> Host:
+    def as_it_will_be(self, writes: Iterable[Write] = ()) -> Host:
         """Return the view after these writes, and after those that an interrupted run did not get to."""
         return self.after([*pending(Journal.unfinished(self.state)), *writes])
 

@@ -45,7 +45,7 @@ class _NewStep(BaseException):
 
 
 @dataclass(frozen=True)
-class Ending:
+class FinalResult:
     outcome: Outcome
     # What a branch has returned.
     value: Any = None
@@ -64,7 +64,7 @@ class Scope:
     # The hosts that take the steps, in the play's order. Under the strategy free, that is a single host.
     hosts: Sequence[str]
     # Whether the play has any_errors_fatal.
-    is_strict: bool = False
+    has_any_errors_fatal: bool = False
 
 
 class Run:
@@ -90,7 +90,7 @@ class Run:
         """The hosts that still take part."""
         return [host for host in self._scope.hosts if host not in self.outcome.errors]
 
-    def among(self, hosts: Iterable[str]) -> list[str]:
+    def active(self, hosts: Iterable[str]) -> list[str]:
         """Return those of these hosts that still take part."""
         taking_part = set(self.hosts)
         return [host for host in hosts if host in taking_part]
@@ -109,20 +109,22 @@ class Run:
 
     # Steps
 
-    def attempt(self, title: str, work: Mapping[str, Work], throttle: int = 0, halts: bool = False) -> Reports:
+    def attempt(
+        self, title: str, work: Mapping[str, Work], throttle: int = 0, stops_on_failure: bool = False
+    ) -> Reports:
         """Have hosts work, and return all of their reports, failures included."""
-        return self._take(OnHosts(title, work, throttle, halts)) if work else {}
+        return self._take(OnHosts(title, work, throttle, stops_on_failure)) if work else {}
 
     def call(
         self,
         title: str,
         work: Mapping[str, Work],
         throttle: int = 0,
-        halts: bool = False,
+        stops_on_failure: bool = False,
         tolerate: Tolerate | None = None,
     ) -> Reports:
         """Have hosts work, and return the reports of those that succeed. Raise `Stopped` as `require` does."""
-        return self.require(self.attempt(title, work, throttle, halts), tolerate)
+        return self.require(self.attempt(title, work, throttle, stops_on_failure), tolerate)
 
     def ask(self, title: str, questions: Mapping[str, Question]) -> Reports:
         """Have hosts ask their peers. A report has the `answers` by peer, or else the first peer's failure."""
@@ -143,7 +145,7 @@ class Run:
 
     def one_after_another(self, title: str, branches: Sequence[Branch]) -> list[Any]:
         """Run the branches in order, and return their values. Raise `Stopped` if one has stopped."""
-        endings: list[Ending] = self._take(Branches(title, branches)) if branches else []
+        endings: list[FinalResult] = self._take(Branches(title, branches)) if branches else []
         for ending in endings:
             self.outcome.add(ending.outcome)
         if any(ending.outcome.has_stopped for ending in endings):
@@ -151,7 +153,7 @@ class Run:
         return [ending.value for ending in endings]
 
     def once(self, function: Callable[..., T], *args: Any) -> T:
-        """Call `function(controller, *args)` on the controller, and record what it returns or raises."""
+        """Call `function(controller, *args)` in the first attempt only. Later ones get what it returned or raised."""
         if self._position == len(self._history):
             try:
                 self._history.append(pickle.dumps(function(self._controller, *args)))
@@ -173,7 +175,7 @@ class Run:
         Raise `Stopped` for a failure that is not tolerated. By default, the operation says which are.
         """
         if tolerate is None:
-            tolerate = Tolerate.NOTHING if self._scope.is_strict else self.operation.tolerates
+            tolerate = Tolerate.NOTHING if self._scope.has_any_errors_fatal else self.operation.tolerates
         failures = {host: report for host, report in reports.items() if has_failed(report)}
         for host, report in failures.items():
             self.outcome.errors.setdefault(host, HostError(str(report.get("msg")), bool(report.get("unreachable"))))
@@ -207,7 +209,8 @@ class Run:
     def _print_plan(self, controller: Controller, lines: list[str]) -> None:
         is_batch = set(controller.vars["ansible_play_hosts"]) - set(self.team_hosts)
         part = f", for {some(self.hosts)}" if is_batch else ""
-        controller.say([f"Plan of run {self.id}{part}" + " (check mode: nothing is changed)" * self.check_mode, *lines])
+        mode = " (check mode: nothing is changed)" if self.check_mode else ""
+        controller.say([f"Plan of run {self.id}{part}{mode}", *lines])
 
     def _take(self, step: Step) -> Any:
         if self._position == len(self._history):
@@ -232,20 +235,20 @@ class Run:
         return bool(
             Tolerate.ANYTHING in tolerate
             or (Tolerate.UNREACHABLE in tolerate and report.get("unreachable"))
-            or (Tolerate.WORKERS in tolerate and host not in self.inventory.trusted)
+            or (Tolerate.WORKERS in tolerate and host not in self.inventory.etcd_and_control_plane)
         )
 
 
-def next_step(run: Run, steps: Callable[[Run], Any]) -> Step | Ending:
+def next_step(run: Run, steps: Callable[[Run], Any]) -> Step | FinalResult:
     """Return the step that follows those in the run's history, or how the run ends."""
     try:
-        return Ending(run.outcome, steps(run))
+        return FinalResult(run.outcome, steps(run))
     except _NewStep as new:
         return new.step
     except Stopped:
-        return Ending(replace(run.outcome, has_stopped=True))
+        return FinalResult(replace(run.outcome, has_stopped=True))
     except Day2Error as error:
-        return Ending(replace(run.outcome, has_stopped=True, refusal=str(error)))
+        return FinalResult(replace(run.outcome, has_stopped=True, refusal=str(error)))
 
 
 def _nothing(_: object) -> Json:

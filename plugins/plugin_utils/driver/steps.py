@@ -119,7 +119,7 @@ class OnHosts:
     # How many hosts work at a time. With 0, as many as Ansible has forks.
     throttle: int = 0
     # Whether a failure keeps the hosts that have not begun from beginning.
-    halts: bool = False
+    stops_on_failure: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ class Branch:
     # It gets a `Run` for these hosts alone. It is stored, like `Work`.
     steps: Callable[[Any], Any]
     # Whether its place in the order is fixed. Other branches follow the play's order of hosts, after all fixed ones.
-    is_fixed: bool = True
+    is_ordered: bool = True
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def errors(outcome: Outcome) -> Iterator[str]:
     for first, *others in alike(outcome.errors):
         error = outcome.errors[first]
         also = f"\nThe same on {some(others)}." if others else ""
-        yield f"{first}{' is unreachable' * error.is_unreachable}: {error.message.rstrip()}{also}"
+        yield f"{first}{' is unreachable' if error.is_unreachable else ''}: {error.message.rstrip()}{also}"
     if outcome.refusal:
         yield outcome.refusal
 

@@ -36,25 +36,27 @@ class Backup(Settings):
 
 def steps(run: Run) -> None:
     restart, inventory = run.settings(Restart), run.inventory
-    in_play = run.once(lambda controller: set(controller.vars["ansible_play_hosts"]) & set(inventory.trusted))
+    in_play = run.once(
+        lambda controller: set(controller.vars["ansible_play_hosts"]) & set(inventory.etcd_and_control_plane)
+    )
     if in_play and not run.hosts:
         return
     if not in_play <= set(run.team_hosts):
         raise Day2Error("An archive needs all etcd and control-plane hosts of the play at once. Use no serial.")
     calls = {
         host: Call("backup", {"step": "offer", "api_servers": restart[host].api_servers})
-        for host in run.among(inventory.control_plane)
+        for host in run.active(inventory.control_plane)
     }
     offers = run.call("Find a control-plane host that can take a snapshot", calls)
     maker = next((host for host, offer in offers.items() if "public_key" in offer), "")
     if not maker:
         why = "; ".join(each["error"] for each in offers.values()) or "none has answered"
         raise Day2Error(f"No control-plane host can make the archive: {why}. Repair etcd, then run again.")
-    settings, others = run.settings(Backup)[maker], [host for host in inventory.trusted if host != maker]
+    settings, others = run.settings(Backup)[maker], [host for host in inventory.etcd_and_control_plane if host != maker]
     run.show_plan([f"{maker} takes a snapshot of etcd, and makes an archive for {settings.folder}."])
 
     seal = Call("backup", {"step": "seal", "public_key": offers[maker]["public_key"]})
-    sealed = run.call("Encrypt the other hosts' files for it", dict.fromkeys(run.among(others), seal))
+    sealed = run.call("Encrypt the other hosts' files for it", dict.fromkeys(run.active(others), seal))
     options = {
         "step": "assemble",
         "parts": {host: sealed[host]["sealed"] if host in sealed else None for host in others},
@@ -111,7 +113,7 @@ def _fetch(link: Link, remote: str, path: str, made: Json) -> None:
 OPERATION = Operation(
     steps,
     (Backup, Restart),
-    hosts=lambda inventory: inventory.trusted,
+    hosts=lambda inventory: inventory.etcd_and_control_plane,
     needs_lockstep=True,
     # An archive that lacks a host's files is better than none.
     tolerates=Tolerate.ANYTHING,

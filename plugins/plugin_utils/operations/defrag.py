@@ -28,5 +28,9 @@ def steps(run: Run) -> None:
 
 
 OPERATION = Operation(
-    steps, (Defrag, Restart), hosts=lambda inventory: inventory.trusted, needs_lockstep=True, tolerates=Tolerate.NOTHING
+    steps,
+    (Defrag, Restart),
+    hosts=lambda inventory: inventory.etcd_and_control_plane,
+    needs_lockstep=True,
+    tolerates=Tolerate.NOTHING,
 )

@@ -35,7 +35,7 @@ def steps(run: Run) -> None:
 OPERATION = Operation(
     steps,
     (Encryption, Restart, Rollout),
-    hosts=lambda inventory: inventory.trusted,
+    hosts=lambda inventory: inventory.etcd_and_control_plane,
     restarts=[APISERVER],
     needs_lockstep=True,
     tolerates=Tolerate.NOTHING,

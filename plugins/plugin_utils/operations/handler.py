@@ -16,9 +16,9 @@ def steps(run: Run) -> None:
     for each in pending.values():
         # Whoever has notified the handler may have changed any file. Only what a role has forced is forced.
         each.may_restart([] if each.force else ALL, dependents=ALL)
-    must_record = any(each.flags or each.sans for each in pending.values())
-    roll = roll_and_record(run, pending, Rules(may_force=False, may_defer=False), must_record)
-    if any(KUBELET in report["restarted"] for report in roll.taken.values()):
+    fail_if_unrecorded = any(each.flags or each.sans for each in pending.values())
+    roll = roll_and_record(run, pending, Rules(may_force=False, may_defer=False), fail_if_unrecorded)
+    if any(KUBELET in report["restarted"] for report in roll.turn_reports.values()):
         kubelets.finish(run, roll.kubelet_reports(run))
 
 

@@ -38,9 +38,9 @@ def steps(run: Run) -> None:
     rolls.carry_out(run, rest)
     if rest.pending:
         has_flags = bool(run.settings(EtcdFlags) or run.settings(ControlPlaneFlags))
-        rolls.record_after(run, rest, must_record=has_flags or certificates.wants_sans(run))
+        rolls.record_after(run, rest, fail_if_unrecorded=has_flags or certificates.wants_sans(run))
     # This comes last, since a new endpoint must first be among the SANs.
-    discovery.write(run, discovery.in_doubt(run, seen, {*rest.taken, *(first.taken if first else ())}))
+    discovery.write(run, discovery.in_doubt(run, seen, {*rest.turn_reports, *(first.turn_reports if first else ())}))
 
 
 def _in_two_stages(run: Run, first: Roll) -> tuple[Roll, Reports]:

@@ -15,8 +15,8 @@ from ..settings.rollout import Restart, Rollout
 def steps(run: Run) -> None:
     pending = pending_for(run, run.hosts)
     certificates.stage(run, pending, revives=True)
-    rules = Rules(may_defer=False, may_revive=True, proves_all=True)
-    roll_and_record(run, pending, rules, must_record=certificates.wants_sans(run))
+    rules = Rules(may_defer=False, may_start_without_quorum=True, requires_all_healthy=True)
+    roll_and_record(run, pending, rules, fail_if_unrecorded=certificates.wants_sans(run))
 
 
 OPERATION = Operation(

@@ -16,7 +16,7 @@ def steps(run: Run) -> None:
     pending = pending_for(run, run.hosts)
     certificates.stage(run, pending)
     # Certificates are renewed when the API is down too, so only new SANs make the record a must.
-    roll_and_record(run, pending, must_record=certificates.wants_sans(run))
+    roll_and_record(run, pending, fail_if_unrecorded=certificates.wants_sans(run))
 
 
 OPERATION = Operation(steps, (Renewal, Signing, Restart, Rollout, KubesprayAdvice), restarts=ALL, undo=ROLLBACK)

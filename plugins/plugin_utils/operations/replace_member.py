@@ -52,7 +52,7 @@ def peers_in(answers: Reports) -> dict[str, list[str]]:
 OPERATION = Operation(
     steps,
     (Replacement, Restart),
-    hosts=lambda inventory: inventory.trusted,
+    hosts=lambda inventory: inventory.etcd_and_control_plane,
     needs_lockstep=True,
     tolerates=Tolerate.NOTHING,
 )

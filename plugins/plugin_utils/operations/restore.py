@@ -70,7 +70,7 @@ class Restore(Settings):
 
 
 def steps(run: Run) -> None:
-    settings, trusted = run.first(Restore), run.among(run.inventory.trusted)
+    settings, trusted = run.first(Restore), run.active(run.inventory.etcd_and_control_plane)
     reports = run.call("Read where each host stands", {host: _call(run, host, "observe") for host in trusted})
     request = Request(**settings.options("archive", "identity", "confirm", "force", "leave_out"))
     decision = run.once(decide, request, reports)

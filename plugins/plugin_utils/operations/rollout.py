@@ -10,7 +10,7 @@ from ..settings.rollout import Restart, Rollout
 
 
 def steps(run: Run) -> None:
-    roll_and_record(run, pending_for(run, run.hosts), must_record=False)
+    roll_and_record(run, pending_for(run, run.hosts), fail_if_unrecorded=False)
 
 
 OPERATION = Operation(steps, (Restart, Rollout), restarts=ALL, undo=ROLLBACK)

@@ -105,7 +105,7 @@ def _observe_and_stage(run: Run, settings: Rotation, stage: str, family: str, pe
     """Decide one CA's move, make the new CA if there is to be one, and stage each host's files."""
     observe = _call("observe", family, receive=stage == TRUST)
     reports = run.call("Read where each host stands", dict.fromkeys(run.hosts, observe))
-    key_holders = run.inventory.trusted if family == CA_NAMES["etcd"] else run.inventory.control_plane
+    key_holders = run.inventory.etcd_and_control_plane if family == CA_NAMES["etcd"] else run.inventory.control_plane
     choose = functools.partial(next_move, stage, trusted=key_holders)
     move = decide(run.inventory.cluster, reports, "uses_ca", choose)
     pods: list[str] = next((reports[host]["old_pods"] for host in key_holders if reports[host].get("old_pods")), [])
@@ -145,13 +145,13 @@ def _roll(run: Run, settings: Rotation, stage: str, pending: PendingByHost) -> N
     # A CA that has run out has taken the cluster down with it.
     revives = stage == EXTEND
     certificates.stage(run, pending, {"cas": settings.families, "names": None, "force": False}, revives=revives)
-    roll = rolls.prepare(run, pending, replace(RULES, may_revive=revives))
+    roll = rolls.prepare(run, pending, replace(RULES, may_start_without_quorum=revives))
     moves = moves_of(settings.stage)
     run.show_plan([*_plan(run, settings), *(plan_lines(roll.plan) if len(moves) == 1 else [])])
     begin_move(run, moves, stage, _TITLES)
     run.outcome.next_step = half_done("the CA", "day2_ca_stage", settings.stage)
     rolls.carry_out(run, roll)
-    rolls.record_after(run, roll, must_record=certificates.wants_sans(run))
+    rolls.record_after(run, roll, fail_if_unrecorded=certificates.wants_sans(run))
 
 
 def _publish(run: Run, moves: dict[str, Move]) -> None:
@@ -170,7 +170,7 @@ def _renew_serving_certificates(run: Run) -> None:
 
 
 def _restart_workloads(run: Run, title: str) -> None:
-    restart, hosts = run.settings(Restart), run.among(run.inventory.control_plane[:1])
+    restart, hosts = run.settings(Restart), run.active(run.inventory.control_plane[:1])
     run.call(title, {host: _call("workloads", _CLUSTER_CA, timeout=restart[host].timeout) for host in hosts})
 
 

@@ -45,7 +45,9 @@ def steps(run: Run) -> None:
     settings = run.first(Rotation)
     moves = moves_of(settings.stage)
     for stage in moves:
-        key = Key(TOKENS, {host: {"stage": stage, "forced": settings.forced} for host in run.hosts}, must_record=False)
+        key = Key(
+            TOKENS, {host: {"stage": stage, "forced": settings.forced} for host in run.hosts}, fail_if_unrecorded=False
+        )
         drops_key = stage in (RETIRE, ABORT)
         if drops_key and settings.restarts_workloads:
             run.show_plan(_plan(run, settings))
@@ -96,7 +98,7 @@ def _tokens_on_workers(run: Run) -> Reports:
 
 
 def _restart_workloads(run: Run, key: Key, title: str) -> None:
-    run.call(title, {host: key.call(run, host, "workloads") for host in run.among(run.inventory.control_plane[:1])})
+    run.call(title, {host: key.call(run, host, "workloads") for host in run.active(run.inventory.control_plane[:1])})
 
 
 OPERATION = Operation(

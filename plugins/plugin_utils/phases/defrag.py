@@ -19,7 +19,7 @@ _STEPS = {
 
 def defragment(run: Run, options: dict[str, Json]) -> None:
     """Take the members of these hosts, each with its own options. No host begins after one has failed."""
-    restart, hosts = run.settings(Restart), run.among(options)
+    restart, hosts = run.settings(Restart), run.active(options)
     # Leadership moves, so a member can be met both as a follower and as the leader.
     done: dict[str, list[str]] = {host: [] for host in hosts}
     try:
@@ -32,7 +32,9 @@ def defragment(run: Run, options: dict[str, Json]) -> None:
                 )
                 for host in hosts
             }
-            for host, answer in run.call(title, calls, throttle=1, halts=True, tolerate=Tolerate.NOTHING).items():
+            for host, answer in run.call(
+                title, calls, throttle=1, stops_on_failure=True, tolerate=Tolerate.NOTHING
+            ).items():
                 done[host] = [*done[host], *answer.get("defragmented", [])]
     except Day2Error:
         run.attempt("Let other runs in again", dict.fromkeys(hosts, Call("defrag", {"step": "end"})))

@@ -99,7 +99,8 @@ def _begin(run: Run, stages: _Stages, move: Move, reports: Reports, goal: str, n
         raise Day2Error(f"The stage {move.stage} does not get complete on {', '.join(left)}. Run day2.kubeadm.check.")
     total = len(stages.names)
     lines = [
-        f"Stage {index + 1} of {total}: {_TITLES[name]}." + " An earlier run has done that." * (index < stages.index)
+        f"Stage {index + 1} of {total}: {_TITLES[name]}."
+        + (" An earlier run has done that." if index < stages.index else "")
         for index, name in enumerate(stages.names)
     ]
     lines.append(f"A stage that changes its file restarts kube-apiserver on {', '.join(reports)}, one host at a time.")
@@ -133,7 +134,7 @@ def _warn(run: Run, move: Move, settings: Encryption) -> None:
 
 def _erase_old_values(run: Run, key: Key, reports: Reports) -> None:
     first, stacked = run.inventory.control_plane[0], [host for host, each in reports.items() if each.get("runs_etcd")]
-    members = run.among(dict.fromkeys([*run.inventory.etcd, *stacked]))
+    members = run.active(dict.fromkeys([*run.inventory.etcd, *stacked]))
     call = key.call(run, first, "plan_defrag", etcd_hosts=len(members))
     found = run.call("Find whether old values are left, and whether etcd can spare a member", {first: call})
     if found[first]["defragments"]:

@@ -47,7 +47,7 @@ def stage(
         host: {name: paths for each in report["answers"] for name, paths in each.get("missing_files", {}).items()}
         for host, report in reports.items()
     }
-    _bring_from_peers(run, pending, {host: missing[host] for host in run.among(missing) if missing[host]}, is_preview)
+    _bring_from_peers(run, pending, {host: missing[host] for host in run.active(missing) if missing[host]}, is_preview)
 
 
 def stage_own(run: Run, pending: PendingByHost, component: str, args: Mapping[str, Json]) -> None:
@@ -66,7 +66,7 @@ def _stage(
     staging = {"stage": True, "stage_id": run.id}
     work = {
         host: Calls([Call(module, {**each, **staging}, preview=is_preview, shape=STAGED) for each in options[host]])
-        for host in run.among(options)
+        for host in run.active(options)
     }
     reports = run.call(title, work)
     for host, report in reports.items():

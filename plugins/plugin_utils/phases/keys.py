@@ -25,7 +25,7 @@ class Key:
     kind: str
     desired: Mapping[str, Json]
     # Whether a failure to record the flags in kubeadm-config stops the rotation.
-    must_record: bool = True
+    fail_if_unrecorded: bool = True
 
     def call(self, run: Run, host: str, step: str, **more: object) -> Call:
         options = {"kind": self.kind, "desired": self.desired.get(host, {}), "step": step, **more}
@@ -34,7 +34,7 @@ class Key:
 
 def observe(run: Run, key: Key) -> Reports:
     """Claim each control-plane host's keys for this run, and return where each stands."""
-    calls = {host: key.call(run, host, "observe") for host in run.among(run.inventory.control_plane)}
+    calls = {host: key.call(run, host, "observe") for host in run.active(run.inventory.control_plane)}
     return run.call("Claim each host's keys for this run, and read where it stands", calls)
 
 
@@ -58,7 +58,7 @@ def rewrite(run: Run, key: Key, move: Move) -> None:
 
 def carry_out(run: Run, key: Key, move: Move) -> None:
     """Make the new key if there is to be one, stage each host's files, roll, and prove the stage."""
-    control_plane = run.among(run.inventory.control_plane)
+    control_plane = run.active(run.inventory.control_plane)
     target, sealed = move.target, {}
     if move.maker:
         call = key.call(run, move.maker, "create", receivers=move.receivers)
@@ -74,6 +74,6 @@ def carry_out(run: Run, key: Key, move: Move) -> None:
     for host, answer in staged.items():
         pending[host].note_staged(answer)
     flags.stage_own(run, pending, APISERVER, {host: answer["apiserver_args"] for host, answer in staged.items()})
-    rolls.roll_and_record(run, pending, RULES, must_record=key.must_record)
+    rolls.roll_and_record(run, pending, RULES, fail_if_unrecorded=key.fail_if_unrecorded)
     calls = {host: key.call(run, host, "finalize", target=move.target or {}) for host in control_plane}
     run.call("Prove the stage, and forget a rotation that has ended", calls)

@@ -22,7 +22,7 @@ def prepare(run: Run, wanted: Mapping[str, Kubelet], rules: Rules) -> Roll:
     }
     for host, answer in run.call("Stage the kubelets' configuration", calls).items():
         pending[host].note_staged(answer)
-    for lines in dict.fromkeys(wanted[host].kubespray_lines for host in run.among(pending)):
+    for lines in dict.fromkeys(wanted[host].kubespray_lines for host in run.active(pending)):
         if lines:
             run.warn("Kubespray will undo the change to the kubelet, unless its inventory has:", lines)
     return rolls.prepare(run, pending, rules)

@@ -73,7 +73,7 @@ def sign(
     refusals = {host: _refusal(run, host, own, answers[host], settings[host]) for host, own in left.items() if own}
     run.fail({host: text for host, text in refusals.items() if text})
 
-    unsigned = {host: left[host] for host in run.among(left) if left[host]}
+    unsigned = {host: left[host] for host in run.active(left) if left[host]}
     by_folder = {
         host: functools.partial(_hand_out, settings[host].csr_dir, own, only_asks)
         for host, own in unsigned.items()
@@ -87,7 +87,7 @@ def sign(
     else:
         described = {host: _described(host, own, answers[host].limits) for host, own in by_tasks.items()}
         outside = _sign_outside(run, described, options)
-    signed = {host: {**answers[host].certificates, **outside.get(host, {})} for host in run.among(answers)}
+    signed = {host: {**answers[host].certificates, **outside.get(host, {})} for host in run.active(answers)}
     return {host: each for host, each in signed.items() if each}
 
 
@@ -128,7 +128,7 @@ def _refusal(run: Run, host: str, unsigned: Sequence[Json], answers: _Answers, s
             f"No reachable host has the key of {cas}, so these cannot be signed: {listed}. Nothing was changed. Restore"
             " the key, or set day2_csr_dir or day2_sign_tasks for an outside CA."
         )
-    if host in run.inventory.trusted:
+    if host in run.inventory.etcd_and_control_plane:
         return None
     unvetted = [each["name"] for each in unsigned if Request(each["csr"]).digest not in answers.vetted]
     if not unvetted:

@@ -108,7 +108,10 @@ def _add_differences(controller: Controller, results: Json, hosts: Json) -> None
     known, compared = controller.inventory, {}
     for name, result in results.items():
         if "unknown" not in hosts[name] and fits(result.get("to_compare"), SHAPE):
-            own = {"trusted": name in known.trusted, "node_name": controller.state.read(HostFacts, name).node_name}
+            own = {
+                "trusted": name in known.etcd_and_control_plane,
+                "node_name": controller.state.read(HostFacts, name).node_name,
+            }
             compared[name] = record(ComparedHost, {**result["to_compare"], "etcd": hosts[name].get("etcd"), **own})
     names_of = functools.partial(addresses.names_by_host, controller)
     for each in compare(compared, Inventory(known.control_plane, known.etcd_members, known.nodes, names_of)):

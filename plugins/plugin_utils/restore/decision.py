@@ -58,7 +58,7 @@ def decide(controller: Controller, asked: Request, reports: Reports) -> Decision
     controller.activity = "Reading the archive"
     run_id, inventory = controller.state.identity.run_id, controller.inventory
     try:
-        reports = reports_of_all(inventory.trusted, reports, "members")
+        reports = reports_of_all(inventory.etcd_and_control_plane, reports, "members")
         opened = open_archive(asked.archive, asked.identity, controller.state.subfolder(SNAPSHOTS))
         choices = asked.confirm, asked.force, controller.check_mode, asked.leave_out
         request = planning.Request(opened.index, opened.digest, run_id, utc_now(), *choices)

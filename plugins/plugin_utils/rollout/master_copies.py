@@ -16,11 +16,15 @@ def refresh(run: Run, etcd_files: Mapping[str, Json], tolerate: Tolerate | None)
     master = run.inventory.first_etcd
     held = etcd_files.get(master, {}).get("held", {})
     offers: dict[str, Json] = {}
-    for host in run.among(etcd_files):
+    for host in run.active(etcd_files):
         own = etcd_files[host].get("own", {})
         newer = {name: each.get("pem") for name, each in own.items() if supersedes(each, held.get(name))}
         if newer and master and host != master:
-            offers[host] = {"owner": host, "owner_is_worker": host not in run.inventory.trusted, "certificates": newer}
+            offers[host] = {
+                "owner": host,
+                "owner_is_worker": host not in run.inventory.etcd_and_control_plane,
+                "certificates": newer,
+            }
     answers = _on_master(run, "Give the first etcd host the master copies of new certificates", offers, tolerate)
     seals = {
         host: Call(

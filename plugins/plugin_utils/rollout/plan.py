@@ -39,7 +39,9 @@ class Plan:
     revive: bool = False
 
 
-def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive: bool, canary: bool = False) -> Plan:
+def plan_for(
+    surveys: Mapping[str, Survey], workers: Collection[str], may_start_without_quorum: bool, canary: bool = False
+) -> Plan:
     """Put the turns in order: first a host on which something is down, then one whose turn was cut short.
 
     etcd's leader goes last, so that the leadership moves only once: each move may drop a write. Workers follow.
@@ -47,7 +49,7 @@ def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive
     due = {host: survey for host, survey in surveys.items() if survey.changed}
     members = {host: survey for host, survey in due.items() if host not in workers}
     no_quorum = bool(members) and not any(survey.quorum for survey in members.values())
-    if no_quorum and not may_revive and any(survey.expired for survey in members.values()):
+    if no_quorum and not may_start_without_quorum and any(survey.expired for survey in members.values()):
         raise Day2Error(
             "etcd has no quorum, and certificates have expired, so a roll cannot work. Nothing was changed. Run"
             " day2.kubeadm.recover."
@@ -61,4 +63,4 @@ def plan_for(surveys: Mapping[str, Survey], workers: Collection[str], may_revive
     # So does the first with a new configuration: it may have another than the control plane has tried.
     alone = (first, next((host for host in order if host in workers and due[host].changes.get(KUBELET)), None))
     turns = [Turn(host, due[host], host in workers and host not in alone, host == first) for host in order]
-    return Plan(sorted(turns, key=lambda turn: turn.in_batch), no_quorum and may_revive)
+    return Plan(sorted(turns, key=lambda turn: turn.in_batch), no_quorum and may_start_without_quorum)

@@ -25,7 +25,7 @@ def plan_lines(plan: Plan) -> list[str]:
     lines = ["First, since etcd has no quorum, what is down is started on all hosts together."] if plan.revive else []
     shown: list[str] = []
     for number, turn in enumerate(alone, 1):
-        heading = f"{number}. {turn.host}{_reason_for_place(turn.survey)}" + " (the canary)" * turn.is_canary
+        heading = f"{number}. {turn.host}{_reason_for_place(turn.survey)}" + (" (the canary)" if turn.is_canary else "")
         lines += _entry(heading, bodies[turn.host], shown, bodies)
         shown.append(turn.host)
     return [*lines, *_batches(plan, bodies, shown)]

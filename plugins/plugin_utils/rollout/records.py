@@ -72,7 +72,7 @@ def record(
 def recorders(run: Run) -> list[str]:
     """Return the control-plane hosts whose settings are to be recorded."""
     settings = run.settings(Rollout)
-    return [host for host in run.among(run.inventory.control_plane) if settings[host].persist]
+    return [host for host in run.active(run.inventory.control_plane) if settings[host].persist]
 
 
 def settings_of(pending: Pending) -> Json:

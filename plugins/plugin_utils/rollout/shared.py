@@ -77,7 +77,7 @@ def note_planned(run: Run, plan: Plan, pending: Mapping[str, Pending]) -> list[s
     turns, settings = {turn.host: turn for turn in plan.turns}, run.settings(Rollout)
     will_write = {host: bool(each.staged) for host, each in pending.items()}
     will_write.update({host: True for host, turn in turns.items() if turn.survey.topics})
-    recorders = (host for host in run.among(run.inventory.control_plane) if host in pending and settings[host].persist)
+    recorders = (host for host in run.active(run.inventory.control_plane) if host in pending and settings[host].persist)
     records = any(pending[host].flags for host in recorders)
 
     def note(controller: Controller) -> list[str]:
@@ -105,7 +105,7 @@ def require_role_goes_on(run: Run) -> None:
 def clock_skews(run: Run, pending: Mapping[str, Pending]) -> dict[str, int]:
     """Return how far the clock of each trusted host of the play is from the controller's, where that is known."""
     return run.once(
-        _note_trusted, {host: pending[host] for host in run.inventory.trusted if host in pending}
+        _note_trusted, {host: pending[host] for host in run.inventory.etcd_and_control_plane if host in pending}
     ).clock_skews
 
 

@@ -32,7 +32,7 @@ def after_failure(controller: Controller, run_id: str, failed: Collection[str], 
     histories = host_facts.histories(controller.state, in_play)
     ours = {*runs.together(histories, run_id), *runs.unfinished(histories), run_id + UNDO_SUFFIX, *undone}
     keepers = runs.keepers(histories, ours)
-    named = [host for host in in_play if host in {*controller.inventory.trusted, *failed, *keepers}]
+    named = [host for host in in_play if host in {*controller.inventory.etcd_and_control_plane, *failed, *keepers}]
     unreached = [host for host in named if host not in histories and host not in failed]
     lines = runs.states(histories, [host for host in named if host not in unreached], ours)
     if unreached:

@@ -28,7 +28,7 @@ class HostTurn:
     roll: str
     settings: Rollout
     # Such as "turn 2 of 3". A worker in a batch has none.
-    place: str = ""
+    label: str = ""
     # Whether a kubelet that fails its proof gets its old configuration back.
     may_undo: bool = True
 
@@ -37,17 +37,17 @@ class HostTurn:
 
     def _take(self, link: Link) -> Json:
         host = self.turn.host
-        if self.place and not link.check_mode:
+        if self.label and not link.check_mode:
             order.wait_for_pause(link, host)
-            link.say([f"{host}: {self.place}: {describe_turn(self.turn.survey)}"])
-        link.activity = f"{host}: {self.place or 'in its turn'}"
+            link.say([f"{host}: {self.label}: {describe_turn(self.turn.survey)}"])
+        link.activity = f"{host}: {self.label or 'in its turn'}"
         report = link.call(self.call)
         if report.get("unreachable"):
             return {**report, "msg": f"{report['msg']} {order.GOES_ON}"}
         if not report.get("failed"):
             link.say([f"{host}: {report.get('msg')}"])
             pauses = self.settings.always_pauses or APISERVER in report["restarted"]
-            if self.place and not link.check_mode:
+            if self.label and not link.check_mode:
                 order.begin_pause(link, self.settings.pause if pauses else 0)
         return report
 
@@ -63,7 +63,7 @@ def take_all(run: Run, turns: Mapping[str, HostTurn]) -> Reports:
     for number, start in enumerate(range(0, len(workers), size), 1):
         hosts = workers[start : start + size]
         steps = functools.partial(_take_batch, [turns[host] for host in hosts])
-        branches.append(Branch(f"the workers of batch {number}", hosts, steps, is_fixed=False))
+        branches.append(Branch(f"the workers of batch {number}", hosts, steps, is_ordered=False))
     values = run.one_after_another("Give each host its turn", branches)
     return {host: report for reports in values for host, report in reports.items()}
 
@@ -71,11 +71,11 @@ def take_all(run: Run, turns: Mapping[str, HostTurn]) -> Reports:
 def _take_batch(batch: Sequence[HostTurn], run: Run) -> Reports:
     """Take one host's turn, or those of a batch of workers, between the user's hooks."""
     turns, first = {each.turn.host: each for each in batch}, batch[0]
-    if first.place and first.settings.before_turn and not run.check_mode:
+    if first.label and first.settings.before_turn and not run.check_mode:
         run.once(order.wait_for_pause, first.turn.host)
     _run_hook(run, "day2_before_turn", {host: each.settings.before_turn for host, each in turns.items()}, turns)
 
-    title = f"Gate, install, restart and prove {first.turn.host if first.place else 'a batch of workers'}"
+    title = f"Gate, install, restart and prove {first.turn.host if first.label else 'a batch of workers'}"
     reports = run.attempt(title, {host: turns[host] for host in run.hosts}, first.settings.worker_batch)
     taken = run.require(
         {host: each for host, each in reports.items() if not _was_held_back(each, reports)}, Tolerate.ANYTHING
@@ -88,14 +88,14 @@ def _take_batch(batch: Sequence[HostTurn], run: Run) -> Reports:
     failed = {host: host in run.outcome.errors or host not in taken for host in turns}
     after = {host: each.settings.after_turn for host, each in turns.items()}
     _run_hook(run, "day2_after_turn", after, turns, failed)
-    if first.place and first.settings.after_turn and not run.check_mode:
+    if first.label and first.settings.after_turn and not run.check_mode:
         run.once(order.begin_pause)
 
     # A worker that has failed without changing anything holds up no other.
     halting = [
         host
         for host in run.outcome.errors
-        if first.place or turns[host].settings.has_hooks or host in unproved or _halts(reports.get(host, {}))
+        if first.label or turns[host].settings.has_hooks or host in unproved or _halts(reports.get(host, {}))
     ]
     if halting:
         run.once(order.halt, first.roll, halting[0])

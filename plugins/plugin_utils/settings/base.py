@@ -42,7 +42,7 @@ class Source:
 
     @property
     def is_trusted(self) -> bool:
-        return self.host in self.inventory.trusted
+        return self.host in self.inventory.etcd_and_control_plane
 
     @functools.cached_property
     def is_kubespray(self) -> bool:

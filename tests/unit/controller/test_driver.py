@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.operation import Operation, Tolerate
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.run import Ending, Run, Scope, next_step
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.run import FinalResult, Run, Scope, next_step
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.steps import Call, Calls
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.inventory import Inventory
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.run_state import RunState
@@ -17,13 +17,13 @@ FINE, FAILED, LOST = {}, {"failed": True, "msg": "no"}, {"unreachable": True, "m
 
 @pytest.fixture
 def drive(tmp_path):
-    def until_it_ends(steps, answers, tolerates=Tolerate.NOTHING, is_strict=False):
+    def until_it_ends(steps, answers, tolerates=Tolerate.NOTHING, has_any_errors_fatal=False):
         """Return the hosts of each step, and the outcome. `answers` are the hosts' reports in the first step."""
-        scope = Scope("role", "team", HOSTS, Inventory(["cp1"], [], HOSTS), False, HOSTS, is_strict)
+        scope = Scope("role", "team", HOSTS, Inventory(["cp1"], [], HOSTS), False, HOSTS, has_any_errors_fatal)
         controller, history, taken = SimpleNamespace(state=RunState(tmp_path)), [], []
         while True:
             step = next_step(Run(Operation(steps, tolerates=tolerates), scope, dict, controller, history), steps)
-            if isinstance(step, Ending):
+            if isinstance(step, FinalResult):
                 return taken, step.outcome
             history.append(pickle.dumps({host: FINE if taken else answers.get(host, FINE) for host in step.work}))
             taken.append(list(step.work))
@@ -55,7 +55,7 @@ def test_a_run_goes_on_only_after_the_failures_that_it_tolerates(drive, tolerate
 
 
 def test_a_play_with_any_errors_fatal_tolerates_none(drive):
-    assert drive(two_steps, {"w1": LOST}, Tolerate.UNREACHABLE, is_strict=True)[0] == [HOSTS]
+    assert drive(two_steps, {"w1": LOST}, Tolerate.UNREACHABLE, has_any_errors_fatal=True)[0] == [HOSTS]
 
 
 def test_what_happens_on_the_controller_happens_once_with_its_error(drive):

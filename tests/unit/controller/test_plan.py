@@ -20,8 +20,8 @@ def due(**more):
     return Survey(changed=True, **more)
 
 
-def order(surveys, workers=(), may_revive=False):
-    return [turn.host for turn in plan_for(surveys, workers, may_revive).turns]
+def order(surveys, workers=(), may_start_without_quorum=False):
+    return [turn.host for turn in plan_for(surveys, workers, may_start_without_quorum).turns]
 
 
 def test_what_is_down_goes_first_then_what_was_cut_short_and_workers_last():
@@ -38,8 +38,8 @@ def test_an_expired_cluster_is_for_recover():
     surveys = {"cp1": due(quorum=False, expired=True), "cp2": due(quorum=False)}
     with pytest.raises(Day2Error, match=r"day2\.kubeadm\.recover"):
         order(surveys)
-    assert plan_for(surveys, (), may_revive=True).revive
-    assert not plan_for({**surveys, "cp3": due()}, (), may_revive=True).revive
+    assert plan_for(surveys, (), may_start_without_quorum=True).revive
+    assert not plan_for({**surveys, "cp3": due()}, (), may_start_without_quorum=True).revive
 
 
 def test_what_hosts_share_is_shown_once_and_nothing_is_cut_off():

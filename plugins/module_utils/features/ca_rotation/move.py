@@ -40,7 +40,7 @@ def move(host: Host, options: Options) -> Json:
     """Stage the CA bundles, kubeconfigs and keys that bring this host to `options.target`."""
     family, target = options.family, options.target
     batch = staging.load(host.state, options.stage_name)
-    view = host.in_prospect(writes_of(batch.values()))
+    view = host.as_it_will_be(writes_of(batch.values()))
     statuses = family_statuses(view, family)
     ca = present_ca(statuses)
     if options.sealed:

@@ -33,7 +33,7 @@ ENDED = "rotated.json"
 
 def observe(host: Host, options: Options) -> Json:
     family = options.family
-    statuses = family_statuses(host.in_prospect(), family)
+    statuses = family_statuses(host.as_it_will_be(), family)
     ca = main_ca(statuses)
     if not ca:
         return {"changed": False, "uses_ca": False, "node_name": host.node_name}

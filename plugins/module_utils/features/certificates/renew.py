@@ -114,7 +114,7 @@ class _Renewals:
     """The renewals that are due on a host, merged with the changes that are staged already. False if none is due."""
 
     def __init__(self, host: Host, options: Options, staged: Mapping[str, Change], now: datetime) -> None:
-        policy, view = policy_of(options), host.in_prospect(writes_of(staged.values()))
+        policy, view = policy_of(options), host.as_it_will_be(writes_of(staged.values()))
         sans = wanted_sans(options.sans, options.names)
         self._state, self.inspector = host.state, Inspector(view, now, policy.renew_before, sans)
         self.decided = _decide(self.inspector, _selected(view, options), policy, options.cas)

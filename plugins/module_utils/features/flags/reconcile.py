@@ -74,7 +74,7 @@ def _still_missing(host: Host, desired: DesiredConfig, features: Sequence[Featur
     """Name the files that the pod would lack even with the inventory's flags and files in place."""
     if not missing_files(host, desired.component):
         return {}
-    view = host.in_prospect()
+    view = host.as_it_will_be()
     missing = missing_files(view.after(writes_of(render_all(view, [desired], features))), desired.component)
     return {"missing_files": {desired.component: list(missing)}} if missing else {}
 

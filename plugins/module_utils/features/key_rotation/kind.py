@@ -56,7 +56,7 @@ class Kind:
 
     def __init__(self, options: Options) -> None:
         self.options, self.host, self.desired = options, options.host, options.desired
-        self.view = self.host.in_prospect()
+        self.view = self.host.as_it_will_be()
         self.note: Json | None = self.view.note(NOTES).get(self.name)
 
     def observe(self) -> Json:

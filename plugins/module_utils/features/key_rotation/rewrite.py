@@ -53,9 +53,8 @@ def rewrite(kind: Kind) -> Json:
         with exclusively(options, access):
             count = _rewrite_until_none_left(access, api, encryption, names, served, left)
         seconds = clock.now() - began
-        result["msg"] = (
-            f"rewrote {count:,} {'object' if count == 1 else 'objects'} in {seconds:.1f}s, and etcd holds no served one with another key"
-        )
+        objects = f"{count:,} {'object' if count == 1 else 'objects'}"
+        result["msg"] = f"rewrote {objects} in {seconds:.1f}s, and etcd holds no served one with another key"
     return {**result, "warnings": list(_not_served(access, encryption, names, served))}
 
 

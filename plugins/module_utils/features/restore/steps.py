@@ -75,7 +75,7 @@ def rehearse(options: Options) -> Json:
     """Check that this host can serve the archive, and build each member's new data. Nothing is stopped yet."""
     host, restore_plan = options.host, options.restore_plan
     secrets, changes = _unseal(options)
-    view = host.in_prospect(writes_of(changes))
+    view = host.as_it_will_be(writes_of(changes))
     require_readable(view, secrets["missing_keys"], options.allow_unsafe_flags)
     require_fit(options.access, view, view.components, live_peers=False)
     folders, is_kept = [DataFolder(host.components[name]) for name in options.members], False
@@ -250,7 +250,7 @@ def _unseal(options: Options) -> tuple[Json, list[Change]]:
     """Decrypt the keys that the controller has sent. Return them, and the changes that this host needs for them."""
     secrets = json.loads(keyring.open_envelope(options.host.state, options.sealed))
     is_overridden = FLAG in options.allow_unsafe_flags
-    return secrets, keys.needed(options.host.in_prospect(), secrets["keys"], options.old_tokens, is_overridden)
+    return secrets, keys.needed(options.host.as_it_will_be(), secrets["keys"], options.old_tokens, is_overridden)
 
 
 def _record_phase(options: Options, phase: str, **more: object) -> Json:

@@ -5,14 +5,14 @@ import json
 from dataclasses import asdict
 
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.actions import Action
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.members import LatestRole, Member
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.teams import LatestRole, SettingsResult
 
 
 class ActionModule(Action):
     def act(self, args):
-        member = self.state.read(Member, self.state.read(LatestRole, self.host).team, self.host)
-        if member.error:
-            return {"failed": True, "msg": member.error}
-        found = {kind.__name__: asdict(each) for kind, each in member.settings.items()}
+        result = self.state.read(SettingsResult, self.state.read(LatestRole, self.host).team, self.host)
+        if result.error:
+            return {"failed": True, "msg": result.error}
+        found = {kind.__name__: asdict(each) for kind, each in result.settings.items()}
         self.say([f"SETTINGS {base64.b64encode(json.dumps(found).encode()).decode()}"])
         return {}

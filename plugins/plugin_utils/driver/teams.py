@@ -22,7 +22,7 @@ class Team:
     # Names this use of the role, across batches.
     role: str = ""
     check_mode: bool = False
-    is_strict: bool = False
+    has_any_errors_fatal: bool = False
     hosts: list[str] = field(default_factory=list)
     # Those of them that Ansible counts as failed. After any_errors_fatal it still runs a `rescue` for such a host.
     in_rescue: list[str] = field(default_factory=list)
@@ -35,7 +35,7 @@ class Team:
 
 
 @dataclass(frozen=True)
-class Member:
+class SettingsResult:
     """One host's settings, or why they could not be read."""
 
     settings: Mapping[type, Settings] = field(default_factory=dict)
@@ -79,8 +79,8 @@ def join(state: RunState, host: str, play: str, task: str, new: Team, all_hosts:
         state.write(team, latest.team)
 
 
-def note_member(state: RunState, host: str, member: Member, is_read_only: bool = False) -> None:
+def note_settings(state: RunState, host: str, result: SettingsResult, is_read_only: bool = False) -> None:
     with state.held(LatestRole, host) as latest:
         latest.is_read_only = is_read_only
-        latest.settings.update(member.settings)
-        state.write(member, latest.team, host)
+        latest.settings.update(result.settings)
+        state.write(result, latest.team, host)

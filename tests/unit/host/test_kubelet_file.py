@@ -106,8 +106,8 @@ def test_headers_for_static_pods_are_installed_and_secret(node):
 def test_a_policy_that_kubespray_would_take_back_is_refused_until_its_inventory_agrees(node):
     def wanted(**theirs):
         config = {"cpuManagerPolicy": "static", "eventBurst": 9}
-        found = settings("w1", ["kubelet"], day2_kubelet_config=config, kube_network_plugin="calico", **theirs)
-        return {"kubelet": found["kubelet"]["wish"]}
+        found = settings("w1", "kubelet", day2_kubelet_config=config, kube_network_plugin="calico", **theirs)
+        return {"kubelet": found["Kubelet"].desired}
 
     node.api.node["spec"]["unschedulable"] = True
     with pytest.raises(Day2Error, match=r"take cpuManagerPolicy back.*First set it in kubelet_cpu_manager_policy"):

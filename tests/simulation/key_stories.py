@@ -123,6 +123,7 @@ def split_between_two_rotations(world):
     def trust_alone(run, settings):
         key = key_moves.Key(ENCRYPTION, {host: each.options() for host, each in settings.items()})
         key_moves.carry_out(run, key, Move(run.hosts, maker=run.hosts[0]))
+        return ["trust"]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encryption, "reach_goal", trust_alone)

@@ -10,11 +10,15 @@
         day2_signed: {}
       when: __day2_next.variables.day2_requests is defined
 
+    # The path is a loop's item, since an import_tasks in that file can see those, but not what a host has registered.
     - name: user_tasks | {{ __day2_next.title }}
       ansible.builtin.include_tasks:
-        file: "{{ __day2_next.task_file }}"
+        file: "{{ __day2_task_file }}"
         apply:
           tags: [always]
+      loop: ["{{ __day2_next.task_file }}"]
+      loop_control:
+        loop_var: __day2_task_file
       vars:
         day2_turn: "{{ __day2_next.variables.day2_turn }}"
         day2_turn_failed: "{{ __day2_next.variables.day2_turn_failed }}"

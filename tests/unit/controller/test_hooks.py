@@ -106,6 +106,13 @@ def test_they_run_in_the_handler_too(plays, hosts):
     assert plays.raw.index("RUNNING HANDLER") < plays.raw.index("Plan of run")
 
 
+def test_one_may_import_a_file_from_its_own_folder(plays, hosts):
+    plays.write("hooks/drain.yml", "- import_tasks: log.yml\n")
+    plays.write("hooks/log.yml", LOG.replace("WHEN", "imported"))
+    _, log = renew(plays, "--limit", "cp1", day2_before_turn="hooks/drain.yml")
+    assert [when for when, *_ in log] == ["imported", "after"]
+
+
 def test_a_failure_stops_the_roll_although_the_play_ignores_errors(plays, hosts):
     before = contents(hosts, "cp1", "cp3")
     text, _ = renew(plays, "--limit", "cp1,cp3", keywords={"ignore_errors": True}, fails_before="cp1")

@@ -64,7 +64,8 @@ def test_a_diff_that_hosts_share_is_shown_once_and_the_plan_is_whole(plays):
     ids=["on the controller", "on the hosts"],
 )
 def test_an_error_that_hosts_share_is_shown_once(plays, given, says):
-    text = plays.run(plays.on_folder("control_plane", folders(plays, 300)["cp1"]), ok=False, **given)
+    folders(plays, 300)
+    text = plays.run(plays.on_folders("control_plane"), ok=False, **given)
     assert text.count(says) == 1 and "The same on cp2, cp3." in text and text.count("failed=1") == 3
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from ..module_utils.config.secrets import rewritten
 from ..module_utils.records import Json
 from ..plugin_utils.actions import Action
@@ -9,6 +11,8 @@ from ..plugin_utils.driver import diffs
 from ..plugin_utils.driver.catalog import OPERATIONS
 from ..plugin_utils.driver.closing import closing_of
 from ..plugin_utils.driver.driver import Driver, Position, branches_for, module_of
+from ..plugin_utils.driver.outcome import Outcome
+from ..plugin_utils.driver.run import Step
 from ..plugin_utils.driver.steps import AskPeers, OnHosts, UserTasks
 from ..plugin_utils.rollout import plan_file
 
@@ -45,8 +49,7 @@ class ActionModule(Action):
         )
 
     def _step(self, driver: Driver, position: Position) -> Json:
-        step = position.step
-        assert step
+        step = cast(Step, position.step)
         if isinstance(step, OnHosts):
             return {"file": "step.yml", "title": step.title, "throttle": step.throttle}
         if isinstance(step, AskPeers):
@@ -66,8 +69,8 @@ class ActionModule(Action):
     def _ending(self, driver: Driver) -> Json:
         """Return what the role publishes, and whether its failure ends the play."""
         closing = closing_of(self, driver)
-        outcome, facts = closing.outcome, {"day2_outcome": rewritten(closing.published, {}, self.redactor.shown)}
-        assert outcome
+        outcome = cast(Outcome, closing.outcome)
+        facts = {"day2_outcome": rewritten(closing.published, {}, self.redactor.shown)}
         if driver.operation.restarts is not None:
             facts["day2_renewed"] = outcome.renewed.get(self.host, [])
             facts["day2_restarted"] = list(dict.fromkeys(outcome.restarted.get(self.host, [])))

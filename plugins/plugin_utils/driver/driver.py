@@ -14,7 +14,7 @@ import functools
 import pickle
 import traceback
 from dataclasses import dataclass, field, replace
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, cast
 
 from ...module_utils.errors import describe
 from ...module_utils.records import Json
@@ -211,9 +211,7 @@ class Driver:
 
     @functools.cached_property
     def _own_branch(self) -> _BranchRecord:
-        found = self._state.find(_BranchRecord, self.team_id, self._branch)
-        assert found
-        return found
+        return cast(_BranchRecord, self._state.find(_BranchRecord, self.team_id, self._branch))
 
     def _ending_of(self, branch: str) -> FinalResult:
         return Driver(self._controller, self._operations, branch).close()
@@ -237,8 +235,8 @@ def branches_for(host: str, position: Position, is_first: bool) -> list[str]:
     Ansible runs included files in the order in which hosts first ask for them. So the play's first host asks for every
     branch whose order matters. The other hosts include only their own, and so run no task for the rest.
     """
-    assert isinstance(position.step, Branches)
-    included = (each for each in position.step.branches if host in each.hosts or (is_first and each.is_ordered))
+    branches = cast(Branches, position.step).branches
+    included = (each for each in branches if host in each.hosts or (is_first and each.is_ordered))
     return [_name_of(each, position.number) for each in included]
 
 

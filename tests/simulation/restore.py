@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.durations import iso
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import etcdutl, observe
-from ansible_collections.day2.kubeadm.plugins.module_utils.node import files
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import observe
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import etcdutl, files
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.envelope import sealed_stream
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore import decision
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.reading import Opened

@@ -22,7 +22,7 @@ CLUSTER_INFO = CONFIG_MAP.format("kube-public", "cluster-info")
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}"
 KUBEADM_CONFIG = CONFIG_MAP.format("kube-system", "kubeadm-config")
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
-_METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 
 
 class Api:
@@ -55,7 +55,7 @@ class Api:
 
     def names(self, path: str, most: int | None = None) -> list[str]:
         """Return the names of a list's objects, fetching only their metadata."""
-        return [each["metadata"]["name"] for each in itertools.islice(self.pages(path, _METADATA), most)]
+        return [each["metadata"]["name"] for each in itertools.islice(self.pages(path, METADATA), most)]
 
     def mirror_pods(self, component: str) -> list[dict[str, Any]]:
         selector = f"tier%3Dcontrol-plane,component%3D{component}"

@@ -16,12 +16,31 @@ log = logging.getLogger(__name__)
 
 _NOTE = "cluster.json"
 _UID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# The resources that etcd does not hold under their own name.
+FOLDERS = {
+    "endpoints": "services/endpoints",
+    "ingresses": "ingress",
+    "nodes": "minions",
+    "replicationcontrollers": "controllers",
+    "services": "services/specs",
+}
 
 
 def root(host: Host) -> str:
     """Return the prefix of the API server's keys in etcd."""
     api = host.components.get(APISERVER)
     return "/" + last(api.flags if api else {}, "etcd-prefix", "/registry").strip("/")
+
+
+def object_at(path: str) -> tuple[str, str, str]:
+    """Return the resource, namespace and name for a key below the root. A custom resource's key starts with its group."""
+    first, *rest = path.split("/")
+    if "." in first and rest:
+        resource = f"{rest.pop(0)}.{first}"
+    else:
+        folder = f"{first}/{rest.pop(0)}" if first == "services" and rest else first
+        resource = next((name for name, each in FOLDERS.items() if each == folder), folder)
+    return resource, "/".join(rest[:-1]), "".join(rest[-1:])
 
 
 def value_at(access: Access, path: str) -> bytes | None:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import logging
 import re
 
 from ..config.components import ETCDS, KUBELET
 from ..node import processes
 from ..node.component import Component
 from ..node.host import Host
+from ..node.programs import is_binary
 from ..node.static_pod import StaticPod
 from ..node.units import EtcdUnit
 from . import stopping
-
-log = logging.getLogger(__name__)
 
 
 def versions_on(host: Host) -> dict[str, str]:
@@ -34,10 +32,4 @@ def _version(component: Component) -> str:
 
 
 def _is_etcd(path: str) -> bool:
-    """Say whether this is the etcd binary. A script of that name would start a container whatever it is asked."""
-    try:
-        with open(path, "rb") as file:
-            return path.endswith("/etcd") and file.read(4) == b"\x7fELF"
-    except OSError as error:
-        log.debug("%s cannot be read, so its version is unknown: %s", path, error)
-        return False
+    return path.endswith("/etcd") and is_binary(path)

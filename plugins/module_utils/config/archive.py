@@ -16,6 +16,10 @@ INDEX = "index.json"
 NAME = re.compile(r"(?P<cluster>[0-9a-f]{8})-(?P<time>[0-9]{8}T[0-9]{6})Z\.tar\.age")
 # How far a restore takes the revision beyond any that a client may have seen.
 BUMP_MARGIN = 10**9
+# What a restore does to an object that only the archive has, that only the cluster has, and that differs.
+BACK, LOST, CHANGED = "back", "lost", "changed"
+# The file names of etcd's programs, on their way to a host that opens an archive and has none.
+LENT_ETCD, LENT_ETCDUTL = "lent-etcd", "lent-etcdutl"
 _BOLT_MAGIC = bytes.fromhex("edda0ced")
 _MEMBER = {"name": str, "peer_urls": [str]}
 _SHAPE = {

@@ -210,7 +210,7 @@ class Restarter:
         flags, fences = api.running_flags(old), self._options.fences and self._has_spare()
         coming = self.host.after(self._settings.get(APISERVER, ())).components[APISERVER]
         listeners = [secure_endpoint(APISERVER, each) for each in (flags, coming.flags)]
-        users = [old.uid, *_named_users(coming)]
+        users = [old.user.uid, *_named_users(coming)]
 
         def shut_out() -> None:
             if fences:

@@ -28,6 +28,8 @@ class RolloutOptions(HostOptions):
     allow_unsafe_flags: Sequence[str] = ()
     # In check mode: a real turn follows, and the gate is left to that.
     survey: bool = False
+    # Whether a survey has come before this turn, and has made the trial start.
+    is_surveyed: bool = False
     # Whether this is a worker's turn. The control plane changes before it, so the survey does not ask the peers.
     parallel: bool = False
     # Refuse the turn if etcd cannot hold the cluster's lock. The timer sets this, since nobody watches it.

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Sequence
 
 from .. import clock, progress
+from ..checks import trial
 from ..checks.verify import require_fit
 from ..clients.lock import ClusterLock
 from ..cluster import snapshots
@@ -109,6 +110,12 @@ class Turn:
             access, view, plan.affected, live_peers=live_peers, waived=waived, awaited=plan.awaited, extra_checks=checks
         )
 
+    def _require_trial_start(self, plan: HostPlan) -> None:
+        """Try what the turn restarts or reloads. An undo is not tried, since nothing may stand in its way."""
+        if not self.options.is_surveyed and not self.request.undo_run and not is_undoing(plan.unfinished):
+            waived = self.options.allow_unsafe_flags
+            self._remarks += trial.require_start(self.host, plan.writes, plan.affected, waived, self.request.assumed)
+
     def _with_companions(self, plan: HostPlan, restarter: Restarter) -> list[str]:
         names = restarter.with_companions(plan.restarts, plan.settings) if plan.restarts else {}
         self.outcome.reasons = {**plan.reloads, **names, **plan.restarts}
@@ -124,6 +131,7 @@ class Turn:
         if not self.request.assumed:
             live_peers = outcome.quorum and not (self.options.survey and self.options.parallel)
             self._require_fit(plan, restarter.access, live_peers)
+        self._require_trial_start(plan)
         if not self.options.survey and not outcome.down:
             for name in names:
                 restarter.gate.require(name)
@@ -152,6 +160,7 @@ class Turn:
                 break
         restarter = held.enter_context(contextlib.closing(self._restarter(lock, plan)))
         self._require_fit(plan, restarter.access, live_peers=True)
+        self._require_trial_start(plan)
         for name in self._with_companions(plan, restarter):
             restarter.gate.require(name)
         self.outcome.snapshots = [

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Sequence
 
 _FATAL = re.compile(
     r'^Error|^flag |^invalid |^panic|"level":"(fatal|panic)"|^F\d{4} |"command failed"|[Ee]rror starting controllers'
 )
+_LONGEST_REASON = 800
 # With this, an API server runs on and never gets ready.
 _UNDECRYPTABLE = re.compile(r'unable to transform key \\?"[^ ]*/secrets/')
 
@@ -28,6 +30,25 @@ def likely_cause(log: Sequence[str]) -> str:
     lines = relevant_lines(log)
     causes = [line for line in lines if _is_cause(line)] or lines
     return f" Its log says: {causes[-1]}{'' if causes[-1].endswith(('.', '?')) else '.'}" if causes else ""
+
+
+def last_words(log: Sequence[str]) -> str:
+    """Return the error with which a program has exited, on one line, and without its logger's time and place."""
+    starts = [number for number, line in enumerate(log) if line.strip() and not line.startswith((" ", "\t"))]
+    fatal = [number for number in starts if _FATAL.search(log[number]) or '"error":"' in log[number]]
+    if not starts:
+        return ""
+    first, *rest = log[(fatal or starts)[-1] :]
+    # klog puts a value with line breaks below its key, indented.
+    text = " ".join([first, *(line.strip() for line in rest if first.endswith("=<") and line.startswith("\t"))])
+    try:
+        entry = json.loads(text)
+        text = ": ".join(str(entry[key]) for key in ("msg", "error", "err") if key in entry)
+    except (ValueError, TypeError):
+        text = re.sub(r"^(?:Error: |[EF]\d{4} [^]]*] )", "", text)
+        text = re.sub(r'^"command failed" err=(?:"(.*)"|<(.*))$', r"\1\2", text)
+    # Such an error goes on to quote the whole file.
+    return re.sub(r" in '.*", "", text.replace('\\"', '"')).strip()[:_LONGEST_REASON].rstrip(".")
 
 
 def ends_fatally(log: Sequence[str]) -> bool:

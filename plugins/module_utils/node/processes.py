@@ -6,6 +6,7 @@ import glob
 import logging
 import os
 import re
+import shlex
 import socket
 import subprocess
 import time
@@ -29,6 +30,15 @@ class Mount(NamedTuple):
     point: str
 
 
+class User(NamedTuple):
+    uid: int
+    gid: int
+    groups: Sequence[int] = ()
+
+
+ROOT_USER = User(0, 0)
+
+
 @dataclass(frozen=True)
 class Process:
     pid: int
@@ -49,10 +59,13 @@ class Process:
         return f"{read('/proc/sys/kernel/random/boot_id').strip()}/{self.pid}/{self.ticks}"
 
     @property
-    def uid(self) -> int:
-        """Its effective user, or 0 once it has gone."""
-        found = re.search(r"(?m)^Uid:\s+\d+\s+(\d+)", read(f"/proc/{self.pid}/status"))
-        return int(found[1]) if found else 0
+    def user(self) -> User:
+        """Its effective user and groups, or root once it has gone."""
+        lines = re.findall(r"(?m)^(?:Uid|Gid|Groups):(.*)", read(f"/proc/{self.pid}/status"))
+        if len(lines) < 3:
+            return ROOT_USER
+        uids, gids, groups = ([int(each) for each in line.split()] for line in lines)
+        return User(uids[1], gids[1], groups)
 
     @property
     def environ(self) -> dict[str, str]:
@@ -175,6 +188,12 @@ def can_bind(host: str, port: int = 0) -> bool:
     return True
 
 
+def remove_after_our_end(folder: str) -> None:
+    """Start a watchdog that removes a folder once this process has ended, even if it is killed."""
+    we_live = _state_test(os.getpid(), _ticks(os.getpid()), "^Z")
+    _detach(f"trap '' HUP INT TERM; while {we_live}; do sleep 1; done; rm -rf -- {shlex.quote(folder)}")
+
+
 def _state_test(pid: int, ticks: int | None, states: str) -> str:
     """Return a shell command that succeeds while that process is in one of these states."""
     return f"grep -qsE '[)] [{states}] ([^ ]+ ){{18}}{ticks} ' /proc/{pid}/stat"
@@ -182,11 +201,11 @@ def _state_test(pid: int, ticks: int | None, states: str) -> str:
 
 def _detach(script: str) -> None:
     """Start a script that outlives us. A unit of its own also outlives our cgroup. systemd would expand a $ in it."""
-    unit = ["systemd-run", "--quiet", "--collect", "--description=day2.kubeadm: watchdog for a frozen process"]
+    unit = ["systemd-run", "--quiet", "--collect", "--description=day2.kubeadm: watchdog"]
     if output([*unit, "/bin/sh", "-c", script], 5)[0]:
         status, printed = output(["/bin/sh", "-c", f"({script}) >/dev/null 2>&1 &"])
         if status:
-            raise Day2Error(f"no watchdog can be started ({printed.strip()}), so no process is frozen")
+            raise Day2Error(f"no watchdog can be started ({printed.strip()})")
 
 
 def _mounts(pid: int) -> list[Mount]:

@@ -21,7 +21,7 @@ _MEMORY_CGROUPS = (("", "memory.current", "inactive_file"), ("/memory", "memory.
 def level(kubelet: Kubelet, signal: str) -> Level:
     """Measure one signal, under that kubelet's settings. Raises Day2Error or OSError if that cannot be done."""
     if signal == MEMORY:
-        return _memory()
+        return memory()
     if signal == PODS_MEMORY:
         return _pods_memory(kubelet)
     if signal == PIDS:
@@ -33,14 +33,14 @@ def level(kubelet: Kubelet, signal: str) -> Level:
     return Level(disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize)
 
 
-def _memory() -> Level:
+def memory() -> Level:
     sizes = _numbers(f"{PROC}/meminfo")
     return Level((sizes["MemTotal:"] - sum(sizes[name] for name in _WORKING_SET)) << 10, sizes["MemTotal:"] << 10)
 
 
 def _pods_memory(kubelet: Kubelet) -> Level:
     """Measure the memory left for pods. If their cgroup is not found, all that the node uses counts as theirs."""
-    node, settings = _memory(), kubelet.effective_settings
+    node, settings = memory(), kubelet.effective_settings
     limit, used = node.whole - int(allocatable.reserved(settings, allocatable.MEMORY)), node.whole - node.free
     root = value_in(settings, "cgroupRoot").strip("/")
     above = root.rpartition(".slice")[0] or root

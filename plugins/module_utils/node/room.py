@@ -1,4 +1,4 @@
-"""Check that a large write leaves its disk above the kubelet's eviction thresholds."""
+"""Check that our work leaves a host's disks and memory above the kubelet's eviction thresholds."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ import re
 import shutil
 from typing import Iterator, Sequence
 
+from ..config import eviction
 from ..config.args import items
-from ..errors import Day2Error, FormatError
+from ..errors import Day2Error, FormatError, log_and_ignore
+from . import resources
 from .data_folder import HEADROOM
 from .host import Host
 from .units import Kubelet
@@ -22,6 +24,7 @@ _IMAGE_STORES = (
     ("/etc/containers/storage.conf", "graphroot", "/var/lib/containers/storage"),
     ("/etc/docker/daemon.json", '"data-root"', "/var/lib/docker"),
 )
+_MEMORY_MARGIN = 128 << 20
 _UNITS = {
     "": 1,
     **{unit: 1000**power for power, unit in enumerate("kMGTPE", 1)},
@@ -56,6 +59,16 @@ def require_room(host: Host, writes: Sequence[tuple[str, int]], may_evict: bool 
                 raise Day2Error(f"{evidence}. Make room")
             warnings.append(f"{evidence}. Make room soon.")
     return warnings
+
+
+def spare_memory(host: Host) -> int:
+    """Return how many bytes a process may take before the kubelet would evict a pod, less a margin."""
+    level, settings = resources.memory(), host.kubelet.effective_settings if host.kubelet else {}
+    floors = [0]
+    for field in ("evictionHard", "evictionSoft"):
+        with log_and_ignore(log, f"{field} has no usable threshold for memory", FormatError):
+            floors.append(int(eviction.threshold(settings, f"{field}/{eviction.MEMORY}", level.whole)))
+    return level.free - max(floors) - _MEMORY_MARGIN
 
 
 def _thresholds(host: Host, kubelet: Kubelet, folder: str) -> Iterator[tuple[str, str]]:

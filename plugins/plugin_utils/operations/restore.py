@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import functools
-import os
 from dataclasses import asdict, dataclass
 
-from ...module_utils.config.components import APISERVER, ETCD
+from ...module_utils.config.components import APISERVER
+from ...module_utils.config.encryption import FLAG
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
 from ..driver.steps import Call, Calls, Link, has_failed
+from ..phases import archive_copy
 from ..phases.encryption import reach_goal
-from ..restore.decision import SNAPSHOTS, Decision, Request, decide
-from ..restore.plan_text import loss_lines
+from ..report.words import some
+from ..restore.decision import Decision, Request, decide
+from ..restore.inspection_text import difference_lines, reading_lines
+from ..restore.way_back import WayBack, keep_way_back
 from ..rollout import kubelets, records
+from ..settings.archives import Archive
 from ..settings.base import Settings, variable
 from ..settings.encryption import EncryptionAfterRestore
 from ..settings.rollout import Restart, Rollout
@@ -47,22 +51,12 @@ _KEYS_HALF_DONE = (
 )
 
 
-def _file(variables: Variables, name: str, what: str) -> str:
-    path = variables.input_path(name)
-    if not os.path.isfile(path):
-        shown = f" ({path})" if path and "AGE-SECRET" not in path.upper() else ""
-        raise Day2Error(f"{name}{shown} is not a file on the controller. Give the path of {what}.")
-    return path
-
-
 def _old_tokens(variables: Variables, name: str) -> str:
     return variables.choice(name, ("keep", "void")) if variables.text(name) else ""
 
 
 @dataclass(frozen=True)
 class Restore(Settings):
-    archive: str = variable("day2_restore_from", _file, "the archive")
-    identity: str = variable("day2_backup_identity", _file, "the age identity")
     confirm: bool = variable("day2_restore_confirm", Variables.flag)
     force: bool = variable("day2_force_restore", Variables.flag)
     leave_out: list[str] = variable("day2_restore_leave_out", Variables.names)
@@ -72,20 +66,25 @@ class Restore(Settings):
 def steps(run: Run) -> None:
     settings, trusted = run.first(Restore), run.active(run.inventory.etcd_and_control_plane)
     reports = run.call("Read where each host stands", {host: _call(run, host, "observe") for host in trusted})
-    request = Request(**settings.options("archive", "identity", "confirm", "force", "leave_out"))
+    archive = run.first(Archive)
+    request = Request(archive.path, archive.identity, **settings.options("confirm", "force", "leave_out"))
     decision = run.once(decide, request, reports)
     stages = [f"Stage {number} of {len(_STAGES)}: {title}." for number, title in enumerate(_STAGES, 1)]
     run.show_plan([*decision.lines, *(stages if decision.swaps else [])])
+    if run.check_mode:
+        _rehearse(run, decision, trusted)
+        _end_drill(run, decision, _inspect(run, decision))
+        return
+    if decision.discards_data:
+        run.say(*difference_lines(_inspect(run, decision)))
     if decision.acts:
         _rehearse(run, decision, trusted)
-    if run.check_mode:
-        _say_what_would_be_lost(run, decision)
-        return
+    way_back = keep_way_back(run, decision.copy.host) if decision.discards_data and decision.copy else []
     if decision.acts:
         _swap(run, decision, trusted)
     _bring_up_to_date(run, decision)
     if decision.swaps:
-        run.outcome.conclusion = [f"The cluster serves the data of {settings.archive}."]
+        run.outcome.conclusion = [f"The cluster serves the data of {archive.path}.", *way_back]
 
 
 def _begin_stage(run: Run, decision: Decision, number: int) -> None:
@@ -122,21 +121,32 @@ def _send_and_rehearse(rehearse: Call, snapshots: list[str], link: Link) -> Json
     room = link.call(Call(rehearse.module, {**options, "step": "make_room"}))
     if has_failed(room):
         return room
-    try:
-        link.send([os.path.join(link.state.subfolder(SNAPSHOTS), name) for name in snapshots])
-    except Day2Error:
-        raise Day2Error(
-            f"The snapshot cannot be copied to {link.host}. Make room in Ansible's folder there, or set"
-            " ansible_remote_tmp. This run has stopped nothing."
-        ) from None
+    archive_copy.send(link, snapshots)
     return link.call(Call(rehearse.module, options, prints=True))
 
 
-def _say_what_would_be_lost(run: Run, decision: Decision) -> None:
-    if decision.plan and decision.acts and decision.reader:
-        call = _call(run, decision.reader, "losses", since=decision.plan.clusters[ETCD]["revision"])
-        for answer in run.call("Find what would be lost", {decision.reader: call}).values():
-            run.outcome.conclusion = list(loss_lines(answer["lost"])) if "lost" in answer else []
+def _inspect(run: Run, decision: Decision) -> Json:
+    """Have one host open the archive. Return its report, in which `unopened` says why it could not."""
+    if not decision.copy:
+        return {"unopened": "the inventory has no control-plane host"}
+    error = archive_copy.borrow_programs(run, decision.copy)
+    if error:
+        return {"unopened": error}
+    call = Call("restore", {"step": "inspect", "compares": decision.serves})
+    (report,) = run.attempt("Open the archive in a sandbox", {decision.copy.host: decision.copy.work(call)}).values()
+    return {"unopened": str(report["msg"]).rstrip(". ")} if has_failed(report) else report
+
+
+def _end_drill(run: Run, decision: Decision, inspected: Json) -> None:
+    lines = [*(difference_lines(inspected) if decision.serves else ()), *reading_lines(inspected)]
+    unreadable = inspected.get("unreadable", {})
+    if unreadable and FLAG not in run.first(Restart).allow_unsafe_flags:
+        run.say(*lines)
+        raise Day2Error(
+            f"The drill has failed: an API server cannot read the archive's {some(list(unreadable))}. Use another"
+            f" archive. To do without those objects, list {FLAG} in day2_allow_unsafe_flags."
+        )
+    run.outcome.conclusion = lines
 
 
 def _swap(run: Run, decision: Decision, hosts: list[str]) -> None:
@@ -177,7 +187,7 @@ def _call(run: Run, host: str, step: str, decision: Decision | None = None, **mo
 
 OPERATION = Operation(
     steps,
-    (Restore, Restart, Rollout, EncryptionAfterRestore),
+    (Archive, Restore, WayBack, Restart, Rollout, EncryptionAfterRestore),
     # This is for the rolls that end it. The swap itself stops and starts the whole control plane.
     restarts=[APISERVER],
     needs_lockstep=True,

@@ -12,13 +12,11 @@ from ...module_utils.features.restore.options import SWAPPING, RestorePlan, has_
 from ...module_utils.pki.envelope import seal
 from ...module_utils.records import Json
 from ..driver.steps import Controller, Reports
+from ..phases.archive_copy import Parcel, parcel_for
 from ..phases.everyone import reports_of_all
 from . import plan as planning
 from . import plan_text
-from .reading import Opened, open_archive
-
-# The run's folder for the snapshots, which are sealed with keys of their own.
-SNAPSHOTS = "snapshots"
+from .reading import SNAPSHOTS, Opened, open_archive
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,11 @@ class Decision:
     # By host: the archive's keys in an envelope, and the snapshots that it still needs.
     sealed: dict[str, str] = field(default_factory=dict)
     snapshots: dict[str, list[str]] = field(default_factory=dict)
-    # Whether etcd may have a quorum, and a host that can read it.
+    # Whether etcd may have a quorum, and whether a control-plane host has seen the cluster's data in it.
     may_serve: bool = False
-    reader: str = ""
+    serves: bool = False
+    # What a control-plane host needs to look into the archive. That host can read etcd, if any can.
+    copy: Parcel | None = None
     # Whether etcd is down, and this is no drill.
     is_urgent: bool = False
     # The CAs that have been replaced since the backup, each with its `family` and `target`.
@@ -52,6 +52,11 @@ class Decision:
     def swaps(self) -> bool:
         """Whether this run replaces etcd's data, and does not merely finish the checks of an earlier one."""
         return bool(self.acts and self.plan and not self.plan.only_checks)
+
+    @property
+    def discards_data(self) -> bool:
+        """Whether the restore would take the place of a cluster that serves."""
+        return self.swaps and self.serves
 
 
 def decide(controller: Controller, asked: Request, reports: Reports) -> Decision:
@@ -73,6 +78,9 @@ def decide(controller: Controller, asked: Request, reports: Reports) -> Decision
     if not plan:
         return Decision(lines, earlier.plan if earlier else None)
     may_serve = planning.may_serve(reports)
+    readers = sorted(
+        (host for host in reports if "serves" in reports[host]), key=lambda host: not reports[host]["serves"]
+    )
     return Decision(
         lines,
         plan,
@@ -80,7 +88,8 @@ def decide(controller: Controller, asked: Request, reports: Reports) -> Decision
         sealed={host: _parcel(opened, each, host in inventory.control_plane) for host, each in reports.items()},
         snapshots={host: _to_send(plan, each) for host, each in reports.items()},
         may_serve=may_serve,
-        reader=next((host for host, each in reports.items() if each.get("serves")), ""),
+        serves=any(each.get("serves") for each in reports.values()),
+        copy=parcel_for(readers[0], opened, reports) if readers else None,
         is_urgent=not (request.is_drill or may_serve),
         cas=list(planning.cas_to_publish(opened.index, reports)),
     )

@@ -7,8 +7,7 @@ from typing import Iterator
 
 from ...module_utils.config.durations import span
 from ...module_utils.features.restore.options import RestorePlan
-from ...module_utils.records import Json
-from ..report.words import counted, some
+from ..report.words import some
 from . import versions
 from .membership import Reports
 from .plan import BEFORE_RETURN, EarlierRestore, Request, earlier_restore, left_out_names, left_out_text, may_serve
@@ -61,12 +60,3 @@ def _needed_variables(request: Request, plan: RestorePlan, reports: Reports) -> 
         yield f"The restore itself needs day2_restore_leave_out={','.join(names)}."
     if may_serve(reports) and not any(report.get("serves") for report in reports.values()):
         yield "What would be lost is unknown: no control-plane host can read etcd."
-
-
-def loss_lines(lost: Json) -> Iterator[str]:
-    """List the objects whose changes a restore would lose, by kind."""
-    total = counted(sum(each["count"] for each in lost.values()), "object")
-    yield f"Would be lost: the changes to {total}. What has been deleted since would come back."
-    for kind, each in lost.items():
-        more = ["..."] if each["count"] > len(each["names"]) else []
-        yield f"  {kind}: {each['count']:,} ({', '.join([*each['names'], *more])})"

@@ -20,6 +20,8 @@ from ...module_utils.records import Json
 from ..report.words import printable
 from . import tar_stream
 
+# The run's folder for the snapshots, which are sealed with keys of their own.
+SNAPSHOTS = "snapshots"
 _ALL_FILES = 16 * MAX_BYTES
 
 

@@ -192,6 +192,7 @@ def _host_turns(run: Run, roll: Roll, planned_hosts: list[str]) -> dict[str, tur
             "planned": [] if turn.in_batch else planned_hosts,
             "canary": canary if turn.is_canary else None,
             "has_hook": bool(settings[host].before_turn),
+            "is_surveyed": True,
         }
         options = {**restart[host].options(), **roll.pending[host].turn_options(run.id, not run.check_mode)}
         options.update(parallel=turn.in_batch, controller=from_controller)

@@ -1,10 +1,13 @@
-"""Who can open an archive, and how many are kept."""
+"""Which archive is read, who can open one, and how many are kept."""
 
 from __future__ import annotations
 
+import os
 import re
+from dataclasses import dataclass
 
 from ...module_utils.errors import Day2Error
+from .base import Settings, Source, derived, variable
 from .variables import Variables
 
 _RECIPIENT = re.compile(r"age1[0-9a-z]{50,}|ssh-(ed25519|rsa) [^\n]+")
@@ -27,3 +30,33 @@ def keep(variables: Variables, name: str, default: int) -> int:
     if not text:
         return default
     return 0 if text == "all" else variables.count(name)
+
+
+def _file(variables: Variables, name: str, what: str) -> str:
+    path = variables.input_path(name)
+    if not os.path.isfile(path):
+        shown = f" ({path})" if path and "AGE-SECRET" not in path.upper() else ""
+        raise Day2Error(f"{name}{shown} is not a file on the controller. Give the path of {what}.")
+    return path
+
+
+@dataclass(frozen=True)
+class Archive(Settings):
+    """The archive to read, and the age identity that opens it."""
+
+    path: str = variable("day2_restore_from", _file, "the archive")
+    identity: str = variable("day2_backup_identity", _file, "the age identity")
+
+
+def _folder(source: Source) -> str:
+    folder = source.variables.local_path("day2_backup_dir")
+    if not folder:
+        raise Day2Error("day2_backup_dir is not set. Name the controller's folder for the ")
+    return folder
+
+
+@dataclass(frozen=True)
+class Backup(Settings):
+    folder: str = derived(_folder)
+    recipients: list[str] = variable("day2_backup_recipients", recipients)
+    keep: int = variable("day2_backup_keep", keep, 0)

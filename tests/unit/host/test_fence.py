@@ -65,7 +65,7 @@ def test_an_api_server_that_is_not_root_still_reaches_itself(rules, tmp_path):
     path.write_text(yaml.safe_dump(pod))
     users = restart._named_users(Host(str(folder.root), state_dir=str(folder.state)).components["kube-apiserver"])
     assert rules("::", chain="output", users=users) == ["oif lo meta skuid != 0 meta skuid != 997"]
-    assert processes.process(os.getpid()).uid == os.geteuid()
+    assert processes.process(os.getpid()).user.uid == os.geteuid()
 
 
 def test_a_virtual_address_of_ipvs_stays_open_beside_a_wildcard(rules, tmp_path):

@@ -27,15 +27,6 @@ _TWO_STEPS = (
     " the key first, in a second run. day2.kubeadm.encryption does both"
 )
 
-# The resources that etcd does not hold under their own name.
-_FOLDERS = {
-    "endpoints": "services/endpoints",
-    "ingresses": "ingress",
-    "nodes": "minions",
-    "replicationcontrollers": "controllers",
-    "services": "services/specs",
-}
-
 
 class Switch(NamedTuple):
     """A change of an API server's encryption file.
@@ -165,7 +156,7 @@ def keys_of(access: Access, resource: str, *files: Encryption) -> Iterator[tuple
     root = contents.root(access.host)
     folders = [f"{root}/{group}/{name}"] if group else []
     if "." not in group or group.endswith(".k8s.io"):
-        folders.insert(0, f"{root}/{_FOLDERS.get(name, name)}")
+        folders.insert(0, f"{root}/{contents.FOLDERS.get(name, name)}")
     writer_of = _identifier(files)
     try:
         if not etcd:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import logging
 
 from ...checks import health
@@ -22,9 +21,6 @@ from ...records import Json
 from .options import PROGRESS, Options
 
 log = logging.getLogger(__name__)
-
-# Kubernetes rewrites these all the time, so their loss is not worth reporting.
-_EPHEMERAL_KINDS = ("leases", "masterleases", "events", "peerserverleases")
 
 
 def observe(options: Options) -> Json:
@@ -51,23 +47,6 @@ def observe(options: Options) -> Json:
         "token_keys": sorted(token_keys.accepted(host)),
         "cas": main_cas(host),
     }
-
-
-def losses(options: Options) -> Json:
-    """Report what a restore would lose: by kind, how many objects have changed since the archive, and the first few."""
-    etcd, root = options.access.etcd(), contents.root(options.host) + "/"
-    counts: dict[str, int] = collections.Counter()
-    named: dict[str, list[str]] = collections.defaultdict(list)
-    revisions = etcd.revisions(root) if etcd else ()
-    for key, revision in revisions:
-        parts = key[len(root) :].split("/")
-        cut = 2 if "." in parts[0] or parts[0] == "services" else 1
-        kind = "/".join(parts[:cut])
-        if revision > options.since and kind not in _EPHEMERAL_KINDS:
-            counts[kind] += 1
-            if counts[kind] <= 3:
-                named[kind].append("/".join(parts[cut:]))
-    return {"changed": False, "lost": {kind: {"count": counts[kind], "names": named[kind]} for kind in sorted(counts)}}
 
 
 def _member(access: Access, member: Component) -> Json:

@@ -35,18 +35,19 @@ class RestorePlan:
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
-    # The name of a function in steps.py or observe.py.
+    # The name of a function in steps.py, observe.py or inspection.py.
     step: str = ""
     # The fields of a RestorePlan.
     plan: Json = field(default_factory=dict)
     # The archive's keys, and the keys of the uploaded snapshots, encrypted for this host.
     sealed: str = ""
-    # Where the encrypted snapshots have been uploaded to.
+    # Where the encrypted snapshots have been uploaded to, or where programs are put for the controller.
     folder: str = ""
     # What to do with the archive's tokens if the service-account key has been replaced since: keep or void.
     old_tokens: str = ""
-    # For losses: the archive's revision.
-    since: int = 0
+    # For inspect: the fields of `archive_copy.Source`, and whether the cluster can be read, to compare with it.
+    source: Json = field(default_factory=dict)
+    compares: bool = False
     # Whether etcd is down and this is no drill. The restore may then fill a disk so far that the kubelet evicts pods.
     is_urgent: bool = False
     # The hosts whose rehearsal has failed.

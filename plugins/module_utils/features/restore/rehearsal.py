@@ -6,15 +6,12 @@ import os
 import pwd
 import shutil
 
-from ... import progress
-from ...config.archive import SnapshotCheck
-from ...node import files
+from ...config.args import items, last
+from ...node import etcdutl, files
 from ...node.component import Component
 from ...node.data_folder import DataFolder
 from ...node.room import require_room
 from ...node.units import EtcdUnit
-from ...pki.envelope import opened_stream
-from . import etcdutl
 from .options import Options, RestorePlan
 
 
@@ -45,14 +42,12 @@ def rehearse(member: Component, restore_plan: RestorePlan, sealed: str, key: byt
     work = f"{side}/work"
     os.mkdir(work)
     try:
-        progress.waiting_for(f"the snapshot of {member.name} to be decrypted and verified")
-        check = SnapshotCheck()
-        with open(f"{work}/snapshot", "wb") as file:
-            file.writelines(map(check.add, opened_stream(files.chunks_of(sealed), key)))
-        check.digests("What has arrived")
-        etcdutl.restore(
-            member, f"{work}/snapshot", f"{work}/data", cluster["members"], restore_plan.id, cluster["bump"]
+        peer_urls = ",".join(items(member.flags, "initial-advertise-peer-urls"))
+        place = etcdutl.Membership(
+            last(member.flags, "name", "default"), peer_urls, cluster["members"], restore_plan.id
         )
+        with etcdutl.found_for(member) as program:
+            etcdutl.restore(program, sealed, key, f"{work}/data", place, cluster["bump"])
         for path, _, names in os.walk(f"{work}/data/member"):
             for each in (path, *(os.path.join(path, name) for name in names)):
                 os.chown(each, *owner)

@@ -31,7 +31,7 @@ from ...node.data_folder import DataFolder
 from ...node.journal import Journal, finish_writing
 from ...node.state_shapes import RESTORE_PLAN
 from ...records import Json
-from . import keys, observe, rehearsal
+from . import inspection, keys, observe, rehearsal
 from .needed_keys import require_readable
 from .options import DONE, MARKED, PROGRESS, REHEARSED, STARTED, SWAPPED, SWAPPING, Options, has_reached
 
@@ -272,7 +272,9 @@ def _record_phase(options: Options, phase: str, **more: object) -> Json:
 
 _UNLOCKED_STEPS: dict[str, Callable[[Options], Json]] = {
     "observe": observe.observe,
-    "losses": observe.losses,
+    "lend_programs": inspection.lend_programs,
+    "require_room_for_copy": inspection.require_room_for_copy,
+    "inspect": inspection.inspect,
     "refresh": refresh,
 }
 

@@ -1,0 +1,56 @@
+"""Before a restore replaces a cluster that still serves, make an archive of that cluster."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from dataclasses import dataclass
+
+from ...module_utils.node import processes
+from ..driver.run import Run
+from ..driver.steps import Controller, has_failed
+from ..phases import backup
+from ..settings import archives
+from ..settings.archives import Archive, Backup
+from ..settings.base import Settings, Source, derived, variable
+from ..settings.variables import Variables
+
+# Beside the others it would be the newest archive, and would count when they are pruned.
+FOLDER = "before-restore"
+_RECIPIENTS = "day2_backup_recipients"
+
+
+def _recipients(source: Source) -> list[str]:
+    return archives.recipients(source.variables, _RECIPIENTS) if source.variables.names(_RECIPIENTS) else []
+
+
+@dataclass(frozen=True)
+class WayBack(Settings):
+    folder: str = variable("day2_backup_dir", Variables.local_path)
+    recipients: list[str] = derived(_recipients)
+
+
+def keep_way_back(run: Run, host: str) -> list[str]:
+    """Have this host make the archive, and return the summary's line about it.
+
+    A failure does not hold up the restore, since each member keeps its old data too.
+    """
+    asked, archive = run.first(WayBack), run.first(Archive)
+    folder = os.path.join(asked.folder or os.path.dirname(archive.path), FOLDER)
+    recipients = list(dict.fromkeys([*asked.recipients, *run.once(_public_keys, archive.identity)]))
+    report = run.attempt("Begin an archive of the cluster as it is now", backup.offers(run, [host]))[host]
+    if not recipients:
+        report = {"failed": True, "msg": f"the identity has no age public key, and {_RECIPIENTS} is not set"}
+    elif "public_key" in report:
+        report = backup.make(run, host, report["public_key"], Backup(folder, recipients, keep=0))
+    if has_failed(report) or "path" not in report:
+        cause = str(report.get("msg") or report.get("error")).rstrip(". ")
+        run.warn(f"No archive was made of the cluster as it is now: {cause}. Each member still keeps its old data.")
+        return ["The only way back is the old data that each member has kept. docs/backup.md has the steps."]
+    return [f"To go back to how it was before, run the same command with -e day2_restore_from={report['path']}"]
+
+
+def _public_keys(_: Controller, identity: str) -> list[str]:
+    """Return the public keys in an identity file. It has none if it is an SSH key, or a plugin's."""
+    status, text = processes.output([shutil.which("age-keygen") or "age-keygen", "-y", identity])
+    return [] if status else [line for line in text.split() if line.startswith("age1")]

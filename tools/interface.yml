@@ -275,18 +275,18 @@ variables:
   backup:
     day2_backup_dir:
       - path
-      - A folder on the controller for the backup archives.
-      - {required: true}
-  archives:
+      - A folder on the controller for the backup archives. The playbook backup needs it.
+  recipients:
     day2_backup_recipients:
       - list
       - The age public keys for which backup archives are encrypted. Each matching identity can open an archive alone.
         At least one key is required to make an archive.
+  archives:
     day2_backup_keep:
       - raw
       - How many of this cluster's backup archives to keep, or the word all. By default, the playbook backup keeps all
         and the timer keeps 7.
-  restore:
+  archive:
     day2_restore_from:
       - path
       - The backup archive to restore, as a path on the controller.
@@ -295,6 +295,7 @@ variables:
       - path
       - The age identity file that decrypts the backup archive, as a path on the controller.
       - {required: true}
+  restore:
     day2_restore_confirm:
       - bool
       - Restore even though etcd still has a quorum.

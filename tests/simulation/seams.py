@@ -10,6 +10,7 @@ from types import MappingProxyType, SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock, recording, restoring, turns
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import trial
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import grpc, http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import KUBELET
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.manifest import Manifest
@@ -267,6 +268,8 @@ def simulated(world, more=()):
         **{module: {"FEATURES": FEATURES} for module in (turns, recording, restoring)},
         # Nothing here has the types that Ansible wraps its values in.
         host_actions: {"plain": lambda value: value},
+        # There are no real programs to try. A bad setting therefore shows in its turn, as one does that passes a trial.
+        trial: {"require_start": lambda *_: []},
         grpc: {"messages": seams.messages},
         processes: {
             "running": lambda programs: [kubelet],

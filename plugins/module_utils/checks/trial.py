@@ -72,9 +72,7 @@ def _judge(host: Host, view: Host, writes: Sequence[Write], name: str, unmade: C
         hint = _suggestion(host, view, name, reason)
     except Unavailable as error:
         log.debug("%s has had no trial start: %s", name, error)
-        return _Verdict(
-            warning=f"{name} has had no trial start on {host.name}, since {error}. Its turn still proves it."
-        )
+        return _Verdict(warning=f"{name} has had no trial start on {host.name}, since {error}.")
     log.debug("the trial start of %s has %s", name, "failed" if reason else "passed")
     return _Verdict(reason and f"{name} would not start on {host.name}. Its trial start ended with: {reason}.{hint}")
 

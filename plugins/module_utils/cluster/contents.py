@@ -33,7 +33,7 @@ def root(host: Host) -> str:
 
 
 def object_at(path: str) -> tuple[str, str, str]:
-    """Return the resource, namespace and name for a key below the root. A custom resource's key starts with its group."""
+    """Return the resource, namespace and name for a key below the root. Some keys start with an API group."""
     first, *rest = path.split("/")
     if "." in first and rest:
         resource = f"{rest.pop(0)}.{first}"

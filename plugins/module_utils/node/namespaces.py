@@ -51,7 +51,7 @@ def bind(source: str, target: str, is_writable: bool = False) -> None:
 
 
 def start_loopback() -> None:
-    """Bring up the new network's only interface, and let programs listen on the host's addresses without having them."""
+    """Bring up the new network's only interface, and let programs listen on addresses that it lacks."""
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _INTERFACE_UP))
     for family in ("ipv4", "ipv6"):

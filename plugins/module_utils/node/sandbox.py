@@ -1,8 +1,8 @@
 """Run a component's real program where it can do no harm.
 
-A sandbox has no network and none of the host's sockets, processes or files. Its root folder is in memory, and holds only
-what is put there, beside read-only views of the host's libraries, /proc and cgroups. One thread owns its namespaces.
-When that thread ends, for whatever reason, the kernel kills the programs and frees all the rest.
+A sandbox has no network and none of the host's sockets, processes or files. Its root folder is in memory, and holds
+only what is put there, beside read-only views of the host's libraries, /proc and cgroups. One thread owns its
+namespaces. When that thread ends, for whatever reason, the kernel kills the programs and frees all the rest.
 """
 
 from __future__ import annotations

@@ -17,9 +17,9 @@ from ..phases.encryption import reach_goal
 from ..report.words import some
 from ..restore.decision import Decision, Request, decide
 from ..restore.inspection_text import difference_lines, reading_lines
-from ..restore.way_back import WayBack, keep_way_back
+from ..restore.way_back import keep_way_back
 from ..rollout import kubelets, records
-from ..settings.archives import Archive
+from ..settings.archives import Archive, WayBack
 from ..settings.base import Settings, variable
 from ..settings.encryption import EncryptionAfterRestore
 from ..settings.rollout import Restart, Rollout

@@ -40,7 +40,7 @@ def reading_lines(inspected: Json) -> Iterator[str]:
         yield f"Not verified: no API server has read the archive, since {inspected.get('unopened')}."
         return
     read = inspected["read"]
-    encrypted = [f"{read[name]:,} {name}" for name in inspected["encrypted"] if read[name]]
+    encrypted = [f"{name} ({read[name]:,})" for name in inspected["encrypted"] if read[name]]
     among = f", among them these encrypted ones: {some(encrypted)}" if encrypted else ""
     yield f"An API server has read {counted(sum(read.values()), 'object')} from the archive{among}."
     for needed in dict.fromkeys(inspected["unverified"].values()):
@@ -51,5 +51,5 @@ def reading_lines(inspected: Json) -> Iterator[str]:
 
 
 def _entry(resource: str, found: Json) -> str:
-    more = ["..."] if found["count"] > len(found["names"]) else []
-    return f"{found['count']:,} {resource} ({', '.join([*found['names'], *more])})"
+    more = found["count"] - len(found["names"])
+    return f"{resource} ({', '.join(found['names'])}{f' and {more:,} more' if more else ''})"

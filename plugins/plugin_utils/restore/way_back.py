@@ -4,30 +4,15 @@ from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import dataclass
 
 from ...module_utils.node import processes
 from ..driver.run import Run
 from ..driver.steps import Controller, has_failed
 from ..phases import backup
-from ..settings import archives
-from ..settings.archives import Archive, Backup
-from ..settings.base import Settings, Source, derived, variable
-from ..settings.variables import Variables
+from ..settings.archives import Archive, Backup, WayBack
 
 # Beside the others it would be the newest archive, and would count when they are pruned.
 FOLDER = "before-restore"
-_RECIPIENTS = "day2_backup_recipients"
-
-
-def _recipients(source: Source) -> list[str]:
-    return archives.recipients(source.variables, _RECIPIENTS) if source.variables.names(_RECIPIENTS) else []
-
-
-@dataclass(frozen=True)
-class WayBack(Settings):
-    folder: str = variable("day2_backup_dir", Variables.local_path)
-    recipients: list[str] = derived(_recipients)
 
 
 def keep_way_back(run: Run, host: str) -> list[str]:
@@ -40,7 +25,7 @@ def keep_way_back(run: Run, host: str) -> list[str]:
     recipients = list(dict.fromkeys([*asked.recipients, *run.once(_public_keys, archive.identity)]))
     report = run.attempt("Begin an archive of the cluster as it is now", backup.offers(run, [host]))[host]
     if not recipients:
-        report = {"failed": True, "msg": f"the identity has no age public key, and {_RECIPIENTS} is not set"}
+        report = {"failed": True, "msg": "the identity has no age public key, and day2_backup_recipients is not set"}
     elif "public_key" in report:
         report = backup.make(run, host, report["public_key"], Backup(folder, recipients, keep=0))
     if has_failed(report) or "path" not in report:

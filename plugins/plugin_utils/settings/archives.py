@@ -60,3 +60,15 @@ class Backup(Settings):
     folder: str = derived(_folder)
     recipients: list[str] = variable("day2_backup_recipients", recipients)
     keep: int = variable("day2_backup_keep", keep, 0)
+
+
+def _any_recipients(variables: Variables, name: str) -> list[str]:
+    return recipients(variables, name) if variables.names(name) else []
+
+
+@dataclass(frozen=True)
+class WayBack(Settings):
+    """For the archive that a restore makes first. Both may be empty."""
+
+    folder: str = variable("day2_backup_dir", Variables.local_path)
+    recipients: list[str] = variable("day2_backup_recipients", _any_recipients)

@@ -28,9 +28,8 @@ argument_specs:
           those flags.
         type: str
       day2_backup_dir:
-        description: A folder on the controller for the backup archives.
+        description: A folder on the controller for the backup archives. The playbook backup needs it.
         type: path
-        required: true
       day2_backup_recipients:
         description: The age public keys for which backup archives are encrypted. Each matching identity can open
           an archive alone. At least one key is required to make an archive.

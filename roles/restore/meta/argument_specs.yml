@@ -54,6 +54,14 @@ argument_specs:
         choices:
           - keep
           - void
+      day2_backup_dir:
+        description: A folder on the controller for the backup archives. The playbook backup needs it.
+        type: path
+      day2_backup_recipients:
+        description: The age public keys for which backup archives are encrypted. Each matching identity can open
+          an archive alone. At least one key is required to make an archive.
+        type: list
+        elements: str
       day2_restart_timeout:
         description: How long one component may take to become healthy after a restart.
         type: str

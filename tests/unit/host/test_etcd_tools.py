@@ -1,12 +1,12 @@
 """Where nothing can mount etcd's image, as under CRI-O, the program that a drill has used outlasts the container."""
 
 import shutil
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import etcdutl
-from ansible_collections.day2.kubeadm.plugins.module_utils.node import etcd_tools
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import etcd_tools, etcdutl
 
 
 @pytest.fixture
@@ -29,7 +29,8 @@ def member(tmp_path, monkeypatch):
 
     def restore():
         (tmp_path / "used").unlink(missing_ok=True)
-        etcdutl.restore(found, "snapshot", "into", "members", "token", 1)
+        with etcdutl.found_for(found) as program:
+            subprocess.run([program], check=True, capture_output=True)
         return (tmp_path / "used").read_text().strip()
 
     vars(found).update(start=start, stop=stop, restore=restore)

@@ -4,6 +4,9 @@ import yaml
 
 from .hosts import MANIFESTS
 
+# Lets a fatal setting reach its turn, as one does that only fails later than a trial start can see.
+NO_TRIAL = {"day2_allow_unsafe_flags": ["trial-start"]}
+
 
 def recorded(cluster):
     return cluster.first.kubectl("-n kube-system get configmap kubeadm-config -o jsonpath={.data.ClusterConfiguration}")

@@ -7,6 +7,7 @@ import contextlib
 import time
 
 import pytest
+from cluster.flags import NO_TRIAL
 from cluster.hosts import MANIFESTS, PKI, eventually
 
 ETCD_LEAVES = (f"{PKI}/etcd/server.crt", f"{PKI}/etcd/peer.crt")
@@ -88,7 +89,7 @@ def test_a_host_is_lost_with_a_fatal_flag_in_place(cluster):
     host = cluster.first
     manifest = host.read(f"{MANIFESTS}/etcd.yaml")
     with cluster.probing(), cluster.keeping_quorum():
-        run = cluster.play("etcd", day2_etcd_extra_args={"auto-compaction-retention": "weekly"})
+        run = cluster.play("etcd", day2_etcd_extra_args={"auto-compaction-retention": "weekly"}, **NO_TRIAL)
         eventually(lambda: "weekly" in host.read(f"{MANIFESTS}/etcd.yaml"), "the flag")
         host.reboot()
         run.fails("UNREACHABLE")

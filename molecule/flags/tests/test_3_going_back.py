@@ -1,7 +1,7 @@
 """Null, a change that fails, and a whole run undone."""
 
 import pytest
-from cluster.flags import assert_metrics_and_probes, recorded
+from cluster.flags import NO_TRIAL, assert_metrics_and_probes, recorded
 from cluster.hosts import MANIFESTS, PKI, PODS, eventually
 
 
@@ -27,7 +27,7 @@ def test_a_fatal_value_is_tried_on_one_host_and_rolled_back(cluster):
         recorded(cluster),
     )
     with cluster.counting_starts() as started:
-        run = cluster.play("etcd", day2_etcd_extra_args={"auto-compaction-retention": "weekly"})
+        run = cluster.play("etcd", day2_etcd_extra_args={"auto-compaction-retention": "weekly"}, **NO_TRIAL)
         run.fails("it keeps exiting", "weekly", "rolled back, and cp1 is healthy again")
     assert list(started) == [cluster.first.name]
     assert cluster.each(lambda host: host.read(f"{MANIFESTS}/etcd.yaml"), cluster.control_plane) == manifests

@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 from cluster import vault
+from cluster.flags import NO_TRIAL
 from cluster.hosts import DISCOVERY, PKI
 
 SSL = "/etc/ssl/etcd/ssl"
@@ -148,7 +149,9 @@ def test_a_failure_that_quotes_a_log_shows_no_secret(theirs):
     (theirs.folder / "fatal.yml").write_text(
         f"day2_etcd_extra_args:\n  auto-compaction-retention: {vault.inline(SECRETS['second'])}"
     )
-    theirs("etcd", *LOUD, "-e", f"@{theirs.folder}/fatal.yml").fails("Its log ends", "********", "rolled back")
+    fatal = (*LOUD, "-e", f"@{theirs.folder}/fatal.yml")
+    theirs("etcd", *fatal).fails("Its trial start ended with", "********")
+    theirs("etcd", *fatal, **NO_TRIAL).fails("Its log ends", "********", "rolled back")
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,12 @@ def test_a_change_to_the_events_cluster_leaves_etcd_alone(cluster):
     assert "ETCD_LOG_LEVEL=warn" in cluster.etcd[2].environment("etcd-events")
 
 
+def test_a_preview_refuses_a_variable_that_etcd_would_ignore(cluster):
+    run = cluster.play("etcd", "--check", etcd_extra_vars={"ETCD_SNAPSHOT_CONT": "1"})
+    run.fails("etcd would not start on e1", "Did you mean --snapshot-count?")
+    assert "no trial start" not in run.text
+
+
 def test_a_fatal_value_is_rolled_back_and_halts_the_roll_under_ignore_errors(cluster):
     before = cluster.each(lambda host: host.read("/etc/etcd.env"), cluster.etcd)
     with cluster.counting_starts() as started:
@@ -101,7 +107,9 @@ def test_a_fatal_value_is_rolled_back_and_halts_the_roll_under_ignore_errors(clu
               strategy: free
               ignore_errors: true
               tasks:
-                - day2.kubeadm.etcd_env_reconcile: {extra_args: {ETCD_AUTO_COMPACTION_RETENTION: weekly}}
+                - day2.kubeadm.etcd_env_reconcile:
+                    extra_args: {ETCD_AUTO_COMPACTION_RETENTION: weekly}
+                    allow_unsafe_flags: [trial-start]
             """).succeeds().says("weekly", "rolled back", "Halted")
     assert len(started) == 1
     assert cluster.each(lambda host: host.read("/etc/etcd.env"), cluster.etcd) == before

@@ -3,7 +3,7 @@
 import json
 
 from cluster import members
-from cluster.flags import recorded
+from cluster.flags import NO_TRIAL, recorded
 from cluster.hosts import MANIFESTS, PKI, PODS, eventually
 
 
@@ -47,7 +47,7 @@ def test_a_turn_that_fails_is_undone_and_no_other_host_is_touched(cluster):
     cluster.forget_back_off()
     before = settings()
     with cluster.counting_starts() as started, cluster.keeping_quorum():
-        cluster.play("etcd", day2_etcd_extra_args={"auto-compaction-retention": "weekly"}).fails("weekly")
+        cluster.play("etcd", day2_etcd_extra_args={"auto-compaction-retention": "weekly"}, **NO_TRIAL).fails("weekly")
     assert [each["etcd"] > 1 for each in started.values()] == [True]
     assert settings() == before
     cluster.assert_healthy()

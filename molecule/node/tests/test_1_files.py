@@ -3,7 +3,7 @@
 import secrets
 
 import yaml
-from cluster.flags import by_kubeadm, recorded
+from cluster.flags import NO_TRIAL, by_kubeadm, recorded
 from cluster.hosts import eventually
 
 POLICY, LOG = "/etc/kubernetes/audit-policy.yaml", "/var/log/audit/api.log"
@@ -54,7 +54,9 @@ def test_a_broken_policy_is_refused_or_undone(cluster):
         cluster.play("reconcile", **FLAGS, day2_files=[{"path": POLICY, "content": "a: [b"}]).fails("not valid YAML")
     cluster.forget_back_off()
     with cluster.unchanged_files(cluster.hosts[1:]), cluster.counting_starts() as started:
-        cluster.play("reconcile", **auditing("pods", group="Not A Group")).fails("rolled back", "healthy again")
+        cluster.play("reconcile", **auditing("pods", group="Not A Group"), **NO_TRIAL).fails(
+            "rolled back", "healthy again"
+        )
     assert set(started) == {"cp1"} and "resourcequotas" in cluster.first.read(POLICY)
     cluster.assert_healthy()
 

@@ -2,6 +2,7 @@
 
 import yaml
 from cluster import kubelets, traffic, vault
+from cluster.flags import NO_TRIAL
 from cluster.hosts import eventually
 
 RECONCILE = """
@@ -27,7 +28,7 @@ def test_what_cannot_work_is_refused(cluster):
         play(cluster, maxPods="many").fails("Set it to a whole number")
         play(cluster, maxPods=1).fails("would end those beyond 1")
         play(cluster, evictionHard={"memory.available": "99%"}).fails("would evict pods at once")
-        play(cluster, cpuManagerPolicy="static").fails("Drain it in day2_before_turn")
+        play(cluster, cpuManagerPolicy="static", reservedSystemCPUs=0).fails("Drain it in day2_before_turn")
         play(cluster, protectKernelDefaults=True).fails("after a reboot it would not start")
 
 
@@ -56,7 +57,9 @@ def test_a_fatal_setting_stops_at_the_first_node(cluster):
     before, first = pods(cluster), cluster.first
     config = first.read(kubelets.CONFIG)
     with cluster.counting_starts() as started:
-        play(cluster, featureGates={"NoSuchGate": True}).fails("NoSuchGate", "rolled back", "healthy again")
+        play(cluster, more=NO_TRIAL, featureGates={"NoSuchGate": True}).fails(
+            "NoSuchGate", "rolled back", "healthy again"
+        )
     assert set(started) == {"cp1"} and first.read(kubelets.CONFIG) == config and pods(cluster) == before
     cluster.assert_leases_are_renewed()
     first.kubectl("wait --for condition=Ready nodes --all")

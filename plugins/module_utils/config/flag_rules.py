@@ -1,15 +1,18 @@
-"""Flag changes that are known to break a node. Each rule yields its reasons."""
+"""Flag changes that are known to harm a node. Each rule yields its reasons.
+
+What a program itself refuses is left to the trial start, unless the program's message would not lead to the cure.
+"""
 
 from __future__ import annotations
 
 import re
 from typing import Iterator
 
-from .args import Flags, Wanted, is_true, items, last, number
+from .args import Flags, Wanted, is_true, items, last
 from .components import APISERVER, ETCDS
 from .flag_tables import ETCD_GATES, EXTERNAL_SIGNER, TOKEN_KEYS, successor_of
 from .listeners import probe_endpoint
-from .urls import WILDCARDS, Endpoint, ip_or_none
+from .urls import WILDCARDS, Endpoint
 
 _ETCD_IDENTITY = re.compile(
     "name|data-dir|wal-dir|force-new-cluster|listen-peer-urls|initial-advertise-peer-urls|initial-cluster.*"
@@ -41,9 +44,6 @@ def refusal_reasons(
     component: str, before: Flags, after: Flags, changes: Wanted, overrides: list[str]
 ) -> Iterator[str]:
     """Yield each reason to refuse these changes. `overrides` is day2_allow_unsafe_flags."""
-    for name in ("help", "version", "write-config-to"):
-        if changes.get(name):
-            yield f"--{name} makes the program exit at once. Remove it"
     for name in after:
         successor = successor_of(name, after)
         if successor and (name in changes or successor in changes):
@@ -55,7 +55,7 @@ def refusal_reasons(
             " to bring back those that the signer replaced"
         )
     if component in ETCDS:
-        yield from _etcd_refusals(after, changes)
+        yield from _etcd_refusals(changes)
         for name, reason in _lockouts(after, changes):
             if name not in overrides:
                 yield f"{reason}. {how_to_override(name)}"
@@ -88,7 +88,8 @@ def probe_refusal_reasons(component: str, after: Flags, changes: Wanted) -> Iter
     if component == APISERVER and "anonymous-auth" in changes and not is_true(last(after, "anonymous-auth", "true")):
         yield (
             "with --anonymous-auth=false the kubelet's probes get 401, and it kills the API server minutes later. "
-            "Allow anonymous access to the health paths alone with --authentication-config, or patch the probes first"
+            "With --authentication-config, allow anonymous access only to /livez, /readyz and, for joining nodes, "
+            "/api/v1/namespaces/kube-public/configmaps/cluster-info. Or patch the probes first"
         )
     if component in ETCDS and "listen-metrics-urls" in changes:
         target = probe_endpoint(component, after)
@@ -117,24 +118,12 @@ def serves(listening: list[Endpoint], target: Endpoint) -> bool:
     return any((url.scheme, url.port) == (target.scheme, target.port) and reaches(url.host) for url in listening)
 
 
-def _etcd_refusals(after: Flags, changes: Wanted) -> Iterator[str]:
+def _etcd_refusals(changes: Wanted) -> Iterator[str]:
     for name, values in changes.items():
-        plain = name.replace("experimental-", "")
         if _ETCD_IDENTITY.fullmatch(name) and (values or name != "force-new-cluster"):
             yield f"--{name} is part of this member's identity or data, which a restart cannot change safely. Remove it"
         elif values and len(values) > 1:
             yield f"etcd uses only the last of several --{name}. Give one value, with commas between its parts"
-        elif values and plain in after and f"experimental-{plain}" in after:
-            yield f"etcd refuses --{plain} together with --experimental-{plain}. Use the one that it has now"
-        elif name.endswith("-urls"):
-            yield from _etcd_url_refusals(name, items(after, name))
-    election, heartbeat = (
-        number(last(after, "election-timeout", "1000")),
-        number(last(after, "heartbeat-interval", "100")),
-    )
-    timing = "election-timeout" in changes or "heartbeat-interval" in changes
-    if timing and election is not None and heartbeat is not None and not 5 * heartbeat <= election <= 50000:
-        yield f"--election-timeout ({election}) must lie between 5 heartbeats ({heartbeat} each) and 50000. Correct one"
 
 
 def _lockouts(after: Flags, changes: Wanted) -> Iterator[tuple[str, str]]:
@@ -145,17 +134,6 @@ def _lockouts(after: Flags, changes: Wanted) -> Iterator[tuple[str, str]]:
     name = "listen-client-http-urls"
     if changes.get(name):
         yield name, f"--{name} takes etcd's health off its client URLs, where the hosts that lack it still ask"
-
-
-def _etcd_url_refusals(name: str, given: list[str]) -> Iterator[str]:
-    for url in given:
-        tcp = re.fullmatch(r"https?://([^/\s:]*|\[[^/\s]+\]):([0-9]{1,5})", url)
-        if re.fullmatch("unixs?://.+", url):
-            continue
-        if not tcp or not 0 < int(tcp[2]) < 65536:
-            yield f"etcd takes only scheme://host:port in --{name}, not {url}. Correct it"
-        elif name.startswith("listen-") and tcp[1] != "localhost" and not ip_or_none(tcp[1].strip("[]")):
-            yield f"etcd listens only on an IP address or localhost, and --{name} has {url}. Correct it"
 
 
 def _lost_safeguards(before: Flags, after: Flags) -> Iterator[tuple[str, str]]:

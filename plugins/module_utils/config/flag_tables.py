@@ -20,7 +20,7 @@ REQUIRED = (
     (SCHEDULER, (1, 16), _DELEGATED),
 )
 
-# (components, gone in, flags). A running program is asked for its flags; this table is for one that cannot start.
+# (components, gone in, flags). The trial start refuses such a flag; this table names it in a manifest that has it.
 # Numbers are pull requests of kubernetes/kubernetes. etcd's rows compare its flag definitions at each release's tag.
 DROPPED = (
     ((APISERVER,), (1, 19), ("basic-auth-file",)),  # 89069

@@ -28,26 +28,14 @@ def reasons(text, given, overrides=()):
         "data folder removed": (ETCD, {"data-dir": None}, "identity or data"),
         "another node's peer URL": (ETCD, {"listen-peer-urls": "https://192.0.2.11:2380"}, "identity or data"),
         "new cluster": (ETCD, {"force-new-cluster": True}, "identity or data"),
-        "URL with a path": (ETCD, {"listen-metrics-urls": "http://127.0.0.1:2381/metrics"}, "only scheme://host:port"),
-        "port out of range": (ETCD, {"listen-client-urls": "https://127.0.0.1:99999"}, "only scheme://host:port"),
-        "clients on a name": (ETCD, {"listen-client-urls": "https://cp1:2379"}, "only on an IP address"),
-        "metrics on a name": (ETCD, {"listen-metrics-urls": "http://cp1:2381"}, "only on an IP address"),
         "URLs as a YAML list": (ETCD, {"listen-metrics-urls": ["http://[::1]:1", "http://[::1]:2"]}, "only the last"),
         "metrics behind TLS": (ETCD, {"listen-metrics-urls": "https://127.0.0.1:2381"}, "no client certificate"),
         "metrics removed": (ETCD, {"listen-metrics-urls": None}, "Keep an http:// URL"),
-        "slow heartbeat": (ETCD, {"heartbeat-interval": 201}, "between 5 heartbeats (201 each)"),
-        "long election": (ETCD, {"election-timeout": 50001}, "and 50000"),
-        "a flag and its forerunner": (
-            ETCD.replace("--name=cp1", "--experimental-x=1"),
-            {"x": 1},
-            "together with --experimental-x",
-        ),
         "RBAC dropped": (API, {"authorization-mode": "Node,Webhook"}, "would drop RBAC. If you mean it"),
         "NodeRestriction dropped": (API, {"enable-admission-plugins": "AlwaysPullImages"}, "drop NodeRestriction"),
         "NodeRestriction disabled": (API, {"disable-admission-plugins": "NodeRestriction"}, "NodeRestriction off"),
         "two ways to authorize": (API, {"authorization-config": "/a.yaml"}, "Set authorization-mode to null"),
         "probes would get 401": (API, {"anonymous-auth": False}, "probes get 401"),
-        "exits at once": (shapes.KCM["1.34"], {"version": True}, "exit at once"),
     },
 )
 def test_refused(text, given, reason):
@@ -64,11 +52,9 @@ def test_refused(text, given, reason):
             {"listen-metrics-urls": "https://192.0.2.10:9379,http://127.0.0.1:2381"},
         ),
         "advertised by name": (ETCD, {"advertise-client-urls": "https://cp1:2379"}),
-        "timing at the limit": (ETCD, {"heartbeat-interval": 200}),
         "a forgotten force-new-cluster removed": (ETCD, {"force-new-cluster": None}),
         "one more plugin": (API, {"enable-admission-plugins": "AlwaysPullImages,NodeRestriction"}),
         "authorization moved to a file": (API, {"authorization-config": "/a.yaml", "authorization-mode": None}),
-        "a fatal flag removed": (API, {"version": None}),
     },
 )
 def test_allowed(text, given):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
-from ansible_collections.day2.kubeadm.plugins.module_utils.checks import health, verify
+from ansible_collections.day2.kubeadm.plugins.module_utils.checks import health, trial, verify
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.kube import Api
 from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.access import Access
@@ -81,6 +81,7 @@ class Node(Folder):
         monkeypatch.setattr(systemd, "installed", lambda unit: False)
         monkeypatch.setattr(systemd, "log", lambda unit: [])
         monkeypatch.setattr(health, "error_of", lambda *_: None)
+        monkeypatch.setattr(trial, "require_start", lambda *_: [])
         monkeypatch.setattr(verify, "_against_peers", lambda *_: iter(()))
         monkeypatch.setattr(Access, "as_node", lambda _: (self.api, "node1"))
         monkeypatch.setattr(Access, "ready_api", lambda _: self.api)

@@ -72,11 +72,7 @@ def test_a_diff_has_only_what_can_hold_no_secret(folder):
 @pytest.mark.parametrize(
     ("content", "flag", "cause"),
     [
-        ({**POLICY, "rules": []}, "audit-policy-file", "no rules"),
-        ({**POLICY, "rules": [{"level": "All"}]}, "audit-policy-file", "one of the levels"),
         ({**POLICY, "rules": [{"level": "None", "user": ["a"]}]}, "audit-policy-file", "rule 1 has the key user"),
-        ({**POLICY, "omitStages": ["Done"]}, "audit-policy-file", "can omit only"),
-        (POLICY, "authentication-config", "kind: AuthenticationConfiguration"),
         (
             {**POLICY, "kind": "AuthorizationConfiguration", "authorizers": [{"type": "Node"}]},
             "authorization-config",

@@ -8,7 +8,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Err
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import systemd
 from unit.host.node import Node, answer_image_fs_info, pod
 
-STATIC = {"cpuManagerPolicy": "static"}
+STATIC = {"cpuManagerPolicy": "static", "kubeReserved": {"cpu": "10m"}}
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def assert_refused(node, config, says, **options):
         ({"systemReserved": {"cpu": 3}}, "more cpu than it has"),
         ({"podsPerCore": 1}, "it has 3 pods, and would end those beyond 2"),
         ({"maxPods": 2}, "would end those beyond 2"),
-        ({"systemReserved": {"memory": "256MB"}}, "systemReserved/memory cannot be used"),
+        ({"systemReserved": {"memory": "256MB"}}, 'failed to parse quantity "256MB"'),
     ],
 )
 def test_a_change_under_which_the_pods_do_not_fit_is_refused(node, config, says, check_mode):
@@ -105,7 +105,10 @@ def disks(node, tmp_path, monkeypatch):
         ({"evictionHard": {"nodefs.available": "1e11"}}, "only 81920Mi are free"),
         ({"evictionHard": {"pid.available": "1G"}}, "process ids are free"),
         ({"evictionHard": {"memory.available": "1Pi"}}, "would evict pods at once"),
-        ({"evictionSoft": {"nodefs.inodesFree": "51%"}}, "would evict pods after its grace period"),
+        (
+            {"evictionSoft": {"nodefs.inodesFree": "51%"}, "evictionSoftGracePeriod": {"nodefs.inodesFree": "1m"}},
+            "would evict pods after its grace period",
+        ),
         ({"evictionHard": {"imagefs.available": "1%"}}, "imagefs.available is unknown, since the container runtime"),
     ],
 )

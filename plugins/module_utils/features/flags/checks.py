@@ -1,4 +1,4 @@
-"""Find the reasons to refuse a change of flags that depend on this host: its files, addresses and programs."""
+"""Find the reasons to refuse a change of flags that depend on this host: its files and addresses."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import posixpath
 from typing import Iterator
 
 from ...config import flag_rules, flag_tables
-from ...config.args import Flags, Wanted, env_name, items, last
+from ...config.args import Flags, Wanted, items, last
 from ...config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ...config.flag_changes import differences
 from ...config.listeners import listeners, secure_endpoint, urls
@@ -18,7 +18,6 @@ from ...errors import FormatError
 from ...node import processes
 from ...node.component import Component
 from ...node.host import Host
-from ...node.logs import relevant_lines
 from ...node.static_pod import StaticPod
 from ...pki.kubeconfig import Kubeconfig
 from .hazards import hazards
@@ -44,7 +43,6 @@ def refusals(host: Host, view: Host, name: str, overrides: list[str]) -> Iterato
         yield from _api_still_reaches(old, new, host.components[APISERVER])
     if host.live:
         yield from _address_refusals(view, old, new, changes, overrides)
-        yield from _ask_the_binary(old, changes)
         if name == APISERVER and not {"secure-port", "bind-address"} & set(overrides):
             yield from _local_clients_still_reach(host, old, new)
 
@@ -52,14 +50,7 @@ def refusals(host: Host, view: Host, name: str, overrides: list[str]) -> Iterato
 def _pod_refusals(view: Host, pod: StaticPod, manifest: Manifest, before: Flags, changes: Wanted) -> Iterator[str]:
     if manifest.probes():
         yield from flag_rules.probe_refusal_reasons(pod.name, pod.flags, changes)
-    gone = flag_tables.dropped(pod.name, manifest.version)
     process = pod.process()
-    for name in pod.flags:
-        if name in gone and not process and (name in changes or view.live):
-            yield f"it has had no --{name} since {gone[name]}. Set that to null"
-    for name in manifest.flags:
-        if pod.name == ETCD and env_name(name) in manifest.env:
-            yield f"etcd does not start with both --{name} and {env_name(name)}. Keep one"
     socket = last(pod.flags, flag_tables.EXTERNAL_SIGNER) if flag_tables.EXTERNAL_SIGNER in changes else ""
     if socket.startswith("/") and not manifest.mount_of(socket) and len(manifest.spec["containers"]) == 1:
         yield _not_mounted(flag_tables.EXTERNAL_SIGNER, socket, is_output=False)
@@ -151,21 +142,3 @@ def _local_clients_still_reach(host: Host, old: Component, new: Component) -> It
         if was_served and not flag_rules.serves([after], server):
             yield f"{path} reaches it at {server}, where it would no longer listen. {override}"
             return
-
-
-def _ask_the_binary(component: Component, changes: Wanted) -> Iterator[str]:
-    """Have the running program check the new flags. With --version, it parses its flags and exits."""
-    process = component.process()
-    arguments = [f"--{name}={value}" for name, values in changes.items() for value in values or []]
-    if not process or not arguments:
-        return
-    program = f"/proc/{process.pid}/exe"
-    status, text = processes.output([program, *arguments, "--version"])
-    log.debug("%s exits with %s when given %s and --version", component.name, status, list(changes))
-    # A program that cannot even print its version outside its container is left to the rollback.
-    if status and not processes.output([program, "--version"])[0]:
-        lines = relevant_lines(text.splitlines())
-        message = next(
-            (line for line in lines if line.startswith(("Error", "flag ", "invalid "))), " ".join(lines[-1:])
-        )
-        yield f"the running {component.name} rejects these flags ({message}). Correct them"

@@ -10,6 +10,7 @@ from typing import Collection, Iterator, Mapping, Tuple
 from ...config.args import Flags, Wanted
 from ...config.flag_rules import how_to_override
 from ...config.kubelet import as_written, load, need_drain
+from ...config.kubelet_rules import fatal_settings
 from ...node import files
 from ...node.host import Host
 from ...node.units import Kubelet
@@ -54,6 +55,8 @@ def refusals(
     if not own:
         return
     yield from _overruled(view, own, named)
+    if changes:
+        yield from (f"it would exit at its start: {each}" for each in fatal_settings(own.effective_settings))
     if own.asks_for_serving and own.setting("tls-cert-file", "tlsCertFile") and "serverTLSBootstrap" in changes:
         yield "it has a serving certificate of yours. To replace that, set tlsCertFile and tlsPrivateKeyFile to null"
     for name, reason in _harms(changes, serves):

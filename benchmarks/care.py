@@ -21,19 +21,25 @@ ROUNDS = 3
 OURS = (b"/ansible-playbook\0", b"/AnsiballZ_", b"/age\0")
 
 
-def peak_of(run, names=OURS):
-    """The most memory that any one process has had, in MB."""
-    peak = 0
+def peaks_of(run, groups):
+    """For each group of programs, the most memory that any one of its processes has had, in MB."""
+    peaks = dict.fromkeys(groups, 0)
     while run.process.poll() is None:
         for folder in Path("/proc").glob("[0-9]*"):
             try:
-                if any(name in (folder / "cmdline").read_bytes() for name in names):
-                    peak = max(peak, int((folder / "status").read_text().partition("VmHWM:")[2].split()[0]))
+                command = (folder / "cmdline").read_bytes()
+                for group in (group for group, names in groups.items() if any(name in command for name in names)):
+                    peak = int((folder / "status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+                    peaks[group] = max(peaks[group], peak)
             except (OSError, IndexError):
                 continue
         time.sleep(0.5)
     run.succeeds()
-    return peak / 1024
+    return peaks
+
+
+def peak_of(run, names=OURS):
+    return peaks_of(run, {"all": names})["all"]
 
 
 def timed(work):

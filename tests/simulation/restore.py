@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import archive_copy
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.durations import iso
-from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import observe
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.backup import steps as backup
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import inspection, observe
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import etcdutl, files
 from ansible_collections.day2.kubeadm.plugins.module_utils.pki.envelope import sealed_stream
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore import decision
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore import decision, way_back
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.reading import Opened
 
 from . import store
@@ -104,6 +107,11 @@ class RestoreWorld(StoryWorld):
         return {
             decision: {"open_archive": _open, "utc_now": lambda: BEGINNING},
             etcdutl: {"_folders": lambda member: (each for each in ["/bin"]), "output": self._etcdutl},
+            # There are no programs to open or to make an archive with, and that must not hold up a restore.
+            archive_copy: {"opened": _no_program},
+            inspection: {"program_of": _no_program},
+            backup: {"main_source": _no_program},
+            way_back: {"_public_keys": lambda *_: ["age1"]},
             observe: {"main_cas": lambda host: {}},
             files: {"move": self.seen("move", files.move), "make_durable": lambda path: None},
             shutil: {
@@ -182,6 +190,10 @@ def _open(path, identity, folder):
         "lacks": [],
     }
     return Opened(index, "digest", {store.FILE: THEN}, {ETCD: key})
+
+
+def _no_program(*_):
+    raise Day2Error("the program is missing")
 
 
 def _is_restored(cluster):

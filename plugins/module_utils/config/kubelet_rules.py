@@ -23,7 +23,8 @@ def fatal_settings(settings: Flags) -> Iterator[str]:
     yield from errors
     if errors:
         return
-    for name, signal in thresholds(settings):
+    for name in dict(thresholds(settings)):
+        signal = name.partition("/")[2]
         if not share(value_in(settings, name), 100) and not value_in(settings, name).endswith("%"):
             yield f"eviction threshold {signal} must be positive. To turn {name} off, set it to 0%"
         elif name.startswith("evictionSoft/") and f"evictionSoftGracePeriod/{signal}" not in settings:

@@ -66,8 +66,8 @@ def test_an_older_form_that_the_api_server_takes_is_installed(folder, flag, cont
     assert yaml.safe_load((folder.root / "own.yaml").read_text()) == content
 
 
-def test_a_file_of_an_unknown_form_has_an_override(folder):
-    flag, content = "admission-control-config-file", {"plugins": []}
+def test_a_file_with_an_unknown_key_has_an_override(folder):
+    flag, content = "audit-policy-file", {"rules": [], "fromTheFuture": 1}
     assert f"list {flag} in day2_allow_unsafe_flags" in refusal(folder, lambda: apply(folder, content, flag))
     assert folder.flags(API, args={flag: PATH}, files=read({"path": PATH, "content": content}), insist=[flag])[
         "changed"

@@ -5,6 +5,7 @@ import os
 import signal
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD, KUBELET, SCHEDULER
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.processes import ROOT_USER
 
 from . import promises
 from .flags import AT_START, DRAINING, FATAL, KEYS, SIGNING, VERIFYING
@@ -30,7 +31,7 @@ def shadow(*paths):
 class Process:
     """What the engine knows as a Process, and what the simulation knows of it."""
 
-    open_files, uid = (), 0
+    open_files, user = (), ROOT_USER
 
     def __init__(self, service):
         world = service.world

@@ -105,7 +105,11 @@ def test_check_mode_proves_the_archive_and_says_what_would_be_lost(cluster, safe
     cluster.first.kubectl("create configmap later")
     with cluster.unchanged():
         run = cluster.play("restore", "--check", **safe.restore()).succeeds()
-    run.says("configmaps: 1 (default/later)", *(f"{host}: the archive restores" for host in cluster.etcd))
+    run.says(
+        "in default: configmaps (later)",
+        "encrypted ones: secrets",
+        *(f"{host}: the archive restores" for host in cluster.etcd),
+    )
     assert {host.sh("ls /var/lib/etcd") for host in cluster.etcd} == {"member"}
 
 

@@ -20,34 +20,31 @@ _KEPT_CAPABILITIES = (1, 10)
 _CAPABILITY_VERSION = 0x20080522
 _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 0x1
 
+# The controller imports this file too, and may not be Linux. So no function is looked up before its use.
 _libc = ctypes.CDLL(None, use_errno=True)
-_unshare, _mount, _prctl, _capget, _capset = _libc.unshare, _libc.mount, _libc.prctl, _libc.capget, _libc.capset
-_mount.argtypes = (ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_char_p)
-_prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
 
 
 def unshare(kinds: int) -> None:
     """Move to new namespaces of these kinds. From then on, no mount of ours reaches the host."""
-    _require(_unshare(kinds), "unshare")
+    _require(_libc.unshare(kinds), "unshare")
     if kinds & MOUNTS:
         # Unmounts on the host still arrive here, so that the sandbox keeps no pod's volume busy.
-        _require(_mount(None, b"/", None, _RECURSIVE | _SLAVE, None), "mount /")
+        _mount("", "/", "", _RECURSIVE | _SLAVE)
 
 
 def mount_memory(target: str, size: int) -> None:
-    options = f"size={size},mode=755".encode()
-    _require(_mount(b"tmpfs", os.fsencode(target), b"tmpfs", _NO_SETUID, options), f"mount {target}")
+    _mount("tmpfs", target, "tmpfs", _NO_SETUID, f"size={size},mode=755")
 
 
 def mount_read_only_proc(target: str) -> None:
-    _require(_mount(b"proc", os.fsencode(target), b"proc", _READ_ONLY | _NO_SETUID, None), f"mount {target}")
+    _mount("proc", target, "proc", _READ_ONLY | _NO_SETUID)
 
 
 def bind(source: str, target: str, is_writable: bool = False) -> None:
     """Show a file or folder at `target`, without the mounts below it."""
-    _require(_mount(os.fsencode(source), os.fsencode(target), None, _BIND, None), f"mount {source}")
+    _mount(source, target, "", _BIND)
     if not is_writable:
-        _require(_mount(None, os.fsencode(target), None, _BIND | _REMOUNT | _READ_ONLY, None), f"mount {source}")
+        _mount("", target, "", _BIND | _REMOUNT | _READ_ONLY)
 
 
 def start_loopback() -> None:
@@ -65,18 +62,27 @@ def drop_capabilities() -> None:
     with open("/proc/sys/kernel/cap_last_cap") as file:
         last = int(file.read())
     for capability in set(range(last + 1)) - set(_KEPT_CAPABILITIES):
-        _require(_prctl(_DROP_CAPABILITY, capability, 0, 0, 0), "prctl")
+        _prctl(_DROP_CAPABILITY, capability)
     # Root's next program would get its inheritable capabilities too. The sets are: effective, permitted, inheritable.
     header, sets = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
-    _require(_capget(header, sets), "capget")
+    _require(_libc.capget(header, sets), "capget")
     sets[2] = sets[5] = 0
-    _require(_capset(header, sets), "capset")
-    _require(_prctl(_SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0), "prctl")
+    _require(_libc.capset(header, sets), "capset")
+    _prctl(_SET_NO_NEW_PRIVILEGES, 1)
 
 
 def die_with_parent() -> None:
     """Have the kernel kill this process when the thread that started it ends. A change of user cancels that."""
-    _require(_prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0), "prctl")
+    _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+
+
+def _mount(source: str, target: str, kind: str, flags: int, options: str = "") -> None:
+    words = map(os.fsencode, (source, target, kind))
+    _require(_libc.mount(*words, ctypes.c_ulong(flags), options.encode() or None), f"mount {source or target}")
+
+
+def _prctl(option: int, value: int) -> None:
+    _require(_libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))), "prctl")
 
 
 def _require(result: int, call: str) -> None:

@@ -109,6 +109,7 @@ def test_a_policy_that_kubespray_would_take_back_is_refused_until_its_inventory_
         found = settings("w1", "kubelet", day2_kubelet_config=config, kube_network_plugin="calico", **theirs)
         return {"kubelet": found["Kubelet"].desired}
 
+    node.write(**node.fields(), kubeReserved={"cpu": "10m"})
     node.api.node["spec"]["unschedulable"] = True
     with pytest.raises(Day2Error, match=r"take cpuManagerPolicy back.*First set it in kubelet_cpu_manager_policy"):
         node.turn(flags=wanted(), has_hook=True)

@@ -31,6 +31,9 @@ class HostFacts:
     history_error: str = ""
     # For the API server and for etcd: the names of all hosts that run one, with their addresses.
     peers: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    # By component, the names of the settings that we have set and that are in force. None if that is unknown.
+    own_settings: dict[str, list[str]] | None = None
+    own_settings_error: str = "the host has not answered"
 
     def __bool__(self) -> bool:
         return self.has_answered
@@ -48,6 +51,8 @@ class HostFacts:
             _history(given.get("history")),
             printable(str(given.get("history_error", "it gave none"))).rstrip("."),
             given["peers"] if fits(given.get("peers"), {"*": {"*": [str]}}) else {},
+            given["own_settings"] if fits(given.get("own_settings"), {"*": [str]}) else None,
+            printable(str(given.get("own_settings_error", "the host has not said"))).rstrip("."),
         )
 
 

@@ -9,6 +9,7 @@ from ..config.components import APISERVER, ETCD
 from ..config.urls import endpoint
 from ..errors import Day2Error, describe
 from ..node.history import history
+from ..node.own_settings import own_settings
 from ..records import Json
 from .host_options import HostOptions
 
@@ -26,6 +27,10 @@ def host_facts(options: HostOptions) -> Json:
         found["history"] = history(host.state)
     except (Day2Error, OSError) as error:
         found["history_error"] = describe(error)
+    try:
+        found["own_settings"] = own_settings(host)
+    except (Day2Error, OSError) as error:
+        found["own_settings_error"] = describe(error)
     if options.host_facts == "peers" and host.live and {APISERVER, ETCD} & set(host.components):
         found["peers"] = _peers(options.access)
     return found

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 # While a CA is being replaced: {family: {"old": PEM, "new": PEM, "signer": "old" or "new", "only": bool}}.
 ROTATION = "rotation.json"
+SIGNING_FLAG = "cluster-signing-cert-file"
 SIGNER_FLAG = re.compile("cluster-signing-.*cert-file")
 
 

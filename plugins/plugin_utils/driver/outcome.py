@@ -58,8 +58,9 @@ class Outcome:
                 own.setdefault(subject, []).extend(entries)
         for name in ("has_stopped", "changed", "has_turns", "wrote", "has_plan"):
             setattr(self, name, getattr(self, name) or getattr(other, name))
-        for name in ("refusal", "stages", "conclusion", "undo", "next_step"):
+        for name in ("refusal", "stages", "undo", "next_step"):
             setattr(self, name, getattr(other, name) or getattr(self, name))
+        self.conclusion += other.conclusion
         self.left_due += other.left_due
         self.deferred += other.deferred
         self.undone_runs += other.undone_runs

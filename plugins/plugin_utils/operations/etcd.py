@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils.config.components import APISERVER, ETCDS
 from ..driver.operation import ROLLBACK, Operation
 from ..driver.run import Run
-from ..phases import certificates, flags
+from ..phases import certificates, flags, unnamed
 from ..rollout.roll import pending_for, roll_and_record
 from ..settings.certificates import EtcdRenewal, Signing
 from ..settings.flags import EtcdFlags
@@ -21,6 +21,7 @@ def steps(run: Run) -> None:
     seen = certificates.stage(run, pending)
     flags.stage(run, pending, seen)
     roll_and_record(run, pending)
+    unnamed.conclude(run)
 
 
 OPERATION = Operation(

@@ -6,14 +6,14 @@ from ...module_utils.config.components import ALL, APISERVER, ETCDS
 from ..driver.operation import ROLLBACK, Operation
 from ..driver.run import Run
 from ..driver.steps import Reports
-from ..phases import certificates, discovery, flags, kubelet
+from ..phases import certificates, discovery, flags, kubelet, unnamed
 from ..rollout import roll as rolls
 from ..rollout.plan_text import plan_lines
 from ..rollout.roll import Roll, Rules
 from ..settings.certificates import EtcdRenewal, Renewal, Signing
 from ..settings.discovery import Discovery
 from ..settings.flags import CONTROL_PLANE, ControlPlaneFlags, EtcdFlags
-from ..settings.kubelet import Kubelet
+from ..settings.kubelet import Kubelet, KubeletFields
 from ..settings.kubespray import KubesprayAdvice
 from ..settings.rollout import Restart, Rollout
 
@@ -41,6 +41,7 @@ def steps(run: Run) -> None:
         rolls.record_after(run, rest, fail_if_unrecorded=has_flags or certificates.wants_sans(run))
     # This comes last, since a new endpoint must first be among the SANs.
     discovery.write(run, discovery.in_doubt(run, seen, {*rest.turn_reports, *(first.turn_reports if first else ())}))
+    unnamed.conclude(run)
 
 
 def _in_two_stages(run: Run, first: Roll) -> tuple[Roll, Reports]:
@@ -83,7 +84,7 @@ OPERATION = Operation(
     steps,
     (Restart, Rollout, KubesprayAdvice),
     settings_by_tag={
-        "kubelet": [Kubelet],
+        "kubelet": [Kubelet, KubeletFields],
         "renew": [Renewal, Signing],
         "etcd": [EtcdRenewal, Signing, EtcdFlags],
         "control_plane": [ControlPlaneFlags],

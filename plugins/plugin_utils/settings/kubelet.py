@@ -80,6 +80,19 @@ class Kubelet(Settings):
         return cls(desired, source.secrets.mask(for_kubespray(variables, desired["fields"])))
 
 
+@dataclass(frozen=True)
+class KubeletFields(Settings):
+    """The fields that the inventory names. Unlike `Kubelet`, a node has these settings even if there are none."""
+
+    names: list[str]
+
+    @classmethod
+    def read(cls, source: Source) -> KubeletFields | None:
+        if source.host not in source.inventory.nodes:
+            return None
+        return cls(list(desired_config(source.variables, []).get("fields", {})))
+
+
 def serves(variables: Variables) -> bool:
     return bool(variables.text(SERVING) and variables.choice(SERVING, ("cluster",)))
 

@@ -13,7 +13,7 @@ from ...engine import staging
 from ...engine.change import Change, writes_of
 from ...errors import Day2Error, FormatError
 from ...node import files, keyring
-from ...node.authorities import ROTATION, SIGNER_FLAG, authority, rotation_key_path, trusted_in
+from ...node.authorities import ROTATION, SIGNER_FLAG, SIGNING_FLAG, authority, rotation_key_path, trusted_in
 from ...node.certificate_location import CA, KUBECONFIG, KUBESPRAY_NAME, CertificateLocation
 from ...node.certificate_status import CertificateStatus
 from ...node.files import Write, write_to
@@ -32,8 +32,6 @@ from .observe import ENDED, family_statuses, main_ca, present_ca
 from .options import Options
 
 log = logging.getLogger(__name__)
-
-_SIGNING_FLAG = "cluster-signing-cert-file"
 
 
 def move(host: Host, options: Options) -> Json:
@@ -203,14 +201,14 @@ def _controller_manager_flags(
     trusted.
     """
     manager, path = host.components.get(CONTROLLER_MANAGER), _signer_path(ca)
-    if not manager or "ca" not in ca.families or manager.path(_SIGNING_FLAG) not in (ca.location.path, path):
+    if not manager or "ca" not in ca.families or manager.path(SIGNING_FLAG) not in (ca.location.path, path):
         return {}
     if not only:
         writes.append(write_to(path, signer.pem, 0o644))
     inside = os.path.join(
-        os.path.dirname(manager.flags[_SIGNING_FLAG][-1]), os.path.basename(ca.location.path if only else path)
+        os.path.dirname(manager.flags[SIGNING_FLAG][-1]), os.path.basename(ca.location.path if only else path)
     )
-    return {_SIGNING_FLAG: inside}
+    return {SIGNING_FLAG: inside}
 
 
 def _signer_path(ca: CertificateStatus) -> str:

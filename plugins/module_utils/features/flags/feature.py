@@ -24,15 +24,13 @@ from ...node.files import Write, write_to
 from ...node.given_files import GivenFiles
 from ...node.host import Host
 from ...node.named_files import unused_mounts
+from ...node.own_settings import FLAG_HISTORY
 from ...node.units import EtcdUnit
 from ...records import Json, record
 from .checks import refusals
 from .mounts import volumes_for
 
 log = logging.getLogger(__name__)
-
-# The flags that we set and the values that they replaced, a file for each component.
-FLAG_HISTORY = "flags"
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from ...config.recorded_settings import ARGS, KUBEADM_VOLUMES, VERSION, VOLUMES,
 from ...errors import FormatError
 from ...node.host import Host
 from ...node.named_files import unused_mounts
+from ...node.own_settings import FLAG_HISTORY
 from ...node.static_pod import StaticPod
 from ...pki.certificates import certificates_in, leaf_first
-from .feature import FLAG_HISTORY
 from .mounts import MOUNT_TYPE
 
 log = logging.getLogger(__name__)

@@ -11,11 +11,12 @@ from ...errors import Day2Error, FormatError
 from ...node import staleness
 from ...node.host import Host
 from ...node.journal import Journal
+from ...node.own_settings import FLAG_HISTORY
 from ...node.units import Kubelet
 from ...records import Json
 
 # The note of the fields that we have set, and of the values that they replaced.
-MEMORY = ("flags", f"{KUBELET}.json")
+MEMORY = (FLAG_HISTORY, f"{KUBELET}.json")
 
 
 def report(host: Host, own: Kubelet, settings: Flags, changing: Iterable[str] = ()) -> Json:

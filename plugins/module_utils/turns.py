@@ -31,10 +31,11 @@ class Options(RolloutOptions):
     force: bool = False
     # Desired configs by component, beside those that are staged.
     flags: Mapping[str, Json] = field(default_factory=dict)
-    # These three are the fields of `TurnRequest`.
+    # These four are the fields of `TurnRequest`.
     undo_run: str = ""
     undo_component: str = ""
     assume_changed: Sequence[str] = ()
+    remove_files: Sequence[str] = ()
 
 
 def run(options: Options) -> Json:
@@ -57,6 +58,7 @@ def run(options: Options) -> Json:
         undo_run=options.undo_run,
         undo_component=options.undo_component,
         assumed=options.assume_changed,
+        remove_files=options.remove_files,
     )
     try:
         outcome = Turn(options, request, FEATURES).run()

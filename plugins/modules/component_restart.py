@@ -64,6 +64,12 @@ options:
     description: In check mode, treat these files as changed, since an earlier task would have staged them.
     type: list
     elements: path
+  remove_files:
+    description: Files to remove at the end of the turn. One that a component or a static pod would still load or mount
+      is refused.
+    type: list
+    elements: path
+    version_added: 1.2.0
   survey:
     description: In check mode, only report what is due, and leave the check of etcd's quorum to the real call that
       follows.
@@ -160,6 +166,12 @@ put_back:
   returned: always
   type: list
   elements: str
+removed:
+  description: Those of O(remove_files) that were removed, or in check mode would be.
+  returned: always
+  type: list
+  elements: str
+  version_added: 1.2.0
 node_name:
   description: The host's name in the cluster.
   returned: always
@@ -184,6 +196,7 @@ def main() -> None:
         "undo_run": {"type": "str"},
         "undo_component": {"type": "str", "choices": list(ALL)},
         "assume_changed": {"type": "list", "elements": "path"},
+        "remove_files": {"type": "list", "elements": "path"},
         "survey": {"type": "bool", "default": False},
         "roll": {"type": "str"},
         "parallel": {"type": "bool", "default": False},

@@ -26,6 +26,7 @@ class Network:
         self.world, self.leader = world, world.members[0]
         self.lease_holder = world.control_plane[0].services[SCHEDULER].process
         self._parked_until, self._deposed = 0, None
+        self.pods = set()
         # etcd's leases with their ends, and the lock: its value, its lease, the call that took it and when.
         self.leases, self._lock = {}, None
 
@@ -141,11 +142,24 @@ class Network:
             }
         if path.endswith("/tokenreviews"):
             return 201, {"status": {"authenticated": FATAL not in machine.services[APISERVER].process.flags}}
+        if "/kube-system/pods/day2-" in path or (path.endswith("/kube-system/pods") and method == "POST"):
+            return self._pod(method, body["metadata"]["name"] if body else path.partition("?")[0].rpartition("/")[2])
         if "tier%3Dcontrol-plane" in path:
             return 200, {
                 "items": [_mirror(each.services[APISERVER if APISERVER in path else SCHEDULER]) for each in hosts]
             }
         return 200, self._lease(body["spec"] if method == "PUT" else None) if "/leases/" in path else {}
+
+    def _pod(self, method, name):
+        """The smoke test's. A scheduler that leads takes it up at once."""
+        if method != "GET":
+            self.world.effect(f"{method} the pod {name}")
+            (self.pods.add if method == "POST" else self.pods.discard)(name)
+            return 200, {}
+        if name not in self.pods:
+            return 404, {}
+        has_leader = self._lease(None)["spec"]["holderIdentity"] not in ("", "parked")
+        return 200, {"status": {"conditions": [{"type": "PodScheduled"}] if has_leader else []}}
 
     def _lease(self, written):
         """The scheduler's."""

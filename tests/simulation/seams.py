@@ -261,7 +261,7 @@ def simulated(world, more=()):
             "listening": seams.listening,
             "holding": lambda *_: contextlib.nullcontext(),
             "in_parallel": seams.in_parallel,
-            "tls": lambda *_: None,
+            "tls": lambda *_: SimpleNamespace(credentials=(None, None)),
         },
         host_options: {"Host": lambda *_: SimulatedHost(world.call.machine)},
         **{module: {"FEATURES": FEATURES} for module in (turns, recording, restoring)},

@@ -1,4 +1,4 @@
-"""Make a controller-manager or scheduler with new flags lead once: much of its code runs only then.
+"""Make a controller-manager or scheduler with new flags or files lead once: much of its code runs only then.
 
 No second copy is ever active. The lease is parked until its holder has given up, and is then freed at the moment at
 which our process, held back until then, is due to ask for it. Should we die, the parked lease expires.
@@ -7,7 +7,9 @@ which our process, held back until then, is due to ask for it. Should we die, th
 from __future__ import annotations
 
 import functools
+import hashlib
 import logging
+import os
 import signal
 from typing import Mapping, Sequence
 
@@ -22,7 +24,8 @@ from ..config.durations import go_duration
 from ..config.flag_changes import Edit
 from ..config.listeners import secure_endpoint
 from ..config.secrets import texts
-from ..errors import Day2Error
+from ..errors import Day2Error, log_and_ignore
+from ..node import files, staleness
 from ..node.component import Component
 from ..node.host import Host
 from ..records import Json
@@ -32,6 +35,8 @@ from .proof import failure
 log = logging.getLogger(__name__)
 
 _PARKED = "day2.kubeadm"
+# An annotation of the lease. No API shows the files of a leader, so by this a roll tries the same files only once.
+_TRIED = "day2.kubeadm/tried"
 _ATTEMPTS = 3
 # For the controllers to start, and then for one of them to give up.
 _STARTING, _STAYING = 30, 5
@@ -54,9 +59,47 @@ def is_due(host: Host, api: Api, name: str, edits: Mapping[str, Sequence[Edit]])
         return True
 
 
+def new_files(host: Host, view: Host, name: str, edits: Sequence[Edit], run_id: str) -> str:
+    """Return a digest of the run and of the files that the component is about to load anew, or "" if there are none.
+
+    These are the files from day2_files, and its --config whoever has changed that. Renewed credentials do not count.
+    """
+    if name not in host.components:
+        return ""
+    given = [each["name"].partition(" ")[2] for each in edits if each["name"].startswith("file ")]
+    config = view.components[name].path("config")
+    paths = {os.path.realpath(path) for path in (*given, config) if path}
+    changed = sorted(
+        path
+        for path in paths
+        if host.read(path) != view.read(path) or staleness.has_changed(host, host.components[name], path)
+    )
+    digests = [f"{path} {files.digest(view.read(path))}" for path in changed]
+    return hashlib.sha256("\n".join([run_id, *digests]).encode()).hexdigest()[:32] if changed else ""
+
+
+def has_tried(api: Api, name: str, digest: str) -> bool:
+    """Say whether an earlier turn has tried the files with this digest from `new_files`."""
+    try:
+        annotations = (api.get(_lease(name)) or {}).get("metadata", {}).get("annotations", {})
+    except Day2Error as error:
+        log.debug("it is unknown whether the files of %s have been tried, so the leader check is due: %s", name, error)
+        return False
+    return bool(annotations.get(_TRIED) == digest)
+
+
+def note_tried(api: Api, name: str, digest: str) -> None:
+    def annotate(lease: Json) -> bool:
+        lease["metadata"].setdefault("annotations", {})[_TRIED] = digest
+        return True
+
+    with log_and_ignore(log, f"the next host will try the files of {name} again", Day2Error):
+        api.update(_lease(name), annotate)
+
+
 def run(access: Access, api: Api, names: Sequence[str], remarks: list[str]) -> list[str]:
     """Make each component lead, and return those that have led and stayed up. Raise if one exits."""
-    components = [each for each in map(access.host.components.get, names) if each and _elects(each)]
+    components = [each for each in map(access.host.components.get, names) if each and elects(each)]
     trials = [_Trial(access, api, each) for each in components]
     led = http.in_parallel(_Trial.run, trials)
     remarks += [remark for trial in trials for remark in trial.remarks]
@@ -110,7 +153,7 @@ class _Trial:
         old_leader = "" if leases.is_ours(lease) else _host_of(lease)
         if old_leader:
             self.remarks.append(
-                f"To try its new flags, {self.name}'s lease was moved from {old_leader} to {self.access.host.name}. The"
+                f"To try its new settings, {self.name}'s lease was moved from {old_leader} to {self.access.host.name}. The"
                 f" one on {old_leader} exits, and its kubelet starts it again."
             )
             self._park(max(0, lease["spec"].get("leaseDurationSeconds", 15) - self.longest_pause))
@@ -147,7 +190,7 @@ class _Trial:
         return self.api.ask("GET", self.path).json
 
 
-def _elects(component: Component) -> bool:
+def elects(component: Component) -> bool:
     return is_true(last(component.flags, "leader-elect", "true"))
 
 

@@ -7,10 +7,11 @@ import logging
 from typing import Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from ..clients import http
-from ..clients.kube import Api
+from ..clients.kube import CLUSTER_INFO, Api
 from ..cluster.access import Access
 from ..errors import Day2Error
 from ..node.host import Host
+from ..records import Json
 
 log = logging.getLogger(__name__)
 
@@ -26,22 +27,26 @@ _ADMISSION_FLAGS = ("enable-admission-plugins", "disable-admission-plugins", "ad
 _ROUTE_FLAGS = ("egress-selector-config-file", "service-cluster-ip-range", "enable-aggregator-routing")
 _KUBELET_FLAGS = ("kubelet-certificate-authority", "kubelet-preferred-address-types", "kubelet-client-certificate")
 _PROXY_FLAGS = ("proxy-client-cert-file", "requestheader-client-ca-file", "requestheader-allowed-names")
+_ANONYMOUS_FLAGS = ("anonymous-auth", "authentication-config", "authorization-mode", "authorization-config")
+_DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
+_AS_THEIR_CONTROLLER = {"Impersonate-User": "system:serviceaccount:kube-system:daemon-set-controller"}
 # This pod meets the strictest of the Pod Security Standards.
-_POD = {
-    "metadata": {"name": NAME},
-    "spec": {
-        "automountServiceAccountToken": False,
-        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
-        "containers": [
-            {
-                "name": NAME,
-                "image": f"{NAME}:1",
-                "resources": {"limits": {"cpu": "10m", "memory": "16Mi"}},
-                "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
-            }
-        ],
-    },
+POD_SPEC = {
+    "automountServiceAccountToken": False,
+    "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+    "containers": [
+        {
+            "name": NAME,
+            "image": f"{NAME}:1",
+            "resources": {"limits": {"cpu": "10m", "memory": "16Mi"}},
+            "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        }
+    ],
 }
+
+
+class Inconclusive(Day2Error):
+    """A test's request has failed in a way that says nothing of the test's claim."""
 
 
 class SmokeTest(NamedTuple):
@@ -56,6 +61,10 @@ class SmokeTest(NamedTuple):
     outside: bool = False
     # Whether a failure may pass by itself, so that the test is repeated for a while.
     may_lag: bool = True
+    # Whether it is left out where there is no earlier result to compare with, as after a restore.
+    only_compared: bool = False
+    # Whether a cluster may fail it on purpose, so that a failure before the turn is worth no warning.
+    may_be_off: bool = False
 
 
 # The signature of `Feature.smoke_tests`.
@@ -76,8 +85,12 @@ def smoke_tests_for(
     for more_tests in extra:
         yield from more_tests(access, view, peers, thorough)
 
-    for kind, body in (("configmaps", {"metadata": {"name": NAME}}), ("pods", _POD)):
-        ask: Callable[[Api], object] = functools.partial(_admits, kind, body)
+    claim = "a joining node can read cluster-info with no credentials"
+    yield SmokeTest("cluster-info", claim, _shows_cluster_info, _ANONYMOUS_FLAGS, only_compared=True, may_be_off=True)
+    yield from _daemon_set_tests(api)
+
+    for kind, rest in (("configmaps", {}), ("pods", {"spec": POD_SPEC})):
+        ask: Callable[[Api], object] = functools.partial(_admits, kind, {"metadata": {"name": NAME}, **rest})
         yield SmokeTest(f"admit-{kind}", f"it admits {kind}", ask, [*_ADMISSION_FLAGS, *_ROUTE_FLAGS], outside=True)
     workers, versions = [], []
     try:
@@ -147,6 +160,38 @@ def run_on_ready(ask: Callable[[Api], object], servers: Sequence[Api]) -> None:
 
 def _admits(kind: str, body: object, api: Api) -> None:
     api.ask("POST", f"/api/v1/namespaces/default/{kind}?dryRun=All", body, also=(409,))
+
+
+def _shows_cluster_info(api: Api) -> None:
+    api.anonymous().ask("GET", CLUSTER_INFO)
+
+
+def _daemon_set_tests(api: Api) -> Iterator[SmokeTest]:
+    try:
+        daemon_sets = api.items(_DAEMON_SETS)
+    except Day2Error as error:
+        claim = "it lists kube-system's DaemonSets, to try their pods"
+        yield _unknown("daemonsets", claim, error)._replace(only_compared=True)
+        return
+    for each in daemon_sets:
+        name, ask = each["metadata"]["name"], functools.partial(_admits_pod_of, each)
+        claim = f"it admits new pods of the DaemonSet kube-system/{name}"
+        yield SmokeTest(f"daemonset-{name}", claim, ask, _ADMISSION_FLAGS, only_compared=True)
+
+
+def _admits_pod_of(daemon_set: Json, api: Api) -> None:
+    """Create its pod in a dry run, as its controller would. Only a refusal fails: a webhook may merely be away."""
+    name, template = daemon_set["metadata"]["name"], daemon_set["spec"]["template"]
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": name, "uid": daemon_set["metadata"]["uid"]}
+    metadata = {key: template.get("metadata", {}).get(key) for key in ("labels", "annotations")}
+    metadata.update(generateName=f"{name}-", ownerReferences=[{**owner, "controller": True}])
+    path, pod = "/api/v1/namespaces/kube-system/pods?dryRun=All", {"metadata": metadata, "spec": template["spec"]}
+    try:
+        reply = api.ask("POST", path, pod, headers=_AS_THEIR_CONTROLLER, also=(403, 422))
+    except Day2Error as error:
+        raise Inconclusive(str(error)) from None
+    if reply.status in (403, 422):
+        raise Day2Error(f"{api.server} answers {reply.summary}")
 
 
 def _gets(path: str) -> Callable[[Api], object]:

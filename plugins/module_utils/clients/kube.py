@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import logging
-import ssl
 from typing import Any, Callable, Collection, Iterator, Mapping
 from urllib.parse import quote
 
@@ -26,8 +25,12 @@ _METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s
 
 
 class Api:
-    def __init__(self, server: Endpoint, context: ssl.SSLContext) -> None:
+    def __init__(self, server: Endpoint, context: http.Tls) -> None:
         self.server, self.context = server, context
+
+    def anonymous(self) -> Api:
+        """Return a client that trusts the same CAs, and has no credentials."""
+        return Api(self.server, http.tls(self.context.credentials[0]))
 
     def health_error(self) -> http.ProbeFailure | None:
         return http.probe(self.server, "/readyz", self.context)

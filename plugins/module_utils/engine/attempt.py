@@ -18,7 +18,7 @@ from ..node.files import Write
 from ..node.journal import DONE, Journal, digest_at, finish_writing
 from ..node.state_shapes import REQUIRED_SMOKE_TESTS
 from . import reload, staging
-from .change import Change, Feature
+from .change import Feature
 from .host_plan import HostPlan
 from .outcome import Outcome
 from .restart import Restarter
@@ -52,7 +52,8 @@ class Attempt:
         down = [name for name in to_precheck if health.error_of(restarter.access, host.restartable[name])]
         log.debug("down before the turn: %s; awaited from an interrupted turn: %s", down, interrupted)
         waived = [*self.options.allow_unsafe_flags, *plan.waived]
-        smoke_tests = SmokeTests(restarter.gate.other_api_servers, waived, [each.smoke_tests for each in self.features])
+        extra_tests = [each.smoke_tests for each in self.features]
+        smoke_tests = SmokeTests(restarter.gate.other_api_servers, waived, extra_tests, run_id)
         if plan.affected or interrupted:
             earlier = [name for journal in plan.unfinished for name in journal.index.get(REQUIRED_SMOKE_TESTS, [])]
             smoke_tests.before(host.as_it_will_be(plan.writes), outcome.changes, earlier)
@@ -65,7 +66,7 @@ class Attempt:
         # `topics` are the kinds of change, and `planned` the roll's hosts. They tell which later run finishes this one.
         journal.index.update(restarts=list(plan.restarts), topics=plan.topics, planned=list(self.options.planned))
         journal.index[REQUIRED_SMOKE_TESTS] = smoke_tests.required
-        journal.index.update(paths_of=_paths_by_component(plan.changes))
+        journal.index.update(paths_of=_paths_by_component(plan))
         journal.index["edited"] = {name: [each["name"] for each in edits] for name, edits in outcome.changes.items()}
         journals, changed_before = [*plan.unfinished, journal], outcome.changed
         outcome.changed, outcome.down = True, down
@@ -82,6 +83,7 @@ class Attempt:
                 self.remarks += verify(self.options.seconds("timeout"))
             smoke_tests.after(APISERVER in down)
             self._watch(smoke_tests, [*restarter.touched, *outcome.reloaded, *interrupted])
+            self._write(journal, plan.removals)
         except (Day2Error, OSError) as error:
             log.debug("the turn has failed: %s", describe(error))
             outcome.changed = changed_before or bool(restarter.touched or _wrote(journals))
@@ -161,14 +163,18 @@ class Attempt:
         return f"{undo.outcome(already_down)}. No further host was touched. Correct the cause, then run again"
 
 
-def _paths_by_component(changes: Sequence[Change]) -> dict[str, list[str]]:
-    """Map each component to the files that no other change writes. Those can be undone alone."""
+def _paths_by_component(plan: HostPlan) -> dict[str, list[str]]:
+    """Map each component to the files that no other change writes. Those can be undone alone.
+
+    A removed file comes back with any component's old settings, which may name it.
+    """
+    changes, removed = plan.changes, [write.path for write in plan.removals]
     writers: dict[str, set[str]] = {}
     for change in changes:
         for write in change.writes:
             writers.setdefault(write.path, set()).add(change.component)
     names = dict.fromkeys(change.component for change in changes if change.component)
-    return {name: [path for path in writers if writers[path] == {name}] for name in names}
+    return {name: [*(path for path in writers if writers[path] == {name}), *removed] for name in names}
 
 
 def _wrote(journals: Sequence[Journal]) -> bool:

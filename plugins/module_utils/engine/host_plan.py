@@ -13,6 +13,7 @@ from ..node import staleness
 from ..node.files import Write
 from ..node.host import Host
 from ..node.journal import UNDONE, Journal, is_undoing, pending, reversal
+from ..node.removals import removals
 from ..node.state import plain_names
 from . import staging
 from .change import Change, DesiredConfig, Feature, writes_of
@@ -33,6 +34,8 @@ class TurnRequest:
     undo_component: str = ""
     # In check mode, files that would have been staged.
     assumed: Collection[str] = ()
+    # The operator's files that are to go.
+    remove_files: Sequence[str] = ()
 
 
 @dataclass
@@ -41,6 +44,8 @@ class HostPlan:
     # `files` are written at the start of the turn, and each component's `settings` at its restart.
     files: list[Write] = field(default_factory=list)
     settings: dict[str, list[Write]] = field(default_factory=dict)
+    # These come last, when the components have been proved without those files.
+    removals: list[Write] = field(default_factory=list)
     # By component, why it restarts.
     restarts: dict[str, str] = field(default_factory=dict)
     # For each component that needs a restart only to load files, those files.
@@ -53,7 +58,7 @@ class HostPlan:
 
     @property
     def writes(self) -> list[Write]:
-        return [*self.files, *(write for writes in self.settings.values() for write in writes)]
+        return [*self.files, *(write for writes in self.settings.values() for write in writes), *self.removals]
 
     @property
     def affected(self) -> list[str]:
@@ -157,6 +162,8 @@ def _forward(host: Host, request: TurnRequest, features: Sequence[Feature]) -> H
     plan.changes = [*staged.values(), *render_all(host.after(plan.files), ordered, features)]
     plan.warnings += [warning for change in plan.changes for warning in change.warnings]
     _sort_into(plan, host, writes_of(change for change in plan.changes if change.component))
+    if request.remove_files:
+        plan.removals = removals(host.after(plan.writes), request.remove_files)
     return _with_quiet_settings_as_files(host, plan)
 
 

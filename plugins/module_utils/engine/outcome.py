@@ -18,6 +18,8 @@ class Survey:
     why: dict[str, str] = field(default_factory=dict)
     changes: dict[str, list[Edit]] = field(default_factory=dict)
     put_back: list[str] = field(default_factory=list)
+    # The files that go because day2_files says `state: absent`.
+    removed: list[str] = field(default_factory=list)
     topics: list[str] = field(default_factory=list)
     restarted: list[str] = field(default_factory=list)
     reloaded: list[str] = field(default_factory=list)
@@ -55,6 +57,8 @@ class Outcome(Survey):
         each = ", ".join(f"{name} ({seconds[name]}s)" if name in seconds else name for name in self.restarted)
         verbs = ("would reload", "would restart") if check_mode else ("reloaded", "restarted")
         parts = [f"{verb} {names}" for verb, names in zip(verbs, (", ".join(self.reloaded), each)) if names]
+        if self.removed:
+            parts.append(f"{'would remove' if check_mode else 'removed'} {', '.join(self.removed)}")
         if not parts or check_mode:
             return "; ".join(parts) or "nothing to restart"
         passed = list(self.witnesses.values()).count(PASSED)

@@ -169,6 +169,7 @@ class Turn:
 
     def _note_files(self, plan: HostPlan) -> None:
         self.outcome.why = {change.name: change.reason for change in plan.changes if not change.component}
+        self.outcome.removed = [write.path for write in plan.removals]
         self.outcome.installed = list(self.outcome.why)
         paths = (write.path for write in plan.files if self.request.undo_run)
         self.outcome.put_back = [path for path in paths if not path.startswith(self.host.state.folder + "/")]

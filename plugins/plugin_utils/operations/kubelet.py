@@ -8,7 +8,7 @@ from ..driver.run import Run
 from ..phases import kubelet, unnamed
 from ..rollout.plan_text import plan_lines
 from ..rollout.roll import Rules
-from ..settings.kubelet import CONFIG, SERVING, Kubelet, KubeletFields
+from ..settings.kubelet import CONFIG, SERVING, AbsentFiles, Kubelet, KubeletFields
 from ..settings.rollout import Restart, Rollout
 
 
@@ -16,7 +16,7 @@ def steps(run: Run) -> None:
     wanted = run.settings(Kubelet)
     if set(run.hosts) - set(wanted):
         run.warn(f"A host with neither {CONFIG} nor {SERVING} is left alone.")
-    if wanted:
+    if kubelet.has_work(run):
         roll = kubelet.prepare(run, wanted, Rules())
         if roll.plan.turns:
             run.show_plan(plan_lines(roll.plan))
@@ -26,7 +26,7 @@ def steps(run: Run) -> None:
 
 OPERATION = Operation(
     steps,
-    (Kubelet, KubeletFields, Restart, Rollout),
+    (Kubelet, KubeletFields, AbsentFiles, Restart, Rollout),
     hosts=lambda inventory: inventory.nodes,
     restarts=[KUBELET],
     undo=ROLLBACK,

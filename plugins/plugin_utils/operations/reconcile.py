@@ -13,7 +13,7 @@ from ..rollout.roll import Roll, Rules
 from ..settings.certificates import EtcdRenewal, Renewal, Signing
 from ..settings.discovery import Discovery
 from ..settings.flags import CONTROL_PLANE, ControlPlaneFlags, EtcdFlags
-from ..settings.kubelet import Kubelet, KubeletFields
+from ..settings.kubelet import AbsentFiles, Kubelet, KubeletFields
 from ..settings.kubespray import KubesprayAdvice
 from ..settings.rollout import Restart, Rollout
 
@@ -26,13 +26,13 @@ def steps(run: Run) -> None:
     wanted = run.settings(Kubelet)
     # With other parts, day2_force_restart is left to their roll, so that no kubelet restarts twice.
     is_alone = not any(map(run.settings, (Renewal, EtcdRenewal, ControlPlaneFlags)))
-    first = kubelet.prepare(run, wanted, Rules(may_force=is_alone)) if wanted else None
+    first = kubelet.prepare(run, wanted, Rules(may_force=is_alone)) if kubelet.has_work(run) else None
     if first and first.plan.turns:
         rest, seen = _in_two_stages(run, first)
     else:
         if first:
             kubelet.carry_out(run, first)
-        rest, seen = _prepare_the_rest(run)
+        rest, seen = _prepare_the_rest(run, first)
         if rest.plan.turns:
             run.show_plan(plan_lines(rest.plan))
     rolls.carry_out(run, rest)
@@ -49,7 +49,7 @@ def _in_two_stages(run: Run, first: Roll) -> tuple[Roll, Reports]:
 
     The kubelets' turns must install nothing else. So for the plan the rest is only previewed, and it is staged later.
     """
-    rest, seen = _prepare_the_rest(run, is_preview=not run.check_mode)
+    rest, seen = _prepare_the_rest(run, first, is_preview=not run.check_mode)
     has_second = bool(rest.plan.turns)
     if has_second:
         second = [f"Stage 2 of 2: {_THE_REST}", *plan_lines(rest.plan)]
@@ -60,10 +60,10 @@ def _in_two_stages(run: Run, first: Roll) -> tuple[Roll, Reports]:
     kubelet.carry_out(run, first)
     if has_second:
         run.begin_stage(2, 2, _THE_REST)
-    return (rest, seen) if run.check_mode else _prepare_the_rest(run)
+    return (rest, seen) if run.check_mode else _prepare_the_rest(run, first)
 
 
-def _prepare_the_rest(run: Run, is_preview: bool = False) -> tuple[Roll, Reports]:
+def _prepare_the_rest(run: Run, first: Roll | None, is_preview: bool = False) -> tuple[Roll, Reports]:
     """Stage the parts that the tags select, and plan their roll. Also return what cert_renew has said of the hosts."""
     renews_all, for_etcd = run.settings(Renewal), run.settings(EtcdRenewal)
     control_plane = run.settings(ControlPlaneFlags)
@@ -77,6 +77,9 @@ def _prepare_the_rest(run: Run, is_preview: bool = False) -> tuple[Roll, Reports
     # By the time that a real run stages this flag, the kubelets have their certificates.
     waives = serves and (is_preview or run.check_mode)
     flags.stage(run, pending, seen, is_preview, [_VERIFIES_KUBELETS] if waives else [])
+    for host, each in pending.items():
+        removed_first = first.pending[host].remove_files if first and host in first.pending else []
+        each.remove_files = [path for path in each.remove_files if path not in removed_first]
     return rolls.prepare(run, pending, Rules(), _THE_REST, is_preview), seen
 
 
@@ -84,7 +87,7 @@ OPERATION = Operation(
     steps,
     (Restart, Rollout, KubesprayAdvice),
     settings_by_tag={
-        "kubelet": [Kubelet, KubeletFields],
+        "kubelet": [Kubelet, KubeletFields, AbsentFiles],
         "renew": [Renewal, Signing],
         "etcd": [EtcdRenewal, Signing, EtcdFlags],
         "control_plane": [ControlPlaneFlags],

@@ -34,11 +34,14 @@ def stage(
                 pods.setdefault(host, []).append({**options, "component": name})
     for host, control_plane in run.settings(ControlPlaneFlags).items():
         components = seen.get(host, {}).get("components", {})
+        pending[host].remove_files = list(control_plane.absent_files)
         for name, wanted in control_plane.flags.items():
             # With no flags asked for, a manifest that is known to be in order needs no call.
             if wanted["asked"] or components.get(name, {}).get("is_amiss", True):
                 options = {key: value for key, value in wanted.items() if key != "asked"}
                 options["allow_unsafe_flags"] = [*wanted["allow_unsafe_flags"], *(waived if name == APISERVER else ())]
+                if control_plane.absent_files:
+                    options["controller"] = {"absent_files": control_plane.absent_files}
                 pods.setdefault(host, []).append({**options, "component": name})
 
     reports = _stage(run, pending, "Stage the flags of the static pods", "static_pod_reconcile", pods, is_preview)

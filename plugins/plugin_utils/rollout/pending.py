@@ -42,6 +42,8 @@ class Pending:
     staged: dict[str, str] = field(default_factory=dict)
     paths: list[str] = field(default_factory=list)
     flags: dict[str, Json] = field(default_factory=dict)
+    # The files that the turn is to remove. They need no staging.
+    remove_files: list[str] = field(default_factory=list)
     # What has to be recorded for upgrades: by component, its settings and the wanted SANs.
     lasting: dict[str, Json] = field(default_factory=dict)
     sans: dict[str, list[str]] = field(default_factory=dict)
@@ -80,6 +82,7 @@ class Pending:
         self.flags, self.lasting = {**earlier.flags, **self.flags}, {**earlier.lasting, **self.lasting}
         self.sans, self.etcd_files = {**earlier.sans, **self.sans}, self.etcd_files or earlier.etcd_files
         self.interrupted, self.force = self.interrupted or earlier.interrupted, self.force or earlier.force
+        self.remove_files = _joined(earlier.remove_files, self.remove_files)
         self.may_restart(earlier.components, earlier.dependents)
 
     def may_need_turn(self) -> bool:
@@ -87,11 +90,14 @@ class Pending:
         stale = ALL if self.stale is None else self.stale
         if any(is_among(name, [*self.components, *self.dependents]) for name in stale):
             return True
-        return bool(self.staged or self.flags or self.interrupted or self.undo_run or (self.force and self.components))
+        has_changes = self.staged or self.flags or self.remove_files
+        return bool(has_changes or self.interrupted or self.undo_run or (self.force and self.components))
 
     def turn_options(self, run_id: str, is_staged: bool) -> Json:
         """Return options of component_restart. In check mode nothing is staged, so it is told what would have been."""
         options = {name: getattr(self, name) for name in ("components", "dependents", "force", "undo_run")}
+        if self.remove_files:
+            options["remove_files"] = self.remove_files
         assumed = {} if is_staged else {"flags": self.flags, "assume_changed": self.paths}
         return {**options, **assumed, "stage_id": run_id}
 

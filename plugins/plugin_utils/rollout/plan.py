@@ -14,6 +14,7 @@ SURVEY = {
     "why": {"*": str},
     "changes": {"*": [{"name": str, "before": object, "after": object}]},
     "put_back": [str],
+    "removed?": [str],
     "topics": [str],
     "restarted": [str],
     "reloaded": [str],

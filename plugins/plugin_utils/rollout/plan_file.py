@@ -30,6 +30,7 @@ def entry(turn: Turn) -> Json:
             *(f"{name}: {reason}" for name, reason in survey.why.items()),
             *(f"{name}: {describe_edit(edit)}" for name, edits in survey.changes.items() for edit in edits),
             *(f"{path}: put back" for path in survey.put_back),
+            *(f"{path}: removed" for path in survey.removed),
         ],
         "restarts": [{"component": name, "reason": survey.reasons.get(name, "")} for name in survey.restarted],
         **({"reloads": survey.reloaded} if survey.reloaded else {}),

@@ -77,6 +77,7 @@ def describe_turn(survey: Survey, past: bool = False) -> str:
         f"{change} {counted(edits, 'setting')}" if edits else "",
         f"{'reloaded' if past else 'reload'} {', '.join(survey.reloaded)}" if survey.reloaded else "",
         f"{restart} {', '.join(survey.restarted)}" if survey.restarted else "",
+        f"{'removed' if past else 'remove'} {some(survey.removed, 2)}" if survey.removed else "",
     ]
     return printable("; ".join(filter(None, parts)) or "no change for any process")
 
@@ -101,7 +102,10 @@ def _body(survey: Survey) -> Body:
     if survey.reloaded:
         entries.append(("reload", ", ".join(survey.reloaded)))
     reasons = {name: _without_folders(survey.reasons.get(name, "")) for name in survey.restarted}
-    return (*entries, *(("restart", f"{name}: {reason}") for name, reason in reasons.items()))
+    entries += [("restart", f"{name}: {reason}") for name, reason in reasons.items()]
+    if survey.removed:
+        entries.append(("remove", ", ".join(survey.removed)))
+    return tuple(entries)
 
 
 def _reason_for_place(survey: Survey) -> str:

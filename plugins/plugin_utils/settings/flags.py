@@ -9,6 +9,7 @@ from ...module_utils.config.components import APISERVER, ETCDS, LEASE_HOLDERS
 from ...module_utils.records import Json
 from .base import Settings, Source
 from .encryption import require_kubespray_keeps_encryption
+from .given_files import absent_files
 
 CONTROL_PLANE = (APISERVER, *LEASE_HOLDERS)
 
@@ -26,8 +27,9 @@ class EtcdFlags(Settings):
 @dataclass(frozen=True)
 class ControlPlaneFlags(Settings):
     flags: dict[str, Json]
-    # The paths in day2_files.
+    # The paths in day2_files: those to install, and those to remove.
     files: list[str]
+    absent_files: list[str]
 
     @classmethod
     def read(cls, source: Source) -> ControlPlaneFlags | None:
@@ -36,7 +38,7 @@ class ControlPlaneFlags(Settings):
         flags = _flags(source, CONTROL_PLANE)
         if source.is_kubespray:
             require_kubespray_keeps_encryption(source.wanted)
-        return cls(flags, [each["path"] for each in source.wanted.files])
+        return cls(flags, [each["path"] for each in source.wanted.files], absent_files(source.variables))
 
 
 def _flags(source: Source, components: Sequence[str]) -> dict[str, Json]:

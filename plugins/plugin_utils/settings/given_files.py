@@ -15,17 +15,33 @@ from ...module_utils.records import Json
 from .variables import Variables
 
 NAME = "day2_files"
-_KEYS = ("path", "content", "src", "mode")
+_KEYS = ("path", "content", "src", "mode", "state")
 # The limit for one file. Files are sent to the host in a module's options.
 _MAX_FILE_BYTES = 512 << 10
 
 
 def given_files(variables: Variables) -> list[Json]:
+    """Return the entries of the files to install."""
+    return [each for each in _entries(variables) if "content" in each]
+
+
+def absent_files(variables: Variables) -> list[str]:
+    """Return the paths of the files to remove."""
+    # A worker may lack the variables that the other entries refer to, so the list is evaluated only if it must be.
+    written = variables.source(NAME)
+    if isinstance(written, list) and all(isinstance(each, Mapping) and "state" not in each for each in written):
+        return []
+    return [each["path"] for each in _entries(variables, only_absent=True)]
+
+
+def _entries(variables: Variables, only_absent: bool = False) -> list[Json]:
     found: dict[str, Json] = {}
     listed = variables.raw(NAME) or []
     if not isinstance(listed, list) or not all(isinstance(each, Mapping) for each in listed):
-        raise Day2Error(f"{NAME} must be a list of maps, each with path, and content or src.")
+        raise Day2Error(f"{NAME} must be a list of maps, each with path, and content, src or `state: absent`.")
     for number, given in enumerate(listed, 1):
+        if only_absent and given.get("state") in (None, "present"):
+            continue
         try:
             entry = _entry(given, variables)
             if found.setdefault(entry["path"], entry) != entry:
@@ -50,9 +66,13 @@ def _entry(given: Mapping[str, Any], variables: Variables) -> Json:
     unknown = [key for key in given if key not in _KEYS]
     if unknown:
         raise FormatError(f"it has the key {unknown[0]!s:.40}, and can have {', '.join(_KEYS)}")
-    path, content, src, mode = (given.get(key) for key in _KEYS)
+    path, content, src, mode, state = (given.get(key) for key in _KEYS)
     if not isinstance(path, str) or not re.fullmatch(r"/[^\0\n]*[^/\s]", path):
         raise FormatError("its path must be the absolute path of a file on the host")
+    if state not in (None, "present", "absent"):
+        raise FormatError(f"its state is {state!s:.40}, and can be present or absent")
+    if state == "absent":
+        return {"path": posixpath.normpath(path)}
     if (content is None) == (src is None):
         raise FormatError("it needs either content or src")
     if src is not None:

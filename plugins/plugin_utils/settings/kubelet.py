@@ -11,6 +11,7 @@ from ...module_utils.config.secrets import texts
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json
 from .base import Settings, Source
+from .given_files import absent_files
 from .variables import Variables
 
 CONFIG, SERVING, _EXTRA = "day2_kubelet_config", "day2_kubelet_serving", "kubelet_config_extra_args"
@@ -91,6 +92,18 @@ class KubeletFields(Settings):
         if source.host not in source.inventory.nodes:
             return None
         return cls(list(desired_config(source.variables, []).get("fields", {})))
+
+
+@dataclass(frozen=True)
+class AbsentFiles(Settings):
+    """The paths in day2_files that a node is not to have."""
+
+    paths: list[str]
+
+    @classmethod
+    def read(cls, source: Source) -> AbsentFiles | None:
+        paths = absent_files(source.variables) if source.host in source.inventory.nodes else []
+        return cls(paths) if paths else None
 
 
 def serves(variables: Variables) -> bool:

@@ -17,7 +17,7 @@ from ...module_utils.errors import Day2Error, FormatError
 from ...module_utils.node import files
 from ...module_utils.pki.certificates import san
 from ...module_utils.records import Json
-from .given_files import given_files
+from .given_files import absent_files, given_files
 from .kubespray_audit import Audit, audit
 from .variables import Variables
 
@@ -115,6 +115,8 @@ class Wanted:
         expected = [each for each in self._expected(component) if each["name"] not in named]
         graceful = self.graceful(component)
         asked = bool(graceful or args or given or volumes or inventory or expected or self.envs(component))
+        # A mount of ours may be left for a file that is to go.
+        asked = asked or (component not in ETCDS and bool(absent_files(self.variables)))
         required = component not in ETCDS and self.variables.flag("day2_required_flags", True)
         options = {
             "extra_args": as_list(args),

@@ -41,7 +41,8 @@ argument_specs:
         elements: str
       day2_files:
         description: Files to install for components to load, such as an audit policy. Each entry has path, either
-          content or src, and optionally mode, which is 0600 by default.
+          content or src, and optionally mode, which is 0600 by default. An entry whose state is absent removes
+          its file, and needs only path.
         type: list
         elements: raw
       day2_restart_timeout:

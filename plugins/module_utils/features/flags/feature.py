@@ -52,6 +52,8 @@ class WantedFlags:
     graceful: str = ""
     # The operator's files. Only those that the flags name, directly or through another file, are written.
     files: Sequence[Json] = ()
+    # The paths of those that the turn removes. A mount of ours that is left for one goes, even if nothing else changes.
+    absent_files: Sequence[str] = ()
 
 
 class FlagChanges(Feature):
@@ -147,7 +149,8 @@ class _Editor:
         self._put(manifest, "volume", mounts, manifest.set_volume)
         self.writes += self.given.writes
         self.edits += self.given.edits
-        if manifest.edited or self.writes:
+        mounts_absent = any(each["hostPath"] in self.wanted.absent_files for each in manifest.host_volumes)
+        if manifest.edited or self.writes or mounts_absent:
             self._drop_unused_mounts(manifest)
         if manifest.edited:
             self.writes.append(write_to(self.component.source, manifest.render()))

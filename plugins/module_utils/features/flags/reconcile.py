@@ -30,6 +30,7 @@ class Options(RolloutOptions):
     graceful_shutdown: str = ""
     kubespray: Json = field(default_factory=dict)
     files: Sequence[Json] = ()
+    absent_files: Sequence[str] = ()
     stage: bool = False
 
 
@@ -52,6 +53,7 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
         options.kubespray.get("inventory") or {},
         options.graceful_shutdown,
         options.files,
+        options.absent_files,
     )
     desired = DesiredConfig(FlagChanges.name, name, asdict(wanted))
     if options.stage:

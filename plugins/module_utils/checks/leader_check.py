@@ -153,8 +153,8 @@ class _Trial:
         old_leader = "" if leases.is_ours(lease) else _host_of(lease)
         if old_leader:
             self.remarks.append(
-                f"To try its new settings, {self.name}'s lease was moved from {old_leader} to {self.access.host.name}. The"
-                f" one on {old_leader} exits, and its kubelet starts it again."
+                f"To try its new settings, {self.name}'s lease was moved from {old_leader} to"
+                f" {self.access.host.name}. The one on {old_leader} exits, and its kubelet starts it again."
             )
             self._park(max(0, lease["spec"].get("leaseDurationSeconds", 15) - self.longest_pause))
         try:

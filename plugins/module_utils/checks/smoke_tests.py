@@ -100,7 +100,7 @@ class SmokeTests:
         log.debug("smoke tests required after the turn: %s", self.required)
 
     def _choose_for_leader(self, api: Api, view: Host, name: str) -> None:
-        """Require the leader check if the component has settings that are yet untried, and its work if that is done."""
+        """Require the leader check if the new settings are untried, and its work if the present leader does it."""
         work, digest = (
             WORK[name],
             leader_check.new_files(self._host, view, name, self._edits.get(name, ()), self._run_id),

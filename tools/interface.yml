@@ -149,8 +149,8 @@ variables:
     day2_files:
       - list
       - Files to install for components to load, such as an audit policy. Each entry has path, either content or src,
-        and optionally mode, which is 0600 by default. An entry whose state is absent
-        removes its file, and needs only path.
+        and optionally mode, which is 0600 by default. To remove a file, give only path, and set state
+        to absent.
       - {elements: raw}
   kubelet:
     day2_kubelet_config:

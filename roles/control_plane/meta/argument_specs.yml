@@ -59,8 +59,8 @@ argument_specs:
         type: bool
       day2_files:
         description: Files to install for components to load, such as an audit policy. Each entry has path, either
-          content or src, and optionally mode, which is 0600 by default. An entry whose state is absent removes
-          its file, and needs only path.
+          content or src, and optionally mode, which is 0600 by default. To remove a file, give only path, and set
+          state to absent.
         type: list
         elements: raw
       day2_restart_timeout:

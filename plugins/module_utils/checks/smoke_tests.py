@@ -101,10 +101,8 @@ class SmokeTests:
 
     def _choose_for_leader(self, api: Api, view: Host, name: str) -> None:
         """Require the leader check if the new settings are untried, and its work if the present leader does it."""
-        work, digest = (
-            WORK[name],
-            leader_check.new_files(self._host, view, name, self._edits.get(name, ()), self._run_id),
-        )
+        work = WORK[name]
+        digest = leader_check.new_files(self._host, view, name, self._edits.get(name, ()), self._run_id)
         if digest and not leader_check.has_tried(api, name, digest):
             self._new_files[name] = digest
         is_due = name in self._new_files or leader_check.is_due(self._host, api, name, self._edits)

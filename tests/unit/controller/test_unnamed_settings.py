@@ -7,6 +7,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_options i
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.host_facts import HostFacts
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.unnamed_settings import messages, unnamed
+from unit.controller.test_output import folders
 from unit.controller.test_settings import settings
 from unit.host.folder import FLAGS, Folder
 from unit.host.node import Node
@@ -93,3 +94,10 @@ def test_a_playbook_speaks_only_of_its_own_components():
     facts = HostFacts.of({"own_settings": {API: ["v"], "etcd": ["log-level"], "kubelet": ["maxPods"], "other": ["x"]}})
     for operation, component in {"control_plane": API, "etcd": "etcd", "kubelet": "kubelet"}.items():
         assert list(unnamed(facts, settings(operation=operation).values())) == [component]
+
+
+def test_a_run_ends_by_naming_them_once_for_all_hosts_that_are_alike(plays):
+    for folder in folders(plays, 300, control_plane=2).values():
+        folder.flags(API, args={"v": 2})
+    text = plays.run(plays.on_folders("control_plane"), day2_required_flags=False)
+    assert "nothing was changed. cp1, cp2: kube-apiserver keeps --v, which" in text and text.count("{v: null}") == 1

@@ -11,6 +11,7 @@ from ...module_utils.config.secrets import texts
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json
 from .base import Settings, Source
+from .given_files import absent_files
 from .variables import Variables
 
 CONFIG, SERVING, _EXTRA = "day2_kubelet_config", "day2_kubelet_serving", "kubelet_config_extra_args"
@@ -78,6 +79,31 @@ class Kubelet(Settings):
             return cls(desired) if desired else None
         desired["unkept"] = unkept_by_kubespray(variables, desired["fields"])
         return cls(desired, source.secrets.mask(for_kubespray(variables, desired["fields"])))
+
+
+@dataclass(frozen=True)
+class KubeletFields(Settings):
+    """The fields that the inventory names. Unlike `Kubelet`, a node has these settings even if there are none."""
+
+    names: list[str]
+
+    @classmethod
+    def read(cls, source: Source) -> KubeletFields | None:
+        if source.host not in source.inventory.nodes:
+            return None
+        return cls(list(desired_config(source.variables, []).get("fields", {})))
+
+
+@dataclass(frozen=True)
+class AbsentFiles(Settings):
+    """The paths in day2_files that a node is not to have."""
+
+    paths: list[str]
+
+    @classmethod
+    def read(cls, source: Source) -> AbsentFiles | None:
+        paths = absent_files(source.variables) if source.host in source.inventory.nodes else []
+        return cls(paths) if paths else None
 
 
 def serves(variables: Variables) -> bool:

@@ -11,11 +11,15 @@ from pathlib import Path
 
 from . import containers, inventory, kubeadm, kubespray, network, production, rootfs, vms
 from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout
-from .shell import each, on, run
+from .shell import each, on, put, run
 
 MACHINES = vms if os.environ.get("DAY2_LAB_HOSTS") == "vms" else containers
 EMULATED = MACHINES is vms and vms.accelerator() == "tcg"
 API_READY = "curl -ksf -m 2 https://localhost:6443/readyz; curl -ksf https://localhost:10257/healthz https://localhost:10259/healthz"
+
+# A kubelet reports Ready once its runtime has any CNI config.
+LOOPBACK_CNI = '{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "loopback"}]}'
+NODES_READY = f"{production.KUBECTL} wait --timeout 5s --for condition=Ready nodes --all"
 
 
 def require_machine() -> None:
@@ -43,11 +47,12 @@ def up(name: str) -> None:
         (RUNNING / "hosts" / host).mkdir(parents=True)
     each(lambda host: run("cp", "-a", "--reflink=auto", saved / host, RUNNING / "hosts" / host / "disk"), layout.hosts)
     _boot(layout, root)
+    if not layout.production:
+        each(_give_loopback_cni, layout.hosts)
     _wait(layout.control_plane, API_READY)
     # The kubelet counts the boot as a crash of every container, and would make the next restart wait.
     each(lambda host: on(host, "systemctl restart kubelet"), layout.control_plane)
-    if layout.production:
-        _wait(layout.control_plane[:1], production.WORKING)
+    _wait(layout.control_plane[:1], production.WORKING if layout.production else NODES_READY)
 
 
 def down() -> None:
@@ -79,6 +84,10 @@ def _boot(layout: Layout, root: Path) -> None:
     inventory.write(layout, EMULATED)
     each(lambda host: MACHINES.boot(host, root, layout), layout.hosts)
     _wait(layout.hosts, "systemctl is-active --quiet lab-prepare; systemctl is-active --quiet containerd")
+
+
+def _give_loopback_cni(host: str) -> None:
+    put(host, "/etc/cni/net.d/lab.conflist", LOOPBACK_CNI)
 
 
 def _halt() -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from datetime import datetime
 from typing import Any, Collection, Iterable, Mapping
 
 from ..errors import Day2Error
@@ -72,6 +73,15 @@ def index_in(data: bytes | None) -> dict[str, Any]:
     if not fits(index, _SHAPE) or not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", index["created"]):
         raise Day2Error(f"its {INDEX} is damaged")
     return dict(index)
+
+
+def time_in(name: str) -> datetime | None:
+    """Return the time in an archive's file name, or None if that is no archive's name."""
+    found = NAME.fullmatch(name)
+    try:
+        return datetime.strptime(f"{found['time']}Z", "%Y%m%dT%H%M%S%z") if found else None
+    except ValueError:
+        return None
 
 
 def is_restored(planned: Json, revision: int) -> bool:

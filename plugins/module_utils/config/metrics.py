@@ -29,8 +29,9 @@ def metrics(hosts: Mapping[str, Mapping[str, Any]], now: datetime) -> str:
     # Keyed by labels, because one repeated series makes a collector reject the whole file.
     families: dict[str, dict[str, int]] = {name: {} for name in _HELP}
     for host in sorted(hosts):
+        named = {"cluster_name": hosts[host]["cluster_name"]} if hosts[host].get("cluster_name") else {}
         for name, labels, value in _samples(hosts[host], now):
-            text = ",".join(f'{key}="{_escaped(each)}"' for key, each in {"host": host, **labels}.items())
+            text = ",".join(f'{key}="{_escaped(each)}"' for key, each in {"host": host, **labels, **named}.items())
             families[name][text] = min(value, families[name].get(text, value))
     lines = []
     for name, series in families.items():

@@ -50,6 +50,7 @@ _SHAPES: dict[str, Any] = {
     "key_claim.json": {"run": str, "since": int, "displaced": [str]},
     "restored_keys.json": {"added": [str]},
     "irreversible.json": {"*": str},
+    "last_backup.json": {"name": str},
     "marker.json": {"playbook": str},
     "restore.json": {RESTORE_PLAN: {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

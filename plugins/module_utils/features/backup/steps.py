@@ -17,8 +17,10 @@ from ...engine.rollout_options import RolloutOptions
 from ...errors import Day2Error, describe
 from ...node import age, archive_folder, etcd_tools, files, keyring, marker
 from ...node.host import Host
+from ...node.identity import cluster_identity
 from ...pki.envelope import seal
 from ...records import Json
+from . import arrivals
 from .assemble import Assembly, main_source
 from .parts import part_of
 
@@ -29,7 +31,7 @@ STEP = "backup"
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
-    # offer, seal or assemble.
+    # offer, seal, assemble or arrived.
     step: str = ""
     # For seal: the assembling host's public key.
     public_key: str = ""
@@ -41,10 +43,14 @@ class Options(RolloutOptions):
     folder: str = ""
     # For the timer: how many archives to keep in the folder.
     keep: int = 0
+    # For the index. By default, the name that this host's files have.
+    cluster_name: str = ""
+    # For arrived: the archive's file name.
+    archive_name: str = ""
 
 
 def run(options: Options) -> Json:
-    return {"offer": offer, "seal": seal_part, "assemble": assemble}[options.step](options)
+    return {"offer": offer, "seal": seal_part, "assemble": assemble, "arrived": note_arrival}[options.step](options)
 
 
 def offer(options: Options) -> Json:
@@ -79,6 +85,7 @@ def assemble(options: Options, is_local: bool = False) -> Json:
         marker.require_none(host.state)
         others = {name: json.loads(keyring.open_envelope(host.state, part)) for name, part in sealed.items()}
         assembly = Assembly(options.access, {host.name: part_of(host), **others}, absent, is_local)
+        assembly.index["cluster_name"] = options.cluster_name or cluster_identity(host).get("cluster_name", "")
         result = {"changed": True, "name": assembly.name, "gaps": assembly.gaps, "key_error": assembly.key_error}
         log.debug("the archive %s lacks: %s", assembly.name, assembly.gaps or "nothing")
         if options.check_mode:
@@ -90,6 +97,11 @@ def assemble(options: Options, is_local: bool = False) -> Json:
         contents.remember_uid(host.state, assembly.index["cluster"])
     warnings = _keep_restore_programs(host)
     return {**result, "size": os.path.getsize(path), "lacks": assembly.index["lacks"], "warnings": warnings}
+
+
+def note_arrival(options: Options) -> Json:
+    arrivals.note(options.host.state, options.archive_name)
+    return {"changed": False}
 
 
 def into_own_folder(options: Options) -> Json:

@@ -10,6 +10,7 @@ from ...clients import http
 from ...cluster.access import Access
 from ...config import shutdown
 from ...config.components import APISERVER, ETCDS
+from ...config.findings import RECONCILE, UNHEALTHY, Finding, finding
 from ...node.authorities import signer_errors
 from ...node.component import Component
 from ...node.host import Host
@@ -42,15 +43,16 @@ def lacking_files(host: Host, down: Collection[str]) -> dict[str, list[str]]:
     return {name: paths for name, paths in found.items() if paths}
 
 
-def next_start_errors(host: Host, lacking: Mapping[str, list[str]]) -> Iterator[str]:
+def next_start_findings(host: Host, lacking: Mapping[str, list[str]]) -> Iterator[Finding]:
     for name, component in host.components.items():
-        yield from (f"{name}: {error}." for error in signer_errors(host, component))
+        yield from (finding(UNHEALTHY, host.name, f"{name}: {error}.") for error in signer_errors(host, component))
     for name, paths in lacking.items():
-        yield (
+        message = (
             f"{name} cannot start without {', '.join(paths)}: missing or empty on this host, as after a plain"
             " `kubeadm join`. Run day2.kubeadm.reconcile, which brings such files from day2_files or from another"
             " control-plane host."
         )
+        yield finding(UNHEALTHY, host.name, message, RECONCILE)
 
 
 def shutdown_lacks(host: Host) -> list[str]:

@@ -15,6 +15,7 @@ from ...cluster.membership import own_member
 from ...config.archive import is_restored
 from ...config.args import items, last
 from ...config.etcd_file import quota_of
+from ...config.findings import DEFRAG, REPLACE_MEMBER, UNHEALTHY, Finding, finding
 from ...config.urls import endpoint
 from ...errors import Day2Error
 from ...node.state_shapes import RESTORE_PLAN
@@ -29,8 +30,8 @@ SPLIT_ADVICE = (
 _RESTORE = "restore.json"
 _NEARLY_FULL = 0.8
 _ALARMS = {
-    "NOSPACE": "so etcd refuses all writes. Run day2.kubeadm.defrag",
-    "CORRUPT": "since its data differs from its peers'. Run day2.kubeadm.replace_member for its host",
+    "NOSPACE": ("so etcd refuses all writes. Run day2.kubeadm.defrag", DEFRAG),
+    "CORRUPT": ("since its data differs from its peers'. Run day2.kubeadm.replace_member for its host", REPLACE_MEMBER),
 }
 
 
@@ -51,18 +52,21 @@ class View:
     # Why the members, or this member's status, could not be read.
     unknown: str = ""
 
-    def errors(self, cluster: str) -> Iterator[str]:
+    def findings(self, cluster: str, host: str) -> Iterator[Finding]:
         label = f"The {cluster} member {self.member}"
         for alarm in self.alarms:
-            yield f"{label} has raised the alarm {alarm}, {_ALARMS.get(alarm, 'so read its log')}."
+            advice, fix = _ALARMS.get(alarm, ("so read its log", ""))
+            yield finding(UNHEALTHY, host, f"{label} has raised the alarm {alarm}, {advice}.", fix)
         if self.cluster_id and self.members and not self.leader:
-            yield f"{label} has no leader, so it serves nothing. Bring a majority back, or run day2.kubeadm.restore."
+            advice = "Bring a majority back, or run day2.kubeadm.restore"
+            yield finding(UNHEALTHY, host, f"{label} has no leader, so it serves nothing. {advice}.")
         size, quota = self.db_size_bytes or 0, self.quota_bytes
         if quota and size > _NEARLY_FULL * quota:
-            yield (
+            message = (
                 f"{label} has {size >> 20} MiB of data, {size / quota:.0%} of its quota, at which it refuses all"
                 " writes. Run day2.kubeadm.defrag, or raise quota-backend-bytes."
             )
+            yield finding(UNHEALTHY, host, message, DEFRAG)
 
 
 def view_of(access: Access, cluster: str) -> View:

@@ -8,14 +8,21 @@ from ...clients.kube import KUBEADM_CONFIG, Api
 from ...config import documents, encryption, kubeadm
 from ...config.args import Flags, Wanted, same
 from ...config.components import ETCD
+from ...config.findings import DRIFT, ENCRYPTION_TOPIC, RECONCILE, Finding, finding
 from ...config.flag_tables import is_kubeadms
 from ...errors import Day2Error
 from ...node.host import Host
 from ...node.static_pod import StaticPod
 from ...records import Json
 
+_UNRECORDED = (
+    f"--{encryption.FLAG} is not recorded in kubeadm-config, so after `kubeadm upgrade` or `kubeadm join` the API"
+    " server could not read encrypted data. Run day2.kubeadm.reconcile first, which records it.",
+    RECONCILE,
+)
 
-def differences(host: Host, api: Api) -> Iterator[str]:
+
+def differences(host: Host, api: Api) -> Iterator[Finding]:
     if not any(isinstance(pod, StaticPod) for pod in host.components.values()):
         return
     try:
@@ -24,31 +31,34 @@ def differences(host: Host, api: Api) -> Iterator[str]:
             text = config_map.get("data", {}).get("ClusterConfiguration", "")
             yield from _differences(host, documents.load(text, "a configuration", as_written=True))
     except Day2Error as error:
-        yield (
+        message = (
             f"It is unknown whether an upgrade would keep this host's flags, since kubeadm-config cannot be read:"
             f" {error}. Repair that, then check again."
         )
+        yield finding(DRIFT, host.name, message)
 
 
-def _differences(host: Host, config: Json) -> Iterator[str]:
+def _differences(host: Host, config: Json) -> Iterator[Finding]:
     for name, pod in host.components.items():
         is_external = name == ETCD and documents.mapping(config.get("etcd"), "etcd").get("external")
         if not isinstance(pod, StaticPod) or not pod.manifest or is_external:
             continue
         recorded = kubeadm.recorded_args(config, name)
         differing = _differing_flags(name, pod.manifest.flags_like(recorded), recorded)
-        if encryption.FLAG in differing and encryption.FLAG not in recorded:
+        if encryption.FLAG in differing:
             differing.remove(encryption.FLAG)
-            yield (
-                f"--{encryption.FLAG} is not recorded in kubeadm-config, so after `kubeadm upgrade` or `kubeadm join`"
-                " the API server could not read encrypted data. Run day2.kubeadm.reconcile first, which records it."
-            )
+            message, fix = (_message(name, [encryption.FLAG]), "") if encryption.FLAG in recorded else _UNRECORDED
+            yield finding(DRIFT, host.name, message, fix, ENCRYPTION_TOPIC)
         if differing:
-            yield (
-                f"{name}'s manifest and kubeadm-config differ in {', '.join(f'--{flag}' for flag in differing)}, so an"
-                " upgrade would change it, unless a kubeadm patch covers that. Put what is right in the inventory, and"
-                " run day2.kubeadm.reconcile."
-            )
+            yield finding(DRIFT, host.name, _message(name, differing))
+
+
+def _message(component: str, flags: list[str]) -> str:
+    return (
+        f"{component}'s manifest and kubeadm-config differ in {', '.join(f'--{flag}' for flag in flags)}, so an upgrade"
+        " would change it, unless a kubeadm patch covers that. Put what is right in the inventory, and run"
+        " day2.kubeadm.reconcile."
+    )
 
 
 def _differing_flags(component: str, flags: Flags, recorded: Wanted) -> list[str]:

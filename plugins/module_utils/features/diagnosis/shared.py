@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _OWN_FLAGS = re.compile("name|initial-cluster.*")
 _KEY_FLAGS = ("service-account-key-file", "service-account-signing-key-file", "service-account-private-key-file")
 _ADDRESS = r"\[[0-9a-f:]+\]|^[0-9a-f]*:[0-9a-f:]+$|[0-9]+(?:\.[0-9]+){3}"
-_PLAIN = re.compile("true|false|[0-9.]{1,12}[a-z]{0,2}")
+_PLAIN = re.compile("true|false|[0-9.]{1,12}[a-z%]{0,2}")
 
 
 def files(options: HostOptions) -> dict[str, str]:
@@ -53,6 +53,11 @@ def flags(options: HostOptions) -> dict[str, dict[str, list[str]]]:
                 image = _digest(options, manifest.container.get("image"))
                 found[name]["the image"] = [image, image]
     return found
+
+
+def may_show(options: HostOptions, value: str) -> bool:
+    """Say whether a report may hold a setting's value: only a boolean or a number that is no secret."""
+    return bool(_PLAIN.fullmatch(value.lower())) and not options.hidden.holds(value)
 
 
 def _contents(options: HostOptions) -> Iterator[tuple[str, object]]:
@@ -88,8 +93,7 @@ def _in_order(data: object) -> object:
 def _shown(options: HostOptions, flag: str, values: list[str]) -> str:
     """Return the digest of a flag's value, followed by the value itself if it is a boolean or a number."""
     text = ",".join(values)
-    is_plain = _PLAIN.fullmatch(text.lower()) and not options.hidden.holds(text)
-    return _digest(options, meaning(flag, values)) + (f" {text}" if is_plain else "")
+    return _digest(options, meaning(flag, values)) + (f" {text}" if may_show(options, text) else "")
 
 
 def _without_own_names(options: HostOptions, value: str) -> str:

@@ -42,18 +42,7 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
         if not options.stage:
             raise Day2Error(f"{absent} here. Nothing was changed. Run this on a host that has it.")
         return _result(Outcome(warnings=[f"{absent} on {host.name}, so nothing is staged for it."]), name)
-    wanted = WantedFlags(
-        options.extra_args,
-        options.extra_envs,
-        options.extra_volumes,
-        options.required_flags,
-        options.allow_unsafe_flags,
-        options.kubespray.get("expected") or [],
-        options.kubespray.get("inventory") or {},
-        options.graceful_shutdown,
-        options.files,
-    )
-    desired = DesiredConfig(FlagChanges.name, name, asdict(wanted))
+    desired = desired_config(options, name)
     if options.stage:
         outcome, pending = stage_desired_config(options, desired, features)
         return {**_result(outcome, name), "flags": pending, **_still_missing(host, desired, features)}
@@ -68,6 +57,21 @@ def run(options: Options, features: Sequence[Feature]) -> Json:
             " proved."
         )
     return _result(outcome, name)
+
+
+def desired_config(options: Options, component: str) -> DesiredConfig:
+    wanted = WantedFlags(
+        options.extra_args,
+        options.extra_envs,
+        options.extra_volumes,
+        options.required_flags,
+        options.allow_unsafe_flags,
+        options.kubespray.get("expected") or [],
+        options.kubespray.get("inventory") or {},
+        options.graceful_shutdown,
+        options.files,
+    )
+    return DesiredConfig(FlagChanges.name, component, asdict(wanted))
 
 
 def _still_missing(host: Host, desired: DesiredConfig, features: Sequence[Feature]) -> Json:

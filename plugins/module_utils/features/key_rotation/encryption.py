@@ -37,11 +37,11 @@ def due(present: Encryption, goal: str, resources: list[str]) -> list[str]:
     if goal == "rotate" and not ours:
         why = "a KMS has the keys, so rotate them there" if present.rules and not rules else "use enabled first"
         raise Day2Error(f"no key encrypts that could be rotated: {why}")
-    plain = _in_plain_text(present, resources) if goal == "enabled" else []
-    return list(dict.fromkeys([*ours, *plain])) if goal == "rotate" or plain or _interim(present) else []
+    plain = in_plain_text(present, resources) if goal == "enabled" else []
+    return list(dict.fromkeys([*ours, *plain])) if goal == "rotate" or plain or interim_provider(present) else []
 
 
-def _in_plain_text(present: Encryption, resources: list[str]) -> list[str]:
+def in_plain_text(present: Encryption, resources: list[str]) -> list[str]:
     """Return those of the resources that have no key. A wildcard also brings the narrower rules that have none."""
     wanted = [name for name in map(checked, resources) if present.keys_for(name)[0] == PLAIN]
     narrower = [name for name in present.resources if set(covering(name)) & set(wanted)]
@@ -198,7 +198,7 @@ class EncryptionKeys(Kind):
         """Make the new key's provider. Its secret is 32 letters and digits, which survive Kubespray's text filters."""
         writers = [rule.writer for rule in self._present.rules if rule.writer.is_local]
         kind = self.desired["algorithm"] or next((key.kind for key in writers), "secretbox")
-        interim = _interim(self._present)
+        interim = interim_provider(self._present)
         kind = next(iter(interim)) if interim else kind
         text = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(32))
         secret = (
@@ -211,7 +211,7 @@ class EncryptionKeys(Kind):
     def _new_name(self) -> str:
         name = f"day2-{utc_now():%Y%m%d%H%M%S}"
         writers = [rule.writer.name for rule in self._present.rules if rule.writer.is_local]
-        if not (_interim(self._present) or self.desired["is_kubespray"] or KUBESPRAYS in writers):
+        if not (interim_provider(self._present) or self.desired["is_kubespray"] or KUBESPRAYS in writers):
             return name
         is_taken = any(key.name == KUBESPRAYS for key in self._present.keys)
         return f"{name}{_INTERIM}" if is_taken else KUBESPRAYS
@@ -223,7 +223,7 @@ class EncryptionKeys(Kind):
         return _INTERIM in (self.note["new"] if self.note else self._new_name())
 
 
-def _interim(present: Encryption) -> Json | None:
+def interim_provider(present: Encryption) -> Json | None:
     """Return the provider of the interim key, if one writes at present."""
     found = (rule.providers[rule.writer] for rule in present.rules if rule.writer.name.endswith(_INTERIM))
     return next(found, None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from typing import Any, Iterator
 
-from ...config.findings import DRIFT, Finding, finding
+from ...config.findings import DRIFT, INSTALL_TIMER, Finding, finding
 from ...errors import Day2Error
 from ...node import files
 from ...node.host import Host
@@ -35,6 +35,7 @@ _SOURCES = {
     "backup.folder": "day2_timer_backup_dir",
     "backup.recipients": "day2_backup_recipients",
     "backup.keep": "day2_backup_keep",
+    "cluster_name": "day2_cluster_name",
     "etcd_cert_dir": "etcd_cert_dir",
     "host_name": "this host's inventory name",
     "first_etcd": "the group etcd",
@@ -48,7 +49,7 @@ def is_installed(host: Host) -> bool:
 
 
 def findings(options: Options) -> list[Finding]:
-    return [finding(DRIFT, options.host.name, each) for each in _differences(options)]
+    return [finding(DRIFT, options.host.name, each, INSTALL_TIMER) for each in _differences(options)]
 
 
 def changed_sources(stored: Json, wanted: Json) -> list[str]:
@@ -58,6 +59,8 @@ def changed_sources(stored: Json, wanted: Json) -> list[str]:
         paths = [path for path in paths if not path.startswith("inventory_hosts.")]
     if not stored.get("backup"):
         paths = [path for path in paths if path not in ("backup.recipients", "backup.keep")]
+    if not wanted.get("cluster_name"):  # the stored one is then the cluster's own
+        paths.remove("cluster_name")
     return list(dict.fromkeys(_SOURCES[path] for path in paths if _value(stored, path) != _value(wanted, path)))
 
 

@@ -53,6 +53,14 @@ variables:
     day2_compare_hashes:
       - bool
       - Have check compare the hashes of the etcd members' data. Each member then reads the whole database.
+    day2_backup_max_age:
+      - str
+      - The age above which check reports the cluster's newest known backup archive as unhealthy. 0 sets no limit.
+      - {default: 7d}
+  cluster_name:
+    day2_cluster_name:
+      - str
+      - The cluster's name in reports, metrics and an archive's index. By default, kubeadm's clusterName.
   renewal:
     day2_validity:
       - str

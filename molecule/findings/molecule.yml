@@ -1,4 +1,4 @@
 ---
-# What check says in an incident.
+# What check says as a pipeline's gate, and in an incident.
 platforms:
   - name: stacked

@@ -79,6 +79,7 @@ class ActionModule(Action):
             self.evaluator.without_facts,
             self.folders_in_defaults(),
             settings,
+            self.evaluator.warnings,
         )
         # The role's own `always` says nothing about what the caller wants.
         inherited = set(self._task.tags) - {"always"}

@@ -74,9 +74,7 @@ def _differences(options: Options, change: Change, restart_reason: str) -> Itera
         edits = ", ".join(_described(options, edit) for edit in change.edits) or component.source
         message = f"{name} differs from the inventory in {edits}. Run day2.kubeadm.{fix}."
         yield finding(DRIFT, options.host.name, message, fix)
-        return
-    process = component.process() if restart_reason else None
-    if process and (component.drift(process) or component.source in restart_reason):
+    elif component.source and component.source in restart_reason:
         message = f"{name} has the inventory's settings on disk, and has not loaded them. Run day2.kubeadm.reconcile."
         yield finding(DRIFT, options.host.name, message, RECONCILE)
 

@@ -51,6 +51,10 @@ def load(name: str) -> ModuleType:
         from ..module_utils.features.discovery import cluster_info as cluster_info_step
 
         return cluster_info_step
+    if name == "cluster_view":
+        from ..module_utils.features.diagnosis import nodes as cluster_view_step
+
+        return cluster_view_step
     if name == "defrag":
         from ..module_utils.features.etcd import defrag as defrag_step
 
@@ -59,6 +63,10 @@ def load(name: str) -> ModuleType:
         from ..module_utils.features.certificates import copies as etcd_copies_step
 
         return etcd_copies_step
+    if name == "inventory_drift":
+        from ..module_utils import inventory_drift as inventory_drift_step
+
+        return inventory_drift_step
     if name == "key_rotation":
         from ..module_utils.features.key_rotation import steps as key_rotation_step
 

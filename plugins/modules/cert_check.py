@@ -152,6 +152,7 @@ findings:
   description:
     - What is wrong on this host, apart from certificates. The role C(check) adds what differs between hosts.
     - Each has a C(kind), V(unhealthy) or V(drift); its C(hosts); and a C(message) that ends with the next step.
+    - Where a playbook mends it with no decision of yours, C(fix) names that playbook.
   returned: success
   type: list
   elements: dict
@@ -192,6 +193,22 @@ last_backup:
   returned: if the timer is to make archives
   type: int
   version_added: 1.1.0
+cluster_name:
+  description: kubeadm's clusterName, from the controller-manager's flags or else from admin.conf.
+  returned: on a control-plane host whose files tell it
+  type: str
+  version_added: 1.4.0
+endpoint:
+  description: The API's URL in admin.conf.
+  returned: on a control-plane host whose files tell it
+  type: str
+  version_added: 1.4.0
+version:
+  description: The tag of the API server's image.
+  returned: on a control-plane host whose files tell it
+  type: str
+  sample: v1.34.3
+  version_added: 1.4.0
 etcd_files:
   description: Kubespray's etcd certificates on this host, for comparing them with the copies on the first etcd host.
   returned: success

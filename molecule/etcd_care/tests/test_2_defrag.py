@@ -48,4 +48,5 @@ def test_a_cluster_that_is_full_takes_writes_again(cluster):
     assert not host.sh(host.etcdctl("alarm list")) and max(sizes(cluster)) < 10
     cluster.wait_until_healthy()
     cluster.first.kubectl("create configmap after-nospace")
+    assert "NOSPACE" not in cluster.play("check").succeeds().text
     assert cluster.play("defrag").succeeds().changed == {}

@@ -10,7 +10,7 @@ from ..rollout import states
 from . import summary
 from .driver import Driver
 from .outcome import HostError, Outcome
-from .progress import LatestRoll, RoleProgress
+from .progress import LatestRoll, RoleProgress, Verdict
 from .steps import Controller
 
 
@@ -47,7 +47,8 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         controller.state.write(LatestRoll(whole.has_stopped), controller.play)
     to_come = set(variables["ansible_play_hosts"]) - set(role.ended_hosts)
     if driver.operation.is_read_only:
-        closing.lines = summary.after_reading(own) if own.has_failed else []
+        failure = summary.after_reading(own) if own.has_failed else []
+        closing.lines = [*failure, *([] if own.has_stopped else controller.state.read(Verdict, team.role).lines)]
     elif whole.has_failed and (own.has_failed or not to_come):
         left = states.Left()
         if whole.has_turns and not team.check_mode:

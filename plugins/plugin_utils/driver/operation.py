@@ -46,7 +46,7 @@ class Operation:
     tolerates: Tolerate = Tolerate.UNREACHABLE
     # The summary's last line, after a run that has written a file.
     undo: str = ""
-    # Whether it only reads. It then installs no library for good, and has a summary only if it fails.
+    # Whether it only reads. It then installs no library for good, and its summary is its failures and its `Verdict`.
     is_read_only: bool = False
 
     def read_settings(

@@ -17,6 +17,13 @@ class RoleProgress:
 
 
 @dataclass
+class Verdict:
+    """The last lines of a role that only reads. They are about all hosts that it has read so far."""
+
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass
 class LatestRoll:
     """Whether the latest role of a play that can roll has stopped. What it has staged must then not be installed."""
 

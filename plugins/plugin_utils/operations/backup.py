@@ -32,6 +32,7 @@ class Backup(Settings):
     folder: str = derived(_folder)
     recipients: list[str] = variable("day2_backup_recipients", archives.recipients)
     keep: int = variable("day2_backup_keep", archives.keep, 0)
+    cluster_name: str = variable("day2_cluster_name")
 
 
 def steps(run: Run) -> None:
@@ -61,6 +62,7 @@ def steps(run: Run) -> None:
         "step": "assemble",
         "parts": {host: sealed[host]["sealed"] if host in sealed else None for host in others},
         "recipients": settings.recipients,
+        "cluster_name": settings.cluster_name,
         "timeout": restart[maker].timeout,
     }
     work = functools.partial(_assemble, options, settings)
@@ -86,6 +88,10 @@ def _assemble(options: Json, settings: Backup, link: Link) -> Json:
     link.say([f"{link.host} {said}."])
     if made["key_error"]:
         raise Day2Error(archive.unreadable_text(path, link.host, made["key_error"]), changed=True)
+    if not link.check_mode:
+        noted = link.call(Call("backup", {"step": "arrived", "archive_name": name}))
+        if has_failed(noted):
+            link.warn(f"{link.host} has no note of this archive for day2.kubeadm.check: {noted.get('msg')}")
     for lack in made["lacks"]:
         link.warn(f"The archive lacks {lack}. It displaces no archive that has that.")
     return {"changed": True, "printed": True, "msg": said}

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import functools
 
+from ...module_utils.config.findings import DRIFT, finding
+from ...module_utils.records import Json
+from .. import unnamed_settings
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
-from ..driver.steps import Call
-from ..phases import timer
-from ..report.gathering import HostResult, publish
+from ..driver.steps import Call, Controller, Reports, has_failed
+from ..host_facts import HostFacts
+from ..phases import cluster_view, drift
+from ..report.entries import HostResult
+from ..report.gathering import Batch, has_read_control_plane, publish
 from ..settings.certificates import Due
+from ..settings.expected import Expected
 from ..settings.host import HostSettings
 from ..settings.report import Report
 from ..settings.timer import ExpectedTimer
@@ -18,25 +24,57 @@ from ..settings.timer import ExpectedTimer
 def steps(run: Run) -> None:
     if not run.hosts:
         return
-    due, report = run.settings(Due), run.settings(Report)
-    calls = {
-        host: Call(
-            "cert_check", {**due[host].options("renew_before", "sans"), **report[host].options("compare_hashes")}
-        )
-        for host in run.hosts
-    }
+    due, report, expected = run.settings(Due), run.settings(Report), run.settings(Expected)
+    calls = {host: Call("cert_check", _options(due[host], report[host])) for host in run.hosts}
     # A host that cannot be read is reported as unknown, and fails after the report.
     answers = run.attempt("Read the certificates and processes", calls)
 
     timers, hosts = run.settings(ExpectedTimer), run.settings(HostSettings)
-    with_timer = (host for host, answer in answers.items() if answer.get("has_timer"))
-    work = {host: functools.partial(timer.compare, timers[host], hosts[host]) for host in with_timer}
-    drift = run.attempt("Compare the timer with what would be installed now", work)
+    work = {
+        host: functools.partial(drift.compare, expected[host], timers[host], hosts[host], _essentials(answer))
+        for host, answer in answers.items()
+        if drift.is_needed(expected[host], answer)
+    }
+    compared = run.attempt("Compare the settings and the timer with the inventory", work)
 
-    results = {host: HostResult(answer, drift.get(host, {}).get("findings", [])) for host, answer in answers.items()}
+    results = run.once(_results, answers, compared, expected)
+    results.update({host: HostResult({"failed": True, "msg": e.message}) for host, e in run.outcome.errors.items()})
     first = run.hosts[0]
-    failures = run.once(publish, run.role, results, report[first], due[first].kubelet_serving)
-    run.fail(failures, Tolerate.ANYTHING)
+    batch = Batch(results, report[first], due[first].kubelet_serving, _borrowed_view(run, answers))
+    run.fail(run.once(publish, run.role, batch), Tolerate.ANYTHING)
 
 
-OPERATION = Operation(steps, (Due, Report, ExpectedTimer), tolerates=Tolerate.ANYTHING, is_read_only=True)
+def _options(due: Due, report: Report) -> Json:
+    private = {"controller": {"wants_uid": True}} if report.backup_folder else {}
+    return {**due.options("renew_before", "sans"), **report.options("compare_hashes"), **private}
+
+
+def _essentials(answer: Json) -> Json:
+    """Return what the comparison needs of a result of cert_check. Every fork loads every host's work."""
+    return {key: answer.get(key) for key in ("has_timer", "shutdown_lacks")}
+
+
+def _results(
+    controller: Controller, answers: Reports, compared: Reports, expected: dict[str, Expected]
+) -> dict[str, HostResult]:
+    results = {}
+    for host, answer in answers.items():
+        own = compared.get(host, {})
+        errors = list(expected[host].errors)
+        if has_failed(own):
+            errors.append(str(own.get("msg")))
+        unnamed = unnamed_settings.messages(controller.state.read(HostFacts, host), expected[host].settings)
+        findings = [finding(DRIFT, host, text) for text in (*map(drift.uncompared, errors), *unnamed)]
+        results[host] = HostResult(answer, [*own.get("findings", []), *findings], own.get("notes", []))
+    return results
+
+
+def _borrowed_view(run: Run, answers: Reports) -> Json:
+    """Without a control-plane host, as under --limit, ask one for the cluster's name and for these hosts' nodes."""
+    control_plane, read = run.inventory.control_plane, [host for host, each in answers.items() if not has_failed(each)]
+    if not control_plane or not read or set(control_plane) & set(answers) or run.once(has_read_control_plane, run.role):
+        return {}
+    return cluster_view.ask(run, read[0], with_nodes=True)
+
+
+OPERATION = Operation(steps, (Due, Report, Expected, ExpectedTimer), tolerates=Tolerate.ANYTHING, is_read_only=True)

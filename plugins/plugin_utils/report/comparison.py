@@ -13,7 +13,7 @@ from .folding import grouped
 from .words import some
 
 # What cert_check's `to_compare` must look like for a ComparedHost to be made of it.
-SHAPE = {"files": {"*": str}, "flags": {"*": {"*": [str]}}, "down": [str], "nodes?": [str]}
+SHAPE = {"files": {"*": str}, "flags": {"*": {"*": [str]}}, "down": [str]}
 _FLAGS_NAMED = 5
 
 
@@ -26,6 +26,8 @@ class ComparedHost:
 
     trusted: bool
     node_name: str = ""
+    # Whether it has no joined kubelet, no static pod and no etcd.
+    is_blank: bool = False
     files: Mapping[str, str] = field(default_factory=dict)
     flags: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     down: Sequence[str] = ()
@@ -47,12 +49,30 @@ def compare(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> list[Fin
     """Return the findings that no single host can make alone."""
     trusted = {name: each for name, each in hosts.items() if each.trusted}
     return [
+        *_blank_hosts(hosts, inventory),
         *_etcd_findings(trusted, inventory),
         *_missing_manifests(trusted, inventory),
         *_file_drift(hosts),
         *_flag_drift(trusted),
         *_unlisted_nodes(hosts, trusted, inventory),
     ]
+
+
+def _blank_hosts(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> Iterator[Finding]:
+    for name, host in hosts.items():
+        if not host.is_blank:
+            continue
+        traces = [
+            *(["remove any etcd member of it with `etcdctl member remove`"] if name in inventory.members else []),
+            *(["delete any Node of it"] if name in inventory.nodes else []),
+        ]
+        join = "`kubeadm join --control-plane`" if name in inventory.control_plane else "`kubeadm join`"
+        how = f"{join} or Kubespray" if name in inventory.nodes else "the tool that installed etcd"
+        message = (
+            "This host is blank: it has no joined kubelet, no static pod and no etcd. Take it out of the inventory, or"
+            f" else {', '.join([*traces, f'and add it with {how}'])}."
+        )
+        yield _finding(UNHEALTHY, [name], message)
 
 
 def _file_drift(hosts: Mapping[str, ComparedHost]) -> Iterator[Finding]:
@@ -89,7 +109,7 @@ def _flag_drift(hosts: Mapping[str, ComparedHost]) -> Iterator[Finding]:
 
 def _missing_manifests(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> Iterator[Finding]:
     """Find the control-plane hosts that lack a static pod which others have."""
-    reporting = [name for name in inventory.control_plane if name in hosts]
+    reporting = [name for name in inventory.control_plane if name in hosts and not hosts[name].is_blank]
     for component in STATIC_PODS[1:]:
         lacking = [
             name for name in reporting if component not in hosts[name].flags and component not in hosts[name].down
@@ -117,14 +137,19 @@ def _etcd_findings(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> I
         failing = {member["name"]: (name, member) for name, member in reversed(listed) if member["trouble"]}
         for reporter, member in failing.values():
             host = host_of.get(member["name"], reporter)
-            if member["name"] not in host_of or host not in hosts or cluster not in hosts[host].down:
-                yield _finding(
-                    UNHEALTHY,
-                    [host],
-                    f"The {cluster} member {member['name']} is lost to {reporter}: {member['trouble']}. Bring it back,"
-                    " if need be with day2.kubeadm.replace_member. If it is gone for good, remove it with `etcdctl"
-                    " member remove`.",
-                )
+            own = hosts.get(host) if member["name"] in host_of else None
+            # Such a host has a finding of its own.
+            if own and (own.is_blank or cluster in own.down):
+                continue
+            advice = "Bring it back, if need be with day2.kubeadm.replace_member"
+            if own and cluster not in own.flags:
+                advice = "Its host has no manifest or unit for it, so put that back"
+            yield _finding(
+                UNHEALTHY,
+                [host],
+                f"The {cluster} member {member['name']} is lost to {reporter}: {member['trouble']}. {advice}. If it is"
+                " gone for good, remove it with `etcdctl member remove`.",
+            )
 
 
 def _split(

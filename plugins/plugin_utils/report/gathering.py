@@ -1,36 +1,32 @@
-"""Gather all hosts' results into the table, the report files, and each host's verdict."""
+"""Gather all hosts' results into the table, the report files, the verdict, and each host's failure."""
 
 from __future__ import annotations
 
-import functools
 import os
 from dataclasses import dataclass, field
-from typing import Iterator, Mapping
+from typing import Mapping, Sequence
 
 from ...module_utils.config.durations import utc_now
-from ...module_utils.config.findings import DRIFT, finding
-from ...module_utils.config.secrets import rewritten
-from ...module_utils.errors import Day2Error
 from ...module_utils.node import files
-from ...module_utils.pki.copies import supersedes
-from ...module_utils.records import Json, fits, record
-from .. import addresses
+from ...module_utils.records import Json
+from ..driver.progress import Verdict
 from ..driver.steps import Controller
-from ..host_facts import HostFacts
-from ..redactor import without_sealed
-from ..rollout.pending import ETCD_FILES
 from ..settings.report import Report
-from .comparison import SHAPE, ComparedHost, Inventory, compare
+from .entries import HostResult, entries
 from .files import render
-from .inputs import as_hosts
 from .table import table
+from .verdict import verdict
 
 
 @dataclass(frozen=True)
-class HostResult:
-    # The result of cert_check, and how the host's timer differs from the inventory.
-    checked: Json
-    timer_findings: list[Json]
+class Batch:
+    """The hosts that have run the role together."""
+
+    results: Mapping[str, HostResult]
+    settings: Report
+    kubelet_serving: bool
+    # What a control-plane host outside the batch has said of the cluster, if one was asked.
+    view: Json = field(default_factory=dict)
 
 
 @dataclass
@@ -38,89 +34,47 @@ class _Results:
     """Those of all batches so far."""
 
     by_host: dict[str, HostResult] = field(default_factory=dict)
+    view: Json = field(default_factory=dict)
+    failed: list[str] = field(default_factory=list)
 
 
-def publish(
-    controller: Controller, role: str, own: Mapping[str, HostResult], settings: Report, kubelet_serving: bool
-) -> dict[str, str]:
+def has_read_control_plane(controller: Controller, role: str) -> bool:
+    return not controller.state.read(_Results, role).by_host.keys().isdisjoint(controller.inventory.control_plane)
+
+
+def publish(controller: Controller, role: str, batch: Batch) -> dict[str, str]:
     """Print the table and write the files, for these hosts and those before. Return why each of these fails."""
+    settings, now = batch.settings, utc_now()
     with controller.state.held(_Results, role) as known:
-        known.by_host.update(own)
-        results = {host: each.checked for host, each in known.by_host.items()}
-        hosts = {host: _entry(host, each) for host, each in known.by_host.items()}
-        for host, note in _stale_master_copies(results, controller.inventory.first_etcd):
-            hosts[host].setdefault("notes", []).append(note)
-        _judge_shutdown(controller.inventory.control_plane, results, hosts, settings.wants_graceful_shutdown)
-        _add_differences(controller, results, hosts)
+        known.by_host.update(batch.results)
+        known.view = batch.view or known.view
+        hosts = entries(controller, known.by_host, known.view, settings, now)
         if settings.folder and not controller.check_mode:
-            for name, text in render(hosts, utc_now()).items():
+            for name, text in render(hosts, now).items():
                 files.place(files.write_to(os.path.join(settings.folder, name), text.encode(), 0o644))
         controller.say(table(hosts))
-    failures = {host: _failure(hosts[host], settings.fail_on, kubelet_serving) for host in own}
-    return {host: text for host, text in failures.items() if text}
+        failures = _new_failures(hosts, batch, known.failed)
+        unchecked = len(set(controller.inventory.cluster) - set(hosts))
+        controller.state.write(Verdict([verdict(hosts, unchecked, bool(known.failed))]), role)
+    return failures
 
 
-def _entry(name: str, result: HostResult) -> Json:
-    """Return a host's entry in the report. One host's answer, however odd, must not cost the others theirs."""
-    checked = result.checked
-    if isinstance(checked.get("findings"), list):
-        checked = {**checked, "findings": [*checked["findings"], *result.timer_findings]}
-    try:
-        entry = dict(as_hosts({name: rewritten(checked, {}, without_sealed)})[name])
-    except Day2Error as error:
-        return {"unknown": str(error)}
-    if "findings" in entry:
-        entry["findings"] = [finding(each["kind"], name, each["message"]) for each in entry["findings"]]
-    return entry
+def _new_failures(hosts: Json, batch: Batch, failed: list[str]) -> dict[str, str]:
+    """Return why hosts of the batch fail, and add them to `failed`.
+
+    A finding may concern a host whose own batch has passed. The first host of this batch then fails in its place.
+    """
+    found = {host: _failure(hosts[host], batch.settings.fail_on, batch.kubelet_serving) for host in hosts}
+    new = [host for host, text in found.items() if text and host not in failed]
+    failed += new
+    failures: dict[str, list[str]] = {}
+    for host in new:
+        carrier, about = (host, "") if host in batch.results else (next(iter(batch.results)), f"On {host}: ")
+        failures.setdefault(carrier, []).append(about + found[host])
+    return {host: " ".join(texts) for host, texts in failures.items()}
 
 
-def _stale_master_copies(results: Json, master: str) -> Iterator[tuple[str, str]]:
-    well_formed = {
-        host: each["etcd_files"] for host, each in results.items() if fits(each.get("etcd_files"), ETCD_FILES)
-    }
-    held = well_formed.get(master, {}).get("held", {})
-    for host, found in well_formed.items():
-        stale = [name for name, each in found.get("own", {}).items() if name in held and supersedes(each, held[name])]
-        if stale and host != master:
-            text = (
-                f"{master} has another master copy of {', '.join(stale)}, which Kubespray's next run would put here."
-                " Run day2.kubeadm.renew before it."
-            )
-            yield host, text
-
-
-def _judge_shutdown(control_plane: list[str], results: Json, hosts: Json, is_wanted: bool) -> None:
-    """Name each API server that cannot drain. If it is the only one, there is no other to take its requests."""
-    for host in control_plane:
-        lacks = results[host].get("shutdown_lacks") if "certificates" in hosts.get(host, {}) else None
-        if not lacks or not fits(lacks, [str]):
-            continue
-        if is_wanted:
-            text = f"kube-apiserver lacks {', '.join(lacks)} for day2_graceful_shutdown. Run day2.kubeadm.reconcile."
-            hosts[host].setdefault("findings", []).append(finding(DRIFT, host, text))
-        elif len(control_plane) > 1:
-            text = "kube-apiserver cannot drain, so its restart loses requests. Set day2_graceful_shutdown."
-            hosts[host].setdefault("notes", []).append(text)
-
-
-def _add_differences(controller: Controller, results: Json, hosts: Json) -> None:
-    """Add a finding wherever hosts differ from each other, or the cluster from the inventory."""
-    known, compared = controller.inventory, {}
-    for name, result in results.items():
-        if "unknown" not in hosts[name] and fits(result.get("to_compare"), SHAPE):
-            own = {
-                "trusted": name in known.etcd_and_control_plane,
-                "node_name": controller.state.read(HostFacts, name).node_name,
-            }
-            compared[name] = record(ComparedHost, {**result["to_compare"], "etcd": hosts[name].get("etcd"), **own})
-    names_of = functools.partial(addresses.names_by_host, controller)
-    for each in compare(compared, Inventory(known.control_plane, known.etcd_members, known.nodes, names_of)):
-        # A host that was left out of this run is named in the message, and another must carry it.
-        for host in [host for host in each["hosts"] if host in hosts] or list(hosts)[:1]:
-            hosts[host].setdefault("findings", []).append({**each, "hosts": [host]})
-
-
-def _failure(found: Json, fail_on: list[str], kubelet_serving: bool) -> str:
+def _failure(found: Json, fail_on: Sequence[str], kubelet_serving: bool) -> str:
     if "unknown" in found:
         return f"Its state is unknown: {found['unknown']}"
     bad = [

@@ -9,6 +9,7 @@ from ...module_utils.config.metrics import expiry
 from ...module_utils.config.secrets import rewritten
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import fits
+from .findings import IDENTITY
 from .statuses import STATUSES, UNKNOWN, Entry, Hosts
 
 _ACCEPTED = "Give cert_check's results, a map of host names to them, or a list of certificates."
@@ -25,12 +26,17 @@ _SHAPES: dict[str, tuple[type, str]] = {
     "keys": (list, "a list"),
     "key_rotations": (Mapping, "a map"),
     "last_backup": (int, "a number"),
+    "newest_backup": (Mapping, "a map"),
+    "nodes": (Mapping, "a map"),
+    **dict.fromkeys(IDENTITY, (str, "text")),
 }
 _MEMBER = {"name": str, "addresses": [str], "trouble": str}
 _VIEW = {"members": [_MEMBER], "member": str, "cluster_id": str, "leader": str}
 _SIZES = (dict.fromkeys(("db_size_bytes", "quota_bytes"), kind) for kind in (int, type(None)))
 _DIAGNOSIS = {
-    "findings?": [{"kind": frozenset(KINDS), "message": str}],
+    "findings?": [{"kind": frozenset(KINDS), "message": str, "fix?": str, "topic?": str}],
+    "nodes?": {"*": int},
+    "newest_backup?": {"created?": str, "age_seconds?": int, "where?": str},
     "keys?": [{"kind": str, "name": str, "used_for": [str], "since": str}],
     "key_rotations?": {"*": str},
     "etcd?": {"*": tuple({**_VIEW, **sizes} for sizes in _SIZES)},
@@ -82,7 +88,7 @@ def _results(given: Any, what: str) -> dict[str, Any]:
         raise Day2Error(f"a restart, note or rotation in {what} is not text. {_ACCEPTED}")
     diagnosis = {key: results[key] for key in results if f"{key}?" in _DIAGNOSIS}
     if not fits(rewritten(diagnosis, {}), _DIAGNOSIS):
-        raise Day2Error(f"findings, etcd or keys in {what} is not as cert_check gives it. {_ACCEPTED}")
+        raise Day2Error(f"findings, etcd, nodes, backups or keys in {what} is not as cert_check gives it. {_ACCEPTED}")
     for key in results.get("keys", []):
         _check_certificate({"status": "ok", "expires": key["since"]}, f"a key in {what}")
     for number, certificate in enumerate(results.get("certificates", []), 1):

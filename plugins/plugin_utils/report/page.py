@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import Mapping, NamedTuple, Sequence
@@ -9,7 +10,7 @@ from typing import Mapping, NamedTuple, Sequence
 from ...module_utils.config.durations import span
 from ...module_utils.config.findings import KINDS
 from . import timeline
-from .findings import findings, of_host, overview
+from .findings import cluster_of, findings, of_host, overview
 from .fixes import Fix, plan
 from .folding import grouped
 from .markup import Markup, tag
@@ -31,7 +32,6 @@ _HEAD = Markup("""
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Cluster certificates</title>
 """)
 _COLUMNS = ("Certificate", "Status", "Reason", "File", "Subject", "Key and signature", "SHA-256")
 # The rest of a longer list is collapsed.
@@ -62,20 +62,28 @@ class _Host(NamedTuple):
 def page(hosts: Hosts, now: datetime) -> str:
     found = sorted(certificate_statuses(hosts), key=lambda each: each.status == "ok")
     steps = [_step(fix, problems) for fix, problems in plan(hosts, found).items()]
+    cluster, state = cluster_of(hosts), [tag("p", line, class_="quiet") for line in overview(hosts)]
+    title = f"Cluster {cluster['cluster_name']}" if "cluster_name" in cluster else "Cluster report"
+    about = [
+        cluster.get("endpoint", ""),
+        f"Kubernetes {cluster['version']}" if "version" in cluster else "",
+        f"{counted(len(hosts), 'host')}, checked on {now:%Y-%m-%d at %H:%M} UTC",
+    ]
     body = tag(
         "body",
-        tag("h1", "Cluster certificates"),
-        tag("p", f"{counted(len(hosts), 'host')}, checked on {now:%Y-%m-%d at %H:%M} UTC", class_="quiet"),
+        tag("h1", title),
+        tag("p", ", ".join(filter(None, about)), class_="quiet"),
         _totals(hosts, found),
-        *(tag("p", line, class_="quiet") for line in overview(hosts)),
         *_findings(hosts),
         tag("h2", "To do"),
         tag("ol", *steps) if steps else tag("p", "Nothing is due." if found else "No certificates were found."),
+        *([tag("h2", "Overview"), *state] if state else []),
         tag("h2", "Expiry by host"),
         *_host_rows(_by_urgency(hosts, found), now),
     )
     style = Markup(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
-    return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD, tag('style', style)), body, lang='en')}\n"
+    head = tag("head", _HEAD, tag("title", title), tag("style", style))
+    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
 
 
 def _by_urgency(hosts: Hosts, found: Sequence[CertificateStatus]) -> list[_Host]:
@@ -84,7 +92,9 @@ def _by_urgency(hosts: Hosts, found: Sequence[CertificateStatus]) -> list[_Host]
 
 
 def _totals(hosts: Hosts, found: Sequence[CertificateStatus]) -> Markup:
-    badges = [
+    kinds = Counter(each["kind"] for each in findings(hosts))
+    badges = [_badge(kind, counted(number, f"{kind} finding")) for kind, number in kinds.items()]
+    badges += [
         _badge(status, counted(number, "unknown host") if status == UNKNOWN else f"{number:,} {status}")
         for status, number in count_by_status(found).items()
     ]

@@ -31,6 +31,7 @@ _COLUMNS = (
     "signature_algorithm",
     "serial",
     "fingerprint_sha256",
+    "cluster_name",
 )
 # These are marked whatever they start with, so that a column has one form.
 _HEXADECIMAL = ("serial", "fingerprint_sha256")
@@ -44,7 +45,7 @@ def sheet(hosts: Hosts) -> str:
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
     for each in certificate_statuses(hosts):
-        row = {**each.entry, "host": each.host}
+        row = {**each.entry, "host": each.host, "cluster_name": hosts[each.host].get("cluster_name")}
         writer.writerow(_cell(column, row.get(column)) for column in _COLUMNS)
     return text.getvalue()
 

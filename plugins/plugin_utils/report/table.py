@@ -6,7 +6,7 @@ import re
 import textwrap
 from typing import Callable, Sequence
 
-from .findings import findings, overview
+from .findings import cluster_of, findings, overview
 from .fixes import plan
 from .folding import HostText, common_text, group_similar, grouped
 from .statuses import (
@@ -39,8 +39,7 @@ def table(hosts: Hosts) -> list[str]:
     """Return the short report: each problem once with its hosts, then a row for each kind of healthy certificate."""
     found = certificate_statuses(hosts)
     return _joined(
-        [_summary(hosts, found), *map(printable, overview(hosts))],
-        _findings(hosts),
+        *_opening(hosts, found),
         _problems([each for each in found if each.status != "ok"]),
         *_remarks(hosts, _folded_remarks),
         _healthy([each for each in found if each.status == "ok"]),
@@ -52,8 +51,7 @@ def full_table(hosts: Hosts) -> list[str]:
     """Return the long report: a row for each certificate, and every host by name."""
     found = certificate_statuses(hosts)
     return _joined(
-        [_summary(hosts, found), *map(printable, overview(hosts))],
-        _findings(hosts),
+        *_opening(hosts, found),
         _grid([[each] for each in found]),
         *_remarks(hosts, _full_remarks),
         _to_do(hosts, found),
@@ -64,12 +62,21 @@ def _joined(*sections: list[str]) -> list[str]:
     return [line for section in sections if section for line in ("", *section)][1:]
 
 
+def _opening(hosts: Hosts, found: Sequence[CertificateStatus]) -> list[list[str]]:
+    """Return the first sections: the counts, then any findings, then the overview."""
+    first, problems, others = _summary(hosts, found), _findings(hosts), list(map(printable, overview(hosts)))
+    return [[first], problems, others] if problems else [[first, *others]]
+
+
 def _summary(hosts: Hosts, found: Sequence[CertificateStatus]) -> str:
     counts = count_by_status(found)
     unknown = counts.pop(UNKNOWN, 0)
     statuses = ", ".join(f"{number:,} {status}" for status, number in counts.items())
+    name, has_findings = cluster_of(hosts).get("cluster_name"), any("findings" in each for each in hosts.values())
     return (
-        counted(len(hosts), "host")
+        (f"Cluster {printable(name)}: " if name else "")
+        + (f"{counted(len(findings(hosts)), 'finding')}, " if has_findings else "")
+        + counted(len(hosts), "host")
         + (f" ({unknown:,} unknown), " if unknown else ", ")
         + counted(sum(counts.values()), "certificate")
         + (f": {statuses}" if statuses else "")

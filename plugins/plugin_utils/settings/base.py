@@ -39,6 +39,8 @@ class Source:
     folders: dict[str, str] = field(default_factory=dict)
     # The settings that have been read before the present ones.
     earlier: dict[type, Settings] = field(default_factory=dict)
+    # Grows by a warning for each variable, or entry of one, that is left out since it cannot be evaluated.
+    skipped: list[str] = field(default_factory=list)
 
     @property
     def is_trusted(self) -> bool:

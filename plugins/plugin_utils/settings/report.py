@@ -25,4 +25,8 @@ class Report(Settings):
     folder: str = variable("day2_report_dir", Variables.local_path)
     fail_on: list[str] = variable("day2_fail_on", _fail_on)
     compare_hashes: bool = variable("day2_compare_hashes", Variables.flag)
+    cluster_name: str = variable("day2_cluster_name")
+    backup_folder: str = variable("day2_backup_dir", Variables.local_path)
+    # None, like zero, sets no limit.
+    backup_max_age: str | None = variable("day2_backup_max_age", Variables.duration)
     wants_graceful_shutdown: bool = derived(lambda source: bool(source.wanted.graceful(APISERVER)))

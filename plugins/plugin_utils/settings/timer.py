@@ -33,6 +33,7 @@ class Timer(Settings):
             **restart.options(*_RESTART_OPTIONS),
             "turn_pause": f"{pause_seconds(source)}s",
             "textfile": variables.text("day2_timer_textfile"),
+            "cluster_name": variables.text("day2_cluster_name"),
             "backup": _backup(source) if source.is_trusted else {},
             "api_servers": restart.api_servers,
             "first_etcd": source.inventory.first_etcd,
@@ -44,6 +45,12 @@ class Timer(Settings):
             "take_over": variables.flag("day2_timer_take_over"),
         }
         return cls(schedule, settings)
+
+    @property
+    def lacks_cluster_name(self) -> bool:
+        """Whether it writes metrics or archives, and the inventory gives no name for those."""
+        writes = self.schedule["state"] == "present" and (self.settings["textfile"] or self.settings["backup"])
+        return bool(writes) and not self.settings["cluster_name"]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 ---
 summary: Make one encrypted archive of etcd's data and the cluster's keys
-takes: [host, backup, archives, waits]
+takes: [host, backup, archives, waits, cluster_name]
 changes: >-
   The role writes an archive on the controller, and installs the program age on the host that assembles the archive.
 restarts: Nothing.

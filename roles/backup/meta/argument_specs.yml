@@ -59,3 +59,6 @@ argument_specs:
           listed by name.
         type: list
         elements: str
+      day2_cluster_name:
+        description: The cluster's name in reports, metrics and an archive's index. By default, kubeadm's clusterName.
+        type: str

@@ -1,6 +1,6 @@
 ---
-summary: Report the state of every certificate, pending restarts, health problems and differences between hosts
-takes: [host, due, report]
+summary: Report certificates, pending restarts, health problems, the last backup, and differences from the inventory
+takes: [host, due, report, cluster_name]
 changes: Nothing on any host. The role prints a table, and writes the report files on the controller.
 restarts: Nothing.
 undo: There is nothing to undo.

@@ -2,8 +2,8 @@
 # Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 argument_specs:
   main:
-    short_description: Report the state of every certificate, pending restarts, health problems and differences
-      between hosts
+    short_description: Report certificates, pending restarts, health problems, the last backup, and differences
+      from the inventory
     description:
       - Nothing on any host. The role prints a table, and writes the report files on the controller.
     options:
@@ -64,3 +64,11 @@ argument_specs:
       day2_compare_hashes:
         description: Have check compare the hashes of the etcd members' data. Each member then reads the whole database.
         type: bool
+      day2_backup_max_age:
+        description: The age above which check reports the cluster's newest known backup archive as unhealthy. 0
+          sets no limit.
+        type: str
+        default: 7d
+      day2_cluster_name:
+        description: The cluster's name in reports, metrics and an archive's index. By default, kubeadm's clusterName.
+        type: str

@@ -2,8 +2,8 @@
 # Written by `make docs` from roles/*/meta/about.yml, tools/interface.yml and the modules. Edit those.
 galaxy_info:
   author: The day2.kubeadm contributors
-  description: Report the state of every certificate, pending restarts, health problems and differences between
-    hosts
+  description: Report certificates, pending restarts, health problems, the last backup, and differences from the
+    inventory
   license: GPL-3.0-or-later
   min_ansible_version: '2.16'
 allow_duplicates: true

@@ -9,6 +9,7 @@ day2_fail_on:
   - expired
   - invalid
   - missing
+day2_backup_max_age: 7d
 day2_force_renew: false
 day2_rotate_keys: false
 day2_required_flags: true

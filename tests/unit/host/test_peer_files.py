@@ -57,8 +57,8 @@ def test_they_come_from_a_peer_with_the_files_that_they_name(hosts, is_empty):
     if is_empty:
         (fresh.pki / "outer.yaml").touch()
     host = Host(str(fresh.root), state_dir=str(fresh.state))
-    (finding,) = components.next_start_errors(host, components.lacking_files(host, down=[API]))
-    assert "outer.yaml: missing or empty" in finding and "day2.kubeadm.reconcile" in finding
+    (finding,) = components.next_start_findings(host, components.lacking_files(host, down=[API]))
+    assert "outer.yaml: missing or empty" in finding["message"] and "day2.kubeadm.reconcile" in finding["message"]
     assert fresh.call(renewal, True)["components"][API]["is_amiss"]
 
     before = fresh.contents()

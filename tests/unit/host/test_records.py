@@ -240,7 +240,8 @@ def test_what_the_last_release_recorded_comes_back_after_a_restore(cluster):
 def test_check_names_an_encryption_flag_that_is_not_recorded_and_a_record_that_cannot_be_read(cluster):
     def findings():
         folder = cluster.hosts[0]
-        return " ".join(recorded.differences(Host(str(folder.root), state_dir=str(folder.state)), cluster))
+        found = recorded.differences(Host(str(folder.root), state_dir=str(folder.state)), cluster)
+        return " ".join(each["message"] for each in found)
 
     cluster.encrypt()
     assert f"--{FLAG} is not recorded" in findings()

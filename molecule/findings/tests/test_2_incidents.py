@@ -4,24 +4,7 @@ import json
 
 import pytest
 from cluster.hosts import MANIFESTS, PKI, eventually
-
-
-@pytest.fixture
-def check(cluster, tmp_path):
-    def run(*arguments, **variables):
-        with cluster.unchanged_files():
-            done = cluster.play("check", *arguments, day2_report_dir=str(tmp_path), **variables).wait()
-        done.findings = json.loads((tmp_path / "report.json").read_text())["findings"]
-        return done
-
-    return run
-
-
-def about(run, *words):
-    """The kind and the hosts of the one finding that has all these words."""
-    found = [each for each in run.findings if all(word in each["message"] for word in words)]
-    assert len(found) == 1, run.findings
-    return found[0]["kind"], found[0]["hosts"]
+from cluster.reports import about
 
 
 def with_flag(cluster, host, pod, flag):
@@ -49,8 +32,12 @@ def test_what_differs_between_hosts(cluster, check, tmp_path):
         assert about(run, "ca.crt differs") == ("drift", ["cp2"])
         assert about(run, "--cluster-signing-cert-file", "next start") == ("unhealthy", ["cp2"])
         assert about(run, "nodes that the inventory lacks: stray.")[0] == "drift"
-        assert len(run.findings) == 4
-        assert 'day2_findings{host="cp3",kind="drift"} 1' in (tmp_path / "report.prom").read_text()
+        assert about(run, "node stray is NotReady")[0] == "unhealthy"
+        assert len(run.findings) == 5
+        assert (
+            'day2_findings{host="cp3",kind="drift",cluster_name="kubernetes"} 1'
+            in (tmp_path / "report.prom").read_text()
+        )
         assert "sa.key differs" in (tmp_path / "report.html").read_text() and "sa.key differs" in run.text
         run = check(day2_fail_on=["unhealthy"]).fails("holds 2 certificates")
         assert "fatal: [cp2]" in run.text and "fatal: [cp3]" not in run.text
@@ -97,6 +84,26 @@ def test_a_member_that_has_lost_its_data(cluster, check):
     assert about(check("--limit", "cp1"), "etcd member cp3 is lost to cp1")[0] == "unhealthy"
     run = cluster.play("recover").fails("on cp3", "Its log says: panic: tocommit")
     assert "kube-apiserver on cp3 did not come up" not in run.text
+
+
+def test_a_blank_control_plane_host(cluster, check, tmp_path):
+    host = cluster.control_plane[-1]
+    host.sh(
+        "systemctl stop kubelet; ctr -n k8s.io tasks list -q | xargs -rn1 ctr -n k8s.io tasks kill -s KILL || true;"
+        " mv /etc/kubernetes /root/kubernetes; mv /var/lib/kubelet/pki /root/kubelet-pki;"
+        " mv /var/lib/kubelet/kubeadm-flags.env /root"
+    )
+    try:
+        run = check().succeeds().says("etcd: 3 members, 1 down (cp3)", "Attention: cluster kubernetes has 1 finding")
+    finally:
+        host.sh(
+            "mv -T /root/kubernetes /etc/kubernetes; mv /root/kubelet-pki /var/lib/kubelet/pki;"
+            " mv /root/kubeadm-flags.env /var/lib/kubelet"
+        )
+    assert about(run, "is blank", "etcdctl member remove", "kubeadm join --control-plane") == ("unhealthy", ["cp3"])
+    page = (tmp_path / "report.html").read_text()
+    assert "replace_member" not in run.text + page and "Nothing is due" not in page
+    assert page.index("is blank") < page.index("To do") < page.index("This host is blank", page.index("To do"))
 
 
 @pytest.mark.slow

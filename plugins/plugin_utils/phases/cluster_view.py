@@ -1,0 +1,24 @@
+"""Ask a control-plane host, which need not be in the play, for the cluster's name and nodes."""
+
+from __future__ import annotations
+
+from ...module_utils.records import Json
+from ..driver.run import Run
+from ..driver.steps import Call, Question, Reports, Work
+
+
+def ask(run: Run, asker: str, with_nodes: bool = False) -> Json:
+    """Return the first full answer, or else the last. Its `reason` says why it has no nodes."""
+    question = Question(run.inventory.control_plane, _until_nodes if with_nodes else _until_name)
+    report = run.ask("Ask a control-plane host about the cluster", {asker: question})[asker]
+    answers: list[Json] = list(report.get("answers", {}).values())
+    return answers[-1] if answers else {"reason": str(report.get("msg", "no control-plane host has answered"))}
+
+
+def _until_name(answers: Reports) -> Work | None:
+    return None if any("cluster_name" in each for each in answers.values()) else Call("cluster_view")
+
+
+def _until_nodes(answers: Reports) -> Work | None:
+    is_known = any("node_states" in each for each in answers.values())
+    return None if is_known else Call("cluster_view", {"with_nodes": True})

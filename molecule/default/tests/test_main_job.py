@@ -29,5 +29,6 @@ def test_a_renewal_and_a_flag_survive_a_reboot(cluster, figure):
         assert host.served(6443) == host.x509(f"{PKI}/apiserver.crt", "-serial")
         assert "etcd_server_has_leader 1" in host.sh("curl -sf http://127.0.0.1:2391/metrics")
     cluster.assert_leases_are_renewed()
-    cluster.play("check", day2_fail_on=["due", "expired", "invalid", "missing", "unhealthy", "drift"]).succeeds()
+    anything = ["due", "expired", "invalid", "missing", "unhealthy", "drift"]
+    cluster.play("check", day2_fail_on=anything, **flags).succeeds()
     cluster.assert_nothing_to_do("reconcile", **flags)

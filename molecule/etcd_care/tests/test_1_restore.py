@@ -182,7 +182,7 @@ def test_the_timer_makes_archives_of_what_its_host_has(cluster, safe, tmp_path):
         host.sh("systemctl start day2-renew; sleep 1; systemctl start day2-renew")
         (name,) = host.sh("ls -A /var/backups/day2").split()
         made = host.sh(f"stat -c %Y /var/backups/day2/{name}")
-        assert f'day2_backup_timestamp_seconds{{host="{host}",cluster_name="{name}"}} {made}' in host.read(
+        assert f'day2_backup_timestamp_seconds{{host="{host}",cluster_name="kubernetes"}} {made}' in host.read(
             "/root/day2.prom"
         )
         (tmp_path / "text").write_text(host.sh(f"base64 /var/backups/day2/{name}"))

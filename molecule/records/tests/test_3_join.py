@@ -52,4 +52,4 @@ def test_reconcile_brings_the_files_from_the_inventory_and_sealed_from_a_peer(cl
     assert contents(fresh) == contents(cluster.first)
     eventually(lambda: fresh.sh("systemctl show -P ActiveState join") == "inactive", "kubeadm to finish the join")
     eventually(lambda: fresh.works("curl -ksf https://localhost:10259/readyz"), "its scheduler to reach the API")
-    cluster.play("check", day2_fail_on=["unhealthy", "drift"]).succeeds()
+    cluster.play("check", day2_fail_on=["unhealthy", "drift"], **AUDITING).succeeds()

@@ -49,7 +49,7 @@ def folder(tmp_path):
 
 def check(plays, folder, ok=True, **variables):
     """The findings. The units lie outside the folder, so those about the schedule are always among them."""
-    plays.run(plays.on_folder("check", folder), ok=ok, day2_report_dir="report", **variables)
+    plays.run(plays.on_folder("check", folder), ok=ok, day2_report_dir="report", day2_backup_max_age=0, **variables)
     found = json.loads((plays.folder / "report/report.json").read_text())["hosts"]["cp1"]["findings"]
     assert all(each["kind"] == "drift" for each in found)
     return " ".join(each["message"] for each in found)

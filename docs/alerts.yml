@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: "{{ $labels.component }} on {{ $labels.host }} has not loaded what is on disk."
       - alert: Day2RotationUnfinished
-        expr: max by (ca) (day2_ca_rotation) == 1
+        expr: max by (cluster_name, ca) (day2_ca_rotation) == 1
         for: 7d
         labels:
           severity: warning

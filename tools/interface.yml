@@ -55,7 +55,7 @@ variables:
       - Have check compare the hashes of the etcd members' data. Each member then reads the whole database.
     day2_backup_max_age:
       - str
-      - The age above which check reports the cluster's newest known backup archive as unhealthy. 0 sets no limit.
+      - The greatest age of the newest known backup archive that check accepts without a finding. 0 sets no limit.
       - {default: 7d}
   cluster_name:
     day2_cluster_name:

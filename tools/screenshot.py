@@ -40,6 +40,15 @@ def fleet() -> dict[str, dict[str, Any]]:
         client = certificate("kubelet-client", 70 + number * 37 % 290, "kubelet")
         serving = certificate("kubelet-serving", {41: -3, 207: 24}.get(number, 45 + number * 53 % 320), "opt_in")
         hosts[f"worker{number:03}"] = {"certificates": [client, serving, ca]}
+    hosts["cp1"].update(cluster_name="prod", endpoint="https://api.example.org:6443", version="v1.34.3")
+    hosts["cp1"]["nodes"] = {"total": 500, "ready": 500}
+    hosts["cp1"]["newest_backup"] = {
+        "created": iso(NOW - timedelta(hours=5)),
+        "age_seconds": 18000,
+        "where": "by the timer on cp1",
+    }
+    drift = "kubelet differs from the inventory in maxPods (is 150, should be 160). Run day2.kubeadm.kubelet."
+    hosts["worker007"]["findings"] = [{"kind": "drift", "message": drift, "fix": "kubelet"}]
     hosts["worker118"] = {"unknown": "unreachable: connection timed out"}
     return hosts
 

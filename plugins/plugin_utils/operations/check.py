@@ -60,11 +60,9 @@ def _results(
     results = {}
     for host, answer in answers.items():
         own = compared.get(host, {})
-        errors = list(expected[host].errors)
-        if has_failed(own):
-            errors.append(str(own.get("msg")))
+        failures = [drift.uncompared(str(own.get("msg")))] if has_failed(own) else []
         unnamed = unnamed_settings.messages(controller.state.read(HostFacts, host), expected[host].settings)
-        findings = [finding(DRIFT, host, text) for text in (*map(drift.uncompared, errors), *unnamed)]
+        findings = [finding(DRIFT, host, text) for text in (*failures, *unnamed)]
         results[host] = HostResult(answer, [*own.get("findings", []), *findings], own.get("notes", []))
     return results
 

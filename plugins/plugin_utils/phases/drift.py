@@ -16,11 +16,13 @@ _SHAPE = {"findings": [{"kind": str, "message": str}], "notes": [str]}
 
 def is_needed(expected: Expected, checked: Json) -> bool:
     """Say whether there is anything to compare on a host. `checked` is its result of cert_check."""
-    return not has_failed(checked) and bool(checked.get("has_timer") or expected.asked())
+    return not has_failed(checked) and bool(checked.get("has_timer") or expected.errors or expected.asked())
 
 
 def compare(expected: Expected, own_timer: ExpectedTimer, host: HostSettings, checked: Json, link: Link) -> Json:
+    """Return `findings` and `notes`. As a step's report, they have their secrets masked, which an error may quote."""
     found = _compare_settings(expected.asked(), checked, link)
+    found["findings"] += [finding(DRIFT, link.host, uncompared(error)) for error in expected.errors]
     if checked.get("has_timer"):
         found["findings"] += timer.compare(own_timer, host, link)["findings"]
     return found

@@ -65,7 +65,7 @@ argument_specs:
         description: Have check compare the hashes of the etcd members' data. Each member then reads the whole database.
         type: bool
       day2_backup_max_age:
-        description: The age above which check reports the cluster's newest known backup archive as unhealthy. 0
+        description: The greatest age of the newest known backup archive that check accepts without a finding. 0
           sets no limit.
         type: str
         default: 7d

@@ -15,6 +15,7 @@ day2_scheduler_extra_args:
   kube-api-burst: {vault.inline(secret)}
 day2_etcd_extra_args: {{snapshot-count: "{{{{ undefined }}}}"}}
 day2_kubelet_config: [nonsense]
+day2_encryption: {vault.inline("hunter2hunter2")}
 """
     )
     before = folder.contents()
@@ -23,7 +24,8 @@ day2_kubelet_config: [nonsense]
     found = " ".join(
         each["message"] for each in json.loads((plays.folder / "report/report.json").read_text())["findings"]
     )
-    assert "in v (is unset, should be 2), kube-api-burst. Run day2.kubeadm.reconcile." in found
+    assert "in v (is unset, should be 2), kube-api-burst, " in found
     assert "snapshot-count of day2_etcd_extra_args is skipped" in found and "day2_kubelet_config must be a map" in found
-    assert "LAST Attention: cluster k has 3 findings. The run passes only because day2_fail_on" in text
+    assert "LAST Attention: cluster k has 4 findings. The run passes only because day2_fail_on" in text
+    assert "day2_encryption is" in found and "hunter2" not in found + text
     assert secret not in found and folder.contents() == before and not folder.state.exists()

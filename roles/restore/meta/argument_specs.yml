@@ -54,6 +54,14 @@ argument_specs:
         choices:
           - keep
           - void
+      day2_backup_dir:
+        description: A folder on the controller for the backup archives. The playbook backup needs it.
+        type: path
+      day2_backup_recipients:
+        description: The age public keys for which backup archives are encrypted. Each matching identity can open
+          an archive alone. At least one key is required to make an archive.
+        type: list
+        elements: str
       day2_restart_timeout:
         description: How long one component may take to become healthy after a restart.
         type: str
@@ -78,3 +86,6 @@ argument_specs:
           so that an upgrade keeps those settings.
         type: bool
         default: true
+      day2_cluster_name:
+        description: The cluster's name in reports, metrics and an archive's index. By default, kubeadm's clusterName.
+        type: str

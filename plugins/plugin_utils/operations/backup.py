@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+
 from ...module_utils.errors import Day2Error
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
+from ..driver.steps import Call, has_failed
 from ..phases import backup
 from ..settings.archives import Backup
 from ..settings.rollout import Restart
@@ -27,7 +30,12 @@ def steps(run: Run) -> None:
         raise Day2Error(f"No control-plane host can make the archive: {why}. Repair etcd, then run again.")
     settings = run.settings(Backup)[maker]
     run.show_plan([f"{maker} takes a snapshot of etcd, and makes an archive for {settings.folder}."])
-    run.require({maker: backup.make(run, maker, offers[maker]["public_key"], settings)}, Tolerate.NOTHING)
+    made = run.require({maker: backup.make(run, maker, offers[maker]["public_key"], settings)}, Tolerate.NOTHING)
+    if not run.check_mode:
+        note = Call("backup", {"step": "arrived", "archive_name": os.path.basename(made[maker]["path"])})
+        noted = run.attempt("Note on that host that the archive has arrived", {maker: note})[maker]
+        if has_failed(noted):
+            run.warn(f"{maker} has no note of this archive for day2.kubeadm.check: {noted.get('msg')}")
 
 
 OPERATION = Operation(

@@ -32,6 +32,7 @@ def make(run: Run, maker: str, public_key: str, settings: Backup) -> Json:
         "step": "assemble",
         "parts": {host: sealed[host]["sealed"] if host in sealed else None for host in others},
         "recipients": settings.recipients,
+        "cluster_name": settings.cluster_name,
         "timeout": run.settings(Restart)[maker].timeout,
     }
     work = functools.partial(_assemble, options, settings)

@@ -51,7 +51,7 @@ class Archive(Settings):
 def _folder(source: Source) -> str:
     folder = source.variables.local_path("day2_backup_dir")
     if not folder:
-        raise Day2Error("day2_backup_dir is not set. Name the controller's folder for the ")
+        raise Day2Error("day2_backup_dir is not set. Name the controller's folder for the archives.")
     return folder
 
 
@@ -60,6 +60,7 @@ class Backup(Settings):
     folder: str = derived(_folder)
     recipients: list[str] = variable("day2_backup_recipients", recipients)
     keep: int = variable("day2_backup_keep", keep, 0)
+    cluster_name: str = variable("day2_cluster_name")
 
 
 def _any_recipients(variables: Variables, name: str) -> list[str]:
@@ -68,7 +69,8 @@ def _any_recipients(variables: Variables, name: str) -> list[str]:
 
 @dataclass(frozen=True)
 class WayBack(Settings):
-    """For the archive that a restore makes first. Both may be empty."""
+    """For the archive that a restore makes first. Each may be empty."""
 
     folder: str = variable("day2_backup_dir", Variables.local_path)
     recipients: list[str] = variable("day2_backup_recipients", _any_recipients)
+    cluster_name: str = variable("day2_cluster_name")

@@ -1,6 +1,6 @@
 ---
 summary: Restore the whole cluster from a backup archive
-takes: [host, archive, restore, backup, recipients, waits, persist]
+takes: [host, archive, restore, backup, recipients, waits, persist, cluster_name]
 changes: >-
   The data of every etcd member, and kubeadm's ConfigMaps. The role adds the keys that the restored data needs to the
   API servers' files, and rewrites the data under the current encryption key.

@@ -86,3 +86,6 @@ argument_specs:
           so that an upgrade keeps those settings.
         type: bool
         default: true
+      day2_cluster_name:
+        description: The cluster's name in reports, metrics and an archive's index. By default, kubeadm's clusterName.
+        type: str

@@ -1,4 +1,4 @@
-"""backup, restore and recover. These come late, since a failure here leaves the cluster down."""
+"""backup, both restores and recover. These come late, since a failure here leaves the cluster down."""
 
 from cluster import members
 from cluster.archives import Safe
@@ -12,6 +12,9 @@ def test_restore_brings_back_what_backup_saved(cluster, tmp_path):
     assert (safe.unpack(tmp_path / "opened") / f"hosts/{host.name}{PKI}/ca.key").read_text() == host.read(
         f"{PKI}/ca.key"
     )
+    host.kubectl("delete secret kept")
+    cluster.play("restore_objects", day2_objects=[{"kind": "Secret", "name": "kept"}], **safe.restore()).succeeds()
+    assert host.kubectl("get secret kept -o jsonpath={.data.word} | base64 -d") == "saved"
     host.kubectl("delete secret kept")
     revision = members.status(host)["header"]["revision"]
 

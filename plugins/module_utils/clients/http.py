@@ -137,6 +137,8 @@ def stream(
         if target.scheme == "https"
         else http.client.HTTPConnection(target.host, target.port, timeout=timeout)
     )
+    if connection.sock:
+        connection.sock.settimeout(timeout)
     headers = {"Content-Type": "application/json", **(headers or {})}
     try:
         # A query may hold a token, so it is not logged.

@@ -11,6 +11,7 @@ from simulation.kubelets import Configure
 from simulation.operator import Work
 from simulation.replace_member import Replace
 from simulation.restore import Restore
+from simulation.restore_objects import RestoreObjects
 from simulation.sa_key import RotateKey
 from simulation.schedules import drawn
 
@@ -86,6 +87,8 @@ STORIES = {
     "replace_member, for the leader": (Replace(3, 0), "", 30),
     "replace_member, with a reboot": (Replace(3, 0, loses=0), "", 30),
     "replace_member under systemd": (Replace(3, 1, member=2), "", 15),
+    "restore_objects": (RestoreObjects(1, 0), "", 20),
+    "restore_objects, with a reboot": (RestoreObjects(3, 0, loses=0), "state/objects|Secret|Volume", 7),
     "kubelet": (Configure(2, 0), NOT_BOOKKEEPING, 20),
     "kubelet, with a reboot": (Configure(2, 0, loses=0), RESTARTS, 9),
     "kubelet, whose proof fails": (Configure(2, 0, fails_from="cp1"), NOT_BOOKKEEPING, 12),
@@ -117,7 +120,7 @@ def test_every_operation_is_simulated_or_has_a_reason_not_to_be():
     # test_frozen.py runs the operation for no work, which is rollout.
     simulated = {Work().operation, *(drawn(seed).work.operation for seed in range(100))}
     stories = (Defrag(3, 0), Replace(3, 0), RotateKey(1, 0), Configure(1, 0), Encrypt(1, 0), Restore(1, 0))
-    for story in stories:
+    for story in (*stories, RestoreObjects(1, 0)):
         with story.cluster() as world:
             story.unfold(world)
         simulated.update(world.operations)

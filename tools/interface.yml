@@ -312,6 +312,16 @@ variables:
       - Whether the service-account tokens in a restored archive should work (keep) or not (void), if the
         service-account key has been replaced since the backup.
       - {choices: [keep, void]}
+  objects:
+    day2_objects:
+      - list
+      - The objects that restore_objects brings back, as selectors. Each selector is a map with any of the keys
+        namespace, kind and name.
+      - {elements: dict, required: true}
+    day2_skip_objects:
+      - list
+      - Selectors, written as in day2_objects, for objects that restore_objects leaves out.
+      - {elements: dict, default: []}
   defrag:
     day2_force_defrag:
       - bool

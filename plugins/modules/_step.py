@@ -91,6 +91,10 @@ def load(name: str) -> ModuleType:
         from ..module_utils import restoring as restore_step
 
         return restore_step
+    if name == "restore_objects":
+        from ..module_utils.features.objects import steps as restore_objects_step
+
+        return restore_objects_step
     if name == "revive":
         from ..module_utils import reviving as revive_step
 

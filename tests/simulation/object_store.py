@@ -1,4 +1,4 @@
-"""An API server's objects in memory, with the rules that a restore of objects meets. It shares no code with the product."""
+"""An API server's objects in memory, with the rules for creating them. It shares no code with the product."""
 
 import copy
 import itertools

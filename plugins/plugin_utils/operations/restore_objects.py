@@ -14,6 +14,7 @@ from ..driver.run import Run
 from ..driver.steps import Call
 from ..phases import archive_copy
 from ..restore import objects_text
+from ..settings.archives import Archive
 from ..settings.base import Settings, variable
 from ..settings.rollout import Restart
 from ..settings.variables import Variables
@@ -60,7 +61,7 @@ def steps(run: Run) -> None:
 
 OPERATION = Operation(
     steps,
-    (archive_copy.Archive, Objects, Restart),
+    (Archive, Objects, Restart),
     hosts=lambda inventory: inventory.etcd_and_control_plane,
     needs_lockstep=True,
 )

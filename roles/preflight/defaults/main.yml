@@ -27,6 +27,7 @@ day2_timer_random_delay: 1h
 day2_timer_take_over: false
 day2_restore_confirm: false
 day2_force_restore: false
+day2_skip_objects: []
 day2_force_defrag: false
 day2_force_replace: false
 day2_force_retire: false

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Iterator, NamedTuple, Sequence
 
 from ... import progress
-from ...clients.kube import Api
+from ...clients.kube import METADATA, Api
 from ...cluster import resources
 from ...cluster.resources import Resource
 from ...errors import Day2Error
@@ -19,7 +19,6 @@ from .selectors import Selector, spellings, suggestion
 MOST_OBJECTS = 20_000
 # An object's annotations may have 256 KiB.
 _PAGE = 50
-_METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 
 
 class Ref(NamedTuple):
@@ -161,4 +160,4 @@ class Catalog:
 
     def _list(self, resource: Resource, namespace: str) -> Iterator[Json]:
         progress.waiting_for("the archive's objects to be listed")
-        return (each["metadata"] for each in self._api.pages(resource.path(namespace), _METADATA, _PAGE))
+        return (each["metadata"] for each in self._api.pages(resource.path(namespace), METADATA, _PAGE))

@@ -116,7 +116,7 @@ class Selection:
             found = self._live.get(self._catalog.path(definition)) or self._catalog.read(definition)
             is_served = any(each["served"] and each["name"] == resource.version for each in found["spec"]["versions"])
         else:
-            listed = self._live.get(resource.path().rpartition("/")[0]) or {}
+            listed = self._live.get(resource.base) or {}
             is_served = any(each["name"] == resource.plural for each in listed.get("resources", []))
         if not is_served:
             self.refusals[kind] = f"the archive has this kind as {resource.version}, which the cluster does not serve"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Sequence
 
-from ...clients import http
 from ...cluster import archive_copy
 from ...engine.locking import exclusively
 from ...engine.rollout_options import RolloutOptions
@@ -46,10 +45,9 @@ def _select(options: Options) -> Json:
         skips = selectors.parse(options.skip_objects, "day2_skip_objects")
         live = options.access.ready_api()
         with archive_copy.opened(options.host, options.source) as copy:
-            with http.kept_open():
-                catalog = Catalog(copy.api)
-                selection = Selection(catalog, live, catalog.match(wanted, skips), skips)
-                selection.decide()
+            catalog = Catalog(copy.api)
+            selection = Selection(catalog, live, catalog.match(wanted, skips), skips)
+            selection.decide()
             _require_no_refusal(selection.refusals)
             sealed = "" if options.check_mode else _spool(options, selection)
     except Day2Error as error:
@@ -77,7 +75,7 @@ def _spool(options: Options, selection: Selection) -> str:
     # The spool is in base64.
     require_room(options.host, [(state.folder, selection.size * 4 // 3)])
     host_key = keyring.public_key(state)
-    with state.locked(patience), http.kept_open():
+    with state.locked(patience):
         spool.remove(state)
         try:
             return spool.write(state, selection.entries(), host_key)

@@ -31,7 +31,7 @@ class Rejected(Day2Error):
 
 
 def create(api: Api, kind: str, collection: str, body: Json, dry_run: bool = False) -> bool:
-    """Create an object, and return False if it exists. A Service loses, in `body`, the addresses that it cannot have."""
+    """Create an object, and return False if it exists. A Service's `body` loses the addresses that are refused."""
     if not dry_run:
         log.debug("creating %s/%s", collection, body["metadata"]["name"], extra=progress.CHANGE)
     while True:

@@ -87,7 +87,7 @@ STORIES = {
     "replace_member, for the leader": (Replace(3, 0), "", 30),
     "replace_member, with a reboot": (Replace(3, 0, loses=0), "", 30),
     "replace_member under systemd": (Replace(3, 1, member=2), "", 15),
-    "restore_objects": (RestoreObjects(1, 0), "", 20),
+    "restore_objects": (RestoreObjects(1, 0), "", 19),
     "restore_objects, with a reboot": (RestoreObjects(3, 0, loses=0), "state/objects|Secret|Volume", 7),
     "kubelet": (Configure(2, 0), NOT_BOOKKEEPING, 20),
     "kubelet, with a reboot": (Configure(2, 0, loses=0), RESTARTS, 9),

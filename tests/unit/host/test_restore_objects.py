@@ -95,9 +95,10 @@ def test_a_selector_that_matches_nothing_is_refused_even_beside_one_that_does(wo
 
 
 @pytest.mark.parametrize("kind", ["Database", "DATABASES", "db", "db.example.com"])
-def test_a_custom_resource_brings_its_namespace_and_definition_along(world, kind):
+def test_a_custom_resource_brings_its_namespace_definition_and_data_along(world, kind):
     text = restore(world, {"kind": kind})
-    assert world.live.created == [("Namespace", "", "shop"), DEFINITION, ("Database", "shop", "orders")]
+    assert [name for _, _, name in world.live.created] == ["shop", DEFINITION[2], "login", "data", "orders"]
+    assert "Secret shop/login comes along with its owner" in text and "shop/data loses its owner StatefulSet" in text
     assert "Namespace shop comes along" in text and "databases.example.com comes along" in text
     assert "status" not in world.live.find("Database", "shop/orders")
 
@@ -130,7 +131,7 @@ def test_check_mode_names_every_object_and_writes_nothing(world):
     assert (machine.disk, world.live.objects) == (disk, objects)
     lines = list(objects_text.plan_lines(Plan(**results[0]["plan"]), lists_all=True))
     assert {"  In shop:", "    Secret: login", "    Deployment: web", "    Database: orders"} <= set(lines)
-    assert "has accepted 6 of them in a dry run" in " ".join(lines)
+    assert "has accepted 7 of them in a dry run" in " ".join(lines)
 
 
 def test_what_exists_is_named_with_its_fields_and_no_value_leaves_the_host(world, monkeypatch):
@@ -256,7 +257,8 @@ def test_a_skipped_namespace_that_is_needed_is_refused(world):
 
 
 def test_a_version_that_is_no_longer_served_is_refused(world):
-    world.live.add(DEFINITION[0], DEFINITION[2], spec={"versions": [{"name": "v2", "served": True}]})
+    world.live.copy_from(world.archive, DEFINITION[0])
+    world.live.objects[DEFINITION]["spec"]["versions"][0]["name"] = "v2"
     assert "Database.example.com: the archive has this kind as v1" in refusal(world)
 
 
@@ -306,6 +308,19 @@ def test_a_rejected_object_fails_the_run_and_the_next_one_finishes(world):
     world.live.admission = lambda body: None
     assert "created 1 object, and completed 4 of an earlier run" in restore(world)
     world.require_reached()
+
+
+def test_the_next_run_completes_what_has_come_along_with_an_owner_that_exists_by_then(world):
+    world.live.admission = lambda body: (403, "not today") if body["kind"] == "Deployment" else None
+    chosen = {"kind": "Database"}, {"kind": "Deployment"}
+    assert world.playbook("one", chosen).run().failure and world.live.find("Database", "shop/orders")
+    world.live.admission = lambda body: None
+    restore(world, *chosen)
+    metadata = world.live.find("Secret", "shop/login")["metadata"]
+    assert metadata["ownerReferences"] and PENDING not in metadata["annotations"]
+
+    del world.live.objects["Secret", "shop", "login"]
+    assert "Nothing is due" in restore(world, *chosen)
 
 
 def test_an_object_that_appears_after_the_plan_is_left_as_it_is(world, monkeypatch):

@@ -59,8 +59,8 @@ def differences(kind: str, archived: Json, live: Json) -> list[str]:
     return [name for name in names if name != "metadata.finalizers"]
 
 
-def is_pending(body: Json) -> bool:
-    return PENDING in (body["metadata"].get("annotations") or {})
+def is_pending(body: Json | None) -> bool:
+    return body is not None and PENDING in (body["metadata"].get("annotations") or {})
 
 
 def is_being_deleted(body: Json) -> bool:

@@ -13,7 +13,7 @@ from ...cluster.resources import Resource
 from ...errors import Day2Error
 from ...records import Json
 from . import kinds
-from .kinds import CRD, NAMESPACE, kind_of
+from .kinds import CLAIM, CRD, NAMESPACE, SECRET, kind_of
 from .selectors import Selector, spellings, suggestion
 
 MOST_OBJECTS = 20_000
@@ -35,8 +35,9 @@ class Matches:
     chosen: dict[Ref, bool] = field(default_factory=dict)
     # How many of the others are left alone, by reason.
     left_alone: Counter[str] = field(default_factory=Counter)
-    # The selectors and the skips that have matched an object.
-    used: set[Selector] = field(default_factory=set)
+    # The Secrets and claims among both.
+    seen: set[Ref] = field(default_factory=set)
+    # The skips that have matched an object.
     used_skips: set[Selector] = field(default_factory=set)
 
 
@@ -48,6 +49,7 @@ class Catalog:
         self.resources = {kind_of(each): each for each in resources.stored(api)}
         self._namespaces = self._names(self.resources[NAMESPACE])
         self._definitions = self._names(self.resources[CRD])
+        self._owners: dict[Ref, set[Ref]] = {}
         self._namesakes = Counter(each.kind for each in self.resources.values())
 
     def path(self, ref: Ref) -> str:
@@ -89,51 +91,82 @@ class Catalog:
         for each in (*selectors, *skips):
             if each.kind and each.kind.lower() not in known:
                 raise Day2Error(f"The archive has no kind {each.kind}.{suggestion(each.kind, known)}")
-        found = Matches()
+        found, used = Matches(), set()
         for resource in self.resources.values():
             fitting = [each for each in selectors if each.may_match(resource)]
-            for namespace in self._scopes(resource, fitting):
-                self._match_in(resource, namespace, fitting, skips, found)
-        unused = [self._why_unused(each) for each in selectors if each not in found.used]
+            for ref, metadata in self._readable(resource, fitting, skips, found):
+                matching = {each for each in fitting if each.matches(resource, ref.namespace, ref.name)}
+                used |= matching
+                if matching:
+                    self.take(ref, metadata, skips, found)
+        unused = [self._why_unused(each) for each in selectors if each not in used]
         if unused:
             raise Day2Error("\n".join(unused))
         return found
+
+    def data_of(
+        self, owners: set[Ref], skips: Sequence[Selector], found: Matches
+    ) -> Iterator[tuple[Ref, Json, set[Ref]]]:
+        """Yield each unmatched Secret and claim that these own, directly or not, with its metadata and those owners."""
+        places = [Selector(namespace) for namespace in {each.namespace for each in owners}]
+        for kind in (SECRET, CLAIM):
+            for ref, metadata in self._readable(self.resources[kind], places, skips, found):
+                own = set() if ref in found.seen else owners & self._ancestors(ref, metadata)
+                if own:
+                    yield ref, metadata, own
+
+    def _ancestors(self, ref: Ref, metadata: Json) -> set[Ref]:
+        found: set[Ref] = set()
+        waiting = self._owners_in(ref, metadata)
+        while waiting:
+            owner = waiting.pop()
+            found.add(owner)
+            if owner not in self._owners:
+                self._owners[owner] = self._owners_in(owner, (self.get(owner) or {}).get("metadata", {}))
+            waiting |= self._owners[owner] - found
+        return found
+
+    def _owners_in(self, ref: Ref, metadata: Json) -> set[Ref]:
+        owners = (self.owner_of(ref, each) for each in metadata.get("ownerReferences") or [])
+        return {each for each in owners if each}
+
+    def take(self, ref: Ref, metadata: Json, skips: Sequence[Selector], found: Matches) -> None:
+        """Add an object to `found`, as chosen or as left alone."""
+        resource = self.resources[ref.kind]
+        skipping = {each for each in skips if each.matches(resource, ref.namespace, ref.name)}
+        found.used_skips |= skipping
+        if ref.kind in (SECRET, CLAIM):
+            found.seen.add(ref)
+        reason = kinds.SKIPPED if skipping else kinds.reason_in_metadata(resource, metadata)
+        if reason:
+            found.left_alone[reason] += 1
+        elif len(found.chosen) < MOST_OBJECTS:
+            found.chosen[ref] = bool(metadata.get("ownerReferences"))
+        else:
+            raise Day2Error(f"day2_objects matches over {MOST_OBJECTS:,} objects. Split it over several runs.")
+
+    def _readable(
+        self, resource: Resource, selectors: Sequence[Selector], skips: Sequence[Selector], found: Matches
+    ) -> Iterator[tuple[Ref, Json]]:
+        """Yield the objects in the selectors' namespaces. A list that cannot be read must be skipped as a whole."""
+        kind = kind_of(resource)
+        for scope in self._scopes(resource, selectors):
+            try:
+                for metadata in self._list(resource, scope):
+                    yield Ref(kind, metadata.get("namespace", ""), metadata["name"]), metadata
+            except Day2Error as error:
+                covering = {each for each in skips if not each.name and each.matches(resource, scope, "")}
+                if not covering:
+                    raise Day2Error(
+                        f"The archive's {resource.plural} cannot be read ({error}). To go on without them, add"
+                        f" {Selector(kind=kind)} to day2_skip_objects."
+                    ) from None
+                found.used_skips |= covering
 
     def _scopes(self, resource: Resource, selectors: Sequence[Selector]) -> list[str]:
         """Return the namespaces to list a resource in. "" stands for the whole cluster."""
         wanted = {each.namespace if resource.is_namespaced else "" for each in selectors}
         return [""] if "" in wanted else sorted(wanted & self._namespaces)
-
-    def _match_in(
-        self, resource: Resource, scope: str, selectors: Sequence[Selector], skips: Sequence[Selector], found: Matches
-    ) -> None:
-        kind = kind_of(resource)
-        try:
-            for metadata in self._list(resource, scope):
-                ref = Ref(kind, metadata.get("namespace", ""), metadata["name"])
-                matching = {each for each in selectors if each.matches(resource, ref.namespace, ref.name)}
-                if not matching:
-                    continue
-                skipping = {each for each in skips if each.matches(resource, ref.namespace, ref.name)}
-                found.used |= matching
-                found.used_skips |= skipping
-                reason = kinds.SKIPPED if skipping else kinds.reason_in_metadata(resource, metadata)
-                if reason:
-                    found.left_alone[reason] += 1
-                    continue
-                found.chosen[ref] = bool(metadata.get("ownerReferences"))
-                if len(found.chosen) > MOST_OBJECTS:
-                    break
-        except Day2Error as error:
-            covering = {each for each in skips if not each.name and each.matches(resource, scope, "")}
-            if not covering:
-                raise Day2Error(
-                    f"The archive's {resource.plural} cannot be read ({error}). To go on without them, add"
-                    f" {Selector(kind=kind)} to day2_skip_objects."
-                ) from None
-            found.used_skips |= covering
-        if len(found.chosen) > MOST_OBJECTS:
-            raise Day2Error(f"day2_objects matches over {MOST_OBJECTS:,} objects. Split it over several runs.")
 
     def _why_unused(self, selector: Selector) -> str:
         text = f"{selector} matches nothing in the archive."

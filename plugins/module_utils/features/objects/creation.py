@@ -118,7 +118,7 @@ class Creation:
         metadata = entry.body["metadata"]
         if (entry.kind, metadata["name"]) != (ACCOUNT, "default"):
             return False
-        return bodies.is_pending(self._api.get(f"/api/v1/namespaces/{metadata['namespace']}") or {"metadata": {}})
+        return bodies.is_pending(self._api.get(f"/api/v1/namespaces/{metadata['namespace']}"))
 
     def _fill_in(self, entry: Entry) -> None:
         """Give the archived fields to an account that the controller-manager has made before we could."""

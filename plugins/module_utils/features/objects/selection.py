@@ -29,7 +29,7 @@ class Selection:
         self._presence: dict[Ref, bool] = {}
         self._served: dict[str, bool] = {}
         self._needed: set[Ref] = set()
-        self.plan = Plan(left_alone=dict(matches.left_alone))
+        self.plan = Plan()
         # Why the run must not begin, by the label of an object or a kind.
         self.refusals: dict[str, str] = {}
         # The size of what is to be created, in bytes.
@@ -40,6 +40,7 @@ class Selection:
         progress.waiting_for(f"{len(self._matches.chosen)} objects to be compared with the cluster")
         for ref in self._matches.chosen:
             self._compare(ref)
+        self._add_owned_data()
         has_workloads = any(ref.kind in kinds.WORKLOADS for ref in self._missing)
         for ref in self._in_order():
             name = [self._catalog.short_kind(ref.kind), ref.namespace, ref.name]
@@ -50,11 +51,25 @@ class Selection:
             if ref in self._missing:
                 self._check_volume(entry)
                 self._try(ref, entry, has_workloads)
+        self.plan.left_alone = dict(self._matches.left_alone)
         unused = (each for each in self._skips if each not in self._matches.used_skips)
         self.plan.notes += [f"{each} in day2_skip_objects matches none of the chosen objects." for each in unused]
 
     def entries(self) -> Iterator[Entry]:
         return (self._entry(ref)[0] for ref in self._in_order())
+
+    def _add_owned_data(self) -> None:
+        """Bring along the Secrets and claims of what is created, whose operators would otherwise make empty ones."""
+        chosen = self._matches.chosen
+        applications = {ref for ref in chosen if self._place(ref)[0] == Stage.APPLICATIONS}
+        for ref, metadata, owners in self._catalog.data_of(applications, self._skips, self._matches):
+            # A run that was cut short may have created the owner already.
+            if owners & self._missing or bodies.is_pending(self._live.get(self._catalog.path(ref))):
+                self._catalog.take(ref, metadata, self._skips, self._matches)
+            if ref in chosen:
+                self._compare(ref)
+            if ref in self._missing:
+                self.plan.notes.append(f"{self._catalog.label(ref)} comes along with its owner.")
 
     def _in_order(self) -> list[Ref]:
         """Within a rank, what has an owner comes first, so that the owner's operator finds it."""
@@ -68,7 +83,7 @@ class Selection:
         archived, label = self._catalog.read(ref), self._catalog.label(ref)
         reason = self._reason_to_leave(ref, archived)
         if reason:
-            self.plan.left_alone[reason] = self.plan.left_alone.get(reason, 0) + 1
+            self._matches.left_alone[reason] += 1
             return
         if not self._can_hold(ref):
             return
@@ -130,7 +145,7 @@ class Selection:
         live, label = self._live.get(self._catalog.path(ref)), self._catalog.label(ref)
         if live and bodies.is_being_deleted(live):
             self._refuse_terminating(ref)
-        elif live and bodies.is_pending(live) and self._catalog.get(ref):
+        elif bodies.is_pending(live) and self._catalog.get(ref):
             self._pending.add(ref)
         elif not live and any(each.matches(self._catalog.resources[ref.kind], *ref[1:]) for each in self._skips):
             self.refusals[label] = "chosen objects need it, but it is missing and day2_skip_objects matches it"

@@ -49,7 +49,7 @@ def spellings(resource: Resource) -> set[str]:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return a sentence with the nearest known word, with a leading blank, or "" if none is near."""
-    nearest = difflib.get_close_matches(word.lower(), known, 1)  # type: ignore[arg-type]
+    nearest = difflib.get_close_matches(word.lower(), known, 1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 

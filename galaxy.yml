@@ -1,7 +1,7 @@
 ---
 namespace: day2
 name: kubeadm
-version: 1.3.0
+version: 1.4.0
 readme: README.md
 description: Keep a running kubeadm or Kubespray cluster's certificates, etcd and flags right, without an outage
 authors:

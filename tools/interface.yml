@@ -284,7 +284,7 @@ variables:
   backup:
     day2_backup_dir:
       - path
-      - A folder on the controller for the backup archives. The playbook backup needs it.
+      - A folder on the controller for the backup archives. Required by the playbook backup.
   recipients:
     day2_backup_recipients:
       - list

@@ -28,7 +28,7 @@ argument_specs:
           those flags.
         type: str
       day2_backup_dir:
-        description: A folder on the controller for the backup archives. The playbook backup needs it.
+        description: A folder on the controller for the backup archives. Required by the playbook backup.
         type: path
       day2_backup_recipients:
         description: The age public keys for which backup archives are encrypted. Each matching identity can open

@@ -55,7 +55,7 @@ argument_specs:
           - keep
           - void
       day2_backup_dir:
-        description: A folder on the controller for the backup archives. The playbook backup needs it.
+        description: A folder on the controller for the backup archives. Required by the playbook backup.
         type: path
       day2_backup_recipients:
         description: The age public keys for which backup archives are encrypted. Each matching identity can open

@@ -63,6 +63,9 @@ def run(options: Options) -> Json:
     try:
         outcome = Turn(options, request, FEATURES).run()
     except Day2Error as error:
+        # A host that its survey refuses takes no further part in the run, so nothing will use what it has staged.
+        if options.survey and options.stage_name != staging.SHARED and pending.get(options.stage_name):
+            staging.save_desired_configs(state, options.stage_name, [])
         if pending.get(staging.SHARED):
             raise Day2Error(
                 f"{error} {staging.how_to_drop_desired_configs(state, staging.SHARED)}", **error.result

@@ -105,7 +105,7 @@ FATAL = {
 
 @pytest.fixture(scope="module", autouse=True)
 def nothing_changes(cluster):
-    with cluster.unchanged(state=True, but_logs=True):
+    with cluster.unchanged():
         yield
 
 
@@ -113,6 +113,13 @@ def nothing_changes(cluster):
 def test_a_preview_refuses(cluster, name):
     (playbook, variables), words = FATAL[name]
     cluster.play(playbook, "--check", **variables).fails(words, "Nothing was changed")
+
+
+@pytest.mark.parametrize("mode", [["--check"], []])
+def test_a_refusal_leaves_nothing_in_the_state_folder(cluster, mode):
+    (playbook, variables), words = FATAL["misspelt field"]
+    with cluster.unchanged(state=True, but_logs=not mode):
+        cluster.play(playbook, *mode, **variables).fails(words)
 
 
 def test_a_real_run_refuses_before_any_host_is_touched(cluster):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Iterator, Mapping
+from typing import ClassVar, Iterator, Mapping, Sequence
 
 from .config.components import APISERVER, ETCD_EVENTS, KUBELET
 from .config.findings import CONFIGURE_KUBELET, DRIFT, RECONCILE, Finding, finding
 from .config.flag_changes import Edit
-from .engine.change import Change, DesiredConfig
+from .engine.change import Change, DesiredConfig, writes_of
 from .engine.host_options import HostOptions
 from .engine.host_plan import render_all
 from .errors import Day2Error
@@ -17,6 +17,8 @@ from .features.flags import reconcile
 from .features.key_rotation.report import encryption_drift
 from .features.kubelet.feature import KubeletChanges
 from .node import staleness
+from .node.host import Host
+from .node.removals import removals
 from .records import Json, record
 from .turns import FEATURES
 
@@ -30,6 +32,8 @@ class Options(HostOptions):
     flags: Mapping[str, Json] = field(default_factory=dict)
     # The kubelet's desired configuration.
     settings: Json = field(default_factory=dict)
+    # The paths in day2_files that are to go.
+    absent_files: Sequence[str] = ()
     # The `goal` and the `resources` of encryption at rest.
     encryption: Json = field(default_factory=dict)
 
@@ -39,6 +43,7 @@ def run(options: Options) -> Json:
     host, stale = options.host, staleness.pending_restarts(options.host)
     findings: list[Finding] = []
     notes: list[str] = []
+    changes: list[Change] = []
     for desired in _desired_configs(options):
         try:
             (change,) = render_all(host, [desired], FEATURES)
@@ -46,8 +51,10 @@ def run(options: Options) -> Json:
             message = f"What the inventory wants of {desired.component} is refused. {str(error).rstrip('.')}."
             findings.append(finding(DRIFT, host.name, message))
             continue
+        changes.append(change)
         findings += _differences(options, change, stale.get(change.component, ""))
         notes += [] if change.writes else change.warnings
+    findings += _leftovers(host.after(writes_of(changes)), options.absent_files)
     if options.encryption and APISERVER in host.components:
         try:
             findings += encryption_drift(host, options.encryption["goal"], options.encryption["resources"])
@@ -62,7 +69,9 @@ def _desired_configs(options: Options) -> Iterator[DesiredConfig]:
     components = options.host.components
     for name, wanted in options.flags.items():
         if name in components and not (name == ETCD_EVENTS and components[name].is_pod):
-            yield reconcile.desired_config(record(reconcile.Options, wanted), name)
+            yield reconcile.desired_config(
+                record(reconcile.Options, {**wanted, "absent_files": options.absent_files}), name
+            )
     if options.settings and KUBELET in components:
         yield DesiredConfig(KubeletChanges.name, KUBELET, options.settings)
 
@@ -77,6 +86,16 @@ def _differences(options: Options, change: Change, restart_reason: str) -> Itera
     elif component.source and component.source in restart_reason:
         message = f"{name} has the inventory's settings on disk, and has not loaded them. Run day2.kubeadm.reconcile."
         yield finding(DRIFT, options.host.name, message, RECONCILE)
+
+
+def _leftovers(view: Host, absent_files: Sequence[str]) -> list[Finding]:
+    """Name the files that are to go, and are there. `view` is the host with the inventory's settings."""
+    try:
+        paths = ", ".join(write.path for write in removals(view, absent_files))
+    except Day2Error as error:
+        return [finding(DRIFT, view.name, f"What day2_files wants is refused. {str(error).rstrip('.')}.")]
+    message = f"The host still has {paths}, which day2_files marks as absent. Run day2.kubeadm.reconcile."
+    return [finding(DRIFT, view.name, message, RECONCILE)] if paths else []
 
 
 def _described(options: Options, edit: Edit) -> str:

@@ -44,6 +44,16 @@ def test_a_refusal_is_a_finding_and_the_other_components_are_still_compared(fold
     assert "wants of etcd is refused" in refused and not fix and "kube-scheduler differs" in differs
 
 
+def test_a_file_that_is_to_be_absent(folder):
+    old = folder.root / "old.yaml"
+    assert drift(folder, absent_files=[str(old)]) == []
+    old.write_text("a: 1")
+    ((message, fix),) = drift(folder, absent_files=[str(old)])
+    assert f"still has {old}" in message and fix == "reconcile"
+    ((message, fix),) = drift(folder, absent_files=[str(folder.pki / "apiserver.crt")])
+    assert "would still load it" in message and not fix
+
+
 @pytest.mark.parametrize(
     ("is_on", "goal", "resources", "fixes"),
     [

@@ -30,6 +30,7 @@ class Options(RolloutOptions):
     graceful_shutdown: str = ""
     kubespray: Json = field(default_factory=dict)
     files: Sequence[Json] = ()
+    absent_files: Sequence[str] = ()
     stage: bool = False
 
 
@@ -70,6 +71,7 @@ def desired_config(options: Options, component: str) -> DesiredConfig:
         options.kubespray.get("inventory") or {},
         options.graceful_shutdown,
         options.files,
+        options.absent_files,
     )
     return DesiredConfig(FlagChanges.name, component, asdict(wanted))
 

@@ -218,4 +218,4 @@ def test_a_private_key_in_the_wrong_place_is_not_quoted(part, name):
 
 def test_recipients_may_be_the_text_of_a_file():
     found = settings(operation="backup", **{**GIVEN, "day2_backup_recipients": f"# ours\r\n{RECIPIENT}\r\n\r\n"})
-    assert found["Backup"].options() == {"folder": "/backups", "recipients": [RECIPIENT], "keep": 0}
+    assert found["Backup"].options() == {"folder": "/backups", "recipients": [RECIPIENT], "keep": 0, "cluster_name": ""}

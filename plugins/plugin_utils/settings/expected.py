@@ -10,7 +10,7 @@ from ...module_utils.records import Json
 from .base import Settings, Source
 from .encryption import Encryption
 from .flags import ControlPlaneFlags, EtcdFlags
-from .kubelet import Kubelet, KubeletFields
+from .kubelet import AbsentFiles, Kubelet, KubeletFields
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Expected(Settings):
     @classmethod
     def read(cls, source: Source) -> Expected:
         settings, errors = [], []
-        kinds: list[type[Settings]] = [EtcdFlags, ControlPlaneFlags, Kubelet, KubeletFields]
+        kinds: list[type[Settings]] = [EtcdFlags, ControlPlaneFlags, Kubelet, KubeletFields, AbsentFiles]
         if source.variables.source("day2_encryption"):
             kinds.append(Encryption)
         for kind in kinds:
@@ -46,6 +46,8 @@ class Expected(Settings):
                 options["flags"].update({name: wanted for name, wanted in each.flags.items() if wanted["asked"]})
             elif isinstance(each, Kubelet):
                 options["settings"] = each.desired
+            elif isinstance(each, AbsentFiles):
+                options["absent_files"] = each.paths
             elif isinstance(each, Encryption):
                 options["encryption"] = each.options("goal", "resources")
         return {key: value for key, value in options.items() if value}

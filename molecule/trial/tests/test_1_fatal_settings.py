@@ -1,5 +1,6 @@
 """Each setting is one that Kubernetes' or etcd's validation ends a program for. The words are the program's own."""
 
+import json
 import shutil
 
 import pytest
@@ -126,6 +127,16 @@ def test_a_real_run_refuses_before_any_host_is_touched(cluster):
     """The kubelets' stage comes first, and is in order."""
     (_, variables), words = FATAL["misspelt field"]
     cluster.play("reconcile", day2_kubelet_config={"maxPods": 99}, **variables).fails(words)
+
+
+def test_a_kms_that_cannot_be_reached_hides_no_later_fault(cluster):
+    (playbook, variables), words = FATAL["misspelt field"]
+    kms = {"kms": {"apiVersion": "v2", "name": "far", "endpoint": "unix:///run/kms.sock", "timeout": "20s"}}
+    rules = [{"resources": ["secrets"], "providers": [{"identity": {}}, kms]}]
+    content = {"apiVersion": SERVER, "kind": "EncryptionConfiguration", "resources": rules}
+    cluster.first.put("/root/kms.yaml", json.dumps(content))
+    flags = {**variables["day2_apiserver_extra_args"], "encryption-provider-config": "/root/kms.yaml"}
+    cluster.play(playbook, "--check", **{**variables, "day2_apiserver_extra_args": flags}).fails(words)
 
 
 def test_what_needs_the_network_is_not_refused(cluster):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from cluster.hosts import MANIFESTS, eventually
+from cluster.hosts import MANIFESTS, PKI, eventually
 
 FLAG = {"day2_apiserver_extra_args": {"max-requests-inflight": 401}}
 # Freezes the first trial that it sees, once the program has been loaded.
@@ -41,6 +41,26 @@ def test_a_file_that_was_broken_by_hand_is_not_loaded_by_a_renewal(cluster):
     with cluster.replaced(worker, config, f"echo 'maxPods: -1' >> {config}"), cluster.unchanged():
         cluster.play("renew").fails("kubelet would not start on w1", "must not be a negative number")
     cluster.forget_back_off()
+
+
+def test_a_kubelets_flag_that_was_added_since_its_start_is_tried(cluster):
+    worker, flags = cluster.workers[0], "/var/lib/kubelet/kubeadm-flags.env"
+    with cluster.replaced(worker, flags, f"""sed -i 's/="/&--network-plugin=cni /' {flags}"""):
+        run = cluster.play("kubelet", "--check", day2_kubelet_config={"maxPods": 99})
+        run.fails("kubelet would not start on w1", "unknown flag: --network-plugin")
+
+
+def test_a_link_among_the_hosts_libraries_does_not_lead_out_of_the_sandbox(cluster):
+    host, real = cluster.first, "/etc/ssl/certs/corp.pem"
+    host.sh(f"cp {PKI}/ca.crt {real}; test -L /usr/lib/ssl/certs")
+    before = host.sh(f"stat -c %z {real}")
+    flags = {
+        "oidc-issuer-url": "https://a.invalid",
+        "oidc-client-id": "a",
+        "oidc-ca-file": "/usr/lib/ssl/certs/corp.pem",
+    }
+    run = cluster.play("control_plane", "--check", day2_apiserver_extra_args=flags).succeeds()
+    assert "no trial start" not in run.text and host.sh(f"stat -c %z {real}") == before
 
 
 def test_a_pod_that_is_not_root_must_be_able_to_read_its_file(cluster):

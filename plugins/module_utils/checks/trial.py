@@ -13,12 +13,13 @@ from typing import Collection, NamedTuple, Sequence
 
 from .. import clock, progress
 from ..clients import http
+from ..config.flag_tables import EXTERNAL_SIGNER
 from ..errors import Day2Error
 from ..node import launch, room, staleness
 from ..node.files import Write
 from ..node.host import Host
 from ..node.logs import last_words
-from ..node.sandbox import SCRATCH_BYTES, Started, Unavailable
+from ..node.sandbox import SCRATCH_BYTES, Started, Unavailable, was_cut_short
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,6 @@ _MEMORY = 384 << 20
 _IDLE_SHARE, _IDLE_SECONDS = 0.1, 0.6
 _LONGEST = 8
 _NEEDS_NETWORK = re.compile("dial (tcp|udp|unix)|network is unreachable|cannot fetch cluster info")
-_OUT_OF_MEMORY = re.compile("out of memory|cannot allocate memory|pthread_create failed|no space left on device")
 _UNKNOWN_FLAG = re.compile(r"(?:unknown flag: |flag provided but not defined: )--?([\w.-]+)")
 
 
@@ -69,6 +69,8 @@ def _judge(host: Host, view: Host, writes: Sequence[Write], name: str, unmade: C
         reason = _exit_reason(host, view, writes, name)
         if reason and _is_proved_outside(host, name) and _exit_reason(host, host, [], name) == reason:
             raise Unavailable(f"even its present settings do not start in the sandbox ({reason})")
+        if not reason and EXTERNAL_SIGNER in view.components[name].flags:
+            raise Unavailable("it reads its files only once its token signer answers, which the sandbox cannot reach")
         hint = _suggestion(host, view, name, reason)
     except Unavailable as error:
         log.debug("%s has had no trial start: %s", name, error)
@@ -88,7 +90,7 @@ def _exit_reason(host: Host, view: Host, writes: Sequence[Write], name: str) -> 
         if started.status == 0:
             return "exit status 0, as after --help or --version"
         output = started.output()
-    if started.status < 0 or any(map(_OUT_OF_MEMORY.search, output)):
+    if was_cut_short(started.status, output):
         raise Unavailable(f"it was killed, or needs more than {_MEMORY >> 20} MiB")
     reason = launch.without_secrets(view, name, last_words(output))
     return "" if _NEEDS_NETWORK.search(reason) else reason or f"exit status {started.status}"
@@ -119,7 +121,8 @@ def _is_proved_outside(host: Host, name: str) -> bool:
     if not process:
         return True
     credentials = {each.path for each in component.references() if not each.document or each.is_kubeconfig}
-    return not component.drift(process) and set(staleness.changed_files(host, component, process)) <= credentials
+    has_new_flags = component.drift(process) or component.flags_at_next_start != component.flags
+    return not has_new_flags and set(staleness.changed_files(host, component, process)) <= credentials
 
 
 def _suggestion(host: Host, view: Host, name: str, reason: str) -> str:

@@ -34,7 +34,7 @@ from ..node.encryption import encryption_of
 from ..node.host import Host
 from ..node.logs import last_words
 from ..node.programs import program_of
-from ..node.sandbox import Command, Sandbox, Started, Unavailable
+from ..node.sandbox import Command, Sandbox, Started, Unavailable, was_cut_short
 from ..node.state import State
 from ..records import Json, record
 
@@ -66,6 +66,10 @@ _API_FLAGS = (
 )
 # /readyz itself would wait for the informers, which never sync if one Secret cannot be read.
 _READY = ("/readyz/poststarthook/crd-informer-synced", "/readyz/autoregister-completion")
+
+
+class Rejected(Day2Error):
+    """A server has exited on the archive's data."""
 
 
 @dataclass(frozen=True)
@@ -165,8 +169,10 @@ def _await(name: str, started: Started, request: Callable[[], object]) -> None:
             return
         except Day2Error as error:
             if started.status is not None or clock.now() > deadline:
-                said = last_words(started.output()) or error
-                raise Unavailable(f"{name} does not start on the archive's data in a sandbox ({said})") from None
+                status, output = started.status, started.output()
+                kind = Unavailable if status is None or was_cut_short(status, output) else Rejected
+                said = last_words(output) or error
+                raise kind(f"{name} does not start on the archive's data in a sandbox ({said})") from None
         clock.sleep(0.2)
 
 

@@ -37,6 +37,11 @@ def fatal_settings(settings: Flags) -> Iterator[str]:
             "the static policy requires systemreserved.cpu + kubereserved.cpu to be greater than zero. Set one of"
             " those, or reservedSystemCPUs"
         )
+    if value_in(settings, "memoryManagerPolicy") == "Static" and value_in(settings, "reservedMemory") in ("", "[]"):
+        yield (
+            "you should specify the system reserved memory. Set reservedMemory to the sum of kubeReserved,"
+            " systemReserved and the hard eviction threshold"
+        )
 
 
 def _value_error(name: str, value: str) -> str | None:

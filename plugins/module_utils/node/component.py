@@ -38,6 +38,10 @@ class Component:
         """The settings in its `source` file."""
         return self.flags
 
+    @property
+    def flags_at_next_start(self) -> Flags:
+        return self.flags
+
     def process(self) -> Process | None:
         raise NotImplementedError
 

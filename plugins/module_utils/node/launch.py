@@ -8,7 +8,7 @@ import os
 import re
 from typing import Iterator, Sequence
 
-from ..config import file_rules
+from ..config import documents, file_rules
 from ..config.args import Flags, env_name, parse_argv
 from ..config.components import ETCDS
 from ..config.flag_changes import differences
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 # Without these, an etcd with an empty data folder founds a cluster of its own, and looks for no peer.
 _MEMBERSHIP = re.compile("(ETCD_)?(initial.cluster|discovery).*", re.IGNORECASE)
+_DURATION = re.compile(r"(?=.*[1-9])([\d.]+(ms|s|m|h))+")
 
 
 @contextlib.contextmanager
@@ -89,7 +90,7 @@ def _settings(component: Component, process: Process | None) -> tuple[Flags, dic
         new = {flag: values for flag, values in changed.items() if values}
         env = {key: value for key, value in component.environment.items() if key not in map(env_name, new)}
         return {**(running or parse_argv(component.argv)), **new}, env
-    return component.flags, environ
+    return component.flags_at_next_start, environ
 
 
 def _inputs(view: Host, component: Component, root: str) -> dict[str, str]:
@@ -117,5 +118,21 @@ def _copy(sandbox: Sandbox, view: Host, writes: Sequence[Write], source: str, pa
         data = files.read(source) if source.startswith("/proc/") else view.read(source)
         write = next((each for each in reversed(writes) if each.path == os.path.realpath(source)), Write(source, data))
         if data is not None:
+            data = _without_kms_waits(data) if b"EncryptionConfiguration" in data else data
             mode = write.mode if write.force_mode else files.mode_of(source) or write.mode
             sandbox.put(path, data, mode, files.owner_of(source) or write.owner or (0, 0))
+
+
+def _without_kms_waits(data: bytes) -> bytes:
+    """Shorten each KMS's timeout. The API server would sit that out before it reads its other files, and seem done."""
+    with log_and_ignore(log, "the encryption file is tried as it is", FormatError):
+        document = documents.load(data, "an encryption configuration")
+        rules = documents.mappings(document.get("resources"), "resources")
+        providers = [each for rule in rules for each in documents.mappings(rule.get("providers"), "providers")]
+        services = [documents.mapping(each["kms"], "kms") for each in providers if "kms" in each]
+        for service in services:
+            # A timeout that is no duration stays, for the API server to refuse.
+            if _DURATION.fullmatch(str(service.get("timeout", "3s"))):
+                service["timeout"] = "10ms"
+        return documents.dump(document).encode() if services else data
+    return data

@@ -11,6 +11,7 @@ import functools
 import glob
 import logging
 import os
+import re
 import resource
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,7 @@ SCRATCH_BYTES = 192 << 20
 _READ_ONLY_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/sys/fs/cgroup")
 _DEVICES = ("/dev/null", "/dev/random", "/dev/urandom")
 _OUTPUT_BYTES = 256 << 10
+_OUT_OF_MEMORY = re.compile("out of memory|cannot allocate memory|pthread_create failed|no space left on device")
 
 
 class Unavailable(Day2Error):
@@ -79,6 +81,11 @@ class Started:
         self._process.kill()
         self._process.wait()
         os.close(self._output)
+
+
+def was_cut_short(status: int, output: Sequence[str]) -> bool:
+    """Say whether a program was killed or ran out of room. Its end then says nothing about what it was given."""
+    return status < 0 or any(map(_OUT_OF_MEMORY.search, output))
 
 
 class Sandbox:
@@ -194,5 +201,9 @@ class Sandbox:
 
 
 def _inside(path: str) -> str:
-    """Return where the thread sees one of the sandbox's paths. No `..` leads out."""
-    return (_ROOT + os.path.normpath("/" + path.lstrip("/"))).rstrip("/")
+    """Return where the thread sees one of the sandbox's paths. No `..` or link leads out."""
+    for _ in range(2):
+        path = os.path.realpath(_ROOT + os.path.normpath("/" + path.lstrip("/")))
+        if f"{path}/".startswith(f"{_ROOT}/"):
+            return path
+    raise ValueError(f"a link leads out of the sandbox, to {path}")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import glob
 import logging
 import os
+import re
 import shlex
 from typing import Any
 
@@ -24,6 +26,8 @@ log = logging.getLogger(__name__)
 # The kubelet's store is its folder of rotating certificates. This suffix marks a client certificate that we put there,
 # which needs a restart, unlike one that the kubelet got itself.
 OUR_STORE_SUFFIX = "-day2.pem"
+# systemd splits a variable's value at the spaces outside quotes, and removes the quotes.
+_WORD, _QUOTED = r"""(?:"[^"]*"|'[^']*'|\S)+""", r"""(["'])(.*?)\1"""
 
 
 class Unit(Component):
@@ -122,6 +126,13 @@ class Kubelet(Unit):
         return kubelet.settings_of(self.config)
 
     @property
+    def flags_at_next_start(self) -> Flags:
+        """The unit's flags, which someone may have edited since. What a wrapper script would pass on is not known."""
+        argv = systemd.command_line(systemd.show(KUBELET)) if systemd.installed(KUBELET) else []
+        # Reading the environment files would make one of those this component's source.
+        return copy.copy(self)._unit_flags() if argv and os.path.basename(argv[0]) == KUBELET else self.flags
+
+    @property
     def effective_settings(self) -> Flags:
         """Its settings, with the flags that win over those for resources and eviction."""
         return kubelet.with_flags(self.settings, self.flags)
@@ -206,7 +217,7 @@ class Kubelet(Unit):
         self.read_environment(properties)
         words = systemd.command_line(properties)
         expanded = (self.environment.get(word.strip("${}"), "") if word.startswith("$") else word for word in words)
-        return parse_argv(" ".join(expanded).split())
+        return parse_argv([re.sub(_QUOTED, r"\2", each) for each in re.findall(_WORD, " ".join(expanded))])
 
 
 def kubelet_process() -> Process | None:

@@ -30,7 +30,8 @@ def steps(run: Run) -> None:
         raise Day2Error(f"No control-plane host can make the archive: {why}. Repair etcd, then run again.")
     settings = run.settings(Backup)[maker]
     run.show_plan([f"{maker} takes a snapshot of etcd, and makes an archive for {settings.folder}."])
-    made = run.require({maker: backup.make(run, maker, offers[maker]["public_key"], settings)}, Tolerate.NOTHING)
+    sealed = run.require(backup.seal(run, maker, offers[maker]["public_key"]))
+    made = run.require({maker: backup.make(run, maker, sealed, settings)}, Tolerate.NOTHING)
     if not run.check_mode:
         note = Call("backup", {"step": "arrived", "archive_name": os.path.basename(made[maker]["path"])})
         noted = run.attempt("Note on that host that the archive has arrived", {maker: note})[maker]

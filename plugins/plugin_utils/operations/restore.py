@@ -80,9 +80,13 @@ def steps(run: Run) -> None:
     if decision.acts:
         _rehearse(run, decision, trusted)
     way_back = keep_way_back(run, decision.copy.host) if decision.discards_data and decision.copy else []
-    if decision.acts:
-        _swap(run, decision, trusted)
-    _bring_up_to_date(run, decision)
+    try:
+        if decision.acts:
+            _swap(run, decision, trusted)
+        _bring_up_to_date(run, decision)
+    except Day2Error:
+        run.outcome.next_step = " ".join([run.outcome.next_step, *way_back])
+        raise
     if decision.swaps:
         run.outcome.conclusion = [f"The cluster serves the data of {archive.path}.", *way_back]
 
@@ -140,6 +144,8 @@ def _inspect(run: Run, decision: Decision) -> Json:
 def _end_drill(run: Run, decision: Decision, inspected: Json) -> None:
     lines = [*(difference_lines(inspected) if decision.serves else ()), *reading_lines(inspected)]
     unreadable = inspected.get("unreadable", {})
+    if inspected.get("is_rejected"):
+        raise Day2Error(f"The drill has failed: {inspected['unopened']}. Use another archive.")
     if unreadable and FLAG not in run.first(Restart).allow_unsafe_flags:
         run.say(*lines)
         raise Day2Error(

@@ -12,7 +12,7 @@ from ...module_utils.node import archive_folder, files
 from ...module_utils.node.data_folder import require_room
 from ...module_utils.records import Json
 from ..driver.run import Run
-from ..driver.steps import Call, Link, has_failed
+from ..driver.steps import Call, Link, Reports, has_failed
 from ..settings.archives import Backup
 from ..settings.rollout import Restart
 
@@ -23,14 +23,19 @@ def offers(run: Run, hosts: list[str]) -> dict[str, Call]:
     return {host: Call("backup", {"step": "offer", "api_servers": restart[host].api_servers}) for host in hosts}
 
 
-def make(run: Run, maker: str, public_key: str, settings: Backup) -> Json:
+def seal(run: Run, maker: str, public_key: str) -> Reports:
+    """Have the other hosts encrypt their files for the maker. Return their reports, failures included."""
+    others = [host for host in run.active(run.inventory.etcd_and_control_plane) if host != maker]
+    call = Call("backup", {"step": "seal", "public_key": public_key})
+    return run.attempt("Encrypt the other hosts' files for it", dict.fromkeys(others, call))
+
+
+def make(run: Run, maker: str, sealed: Reports, settings: Backup) -> Json:
     """Make the archive, and return the maker's report: a failure, or the archive's `path`."""
     others = [host for host in run.inventory.etcd_and_control_plane if host != maker]
-    seal = Call("backup", {"step": "seal", "public_key": public_key})
-    sealed = run.call("Encrypt the other hosts' files for it", dict.fromkeys(run.active(others), seal))
     options = {
         "step": "assemble",
-        "parts": {host: sealed[host]["sealed"] if host in sealed else None for host in others},
+        "parts": {host: sealed.get(host, {}).get("sealed") for host in others},
         "recipients": settings.recipients,
         "cluster_name": settings.cluster_name,
         "timeout": run.settings(Restart)[maker].timeout,

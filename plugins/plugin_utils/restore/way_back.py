@@ -27,9 +27,8 @@ def keep_way_back(run: Run, host: str) -> list[str]:
     if not recipients:
         report = {"failed": True, "msg": "the identity has no age public key, and day2_backup_recipients is not set"}
     elif "public_key" in report:
-        report = backup.make(
-            run, host, report["public_key"], Backup(folder, recipients, keep=0, cluster_name=asked.cluster_name)
-        )
+        settings = Backup(folder, recipients, keep=0, cluster_name=asked.cluster_name)
+        report = backup.make(run, host, backup.seal(run, host, report["public_key"]), settings)
     if has_failed(report) or "path" not in report:
         cause = str(report.get("msg") or report.get("error")).rstrip(". ")
         run.warn(f"No archive was made of the cluster as it is now: {cause}. Each member still keeps its old data.")

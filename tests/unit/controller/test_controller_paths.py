@@ -60,12 +60,12 @@ def test_inputs_are_also_found_where_copy_looks(plays, stale):
     for name in ("reconcile", "restore"):
         found.update(settings_in(plays.run(play, env=stale, __day2_operation=name, **variables)))
 
-    hooks, restore = found["Rollout"], found["Restore"]
+    hooks, restore = found["Rollout"], found["Archive"]
     paths = (
         hooks["before_turn"],
         hooks["after_turn"],
         found["Signing"]["tasks"],
-        restore["archive"],
+        restore["path"],
         restore["identity"],
     )
     assert paths == tuple(str(plays.folder / path) for _, path in list(wanted.values())[:5])

@@ -9,6 +9,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.cluster.contents impo
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.encryption import Encryption
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.restore import inspection
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.sandbox import Unavailable
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.restore.inspection_text import (
     difference_lines,
     reading_lines,
@@ -65,7 +66,8 @@ def test_what_needs_a_kms_is_not_verified_and_what_lacks_its_key_is_unreadable(m
     kinds = [resources.Resource("", "v1", name) for name in ("secrets", "configmaps", "pods")]
     monkeypatch.setattr(resources, "stored", lambda api: kinds)
     keys = encryption(secrets=[KMS], configmaps=[LOCAL], pods=[LOCAL])
-    found = inspection._read_all(SimpleNamespace(api=SimpleNamespace(pages=pages), encryption=keys))
+    found = {}
+    inspection._read_all(SimpleNamespace(api=SimpleNamespace(pages=pages), encryption=keys), found)
     assert list(reading_lines(found)) == [
         "An API server has read 2 objects from the archive, among them these encrypted ones: pods (2).",
         "Not verified: secrets, which cannot be read without a KMS.",
@@ -77,3 +79,15 @@ def test_the_sandbox_gets_no_kms_provider():
     written = yaml.safe_load(archive_copy._without_kms(encryption(secrets=[KMS, LOCAL], pods=[KMS])))
     providers = {each["resources"][0]: each["providers"] for each in written["resources"]}
     assert providers == {"secrets": [LOCAL], "pods": [{"identity": {}}]}
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "kind"),
+    [(2, "panic: page 7 is broken", archive_copy.Rejected), (2, "out of memory", Unavailable), (-9, "", Unavailable)],
+)
+def test_only_a_server_that_exits_by_itself_speaks_against_the_archive(status, words, kind):
+    def request():
+        raise Day2Error("refused")
+
+    with pytest.raises(kind):
+        archive_copy._await("etcd", SimpleNamespace(status=status, output=lambda: [words]), request)

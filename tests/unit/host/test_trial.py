@@ -68,6 +68,12 @@ def test_what_says_nothing_of_the_change_is_a_warning(attempt, how, cause):
     assert "has had no trial start" in warning and cause in warning
 
 
+def test_a_server_that_waits_for_its_token_signer_has_not_passed(attempt, folder):
+    folder.manifest(API, {**FLAGS[API], "service-account-signing-endpoint": "/run/signer.sock"})
+    (warning,) = attempt((None, []))
+    assert "has had no trial start" in warning and "token signer" in warning
+
+
 def test_another_failure_than_the_present_one_is_refused(attempt):
     with pytest.raises(Day2Error, match="bad value"):
         attempt((1, ["Error: bad value"]), old=(1, ["Error: no device"]))
@@ -115,6 +121,8 @@ def test_what_a_program_quotes_of_a_secret_file_is_masked(folder):
         ({"containerLogMaxSize": "10MB"}, 'quantity "10MB"'),
         ({"cpuManagerPolicy": "Static"}, "Set cpuManagerPolicy to none or static"),
         ({"cpuManagerPolicy": "static"}, "greater than zero"),
+        ({"memoryManagerPolicy": "Static"}, "Set reservedMemory"),
+        ({"memoryManagerPolicy": "Static", "reservedMemory": [{"numaNode": 0, "limits": {"memory": "100Mi"}}]}, None),
         ({"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"}, None),
         ({"evictionSoft": {"memory.available": "1Gi"}, "evictionSoftGracePeriod": {"memory.available": "1m"}}, None),
         ({"evictionSoft": {"memory.available": "0%"}, "evictionHard": {"nodefs.available": "0%"}}, None),

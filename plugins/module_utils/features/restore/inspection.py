@@ -47,10 +47,10 @@ def inspect(options: Options) -> Json:
                 progress.waiting_for("the archive's keys to be compared with the cluster's")
                 result["differences"] = differences(root, copy.etcd.revisions(root), live.revisions(root))
             if options.check_mode:
-                result.update(_read_all(copy))
+                _read_all(copy, result)
     except (Day2Error, OSError) as error:
         log.debug("the archive was not opened: %s", describe(error))
-        result["unopened"] = describe(error).rstrip(". ")
+        result.update(unopened=describe(error).rstrip(". "), is_rejected=isinstance(error, archive_copy.Rejected))
     return result
 
 
@@ -95,10 +95,13 @@ def _effects(archived: Revisions, live: Revisions) -> Iterator[tuple[str, str]]:
             yield key, CHANGED
 
 
-def _read_all(copy: Copy) -> Json:
-    """List every resource. The server decrypts and decodes each object, even if only its metadata is asked for."""
+def _read_all(copy: Copy, result: Json) -> None:
+    """List every resource. The server decrypts and decodes each object, even if only its metadata is asked for.
+
+    What is unreadable is in `result` even if the server is lost later.
+    """
     read: dict[str, int] = {}
-    unverified, unreadable = {}, {}
+    unverified, unreadable = {}, result.setdefault("unreadable", {})
     for resource in resources.stored(copy.api):
         name = str(resource)
         progress.waiting_for(f"the archive's {name} to be read")
@@ -114,4 +117,4 @@ def _read_all(copy: Copy) -> Json:
             else:
                 unreadable[name] = re.sub(r"^.*? answers HTTP \d+: ", "", str(error))
     encrypted = [name for name in read if any(key.prefix for key in copy.encryption.keys_for(name))]
-    return {"read": read, "encrypted": encrypted, "unverified": unverified, "unreadable": unreadable}
+    result.update(read=read, encrypted=encrypted, unverified=unverified)

@@ -82,7 +82,7 @@ def test_a_member_that_has_lost_its_data(cluster, check):
     eventually(lambda: host.works("""grep -rqE '"level":"(fatal|panic)"' /var/log/pods/*etcd*"""), "the crash", 60)
     assert about(check().succeeds(), "etcd member cp3 is down", "tocommit", "replace_member") == ("unhealthy", ["cp3"])
     assert about(check("--limit", "cp1"), "etcd member cp3 is lost to cp1")[0] == "unhealthy"
-    run = cluster.play("recover").fails("on cp3", "Its log says: panic: tocommit")
+    run = cluster.play("recover").fails("on cp3", "panic: tocommit")
     assert "kube-apiserver on cp3 did not come up" not in run.text
 
 

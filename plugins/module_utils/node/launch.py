@@ -11,6 +11,7 @@ from typing import Iterator, Sequence
 from ..config import documents, file_rules
 from ..config.args import Flags, env_name, parse_argv
 from ..config.components import ETCDS
+from ..config.durations import go_duration
 from ..config.flag_changes import differences
 from ..config.flag_rules import OUTPUTS, possible_paths
 from ..config.secrets import MASK
@@ -30,7 +31,6 @@ log = logging.getLogger(__name__)
 
 # Without these, an etcd with an empty data folder founds a cluster of its own, and looks for no peer.
 _MEMBERSHIP = re.compile("(ETCD_)?(initial.cluster|discovery).*", re.IGNORECASE)
-_DURATION = re.compile(r"(?=.*[1-9])([\d.]+(ms|s|m|h))+")
 
 
 @contextlib.contextmanager
@@ -132,7 +132,7 @@ def _without_kms_waits(data: bytes) -> bytes:
         services = [documents.mapping(each["kms"], "kms") for each in providers if "kms" in each]
         for service in services:
             # A timeout that is no duration stays, for the API server to refuse.
-            if _DURATION.fullmatch(str(service.get("timeout", "3s"))):
+            if go_duration(str(service.get("timeout", "3s"))):
                 service["timeout"] = "10ms"
         return documents.dump(document).encode() if services else data
     return data

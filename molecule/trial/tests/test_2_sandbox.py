@@ -59,7 +59,9 @@ def test_a_link_among_the_hosts_libraries_does_not_lead_out_of_the_sandbox(clust
         "oidc-client-id": "a",
         "oidc-ca-file": "/usr/lib/ssl/certs/corp.pem",
     }
-    run = cluster.play("control_plane", "--check", day2_apiserver_extra_args=flags).succeeds()
+    volume = {"name": "certs", "hostPath": "/usr/lib/ssl/certs", "mountPath": "/usr/lib/ssl/certs", "readOnly": True}
+    variables = {"day2_apiserver_extra_args": flags, "day2_apiserver_extra_volumes": [volume]}
+    run = cluster.play("control_plane", "--check", **variables).succeeds()
     assert "no trial start" not in run.text and host.sh(f"stat -c %z {real}") == before
 
 

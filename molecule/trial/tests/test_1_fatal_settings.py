@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 from cluster import examples
-from cluster.hosts import PKI
 
 FILE = "/etc/kubernetes/tried.yaml"
 SERVER = "apiserver.config.k8s.io/v1"
@@ -135,8 +134,8 @@ def test_a_kms_that_cannot_be_reached_hides_no_later_fault(cluster):
     kms = {"kms": {"apiVersion": "v2", "name": "far", "endpoint": "unix:///run/kms.sock", "timeout": "20s"}}
     rules = [{"resources": ["secrets"], "providers": [{"identity": {}}, kms]}]
     content = {"apiVersion": SERVER, "kind": "EncryptionConfiguration", "resources": rules}
-    cluster.first.put(f"{PKI}/kms.yaml", json.dumps(content))
-    flags = {**variables["day2_apiserver_extra_args"], "encryption-provider-config": f"{PKI}/kms.yaml"}
+    cluster.first.put("/etc/ssl/certs/kms.yaml", json.dumps(content))
+    flags = {**variables["day2_apiserver_extra_args"], "encryption-provider-config": "/etc/ssl/certs/kms.yaml"}
     cluster.play(playbook, "--check", **{**variables, "day2_apiserver_extra_args": flags}).fails(words)
 
 

@@ -37,7 +37,9 @@ def prepare(layout: Layout) -> None:
     if MINOR < 31:
         raise LabError("This layout's kube-proxy uses nftables, which needs Kubernetes 1.31 or later.")
     each(lambda host: _pod_network(layout, host), layout.hosts)
-    each(lambda host: _shared_balancer(layout, host), layout.control_plane)
+    # A spare host's haproxy stands outside the cluster, and outlives the reboots of its hosts.
+    each(lambda host: _balancer(layout, host), (*layout.control_plane, *layout.spares))
+    each(lambda host: _virtual_ip(layout, host), layout.control_plane)
     each(lambda host: _local_balancers(layout, host), layout.workers)
 
 
@@ -61,12 +63,16 @@ def _pod_network(layout: Layout, host: str) -> None:
     on(host, "systemctl enable --quiet --now pod-routes")
 
 
-def _shared_balancer(layout: Layout, host: str) -> None:
+def _balancer(layout: Layout, host: str) -> None:
     servers = _servers(layout, "  server {name} {address}:6443\n")
     put(host, "/etc/haproxy/haproxy.cfg", _filled("haproxy.cfg", servers=servers))
+    on(host, "systemctl enable --quiet --now haproxy")
+
+
+def _virtual_ip(layout: Layout, host: str) -> None:
     priority = 200 - layout.control_plane.index(host)
     put(host, "/etc/keepalived/keepalived.conf", _filled("keepalived.conf", priority=priority))
-    on(host, "systemctl enable --quiet --now haproxy keepalived")
+    on(host, "systemctl enable --quiet --now keepalived")
 
 
 def _local_balancers(layout: Layout, host: str) -> None:

@@ -74,6 +74,7 @@ LAYOUTS = {
     "colocated": Layout(THREE, ("w1",), THREE, spares=("w2",)),
     "ipv6": Layout(THREE, ("w1",), ipv6=True),
     "balanced": Layout(THREE, ("w1",), production=True),
+    "roomy": Layout(THREE, ("w1", "w2"), spares=("w3",), production=True),
     "lone": Layout(("cp1",), ("w1",), production=True),
     "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
 }

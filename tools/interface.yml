@@ -219,6 +219,7 @@ variables:
       - str
       - With reload, etcd and the API server are not restarted for certificates that they reload by themselves.
       - {choices: [restart, reload], default: restart}
+  turns:
     day2_turn_pause:
       - str
       - How long to wait between one host's turn (installing and restarting) and the next host's. By default, the time
@@ -239,8 +240,36 @@ variables:
       - A file on the controller to which the run's plan is written as JSON, also under --check.
     day2_worker_batch:
       - int
-      - How many workers restart their kubelet at a time.
+      - How many workers take their turn at a time. Workers that are drained may go in smaller groups.
       - {default: 10}
+    day2_drain_timeout:
+      - str
+      - How long a drained node's pods may take to leave. After the turn, the node and the evicted workloads each get as
+        long to be available again.
+      - {default: 10m}
+    day2_drain_may_lose:
+      - list
+      - The pods that a drain may evict although they have no controller, or have data in an emptyDir or ephemeral
+        volume. Each entry is NAMESPACE/NAME, and * stands for any text.
+      - {default: []}
+    day2_drain_wait_for_budgets:
+      - list
+      - The PodDisruptionBudgets that allow no eviction until an operator in the cluster sees the cordon. A drain waits
+        for these instead of being refused. Each entry is NAMESPACE/NAME, and * stands for any text.
+      - {default: []}
+  maintenance:
+    day2_maintenance_tasks:
+      - path
+      - A task file on the controller, run on each host while the host is drained. The tasks get the variable day2_turn.
+    day2_reboot:
+      - str
+      - Whether maintain reboots a host after the tasks. The value auto reboots where the system says that a reboot is
+        needed.
+      - {choices: [auto, always, never], default: auto}
+    day2_reboot_timeout:
+      - str
+      - How long a rebooted host may take to answer again.
+      - {default: 20m}
   defer:
     day2_defer_restart:
       - bool

@@ -59,7 +59,12 @@ class ActionModule(Action):
     def _join(self, name: str) -> None:
         order = plain(self.vars["ansible_play_batch"]) if self._keeps_lockstep else [self.host]
         team = Team(
-            name, self.inventory, order, check_mode=self.check_mode, has_any_errors_fatal=self._task.any_errors_fatal
+            name,
+            self.inventory,
+            order,
+            check_mode=self.check_mode,
+            has_any_errors_fatal=self._task.any_errors_fatal,
+            keeps_lockstep=self._keeps_lockstep,
         )
         task = self.task_id if self._keeps_lockstep else f"{self.task_id}/{self.host}"
         teams.join(self.state, self.host, self.play, task, team, plain(self.vars["ansible_play_hosts_all"]))

@@ -59,6 +59,10 @@ def load(name: str) -> ModuleType:
         from ..module_utils.features.etcd import defrag as defrag_step
 
         return defrag_step
+    if name == "drain":
+        from ..module_utils.features.drain import steps as drain_step
+
+        return drain_step
     if name == "etcd_copies":
         from ..module_utils.features.certificates import copies as etcd_copies_step
 
@@ -79,6 +83,10 @@ def load(name: str) -> ModuleType:
         from ..module_utils.features.kubelet import steps as kubelet_cluster_step
 
         return kubelet_cluster_step
+    if name == "maintenance":
+        from ..module_utils import maintaining as maintenance_step
+
+        return maintenance_step
     if name == "peer_files":
         from ..module_utils.features.flags import peer_files as peer_files_step
 

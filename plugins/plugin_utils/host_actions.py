@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import textwrap
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils.errors import Day2Error
+from ..module_utils.node.processes import BOOT_ID
 from ..module_utils.node.state import DEFAULT_DIR
 from ..module_utils.records import Json, fits
 from . import addresses, host_facts, provisioning
@@ -108,6 +110,15 @@ class HostAction(Action):
         if "host_facts" in result:
             self._note_facts(HostFacts.of(plain(result.pop("host_facts"))))
         return result
+
+    def boot_id(self) -> str:
+        try:
+            # A connection that is kept open from before a reboot would hang.
+            self._connection.reset()
+            printed = self.run_command(f"cat {BOOT_ID}")[1]
+        except AnsibleError:
+            return ""
+        return "".join(re.findall(r"(?m)^([0-9a-f-]{36})\s*$", printed)[-1:])
 
     def note_secrets(self, values: Iterable[str]) -> None:
         self.redactor.give(values)

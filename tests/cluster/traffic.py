@@ -22,9 +22,9 @@ def routes(cluster):
 
 
 @contextlib.contextmanager
-def flowing(cluster, through=None):
+def flowing(cluster, through=None, client=None):
     """Yields a dictionary that gets each route's tally. on_host/traffic.py says what is sent."""
-    client, found = cluster.workers[0], {}
+    client, found = client or cluster.workers[0], {}
     client.put("/root/traffic/token", cluster.first.kubectl("create token workload --duration 2h"))
     client.put("/root/traffic/ca.crt", cluster.first.read(f"{PKI}/ca.crt"))
     client.put("/root/traffic/traffic.py", (Path(__file__).parent / "on_host/traffic.py").read_text())
@@ -40,6 +40,11 @@ def flowing(cluster, through=None):
 
 def failures(found):
     return {name: tally["failed"] for name, tally in found.items() if tally["failed"]}
+
+
+def unexplained(found):
+    """etcd drops a write that meets the few milliseconds in which its leadership moves."""
+    return [each for tally in found.values() for each in tally["failed"] if "previous leader failure" not in each]
 
 
 def workload(cluster):

@@ -24,11 +24,6 @@ def raft_term(cluster):
     return json.loads(cluster.first.sh(cluster.first.etcdctl("endpoint status -w json")))[0]["Status"]["raftTerm"]
 
 
-def unexplained(found):
-    """etcd drops a write that meets the few milliseconds in which its leadership moves."""
-    return [each for tally in found.values() for each in tally["failed"] if "previous leader failure" not in each]
-
-
 def test_check_says_that_the_api_servers_cannot_drain(cluster):
     cluster.play("check", day2_fail_on=["drift"]).succeeds().says("Set day2_graceful_shutdown")
     cluster.play("check", day2_fail_on=["drift"], **GRACEFUL).fails("lacks --shutdown-delay-duration")
@@ -63,7 +58,7 @@ def test_a_roll_loses_no_request(cluster, figure, playbook, wanted):
         cluster.play(playbook, **GRACEFUL, **wanted).succeeds()
     assert raft_term(cluster) == term + 1
     figure(found)
-    assert unexplained(found) == [] and found["haproxy"]["requests"] > 300
+    assert traffic.unexplained(found) == [] and found["haproxy"]["requests"] > 300
     for host in cluster.control_plane:
         assert set(started[host.name]) == set(PODS)
         assert (started[host.name]["etcd"], started[host.name]["kube-apiserver"]) == (1, 1)
@@ -75,7 +70,7 @@ def test_an_api_server_drains_for_its_etcd_alone(cluster):
     only = {"day2_force_renew": True, "day2_cert_names": ["etcd-server"]}
     with traffic.flowing(cluster) as found:
         cluster.play("renew", "--limit", "cp2", **only).succeeds().says("it must drain before its etcd stops")
-    assert unexplained(found) == []
+    assert traffic.unexplained(found) == []
 
 
 def test_an_api_server_drains_before_its_member_is_rebuilt(cluster, figure):
@@ -84,7 +79,7 @@ def test_an_api_server_drains_before_its_member_is_rebuilt(cluster, figure):
     with traffic.flowing(cluster) as found:
         cluster.play("replace_member", day2_member=host.name, day2_force_replace=True).succeeds().says("is rebuilt")
     figure(found)
-    assert unexplained(found) == [] and "day2" not in host.sh("nft list tables")
+    assert traffic.unexplained(found) == [] and "day2" not in host.sh("nft list tables")
     cluster.assert_nothing_to_do("reconcile", **GRACEFUL)
 
 

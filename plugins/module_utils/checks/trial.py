@@ -45,29 +45,54 @@ def require_start(
 
     `unmade` are the files that a preview has not made, and that the real run will.
     """
+    return list(filter(None, _require(host, writes, names, waived, unmade, ()).values()))
+
+
+def require_all_start(host: Host, waived: Collection[str], passed_before: Collection[str]) -> dict[str, str]:
+    """Raise if a component would exit at its start, as the files are. Map each that was tried to its warning, or to "".
+
+    If one has `passed_before`, the sandbox is known to suit it, and no failure is put down to that.
+    """
+    return _require(host, (), host.components, waived, (), passed_before)
+
+
+def _require(
+    host: Host,
+    writes: Sequence[Write],
+    names: Collection[str],
+    waived: Collection[str],
+    unmade: Collection[str],
+    passed_before: Collection[str],
+) -> dict[str, str]:
+    def judge(name: str) -> _Verdict:
+        return _judge(host, view, writes, name, unmade, name in passed_before)
+
     view = host.as_it_will_be(writes)
     due = [name for name in view.components if name in names]
     if not due or not host.live or OVERRIDE in waived:
-        return []
+        return {}
     progress.waiting_for(f"the trial start of {', '.join(due)}")
     at_once = max(1, room.spare_memory(host) // (_MEMORY + SCRATCH_BYTES))
     verdicts: list[_Verdict] = []
     for first in range(0, len(due), at_once):
-        verdicts += http.in_parallel(lambda name: _judge(host, view, writes, name, unmade), due[first:][:at_once])
+        verdicts += http.in_parallel(judge, due[first:][:at_once])
     refusals = [each.refusal for each in verdicts if each.refusal]
     if refusals:
         advice = f"Correct that. If you are sure that the trial is wrong, list {OVERRIDE} in day2_allow_unsafe_flags"
         raise Day2Error(" ".join([*refusals, advice]))
-    return [each.warning for each in verdicts if each.warning]
+    return {name: each.warning for name, each in zip(due, verdicts)}
 
 
-def _judge(host: Host, view: Host, writes: Sequence[Write], name: str, unmade: Collection[str]) -> _Verdict:
+def _judge(
+    host: Host, view: Host, writes: Sequence[Write], name: str, unmade: Collection[str], has_passed: bool
+) -> _Verdict:
     try:
         lacking = [path for path in view.components[name].loads() if path in unmade and not view.exists(path)]
         if lacking:
             raise Unavailable(f"only the real run makes {lacking[0]}")
         reason = _exit_reason(host, view, writes, name)
-        if reason and _is_proved_outside(host, name) and _exit_reason(host, host, [], name) == reason:
+        may_be_sandbox = reason and not has_passed and _is_proved_outside(host, name)
+        if may_be_sandbox and _exit_reason(host, host, [], name) == reason:
             raise Unavailable(f"even its present settings do not start in the sandbox ({reason})")
         if not reason and EXTERNAL_SIGNER in view.components[name].flags:
             raise Unavailable("it reads its files only once its token signer answers, which the sandbox cannot reach")
@@ -114,12 +139,14 @@ def _wait_until_idle(started: Started) -> None:
 def _is_proved_outside(host: Host, name: str) -> bool:
     """Say whether a failure with the files on disk is the sandbox's fault, or else nothing that this turn brings about.
 
-    That holds if the running process has loaded those settings, and if the component is down anyway.
+    That holds if the running process has loaded those settings and that program, and if the component is down anyway.
     """
     component = host.components[name]
     process = component.process()
     if not process:
         return True
+    if process.is_native and process.is_outdated:
+        return False
     credentials = {each.path for each in component.references() if not each.document or each.is_kubeconfig}
     has_new_flags = component.drift(process) or component.flags_at_next_start != component.flags
     return not has_new_flags and set(staleness.changed_files(host, component, process)) <= credentials

@@ -241,8 +241,14 @@ class Etcd:
         return bool(raised)
 
     def value(self, key: str) -> bytes | None:
-        found = self.call_any("kv/range", {"key": base64.b64encode(key.encode()).decode()}).get("kvs")
+        found = self.call_any("kv/range", {"key": _encoded(key)}).get("kvs")
         return base64.b64decode(found[0].get("value", "")) if found else None
+
+    def put(self, key: str, value: str) -> None:
+        self.call_any("kv/put", {"key": _encoded(key), "value": _encoded(value)})
+
+    def delete(self, key: str) -> None:
+        self.call_any("kv/deleterange", {"key": _encoded(key)})
 
     def values(self, prefix: str) -> Iterator[tuple[str, bytes]]:
         """Yield the keys below a prefix that ends in a slash, with their values."""
@@ -311,6 +317,10 @@ def members_with_other_hash(hashes: Mapping[str, tuple[str, str]]) -> list[str]:
 
 def unproved(uncompared: Sequence[str]) -> str:
     return f"the data of {', '.join(uncompared)} could not be compared" if uncompared else ""
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
 
 
 def _refusal(target: Endpoint, reply: http.Reply) -> Refused:

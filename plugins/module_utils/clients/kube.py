@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 CONFIG_MAP = "/api/v1/namespaces/{}/configmaps/{}"
 CLUSTER_INFO = CONFIG_MAP.format("kube-public", "cluster-info")
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}"
+NODES = "/api/v1/nodes"
 KUBEADM_CONFIG = CONFIG_MAP.format("kube-system", "kubeadm-config")
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}

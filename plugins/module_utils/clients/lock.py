@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 KEY = base64.b64encode(b"/day2/lock").decode()
 TTL = 30
+# While a host is away for its maintenance, this key names it. See cluster/absence.py.
+AWAY = "/day2/away"
 
 
 class ClusterLock:
@@ -87,9 +89,10 @@ class ClusterLock:
 
 
 def drop_if_older(etcd: Etcd, revision: int) -> None:
-    """Delete a lock that was taken before this revision, such as one that came back with a restored snapshot."""
-    older = {"key": KEY, "target": "MOD", "result": "LESS", "mod_revision": revision}
-    etcd.call_any("kv/txn", {"compare": [older], "success": [{"request_delete_range": {"key": KEY}}]})
+    """Delete the locks that were taken before this revision, such as those that came back with a restored snapshot."""
+    for key in (KEY, base64.b64encode(AWAY.encode()).decode()):
+        older = {"key": key, "target": "MOD", "result": "LESS", "mod_revision": revision}
+        etcd.call_any("kv/txn", {"compare": [older], "success": [{"request_delete_range": {"key": key}}]})
 
 
 def _describe(entry: dict[str, Any]) -> str:

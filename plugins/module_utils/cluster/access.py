@@ -10,7 +10,7 @@ from ..clients import http
 from ..clients.etcd import Etcd, HttpUrls
 from ..clients.kube import Api, address_of
 from ..config.args import Flags, items, last
-from ..config.components import APISERVER, ETCD
+from ..config.components import APISERVER, ETCD, ETCD_EVENTS
 from ..config.durations import utc_now
 from ..config.listeners import http_listeners, secure_endpoint, urls
 from ..config.urls import Endpoint, endpoint, like
@@ -133,6 +133,10 @@ class Access:
             return None
         peer_context = self._context(("etcd-peer", "etcd-server"), member, "peer-trusted-ca-file")
         return Etcd(list(dict.fromkeys(targets)), context or http.tls(), peers, peer_context, http_urls)
+
+    def etcd_for_locks(self) -> Etcd | None:
+        """Return a client for the main etcd cluster, or on a host that has only the events' member, for that one."""
+        return self.etcd() or self.etcd(ETCD_EVENTS)
 
     @property
     def api_context(self) -> http.Tls:

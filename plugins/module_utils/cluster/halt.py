@@ -1,4 +1,4 @@
-"""Stop components and keep them stopped, even through a reboot, while their data is replaced."""
+"""Stop components. While their data is replaced, keep them stopped even through a reboot."""
 
 from __future__ import annotations
 
@@ -18,9 +18,21 @@ _GRACE = 2
 
 
 def halt(host: Host, names: Collection[str], timeout: float) -> None:
-    """Stop these components, and wait until their processes have gone."""
-    components = [host.components[name] for name in names]
+    """Stop these components, keep them stopped, and wait until their processes have gone."""
     hold(host, names)
+    _end(host, names, timeout)
+
+
+def stop(host: Host, names: Collection[str], timeout: float) -> None:
+    """Like `halt`, but a boot starts them again."""
+    for unit in units_of(host, names):
+        systemd.control("stop", unit)
+    if names:
+        _end(host, names, timeout)
+
+
+def _end(host: Host, names: Collection[str], timeout: float) -> None:
+    components = [host.components[name] for name in names]
     progress.waiting_for(f"{', '.join(names)} to stop")
     found = [(each, each.process()) for each in components]
     running = [(each, process) for each, process in found if process]
@@ -40,16 +52,16 @@ def halt(host: Host, names: Collection[str], timeout: float) -> None:
 
 def hold(host: Host, names: Collection[str]) -> None:
     """Keep these components from starting. For pods the kubelet is stopped; the host's other containers run on."""
-    for unit in _units(host, names):
+    for unit in units_of(host, names):
         systemd.hold(unit)
 
 
 def resume(host: Host, names: Collection[str]) -> None:
-    for unit in _units(host, names):
+    for unit in units_of(host, names):
         systemd.release(unit)
 
 
-def _units(host: Host, names: Collection[str]) -> list[str]:
+def units_of(host: Host, names: Collection[str]) -> list[str]:
     return list(dict.fromkeys(KUBELET if host.components[name].is_pod else name for name in names))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-from typing import Any, Iterator, Mapping
+from typing import Any, Collection, Iterator, Mapping
 
 from ..errors import FormatError
 from ..records import Json
@@ -165,6 +165,11 @@ def need_drain(before: Flags, after: Flags) -> list[str]:
     policies = (value_in(after, name).lower() for name in ("cpuManagerPolicy", "memoryManagerPolicy"))
     fields = (*_NEED_DRAIN, *_RESERVATIONS) if "static" in policies else _NEED_DRAIN
     return [name for name in real_changes(before, after) if name.startswith(fields)]
+
+
+def wants_drain(fields: Collection[str], overridden: Collection[str]) -> bool:
+    """Say whether to drain for these results of `need_drain`. Overriding one of them does without the drain."""
+    return bool(fields) and not {name.partition("/")[0] for name in fields} & set(overridden)
 
 
 def real_changes(before: Flags, after: Flags) -> Wanted:

@@ -8,14 +8,15 @@ from .. import clock, progress
 from ..checks import health
 from ..clients import http
 from ..clients.lock import ClusterLock
+from ..cluster import absence, kured
 from ..cluster.access import Access
 from ..cluster.api_servers import OtherApiServers
 from ..cluster.membership import own_member
 from ..config.args import items
-from ..config.components import APISERVER, ETCD, ETCDS
+from ..config.components import APISERVER, ETCD, ETCDS, KUBELET
 from ..config.listeners import urls
 from ..config.urls import endpoint, is_loopback
-from ..errors import Day2Error
+from ..errors import Day2Error, log_and_ignore
 from ..node.component import Component
 from .quorum import ALWAYS, api_refusal_reason, etcd_refusal_reason
 
@@ -26,8 +27,12 @@ PATIENCE = 10
 
 
 class Gate:
-    def __init__(self, access: Access, lock: ClusterLock | None, allow_downtime: str) -> None:
+    def __init__(
+        self, access: Access, lock: ClusterLock | None, allow_downtime: str, is_recovery: bool = False
+    ) -> None:
         self.access, self._lock, self._allow = access, lock, allow_downtime
+        # Whether it is still to be asked if another host is away. None can leave while we hold the lock.
+        self._minds_absence = not is_recovery and allow_downtime != ALWAYS
         self.other_api_servers = OtherApiServers(access)
 
     def require(self, name: str, doing: str = "restarting") -> None:
@@ -35,7 +40,7 @@ class Gate:
         deadline = clock.now() + PATIENCE
         while True:
             held = self._take_lock()
-            refusal = self.refusal_reason(name)
+            refusal = self.absence_refusal_reason(name) or self.refusal_reason(name)
             # If etcd has only now come back, the lock can be had, and the question must be asked under it.
             if not refusal and (held or not self._take_lock()):
                 log.debug("the gate is open for %s (cluster lock held: %s)", name, held)
@@ -49,6 +54,26 @@ class Gate:
         if name in ETCDS:
             return self._for_etcd(self.access.host.components[name])
         return self._for_api() if name == APISERVER else None
+
+    def absence_refusal_reason(self, name: str) -> str | None:
+        """Refuse while we or kured have another host away. Work on a component that is down is still allowed."""
+        component = self.access.host.components.get(name)
+        if not self._minds_absence or not component or name == KUBELET:
+            return None
+        away = self.absent_host(but_this_one=True)
+        reason = f"{away}. Repair that host, then run day2.kubeadm.maintain again" if away else self._kured_reason()
+        self._minds_absence = bool(reason)
+        return None if not reason or self._is_down(component) else reason
+
+    def absent_host(self, but_this_one: bool = False) -> str | None:
+        """Describe the host that is away, if one is. Under the lock, clear the mark of one that is back or removed."""
+        away = absence.read(self.access)
+        if not away or (but_this_one and absence.is_own(away, self.access.host)):
+            return None
+        error = absence.error_of(away, self.access)
+        if not error and self._lock and self._lock.take():
+            absence.clear(self.access)
+        return f"{away}, and {error}" if error else None
 
     def api_needs_local_etcd(self) -> bool:
         """Say whether this host's API server knows no etcd member but the local one."""
@@ -90,6 +115,16 @@ class Gate:
 
     def _take_lock(self) -> bool:
         return not self._lock or self._lock.take()
+
+    def _kured_reason(self) -> str | None:
+        """Only a control-plane node counts. Workers are no part of the quorum."""
+        api = self.access.api()
+        with log_and_ignore(log, "kured's lock is unknown", Day2Error):
+            rebooting = kured.holders(api) if api else []
+            nodes = self.access.control_plane_nodes() if rebooting else []
+            members = [each["metadata"]["name"] for each in nodes if each["metadata"]["name"] in rebooting]
+            return kured.refusal_reason(members) if members else None
+        return None
 
     def _for_etcd(self, member: Component) -> str | None:
         if not member.process():

@@ -6,7 +6,7 @@ from typing import Mapping, Sequence
 
 from ..clients.etcd import Member
 
-AUTO, ALWAYS = "auto", "always"
+AUTO, ALWAYS, NEVER = "auto", "always", "never"
 _ALLOW = "Set day2_allow_downtime to auto to accept a short outage"
 _FINISH = "Run day2.kubeadm.replace_member for the host that does not vote"
 

@@ -119,19 +119,29 @@ class Restarter:
     @contextlib.contextmanager
     def without_api(self) -> Iterator[None]:
         """End the API server as for a restart. The kubelet must be held before, and released within the block."""
-        old, has_spare = self.host.components[APISERVER].process(), self._has_spare()
+        has_spare = self._has_spare()
         with contextlib.ExitStack() as fenced:
-            try:
-                self._step_down(self.with_companions([APISERVER], {}), with_vip=True)
-            finally:
-                self._end_frozen(LEASE_HOLDERS)
-            if old:
-                self._drain(old, False, fenced)
-                self._kill_after(old, STOP_GRACE)
+            self._end_api(fenced)
             yield
             # With no other server ready, an etcd alarm may keep this one from being ready too. No fence is set then.
             if has_spare:
-                self._wait([Proof(self.access, APISERVER, may_be_stale=True, streak=1)], may_give_up=False)
+                self._await_first_answer()
+
+    def end_api(self) -> None:
+        """End the API server as for a restart, and leave it down. The kubelet must be stopped before."""
+        with contextlib.ExitStack() as fenced:
+            self._end_api(fenced)
+
+    @contextlib.contextmanager
+    def api_fenced(self) -> Iterator[None]:
+        """Keep clients from an API server that is not ready, from now until it is. The block may start it."""
+        api = self.host.components.get(APISERVER)
+        if not api or not self._options.fences or not health.error_of(self.access, api) or not self._has_spare():
+            yield
+            return
+        with fence.around([secure_endpoint(APISERVER, api.flags)], _named_users(api), self._cannot_fence):
+            yield
+            self._await_first_answer()
 
     def park_api(self) -> None:
         """Drain and freeze the API server, so that it writes no more. A `restart` or `close` must follow."""
@@ -145,6 +155,20 @@ class Restarter:
     def close(self) -> None:
         """Kill the API server if it is still frozen. After a failure it stays frozen until now, for the undo."""
         self._end_frozen([APISERVER])
+
+    def _end_api(self, fenced: contextlib.ExitStack) -> None:
+        old = self.host.components[APISERVER].process()
+        if not old:
+            return
+        try:
+            self._step_down(self.with_companions([APISERVER], {}), with_vip=True)
+        finally:
+            self._end_frozen(LEASE_HOLDERS)
+        self._drain(old, False, fenced)
+        self._kill_after(old, STOP_GRACE)
+
+    def _await_first_answer(self) -> None:
+        self._wait([Proof(self.access, APISERVER, may_be_stale=True, streak=1)], may_give_up=False)
 
     def _kubelet(self) -> None:
         with self._proved(KUBELET) as (old,):

@@ -23,6 +23,8 @@ class RolloutOptions(HostOptions):
     expects_drain: bool = False
     # Whether the operator's own tasks, day2_before_turn, come before the turn. Only features read this.
     has_hook: bool = False
+    # Whether the controller drains the node before the turn, if a feature's report asks for that.
+    may_drain: bool = False
     api_servers: Sequence[str] = ()
     # The flags whose refusals, and the smoke tests that go with them, are overridden.
     allow_unsafe_flags: Sequence[str] = ()
@@ -32,8 +34,10 @@ class RolloutOptions(HostOptions):
     is_surveyed: bool = False
     # Whether this is a worker's turn. The control plane changes before it, so the survey does not ask the peers.
     parallel: bool = False
-    # Refuse the turn if etcd cannot hold the cluster's lock. The timer sets this, since nobody watches it.
+    # Refuse the turn if etcd cannot hold the cluster's lock, or a host is away. The timer, unwatched, sets this.
     require_lock: bool = False
+    # Whether the turn brings back a cluster that is down. A host that is away does not keep that from it.
+    is_recovery: bool = False
     # The hosts that are to get a turn. The journal notes them, so that a later run can tell if this one finished.
     planned: Sequence[str] = ()
 

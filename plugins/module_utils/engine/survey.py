@@ -42,21 +42,27 @@ def note_health(survey: Survey, access: Access) -> None:
 
 def endpoint_warnings(gate: Gate, restarting: Collection[str]) -> list[str]:
     """Warn if the API server restarts, and controlPlaneEndpoint leads to this host alone."""
-    host = gate.access.host
-    admin = next((each.config for each in gate.access.statuses if each.location.name == "admin.conf"), None)
-    if APISERVER not in restarting or not admin or not gate.other_api_servers.errors():
+    name, server = gate.access.host.name, sole_endpoint(gate) if APISERVER in restarting else ""
+    if not server:
         return []
+    return [
+        f"controlPlaneEndpoint ({server}) is {name}'s own address, so its clients have no API during {name}'s turn. A"
+        " load balancer in front of all API servers avoids that."
+    ]
+
+
+def sole_endpoint(gate: Gate) -> str:
+    """Return controlPlaneEndpoint if it leads to this host alone, although there are other API servers. Or else ""."""
+    api = gate.access.host.components.get(APISERVER)
+    admin = next((each.config for each in gate.access.statuses if each.location.name == "admin.conf"), None)
+    if not api or not admin or not gate.other_api_servers.errors():
+        return ""
     try:
         addresses = http.addresses_of(endpoint(admin.server).host)
     except Day2Error as error:
         log.debug("the addresses of controlPlaneEndpoint are unknown: %s", error)
-        return []
-    if addresses != {last(host.components[APISERVER].flags, "advertise-address")}:
-        return []
-    return [
-        f"controlPlaneEndpoint ({admin.server}) is {host.name}'s own address, so its clients have no API "
-        f"during {host.name}'s turn. A load balancer in front of all API servers avoids that."
-    ]
+        return ""
+    return str(admin.server) if addresses == {last(api.flags, "advertise-address")} else ""
 
 
 def drain_warnings(view: Host) -> list[str]:

@@ -23,7 +23,7 @@ from .attempt import Attempt
 from .change import Feature
 from .gate import Gate
 from .host_plan import HostPlan, TurnRequest, host_plan_for
-from .locking import cluster_lock
+from .locking import cluster_lock, on_this_host
 from .outcome import Outcome
 from .restart import Restarter, RestartOptions
 from .rollout_options import RolloutOptions
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 class Turn:
     def __init__(self, options: RolloutOptions, request: TurnRequest, features: Sequence[Feature]) -> None:
         self.host, self.options, self.request, self.features = options.host, options, request, features
-        self.timeout, self.pause = options.seconds("timeout"), options.seconds("turn_pause")
+        self.pause = options.seconds("turn_pause")
         self.restart_options = RestartOptions.of(options)
         self.run_id = options.run + (UNDO_SUFFIX if request.undo_run else "")
         self.outcome = Outcome(node_name=self.host.node_name)
@@ -49,12 +49,12 @@ class Turn:
             with contextlib.ExitStack() as held:
                 # In the middle of another run's turn, this host would seem broken.
                 if check_mode and self.options.survey and os.path.isdir(state.folder):
-                    self._lock_host(held)
+                    held.enter_context(on_this_host(self.options))
                 plan = self._decide()
                 if plan and check_mode:
                     self._predict(plan)
                 elif plan:
-                    self._lock_host(held)
+                    held.enter_context(on_this_host(self.options))
                     plan = self._act(held)
         except (Day2Error, OSError) as error:
             untouched = "" if outcome.changed else f". Nothing was changed on {self.host.name} in this turn"
@@ -96,9 +96,8 @@ class Turn:
         return Access(self.host, view, hints=self.options.api_servers, inventory=self.options.inventory)
 
     def _restarter(self, lock: ClusterLock | None, plan: HostPlan) -> Restarter:
-        return Restarter(
-            Gate(self._access(plan), lock, self.options.allow_downtime), self.restart_options, self.features
-        )
+        gate = Gate(self._access(plan), lock, self.options.allow_downtime, self.options.is_recovery)
+        return Restarter(gate, self.restart_options, self.features)
 
     def _require_fit(self, plan: HostPlan, access: Access, live_peers: bool) -> None:
         view = self.host.as_it_will_be(plan.writes)
@@ -159,6 +158,9 @@ class Turn:
             else:
                 break
         restarter = held.enter_context(contextlib.closing(self._restarter(lock, plan)))
+        away = restarter.gate.absent_host() if self.options.require_lock else None
+        if away:
+            raise Day2Error(f"{away}. The timer renews once that host is back")
         self._require_fit(plan, restarter.access, live_peers=True)
         self._require_trial_start(plan)
         for name in self._with_companions(plan, restarter):
@@ -182,10 +184,6 @@ class Turn:
         self.outcome.installed = list(self.outcome.why)
         paths = (write.path for write in plan.files if self.request.undo_run)
         self.outcome.put_back = [path for path in paths if not path.startswith(self.host.state.folder + "/")]
-
-    def _lock_host(self, held: contextlib.ExitStack) -> None:
-        progress.waiting_for("this host's lock")
-        held.enter_context(self.host.state.locked(4 * self.timeout))
 
     def _lock_cluster(self, plan: HostPlan, held: contextlib.ExitStack) -> ClusterLock:
         lock = cluster_lock(self.options, self._access(plan), self.run_id)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from .. import progress
 from ..checks.proof import STREAK, Proof, prove
@@ -38,12 +38,9 @@ def run(options: Options) -> Json:
     host, timeout = options.host, duration(options.timeout, "timeout").total_seconds()
     access = Access(host)
     names = [name for name in host.components if name not in options.ignore]
-    proofs = [Proof(access, name, may_be_stale=True, streak=_streak(host.components[name])) for name in names]
     restarted: list[str] = []
     try:
-        prove(proofs, timeout, may_give_up=False, on_wake=lambda: restarted.append(KUBELET))
-        if options.node_lease and host.kubelet:
-            _await_lease(access, timeout)
+        require(access, names, timeout, options.node_lease, on_wake=lambda: restarted.append(KUBELET))
     except Day2Error as error:
         raise Day2Error(f"{str(error).rstrip('. ')}\nRepair that, then run again.", changed=bool(restarted)) from None
     unhealthy = [
@@ -55,6 +52,16 @@ def run(options: Options) -> Json:
     ]
     unproved = _unproved_lease(access) if options.node_lease and host.kubelet else []
     return {"changed": bool(restarted), "proved": names, "warnings": [*unhealthy, *unproved]}
+
+
+def require(
+    access: Access, names: Sequence[str], timeout: float, node_lease: bool, on_wake: Callable[[], None] = lambda: None
+) -> None:
+    """Wait until these components are healthy, and with `node_lease` until the kubelet renews its node's Lease."""
+    proofs = [Proof(access, name, may_be_stale=True, streak=_streak(access.host.components[name])) for name in names]
+    prove(proofs, timeout, may_give_up=False, on_wake=on_wake)
+    if node_lease and access.host.kubelet:
+        _await_lease(access, timeout)
 
 
 def _await_lease(access: Access, timeout: float) -> None:

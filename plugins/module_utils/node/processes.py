@@ -19,6 +19,7 @@ from ..errors import Day2Error, log_and_ignore
 
 log = logging.getLogger(__name__)
 
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 hostname = socket.gethostname
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -56,7 +57,7 @@ class Process:
 
     @property
     def identity(self) -> str:
-        return f"{read('/proc/sys/kernel/random/boot_id').strip()}/{self.pid}/{self.ticks}"
+        return f"{boot_id()}/{self.pid}/{self.ticks}"
 
     @property
     def user(self) -> User:
@@ -79,6 +80,11 @@ class Process:
     @property
     def open_files(self) -> list[str]:
         return [os.path.realpath(path) for path in glob.glob(f"/proc/{self.pid}/fd/*")]
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its program's file has been replaced or removed since it started."""
+        return os.path.realpath(f"/proc/{self.pid}/exe").endswith(" (deleted)")
 
     @property
     def alive(self) -> bool:
@@ -124,6 +130,10 @@ class Process:
         release = f"{_state_test(self.pid, self.ticks, 'T')} && kill -s {if_we_die.name[3:]} {self.pid}"
         _detach(f"trap '' HUP INT TERM; while {both_live}; do sleep 1; done; sleep 1; {release}; true")
         self.signal(SIGSTOP)
+
+
+def boot_id() -> str:
+    return read(BOOT_ID).strip()
 
 
 def process(pid: int) -> Process | None:

@@ -51,6 +51,7 @@ _SHAPES: dict[str, Any] = {
     "restored_keys.json": {"added": [str]},
     "irreversible.json": {"*": str},
     "last_backup.json": {"name": str},
+    "maintenance.json": {**dict.fromkeys(("phase", "request", "round", "run", "boot_id"), str), "since": (int, float)},
     "marker.json": {"playbook": str},
     "restore.json": {RESTORE_PLAN: {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

@@ -80,6 +80,10 @@ def release(unit: str) -> None:
     """Undo `hold`, and start the unit."""
     files.place(files.Write(_hold_file(unit), None))
     control("daemon-reload")
+    start(unit)
+
+
+def start(unit: str) -> None:
     _reset_failed(unit)
     control("start", "--no-block", unit)
 

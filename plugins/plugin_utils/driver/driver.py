@@ -174,6 +174,7 @@ class Driver:
             team.check_mode,
             self.hosts(),
             team.has_any_errors_fatal,
+            team.keeps_lockstep,
         )
         run = Run(
             self.operation, scope, lambda host: self._settings_of(host).settings, self._controller, history, may_go_on

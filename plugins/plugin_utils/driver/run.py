@@ -65,6 +65,8 @@ class Scope:
     hosts: Sequence[str]
     # Whether the play has any_errors_fatal.
     has_any_errors_fatal: bool = False
+    # Whether all hosts end each task before any begins the next. Under the strategy free they do not.
+    keeps_lockstep: bool = True
 
 
 class Run:
@@ -79,7 +81,7 @@ class Run:
     ) -> None:
         """`history` has what each step and each use of `once` has returned so far. `once` adds to it."""
         self.operation, self.role, self.inventory = operation, scope.role, scope.inventory
-        self.team, self.team_hosts = scope.team, scope.team_hosts
+        self.team, self.team_hosts, self.keeps_lockstep = scope.team, scope.team_hosts, scope.keeps_lockstep
         self.id, self.check_mode = controller.state.identity.run_id, scope.check_mode
         self.outcome = Outcome(undo=operation.undo)
         self._scope, self._settings_of, self._controller = scope, functools.lru_cache(None)(settings_of), controller

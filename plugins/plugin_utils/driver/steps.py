@@ -48,6 +48,9 @@ class Link(Controller, Protocol):
     def call(self, call: Call) -> Json:
         """Return the host's answer, with its secrets hidden. A failure or a lost connection is an answer too."""
 
+    def boot_id(self) -> str:
+        """Connect anew, and return the host's boot id. Return "" if it does not answer."""
+
     def note_secrets(self, values: Iterable[str]) -> None: ...
 
     def remote_folder(self) -> str:

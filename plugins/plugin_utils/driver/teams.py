@@ -23,6 +23,7 @@ class Team:
     role: str = ""
     check_mode: bool = False
     has_any_errors_fatal: bool = False
+    keeps_lockstep: bool = True
     hosts: list[str] = field(default_factory=list)
     # Those of them that Ansible counts as failed. After any_errors_fatal it still runs a `rescue` for such a host.
     in_rescue: list[str] = field(default_factory=list)

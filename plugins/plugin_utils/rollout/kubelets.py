@@ -6,15 +6,21 @@ A node may not ask its own kubelet for /configz, so a worker cannot do this in i
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Mapping
 
 from ...module_utils.config.components import KUBELET
+from ...module_utils.config.kubelet import wants_drain
+from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json, fits
 from .. import addresses
+from ..driver.operation import Tolerate
 from ..driver.run import Run
 from ..driver.steps import Call, Controller, Link, Question, Reports, first_answer, has_failed
+from ..report.words import some
 from ..settings.rollout import Restart, Rollout
+from .drains import NO_API, Drainer, Nodes
+from .plan import Plan
 
 _REPORT = {
     "node": str,
@@ -23,6 +29,7 @@ _REPORT = {
     "set": [str],
     "serves": bool,
     "patches": str,
+    "needs_drain?": [str],
 }
 _NOT_PROVED = "No API server could be asked, so the kubelet's configuration is not proved"
 
@@ -32,6 +39,34 @@ class _Reports:
     """What each kubelet of the play runs with, once it has had its turn or needs none."""
 
     by_host: dict[str, Json] = field(default_factory=dict)
+
+
+def nodes_to_drain(run: Run, surveys: Reports) -> Nodes:
+    """Return the nodes whose kubelets get settings that running pods do not survive."""
+    restart = run.settings(Restart)
+    reports = _well_formed({host: each.get("lasting", {}).get(KUBELET) for host, each in surveys.items()})
+    return {
+        host: each["node"]
+        for host, each in reports.items()
+        if run.keeps_lockstep and wants_drain(each.get("needs_drain", []), restart[host].allow_unsafe_flags)
+    }
+
+
+def with_drains(run: Run, plan: Plan, to_drain: Nodes) -> Plan:
+    """Add each drain's forecast to the plan, or refuse one that cannot finish. A user's hook may clear its way."""
+    nodes = {turn.host: to_drain[turn.host] for turn in plan.turns if turn.host in to_drain}
+    if not nodes:
+        return plan
+    settings, outlook = run.settings(Rollout), Drainer(KUBELET, run.first(Rollout)).foresee(run, nodes)
+    if not outlook:
+        raise Day2Error(f"{NO_API}, so {some(list(nodes))} cannot be drained. Repair one, then run again.")
+    refusals = outlook.refusals(may_wait=bool(outlook.leftovers))
+    run.fail({host: text for host, text in refusals.items() if not settings[host].before_turn}, Tolerate.NOTHING)
+    turns = [
+        replace(each, node=nodes.get(each.host, ""), drain=outlook.forecasts.get(each.host)) for each in plan.turns
+    ]
+    leftovers = {host: node for host, node in outlook.leftovers.items() if host not in nodes}
+    return replace(plan, turns=turns, leftovers=leftovers)
 
 
 def prove_after_turn(run: Run, reports: Mapping[str, Json]) -> dict[str, str]:
@@ -75,6 +110,8 @@ def _ask_for_all(run: Run, title: str, step: str, reports: Mapping[str, Json], *
         question = _question(run, asker, step, reports, persist=run.settings(Rollout)[asker].persist, **more)
         for report in run.require(run.ask(title, {asker: question})).values():
             _tell(run, report["answers"])
+            for answer in report["answers"].values():
+                Drainer(KUBELET, run.first(Rollout)).lift_leftovers(run, answer.get("cordoned", {}))
 
 
 def _tell(run: Run, answers: Reports) -> None:

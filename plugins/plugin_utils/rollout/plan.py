@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Collection, Mapping
 
 from ...module_utils.config.components import KUBELET
 from ...module_utils.engine.outcome import Survey
 from ...module_utils.errors import Day2Error
+from ...module_utils.features.drain.forecast import Forecast
 
 # What the answer of component_restart must hold.
 SURVEY = {
@@ -31,6 +32,9 @@ class Turn:
     # A worker's turn is taken beside other workers', after all others.
     in_batch: bool
     is_canary: bool = False
+    # If its kubelet's new settings need a node without pods: that node, and what its drain will do.
+    node: str = ""
+    drain: Forecast | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Plan:
     turns: list[Turn]
     # etcd has no quorum, so what is down is started on all hosts together before the turns.
     revive: bool = False
+    # By host, the nodes that a killed run has left cordoned. The drains of this one may need them.
+    leftovers: Mapping[str, str] = field(default_factory=dict)
 
 
 def plan_for(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Sequence
 
 from ...module_utils.errors import Day2Error
+from ...module_utils.features.drain.forecast import Forecast
 from ...module_utils.node import files
 from ...module_utils.records import Json
 from ..driver.steps import Controller
@@ -34,7 +35,12 @@ def entry(turn: Turn) -> Json:
         ],
         "restarts": [{"component": name, "reason": survey.reasons.get(name, "")} for name in survey.restarted],
         **({"reloads": survey.reloaded} if survey.reloaded else {}),
+        **drain_entry(turn.drain),
     }
+
+
+def drain_entry(forecast: Forecast | None) -> Json:
+    return {"drain": {key: getattr(forecast, key) for key in ("moves", "strands", "loses")}} if forecast else {}
 
 
 def document(state: RunState) -> Json:
@@ -42,10 +48,10 @@ def document(state: RunState) -> Json:
     return {"format": 1, "run": state.identity.run_id, "turns": turns}
 
 
-def add(controller: Controller, roll: str, turns: Sequence[Turn], path: str) -> None:
+def add(controller: Controller, roll: str, entries: Sequence[Json], path: str) -> None:
     """Add a roll's turns to the run's plan, in place of any that were foreseen for that roll, and write the file."""
     with controller.state.held(_Planned) as planned:
-        planned.turns[roll] = [entry(turn) for turn in turns]
+        planned.turns[roll] = list(entries)
     try:
         if path:
             text = json.dumps(document(controller.state), indent=2) + "\n"

@@ -9,6 +9,7 @@ from ...module_utils.config.flag_changes import Edit
 from ...module_utils.config.secrets import texts
 from ...module_utils.engine.outcome import Survey
 from ..report.words import counted, printable, some, wrapped
+from .drains import described
 from .plan import Plan
 
 # A turn's entries, each as a verb and its object.
@@ -21,7 +22,7 @@ _FOLDERS = re.compile(r"/[^\s,]*/")
 
 def plan_lines(plan: Plan) -> list[str]:
     alone = [turn for turn in plan.turns if not turn.in_batch]
-    bodies = {turn.host: _body(turn.survey) for turn in plan.turns}
+    bodies = {turn.host: (*(described(turn.drain) if turn.drain else ()), *_body(turn.survey)) for turn in plan.turns}
     lines = ["First, since etcd has no quorum, what is down is started on all hosts together."] if plan.revive else []
     shown: list[str] = []
     for number, turn in enumerate(alone, 1):
@@ -39,10 +40,10 @@ def _entry(heading: str, body: Body, shown: Sequence[str], bodies: Mapping[str, 
         return [verb for verb in verbs if _with_verb(body, verb) != _with_verb(bodies[host], verb)]
 
     like = min(shown, key=lambda host: len(differing(host)), default="")
-    whole = _labelled(body)
+    whole = labelled(body)
     if not like:
         return [heading, *whole]
-    own = _labelled(each for verb in differing(like) for each in _with_verb(body, verb) or [(verb, "nothing")])
+    own = labelled(each for verb in differing(like) for each in _with_verb(body, verb) or [(verb, "nothing")])
     if not own:
         return [f"{heading}: the same as {like}"]
     # A reference is harder to read than a few more lines.
@@ -120,5 +121,5 @@ def _without_folders(text: str) -> str:
     return _FOLDERS.sub("", text)
 
 
-def _labelled(entries: Iterable[tuple[str, str]]) -> Sequence[str]:
+def labelled(entries: Iterable[tuple[str, str]]) -> Sequence[str]:
     return [line for verb, text in entries for line in wrapped(text, f"   {verb:<10}", " " * 15)]

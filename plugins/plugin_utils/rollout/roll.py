@@ -16,7 +16,8 @@ from ..driver.operation import Tolerate
 from ..driver.run import Run
 from ..driver.steps import Call, Reports
 from ..settings.rollout import Restart, Rollout
-from . import master_copies, order, plan_file, preconditions, records, shared, turns
+from . import kubelets, master_copies, order, plan_file, preconditions, records, shared, turns
+from .drains import Drainer, Nodes
 from .pending import Pending, PendingByHost
 from .plan import SURVEY, Plan, plan_for
 from .plan_text import plan_lines
@@ -85,7 +86,7 @@ def prepare(run: Run, pending: PendingByHost, rules: Rules, name: str = "", is_p
     if not is_preview:
         shared.add_deferred(run, pending)
         preconditions.check(run, pending, rules.requires_all_healthy)
-    surveys = _survey(run, pending, rules, is_staged=not (run.check_mode or is_preview))
+    surveys, to_drain = _survey(run, pending, rules, is_staged=not (run.check_mode or is_preview))
     deferred = [host for host, each in surveys.items() if each.changed and rules.may_defer and settings[host].defer]
     # etcd and control-plane hosts come first.
     due = {
@@ -98,8 +99,9 @@ def prepare(run: Run, pending: PendingByHost, rules: Rules, name: str = "", is_p
     plan = plan_for(
         due, set(due) - set(run.inventory.etcd_and_control_plane), rules.may_start_without_quorum, wants_canary
     )
+    plan = kubelets.with_drains(run, plan, to_drain)
     path = next((each.plan_file for each in settings.values() if each.plan_file), "")
-    run.once(plan_file.add, shared.name_roll(run, name), plan.turns, path)
+    run.once(plan_file.add, shared.name_roll(run, name), [plan_file.entry(each) for each in plan.turns], path)
     return Roll(rules, pending, plan, deferred)
 
 
@@ -118,6 +120,7 @@ def carry_out(run: Run, roll: Roll) -> None:
         run.outcome.has_turns = True
         if roll.plan.revive and not run.check_mode:
             restarted = _revive(run)
+        Drainer(KUBELET, run.first(Rollout)).lift_leftovers(run, roll.plan.leftovers)
         roll.turn_reports = turns.take_all(run, _host_turns(run, roll, planned_hosts))
     for host, report in roll.turn_reports.items():
         restarted[host] = [*restarted.get(host, []), *report["restarted"]]
@@ -144,7 +147,8 @@ def pending_for(run: Run, hosts: Iterable[str], components: Sequence[str] | None
     return {host: Pending(components=list(allowed)) for host in run.active(hosts)}
 
 
-def _survey(run: Run, pending: PendingByHost, rules: Rules, is_staged: bool) -> dict[str, Survey]:
+def _survey(run: Run, pending: PendingByHost, rules: Rules, is_staged: bool) -> tuple[dict[str, Survey], Nodes]:
+    """Return each host's survey, and the nodes that must be drained for their turn."""
     restart, settings, calls = run.settings(Restart), run.settings(Rollout), {}
     # A preview gets a staging id of its own, so that it ignores what this run has staged for an earlier roll.
     stage_id = run.id if is_staged or run.check_mode else f"{run.id}-preview"
@@ -154,6 +158,7 @@ def _survey(run: Run, pending: PendingByHost, rules: Rules, is_staged: bool) -> 
             from_controller = {
                 "expects_drain": settings[host].expects_drain,
                 "has_hook": bool(settings[host].before_turn),
+                "may_drain": run.keeps_lockstep,
             }
             options = {
                 **restart[host].options(),
@@ -163,12 +168,12 @@ def _survey(run: Run, pending: PendingByHost, rules: Rules, is_staged: bool) -> 
             options.update(survey=True, parallel=host not in run.inventory.etcd_and_control_plane)
             # Only a rollback shows its diff here. Other changes have shown theirs when they were staged.
             calls[host] = Call("component_restart", options, preview=True, shape=SURVEY, has_diff=bool(work.undo_run))
-    surveys = {}
-    for host, answer in run.call("Find what each turn would do, and refuse what would break", calls).items():
+    surveys, answers = {}, run.call("Find what each turn would do, and refuse what would break", calls)
+    for host, answer in answers.items():
         survey = record(Survey, answer)
         why = survey.why if is_staged else {**survey.why, **pending[host].staged}
         surveys[host] = replace(survey, why=why, changed=bool(answer["would_change"] or why))
-    return surveys
+    return surveys, kubelets.nodes_to_drain(run, answers)
 
 
 def _require_no_failure(run: Run, rules: Rules, first: str) -> None:
@@ -192,7 +197,9 @@ def _host_turns(run: Run, roll: Roll, planned_hosts: list[str]) -> dict[str, tur
             "planned": [] if turn.in_batch else planned_hosts,
             "canary": canary if turn.is_canary else None,
             "has_hook": bool(settings[host].before_turn),
+            "may_drain": run.keeps_lockstep,
             "is_surveyed": True,
+            "is_recovery": roll.rules.may_start_without_quorum,
         }
         options = {**restart[host].options(), **roll.pending[host].turn_options(run.id, not run.check_mode)}
         options.update(parallel=turn.in_batch, controller=from_controller)

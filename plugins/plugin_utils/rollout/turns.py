@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import Mapping, Sequence
+from typing import Collection, Mapping, NamedTuple, Sequence
 
 from ...module_utils.config.components import APISERVER, KUBELET
 from ...module_utils.engine.outcome import Survey
@@ -14,6 +14,8 @@ from ..driver.run import Run, Stopped
 from ..driver.steps import Branch, Call, Link, Reports, has_failed
 from ..settings.rollout import Restart, Rollout
 from . import kubelets, order, plan_file
+from .drains import Drainer, batch_size
+from .hooks import run_hook
 from .plan import Turn
 from .plan_text import describe_turn
 
@@ -71,12 +73,58 @@ def take_all(run: Run, turns: Mapping[str, HostTurn]) -> Reports:
 def _take_batch(batch: Sequence[HostTurn], run: Run) -> Reports:
     """Take one host's turn, or those of a batch of workers, between the user's hooks."""
     turns, first = {each.turn.host: each for each in batch}, batch[0]
+    entries = {host: plan_file.entry(each.turn) for host, each in turns.items()}
     if first.label and first.settings.before_turn and not run.check_mode:
         run.once(order.wait_for_pause, first.turn.host)
-    _run_hook(run, "day2_before_turn", {host: each.settings.before_turn for host, each in turns.items()}, turns)
+    before = {host: each.settings.before_turn for host, each in turns.items()}
+    run.fail(run_hook(run, "day2_before_turn", before, entries), Tolerate.ANYTHING)
+
+    taken: Reports = {}
+    halting = list(run.outcome.errors)
+    waiting = run.hosts
+    while waiting:
+        group = _take_group(run, {host: turns[host] for host in waiting})
+        taken.update(group.taken)
+        halting += group.halting
+        waiting = [] if halting else [host for host in waiting if host not in group.hosts]
+
+    failed = {host: host in run.outcome.errors or host not in taken for host in turns}
+    after = {host: each.settings.after_turn for host, each in turns.items()}
+    run.fail(run_hook(run, "day2_after_turn", after, entries, failed), Tolerate.ANYTHING)
+    if first.label and first.settings.after_turn and not run.check_mode:
+        run.once(order.begin_pause)
+
+    halting += [host for host in run.outcome.errors if first.label or turns[host].settings.has_hooks]
+    if halting:
+        run.once(order.halt, first.roll, halting[0])
+        raise Stopped
+    return taken
+
+
+class _Group(NamedTuple):
+    hosts: Collection[str]
+    # The reports of the turns that have ended well, and the hosts whose failure stops the roll.
+    taken: Reports
+    halting: list[str]
+
+
+def _take_group(run: Run, turns: Mapping[str, HostTurn]) -> _Group:
+    """Take as many of these turns together as their drains allow. With no drain, that is all of them."""
+    first = next(iter(turns.values()))
+    drainer = Drainer(KUBELET, first.settings)
+    nodes = {host: each.turn.node for host, each in turns.items() if each.turn.node and not run.check_mode}
+    if nodes:
+        nodes = dict(list(nodes.items())[: batch_size(run.inventory, first.settings.worker_batch)])
+        answer = drainer.drain(run, first.turn.host, nodes)
+        if has_failed(answer):
+            failed = answer.get("hosts") or [first.turn.host]
+            run.fail(dict.fromkeys(failed, str(answer["msg"])), Tolerate.ANYTHING)
+            return _Group(turns, {}, failed)
+        nodes = {host: nodes[host] for host in answer["evicted"]}
+        turns = {host: each for host, each in turns.items() if host in nodes or not each.turn.node}
 
     title = f"Gate, install, restart and prove {first.turn.host if first.label else 'a batch of workers'}"
-    reports = run.attempt(title, {host: turns[host] for host in run.hosts}, first.settings.worker_batch)
+    reports = run.attempt(title, turns, first.settings.worker_batch)
     taken = run.require(
         {host: each for host, each in reports.items() if not _was_held_back(each, reports)}, Tolerate.ANYTHING
     )
@@ -84,40 +132,10 @@ def _take_batch(batch: Sequence[HostTurn], run: Run) -> Reports:
         _note_taken(run, host, report)
     unproved = {} if run.check_mode else _prove_kubelets(run, turns, taken)
     run.fail(unproved, Tolerate.ANYTHING)
-
-    failed = {host: host in run.outcome.errors or host not in taken for host in turns}
-    after = {host: each.settings.after_turn for host, each in turns.items()}
-    _run_hook(run, "day2_after_turn", after, turns, failed)
-    if first.label and first.settings.after_turn and not run.check_mode:
-        run.once(order.begin_pause)
-
+    run.fail(drainer.release(run, first.turn.host, nodes), Tolerate.ANYTHING)
     # A worker that has failed without changing anything holds up no other.
-    halting = [
-        host
-        for host in run.outcome.errors
-        if first.label or turns[host].settings.has_hooks or host in unproved or _halts(reports.get(host, {}))
-    ]
-    if halting:
-        run.once(order.halt, first.roll, halting[0])
-        raise Stopped
-    return taken
-
-
-def _run_hook(
-    run: Run,
-    name: str,
-    files: Mapping[str, str],
-    turns: Mapping[str, HostTurn],
-    failed: Mapping[str, bool] | None = None,
-) -> None:
-    variables: dict[str, Json] = {host: {"day2_turn": plan_file.entry(each.turn)} for host, each in turns.items()}
-    for host, has_failed_turn in (failed or {}).items():
-        variables[host]["day2_turn_failed"] = has_failed_turn
-    reports = run.run_tasks(f"Run {name}", {host: path for host, path in files.items() if path}, variables)
-    text = (
-        f"A task of {name} has failed, or has not reached its host. Ansible's error is above. No later turn is taken."
-    )
-    run.fail({host: text for host, report in reports.items() if has_failed(report)}, Tolerate.ANYTHING)
+    failed = [host for host in turns if host in run.outcome.errors]
+    return _Group(turns, taken, [each for each in failed if each in {*unproved, *nodes} or _halts(reports[each])])
 
 
 def _note_taken(run: Run, host: str, report: Json) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from ...module_utils.config.components import APISERVER
 from ...module_utils.config.durations import duration
+from ...module_utils.errors import Day2Error
 from .base import Settings, Source, derived, variable
 from .variables import Variables
 
@@ -42,6 +44,14 @@ def pause_seconds(source: Source) -> float:
     return max(local, _seconds(source.wanted.graceful(APISERVER) or "0s"))
 
 
+def _patterns(variables: Variables, name: str) -> list[str]:
+    patterns = [each.lower() for each in variables.names(name)]
+    odd = [each for each in patterns if each != "*" and not re.fullmatch("[^/]+/[^/]+", each)]
+    if odd:
+        raise Day2Error(f"{name} has {odd[0]!r}. Write each entry as NAMESPACE/NAME, such as default/web-*.")
+    return patterns
+
+
 @dataclass(frozen=True)
 class Rollout(Settings):
     pause: float = derived(pause_seconds)
@@ -52,6 +62,9 @@ class Rollout(Settings):
     before_turn: str = variable("day2_before_turn", Variables.task_file)
     after_turn: str = variable("day2_after_turn", Variables.task_file)
     worker_batch: int = variable("day2_worker_batch", Variables.count)
+    drain_timeout: str = derived(lambda source: source.variables.duration("day2_drain_timeout") or "10m")
+    may_lose: list[str] = variable("day2_drain_may_lose", _patterns)
+    wait_for_budgets: list[str] = variable("day2_drain_wait_for_budgets", _patterns)
     plan_file: str = variable("day2_plan_file", Variables.local_path)
     force: bool = variable("day2_force_restart", Variables.flag)
     defer: bool = variable("day2_defer_restart", Variables.flag)

@@ -1,6 +1,6 @@
 ---
 summary: Apply the flags of the API server, controller-manager and scheduler
-takes: [host, control_plane_flags, files, waits, draining, roll, defer, persist]
+takes: [host, control_plane_flags, files, waits, draining, roll, turns, defer, persist]
 changes: >-
   The manifests of the API server, controller-manager and scheduler, the files that their flags name, and the
   kubeadm-config ConfigMap.

@@ -1,6 +1,6 @@
 ---
 summary: Turn encryption at rest on or off, or replace the encryption key
-takes: [host, encryption, waits, draining, roll, persist]
+takes: [host, encryption, waits, draining, roll, turns, persist]
 changes: >-
   The API servers' encryption file and the flag that names it. The role rewrites every object that the file covers,
   and then compacts and defragments etcd.

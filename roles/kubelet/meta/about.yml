@@ -1,6 +1,6 @@
 ---
 summary: Apply the kubelets' configuration, and get them serving certificates from the cluster's CA
-takes: [host, kubelet, serving, files, waits, draining, roll, defer, persist]
+takes: [host, kubelet, serving, files, waits, draining, roll, turns, defer, persist]
 changes: >-
   Each kubelet's config file, a kubeadm patch with the same fields, and the kubelet-config ConfigMap. The role also
   approves the kubelets' requests for serving certificates.

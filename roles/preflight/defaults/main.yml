@@ -20,6 +20,11 @@ day2_fence: true
 day2_force_restart: false
 day2_restart_policy: restart
 day2_worker_batch: 10
+day2_drain_timeout: 10m
+day2_drain_may_lose: []
+day2_drain_wait_for_budgets: []
+day2_reboot: auto
+day2_reboot_timeout: 20m
 day2_defer_restart: false
 day2_persist_config: true
 day2_timer_state: present

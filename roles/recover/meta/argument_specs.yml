@@ -164,9 +164,26 @@ argument_specs:
         description: A file on the controller to which the run's plan is written as JSON, also under --check.
         type: path
       day2_worker_batch:
-        description: How many workers restart their kubelet at a time.
+        description: How many workers take their turn at a time. Workers that are drained may go in smaller groups.
         type: int
         default: 10
+      day2_drain_timeout:
+        description: How long a drained node's pods may take to leave. After the turn, the node and the evicted
+          workloads each get as long to be available again.
+        type: str
+        default: 10m
+      day2_drain_may_lose:
+        description: The pods that a drain may evict although they have no controller, or have data in an emptyDir
+          or ephemeral volume. Each entry is NAMESPACE/NAME, and * stands for any text.
+        type: list
+        elements: str
+        default: []
+      day2_drain_wait_for_budgets:
+        description: The PodDisruptionBudgets that allow no eviction until an operator in the cluster sees the cordon.
+          A drain waits for these instead of being refused. Each entry is NAMESPACE/NAME, and * stands for any text.
+        type: list
+        elements: str
+        default: []
       day2_persist_config:
         description: Record the settings that the hosts run in the ConfigMaps kubeadm-config and kubelet-config,
           so that an upgrade keeps those settings.

@@ -1,6 +1,6 @@
 ---
 summary: Replace a CA in stages, or extend its lifetime
-takes: [host, rotation, workloads, serving, csr, waits, draining, roll, persist]
+takes: [host, rotation, workloads, serving, csr, waits, draining, roll, turns, persist]
 changes: >-
   The CA's certificate and key, the certificates that the CA has issued, kubeconfigs, and the copies of the CA in the
   cluster's ConfigMaps.

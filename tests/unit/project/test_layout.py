@@ -17,8 +17,8 @@ LIBRARY = ROOT / "plugins/module_utils"
 # Lowest first.
 LAYERS = (
     "errors libraries progress clock records config pki clients node cluster checks engine features"
-    " checkup renewal turns inventory_drift recording restoring reviving outgoing debug_log unattended module_call"
-    " entry"
+    " checkup renewal turns inventory_drift recording restoring reviving maintaining outgoing debug_log unattended"
+    " module_call entry"
 )
 LEVELS = {layer: level for level, layer in enumerate(LAYERS.split())}
 FEATURES = sorted(path.parent.name for path in LIBRARY.glob("features/*/__init__.py"))

@@ -13,7 +13,7 @@ from ...errors import Day2Error
 from ...node import marker
 from ...node.unreadable import unreadable_files
 from ...records import Json
-from . import components, members, nodes, recorded, requests, shared, workloads
+from . import components, maintenance, members, nodes, recorded, requests, shared, workloads
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ def run(options: HostOptions, compare_hashes: bool = False) -> Json:
         "findings": [
             *(finding(UNHEALTHY, host.name, each) for each in errors),
             *(each for name, view in views.items() for each in view.findings(name, host.name)),
+            *maintenance.findings(options.access, api),
             *components.next_start_findings(host, lacking),
             *(recorded.differences(host, api) if api else ()),
         ],

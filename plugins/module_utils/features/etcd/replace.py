@@ -37,6 +37,7 @@ STEP = "replace_member"
 PLAYBOOK, CORRUPT = "replace_member", "CORRUPT"
 # The first etcd 3.5 that records a learner's promotion in full.
 _PROMOTION_FIXED_IN = (3, 5, 24)
+_ASKED_FOR = "that was asked for"
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ class _Member:
         self.etcd.keep_to(others)
         progress.waiting_for(f"the members of {self.name} to hash their data")
         differing, uncompared = self.etcd.compare()
-        reason = self._fault(me, differing) or ("that was asked for" if self.options.force else None)
+        reason = self._fault(me, differing) or (_ASKED_FOR if self.options.force else None)
         log.debug("%s: %s; differing: %s; not compared: %s", self.name, reason or "no fault", differing, uncompared)
         if not reason and me and me.label in uncompared:
             raise Day2Error("its data cannot be compared with its peers'. Run again, or set day2_force_replace")
@@ -160,6 +161,9 @@ class _Member:
                 f"the data of {', '.join(differing)} differs, and might be copied. Start with the one that is wrong"
             )
         if reason:
+            away = self.gate.absence_refusal_reason(self.name) if reason == _ASKED_FOR else None
+            if away:
+                raise Day2Error(away)
             self.folder.require_plain()
             self._config_to_join(others)
             require_room(self.folder.path, int(self.etcd.call_any("maintenance/status", {})["dbSize"]))

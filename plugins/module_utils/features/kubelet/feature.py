@@ -89,7 +89,8 @@ class KubeletChanges(Feature):
         if component != KUBELET or not own:
             return {}
         changes: Wanted = {each["name"]: None if each["after"] is None else [str(each["after"])] for each in edits}
-        return node_report(host, own, applied(own.settings, changes), changes)
+        after = applied(own.settings, changes)
+        return {**node_report(host, own, after, changes), "needs_drain": _needs_drain(own, own.settings, after)}
 
 
 def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
@@ -132,6 +133,7 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
     lasting = {
         **node_report(host, own, after, asked),
         "set": [name for name in asked if asked[name]],
+        "needs_drain": _needs_drain(own, before, after),
         "serves": wanted.serves and bool(changes.get("serverTLSBootstrap") or own.asks_for_serving),
     }
     return Change(
@@ -146,6 +148,11 @@ def _change(host: Host, own: Kubelet, wanted: WantedKubelet) -> Change:
         waived=wanted.insist,
         diffs=given.diffs,
     )
+
+
+def _needs_drain(own: Kubelet, before: Flags, after: Flags) -> list[str]:
+    """Return the changing fields for which the controller must drain the node first."""
+    return kubelet.need_drain(kubelet.with_flags(before, own.flags), kubelet.with_flags(after, own.flags))
 
 
 def _asked(fields: dict[str, Any], before: Flags, memory: Json) -> Wanted:

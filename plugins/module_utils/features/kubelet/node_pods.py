@@ -37,19 +37,3 @@ class NodePods:
         except ValueError:
             raise Day2Error("the API's answer to a watch cannot be read") from None
         return [each["object"] for each in events if each.get("type") in ("ADDED", "MODIFIED", "DELETED")]
-
-
-def label(pod: Json) -> str:
-    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
-
-
-def is_static(pod: Json) -> bool:
-    return "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {})
-
-
-def is_leaving(pod: Json) -> bool:
-    return bool(pod["metadata"].get("deletionTimestamp"))
-
-
-def has_ended(pod: Json) -> bool:
-    return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")

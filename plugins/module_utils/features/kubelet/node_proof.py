@@ -12,9 +12,10 @@ from ...cluster.access import Access
 from ...config.components import KUBELET
 from ...config.durations import iso, utc_now
 from ...config.kubelet import need_drain
+from ...config.pods import has_ended, is_leaving, is_static, label
 from ...errors import Day2Error
 from ...records import Json
-from .node_pods import NodePods, has_ended, is_leaving, is_static, label
+from .node_pods import NodePods
 
 log = logging.getLogger(__name__)
 

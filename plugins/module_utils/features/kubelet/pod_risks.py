@@ -11,21 +11,22 @@ from ...cluster.access import Access
 from ...config import allocatable, eviction
 from ...config.flag_changes import differences
 from ...config.flag_rules import how_to_override
-from ...config.kubelet import need_drain, value_of
+from ...config.kubelet import need_drain, value_of, wants_drain
+from ...config.pods import has_ended, is_leaving, label, must_leave
 from ...engine.rollout_options import RolloutOptions
 from ...errors import Day2Error, FormatError, describe
 from ...node import resources
 from ...node.host import Host
 from ...node.units import Kubelet
 from ...records import Json
-from .node_pods import NodePods, has_ended, is_leaving, is_static, label
+from .node_pods import NodePods
 
 log = logging.getLogger(__name__)
 
 _SYSCTLS = "allowedUnsafeSysctls"
 _ADMISSION = (_SYSCTLS, *(name for names in allocatable.FIELDS.values() for name in names))
 _MOVE = "Move pods away first, or drain the node in day2_before_turn"
-_DRAIN = "Drain it in day2_before_turn, and uncordon it in day2_after_turn"
+_DRAIN = "Drain it first, as the playbook day2.kubeadm.kubelet does"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class _Risk:
 def require_pods_survive(access: Access, view: Host, options: RolloutOptions, allowed: Collection[str]) -> list[str]:
     """Refuse the settings in `view` if they would end pods, or if that is unknown. Return warnings.
 
-    In check mode day2_before_turn has not run, so what a drain would cure is left to the real turn.
+    In check mode neither our drain nor day2_before_turn has run, so what a drain would cure is left to the real turn.
     """
     old, new, name = access.host.kubelet, view.kubelet, access.host.name
     if not old or not new:
@@ -56,11 +57,12 @@ def require_pods_survive(access: Access, view: Host, options: RolloutOptions, al
         raise Day2Error(f"Not changing the kubelet on {name}: {error}. Correct it") from None
     risks = [risk for risk in risks if not set(risk.overrides) & set(allowed)]
     log.debug("fields that put pods at risk: %s", [risk.fields for risk in risks])
-    later = [risk for risk in risks if risk.drain_helps and options.check_mode and options.has_hook]
+    we_drain = options.may_drain and wants_drain(need_drain(old.effective_settings, new.effective_settings), allowed)
+    later = [risk for risk in risks if risk.drain_helps and options.check_mode and (we_drain or options.has_hook)]
     reasons = [f"{risk.reason}. {how_to_override(risk.overrides[0])}" for risk in risks if risk not in later]
     if reasons:
         raise Day2Error(f"Not changing the kubelet on {name}: {'. '.join(dict.fromkeys(reasons))}")
-    if later and not options.survey:
+    if later and not options.survey and not we_drain:
         warnings.append(f"The real run changes the kubelet on {name} only if day2_before_turn has drained that node.")
     return warnings
 
@@ -84,22 +86,12 @@ def _pod_risks(access: Access, old: Kubelet, new: Kubelet, patience: float) -> l
 
 
 def _is_draining(pods: NodePods) -> bool:
-    left = _not_drained(pods.all())
+    left = list(filter(must_leave, pods.all()))
     return bool(left) and all(map(is_leaving, left))
 
 
-def _not_drained(pods: list[Json]) -> list[Json]:
-    """Return the pods that `kubectl drain --ignore-daemonsets` would still remove, apart from those that have ended."""
-
-    def stays(pod: Json) -> bool:
-        owners = pod["metadata"].get("ownerReferences", [])
-        return is_static(pod) or any(each.get("controller") and each["kind"] == "DaemonSet" for each in owners)
-
-    return [pod for pod in pods if not has_ended(pod) and not stays(pod)]
-
-
 def _undrained(fields: list[str], node: Json, pods: list[Json]) -> Iterator[_Risk]:
-    left = _not_drained(pods)
+    left = list(filter(must_leave, pods))
     if fields and (left or not node.get("spec", {}).get("unschedulable")):
         state = f"it still runs {_list_pods(left)}" if left else "it is not cordoned"
         yield _Risk(fields, f"a change of {', '.join(fields)} needs a node without pods, and {state}. {_DRAIN}")

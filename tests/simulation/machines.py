@@ -187,7 +187,7 @@ class Machine:
         self.up, self.start_takes, self.stop_takes = True, 0.5, 0.2
         # Cut off from all others; out of room; unable to ask its own member, which works nevertheless.
         self.cut_off = self.full = self.distrusted = False
-        self.fenced_until = 0
+        self.fenced_until, self.boots = 0, 0
         # The units that systemd has stopped. A kubelet's pods run on, but nothing starts them again.
         self.stopped = set()
         os.makedirs(f"{self.folder}/state")
@@ -235,7 +235,12 @@ class Machine:
         for service in self.services.values():
             service.fail()
 
+    @property
+    def boot_id(self):
+        return f"{self.name}-{self.boots}"
+
     def boot(self):
+        self.boots += 1
         self.up, self.stopped = True, set(filter(self.is_held, (KUBELET, ETCD)))
         self.restart_kubelet()
 

@@ -113,6 +113,7 @@ def call(world, run_id, machine, module, args):
     finally:
         process.dead = True
         world.calls.remove(process)
+        getcurrent().call = None
 
 
 def _result(module, args):

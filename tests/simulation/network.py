@@ -1,5 +1,6 @@
 """What etcd, the API servers and the schedulers answer."""
 
+import base64
 import hashlib
 import io
 import json
@@ -10,7 +11,8 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.config.components imp
 from . import promises
 from .flags import FATAL
 
-PORTS = {2379: ETCD, 2380: ETCD, 6443: APISERVER, 10248: KUBELET, 10259: SCHEDULER}
+PORTS = {2379: ETCD, 2380: ETCD, 6443: APISERVER, 10248: KUBELET, 10250: KUBELET, 10259: SCHEDULER}
+AWAY = base64.b64encode(b"/day2/away").decode()
 DATABASE = bytes(16) + bytes.fromhex("edda0ced")
 NO_LEADER = 503, {"health": "false", "reason": "RAFT NO LEADER", "message": "etcdserver: no leader"}
 
@@ -29,6 +31,12 @@ class Network:
         self.pods = set()
         # etcd's leases with their ends, and the lock: its value, its lease, the call that took it and when.
         self.leases, self._lock = {}, None
+        # The value of the key that names a host which is away.
+        self.away = None
+
+    @property
+    def away_host(self):
+        return self.away and json.loads(base64.b64decode(self.away))["host"]
 
     @property
     def lock(self):
@@ -111,6 +119,8 @@ class Network:
 
     def _store(self, path, body):
         world = self.world
+        if path == "kv/range" and body["key"] == AWAY:
+            return {"kvs": [{"value": self.away}]} if self.away else {}
         if path == "kv/range":
             return {"kvs": [{"value": self.lock[0], "lease": self.lock[1]}]} if self.lock else {}
         if path == "lease/keepalive":

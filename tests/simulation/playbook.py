@@ -1,7 +1,7 @@
 """A stand-in for ansible-playbook. It runs a real operation through the real driver, on simulated hosts.
 
 The loop here does what the task files of the role rollout do, under the strategy linear with one fork. A host's part in
-a step is the real action plugin's. There is no templating, no user's task file, and no secret to hide.
+a step is the real action plugin's. There is no templating and no secret to hide, and the world plays a user's tasks.
 
 A killed controller ends the run on the spot. A lost host is an unreachable one, and the operation decides what follows.
 """
@@ -22,7 +22,7 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver import teams
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.catalog import OPERATIONS
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.closing import closing_of
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.driver import Driver, branches_for
-from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.steps import AskPeers, Branches
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.steps import AskPeers, Branches, UserTasks
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.inventory import Inventory
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.run_state import Identity, RunState
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.settings.base import Source
@@ -114,7 +114,8 @@ class Playbook:
                         Task(self, task_id, host, peer).take_step(branch)
             else:
                 for host in filter(step.work.__contains__, hosts):
-                    Task(self, task_id, host).take_step(branch)
+                    if not isinstance(step, UserTasks) or self.world.run_user_tasks(self.world.by_name[host]):
+                        Task(self, task_id, host).take_step(branch)
 
     def _finish(self):
         task = Task(self, next(self._task_ids), self.hosts[0])
@@ -151,6 +152,10 @@ class Task(StepAction):
             raise AnsibleConnectionFailure("Failed to connect to the host via ssh")
         self.playbook.warnings += result.get("warnings", [])
         return result
+
+    def boot_id(self):
+        machine = self.playbook.world.by_name[self.target]
+        return machine.boot_id if machine.up else ""
 
     def remote_folder(self):
         """The hosts share the controller's real disk, so the snapshots are in position without being sent."""

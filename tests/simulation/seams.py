@@ -241,7 +241,7 @@ class Seams:
         self.world.effect(f"systemctl {verb} {unit}")
         if verb == "stop":
             machine.stopped.add(unit)
-            process = machine.services[unit].process if unit != KUBELET else None
+            process = machine.services[unit].process if unit in machine.services else None
             if process and process.alive:
                 self.world.we_end(process)
                 process.close()

@@ -21,7 +21,7 @@ from .access import Access
 
 log = logging.getLogger(__name__)
 
-_SHAPE = {**dict.fromkeys(("host", "node", "run", "since", "api", "kubelet"), str), "peer_urls": [str]}
+_SHAPE = {**dict.fromkeys(("host", "node", "run", "since", "api_url", "kubelet_url"), str), "peer_urls": [str]}
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Absence:
     since: str
     # By these, any host can tell whether this one is back. Each is empty if the host has no such component.
     peer_urls: Sequence[str]
-    api: str
-    kubelet: str
+    api_url: str
+    kubelet_url: str
 
     def __str__(self) -> str:
         return f"{self.host} has been away since {self.since}, for the maintenance of run {self.run}"
@@ -88,19 +88,19 @@ def error_of(absence: Absence, access: Access) -> str | None:
             return None
     except Day2Error as error:
         return f"it is unknown whether the cluster still has it: {error}"
-    return _control_plane_error(absence, access) if absence.api else None
+    return _control_plane_error(absence, access) if absence.api_url else None
 
 
 def _control_plane_error(absence: Absence, access: Access) -> str | None:
-    server = endpoint(absence.api)
+    server = endpoint(absence.api_url)
     if APISERVER not in access.host.components:
         # A host with only etcd has no credentials for the API, and a firewall may keep it from kubelets.
         return None if http.listening(server) else f"its API server does not listen on {server}"
     error = http.probe(server, "/readyz", access.api_context)
     if error:
         return f"its API server is not ready: {error}"
-    is_stopped = absence.kubelet and not http.listening(endpoint(absence.kubelet))
-    return f"its kubelet does not listen on {absence.kubelet}" if is_stopped else None
+    is_stopped = absence.kubelet_url and not http.listening(endpoint(absence.kubelet_url))
+    return f"its kubelet does not listen on {absence.kubelet_url}" if is_stopped else None
 
 
 def _control_plane_urls(host: Host) -> tuple[str, str]:

@@ -141,7 +141,7 @@ class _Group:
             self._note_back(host, report)
         nodes = {host: self.turns[host].state.node for host in back if self.turns[host].state.node}
         boot_ids = {host: back[host]["boot_id"] for host in nodes}
-        is_leftover = not any(turn.has_work for turn in self.turns.values())
+        is_leftover = any(turn.state.is_away for turn in self.turns.values())
         unreleased = self.batch.drainer.release(run, next(iter(nodes), ""), nodes, boot_ids, is_leftover)
         for host in list(self.errors):
             state = unreleased.get(host, "It is back in service.") if host in back else self._left_away(host)

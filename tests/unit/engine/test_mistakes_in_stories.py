@@ -3,15 +3,20 @@
 from dataclasses import replace
 
 import pytest
+from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import absence
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.gate import Gate
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.drain import recovery
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.drain import steps as drain
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.tokens import TokenKeys
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import marker
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.data_folder import DataFolder
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.maintenance import plan as maintenance_plan
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.phases import kubelet
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.rollout import kubelets, roll, turns
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation import keys
 from simulation.defrag import Defrag
 from simulation.kubelets import Configure
+from simulation.maintenance import Maintain
 from simulation.replace_member import Replace
 from simulation.sa_key import RotateKey
 
@@ -77,6 +82,26 @@ def the_first_stage_left_out(patch):
     patch.setattr(kubelet, "carry_out", lambda *_: None)
 
 
+def no_lock_for_the_absent_host(patch):
+    patch.setattr(absence, "begin", lambda *_: None)
+
+
+def the_absent_host_ignored(patch):
+    patch.setattr(Gate, "absence_refusal_reason", lambda *_: None)
+
+
+def no_eviction(patch):
+    patch.setattr(drain, "evict_all", lambda *_: None)
+
+
+def workloads_not_awaited(patch):
+    patch.setattr(recovery, "workloads_error", lambda *_: "")
+
+
+def the_round_forgotten(patch):
+    patch.setattr(maintenance_plan, "RESUMES_WITHIN", 0)
+
+
 @pytest.mark.parametrize(
     ("mistake", "story", "says"),
     [
@@ -91,6 +116,12 @@ def the_first_stage_left_out(patch):
         (a_kubelet_not_undone, Configure(2, 0, fails_from="cp1"), "is left with 9"),
         (the_first_worker_in_a_batch, Configure(1, 0, workers=5), "before it is proved"),
         (the_first_stage_left_out, Configure(2, 0, flags="good"), "before the kubelets"),
+        (no_lock_for_the_absent_host, Maintain(3, 0), "while the lock names None"),
+        (the_absent_host_ignored, Maintain(5, 0, hangs="cp3"), "a second run restarts"),
+        (the_leadership_kept, Maintain(3, 0), "while its etcd leads"),
+        (no_eviction, Maintain(1, 0), "with pods on it"),
+        (workloads_not_awaited, Maintain(1, 0), "before the workload is available"),
+        (the_round_forgotten, Maintain(1, 0, task_fails_on="w2"), "not each host is rebooted once"),
     ],
 )
 def test_a_story_catches_a_mistake(monkeypatch, mistake, story, says):

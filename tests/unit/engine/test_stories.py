@@ -8,6 +8,7 @@ from simulation.defrag import Defrag
 from simulation.encryption import Encrypt
 from simulation.flags import FATAL
 from simulation.kubelets import Configure
+from simulation.maintenance import Maintain
 from simulation.operator import Work
 from simulation.replace_member import Replace
 from simulation.restore import Restore
@@ -94,6 +95,13 @@ STORIES = {
     "kubelet, whose proof fails": (Configure(2, 0, fails_from="cp1"), NOT_BOOKKEEPING, 12),
     "kubelet, in batches": (Configure(1, 0, workers=5), "systemctl|PUT", 7),
     "kubelet, whose proof fails in a batch": (Configure(1, 0, workers=5, fails_from="w3"), "systemctl", 5),
+    "maintain": (Maintain(3, 0), "^(?!etcd: lease|the fence)", 60),
+    "maintain, with one control-plane host": (Maintain(1, 0, workers=2), "^(?!etcd: lease)", 30),
+    "maintain, with etcd on its own hosts": (Maintain(3, 2), "systemctl|away|maintenance", 40),
+    "maintain, whose host is lost": (Maintain(3, 0, loses=0), "systemctl|away|node", 25),
+    "maintain, in batches": (Maintain(1, 0, workers=7), "systemctl reboot|evict", 10),
+    "maintain, whose task fails": (Maintain(3, 0, task_fails_on="cp3"), "systemctl", 5),
+    "maintain, whose host does not come back": (Maintain(5, 0, hangs="cp3"), "away", 2),
     "reconcile": (Configure(2, 0, flags="good"), RESTARTS, 15),
     "reconcile, whose second stage fails": (Configure(2, 0, flags=FATAL), "SIG|write kube-apiserver", 4),
 }
@@ -120,7 +128,7 @@ def test_every_operation_is_simulated_or_has_a_reason_not_to_be():
     # test_frozen.py runs the operation for no work, which is rollout.
     simulated = {Work().operation, *(drawn(seed).work.operation for seed in range(100))}
     stories = (Defrag(3, 0), Replace(3, 0), RotateKey(1, 0), Configure(1, 0), Encrypt(1, 0), Restore(1, 0))
-    for story in (*stories, RestoreObjects(1, 0)):
+    for story in (*stories, RestoreObjects(1, 0), Maintain(1, 0)):
         with story.cluster() as world:
             story.unfold(world)
         simulated.update(world.operations)

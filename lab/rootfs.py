@@ -16,7 +16,8 @@ from .shell import run
 PACKAGES = (
     "systemd,systemd-sysv,dbus,python3,python3-cryptography,python3-yaml,openssh-server,sudo,containerd,runc,"
     "etcd-server,etcd-client,iproute2,iptables,nftables,procps,openssl,curl,busybox-static,ca-certificates,mount,"
-    "util-linux,gzip,kmod,conntrack,containernetworking-plugins,haproxy,keepalived,nginx,libnginx-mod-stream"
+    "util-linux,gzip,kmod,conntrack,containernetworking-plugins,haproxy,keepalived,nginx,libnginx-mod-stream,"
+    "python3-apt"
 )
 # Kept as files, for the tests in which a host lacks them.
 LIBRARIES = "python3-cryptography python3-cffi-backend python3-yaml age"

@@ -1,13 +1,16 @@
 ---
 # For day2_maintenance_tasks on Debian and Ubuntu: upgrade everything but Kubernetes.
 - name: Find the installed packages
-  ansible.builtin.package_facts:
+  ansible.builtin.command: dpkg-query --show --showformat '${Package}\n'
+  register: installed
+  changed_when: false
+  check_mode: false
 
 - name: Hold Kubernetes' own packages
   ansible.builtin.dpkg_selections:
     name: "{{ item }}"
     selection: hold
-  loop: "{{ ['kubeadm', 'kubectl', 'kubelet', 'kubernetes-cni', 'cri-tools'] | select('in', ansible_facts.packages) }}"
+  loop: "{{ ['kubeadm', 'kubectl', 'kubelet', 'kubernetes-cni', 'cri-tools'] | select('in', installed.stdout_lines) }}"
 
 - name: Upgrade the other packages
   ansible.builtin.apt:
@@ -19,8 +22,8 @@
     NEEDRESTART_SUSPEND: "1"
   register: upgraded
 
-# Debian makes this file only where unattended-upgrades is installed. It also outlives a run that is killed here.
-- name: Ask for a reboot, so that all that was upgraded is loaded  # noqa: no-handler
+# Debian itself makes this file only where unattended-upgrades is installed.
+- name: Ask for a reboot, so that all that was upgraded is loaded
   ansible.builtin.file:
     path: /run/reboot-required
     state: touch

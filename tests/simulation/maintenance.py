@@ -1,7 +1,7 @@
 """The operation maintain, on nodes that run a workload with a budget.
 
-The API keeps the nodes, pods and the budget, and shares no code with the product. The operating system has stand-ins: it
-always would come back, unless the story says that it hangs.
+The API keeps the nodes, pods and the budget, and shares no code with the product. The operating system has stand-ins:
+it always would come back, unless the story says that it hangs.
 """
 
 import base64
@@ -24,13 +24,14 @@ from .promises import require
 from .stories import Story, StoryWorld
 
 REPLICAS, DEMANDED = 4, 2
-BOOT_TAKES, POD_STARTS = 25, 3
+BOOT_TAKES = 25
 _LABELS = {"app": "web"}
 
 
 @dataclass(frozen=True)
 class Maintain(Story):
     workers: int = 2
+    pods_start_in: int = 3
     # The host whose task fails in the first run, and the one that does not come back from its reboot until mended.
     task_fails_on: str = ""
     hangs: str = ""
@@ -42,6 +43,7 @@ class Maintain(Story):
         failure = world.playbook("one").run().failure
         faulty = self.task_fails_on or self.hangs
         require(self.cut_at or bool(failure) == bool(faulty), f"the first run ends with {failure}")
+        require(failure or world.network.available == REPLICAS, "the run has ended before the workload is available")
         if faulty and not self.cut_at:
             world.require_stopped_at(world.by_name[faulty])
         world.mend()
@@ -80,7 +82,8 @@ class NodesNetwork(Network):
             self.world.time.after(1, self._schedule)
             return
         node = min(fitting, key=lambda each: len(self.pods_on(each)))
-        self.workload[f"web-{next(self._numbers)}"] = node, self.world.time.now + POD_STARTS if ready_at is None else 0
+        ready_at = self.world.time.now + self.world.story.pods_start_in if ready_at is None else ready_at
+        self.workload[f"web-{next(self._numbers)}"] = node, ready_at
 
     def _store(self, path, body):
         if path in ("kv/put", "kv/deleterange"):
@@ -242,7 +245,6 @@ class MaintenanceWorld(StoryWorld):
         cordoned = [each.name for each in self.nodes if self.network.is_cordoned(each)]
         require(not marked and not cordoned, f"{cordoned} are left cordoned, and {marked} annotated")
         require(not self.network.away, "the lock is left")
-        require(self.network.available == REPLICAS, "the run has ended before the workload is available")
 
     def require_reached(self):
         self.require_at_rest()

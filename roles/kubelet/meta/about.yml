@@ -6,6 +6,6 @@ changes: >-
   approves the kubelets' requests for serving certificates.
 restarts: >-
   Each kubelet that has new settings or has not loaded the files that are on disk, on one node first and then in
-  batches. No pod is restarted.
+  batches. No pod is restarted, but a node is drained for a setting that running pods do not survive.
 playbook:
   name: Keep the kubelets' configuration and serving certificates right

@@ -120,7 +120,7 @@ def the_round_forgotten(patch):
         (the_absent_host_ignored, Maintain(5, 0, hangs="cp3"), "a second run restarts"),
         (the_leadership_kept, Maintain(3, 0), "while its etcd leads"),
         (no_eviction, Maintain(1, 0), "with pods on it"),
-        (workloads_not_awaited, Maintain(1, 0), "before the workload is available"),
+        (workloads_not_awaited, Maintain(1, 0, pods_start_in=90), "before the workload is available"),
         (the_round_forgotten, Maintain(1, 0, task_fails_on="w2"), "not each host is rebooted once"),
     ],
 )

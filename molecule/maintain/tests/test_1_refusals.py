@@ -102,7 +102,7 @@ def test_kureds_lock_keeps_maintenance_and_rolls_away(cluster):
     cluster.first.kubectl("create -f /root/kured.json")
     with untouched(cluster):
         cluster.play("maintain", **ALWAYS).fails("kured holds its lock for cp3")
-        cluster.play("rollout", "--limit", "cp1", day2_force_restart=True).fails("kured holds its lock for cp3")
+        cluster.play("renew", "--limit", "cp1", day2_force_restart=True).fails("kured holds its lock for cp3")
     # The later tests run with a kured whose lock is free.
     cluster.first.kubectl("-n kube-system annotate daemonset kured weave.works/kured-node-lock-")
     eventually(lambda: "kured-node-lock" not in cluster.first.kubectl("-n kube-system get ds kured -o yaml"), "that")

@@ -25,7 +25,7 @@ def require_start(options: Options, before: Note, features: Sequence[Feature], w
     host, waived = options.host, options.allow_unsafe_flags
     marker.require_none(host.state)
     if Journal.unfinished(host.state):
-        raise Day2Error("a turn was cut short here. Run the playbook that it belongs to, or day2.kubeadm.rollout")
+        raise Day2Error("a turn was cut short here. Finish it first: run its playbook again")
     require_components(host, before)
     held = [name for name in (KUBELET, *ETCDS) if systemd.is_held(name)]
     if held:

@@ -29,6 +29,9 @@ class Cordon:
     available: Mapping[str, int] = field(default_factory=dict)
     # By the uid of its DaemonSet, the containers of each such pod that was ready.
     daemons: Mapping[str, str] = field(default_factory=dict)
+    # Whether some of its pods fit no other node, and whether it was cordoned before.
+    has_stranded: bool = False
+    was_cordoned: bool = False
 
 
 def of(node: Json) -> Cordon | None:
@@ -52,7 +55,9 @@ def is_ours(node: Json) -> bool:
     """Say whether we have set the node's present cordon. Someone may have lifted ours, and set another since."""
     entries = node["metadata"].get("managedFields", [])
     setters = {each.get("manager") for each in entries if "f:unschedulable" in _spec_fields(each)}
-    return bool(node["spec"].get("unschedulable") and of(node) and setters == {_MANAGER})
+    noted = of(node) if node["spec"].get("unschedulable") else None
+    # The API does not track who sets the fields of a Node that is older than that feature.
+    return bool(noted and (setters == {_MANAGER} if setters else not noted.was_cordoned))
 
 
 def place(api: Api, name: str, cordon: Cordon) -> None:
@@ -60,10 +65,9 @@ def place(api: Api, name: str, cordon: Cordon) -> None:
 
     def edit(node: Json) -> bool:
         earlier = of(node) if node["spec"].get("unschedulable") else None
-        noted = cordon
+        noted = replace(cordon, was_cordoned=bool(node["spec"].get("unschedulable")))
         if earlier:
-            available = {**cordon.available, **earlier.available}
-            noted = replace(cordon, boot_id=earlier.boot_id, available=available, daemons=earlier.daemons)
+            noted = replace(earlier, run=cordon.run, available={**cordon.available, **earlier.available})
         node["metadata"].setdefault("annotations", {})[ANNOTATION] = json.dumps(asdict(noted))
         node["spec"]["unschedulable"] = True
         return True

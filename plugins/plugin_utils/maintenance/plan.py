@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Collection, Mapping, Sequence
 
@@ -92,7 +93,7 @@ def plan_for(
     done = [host for host, each in own.items() if each.phase in (DONE, CLOSED)]
     turns = []
     for host, state in states.items():
-        is_done = host in done or (host in same and state.has_rebooted)
+        is_done = host in done or (host in own and state.has_rebooted)
         has_work = not is_done and _is_due(state, wanted[host])
         if has_work or state.is_away:
             turns.append(Turn(host, state, wanted[host], has_work, is_done))
@@ -103,9 +104,17 @@ def plan_for(
         return not state.is_away, is_worker, not state.down, state.leads, bool(state.node)
 
     ordered = sorted(turns, key=place)
-    workers = [each for each in ordered if place(each)[:2] == (True, True)]
-    alone = [[each] for each in ordered if each not in workers[1:]]
-    return Plan(round_id, [*alone, *(workers[first:][:size] for first in range(1, len(workers), size))], done)
+    batches: list[list[Turn]] = []
+    for (is_in_service, is_worker), same_kind in itertools.groupby(ordered, lambda turn: place(turn)[:2]):
+        group = list(same_kind)
+        if not is_worker:
+            batches += [[each] for each in group]
+        elif is_in_service:
+            batches += [group[:1], *(group[first:][:size] for first in range(1, len(group), size))]
+        else:
+            # A workload may be whole only once all of these are back.
+            batches.append(group)
+    return Plan(round_id, batches, done)
 
 
 def refusals(plan: Plan, states: Mapping[str, HostState], controllers_boot_id: str) -> dict[str, str]:

@@ -74,42 +74,53 @@ class _Group:
         return self.errors
 
     def take(self) -> dict[str, str]:
-        working = [host for host, turn in self.turns.items() if turn.has_work]
-        if working:
-            self._call("Ask the gate", "gate", [host for host in working if self.turns[host].state.is_member])
-            if self.errors or not self._drain():
+        if self._working:
+            gates = {
+                host: call_for(self.run, host, "gate") for host, turn in self._working.items() if turn.state.is_member
+            }
+            self._attempt("Ask the gate", gates)
+            if not self.errors:
+                self._drain()
+            if self.errors and not any(turn.state.is_away for turn in self.turns.values()):
                 return self.errors
-            for phase in (self._leave, self._run_tasks, self._reboot):
-                if not self.errors:
-                    phase()
-        self._bring_back(has_worked=bool(working) and not self.errors)
+        for phase in (self._leave, self._run_tasks):
+            if not self.errors:
+                phase()
+        has_worked = not self.errors
+        if has_worked:
+            self._reboot()
+        self._bring_back(has_worked)
         return self.errors
 
-    def _drain(self) -> bool:
-        """Drain as many as may go together, and leave the others for later. Say whether the turn goes on."""
-        nodes = {host: turn.state.node for host, turn in self.turns.items() if turn.state.node}
-        first = next(iter(self.turns))
+    @property
+    def _working(self) -> dict[str, Turn]:
+        return {host: turn for host, turn in self.turns.items() if turn.has_work}
+
+    def _drain(self) -> None:
+        """Drain as many as may go together, and leave the others for later."""
+        nodes = {host: turn.state.node for host, turn in self._working.items() if turn.state.node}
+        first = next(iter(self._working))
         if not nodes and not self.batch.locks_kured:
-            return True
+            return
         answer = self.batch.drainer.drain(self.run, first, nodes, self.batch.locks_kured)
         # An earlier run has drained a host that is away, and may have stopped the only API server.
         if answer.get("unavailable") and self.turns[first].state.is_away:
-            return True
+            return
         if has_failed(answer):
             self.errors.update(dict.fromkeys(answer.get("hosts") or [first], str(answer["msg"])))
-            return self.turns[first].state.is_away
-        self.turns = {host: each for host, each in self.turns.items() if host in answer["evicted"] or host not in nodes}
-        return True
+        else:
+            later = set(nodes) - set(answer["evicted"])
+            self.turns = {host: turn for host, turn in self.turns.items() if host not in later}
 
     def _leave(self) -> None:
         calls = {
             host: call_for(self.run, host, "leave", round=self.batch.round, tried=turn.state.tried)
-            for host, turn in self.turns.items()
+            for host, turn in self._working.items()
         }
         self._attempt("Hand over, and take the host out of service", calls)
 
     def _run_tasks(self) -> None:
-        files = {host: turn.wanted.tasks for host, turn in self.turns.items() if turn.has_work and turn.wanted.tasks}
+        files = {host: turn.wanted.tasks for host, turn in self._working.items() if turn.wanted.tasks}
         self.errors.update(run_hook(self.run, TASKS, files, self.batch.entries))
         for host in files:
             if host not in self.errors:
@@ -132,7 +143,7 @@ class _Group:
     def _bring_back(self, has_worked: bool) -> None:
         run, calls = self.run, {}
         for host, turn in self.turns.items():
-            is_done = (has_worked or turn.is_done) and host not in self.errors
+            is_done = (has_worked if turn.has_work else turn.is_done) and host not in self.errors
             canary = run.settings(Rollout)[host].canary if self.batch.is_canary and is_done else None
             if host not in self.lost:
                 calls[host] = call_for(run, host, "return", _RETURNED, is_done=is_done, canary=canary)
@@ -161,9 +172,6 @@ class _Group:
         state = self.turns[host].state
         left = [*(["stays cordoned"] if state.node else []), *(["holds the cluster's lock"] if state.is_member else [])]
         return f"{host} {' and '.join(left) or 'is not proved'} until it is repaired and this playbook is run again."
-
-    def _call(self, title: str, step: str, hosts: Sequence[str]) -> Reports:
-        return self._attempt(title, {host: call_for(self.run, host, step) for host in hosts})
 
     def _attempt(self, title: str, work: Mapping[str, Work]) -> Reports:
         """Return the reports that tell of success, and note the other hosts' errors."""

@@ -45,7 +45,8 @@ def steps(run: Run) -> None:
 
     run.outcome.next_step = _STOPPED
     away = [each.host for each in plan.turns if each.state.is_away]
-    resumed, others = batches[: len(away)], batches[len(away) :]
+    resumed = [each for each in batches if each.hosts[0] in away]
+    others = batches[len(resumed) :]
     may_lock_kured = not run.check_mode and (not outlook or outlook.has_kured) and bool(outlook or batches)
     try:
         run.one_after_another("Finish the turns that were cut short", resumed)

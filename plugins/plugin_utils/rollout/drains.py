@@ -23,7 +23,7 @@ Nodes = Mapping[str, str]
 @dataclass(frozen=True)
 class Outlook:
     forecasts: Mapping[str, Forecast]
-    # The nodes that an earlier run has drained and not finished with.
+    # The play's nodes that an earlier run has drained and not finished with.
     leftovers: Nodes
     # Whether the cluster has kured, and the nodes that kured is rebooting.
     has_kured: bool
@@ -43,7 +43,8 @@ class Drainer:
 
     def foresee(self, run: Run, nodes: Nodes) -> Outlook | None:
         """Return None if no API server can be asked."""
-        answer = self._ask(run, "Foresee the drains", run.hosts[0], {"step": "forecast", "nodes": dict(nodes)})
+        options = {"step": "forecast", "nodes": dict(nodes), "hosts": run.hosts}
+        answer = self._ask(run, "Foresee the drains", run.hosts[0], options)
         if answer.get("unavailable"):
             return None
         if has_failed(answer):

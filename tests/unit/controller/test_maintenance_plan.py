@@ -32,6 +32,7 @@ def order(hosts, wanted=ALWAYS):
         ({"cp1": {"leads": True}}, "e1 cp2 cp1 w1 w2+w3 w4"),
         ({"cp2": {"down": ["etcd"]}}, "cp2 e1 cp1 w1 w2+w3 w4"),
         ({"w2": {"is_member": True}}, "e1 cp1 cp2 w2 w1 w3+w4"),
+        ({"w3": {"phase": "left"}, "w4": {"phase": "left"}}, "w3+w4 e1 cp1 cp2 w1 w2"),
         ({"w3": {"phase": "left"}}, "w3 e1 cp1 cp2 w1 w2+w4"),
         ({"e1": {"phase": "done", **EARLIER}, "cp1": {"phase": "closed", **EARLIER}}, "cp2 w1 w2+w3 w4"),
         ({"e1": {"phase": "closed", **EARLIER}}, "e1 cp1 cp2 w1 w2+w3 w4"),
@@ -51,6 +52,11 @@ def test_with_no_tasks_only_hosts_that_need_a_reboot_are_due():
 def test_a_host_that_has_rebooted_is_only_brought_back():
     first = plan(states(cp2={"phase": "rebooting", "has_rebooted": True, **EARLIER})).turns[0]
     assert (first.host, first.has_work, first.is_done) == ("cp2", False, True)
+
+
+def test_a_reboot_that_was_left_unfinished_long_ago_is_not_todays():
+    old = {"phase": "rebooting", "has_rebooted": True, "age": 30 * 86400, **EARLIER}
+    assert plan(states(cp2=old)).turns[0].has_work
 
 
 def test_the_machine_that_ansible_runs_on_is_not_rebooted():

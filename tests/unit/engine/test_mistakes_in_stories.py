@@ -95,7 +95,7 @@ def no_eviction(patch):
 
 
 def workloads_not_awaited(patch):
-    patch.setattr(recovery, "workloads_error", lambda *_: "")
+    patch.setattr(recovery, "work_error", lambda *_: "")
 
 
 def the_round_forgotten(patch):

@@ -100,6 +100,7 @@ STORIES = {
     "maintain, with etcd on its own hosts": (Maintain(3, 2), "systemctl|away|maintenance", 40),
     "maintain, whose host is lost": (Maintain(3, 0, loses=0), "systemctl|away|node", 25),
     "maintain, in batches": (Maintain(1, 0, workers=7), "systemctl reboot|evict", 10),
+    "maintain, with a host of a batch that hangs": (Maintain(1, 0, workers=7, hangs="w3"), "node w2", 2),
     "maintain, with slow pods": (Maintain(1, 0, pods_start_in=90), "node w2", 3),
     "maintain, whose task fails": (Maintain(3, 0, task_fails_on="cp3"), "systemctl", 5),
     "maintain, whose host does not come back": (Maintain(5, 0, hangs="cp3"), "away", 2),

@@ -87,6 +87,19 @@ def test_each_pod_moves_is_stranded_or_is_lost():
     assert (found.moves, found.strands, list(found.loses)) == (["shop/web-1"], ["shop/gpu"], ["shop/tmp"])
 
 
+@pytest.mark.parametrize(
+    ("spec", "failed", "is_lost"),
+    [
+        ({"backoffLimit": 0}, 0, True),
+        ({}, 6, True),
+        ({}, 5, False),
+        ({"backoffLimit": 0, "podFailurePolicy": [1]}, 0, False),
+    ],
+)
+def test_a_job_with_no_retry_left_would_be_lost(spec, failed, is_lost):
+    assert bool(Pod.of(pod(owner="Job"), [], {"spec": spec, "status": {"failed": failed}}).loss) is is_lost
+
+
 def affinity(*terms):
     return {
         "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
@@ -154,6 +167,14 @@ def test_only_our_own_cordon_is_lifted(manager, is_lifted):
     cordon.place(api, "w2", cordon.Cordon("maintain", "run", "w2"))
     api.document["metadata"]["managedFields"] = [{"manager": manager, "fieldsV1": {"f:spec": {"f:unschedulable": {}}}}]
     assert cordon.lift(api, "w2") is is_lifted and ("unschedulable" in api.document["spec"]) is not is_lifted
+
+
+@pytest.mark.parametrize("was_cordoned", [False, True])
+def test_a_node_whose_fields_are_not_tracked_goes_back_to_how_it_was(was_cordoned):
+    api = OneObject(node(unschedulable=was_cordoned))
+    for run in ("one", "two"):
+        cordon.place(api, "w2", cordon.Cordon("maintain", run, "w2"))
+    assert cordon.lift(api, "w2") is not was_cordoned
 
 
 def test_a_resumed_drain_keeps_what_the_first_one_saw():

@@ -43,12 +43,14 @@ MASKED = {"swap.target": {"UnitFileState": "masked"}}
 @pytest.mark.parametrize(
     ("fstab", "fail_swap_on", "units", "words"),
     [
-        ("/swap.img none swap sw 0 0", "", {}, "turns on the swap /swap.img"),
+        ("UUID=here none swap sw 0 0", "", {}, "turns on the swap UUID=here"),
         ("UUID=here\tnone\tswap\r\n", "True", {}, "turns on the swap UUID=here"),
-        ("  # /swap.img none swap sw 0 0", "", {}, ""),
-        ("/swap.img none swap noauto 0 0", "", {}, ""),
-        ("/swap.img none swap sw 0 0", "False", {}, ""),
-        ("/swap.img none swap sw 0 0", "", MASKED, ""),
+        ("  # UUID=here none swap sw 0 0", "", {}, ""),
+        ("UUID=here none swap noauto 0 0", "", {}, ""),
+        ("UUID=here none swap sw 0 0", "False", {}, ""),
+        ("UUID=here none swap sw 0 0", "", MASKED, ""),
+        ("UUID=here none swap sw 0 0", "", {"here.swap": {"UnitFileState": "masked"}}, ""),
+        ("/no-such-swap.img none swap sw 0 0", "", {}, ""),
         ("UUID=gone /my\\040data ext4 defaults 0 2", "", {}, "mounts /my data from UUID=gone"),
         ("/dev/no-such-disk /data ext4", "", {}, "mounts /data"),
         ("UUID=gone /data ext4 ro,nofail 0 2", "", {}, ""),
@@ -57,6 +59,7 @@ MASKED = {"swap.target": {"UnitFileState": "masked"}}
 )
 def test_what_fstab_does_to_a_boot(monkeypatch, fstab, fail_swap_on, units, words):
     programs = {"findfs UUID=here": (0, "/dev/sda2"), "findfs UUID=gone": (1, "unable to resolve")}
+    programs["systemd-escape --path"] = 0, "here.swap\n"
     machine(monkeypatch, {"/etc/fstab": fstab.encode()}, programs, units)
     problems = list(system.boot_problems([], SimpleNamespace(setting=lambda *_: fail_swap_on)))
     assert len(problems) == bool(words) and words in "".join(problems)

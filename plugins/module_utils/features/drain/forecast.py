@@ -62,7 +62,7 @@ class Pod:
     constraints: Json
 
     @classmethod
-    def of(cls, pod: Json, budgets: Iterable[Budget]) -> Pod:
+    def of(cls, pod: Json, budgets: Iterable[Budget], job: Json | None = None) -> Pod:
         metadata, spec, is_leaving = pod["metadata"], pod["spec"], pods.is_leaving(pod)
         is_exempt = is_leaving or pod.get("status", {}).get("phase") == "Pending"
         own = (each for each in budgets if each.namespace == metadata["namespace"] and not is_exempt)
@@ -73,7 +73,7 @@ class Pod:
             pods.is_ready(pod) and not is_leaving,
             [each for each in own if placement.selects(each.selector, metadata.get("labels", {}))],
             _workload_of(pod),
-            "" if is_leaving else _loss_of(pod),
+            "" if is_leaving else _loss_of(pod, job),
             {key: spec[key] for key in ("nodeSelector", "affinity", "tolerations") if key in spec},
         )
 
@@ -181,9 +181,13 @@ def _is_listed(label: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(label, pattern) for pattern in patterns)
 
 
-def _loss_of(pod: Json) -> str:
+def _loss_of(pod: Json, job: Json | None) -> str:
     if not pods.controller_of(pod):
         return "no controller makes it again"
+    # An eviction counts as a failure, unless a policy says otherwise.
+    is_last_try = job and job.get("status", {}).get("failed", 0) >= job["spec"].get("backoffLimit", 6)
+    if job and is_last_try and not job["spec"].get("podFailurePolicy"):
+        return "its Job has no retry left"
     volumes = [each["name"] for each in pod["spec"].get("volumes", []) if "emptyDir" in each or "ephemeral" in each]
     return f"the data in its volume {' and '.join(volumes)}" if volumes else ""
 

@@ -35,14 +35,23 @@ def node_error(api: Api, name: str, cordon: Cordon, boot_id: str) -> str:
     """Say why the node should take no pods yet, or return "". `boot_id` is its host's, if that is known.
 
     After a quick reboot the API still shows the node and its pods as ready. So that counts only with the new boot id,
-    and with new containers.
+    and with new containers. A DaemonSet may need a pod that only this node can take, and is then not waited for yet.
     """
     node = api.get(f"{NODES}/{name}") or {}
     if boot_id and boot_id_of(node) != boot_id:
         return "its kubelet has not reported the host's boot id"
     if not pods.is_ready(node):
         return "it is not Ready"
-    has_rebooted = boot_id_of(node) != cordon.boot_id
+    return "" if cordon.has_stranded else _daemons_error(api, name, cordon)
+
+
+def work_error(api: Api, name: str, cordon: Cordon) -> str:
+    """Say what the drain has disturbed that is not back, or return ""."""
+    return _daemons_error(api, name, cordon) or _workloads_error(api, cordon.available)
+
+
+def _daemons_error(api: Api, name: str, cordon: Cordon) -> str:
+    has_rebooted = boot_id_of(api.get(f"{NODES}/{name}") or {}) != cordon.boot_id
     for pod in filter(pods.is_daemon, pods_on(api, name)):
         owner, containers = _containers(pod)
         is_stale = has_rebooted and containers == cordon.daemons.get(owner)
@@ -51,7 +60,7 @@ def node_error(api: Api, name: str, cordon: Cordon, boot_id: str) -> str:
     return ""
 
 
-def workloads_error(api: Api, before: Mapping[str, int]) -> str:
+def _workloads_error(api: Api, before: Mapping[str, int]) -> str:
     """Name a workload that has fewer available pods than before, unless it has been scaled down. Or return ""."""
     paths = list(before)
     for path, found in zip(paths, http.in_parallel(api.get, paths)):

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 STEP = "drain"
 # A budget's status follows its pods only after a moment.
 _BUDGETS_SETTLE = 5
+# How often a node is emptied while pods come back to it.
+_EVICTIONS = 3
 _REPAIR_OR_FORGET = f"Repair that, or remove the node's annotation {cordon.ANNOTATION} to do without. Then run again."
 
 
@@ -38,6 +40,8 @@ class Options(HostOptions):
     # The fields of `Consent`.
     may_lose: Sequence[str] = ()
     wait_for_budgets: Sequence[str] = ()
+    # For forecast: the hosts of the play. Their cordons from an earlier run will be lifted first.
+    hosts: Sequence[str] = ()
     # For drain: keep kured from rebooting a host, until the step unlock.
     locks_kured: bool = False
     # For release: each host's present boot id.
@@ -59,7 +63,7 @@ class _Cluster:
     """The cluster's nodes and budgets as they are now, and the pods that must leave the given nodes."""
 
     def __init__(self, options: Options, api: Api) -> None:
-        self._consent = Consent(options.may_lose, options.wait_for_budgets)
+        self._playbook, self._consent = options.playbook, Consent(options.may_lose, options.wait_for_budgets)
         self.nodes = {each["metadata"]["name"]: _essentials(each) for each in api.pages(NODES)}
         self.budgets = [Budget.of(each) for each in api.pages("/apis/policy/v1/poddisruptionbudgets")]
         self.pods = {name: _leaving(api, name, self.budgets) for name in options.nodes.values()}
@@ -75,6 +79,10 @@ class _Cluster:
         if name not in self.nodes:
             refusal = f"The cluster has no node {name}. Restart its kubelet, or leave the host out with --limit."
             return Forecast([], {}, [], [refusal], [])
+        held = self.nodes[name]["cordon"]
+        if held and held.playbook != self._playbook and self.nodes[name]["spec"].get("unschedulable"):
+            refusal = f"Run {held.run} has drained it. Let that finish, or run day2.kubeadm.{held.playbook} again."
+            return Forecast([], {}, [], [refusal], [])
         others = [node for each, node in self.nodes.items() if each != name and each not in beside]
         return forecast(self.nodes[name], self.pods[name], others, self._consent)
 
@@ -89,7 +97,11 @@ class _Cluster:
 
 
 def _forecast(options: Options, api: Api) -> Json:
-    cordons = {name: each for name, each in cordon.every(api) if each.playbook == options.playbook}
+    cordons = {
+        name: each
+        for name, each in cordon.every(api)
+        if each.playbook == options.playbook and each.host in options.hosts
+    }
     deadline = clock.now() + _BUDGETS_SETTLE
     while True:
         cluster = _Cluster(options, api)
@@ -113,7 +125,7 @@ def _drain(options: Options, api: Api) -> Json:
     cluster = _Cluster(options, api)
     available = recovery.available_now(api, [pod for on_node in cluster.pods.values() for pod in on_node])
     names = batch(cluster.pods, available)
-    if any(cluster.forecast(name, names).refusals for name in names):
+    if any(cluster.forecast(name, names) != cluster.forecast(name) for name in names):
         names = names[:1]
     chosen = {host: name for host, name in options.nodes.items() if name in names}
     for name in names:
@@ -126,22 +138,41 @@ def _drain(options: Options, api: Api) -> Json:
         for host, name in chosen.items():
             own = {path: available[path] for path in cluster.awaited(name) if path in available}
             daemons, boot_id = recovery.ready_daemons(recovery.pods_on(api, name)), cluster.nodes[name]["boot_id"]
-            cordon.place(api, name, Cordon(options.playbook, options.run, host, boot_id, own, daemons))
-        # A pod may have arrived just before the cordon.
-        cluster = _Cluster(options, api) if names else cluster
-        refusals = [each for name in names for each in cluster.forecast(name).refusals]
-        if refusals:
-            raise Day2Error(" ".join(refusals).rstrip("."))
-        evict_all(api, [pod for name in names for pod in cluster.pods[name]], options.seconds)
+            has_stranded = bool(cluster.forecast(name).strands)
+            cordon.place(api, name, Cordon(options.playbook, options.run, host, boot_id, own, daemons, has_stranded))
+        returned = _empty(options, api, names) if names else []
     except Day2Error as error:
-        text = f"The drain of {', '.join(names)} has failed: {error}. {_give_up(api, names)}"
+        text = f"The drain of {', '.join(names)} has failed: {error}. {_give_up(options, api, names)}"
         raise Day2Error(text, changed=True, hosts=list(chosen)) from None
-    return {"changed": bool(names), "evicted": {host: len(cluster.pods[name]) for host, name in chosen.items()}}
+    return {
+        "changed": bool(names),
+        "evicted": {host: len(cluster.pods[name]) for host, name in chosen.items()},
+        "warnings": [f"The pod {each} ignores the cordon, so it stays on the drained node." for each in returned],
+    }
 
 
-def _give_up(api: Api, names: Sequence[str]) -> str:
-    with log_and_ignore(log, "the cordon stays", Day2Error):
+def _empty(options: Options, api: Api, names: Sequence[str]) -> list[str]:
+    """Evict the pods of these cordoned nodes. Return those that keep coming back, since they tolerate the cordon."""
+    for attempt in range(_EVICTIONS + 1):
+        cluster = _Cluster(options, api)
         for name in names:
+            held = cluster.nodes[name]["cordon"] if cluster.nodes[name]["spec"].get("unschedulable") else None
+            if not held or held.run != options.run:
+                raise Day2Error(f"someone has uncordoned {name} meanwhile, or another run has taken it over")
+            # A pod may have arrived just before the cordon.
+            refusals = cluster.forecast(name).refusals
+            if refusals:
+                raise Day2Error(" ".join(refusals).rstrip("."))
+        left = [pod for name in names for pod in cluster.pods[name]]
+        if not left or attempt == _EVICTIONS:
+            break
+        evict_all(api, left, options.seconds)
+    return [pod.label for pod in left]
+
+
+def _give_up(options: Options, api: Api, names: Sequence[str]) -> str:
+    with log_and_ignore(log, "the cordon stays", Day2Error):
+        for name in [name for name, each in cordon.every(api) if name in names and each.run == options.run]:
             cordon.lift(api, name)
             cordon.forget(api, name)
         return "Our cordon is lifted."
@@ -163,7 +194,7 @@ def _release(options: Options, api: Api) -> Json:
         elif (api.get(f"{NODES}/{name}") or {"spec": {}})["spec"].get("unschedulable"):
             warnings.append(f"The node {name} stays cordoned, since someone else has cordoned it.")
     for host, own in ours.items():
-        error = "" if host in errors else _wait(options, recovery.workloads_error, api, own.available)
+        error = "" if host in errors else _wait(options, recovery.work_error, api, options.nodes[host], own)
         if error:
             errors[host] = f"The node {options.nodes[host]} is back, but {error}. {_REPAIR_OR_FORGET}"
         elif host not in errors:
@@ -193,11 +224,19 @@ def _wait(options: Options, error_of: Callable[..., str], *args: object) -> str:
 
 
 def _leaving(api: Api, node: str, budgets: Sequence[Budget]) -> list[Pod]:
-    return [Pod.of(each, budgets) for each in recovery.pods_on(api, node) if pods.must_leave(each)]
+    return [Pod.of(each, budgets, _job_of(api, each)) for each in recovery.pods_on(api, node) if pods.must_leave(each)]
+
+
+def _job_of(api: Api, pod: Json) -> Json | None:
+    owner = pods.controller_of(pod)
+    if not owner or (owner["apiVersion"], owner["kind"]) != ("batch/v1", "Job"):
+        return None
+    return api.get(f"/apis/batch/v1/namespaces/{pod['metadata']['namespace']}/jobs/{owner['name']}")
 
 
 def _essentials(node: Json) -> Json:
     """Leave out the long lists of a node's images and managed fields."""
     metadata = {"name": node["metadata"]["name"], "labels": node["metadata"].get("labels", {})}
     status = {"conditions": node.get("status", {}).get("conditions")}
-    return {"metadata": metadata, "spec": node["spec"], "status": status, "boot_id": recovery.boot_id_of(node)}
+    ours = {"boot_id": recovery.boot_id_of(node), "cordon": cordon.of(node)}
+    return {"metadata": metadata, "spec": node["spec"], "status": status, **ours}

@@ -60,7 +60,7 @@ def _observe(options: Options, features: Sequence[Feature]) -> Json:
         "absent": away.host if away else "",
     }
     is_asked_to_reboot = options.reboot == ALWAYS or (options.reboot == AUTO and found["reboot_reason"])
-    if not (options.has_tasks or is_asked_to_reboot) or (found["has_rebooted"] and note.request == options.request):
+    if not (options.has_tasks or is_asked_to_reboot):
         return found
     before = note if note.is_away else Note()
     try:
@@ -94,8 +94,9 @@ def _leave(options: Options, features: Sequence[Feature]) -> Json:
                 tried=options.tried,
                 units=system.vital_units(),
                 smoke_tests=smoke_tests.required,
-                boot_id=processes.boot_id(),
             )
+        if note.round != options.round:
+            note = replace(note, boot_id=processes.boot_id())
         since = utc_now().timestamp()
         note = replace(note, phase=LEFT, request=options.request, round=options.round, run=options.run, since=since)
         _stop(service, note, for_reboot=False)

@@ -56,8 +56,8 @@ def boot_problems(units: Collection[str], kubelet: Kubelet | None) -> Iterator[s
     for unit in units:
         yield from _unit_problems(unit, target)
     for source, point, kind, options in _fstab():
-        is_there = not source.startswith(_DEVICES) or _has_device(source)
-        if kind == "swap" and is_there and kubelet and _fails_with_swap(kubelet):
+        is_there = _exists(source) if kind == "swap" or source.startswith(_DEVICES) else True
+        if kind == "swap" and is_there and kubelet and _fails_with_swap(kubelet, source):
             yield f"/etc/fstab turns on the swap {source}, with which the kubelet does not start. Comment that line out"
         elif kind != "swap" and not is_there and point != "/" and not {"nofail", "_netdev"} & set(options):
             yield f"/etc/fstab mounts {point} from {source}, which does not exist. Correct that line, or give it nofail"
@@ -106,13 +106,16 @@ def _fstab() -> Iterator[tuple[str, str, str, list[str]]]:
             yield fields[0], fields[1], fields[2], options
 
 
-def _has_device(source: str) -> bool:
+def _exists(source: str) -> bool:
     """findfs exits with 1 if no device has that label or UUID."""
     return os.path.exists(source) if source.startswith("/") else processes.output(["findfs", source])[0] != 1
 
 
-def _fails_with_swap(kubelet: Kubelet) -> bool:
-    """Kubespray masks swap.target, and some units run swapoff before the kubelet."""
-    is_masked = systemd.show("swap.target").get("UnitFileState") == "masked"
+def _fails_with_swap(kubelet: Kubelet, source: str) -> bool:
+    """Kubespray masks swap.target. Others mask the swap's own unit, or run swapoff before the kubelet."""
+    kind, _, value = source.partition("=")
+    path = f"/dev/disk/by-{kind.lower()}/{value}" if value else source
+    unit = processes.output(["systemd-escape", "--path", "--suffix=swap", path])[1].strip()
+    is_masked = any(systemd.show(each).get("UnitFileState") == "masked" for each in ("swap.target", unit))
     turns_off = "swapoff" in processes.output(["systemctl", "show", "--property=ExecStartPre", KUBELET])[1]
     return kubelet.setting("fail-swap-on", "failSwapOn").lower() != "false" and not is_masked and not turns_off

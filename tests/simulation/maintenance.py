@@ -233,6 +233,7 @@ class MaintenanceWorld(StoryWorld):
         if not self.story.hangs:
             require(machine not in self.rebooted, "a host is rebooted after its task has failed")
             self.require_at_rest()
+        if not self.story.hangs or machine in self.workers:
             return
         other = next(each for each in self.control_plane if each is not machine)
         variables = {"day2_force_restart": True, "day2_persist_config": False}

@@ -11,7 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
-def write_image(out: Path, tag: str, rootfs: Path, program: Path, *args: str, beside: Sequence[str] = ()) -> None:
+def write_image(
+    out: Path, tag: str, rootfs: Path, program: Path, *args: str, beside: Sequence[str] = (), more: Sequence[str] = ()
+) -> None:
+    """`beside` names programs in the folder of `program`, and `more` has further paths of the root file system."""
     machine = platform.machine()
     libraries = rootfs / f"usr/lib/{machine}-linux-gnu"
     entry = f"/usr/local/bin/{program.name}"
@@ -22,6 +25,8 @@ def write_image(out: Path, tag: str, rootfs: Path, program: Path, *args: str, be
             tar.add(program.with_name(name), f"/usr/local/bin/{name}")
         for name in ("libc.so.6", "libresolv.so.2", "libpthread.so.0", "libdl.so.2"):
             tar.add(libraries / name, f"lib/{libraries.name}/{name}")
+        for path in more:
+            tar.add(rootfs / path.lstrip("/"), f"/usr/local/bin/{Path(path).name}" if "bin/" in path else path)
         for loader in libraries.glob("ld-linux-*"):
             tar.add(loader, f"{'lib64' if machine == 'x86_64' else 'lib'}/{loader.name}")
 

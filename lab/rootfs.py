@@ -21,6 +21,8 @@ PACKAGES = (
 )
 # Kept as files, for the tests in which a host lacks them.
 LIBRARIES = "python3-cryptography python3-cffi-backend python3-yaml age"
+# Like the real one, it exits on -v and on SIGTERM. A host's shutdown would otherwise wait 90 s for it.
+PAUSE = '[ "$0" = -v ] && exit 0; trap "exit 0" TERM; sleep 2147483647 & wait'
 ETCD_TAG = "3.5.16-0"
 
 
@@ -116,5 +118,8 @@ def _assemble(root: Path) -> None:
         write_image(images / f"{name}.tar", f"{IMAGES}/{name}:v{KUBERNETES}", root, programs / name)
     write_image(images / "etcd.tar", f"{IMAGES}/etcd:{ETCD_TAG}", root, root / "usr/bin/etcd", beside=["etcdutl"])
     with tempfile.TemporaryDirectory() as scratch:
-        sleep = Path(shutil.copy(root / "usr/bin/busybox", Path(scratch, "sleep")))
-        write_image(images / "pause.tar", f"{IMAGES}/pause:lab", root, sleep, "2147483647")
+        for name in ("sh", "sleep"):
+            shutil.copy(root / "usr/bin/busybox", Path(scratch, name))
+        write_image(
+            images / "pause.tar", f"{IMAGES}/pause:lab", root, Path(scratch, "sh"), "-c", PAUSE, beside=["sleep"]
+        )

@@ -1,7 +1,7 @@
 ---
 summary: Bring kubelet settings, certificates, flags and the discovery file in line with the inventory
 takes: [host, due, renewal, csr, etcd_flags, control_plane_flags, files, kubelet, serving, discovery, waits, draining,
-        roll, defer, persist]
+        roll, turns, defer, persist]
 changes: >-
   Everything that the roles kubelet, renew, etcd, control_plane and discovery change. Use the tags of those roles to
   select among them.

@@ -213,6 +213,46 @@ argument_specs:
           - restart
           - reload
         default: restart
+      day2_turn_pause:
+        description: How long to wait between one host's turn (installing and restarting) and the next host's. By
+          default, the time that the load balancer needs after an API server's restart.
+        type: str
+      day2_canary:
+        description: How long to watch the first host that restarts a component, before any other host is changed.
+          At most 1h.
+        type: str
+      day2_before_turn:
+        description: A task file on the controller, run for each host before the host's turn (installing and restarting).
+          The tasks get the variable day2_turn.
+        type: path
+      day2_after_turn:
+        description: A task file on the controller, run for each host after the host's turn (installing and restarting),
+          even a failed one. The tasks get the variables day2_turn and day2_turn_failed.
+        type: path
+      day2_plan_file:
+        description: A file on the controller to which the run's plan is written as JSON, also under --check.
+        type: path
+      day2_worker_batch:
+        description: How many workers take their turn at a time. Workers that are drained may go in smaller groups.
+        type: int
+        default: 10
+      day2_drain_timeout:
+        description: How long a drained node's pods may take to leave. After the turn, the node and the evicted
+          workloads each get as long to be available again.
+        type: str
+        default: 10m
+      day2_drain_may_lose:
+        description: The pods that a drain may evict although they have no controller, or have data in an emptyDir
+          or ephemeral volume. Each entry is NAMESPACE/NAME, and * stands for any text.
+        type: list
+        elements: str
+        default: []
+      day2_drain_wait_for_budgets:
+        description: The PodDisruptionBudgets that allow no eviction until an operator in the cluster sees the cordon.
+          A drain waits for these instead of being refused. Each entry is NAMESPACE/NAME, and * stands for any text.
+        type: list
+        elements: str
+        default: []
       day2_defer_restart:
         description: Leave installing and restarting to the handler topic `day2 restart`, so that several roles
           share one restart of each component.

@@ -257,6 +257,27 @@ variables:
       - The PodDisruptionBudgets that allow no eviction until an operator in the cluster sees the cordon. A drain waits
         for these instead of being refused. Each entry is NAMESPACE/NAME, and * stands for any text.
       - {default: []}
+  upgrade:
+    day2_kubernetes_version:
+      - str
+      - The version to which upgrade takes the cluster, such as 1.34.3. Given to check, the report says what stands in
+        the way.
+    day2_etcd_version:
+      - str
+      - The image tag for a stacked etcd, which is then pinned in kubeadm-config. By default, the tag that the cluster
+        pins, or else kubeadm's choice.
+    day2_binaries_dir:
+      - path
+      - A folder on the controller with the new kubeadm, kubelet and kubectl, in place of the hosts' package
+        repositories.
+    day2_ignore_preflight_errors:
+      - list
+      - The preflight checks of kubeadm whose errors do not stop an upgrade.
+      - {default: []}
+    day2_skip_backup:
+      - bool
+      - Begin a minor upgrade without an archive, and so without a safe way back.
+      - {default: false}
   maintenance:
     day2_maintenance_tasks:
       - path

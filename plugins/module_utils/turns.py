@@ -18,9 +18,10 @@ from .features.flags.feature import FlagChanges
 from .features.key_rotation.kind import KeyRotation
 from .features.key_rotation.stored_data import StoredData
 from .features.kubelet.feature import KubeletChanges
+from .features.upgrade.feature import Upgrades
 from .records import Json
 
-FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation(), StoredData(), KubeletChanges())
+FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation(), StoredData(), KubeletChanges(), Upgrades())
 
 
 @dataclass(frozen=True)

@@ -119,6 +119,10 @@ def load(name: str) -> ModuleType:
         from ..module_utils.features.timer import install as timer_step
 
         return timer_step
+    if name == "upgrade":
+        from ..module_utils.features.upgrade import steps as upgrade_step
+
+        return upgrade_step
     raise LookupError(name)
 
 

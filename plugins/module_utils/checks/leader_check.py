@@ -23,6 +23,7 @@ from ..config.components import CONTROLLER_MANAGER
 from ..config.durations import go_duration
 from ..config.flag_changes import Edit
 from ..config.listeners import secure_endpoint
+from ..config.merge import IMAGE
 from ..config.secrets import texts
 from ..errors import Day2Error, log_and_ignore
 from ..node import files, staleness
@@ -43,14 +44,16 @@ _STARTING, _STAYING = 30, 5
 
 
 def is_due(host: Host, api: Api, name: str, edits: Mapping[str, Sequence[Edit]]) -> bool:
-    """Say whether new flags must be tried as the leader. They must, unless the present leader is seen to run them."""
+    """Say whether new flags or a new image must be tried as the leader: unless the present one is seen to run them."""
     flags = [edit for edit in edits.get(name, ()) if " " not in edit["name"]]
-    if not flags:
+    images = [edit["after"] for edit in edits.get(name, ()) if edit["name"] == IMAGE]
+    if not flags and not images:
         return False
     try:
         leader = _host_of(api.get(_lease(name)) or {})
         pods = api.mirror_pods(name) if leader and leader != host.node_name.partition(".")[0] else []
-        theirs = (flags_of(pod) for pod in pods if pod["spec"].get("nodeName", "").partition(".")[0] == leader)
+        own = (pod for pod in pods if pod["spec"].get("nodeName", "").partition(".")[0] == leader)
+        theirs = (flags_of(pod) for pod in own if images in ([], [pod["spec"]["containers"][0].get("image")]))
         return not any(
             all(same(edit["name"], has.get(edit["name"]), texts(edit["after"])) for edit in flags) for has in theirs
         )

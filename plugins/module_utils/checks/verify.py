@@ -17,6 +17,7 @@ from ..config.flag_rules import how_to_override, refusal_reasons
 from ..config.listeners import urls
 from ..config.urls import Endpoint, endpoint
 from ..errors import Day2Error, FormatError
+from ..node import staleness, systemd
 from ..node.authorities import signer_errors, trusted_in
 from ..node.certificate_location import KUBELET_SERVING
 from ..node.certificate_status import CertificateStatus, Inspector
@@ -91,6 +92,16 @@ def kubelet_would_start(host: Host) -> bool:
     own = [each for each in Inspector(host, utc_now()).all() if KUBELET in each.location.used_by]
     problems = _on_disk(host, host.kubelet, own, partial(tolerates, host, host, KUBELET)) if host.kubelet else ()
     return not host.kubelet or not (any(each.repoint for each in own) or any(problems))
+
+
+def kubelet_restarts_as_it_is(host: Host) -> bool:
+    """Say whether a restart would give the same kubelet again: no other program, flag or file."""
+    kubelet = host.kubelet
+    process = kubelet.process() if kubelet else None
+    if not kubelet or not process or process.is_outdated or not systemd.installed(KUBELET):
+        return False
+    is_same = kubelet.flags_at_next_start == kubelet.flags and not staleness.reason(host, kubelet)
+    return is_same and kubelet_would_start(host)
 
 
 def _on_disk(

@@ -1,4 +1,4 @@
-"""Just enough HTTP/2 for one call that has no arguments and streams its answer. Hosts have no library for it.
+"""Just enough HTTP/2 for one call that streams its answer. Hosts have no library for it.
 
 etcd's JSON gateway takes five times the processor time for a snapshot.
 """
@@ -32,16 +32,16 @@ def messages(target: Endpoint, method: str, context: http.Tls, timeout: float) -
         yield from _call(link, target.scheme, "etcd", method)
 
 
-def local_messages(path: str, method: str, timeout: float) -> Iterator[bytes]:
+def local_messages(path: str, method: str, timeout: float, request: bytes = b"") -> Iterator[bytes]:
     """Make the call on a Unix socket. There are no messages if the server does not know the method."""
     with http.logged(f"gRPC unix://{path}{method}"), socket.socket(socket.AF_UNIX) as link:
         link.settimeout(timeout)
         link.connect(path)
-        yield from _call(link, "http", "localhost", method)
+        yield from _call(link, "http", "localhost", method, request)
 
 
-def _call(link: socket.socket, scheme: str, authority: str, method: str) -> Iterator[bytes]:
-    link.sendall(_request(scheme, authority, method))
+def _call(link: socket.socket, scheme: str, authority: str, method: str, request: bytes = b"") -> Iterator[bytes]:
+    link.sendall(_request(scheme, authority, method, request))
     buffer = bytearray()
     with io.BufferedReader(socket.SocketIO(link, "rb"), 1 << 20) as file:
         for data in _response_data(link, file):
@@ -62,7 +62,13 @@ def fields(message: bytes) -> dict[int, int | bytes]:
     return found
 
 
-def _request(scheme: str, authority: str, method: str) -> bytes:
+def field(number: int, data: bytes) -> bytes:
+    """Encode a protobuf field that holds a string or a message, of under 16 kB."""
+    length = [len(data)] if len(data) < 0x80 else [len(data) & 0x7F | 0x80, len(data) >> 7]
+    return bytes([number << 3 | 2, *length]) + data
+
+
+def _request(scheme: str, authority: str, method: str, message: bytes) -> bytes:
     headers = {":method": "POST", ":scheme": scheme, ":path": method, ":authority": authority}
     headers.update({"content-type": "application/grpc", "te": "trailers"})
     block = "".join(f"\0{chr(len(name))}{name}{chr(len(value))}{value}" for name, value in headers.items())
@@ -72,7 +78,7 @@ def _request(scheme: str, authority: str, method: str) -> bytes:
             _frame(_SETTINGS, 0, 0, struct.pack(">HIHI", 4, _WINDOW, 5, 1 << 20)),
             _frame(_WINDOW_UPDATE, 0, 0, struct.pack(">I", _WINDOW)),
             _frame(_HEADERS, _WHOLE_HEADERS, 1, block.encode()),
-            _frame(_DATA, _ENDS, 1, bytes(5)),
+            _frame(_DATA, _ENDS, 1, len(message).to_bytes(5, "big") + message),
         )
     )
 

@@ -53,7 +53,7 @@ def restart(api: Api, since: str, timeout: float, check_mode: bool) -> Json:
             body = {"spec": {"template": {"metadata": {"annotations": {_MARK: since}}}}}
             api.ask("PATCH", each.path, body, 30, _PATCH, also=(404,))
         for each in batch:
-            _await(api, each, pods_of[each], timeout)
+            await_rolled(api, each, pods_of[each], timeout)
     warnings = []
     if bare:
         listed = ", ".join(bare[:20]) + (", ..." if len(bare) > 20 else "")
@@ -78,7 +78,7 @@ def has_rolled(workload: Json) -> bool:
     )
 
 
-def _await(api: Api, workload: Workload, old_pods: list[str], timeout: float) -> None:
+def await_rolled(api: Api, workload: Workload, old_pods: list[str], timeout: float) -> None:
     """Wait until the workload has rolled and its old pods have gone. The timeout counts from its last progress."""
     seen, deadline = None, 0.0
     # A StatefulSet's new pod has the old one's name.

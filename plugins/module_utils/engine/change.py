@@ -8,8 +8,8 @@ from typing import Callable, Collection, Iterable, Mapping, Sequence
 from ..checks.smoke_requests import SmokeTest
 from ..clients.kube import Api
 from ..cluster.access import Access
-from ..config.args import Flags
 from ..config.flag_changes import Edit
+from ..node.component import Component
 from ..node.files import Write
 from ..node.host import Host
 from ..records import Json
@@ -102,7 +102,10 @@ class Feature:
         """Observe the host before the turn's first write, and return a check to run after the restarts."""
         return None
 
-    def after_settings_written(self, host: Host, component: str, old_settings: Flags) -> None:
+    def before_settings_written(self, host: Host, view: Host, component: str) -> None:
+        """Act just before a component's new settings are written, when it may stop. An undo calls this too."""
+
+    def after_settings_written(self, host: Host, old: Component) -> None:
         """Prepare the restart of a component whose new settings have just been written. An undo calls this too."""
 
     def after_turn(self, host: Host) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import Collection, Iterable, Sequence
+from typing import Collection, Iterable, Mapping, Sequence
 
 from ..config.components import KUBELET, is_among
 from ..config.flag_changes import differences, report
@@ -17,6 +17,8 @@ from ..node.removals import removals
 from ..node.state import plain_names
 from . import staging
 from .change import Change, DesiredConfig, Feature, writes_of
+
+WITH_NEW_KUBELET = "a new kubelet may replace its pod"
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def host_plan_for(host: Host, request: TurnRequest, features: Sequence[Feature])
     touched = _users_of(view, [*unwritten, *new_content], request.assumed)
     if not host.live:
         return plan
+    coming, replaced = host.after(plan.writes), pods_of_new_kubelet(host, plan.settings)
     for name, component in host.restartable.items():
         process = component.process()
         if name in host.consumers and not process:
@@ -109,12 +112,25 @@ def host_plan_for(host: Host, request: TurnRequest, features: Sequence[Feature])
         frozen = staleness.FROZEN if staleness.is_frozen(component) else None
         forced = "forced" if name in request.forced else frozen
         own = "its configuration changes" if name == KUBELET else "its flags change"
-        reason = (own if name in plan.settings else None) or changed or stale or forced
+        new = name in plan.settings and coming.components[name].has_new_program(component)
+        own = "its version changes" if new else own
+        with_kubelet = WITH_NEW_KUBELET if name in replaced else None
+        reason = (own if name in plan.settings else None) or changed or stale or forced or with_kubelet
         if reason:
             plan.restarts[name] = reason
-        if reason and process and not forced and name not in plan.settings:
+        if reason and process and not forced and not with_kubelet and name not in plan.settings:
             plan.to_load[name] = [*touched.get(name, []), *staleness.changed_files(host, component, process)]
     return plan
+
+
+def pods_of_new_kubelet(host: Host, settings: Mapping[str, Sequence[Write]]) -> list[str]:
+    """Return the components that must stop before these settings give the kubelet another program.
+
+    A new kubelet may stop all static pods together, seconds after its start, as that of 1.34 does.
+    """
+    coming = host.after(settings.get(KUBELET, ())).kubelet
+    is_new = coming and coming.has_new_program(host.kubelet)
+    return [name for name, each in host.components.items() if each.is_pod and is_new]
 
 
 def undoing(host: Host, writes: list[Write], foreign: Sequence[str], features: Sequence[Feature]) -> HostPlan:

@@ -10,6 +10,7 @@ from typing import Callable, Collection, Iterator, Mapping, NamedTuple, Sequence
 from .. import clock, progress
 from ..checks import health
 from ..checks.proof import Proof, prove
+from ..checks.verify import kubelet_restarts_as_it_is
 from ..clients.kube import Api
 from ..cluster import leases, stopping, vip
 from ..cluster.drain import drain
@@ -25,6 +26,7 @@ from ..node.processes import Process
 from ..node.static_pod import StaticPod
 from .change import Feature
 from .gate import Gate
+from .host_plan import WITH_NEW_KUBELET, pods_of_new_kubelet
 from .rollout_options import RolloutOptions
 
 log = logging.getLogger(__name__)
@@ -65,9 +67,15 @@ class Restarter:
 
     def with_companions(self, names: Collection[str], settings: Mapping[str, Sequence[Write]]) -> dict[str, str]:
         """Return these components and those that must restart with them. Each of the latter maps to its reason."""
-        wanted = dict.fromkeys(names, "")
+        wanted = {
+            **dict.fromkeys(pods_of_new_kubelet(self.host, settings), WITH_NEW_KUBELET),
+            **dict.fromkeys(names, ""),
+        }
+        replaces_pod = any(self._replaces_pod(name, settings) for name in wanted)
+        if replaces_pod and kubelet_restarts_as_it_is(self.host):
+            wanted.setdefault(KUBELET, "it then starts a changed pod at once")
         if ETCD in wanted and self.gate.api_needs_local_etcd():
-            if self._replaces_pod(ETCD, settings):
+            if self._replaces_pod(ETCD, settings) or (replaces_pod and KUBELET in wanted):
                 wanted.setdefault(APISERVER, "it would hold up etcd's new pod")
             elif self._api_drains() and self._has_spare():
                 wanted.setdefault(APISERVER, "it must drain before its etcd stops")
@@ -101,6 +109,15 @@ class Restarter:
         together = is_stacked and APISERVER in names
 
         log.debug("restarting %s (etcd and the API server together: %s)", list(names), together)
+        pods = [name for name in names if name in self.host.components and self.host.components[name].is_pod]
+        if KUBELET in names and (pods_of_new_kubelet(self.host, settings) or set(pods) & set(settings)):
+            for name in ETCDS:
+                if name in names and name not in pods:
+                    self._etcd(name)
+            self._pods_with_kubelet(pods, names)
+            self._clients({name: old for name, old in before.items() if name in names and name not in pods}, ())
+            self._await(*(name for name in LEASE_HOLDERS if name in self._seen_running and name not in names))
+            return
         if KUBELET in names:
             self._kubelet()
         for name in ETCDS:
@@ -175,6 +192,61 @@ class Restarter:
             self._write_settings(KUBELET)
             systemd.restart(KUBELET)
             self._kill_after(old, STOP_GRACE)
+
+    def _pods_with_kubelet(self, pods: Sequence[str], names: Collection[str]) -> None:
+        """Stop these pods and write their settings while the kubelet is frozen. Then restart it, and prove them all.
+
+        A kubelet that sees a manifest change waits 10 to 15 s for the old pod. One that has just started does not.
+        """
+        for name in pods:
+            self.gate.require(name)
+        began, olds = clock.now(), {name: self.host.components[name].process() for name in (*pods, KUBELET)}
+        proofs = {name: Proof(self.access, name, replaces=old) for name, old in olds.items()}
+        for name in olds:
+            self._touch(name)
+        with contextlib.ExitStack() as fenced:
+            kubelet = olds[KUBELET]
+            if kubelet:
+                kubelet.freeze(if_we_die=signal.SIGKILL)
+            try:
+                self._step_down(names, with_vip=APISERVER in pods)
+                killed = self._end_pods(pods, fenced)
+                for name in olds:
+                    self._write_settings(name)
+            finally:
+                self._end_frozen(pods)
+                self._kill_after(kubelet, -1)
+                systemd.restart(KUBELET)
+            first = [proofs.pop(name) for name in (KUBELET, *ETCDS) if name in proofs]
+            self._wait([*first, *([Proof(self.access, APISERVER, streak=1)] if APISERVER in pods else [])])
+        # The others may have exited while they had no API server. That counts against them only from now on.
+        self._wait([Proof(self.access, name, replaces=olds[name]) for name in proofs])
+        self.seconds.update(dict.fromkeys(olds, round(clock.now() - began, 1)))
+        self.warnings += [
+            stopping.require_same_data(self.access, each) for each in killed if each not in self._already_down
+        ]
+
+    def _end_pods(self, pods: Sequence[str], fenced: contextlib.ExitStack) -> list[str]:
+        """End the pods' processes: the API server before its etcd. Return the members that had to be killed."""
+        running = {name: old for name in pods if (old := self.host.components[name].process())}
+        clients = [running[name] for name in LEASE_HOLDERS if name in running]
+        for old in clients:
+            old.signal(signal.SIGKILL if old.frozen else signal.SIGTERM)
+        if APISERVER in running and running[APISERVER] != self._frozen.get(APISERVER):
+            self._drain(running[APISERVER], False, fenced)
+            self._kill_after(running[APISERVER], STOP_GRACE)
+        self._end_frozen([APISERVER] if APISERVER in pods else [])
+        killed = []
+        for name in [name for name in ETCDS if name in running]:
+            member, old = self.host.components[name], running[name]
+            self.gate.require(name)
+            self.gate.hand_over_leadership(member)
+            flags = member.running_flags(old)
+            old.signal(signal.SIGTERM)
+            killed += [name] if stopping.end(old, flags) else []
+        for old in clients:
+            self._kill_after(old, STOP_GRACE)
+        return killed
 
     def _etcd(self, name: str, meanwhile: Callable[[], None] | None = None) -> None:
         """Restart an etcd member.
@@ -325,11 +397,13 @@ class Restarter:
         if name not in self._settings:
             return False
         before = self.host.components[name]
-        old_settings = before.settings
-        self._write(self._settings.pop(name))
+        writes = self._settings.pop(name)
+        for feature in self._features:
+            feature.before_settings_written(self.host, self.host.after(writes), name)
+        self._write(writes)
         self.host.observe()
         for feature in self._features:
-            feature.after_settings_written(self.host, name, old_settings)
+            feature.after_settings_written(self.host, before)
         return before.is_pod and not before.runs_like(self.host.components[name])
 
     @contextlib.contextmanager

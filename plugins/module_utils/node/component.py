@@ -57,6 +57,15 @@ class Component:
         """Whether its source needs attention, whatever flags are wanted."""
         return bool(self.problem)
 
+    @property
+    def image(self) -> str:
+        """A pod's image. Any other component has none."""
+        return ""
+
+    def has_new_program(self, old: Any) -> bool:
+        """Return whether this component would start another program than `old`, which is itself with other files."""
+        return bool(self.image != old.image)
+
     def runs_like(self, other: Any) -> bool:
         """Return whether `other`, this component with another version of `source`, would run the same process."""
         raise NotImplementedError

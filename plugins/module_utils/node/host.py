@@ -17,6 +17,7 @@ from .component import Component
 from .files import Content, Link, Write
 from .journal import Journal, pending
 from .state import DEFAULT_DIR, State
+from .state_shapes import PROGRAMS
 from .static_pod import StaticPod, manifests_in
 from .units import EtcdUnit, Kubelet
 
@@ -61,6 +62,7 @@ class Host:
         kubelet = Kubelet(self.read, self.dir) if self.live else None
         if kubelet and kubelet.has_joined:
             found[KUBELET] = kubelet
+            kubelet.programs = self.note(PROGRAMS, f"{KUBELET}.json")
         for name, paths in manifests_in(self.manifest_dir, self.read).items():
             found[name] = pod = StaticPod(name, paths[0], self.read, kubelet.root_dir if kubelet else None, self.reroot)
             if len(paths) > 1:

@@ -48,7 +48,8 @@ def in_sandbox(
         env = {key: value for key, value in env.items() if not _MEMBERSHIP.fullmatch(key)}
     if args is None:
         args = [f"--{flag}={value}" for flag, values in flags.items() for value in values]
-    with program_of(component) as (program, root), Sandbox(process.user if process else ROOT_USER) as sandbox:
+    is_new = component.has_new_program(host.components[name])
+    with program_of(component, is_new) as (program, root), Sandbox(process.user if process else ROOT_USER) as sandbox:
         for flag, path in possible_paths(component.flags):
             if flag in OUTPUTS:
                 sandbox.make_folder(os.path.dirname(path))

@@ -165,13 +165,23 @@ def as_mounted(paths: Sequence[str]) -> set[tuple[str, str]]:
 
 def output(argv: Sequence[str], timeout: float = 30) -> tuple[int, str]:
     """Run a program, and return its exit status and output. The status is -1 if it could not be run to its end."""
+    status, printed, error = _run(argv, timeout, subprocess.STDOUT)
+    return status, printed or error
+
+
+def outputs(argv: Sequence[str], timeout: float) -> tuple[int, str, str]:
+    """Like `output`, with its standard output and its standard error apart."""
+    return _run(argv, timeout, subprocess.PIPE)
+
+
+def _run(argv: Sequence[str], timeout: float, stderr: int) -> tuple[int, str, str]:
     # Arguments and output may hold secrets, so neither is logged.
     try:
         done = subprocess.run(
             argv,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=stderr,
             timeout=timeout,
             check=False,
             env={"PATH": PATH, "LC_ALL": "C"},
@@ -179,10 +189,10 @@ def output(argv: Sequence[str], timeout: float = 30) -> tuple[int, str]:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         log.debug("%s could not be run to its end: %s", argv[0], getattr(error, "strerror", "it timed out"))
-        return -1, str(error)
+        return -1, "", str(error)
     if done.returncode:
         log.debug("%s exited with status %d", argv[0], done.returncode)
-    return done.returncode, done.stdout.decode(errors="replace")
+    return done.returncode, done.stdout.decode(errors="replace"), (done.stderr or b"").decode(errors="replace")
 
 
 def can_bind(host: str, port: int = 0) -> bool:

@@ -14,6 +14,7 @@ from . import processes, systemd
 from .component import Component
 from .sandbox import Unavailable
 from .static_pod import StaticPod
+from .units import Kubelet
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,15 @@ def mounted_image(image: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def program_of(component: Component) -> Iterator[tuple[str, str]]:
-    """Yield the program that the component would start with, and the root folder of its image or host."""
+def program_of(component: Component, is_new: bool = False) -> Iterator[tuple[str, str]]:
+    """Yield the program that the component would start with, and the root folder of its image or host.
+
+    With `is_new`, that is not the program which runs now.
+    """
     process = component.process()
-    if process and not process.is_native:
+    if is_new and isinstance(component, Kubelet):
+        yield _required(component, component.programs.get("program")), ""
+    elif process and not process.is_native and not is_new:
         yield f"/proc/{process.pid}/exe", f"/proc/{process.pid}/root"
     elif isinstance(component, StaticPod) and component.manifest:
         with mounted_image(str(component.manifest.container.get("image"))) as root:

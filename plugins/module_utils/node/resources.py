@@ -11,7 +11,6 @@ from ..config.kubelet import value_in
 from .units import Kubelet
 
 PROC, CGROUPS = "/proc", "/sys/fs/cgroup"
-_RUNTIME = "unix:///run/containerd/containerd.sock"
 # The kubelet counts all as used but the file cache that is inactive.
 _WORKING_SET = ("Active(anon):", "Inactive(anon):", "Active(file):", "Unevictable:")
 # For cgroup v2 and v1: the hierarchy, the file with the usage, and the inactive file cache in memory.stat.
@@ -55,9 +54,8 @@ def _pods_memory(kubelet: Kubelet) -> Level:
 def _folder(kubelet: Kubelet, file_system: str) -> str:
     if file_system == "nodefs":
         return kubelet.root_dir
-    runtime = kubelet.setting("container-runtime-endpoint", "containerRuntimeEndpoint") or _RUNTIME
     images, containers = cri.storage_folders(
-        kubelet.setting("image-service-endpoint", "imageServiceEndpoint") or runtime
+        kubelet.setting("image-service-endpoint", "imageServiceEndpoint") or kubelet.runtime
     )
     return images if file_system == "imagefs" else containers
 

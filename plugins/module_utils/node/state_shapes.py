@@ -15,6 +15,9 @@ REQUIRED_SMOKE_TESTS = "witnesses"
 # In restore.json: the restore's plan.
 RESTORE_PLAN = "order"
 
+# The folder with the programs of an upgrade, and its notes.
+PROGRAMS = "programs"
+
 _VALUES = ([str], type(None))
 _KEPT = {"digest": str, "file?": str, "link?": str}
 _ENTRY = {"path": str, "before": _KEPT, "after": _KEPT, "mode": int, "old_mode": int, "force_mode": bool}
@@ -52,6 +55,9 @@ _SHAPES: dict[str, Any] = {
     "irreversible.json": {"*": str},
     "last_backup.json": {"name": str},
     "maintenance.json": {**dict.fromkeys(("phase", "request", "round", "run", "boot_id"), str), "since": (int, float)},
+    f"{PROGRAMS}/kubelet.json": {"number": int, "version": str, "previous": str, "program": str, "holds": [str]},
+    f"{PROGRAMS}/addons.json": {"addons": {"*": {"live": dict, "kubeadms": dict}}},
+    f"{PROGRAMS}/cri_socket.json": {"socket": str},
     "marker.json": {"playbook": str},
     "restore.json": {RESTORE_PLAN: {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

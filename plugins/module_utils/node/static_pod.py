@@ -49,6 +49,10 @@ class StaticPod(Component):
     def container(self) -> str:
         return str(self.manifest.container.get("name")) if self.manifest else self.name
 
+    @property
+    def image(self) -> str:
+        return str(self.manifest.container.get("image", "")) if self.manifest else ""
+
     def process(self) -> Process | None:
         """Find the static pod's process. An ordinary pod may run the same program, but its UID has dashes."""
         if self._kubelet_dir is None:

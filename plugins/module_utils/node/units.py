@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 # The kubelet's store is its folder of rotating certificates. This suffix marks a client certificate that we put there,
 # which needs a restart, unlike one that the kubelet got itself.
 OUR_STORE_SUFFIX = "-day2.pem"
+_RUNTIME = "unix:///run/containerd/containerd.sock"
 # systemd splits a variable's value at the spaces outside quotes, and removes the quotes.
 _WORD, _QUOTED = r"""(?:"[^"]*"|'[^']*'|\S)+""", r"""(["'])(.*?)\1"""
 
@@ -103,6 +104,8 @@ class Kubelet(Unit):
         self.cert_dir = last(self.flags, "cert-dir", "/var/lib/kubelet/pki")
         self.kubeconfig = last(self.flags, "kubeconfig", f"{kubernetes_dir}/kubelet.conf")
         self.config: dict[str, Any] = {}
+        # The note of the programs that the latest upgrade has installed. `Host` fills it in.
+        self.programs: dict[str, Any] = {}
         drop_ins = last(self.flags, "config-dir")
         paths = glob.glob(f"{glob.escape(drop_ins)}/**/*.conf", recursive=True) if drop_ins else []
         main = last(self.flags, "config", kubelet.KUBEADMS_FILE)
@@ -137,8 +140,16 @@ class Kubelet(Unit):
         """Its settings, with the flags that win over those for resources and eviction."""
         return kubelet.with_flags(self.settings, self.flags)
 
-    def runs_like(self, other: Unit) -> bool:
-        return not differences(self.settings, other.settings)
+    def has_new_program(self, old: Any) -> bool:
+        return bool(self.programs != old.programs)
+
+    def runs_like(self, other: Any) -> bool:
+        return not differences(self.settings, other.settings) and not self.has_new_program(other)
+
+    @property
+    def runtime(self) -> str:
+        """The container runtime's socket."""
+        return self.setting("container-runtime-endpoint", "containerRuntimeEndpoint") or _RUNTIME
 
     @property
     def assignments(self) -> list[str]:

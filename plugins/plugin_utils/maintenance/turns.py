@@ -10,6 +10,7 @@ from ...module_utils.records import Json
 from ..driver.operation import Tolerate
 from ..driver.run import Run
 from ..driver.steps import Call, Reports, Work, has_failed
+from ..phases.everyone import would_change
 from ..report.words import some
 from ..rollout import order
 from ..rollout.drains import Drainer
@@ -69,7 +70,7 @@ class _Group:
     lost: set[str] = field(default_factory=set)
 
     def preview(self) -> dict[str, str]:
-        self._attempt("Foresee the turn", dict.fromkeys(self.turns, _would_change))
+        self._attempt("Foresee the turn", dict.fromkeys(self.turns, would_change))
         self._run_tasks()
         return self.errors
 
@@ -185,7 +186,3 @@ class _Group:
                 self.errors[host] = " ".join(filter(None, (self.errors.get(host), str(report.get("msg")))))
             if report.get("is_taken_over"):
                 self.lost.add(host)
-
-
-def _would_change(_: object) -> Json:
-    return {"changed": True}

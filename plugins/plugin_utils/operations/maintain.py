@@ -16,6 +16,7 @@ from ..maintenance.boots import AwaitBoot
 from ..maintenance.plan import HostState, Plan
 from ..maintenance.plan_text import entry, plan_lines
 from ..maintenance.turns import Batch, call_for
+from ..phases import everyone
 from ..rollout import plan_file, shared
 from ..rollout.drains import NO_API, Drainer, Outlook, batch_size
 from ..settings.maintenance import Maintenance
@@ -30,12 +31,11 @@ _STOPPED = "No later host was touched. Repair the cause, then run again with the
 def steps(run: Run) -> None:
     if not run.hosts:
         return
-    if run.once(_hosts_of_other_batches, run.team_hosts):
-        raise Day2Error("maintain puts the hosts in order itself, and checks them all first. Use no serial.")
+    everyone.require_no_serial(run, MAINTAIN)
     run.outcome.next_step = _UNTOUCHED
-    drainer = Drainer(MAINTAIN, run.first(Rollout))
+    drainer = Drainer(MAINTAIN, run.first(Rollout).drain)
     states = _observe(run, drainer)
-    trusted, size = run.inventory.etcd_and_control_plane, batch_size(run.inventory, drainer.settings.worker_batch)
+    trusted, size = run.inventory.etcd_and_control_plane, batch_size(run.inventory, run.first(Rollout).worker_batch)
     plan = plans.plan_for(run.id, states, run.settings(Maintenance), trusted, size)
     outlook = drainer.foresee(
         run, {each.host: each.state.node for each in plan.turns if each.has_work and each.state.node}
@@ -108,7 +108,7 @@ def _show(run: Run, plan: Plan, outlook: Outlook | None, drainer: Drainer) -> li
     """Print the plan, write its file, and return its batches as branches."""
     forecasts = outlook.forecasts if outlook else {}
     entries = {turn.host: entry(turn, forecasts) for turn in plan.turns}
-    run.once(plan_file.add, shared.name_roll(run, ""), list(entries.values()), drainer.settings.plan_file)
+    run.once(plan_file.add, shared.name_roll(run, ""), list(entries.values()), run.first(Rollout).plan_file)
     if plan.turns:
         run.show_plan(plan_lines(plan, forecasts))
     branches, locks_kured = [], not outlook or outlook.has_kured
@@ -130,10 +130,6 @@ def _close(run: Run, plan: Plan, states: dict[str, HostState]) -> None:
         for host, each in states.items()
         if each.reboot_reason and host not in taken
     ]
-
-
-def _hosts_of_other_batches(controller: Controller, team_hosts: list[str]) -> set[str]:
-    return set(controller.vars["ansible_play_hosts"]) - set(team_hosts)
 
 
 def _own_boot_id(_: Controller) -> str:

@@ -16,6 +16,8 @@ from ..rollout.plan_text import plan_lines
 from ..rollout.roll import Rules
 from ..settings.base import Settings, variable
 from ..settings.rollout import Restart, Rollout
+from ..settings.upgrade import IsKubespray
+from ..upgrade import going_back
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,12 @@ def steps(run: Run) -> None:
     chosen, lines = run.once(_choose_for_role, run.role, wanted)
     run.outcome.undone_runs = chosen
 
+    histories = {host: facts[host].history or {} for host in run.hosts}
+    undo_runs = {host: own_runs(chosen, history) for host, history in histories.items()}
+    going_back.undo_kubelets_and_addons(run, histories, undo_runs)
     pending = rolls.pending_for(run, run.hosts)
     for host, each in pending.items():
-        each.undo_run = own_runs(chosen, facts[host].history or {})
+        each.undo_run = undo_runs[host]
     roll = rolls.prepare(run, pending, Rules(may_force=False, may_defer=False, direction=order.BACK))
     if lines or roll.plan.turns:
         run.show_plan([*lines, *plan_lines(roll.plan)])
@@ -62,7 +67,7 @@ def choose(histories: runs.Histories, wanted: str) -> tuple[list[str], list[str]
     if not known:
         return [], ["No run has left backups, so there is nothing to undo."]
     _require_reversible(histories, wanted or known[-1])
-    group = runs.together(histories, wanted or known[-1])
+    group = going_back.with_whole_upgrade(histories, runs.together(histories, wanted or known[-1]))
     names = f"run {group[0]}" + (f", with {', '.join(group[1:])}, which went on with it" if group[1:] else "")
     hosts = runs.keepers(histories, group)
     if hosts:
@@ -108,7 +113,7 @@ def _require_reversible(histories: runs.Histories, run: str) -> None:
 
 OPERATION = Operation(
     steps,
-    (Rollback, Restart, Rollout),
+    (Rollback, Restart, Rollout, IsKubespray),
     # A turn restarts whatever loads a file that it puts back.
     restarts=(),
     # A worker must not keep a change from being undone.

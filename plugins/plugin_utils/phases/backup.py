@@ -5,16 +5,37 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+from typing import Mapping
 
-from ...module_utils.config import archive
+from ...module_utils.config.archive import NAME, unreadable_text
 from ...module_utils.errors import Day2Error
 from ...module_utils.node import archive_folder, files
 from ...module_utils.node.data_folder import require_room
 from ...module_utils.records import Json
+from ..driver.operation import Tolerate
 from ..driver.run import Run
 from ..driver.steps import Call, Link, Reports, has_failed
 from ..settings.archives import Backup
 from ..settings.rollout import Restart
+
+
+def archive(run: Run, wanted: Mapping[str, Backup]) -> None:
+    """Make an archive on the first control-plane host that can, by its settings."""
+    calls = offers(run, run.active(run.inventory.control_plane))
+    answers = run.call("Find a control-plane host that can take a snapshot", calls)
+    maker = next((host for host, offer in answers.items() if "public_key" in offer), "")
+    if not maker:
+        why = "; ".join(each["error"] for each in answers.values()) or "none has answered"
+        raise Day2Error(f"No control-plane host can make the archive: {why}. Repair etcd, then run again.")
+    settings = wanted[maker]
+    run.show_plan([f"{maker} takes a snapshot of etcd, and makes an archive for {settings.folder}."])
+    sealed = run.require(seal(run, maker, answers[maker]["public_key"]))
+    made = run.require({maker: make(run, maker, sealed, settings)}, Tolerate.NOTHING)
+    if not run.check_mode:
+        note = Call("backup", {"step": "arrived", "archive_name": os.path.basename(made[maker]["path"])})
+        noted = run.attempt("Note on that host that the archive has arrived", {maker: note})[maker]
+        if has_failed(noted):
+            run.warn(f"{maker} has no note of this archive for day2.kubeadm.check: {noted.get('msg')}")
 
 
 def offers(run: Run, hosts: list[str]) -> dict[str, Call]:
@@ -52,7 +73,7 @@ def _assemble(options: Json, settings: Backup, link: Link) -> Json:
     if has_failed(made):
         return made
     name, path = made["name"], os.path.join(settings.folder, made["name"])
-    if not archive.NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         raise Day2Error("Its answer is not what a backup gives. Check what runs as Python on this host.")
     if link.check_mode:
         said = f"would make {path}"
@@ -62,7 +83,7 @@ def _assemble(options: Json, settings: Backup, link: Link) -> Json:
         archive_folder.prune(settings.folder, name, settings.keep)
     link.say([f"{link.host} {said}."])
     if made["key_error"]:
-        raise Day2Error(archive.unreadable_text(path, link.host, made["key_error"]), changed=True)
+        raise Day2Error(unreadable_text(path, link.host, made["key_error"]), changed=True)
     for lack in made["lacks"]:
         link.warn(f"The archive lacks {lack}. It displaces no archive that has that.")
     return {"changed": True, "printed": True, "msg": said, "path": path}

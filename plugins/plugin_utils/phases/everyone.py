@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Sequence
 
 from ...module_utils.errors import Day2Error
+from ...module_utils.records import Json
+from ..driver.run import Run
 from ..driver.steps import Reports
 
 
@@ -17,3 +19,13 @@ def reports_of_all(hosts: Sequence[str], reports: Reports, key: str) -> Reports:
             " failed. Take a host that is gone for good out of the inventory"
         )
     return {host: reports[host] for host in hosts}
+
+
+def require_no_serial(run: Run, playbook: str) -> None:
+    if run.once(lambda controller: set(controller.vars["ansible_play_hosts"]) - set(run.team_hosts)):
+        raise Day2Error(f"{playbook} puts the hosts in order itself, and checks them all first. Use no serial.")
+
+
+def would_change(_: object) -> Json:
+    """Work for check mode, so that Ansible's recap counts the host as changed."""
+    return {"changed": True}

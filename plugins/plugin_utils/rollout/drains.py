@@ -13,7 +13,7 @@ from ..driver.run import Run
 from ..driver.steps import Call, first_answer, has_failed
 from ..inventory import Inventory
 from ..report.words import counted, some
-from ..settings.rollout import Rollout
+from ..settings.rollout import Drain
 
 NO_API = "No API server can be asked"
 # By their hosts in the inventory, the names of nodes.
@@ -39,7 +39,7 @@ class Outlook:
 class Drainer:
     # The playbook that lifts these cordons if this run is killed.
     playbook: str
-    settings: Rollout
+    settings: Drain
 
     def foresee(self, run: Run, nodes: Nodes) -> Outlook | None:
         """Return None if no API server can be asked."""
@@ -90,8 +90,7 @@ class Drainer:
             run.warn(f"kured's lock may still be ours, for a day or until the next run: {answer['msg']}")
 
     def _ask(self, run: Run, title: str, asker: str, options: Json) -> Json:
-        given = self.settings.options("drain_timeout", "may_lose", "wait_for_budgets")
-        call = Call("drain", {**options, **given, "playbook": self.playbook})
+        call = Call("drain", {**options, **self.settings.options(), "playbook": self.playbook})
         report = run.ask(title, {asker: first_answer(run.inventory.control_plane, call)})[asker]
         unanswered = {"failed": True, "unavailable": True, "msg": f"{NO_API}. Repair one, then run again."}
         return report if has_failed(report) else next(iter(report["answers"].values()), unanswered)

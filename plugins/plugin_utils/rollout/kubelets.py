@@ -52,12 +52,12 @@ def nodes_to_drain(run: Run, surveys: Reports) -> Nodes:
     }
 
 
-def with_drains(run: Run, plan: Plan, to_drain: Nodes) -> Plan:
+def with_drains(run: Run, plan: Plan, to_drain: Nodes, playbook: str) -> Plan:
     """Add each drain's forecast to the plan, or refuse one that cannot finish. A user's hook may clear its way."""
     nodes = {turn.host: to_drain[turn.host] for turn in plan.turns if turn.host in to_drain}
     if not nodes:
         return plan
-    settings, outlook = run.settings(Rollout), Drainer(KUBELET, run.first(Rollout)).foresee(run, nodes)
+    settings, outlook = run.settings(Rollout), Drainer(playbook, run.first(Rollout).drain).foresee(run, nodes)
     if not outlook:
         raise Day2Error(f"{NO_API}, so {some(list(nodes))} cannot be drained. Repair one, then run again.")
     refusals = outlook.refusals(may_wait=bool(outlook.leftovers))
@@ -111,7 +111,7 @@ def _ask_for_all(run: Run, title: str, step: str, reports: Mapping[str, Json], *
         for report in run.require(run.ask(title, {asker: question})).values():
             _tell(run, report["answers"])
             for answer in report["answers"].values():
-                Drainer(KUBELET, run.first(Rollout)).lift_leftovers(run, answer.get("cordoned", {}))
+                Drainer(KUBELET, run.first(Rollout).drain).lift_leftovers(run, answer.get("cordoned", {}))
 
 
 def _tell(run: Run, answers: Reports) -> None:

@@ -61,6 +61,10 @@ class Pending:
     dependents: list[str] = field(default_factory=list)
     force: bool = False
     undo_run: str = ""
+    # With `undo_run`: only their change of this component.
+    undo_component: str = ""
+    # Whether the node is drained for the turn, whatever its kubelet's settings ask for.
+    needs_drain: bool = False
 
     def note_staged(self, answer: Json) -> None:
         reasons = answer.get("reasons", {})
@@ -96,8 +100,9 @@ class Pending:
     def turn_options(self, run_id: str, is_staged: bool) -> Json:
         """Return options of component_restart. In check mode nothing is staged, so it is told what would have been."""
         options = {name: getattr(self, name) for name in ("components", "dependents", "force", "undo_run")}
-        if self.remove_files:
-            options["remove_files"] = self.remove_files
+        options.update(
+            {name: getattr(self, name) for name in ("remove_files", "undo_component") if getattr(self, name)}
+        )
         assumed = {} if is_staged else {"flags": self.flags, "assume_changed": self.paths}
         return {**options, **assumed, "stage_id": run_id}
 

@@ -37,6 +37,8 @@ class Rules:
     may_undo_kubelet: bool = True
     # FORWARD, or BACK for a rollback, which an earlier failure in the play must not halt.
     direction: str = order.FORWARD
+    # The playbook whose next run lifts the cordons of this one, if it is killed.
+    drains_for: str = KUBELET
 
 
 @dataclass
@@ -99,7 +101,7 @@ def prepare(run: Run, pending: PendingByHost, rules: Rules, name: str = "", is_p
     plan = plan_for(
         due, set(due) - set(run.inventory.etcd_and_control_plane), rules.may_start_without_quorum, wants_canary
     )
-    plan = kubelets.with_drains(run, plan, to_drain)
+    plan = kubelets.with_drains(run, plan, to_drain, rules.drains_for)
     path = next((each.plan_file for each in settings.values() if each.plan_file), "")
     run.once(plan_file.add, shared.name_roll(run, name), [plan_file.entry(each) for each in plan.turns], path)
     return Roll(rules, pending, plan, deferred)
@@ -120,7 +122,7 @@ def carry_out(run: Run, roll: Roll) -> None:
         run.outcome.has_turns = True
         if roll.plan.revive and not run.check_mode:
             restarted = _revive(run)
-        Drainer(KUBELET, run.first(Rollout)).lift_leftovers(run, roll.plan.leftovers)
+        Drainer(rules.drains_for, run.first(Rollout).drain).lift_leftovers(run, roll.plan.leftovers)
         roll.turn_reports = turns.take_all(run, _host_turns(run, roll, planned_hosts))
     for host, report in roll.turn_reports.items():
         restarted[host] = [*restarted.get(host, []), *report["restarted"]]
@@ -173,7 +175,8 @@ def _survey(run: Run, pending: PendingByHost, rules: Rules, is_staged: bool) -> 
         survey = record(Survey, answer)
         why = survey.why if is_staged else {**survey.why, **pending[host].staged}
         surveys[host] = replace(survey, why=why, changed=bool(answer["would_change"] or why))
-    return surveys, kubelets.nodes_to_drain(run, answers)
+    asked = {host: answer["node_name"] for host, answer in answers.items() if pending[host].needs_drain}
+    return surveys, {**kubelets.nodes_to_drain(run, answers), **asked}
 
 
 def _require_no_failure(run: Run, rules: Rules, first: str) -> None:
@@ -206,7 +209,7 @@ def _host_turns(run: Run, roll: Roll, planned_hosts: list[str]) -> dict[str, tur
         label = "" if turn.in_batch else f"turn {alone.index(host) + 1} of {len(alone)}"
         call = Call("component_restart", options, shape=SURVEY, has_diff=False)
         host_turns[host] = turns.HostTurn(
-            turn, call, roll.rules.direction, settings[host], label, roll.rules.may_undo_kubelet
+            turn, call, roll.rules.direction, settings[host], label, roll.rules.may_undo_kubelet, roll.rules.drains_for
         )
     return host_turns
 

@@ -33,6 +33,7 @@ class HostTurn:
     label: str = ""
     # Whether a kubelet that fails its proof gets its old configuration back.
     may_undo: bool = True
+    drains_for: str = KUBELET
 
     def __call__(self, link: Link) -> Json:
         return order.take_turn(link, self.roll, functools.partial(self._take, link), self.turn.in_batch)
@@ -111,7 +112,7 @@ class _Group(NamedTuple):
 def _take_group(run: Run, turns: Mapping[str, HostTurn]) -> _Group:
     """Take as many of these turns together as their drains allow. With no drain, that is all of them."""
     first = next(iter(turns.values()))
-    drainer = Drainer(KUBELET, first.settings)
+    drainer = Drainer(first.drains_for, first.settings.drain)
     nodes = {host: each.turn.node for host, each in turns.items() if each.turn.node and not run.check_mode}
     if nodes:
         nodes = dict(list(nodes.items())[: batch_size(run.inventory, first.settings.worker_batch)])

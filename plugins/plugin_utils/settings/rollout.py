@@ -53,6 +53,13 @@ def _patterns(variables: Variables, name: str) -> list[str]:
 
 
 @dataclass(frozen=True)
+class Drain(Settings):
+    drain_timeout: str = derived(lambda source: source.variables.duration("day2_drain_timeout") or "10m")
+    may_lose: list[str] = variable("day2_drain_may_lose", _patterns)
+    wait_for_budgets: list[str] = variable("day2_drain_wait_for_budgets", _patterns)
+
+
+@dataclass(frozen=True)
 class Rollout(Settings):
     pause: float = derived(pause_seconds)
     # A pause that nobody has asked for is the balancer's, and follows only an API server's restart.
@@ -62,9 +69,7 @@ class Rollout(Settings):
     before_turn: str = variable("day2_before_turn", Variables.task_file)
     after_turn: str = variable("day2_after_turn", Variables.task_file)
     worker_batch: int = variable("day2_worker_batch", Variables.count)
-    drain_timeout: str = derived(lambda source: source.variables.duration("day2_drain_timeout") or "10m")
-    may_lose: list[str] = variable("day2_drain_may_lose", _patterns)
-    wait_for_budgets: list[str] = variable("day2_drain_wait_for_budgets", _patterns)
+    drain: Drain = derived(Drain.of)
     plan_file: str = variable("day2_plan_file", Variables.local_path)
     force: bool = variable("day2_force_restart", Variables.flag)
     defer: bool = variable("day2_defer_restart", Variables.flag)

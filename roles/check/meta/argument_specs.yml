@@ -72,3 +72,24 @@ argument_specs:
       day2_cluster_name:
         description: The cluster's name in reports, metrics and an archive's index. By default, kubeadm's clusterName.
         type: str
+      day2_kubernetes_version:
+        description: The version to which upgrade takes the cluster, such as 1.34.3. Given to check, the report
+          says what stands in the way.
+        type: str
+      day2_etcd_version:
+        description: The image tag for a stacked etcd, which is then pinned in kubeadm-config. By default, the tag
+          that the cluster pins, or else kubeadm's choice.
+        type: str
+      day2_binaries_dir:
+        description: A folder on the controller with the new kubeadm, kubelet and kubectl, in place of the hosts'
+          package repositories.
+        type: path
+      day2_ignore_preflight_errors:
+        description: The preflight checks of kubeadm whose errors do not stop an upgrade.
+        type: list
+        elements: str
+        default: []
+      day2_skip_backup:
+        description: Begin a minor upgrade without an archive, and so without a safe way back.
+        type: bool
+        default: false

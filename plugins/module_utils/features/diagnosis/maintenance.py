@@ -28,8 +28,10 @@ def findings(access: Access, api: Api | None) -> Iterator[Finding]:
         yield finding(UNHEALTHY, host, f"It is unknown whether a drain has left a cordon ({error}). Run again.")
         return
     for node, each in cordons:
-        fix = MAINTAIN if each.playbook == MAINTAIN else CONFIGURE_KUBELET
-        message = f"Run {each.run} has drained the node {node}, and has not finished with it. {_GO_ON.format(fix)}"
+        fix = each.playbook if each.playbook in (MAINTAIN, CONFIGURE_KUBELET) else ""
+        message = (
+            f"Run {each.run} has drained the node {node}, and has not finished with it. {_GO_ON.format(each.playbook)}"
+        )
         yield finding(UNHEALTHY, host, message, fix)
     if locks_kured and not away and not cordons:
         yield finding(UNHEALTHY, host, f"A maintenance holds kured's lock. {_GO_ON.format(MAINTAIN)}", MAINTAIN)

@@ -18,6 +18,7 @@ from ...engine.rollout_options import RolloutOptions
 from ...errors import Day2Error, FormatError
 from ...node import files
 from ...node.authorities import rotation_signer, trusted_in
+from ...node.component import Component
 from ...node.files import Write, write_to
 from ...node.given_files import GivenFiles
 from ...node.host import Host
@@ -76,10 +77,10 @@ class KubeletChanges(Feature):
     def prepare_verification(self, access: Access, reconfigured: Collection[str]) -> Verification | None:
         return NodeProof(access).require if KUBELET in reconfigured else None
 
-    def after_settings_written(self, host: Host, component: str, old_settings: Flags) -> None:
+    def after_settings_written(self, host: Host, old: Component) -> None:
         """Delete the CPU and memory managers' state files if the change voids them, or the kubelet would not start."""
         own = host.kubelet
-        if component == KUBELET and own and kubelet.need_drain(old_settings, own.settings):
+        if old.name == KUBELET and own and kubelet.need_drain(old.settings, own.settings):
             log.debug("deleting the kubelet's assignments of CPUs and memory: %s", ", ".join(own.assignments))
             files.place_all(Write(path, None) for path in own.assignments)
 

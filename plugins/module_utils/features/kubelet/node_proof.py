@@ -36,7 +36,7 @@ class NodeProof:
 
     def __init__(self, access: Access) -> None:
         self._host, self._unproved = access.host, ""
-        self._settings, self._stable_since = self._host.components[KUBELET].settings, iso(utc_now() - STABLE)
+        self._before, self._stable_since = self._host.components[KUBELET], iso(utc_now() - STABLE)
         # By uid, the pods that someone else has deleted meanwhile, or that have finished and gone.
         self._excused: set[str] = set()
         try:
@@ -110,8 +110,11 @@ class NodeProof:
         return f"its node has {', '.join(pressures)}, so pods will be evicted" if pressures else ""
 
     def _harmed_pods(self) -> Iterator[str]:
-        """Describe each pod that has ended or restarted. After a change that needs a drain, restarts are expected."""
-        may_restart = need_drain(self._settings, self._host.components[KUBELET].settings)
+        """Describe each pod that has ended or restarted.
+
+        A new version, or a change that needs a drain, may restart it."""
+        now = self._host.components[KUBELET]
+        may_restart = now.has_new_program(self._before) or need_drain(self._before.settings, now.settings)
         present = {pod["metadata"]["uid"]: pod for pod in self._api.all()}
         for uid, before in self._pods.items():
             pod = present.get(uid)

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from . import network
-from .settings import NAMESPACE, RUNNING, SOURCE, LabError, Layout
+from .settings import NAMESPACE, RELEASES, RUNNING, SOURCE, LabError, Layout
 from .shell import run
 
 PROGRAMS = ("mmdebstrap", "systemd-nspawn", "ip", "nc", "nsenter", "ssh")
@@ -49,9 +49,14 @@ def boot(host: str, rootfs: Path, layout: Layout) -> None:
     )
     (root / "etc/hostname").write_text(host + "\n")
     (root / "etc/hosts").write_text(layout.hosts_file)
+    RELEASES.mkdir(exist_ok=True)
     with open(folder / "log", "wb") as log:
         subprocess.Popen(
-            [str(SOURCE / "files/boot.sh"), f"{NAMESPACE}-{host}", str(folder), str(network.attach(host, layout))],
+            [
+                str(SOURCE / "files/boot.sh"),
+                f"{NAMESPACE}-{host}",
+                *map(str, (folder, network.attach(host, layout), RELEASES)),
+            ],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -34,6 +34,14 @@ KUBELET = {
     "imageGCHighThresholdPercent": 100,
     "resolvConf": "",
 }
+# The zeros keep it from changing the real kernel's settings.
+KUBE_PROXY = {
+    "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
+    "kind": "KubeProxyConfiguration",
+    "mode": "nftables",
+    "oomScoreAdj": 0,
+    "conntrack": {"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
+}
 
 
 def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
@@ -54,21 +62,25 @@ def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
         "certificateKey": key,
         "localAPIEndpoint": {"advertiseAddress": address(first)},
         "nodeRegistration": NODE,
-        "skipPhases": ["addon"],
+        "skipPhases": [] if layout.has_addons else ["addon"],
         **tuning["node"],
     }
     cluster = {
         "apiVersion": API,
         "kind": "ClusterConfiguration",
         "controlPlaneEndpoint": endpoint,
-        "etcd": {"local": {"imageTag": ETCD_TAG}},
+        "etcd": {"local": {"imageTag": layout.etcd_tag or ETCD_TAG}},
         "imageRepository": IMAGES,
-        "kubernetesVersion": f"v{KUBERNETES}",
+        "kubernetesVersion": f"v{layout.kubernetes or KUBERNETES}",
         **({"networking": {"serviceSubnet": "fd00:10:96::/112"}} if layout.ipv6 else {}),
         **overrides,
     }
     cluster = _merged(cluster, tuning["cluster"])
-    put(first, "/etc/kubernetes/kubeadm-config.yaml", yaml.safe_dump_all([init, cluster, KUBELET]))
+    put(
+        first,
+        "/etc/kubernetes/kubeadm-config.yaml",
+        yaml.safe_dump_all([init, cluster, KUBELET, *([KUBE_PROXY] if layout.has_addons else [])]),
+    )
     on(first, f"kubeadm init {ANY_MACHINE} --config /etc/kubernetes/kubeadm-config.yaml --upload-certs")
 
     for host in (*others, *layout.workers):

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import containers, inventory, kubeadm, kubespray, network, production, rootfs, vms
+from . import containers, inventory, kubeadm, kubespray, network, production, releases, rootfs, vms
 from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout
 from .shell import each, on, put, run
 
@@ -36,7 +36,9 @@ def up(name: str) -> None:
     down()
     root = MACHINES.prepare(rootfs.build())
     # Certificates age and join tokens expire, so saved disks are good for one day.
-    sources = sorted([*SOURCE.glob("kube*.py"), SOURCE / "production.py", *SOURCE.glob("files/*")])
+    sources = sorted(
+        [*SOURCE.glob("kube*.py"), SOURCE / "production.py", SOURCE / "releases.py", *SOURCE.glob("files/*")]
+    )
     recipe = rootfs.digest(sources, root.name, repr(layout), str(EMULATED))
     today = datetime.date.today().isoformat()
     for old in HOME.glob("clusters/*"):
@@ -63,6 +65,7 @@ def down() -> None:
 
 def _create(layout: Layout, root: Path, saved: Path) -> None:
     _boot(layout, root)
+    releases.install(layout)
     if layout.production:
         production.prepare(layout)
     kubeadm.install(layout, kubespray.install(layout) if layout.systemd_etcd else {}, EMULATED)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from string import Template
 
+import yaml
+
 from .kubeadm import MINOR
 from .settings import BALANCER_PORT, IMAGES, SOURCE, VIP, LabError, Layout
 from .shell import each, on, put
@@ -46,7 +48,10 @@ def prepare(layout: Layout) -> None:
 def deploy(layout: Layout) -> None:
     program = json.dumps((SOURCE / "files/workload.py").read_text())
     text = _filled("workload.yml", image=f"{IMAGES}/pause:lab", program=program)
-    on(layout.control_plane[0], f"{KUBECTL} apply -f -", text.encode())
+    objects = yaml.safe_load(text)
+    if layout.has_addons:
+        objects["items"] = [each for each in objects["items"] if each["metadata"]["name"] != "kube-proxy"]
+    on(layout.control_plane[0], f"{KUBECTL} apply -f -", json.dumps(objects).encode())
 
 
 def _pod_network(layout: Layout, host: str) -> None:

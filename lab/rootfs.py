@@ -56,6 +56,11 @@ def conda(folder: Path, *specs: str) -> None:
     asyncio.run(fetch())
 
 
+def programs(version: str) -> Path:
+    specs = [f"kubernetes-{part}={version}" for part in ("server", "node", "client")]
+    return cached(f"kubernetes-{version}", lambda folder: conda(folder, *specs)) / "bin"
+
+
 def ssh_key() -> Path:
     key = HOME / "id"
     if not key.exists():
@@ -92,8 +97,7 @@ def build() -> Path:
 
 
 def _assemble(root: Path) -> None:
-    specs = [f"kubernetes-{part}={KUBERNETES}" for part in ("server", "node", "client")]
-    programs = cached(f"kubernetes-{KUBERNETES}", lambda folder: conda(folder, *specs)) / "bin"
+    folder = programs(KUBERNETES)
     run("cp", "-a", cached(f"debian-{digest([], DEBIAN, PACKAGES, LIBRARIES)}", debian), root)
     shutil.copytree(SOURCE / "host", root, dirs_exist_ok=True)
     run(
@@ -110,12 +114,12 @@ def _assemble(root: Path) -> None:
         "127.0.0.1 localhost\n" + "".join(f"{address(host)} {host}\n" for host in sorted(names))
     )
     for name in ("kubeadm", "kubelet", "kubectl", "kube-proxy"):
-        shutil.copy(programs / name, root / "usr/local/bin")
+        shutil.copy(folder / name, root / "usr/local/bin")
 
     images = root / "opt/images"
     images.mkdir()
     for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
-        write_image(images / f"{name}.tar", f"{IMAGES}/{name}:v{KUBERNETES}", root, programs / name)
+        write_image(images / f"{name}.tar", f"{IMAGES}/{name}:v{KUBERNETES}", root, folder / name)
     write_image(images / "etcd.tar", f"{IMAGES}/etcd:{ETCD_TAG}", root, root / "usr/bin/etcd", beside=["etcdutl"])
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("sh", "sleep"):

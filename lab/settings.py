@@ -10,6 +10,7 @@ SOURCE = Path(__file__).resolve().parent
 HOME = Path(os.environ.get("DAY2_LAB_DIR", "/var/cache/day2-lab"))
 RUNNING = HOME / "running"
 INVENTORY = RUNNING / "inventory"
+RELEASES = HOME / "releases"
 SSH_CONFIG = HOME / "ssh_config"
 
 KUBERNETES = os.environ.get("DAY2_LAB_KUBERNETES", "1.34.3")
@@ -43,10 +44,17 @@ class Layout:
     ipv6: bool = False
     # With balancers, a pod network, Services and a workload.
     production: bool = False
+    # Older releases to begin with. With `kubernetes`, the cluster has kubeadm's own addons if it has a pod network.
+    kubernetes: str | None = None
+    etcd_tag: str | None = None
 
     @property
     def hosts(self) -> list[str]:
         return sorted({*self.control_plane, *self.workers, *self.systemd_etcd, *self.spares})
+
+    @property
+    def has_addons(self) -> bool:
+        return self.production and bool(self.kubernetes)
 
     @property
     def gateway(self) -> str:
@@ -76,6 +84,10 @@ LAYOUTS = {
     "balanced": Layout(THREE, ("w1",), production=True),
     "roomy": Layout(THREE, ("w1", "w2"), spares=("w3",), production=True),
     "lone": Layout(("cp1",), ("w1",), production=True),
+    "behind": Layout(("cp1",), ("w1",), kubernetes="1.34.0"),
+    "patch": Layout(THREE, ("w1",), kubernetes="1.34.0", etcd_tag="3.4.23-0"),
+    "twin": Layout(("cp1",), ("w1",), production=True, kubernetes="1.33.4"),
+    "old": Layout(THREE, ("w1",), spares=("w3",), production=True, kubernetes="1.32.3"),
     "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
 }
 

@@ -1,7 +1,7 @@
 #!/bin/bash
-# boot.sh NAME FOLDER NETWORK_NAMESPACE: run one host until it is switched off.
+# boot.sh NAME FOLDER NETWORK_NAMESPACE RELEASES: run one host until it is switched off.
 set -eu
-name=$1 folder=$2 network=$3
+name=$1 folder=$2 network=$3 releases=$4
 
 # Kubelets must not see each other, so a host has its own cgroup in every hierarchy. It lies below the caller's, whose
 # limits therefore still hold.
@@ -39,6 +39,6 @@ while [ $status = 133 ]; do
   $scope systemd-nspawn --quiet --boot --register=no --keep-unit --capability=all --machine="$name" \
     --hostname="${name#*-}" --directory="$folder/root" --network-namespace-path="$network" \
     --resolv-conf=off --timezone=off --console=passive --system-call-filter='@keyring bpf' \
-    ${DAY2_LAB_PYTHON:+--bind-ro="$DAY2_LAB_PYTHON"} \
+    --bind-ro="$releases:/opt/releases" ${DAY2_LAB_PYTHON:+--bind-ro="$DAY2_LAB_PYTHON"} \
     --bind="$folder/disk/containerd:/var/lib/containerd" --bind="$folder/disk/kubelet:/var/lib/kubelet" || status=$?
 done

@@ -1,4 +1,4 @@
 ---
 # Every playbook that one control-plane host and one worker can show, once each.
 platforms:
-  - name: single
+  - name: behind

@@ -31,7 +31,7 @@ def shadow(*paths):
 class Process:
     """What the engine knows as a Process, and what the simulation knows of it."""
 
-    open_files, user = (), ROOT_USER
+    open_files, user, is_outdated = (), ROOT_USER, False
 
     def __init__(self, service):
         world = service.world
@@ -154,6 +154,10 @@ class Service:
 
     def start(self):
         if self.process.alive or not self.machine.up or self.unit in self.machine.stopped:
+            return
+        kubelet = self.machine.services.get(KUBELET) if self.is_pod else None
+        if kubelet and (kubelet.process.frozen or not kubelet.process.alive):
+            self.world.time.after(0.5, self.start)
             return
         self.attempts.add(len(self.attempts))
         key, certificate = self.pair_on_disk()

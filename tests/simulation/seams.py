@@ -50,6 +50,10 @@ class SimulatedComponent(Component):
         spec = {"containers": [container], "volumes": [{"name": "k8s-certs", "hostPath": {"path": PKI}}]}
         return _manifest(json.dumps({"kind": "Pod", "spec": spec})) if self.is_pod else None
 
+    @property
+    def image(self):
+        return "".join(f"lab/{self.name}:{tag}" for tag in self.flags.get("tag", []))
+
     def process(self):
         return self.service.process if self.service.process.alive else None
 
@@ -139,6 +143,8 @@ class SimulatedHost(Host):
             name: (SimulatedKubelet if name == KUBELET else SimulatedComponent)(each, self.read)
             for name, each in self.machine.services.items()
         }
+        if self.kubelet:
+            self.kubelet.programs = self.note("programs", "kubelet.json")
 
     def read(self, path):
         return self._overlay[path] if path in self._overlay else self.machine.disk.get(path)
@@ -226,13 +232,12 @@ class Seams:
     def restart(self, unit):
         machine = self.world.call.machine
         self.world.effect(f"systemctl restart {unit}")
+        if unit in machine.services:
+            if machine.services[unit].process.alive:
+                self.world.we_end(machine.services[unit].process)
+            machine.services[unit].replace()
         if unit == KUBELET:
             machine.restart_kubelet()
-        if unit not in machine.services:
-            return
-        if machine.services[unit].process.alive:
-            self.world.we_end(machine.services[unit].process)
-        machine.services[unit].replace()
 
     def control(self, verb, *words):
         if verb == "daemon-reload":

@@ -15,6 +15,7 @@ from simulation.restore import Restore
 from simulation.restore_objects import RestoreObjects
 from simulation.sa_key import RotateKey
 from simulation.schedules import drawn
+from simulation.upgrade import Upgrade
 
 GOALS = ("enabled", "rotate", "disabled")
 # It cuts before every side effect, on more hosts and in more ways. That takes minutes.
@@ -104,6 +105,10 @@ STORIES = {
     "maintain, with slow pods": (Maintain(1, 0, pods_start_in=90), "node w2", 3),
     "maintain, whose task fails": (Maintain(3, 0, task_fails_on="cp3"), "systemctl", 5),
     "maintain, whose host does not come back": (Maintain(5, 0, hangs="cp3"), "away", 2),
+    "upgrade": (Upgrade(3, 0), f"{RESTARTS}|install|kubeadm|programs/", 60),
+    "upgrade, with a reboot": (Upgrade(3, 0, loses=0), "^write (?!state/)|install|kubeadm", 15),
+    "upgrade, whose kubelet fails": (Upgrade(3, 0, old="1.34.0", kubelet_fails_on="cp2"), "install|programs/", 4),
+    "upgrade, and back": (Upgrade(3, 0, old="1.34.0", goes_back=True), "^write (?!state/)|install|kubeadm", 10),
     "reconcile": (Configure(2, 0, flags="good"), RESTARTS, 15),
     "reconcile, whose second stage fails": (Configure(2, 0, flags=FATAL), "SIG|write kube-apiserver", 4),
 }
@@ -130,7 +135,7 @@ def test_every_operation_is_simulated_or_has_a_reason_not_to_be():
     # test_frozen.py runs the operation for no work, which is rollout.
     simulated = {Work().operation, *(drawn(seed).work.operation for seed in range(100))}
     stories = (Defrag(3, 0), Replace(3, 0), RotateKey(1, 0), Configure(1, 0), Encrypt(1, 0), Restore(1, 0))
-    for story in (*stories, RestoreObjects(1, 0), Maintain(1, 0)):
+    for story in (*stories, RestoreObjects(1, 0), Maintain(1, 0), Upgrade(1, 0)):
         with story.cluster() as world:
             story.unfold(world)
         simulated.update(world.operations)

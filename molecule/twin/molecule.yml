@@ -1,0 +1,4 @@
+---
+# Our upgrade and that of kubeadm itself end in the same cluster.
+platforms:
+  - name: twin

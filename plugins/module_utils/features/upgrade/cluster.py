@@ -25,10 +25,10 @@ from .options import Options
 
 log = logging.getLogger(__name__)
 
-KUBE_PROXY = "kube-proxy"
+KUBE_PROXY, COREDNS = "kube-proxy", "coredns"
 _ADDONS = {
     KUBE_PROXY: Workload("kube-system", "DaemonSet", KUBE_PROXY),
-    "coredns": Workload("kube-system", "Deployment", "coredns"),
+    COREDNS: Workload("kube-system", "Deployment", COREDNS),
 }
 # The addons as they were, from before kubeadm replaces them until their hand edits are back.
 _SAVED = PROGRAMS, "addons.json"
@@ -79,6 +79,12 @@ def finish(options: Options) -> Json:
     host.state.save(None, *_SAVED)
     done = [f"recorded {version} in kubeadm-config", *(f"rolled out {name}" for name in saved)]
     return {"changed": True, "msg": "; ".join(done)}
+
+
+def idle_checks(options: Options) -> list[str]:
+    """Return kubeadm's preflight checks that do not apply. Its dry run makes up a CoreDNS where there is none."""
+    has_coredns = COREDNS in dict(_addons(options.access.ready_api(), options))
+    return [] if has_coredns else ["CoreDNSUnsupportedPlugins", "CoreDNSMigration"]
 
 
 def _await_one_image(api: Api, timeout: float) -> None:

@@ -89,12 +89,11 @@ class Upgrades(Feature):
     def keeps(self, host: Host, undo: Sequence[Write]) -> Mapping[str, str]:
         """A rollback leaves etcd's version alone. Only a turn that has failed takes it back."""
         member = host.components.get(ETCD)
-        if not member or Journal.unfinished(host.state):
+        if not member:
             return {}
-        old = host.after(undo).components.get(ETCD)
-        return (
-            {os.path.realpath(member.source): "etcd only goes forward"} if old and old.has_new_program(member) else {}
-        )
+        path, old = os.path.realpath(member.source), host.after(undo).components.get(ETCD)
+        unproved = (entry["path"] for journal in Journal.unfinished(host.state) for entry in journal.index["entries"])
+        return {path: "etcd only goes forward"} if old and old.has_new_program(member) and path not in unproved else {}
 
     def data_loss_on_undo(self, access: Access, view: Host, stop_api: Callable[[], None]) -> DataLoss | None:
         member, old = access.host.components.get(ETCD), view.components.get(ETCD)

@@ -152,7 +152,10 @@ def _cluster_problems(options: Options, desired: Desired) -> list[str]:
     if readiness.REMOVED_APIS not in options.allow_unsafe_flags:
         problems += readiness.removed_apis(options.access.ready_api(), options.target)
     try:
-        desired.kubeadm.require_preflight(options.target, options.ignore_preflight_errors)
+        ignored = options.ignore_preflight_errors
+        desired.kubeadm.require_preflight(
+            options.target, ignored if "all" in ignored else [*ignored, *cluster.idle_checks(options)]
+        )
     except Day2Error as error:
         problems.append(f"{error}. Correct that, or list the check in day2_ignore_preflight_errors")
     return problems

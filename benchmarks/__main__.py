@@ -12,7 +12,7 @@ from cluster.hosts import PKI
 
 from lab import lifecycle
 
-from . import care, hooks, rolls, sandbox
+from . import care, hooks, life, rolls, sandbox
 from .figures import DEFAULTS, misses, report
 
 PING = "- {hosts: 'kube_control_plane:kube_node:etcd', become: true, gather_facts: false, tasks: [ping: ]}\n"
@@ -101,6 +101,7 @@ BENCHMARKS = {
     "archives": lambda: care.archives("stacked"),
     "archives-kubespray": lambda: care.archives("kubespray"),
     "secrets": care.secrets,
+    "upgrade": life.upgrade,
     "trial": sandbox.trial,
     "large-archive": sandbox.large_archive,
     "fleet": fleet,

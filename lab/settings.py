@@ -87,6 +87,7 @@ LAYOUTS = {
     "behind": Layout(("cp1",), ("w1",), kubernetes="1.34.0"),
     "patch": Layout(THREE, ("w1",), kubernetes="1.34.0", etcd_tag="3.4.23-0"),
     "twin": Layout(("cp1",), ("w1",), production=True, kubernetes="1.33.4"),
+    "previous": Layout(THREE, ("w1",), spares=("w3",), production=True, kubernetes="1.33.4"),
     "old": Layout(THREE, ("w1",), spares=("w3",), production=True, kubernetes="1.32.3"),
     "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
 }

@@ -16,11 +16,10 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.features.upgrade impo
     cluster,
     desired,
     feature,
-    programs,
     readiness,
     steps,
 )
-from ansible_collections.day2.kubeadm.plugins.module_utils.node import resources
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import kube_programs, resources
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
 
 from .kubelets import KubeletService
@@ -163,7 +162,7 @@ class UpgradeWorld(StoryWorld):
             feature: {"_pod": _retagged},
             steps: {"_hand_edits": nothing},
             readiness: dict.fromkeys(("removed_apis", "v2_data_problems", "system_problems"), nothing),
-            programs: {
+            kube_programs: {
                 **dict.fromkeys(("provide", "keep_present", "holds"), nothing),
                 "has_all": lambda _: True,
                 "kubeadm_for": lambda *_: "kubeadm",

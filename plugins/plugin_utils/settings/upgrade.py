@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from ...module_utils.errors import Day2Error
-from ...module_utils.features.upgrade.programs import NAMES
+from ...module_utils.node.kube_programs import NAMES
 from .archives import Backup
 from .base import Settings, Source, derived, variable
 from .rollout import Drain

@@ -16,11 +16,11 @@ from ...config.releases import release, tag_of
 from ...config.rewrite import rewrite
 from ...engine.locking import exclusively
 from ...errors import Day2Error
+from ...node import kube_programs
+from ...node.kubeadm import Kubeadm, cluster_configuration, local_etcd
 from ...node.state_shapes import PROGRAMS
 from ...records import Json
-from . import programs
 from .feature import Upgrades
-from .kubeadm import Kubeadm, cluster_configuration, local_etcd
 from .options import Options
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def describe(options: Options) -> Json:
 def finish(options: Options) -> Json:
     """Run kubeadm's phases that follow the control plane. The addons keep their hand edits, and must roll out."""
     host, api, version = options.host, options.access.ready_api(), options.target
-    program = programs.kubeadm_for(host, version.series)
+    program = kube_programs.kubeadm_for(host, version.series)
     if not program:
         raise Day2Error(f"{host.name} has no kubeadm of {version.major}.{version.minor}", unavailable=True)
     kubeadm = Kubeadm(host, program)
@@ -109,7 +109,7 @@ def _addons(api: Api, options: Options) -> Iterator[tuple[str, Json]]:
 def _as_they_are(api: Api, options: Options, new: Kubeadm) -> Iterator[tuple[str, Json]]:
     """Yield each addon's live template, and the one that the previous version's kubeadm would write."""
     previous = release(options.previous or options.version)
-    old = Kubeadm(options.host, programs.kubeadm_for(options.host, previous.series) or new.program)
+    old = Kubeadm(options.host, kube_programs.kubeadm_for(options.host, previous.series) or new.program)
     for name, found in _addons(api, options):
         yield (
             name,

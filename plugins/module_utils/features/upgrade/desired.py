@@ -11,11 +11,11 @@ from ...config.components import APISERVER, ETCD, KUBELET, LEASE_HOLDERS
 from ...config.kubelet import KUBEADMS_FILE
 from ...config.releases import Release, etcd_path, release, tag_of
 from ...engine.change import DesiredConfig
+from ...node import kube_programs
+from ...node.kubeadm import Kubeadm, cluster_configuration, local_etcd
 from ...node.state_shapes import PROGRAMS
 from ...records import Json
-from . import programs
 from .feature import Upgrades, topic_of
-from .kubeadm import Kubeadm, cluster_configuration, local_etcd
 from .options import Options
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class Desired:
     def __init__(self, options: Options, folder: str) -> None:
         """`folder` has the new programs."""
         self._options, self._folder, self.host = options, folder, options.host
-        self.kubeadm = Kubeadm(self.host, f"{folder}/{programs.KUBEADM}")
+        self.kubeadm = Kubeadm(self.host, f"{folder}/{kube_programs.KUBEADM}")
         self._topic = topic_of(release(options.previous or options.version), options.target)
         self._old_manifests = functools.lru_cache(None)(self._render_old)
 
@@ -67,7 +67,7 @@ class Desired:
         wanted = {
             "version": self._options.version,
             "program": f"{self._folder}/{KUBELET}",
-            "holds": programs.holds() if with_files else [],
+            "holds": kube_programs.holds() if with_files else [],
             "files": {path: base64.b64encode(data).decode() for path, data in made.items()},
             "topic": self._topic,
         }
@@ -75,7 +75,7 @@ class Desired:
 
     def _render_old(self, version: Release, etcd_tag: str) -> dict[str, Json]:
         """Without that version's kubeadm the new one stands in, and what only the old one wrote is a hand edit."""
-        program = programs.kubeadm_for(self.host, version.series) or self.kubeadm.program
+        program = kube_programs.kubeadm_for(self.host, version.series) or self.kubeadm.program
         return Kubeadm(self.host, program).manifests(self.configuration, version, etcd_tag)
 
     def _kubelet_files(self) -> dict[str, bytes]:

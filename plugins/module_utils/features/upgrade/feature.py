@@ -19,6 +19,7 @@ from ...config.releases import Release, release, release_in, tag_of
 from ...config.rewrite import rewrite
 from ...engine.change import Change, DataLoss, DesiredConfig, Feature, Verification
 from ...errors import Day2Error
+from ...node import kube_programs
 from ...node.component import Component
 from ...node.files import Write, write_to
 from ...node.host import Host
@@ -26,7 +27,6 @@ from ...node.journal import Journal
 from ...node.state_shapes import PROGRAMS
 from ...node.units import Kubelet
 from ...records import Json
-from . import programs
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Upgrades(Feature):
         def verify(_: float) -> Sequence[str]:
             for name, old in before.items():
                 wanted = _wanted_release(host.components[name]) if host.components[name].has_new_program(old) else None
-                running = programs.running_version(host, name) if wanted else None
+                running = kube_programs.running_version(host, name) if wanted else None
                 if running and running != wanted:
                     raise Day2Error(f"{name} on {host.name} should run {wanted}, and runs {running}")
             return ()
@@ -79,12 +79,12 @@ class Upgrades(Feature):
     def before_settings_written(self, host: Host, view: Host, component: str) -> None:
         now, coming = _note_of(host.components[component]), _note_of(view.components[component])
         if coming.get("number", 0) < now.get("number", 0):
-            programs.install(host, now["previous"], now["holds"])
+            kube_programs.install(host, now["previous"], now["holds"])
 
     def after_settings_written(self, host: Host, old: Component) -> None:
         now = _note_of(host.components[old.name])
         if now.get("number", 0) > _note_of(old).get("number", 0):
-            programs.install(host, now["version"], now["holds"])
+            kube_programs.install(host, now["version"], now["holds"])
 
     def keeps(self, host: Host, undo: Sequence[Write]) -> Mapping[str, str]:
         """A rollback leaves etcd's version alone. Only a turn that has failed takes it back."""
@@ -106,7 +106,9 @@ class Upgrades(Feature):
     def against_rollback(self, host: Host, paths: Collection[str]) -> str | None:
         note = host.note(PROGRAMS, f"{KUBELET}.json")
         running = (
-            programs.running_version(host, KUBELET) if host.state.path(PROGRAMS, f"{KUBELET}.json") in paths else None
+            kube_programs.running_version(host, KUBELET)
+            if host.state.path(PROGRAMS, f"{KUBELET}.json") in paths
+            else None
         )
         if note and running and str(running) not in (note["version"], note["previous"]):
             return (
@@ -122,10 +124,10 @@ def _pod(host: Host, component: Component, wanted: Json) -> tuple[list[Write], l
 
 
 def _kubelet(host: Host, own: Kubelet, wanted: Json) -> tuple[list[Write], list[Edit]]:
-    running = programs.running_version(host, KUBELET)
+    running = kube_programs.running_version(host, KUBELET)
     if not running:
         raise Day2Error(f"Not upgrading the kubelet on {host.name}: it is not running. Start it")
-    if {str(each) for each in (running, *programs.installed_versions().values())} == {wanted["version"]}:
+    if {str(each) for each in (running, *kube_programs.installed_versions().values())} == {wanted["version"]}:
         return [], []
     writes, edits = [], [Edit(name="its version", before=str(running), after=wanted["version"])]
     for path, encoded in wanted["files"].items():

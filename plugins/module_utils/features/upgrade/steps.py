@@ -20,10 +20,11 @@ from ...engine.change import DesiredConfig
 from ...engine.desired_config import stage_desired_config
 from ...engine.locking import on_this_host
 from ...errors import Day2Error, describe
+from ...node import kube_programs
 from ...node.files import Write
 from ...node.journal import Journal
 from ...records import Json
-from . import cluster, programs, readiness
+from . import cluster, readiness
 from .desired import Desired
 from .feature import Upgrades
 from .options import Options
@@ -48,14 +49,14 @@ def _observe(options: Options) -> Json:
     """Report the version that each component runs, or that a pod which is down would run."""
     host = options.host
     pods = {name: each for name, each in host.components.items() if name in STATIC_PODS and each.is_pod}
-    installed = programs.installed_versions() if host.kubelet else {}
+    installed = kube_programs.installed_versions() if host.kubelet else {}
     return {
         "changed": False,
         "node": host.node_name if host.kubelet else "",
         "tags": {name: tag_of(each.image) for name, each in pods.items()},
-        "kubelet": str(programs.running_version(host, KUBELET) or "") if host.kubelet else "",
+        "kubelet": str(kube_programs.running_version(host, KUBELET) or "") if host.kubelet else "",
         "installed": sorted({str(each or "") for each in installed.values()}),
-        "has_programs": programs.has_all(programs.folder_of(host, options.version)),
+        "has_programs": kube_programs.has_all(kube_programs.folder_of(host, options.version)),
         "is_interrupted": bool(Journal.unfinished(host.state)),
     }
 
@@ -106,7 +107,7 @@ def _prepare(options: Options) -> Json:
 
 def _stage(options: Options) -> Json:
     """Stage the desired configs of the stage etcd, control_plane or kubelet."""
-    desired = Desired(options, programs.folder_of(options.host, options.version))
+    desired = Desired(options, kube_programs.folder_of(options.host, options.version))
     if options.step == ETCD:
         is_to_36 = release(options.etcd_tag).series == (3, 6) != release(desired.tag(ETCD)).series
         problems = list(readiness.v2_data_problems(options.access)) if is_to_36 else []
@@ -123,17 +124,17 @@ def _stage(options: Options) -> Json:
 def _programs(options: Options, warnings: list[str]) -> Iterator[str]:
     """Yield a folder with the new programs."""
     host = options.host
-    folder = programs.folder_of(host, options.version)
+    folder = kube_programs.folder_of(host, options.version)
     if not options.check_mode:
         with on_this_host(options):
-            programs.provide(folder, options.target, options.upload_dir)
-            warnings += programs.keep_present(host, options.target)
-    if programs.has_all(folder):
+            kube_programs.provide(folder, options.target, options.upload_dir)
+            warnings += kube_programs.keep_present(host, options.target)
+    if kube_programs.has_all(folder):
         yield folder
         return
     # /tmp may be in memory, or forbid programs.
     with tempfile.TemporaryDirectory(prefix="day2-programs-", dir="/var/lib") as scratch:
-        programs.provide(f"{scratch}/new", options.target, options.upload_dir)
+        kube_programs.provide(f"{scratch}/new", options.target, options.upload_dir)
         yield f"{scratch}/new"
 
 

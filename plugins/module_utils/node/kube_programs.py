@@ -8,15 +8,14 @@ import shutil
 import tempfile
 from typing import Collection, Iterator
 
-from ... import progress
-from ...config.components import KUBELET
-from ...config.releases import Release, release_in
-from ...errors import Day2Error, log_and_ignore
-from ...node import files, processes, systemd
-from ...node.data_folder import require_room
-from ...node.host import Host
-from ...node.state_shapes import PROGRAMS
-from . import packages
+from .. import progress
+from ..config.components import KUBELET
+from ..config.releases import Release, release_in
+from ..errors import Day2Error, log_and_ignore
+from . import files, packages, processes, systemd
+from .data_folder import require_room
+from .host import Host
+from .state_shapes import PROGRAMS
 
 log = logging.getLogger(__name__)
 

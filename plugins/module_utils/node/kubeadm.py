@@ -10,17 +10,17 @@ import tempfile
 from dataclasses import dataclass
 from typing import Iterator, Sequence
 
-from ... import progress
-from ...clients.kube import KUBEADM_CONFIG, Api
-from ...config import documents
-from ...config.args import last
-from ...config.components import APISERVER, ETCD
-from ...config.kubelet import KUBEADMS_FILE
-from ...config.listeners import secure_endpoint
-from ...errors import Day2Error
-from ...node import files, processes
-from ...node.host import Host
-from ...records import Json
+from .. import progress
+from ..clients.kube import KUBEADM_CONFIG, Api
+from ..config import documents
+from ..config.args import last
+from ..config.components import APISERVER, ETCD
+from ..config.kubelet import KUBEADMS_FILE
+from ..config.listeners import secure_endpoint
+from ..errors import Day2Error
+from ..records import Json
+from . import files, processes
+from .host import Host
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ import os
 import shutil
 from typing import Collection, Sequence
 
-from ... import progress
-from ...config.releases import Release
-from ...errors import Day2Error
-from ...node import processes
+from .. import progress
+from ..config.releases import Release
+from ..errors import Day2Error
+from . import processes
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,53 @@
+"""Upgrades, reboots and the replacement of a host, against the same work by kubeadm in a script."""
+
+import tempfile
+from pathlib import Path
+
+from cluster import traffic, upgrades
+from cluster.archives import Safe
+from cluster.cluster import Cluster
+
+from lab import lifecycle
+from lab.settings import BALANCER_PORT
+
+from .care import peak_of, timed
+from .figures import DEFAULTS, report
+
+VERSION = "1.34.3"
+
+
+def under_traffic(name, cluster, work):
+    """Return the work's seconds, and the requests that have failed through a haproxy outside the cluster."""
+    with traffic.flowing(cluster, {"haproxy": f"127.0.0.1:{BALANCER_PORT}"}, cluster.spares[0]) as found:
+        seconds = timed(work)
+    failed = found["haproxy"]["failed"]
+    report(f"{name}: time", seconds, unit="s")
+    report(f"{name}: failed requests of {found['haproxy']['requests']}", len(failed), unit="")
+    return seconds, len(failed)
+
+
+def upgrade():
+    """Each way gets a fresh cluster, and upgrades its three control-plane hosts with their kubelets."""
+
+    def by_us():
+        with tempfile.TemporaryDirectory() as folder:
+            variables = {**wanted, **Safe(Path(folder)).backup}
+            run = cluster.play("upgrade", "--limit", "kube_control_plane", env=DEFAULTS, **variables)
+            report("upgrade: largest process", peak_of(run), 150, "MB")
+
+    def by_kubeadm():
+        for host in cluster.control_plane:
+            host.put("/root/upgrade.sh", (Path(__file__).parent / "upgrade.sh").read_text())
+            host.sh(f"bash /root/upgrade.sh {VERSION} {'apply' if host is cluster.first else 'node'}")
+
+    figures = []
+    for name, way in (("upgrade", by_us), ("kubeadm", by_kubeadm)):
+        lifecycle.up("previous")
+        cluster = Cluster()
+        wanted = upgrades.offer(cluster, VERSION)
+        figures.append(under_traffic(name, cluster, way))
+        for host in cluster.control_plane:
+            assert {upgrades.version_of(host, each) for each in ("kubelet", *upgrades.CONTROL_PLANE)} == {VERSION}
+    (ours, lost), (theirs, they_lost) = figures
+    report("upgrade / kubeadm", ours / theirs, 0.25)
+    report("upgrade: failed requests", lost, they_lost, "")

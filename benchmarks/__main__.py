@@ -102,6 +102,7 @@ BENCHMARKS = {
     "archives-kubespray": lambda: care.archives("kubespray"),
     "secrets": care.secrets,
     "upgrade": life.upgrade,
+    "join": life.join,
     "trial": sandbox.trial,
     "large-archive": sandbox.large_archive,
     "fleet": fleet,

@@ -3,9 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from cluster import traffic, upgrades
+from cluster import joins, traffic, upgrades
 from cluster.archives import Safe
 from cluster.cluster import Cluster
+from cluster.hosts import eventually
 
 from lab import lifecycle
 from lab.settings import BALANCER_PORT
@@ -51,3 +52,27 @@ def upgrade():
     (ours, lost), (theirs, they_lost) = figures
     report("upgrade / kubeadm", ours / theirs, 0.25)
     report("upgrade: failed requests", lost, they_lost, "")
+
+
+def join():
+    """The first host is destroyed and reinstalled before each way. Each ends once the new API server is ready."""
+
+    def by_us():
+        report("join: largest process", peak_of(cluster.play("join", env=DEFAULTS, **joins.IN_THE_LAB)), 150, "MB")
+
+    def by_kubeadm():
+        peer.put("/root/replace.sh", (Path(__file__).parent / "replace.sh").read_text())
+        command = peer.sh(f"bash /root/replace.sh {host}")
+        host.sh(f"{command} --apiserver-advertise-address {host.ip} --ignore-preflight-errors=all")
+        eventually(host.ready, "the new control plane")
+
+    lifecycle.up("roomy")
+    cluster, seconds = Cluster(), []
+    host, peer, _ = cluster.control_plane
+    cluster.first = peer
+    for name, way in (("join", by_us), ("kubeadm and etcdctl", by_kubeadm)):
+        joins.destroy(cluster, host)
+        lifecycle.reinstall(host.name)
+        seconds.append(under_traffic(name, cluster, way)[0])
+        assert joins.voters(host) == ["cp1", "cp2", "cp3"]
+    report("join / kubeadm and etcdctl", seconds[0] / seconds[1], 1)

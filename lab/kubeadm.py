@@ -48,8 +48,8 @@ def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
     first, *others = layout.control_plane
     address, endpoint = layout.address, layout.endpoint
     token, key = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}", secrets.token_hex(32)
-    each(lambda host: _import_images(host, "*"), layout.control_plane)
-    each(lambda host: _import_images(host, "pause"), layout.workers)
+    each(lambda host: import_images(host, "*"), layout.control_plane)
+    each(lambda host: import_images(host, "pause"), layout.workers)
     if MINOR < 31:
         # It insists on finding crictl, but uses it only for the checks that are ignored here.
         each(lambda host: on(host, "ln -s /usr/bin/false /usr/local/bin/crictl"), layout.hosts)
@@ -68,7 +68,7 @@ def install(layout: Layout, overrides: dict[str, Any], emulated: bool) -> None:
     cluster = {
         "apiVersion": API,
         "kind": "ClusterConfiguration",
-        "controlPlaneEndpoint": endpoint,
+        **({"controlPlaneEndpoint": endpoint} if layout.has_endpoint else {}),
         "etcd": {"local": {"imageTag": layout.etcd_tag or ETCD_TAG}},
         "imageRepository": IMAGES,
         "kubernetesVersion": f"v{layout.kubernetes or KUBERNETES}",
@@ -122,5 +122,5 @@ def _merged(base: Any, more: Any) -> Any:
     return base + more if isinstance(base, list) else more
 
 
-def _import_images(host: str, pattern: str) -> None:
+def import_images(host: str, pattern: str) -> None:
     on(host, f"for image in /opt/images/{pattern}.tar; do ctr -n k8s.io images import $image; done")

@@ -15,6 +15,7 @@ from .shell import each, on, put, run
 
 MACHINES = vms if os.environ.get("DAY2_LAB_HOSTS") == "vms" else containers
 EMULATED = MACHINES is vms and vms.accelerator() == "tcg"
+BOOTED = "systemctl is-active --quiet lab-prepare; systemctl is-active --quiet containerd"
 API_READY = "curl -ksf -m 2 https://localhost:6443/readyz; curl -ksf https://localhost:10257/healthz https://localhost:10259/healthz"
 
 # A kubelet reports Ready once its runtime has any CNI config.
@@ -49,12 +50,32 @@ def up(name: str) -> None:
         (RUNNING / "hosts" / host).mkdir(parents=True)
     each(lambda host: run("cp", "-a", "--reflink=auto", saved / host, RUNNING / "hosts" / host / "disk"), layout.hosts)
     _boot(layout, root)
+    (RUNNING / "layout").write_text(name)
     if not layout.production:
         each(_give_loopback_cni, layout.hosts)
     _wait(layout.control_plane, API_READY)
     # The kubelet counts the boot as a crash of every container, and would make the next restart wait.
     each(lambda host: on(host, "systemctl restart kubelet"), layout.control_plane)
     _wait(layout.control_plane[:1], production.WORKING if layout.production else NODES_READY)
+
+
+def destroy(host: str) -> None:
+    """Cut a host's power, and throw its disk away."""
+    containers.halt(host)
+    network.detach(host)
+    run("rm", "-rf", "--one-file-system", RUNNING / "hosts" / host)
+
+
+def reinstall(host: str) -> None:
+    """Boot a destroyed host with a new disk. It has its system, its balancers and the images, and has not joined."""
+    layout = LAYOUTS[(RUNNING / "layout").read_text()]
+    containers.boot(host, rootfs.build(), layout)
+    _wait([host], BOOTED)
+    if layout.production:
+        production.prepare_host(layout, host)
+    else:
+        _give_loopback_cni(host)
+    kubeadm.import_images(host, "*")
 
 
 def down() -> None:
@@ -86,7 +107,7 @@ def _boot(layout: Layout, root: Path) -> None:
     network.up(layout, EMULATED)
     inventory.write(layout, EMULATED)
     each(lambda host: MACHINES.boot(host, root, layout), layout.hosts)
-    _wait(layout.hosts, "systemctl is-active --quiet lab-prepare; systemctl is-active --quiet containerd")
+    _wait(layout.hosts, BOOTED)
 
 
 def _give_loopback_cni(host: str) -> None:

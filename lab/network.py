@@ -47,6 +47,11 @@ def attach(host: str, layout: Layout) -> Path:
     return namespace_path(own)
 
 
+def detach(host: str) -> None:
+    _ip(NAMESPACE, f"link delete v{host}")
+    run("ip", "netns", "delete", f"{NAMESPACE}-{host}")
+
+
 def tap(host: str) -> str:
     """Give a virtual machine a port on the bridge."""
     _ip(NAMESPACE, f"tuntap add t{host} mode tap", f"link set t{host} master br0 up")

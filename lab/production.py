@@ -38,11 +38,15 @@ def prepare(layout: Layout) -> None:
     """Before kubeadm, which needs its endpoint."""
     if MINOR < 31:
         raise LabError("This layout's kube-proxy uses nftables, which needs Kubernetes 1.31 or later.")
-    each(lambda host: _pod_network(layout, host), layout.hosts)
+    each(lambda host: prepare_host(layout, host), layout.hosts)
+
+
+def prepare_host(layout: Layout, host: str) -> None:
+    _pod_network(layout, host)
     # A spare host's haproxy stands outside the cluster, and outlives the reboots of its hosts.
-    each(lambda host: _balancer(layout, host), (*layout.control_plane, *layout.spares))
-    each(lambda host: _virtual_ip(layout, host), layout.control_plane)
-    each(lambda host: _local_balancers(layout, host), layout.workers)
+    (_local_balancers if host in layout.workers else _balancer)(layout, host)
+    if host in layout.balanced:
+        _virtual_ip(layout, host)
 
 
 def deploy(layout: Layout) -> None:
@@ -75,7 +79,7 @@ def _balancer(layout: Layout, host: str) -> None:
 
 
 def _virtual_ip(layout: Layout, host: str) -> None:
-    priority = 200 - layout.control_plane.index(host)
+    priority = 200 - layout.balanced.index(host)
     put(host, "/etc/keepalived/keepalived.conf", _filled("keepalived.conf", priority=priority))
     on(host, "systemctl enable --quiet --now keepalived")
 
@@ -89,7 +93,7 @@ def _local_balancers(layout: Layout, host: str) -> None:
 
 
 def _servers(layout: Layout, line: str) -> str:
-    return "".join(line.format(name=name, address=layout.address(name)) for name in layout.control_plane).rstrip()
+    return "".join(line.format(name=name, address=layout.address(name)) for name in layout.balanced).rstrip()
 
 
 def _filled(name: str, **values: object) -> str:

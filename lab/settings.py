@@ -47,6 +47,12 @@ class Layout:
     # Older releases to begin with. With `kubernetes`, the cluster has kubeadm's own addons if it has a pod network.
     kubernetes: str | None = None
     etcd_tag: str | None = None
+    has_endpoint: bool = True
+
+    @property
+    def balanced(self) -> list[str]:
+        """The hosts behind the balancers: those of the control plane, and the spares that are named like them."""
+        return [host for host in self.hosts if host.startswith("cp")]
 
     @property
     def hosts(self) -> list[str]:
@@ -67,7 +73,9 @@ class Layout:
     @property
     def endpoint(self) -> str:
         first = self.address(self.control_plane[0])
-        return f"{VIP}:{BALANCER_PORT}" if self.production else f"[{first}]:6443" if self.ipv6 else f"{first}:6443"
+        if self.production and self.has_endpoint:
+            return f"{VIP}:{BALANCER_PORT}"
+        return f"[{first}]:6443" if self.ipv6 else f"{first}:6443"
 
     def address(self, host: str) -> str:
         return f"{NETWORK6}:{address(host).rpartition('.')[2]}" if self.ipv6 else address(host)
@@ -89,6 +97,7 @@ LAYOUTS = {
     "twin": Layout(("cp1",), ("w1",), production=True, kubernetes="1.33.4"),
     "previous": Layout(THREE, ("w1",), spares=("w3",), production=True, kubernetes="1.33.4"),
     "old": Layout(THREE, ("w1",), spares=("w3",), production=True, kubernetes="1.32.3"),
+    "growing": Layout(("cp1",), ("w1",), spares=THREE[1:], production=True, kubernetes="1.34.3", has_endpoint=False),
     "fleet": Layout(("cp1",), spares=tuple(f"w{n}" for n in range(1, 51))),
 }
 

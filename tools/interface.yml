@@ -266,18 +266,29 @@ variables:
       - str
       - The image tag for a stacked etcd, which is then pinned in kubeadm-config. By default, the tag that the cluster
         pins, or else kubeadm's choice.
-    day2_binaries_dir:
-      - path
-      - A folder on the controller with the new kubeadm, kubelet and kubectl, in place of the hosts' package
-        repositories.
-    day2_ignore_preflight_errors:
-      - list
-      - The preflight checks of kubeadm whose errors do not stop an upgrade.
-      - {default: []}
     day2_skip_backup:
       - bool
       - Begin a minor upgrade without an archive, and so without a safe way back.
       - {default: false}
+  programs:
+    day2_binaries_dir:
+      - path
+      - A folder on the controller with the kubeadm, kubelet and kubectl to install, in place of the hosts' package
+        repositories.
+    day2_ignore_preflight_errors:
+      - list
+      - The preflight checks of kubeadm whose errors do not stop an upgrade or a join.
+      - {default: []}
+  removal:
+    day2_remove_hosts:
+      - list
+      - The names of the nodes or etcd members to remove. Their hosts need not be in the inventory any more.
+      - {required: true}
+  endpoint:
+    day2_control_plane_endpoint:
+      - str
+      - The cluster's new controlPlaneEndpoint, as HOST:PORT. It must lead to the API servers already.
+      - {required: true}
   maintenance:
     day2_maintenance_tasks:
       - path

@@ -15,13 +15,23 @@ from .errors import Day2Error
 from .features.ca_rotation.feature import CaRotation
 from .features.certificates.feature import Certificates
 from .features.flags.feature import FlagChanges
+from .features.hosts.etcd_servers import EtcdServers
 from .features.key_rotation.kind import KeyRotation
 from .features.key_rotation.stored_data import StoredData
 from .features.kubelet.feature import KubeletChanges
 from .features.upgrade.feature import Upgrades
 from .records import Json
 
-FEATURES = (Certificates(), FlagChanges(), CaRotation(), KeyRotation(), StoredData(), KubeletChanges(), Upgrades())
+FEATURES = (
+    Certificates(),
+    FlagChanges(),
+    CaRotation(),
+    KeyRotation(),
+    StoredData(),
+    KubeletChanges(),
+    Upgrades(),
+    EtcdServers(),
+)
 
 
 @dataclass(frozen=True)

@@ -63,10 +63,18 @@ def load(name: str) -> ModuleType:
         from ..module_utils.features.drain import steps as drain_step
 
         return drain_step
+    if name == "endpoint":
+        from ..module_utils.features.endpoint import steps as endpoint_step
+
+        return endpoint_step
     if name == "etcd_copies":
         from ..module_utils.features.certificates import copies as etcd_copies_step
 
         return etcd_copies_step
+    if name == "hosts":
+        from ..module_utils.features.hosts import steps as hosts_step
+
+        return hosts_step
     if name == "inventory_drift":
         from ..module_utils import inventory_drift as inventory_drift_step
 

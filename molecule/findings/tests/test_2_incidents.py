@@ -100,7 +100,7 @@ def test_a_blank_control_plane_host(cluster, check, tmp_path):
             "mv -T /root/kubernetes /etc/kubernetes; mv /root/kubelet-pki /var/lib/kubelet/pki;"
             " mv /root/kubeadm-flags.env /var/lib/kubelet"
         )
-    assert about(run, "is blank", "etcdctl member remove", "kubeadm join --control-plane") == ("unhealthy", ["cp3"])
+    assert about(run, "is blank", "day2.kubeadm.join") == ("unhealthy", ["cp3"])
     page = (tmp_path / "report.html").read_text()
     assert "replace_member" not in run.text + page and "Nothing is due" not in page
     assert page.index("is blank") < page.index("To do") < page.index("This host is blank", page.index("To do"))

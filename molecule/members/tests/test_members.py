@@ -2,7 +2,7 @@
 
 import json
 
-from cluster import members
+from cluster import joins, members
 from cluster.flags import NO_TRIAL, recorded
 from cluster.hosts import MANIFESTS, PKI, PODS, eventually
 
@@ -68,3 +68,20 @@ def test_with_a_member_lost_no_other_restarts_and_replace_member_rebuilds_it(clu
     assert len(after) == 3 and len(set(after.items()) - set(before.items())) == 1
     cluster.wait_until_healthy()
     assert len(set(members.hashes(cluster))) == 1
+
+
+def test_a_member_leaves_and_joins_again(cluster):
+    *others, last = cluster.control_plane
+    with cluster.probing(servers=others):
+        cluster.play("remove", day2_remove_hosts=[last.name]).succeeds()
+        assert joins.voters(others[0]) == ["cp1", "cp2"]
+        joins.assert_wiped(last)
+        cluster.play("join", **joins.IN_THE_LAB).succeeds()
+    assert joins.voters(last) == ["cp1", "cp2", "cp3"] and last.name in joins.nodes(last)
+
+
+def test_endpoint_gives_the_worker_another_api_server(cluster):
+    server = f"{cluster.control_plane[1].ip}:6443"
+    cluster.play("endpoint", day2_control_plane_endpoint=server).succeeds()
+    assert f"server: https://{server}" in cluster.workers[0].read("/etc/kubernetes/kubelet.conf")
+    assert server in cluster.first.kubectl("-n kube-public get configmap cluster-info -o yaml")

@@ -3,33 +3,10 @@
 import pytest
 from cluster import kubelets, traffic, upgrades
 from cluster.archives import Safe
-from cluster.hosts import MANIFESTS, eventually
+from cluster.hardening import HARDENED, SCHEDULER, assert_hardened, harden, with_scheduler_flag
 
 from lab.production import WORKING
 from lab.settings import BALANCER_PORT
-
-POLICY = "/etc/kubernetes/audit/policy.yaml"
-HARDENED = {
-    "day2_graceful_shutdown": "5s",
-    "day2_kubelet_serving": "cluster",
-    "day2_files": [
-        {
-            "path": POLICY,
-            "content": {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]},
-        }
-    ],
-    "day2_apiserver_extra_args": {
-        "audit-policy-file": POLICY,
-        "audit-log-path": "/var/log/kubernetes/audit.log",
-        "kubelet-certificate-authority": "/etc/kubernetes/pki/ca.crt",
-    },
-}
-SCHEDULER = f"{MANIFESTS}/kube-scheduler.yaml"
-
-
-def with_scheduler_flag(host, flag):
-    host.sh(f"sed 's/^    - kube-scheduler$/&\\n    - {flag}/' {SCHEDULER} > /root/edited; mv /root/edited {SCHEDULER}")
-    eventually(lambda: host.works(f"pgrep -f '^kube-scheduler.*{flag}'") and host.ready(), "the scheduler")
 
 
 def test_a_gate_that_the_target_has_removed_is_refused(cluster):
@@ -43,9 +20,7 @@ def test_a_gate_that_the_target_has_removed_is_refused(cluster):
 
 def test_the_cluster_is_hardened_and_edited_by_hand(cluster):
     cluster.wait_until_healthy()
-    cluster.play("reconcile", **HARDENED).succeeds()
-    cluster.play("encryption", day2_encryption="enabled", day2_graceful_shutdown="5s").succeeds()
-    cluster.first.kubectl("create secret generic kept --from-literal=word=secret")
+    harden(cluster)
     with_scheduler_flag(cluster.first, "--kube-api-burst=123")
     cluster.workers[0].sh(f"echo 'registryBurst: 12' >> {kubelets.CONFIG}; systemctl restart kubelet")
     cluster.first.kubectl("-n kube-system set env daemonset/kube-proxy BY_HAND=yes")
@@ -68,8 +43,7 @@ def test_a_minor_upgrade_loses_no_request_and_no_setting(cluster, tmp_path, figu
     assert kubelets.configz(cluster, cluster.workers[0])["registryBurst"] == 12
     proxy = first.kubectl("-n kube-system get daemonset kube-proxy -o yaml")
     assert "BY_HAND" in proxy and f"kube-proxy:v{version}" in proxy
-    assert "k8s:enc:" in first.sh(f"{first.etcdctl('get /registry/secrets/default/kept')} | tr -cd '[:print:]'")
-    assert first.kubectl("get secret kept -o jsonpath={.data.word} | base64 -d") == "secret"
+    assert_hardened(first)
     cluster.assert_nothing_to_do("reconcile", **HARDENED)
     cluster.assert_nothing_to_do("upgrade", **wanted)
     first.sh(WORKING)

@@ -50,8 +50,7 @@ def restart(api: Api, since: str, timeout: float, check_mode: bool) -> Json:
         batch = due[start : start + AT_A_TIME]
         for each in batch:
             log.debug("restarting %s, for its pods %s", each, pods_of[each])
-            body = {"spec": {"template": {"metadata": {"annotations": {_MARK: since}}}}}
-            api.ask("PATCH", each.path, body, 30, _PATCH, also=(404,))
+            annotate_pods(api, each, {_MARK: since})
         for each in batch:
             await_rolled(api, each, pods_of[each], timeout)
     warnings = []
@@ -64,6 +63,12 @@ def restart(api: Api, since: str, timeout: float, check_mode: bool) -> Json:
         "msg": f"{verb} {', '.join(map(str, pods_of))}" if pods_of else "",
         "warnings": warnings,
     }
+
+
+def annotate_pods(api: Api, workload: Workload, annotations: Json) -> None:
+    """Set annotations in a workload's template. A new value makes it replace its pods."""
+    body = {"spec": {"template": {"metadata": {"annotations": annotations}}}}
+    api.ask("PATCH", workload.path, body, 30, _PATCH, also=(404,))
 
 
 def has_rolled(workload: Json) -> bool:

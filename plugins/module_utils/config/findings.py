@@ -9,6 +9,7 @@ UNHEALTHY, DRIFT = KINDS = "unhealthy", "drift"
 # The playbooks that mend a finding with no decision by the operator. report/fixes.py has the command for each.
 RECONCILE, CONFIGURE_KUBELET, INSTALL_TIMER = "reconcile", "kubelet", "timer"
 BACK_UP, DEFRAG, REPLACE_MEMBER, MAINTAIN = "backup", "defrag", "replace_member", "maintain"
+JOIN = "join"
 ENCRYPT, DECRYPT = "encryption=enabled", "encryption=disabled"
 # The topic of a finding that a half-done run of the playbook encryption would explain.
 ENCRYPTION_TOPIC = "encryption"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import shutil
@@ -24,6 +25,7 @@ NAMES = (KUBEADM, KUBELET, "kubectl")
 _ASK = {KUBEADM: ["version", "--output=short"], "kubectl": ["version", "--client"]}
 # Two versions' programs and packages.
 _ROOM = 700 << 20
+_NEW_PROGRAMS = "/usr/local/bin"
 
 
 def folder_of(host: Host, version: object) -> str:
@@ -54,8 +56,26 @@ def installed_versions() -> dict[str, Release | None]:
     return {name: version_of(name, path) for name, path in installed().items()}
 
 
+def needed() -> list[str]:
+    """Return the programs that this host has, with kubeadm. A host without a kubelet needs all."""
+    present = installed()
+    return list(dict.fromkeys([KUBEADM, *present] if KUBELET in present else NAMES))
+
+
 def has_all(folder: str) -> bool:
-    return all(os.path.isfile(f"{folder}/{name}") for name in (KUBEADM, *installed()))
+    return all(os.path.isfile(f"{folder}/{name}") for name in needed())
+
+
+@contextlib.contextmanager
+def previewed(host: Host, version: Release, upload_dir: str) -> Iterator[str]:
+    """Yield a folder with that version's programs. Unless they are kept already, it is a temporary one."""
+    if has_all(folder_of(host, version)):
+        yield folder_of(host, version)
+        return
+    # /tmp may be in memory, or forbid programs.
+    with tempfile.TemporaryDirectory(prefix="day2-programs-", dir="/var/lib") as scratch:
+        provide(f"{scratch}/new", version, upload_dir)
+        yield f"{scratch}/new"
 
 
 def kubeadm_for(host: Host, series: tuple[int, int]) -> str | None:
@@ -72,7 +92,7 @@ def provide(folder: str, version: Release, upload_dir: str) -> None:
     require_room(folder, _ROOM)
     shutil.rmtree(folder, ignore_errors=True)
     os.makedirs(folder, 0o700)
-    names, kind = list(dict.fromkeys([KUBEADM, *installed()])), packages.manager()
+    names, kind = needed(), _manager()
     with tempfile.TemporaryDirectory(dir=folder) as unpacked:
         if upload_dir:
             sources = {name: f"{upload_dir}/{name}" for name in names}
@@ -117,16 +137,21 @@ def holds() -> list[str]:
 
 def install(host: Host, version: str, held: Collection[str]) -> None:
     """Install a kept version: its packages if there are any, or else the bare programs. That restarts nothing."""
-    folder, kind = folder_of(host, version), packages.manager()
+    folder, kind = folder_of(host, version), _manager()
     if not os.path.isfile(f"{folder}/{KUBELET}"):
         raise Day2Error(f"{folder} no longer has the kubelet {version}. Put it back there")
     log.debug("installing the programs of %s", version, extra=progress.CHANGE)
     if kind and packages.files_in(folder, kind):
         kind.install(packages.files_in(folder, kind), held)
         systemd.control("daemon-reload")
-    for name, path in installed().items():
+    for name, path in {**{name: f"{_NEW_PROGRAMS}/{name}" for name in needed()}, **installed()}.items():
         if os.path.isfile(f"{folder}/{name}") and str(version_of(name, path)) != version:
             _copy(f"{folder}/{name}", path)
+
+
+def _manager() -> packages.Apt | packages.Dnf | None:
+    """Return the package manager that has installed the kubelet, or that would on a host without one."""
+    return packages.manager() if KUBELET in installed() else packages.available()
 
 
 def _keep_packages(host: Host, present: Release, target: Release) -> Iterator[str]:

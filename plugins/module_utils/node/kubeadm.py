@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 from dataclasses import dataclass
-from typing import Iterator, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from .. import progress
 from ..clients.kube import KUBEADM_CONFIG, Api
@@ -46,12 +46,48 @@ def local_etcd(configuration: Json) -> Json | None:
     return None if etcd.get("external") else etcd.get("local") or {}
 
 
+def run(program: str, words: Sequence[str], prefix: Sequence[str] = (), timeout: float = 300) -> str:
+    """Return what kubeadm prints as its result. `prefix` has variables for it, or a command to run it with."""
+    what = f"kubeadm {' '.join(word for word in words if not word.startswith('-'))}"
+    progress.waiting_for(what)
+    status, printed, errors = processes.outputs(["env", *prefix, program, *words], timeout)
+    if status:
+        noise = ("To see the stack trace", "[preflight] If you know", "\t[WARNING", "W0", "W1", "I0", "I1", '{"level"')
+        lines = [line.strip() for line in errors.splitlines() if line.strip() and not line.startswith(noise)]
+        raise Day2Error(f"`{what}` has failed: {' '.join(lines[-8:]).rstrip('. ')}")
+    return printed
+
+
+class NodeIdentity(NamedTuple):
+    """What kubeadm must know of a node to write its manifests."""
+
+    name: str
+    address: str
+    port: int
+    runtime: str
+
+    @classmethod
+    def of(cls, host: Host) -> NodeIdentity:
+        flags, runtime = host.components[APISERVER].flags, host.kubelet.runtime if host.kubelet else ""
+        return cls(host.node_name, last(flags, "advertise-address"), secure_endpoint(APISERVER, flags).port, runtime)
+
+    @property
+    def local_endpoint(self) -> Json:
+        return {"advertiseAddress": self.address, "bindPort": self.port}
+
+    @property
+    def registration(self) -> Json:
+        return {"name": self.name, "criSocket": self.runtime}
+
+
 @dataclass(frozen=True)
 class Kubeadm:
     """One version's kubeadm, on one host."""
 
     host: Host
     program: str
+    # The node to write manifests for, if that is not the one that this host runs.
+    node: NodeIdentity | None = None
 
     def manifests(self, configuration: Json, version: object, etcd_tag: str = "") -> dict[str, Json]:
         """Return the control plane's pods for that version. With `etcd_tag`, return etcd's instead."""
@@ -106,17 +142,8 @@ class Kubeadm:
         return {path: data for path, data in found.items() if data is not None}
 
     def run(self, words: Sequence[str], prefix: Sequence[str] = ()) -> str:
-        """Return what kubeadm prints as its result. `prefix` has variables for it, or a command to run it with."""
-        what = f"kubeadm {' '.join(word for word in words if not word.startswith('-'))}"
-        progress.waiting_for(what)
-        # Whatever a later kubeadm asks of systemctl, nothing restarts outside a turn.
-        argv = ["env", "SYSTEMD_OFFLINE=1", *prefix, self.program, *words]
-        status, printed, errors = processes.outputs(argv, 300)
-        if status:
-            noise = ("To see the stack trace", "[preflight] If you know", "\t[WARNING", "W0", "W1", "I0", "I1")
-            lines = [line.strip() for line in errors.splitlines() if line.strip() and not line.startswith(noise)]
-            raise Day2Error(f"`{what}` has failed: {' '.join(lines[-8:]).rstrip('. ')}")
-        return printed
+        """Whatever a later kubeadm asks of systemctl, nothing restarts outside a turn."""
+        return run(self.program, words, ["SYSTEMD_OFFLINE=1", *prefix])
 
     @property
     def kubeconfig(self) -> str:
@@ -129,16 +156,12 @@ class Kubeadm:
     @contextlib.contextmanager
     def _configured(self, configuration: Json, version: object) -> Iterator[str]:
         """Yield a scratch folder whose file `config` is the cluster's configuration, for this node and that version."""
-        flags, kubelet = self.host.components[APISERVER].flags, self.host.kubelet
-        address = {
-            "advertiseAddress": last(flags, "advertise-address"),
-            "bindPort": secure_endpoint(APISERVER, flags).port,
-        }
+        identity = self.node or NodeIdentity.of(self.host)
         node = {
             "apiVersion": configuration["apiVersion"],
             "kind": "InitConfiguration",
-            "localAPIEndpoint": address,
-            "nodeRegistration": {"name": self.host.node_name, "criSocket": kubelet.runtime if kubelet else ""},
+            "localAPIEndpoint": identity.local_endpoint,
+            "nodeRegistration": identity.registration,
             **({"patches": {"directory": self._patches}} if self._patches else {}),
         }
         with tempfile.TemporaryDirectory(prefix="day2-kubeadm-") as folder:

@@ -109,6 +109,17 @@ def manager() -> Apt | Dnf | None:
     return next((each for each in (Apt(), Dnf()) if each.installed("kubelet")), None)
 
 
+def available() -> Apt | Dnf | None:
+    """Return this host's package manager."""
+    kinds: dict[str, Apt | Dnf] = {"apt-get": Apt(), "dnf": Dnf()}
+    return next((kind for name, kind in kinds.items() if shutil.which(name, path=processes.PATH)), None)
+
+
+def usual_holds() -> list[str]:
+    """Return what kubeadm's manual holds after a first installation. With dnf, the repository's file does that."""
+    return ["kubeadm", "kubectl", "kubelet"] if isinstance(available(), Apt) else []
+
+
 def files_in(folder: str, kind: Apt | Dnf) -> list[str]:
     return sorted(glob.glob(f"{glob.escape(folder)}/*{kind.suffix}"))
 

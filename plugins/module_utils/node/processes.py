@@ -208,6 +208,14 @@ def can_bind(host: str, port: int = 0) -> bool:
     return True
 
 
+def address_towards(other: str) -> str:
+    """Return the address from which this host reaches another. No packet is sent."""
+    family, kind, _, _, target = socket.getaddrinfo(other, 1, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(target)
+        return str(probe.getsockname()[0])
+
+
 def remove_after_our_end(folder: str) -> None:
     """Start a watchdog that removes a folder once this process has ended, even if it is killed."""
     we_live = _state_test(os.getpid(), _ticks(os.getpid()), "^Z")

@@ -58,6 +58,7 @@ _SHAPES: dict[str, Any] = {
     f"{PROGRAMS}/kubelet.json": {"number": int, "version": str, "previous": str, "program": str, "holds": [str]},
     f"{PROGRAMS}/addons.json": {"addons": {"*": {"live": dict, "kubeadms": dict}}},
     f"{PROGRAMS}/cri_socket.json": {"socket": str},
+    "membership.json": {"playbook": str, "node": str, "phase": str, "paths": [str], "units": [str]},
     "marker.json": {"playbook": str},
     "restore.json": {RESTORE_PLAN: {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

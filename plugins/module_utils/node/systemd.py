@@ -83,6 +83,13 @@ def release(unit: str) -> None:
     start(unit)
 
 
+def retire(unit: str) -> None:
+    """Undo `hold`, and leave the unit stopped and disabled."""
+    control("disable", "--now", unit)
+    files.place(files.Write(_hold_file(unit), None))
+    control("daemon-reload")
+
+
 def start(unit: str) -> None:
     _reset_failed(unit)
     control("start", "--no-block", unit)

@@ -57,8 +57,9 @@ def _follow_admin_conf(host: Host, old: Kubeconfig, new: Kubeconfig) -> Iterator
     texts = {
         field: (base64.b64encode(was), base64.b64encode(now)) for field, (was, now) in swaps.items() if was and now
     }
+    texts["server"] = old.server.encode(), new.server.encode()
     if host.live and CERT in texts and KEY in texts:
-        for path in _user_configs():
+        for path in user_configs():
             yield from _swapped(host, path, texts)
 
 
@@ -66,14 +67,14 @@ def unreadable_user_configs(host: Host) -> Iterator[str]:
     """Warn of each ~/.kube/config that cannot follow a new admin.conf, because it cannot be read."""
     if not host.live:
         return
-    for path in _user_configs():
+    for path in user_configs():
         try:
             host.read(path)
         except FormatError as error:
             yield f"{path} is not updated: {error}. If it is a copy of admin.conf, copy that again."
 
 
-def _user_configs() -> list[str]:
+def user_configs() -> list[str]:
     homes = {user.pw_dir for user in pwd.getpwall()} | {os.path.expanduser(f"~{os.environ.get('SUDO_USER', '')}")}
     return sorted({os.path.realpath(f"{home}/.kube/config") for home in homes})
 

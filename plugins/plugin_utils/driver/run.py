@@ -85,12 +85,17 @@ class Run:
         self.id, self.check_mode = controller.state.identity.run_id, scope.check_mode
         self.outcome = Outcome(undo=operation.undo)
         self._scope, self._settings_of, self._controller = scope, functools.lru_cache(None)(settings_of), controller
+        self._left_out: set[str] = set()
         self._history, self._position, self._may_go_on = history, 0, may_go_on
 
     @property
     def hosts(self) -> list[str]:
         """The hosts that still take part."""
-        return [host for host in self._scope.hosts if host not in self.outcome.errors]
+        return [host for host in self._scope.hosts if host not in self.outcome.errors and host not in self._left_out]
+
+    def keep_to(self, hosts: Iterable[str]) -> None:
+        """Leave all other hosts out of the steps that follow, until the next call. That is no failure."""
+        self._left_out = set(self._scope.hosts) - set(hosts)
 
     def active(self, hosts: Iterable[str]) -> list[str]:
         """Return those of these hosts that still take part."""

@@ -10,6 +10,7 @@ from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
 from ..driver.steps import Call, Controller
 from ..host_facts import HostFacts
+from ..phases import endpoint
 from ..rollout import kubelets, order, runs
 from ..rollout import roll as rolls
 from ..rollout.plan_text import plan_lines
@@ -45,6 +46,7 @@ def steps(run: Run) -> None:
     histories = {host: facts[host].history or {} for host in run.hosts}
     undo_runs = {host: own_runs(chosen, history) for host, history in histories.items()}
     going_back.undo_kubelets_and_addons(run, histories, undo_runs)
+    endpoint.move_back(run, histories, chosen)
     pending = rolls.pending_for(run, run.hosts)
     for host, each in pending.items():
         each.undo_run = undo_runs[host]

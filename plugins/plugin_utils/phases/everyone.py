@@ -16,7 +16,7 @@ def reports_of_all(hosts: Sequence[str], reports: Reports, key: str) -> Reports:
     if absent:
         raise Day2Error(
             f"Every host must take part, and {', '.join(absent)} does not. Use no --limit or serial, and repair what"
-            " failed. Take a host that is gone for good out of the inventory"
+            " failed. Take a host that is gone for good out of the inventory, and run day2.kubeadm.remove for it"
         )
     return {host: reports[host] for host in hosts}
 

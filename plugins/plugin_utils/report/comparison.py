@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Callable, Collection, Iterator, Mapping, Sequence
 
 from ...module_utils.config.components import STATIC_PODS
-from ...module_utils.config.findings import DRIFT, UNHEALTHY, Finding
+from ...module_utils.config.findings import DRIFT, JOIN, UNHEALTHY, Finding, finding
 from ...module_utils.features.diagnosis.members import SPLIT_ADVICE
 from ...module_utils.records import Json
 from .folding import grouped
@@ -62,17 +62,12 @@ def _blank_hosts(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> Ite
     for name, host in hosts.items():
         if not host.is_blank:
             continue
-        traces = [
-            *(["remove any etcd member of it with `etcdctl member remove`"] if name in inventory.members else []),
-            *(["delete any Node of it"] if name in inventory.nodes else []),
-        ]
-        join = "`kubeadm join --control-plane`" if name in inventory.control_plane else "`kubeadm join`"
-        how = f"{join} or Kubespray" if name in inventory.nodes else "the tool that installed etcd"
+        how = "day2.kubeadm.join (on Kubespray, its cluster.yml)" if name in inventory.nodes else "etcd's own tools"
         message = (
-            "This host is blank: it has no joined kubelet, no static pod and no etcd. Take it out of the inventory, or"
-            f" else {', '.join([*traces, f'and add it with {how}'])}."
+            "This host is blank: it has no joined kubelet, no static pod and no etcd. Add it to the cluster with"
+            f" {how}, or take it out of the inventory. day2.kubeadm.remove removes what is left of a dead namesake."
         )
-        yield _finding(UNHEALTHY, [name], message)
+        yield finding(UNHEALTHY, name, message, JOIN if name in inventory.nodes else "")
 
 
 def _file_drift(hosts: Mapping[str, ComparedHost]) -> Iterator[Finding]:
@@ -131,7 +126,7 @@ def _etcd_findings(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> I
         unlisted = list(dict.fromkeys(member["name"] for _, member in listed if member["name"] not in host_of))
         # A host may be known by another name, so only the count proves that one is missing.
         if len(unlisted) > len(set(inventory.members) - set(host_of.values())):
-            advice = "Add each to the group etcd, or remove it with `etcdctl member remove`"
+            advice = "Add each to the group etcd, or remove it with day2.kubeadm.remove"
             message = f"{cluster} has members that the inventory lacks: {some(unlisted)}. {advice}."
             yield _finding(DRIFT, [listed[0][0]], message)
         failing = {member["name"]: (name, member) for name, member in reversed(listed) if member["trouble"]}
@@ -148,7 +143,7 @@ def _etcd_findings(hosts: Mapping[str, ComparedHost], inventory: Inventory) -> I
                 UNHEALTHY,
                 [host],
                 f"The {cluster} member {member['name']} is lost to {reporter}: {member['trouble']}. {advice}. If it is"
-                " gone for good, remove it with `etcdctl member remove`.",
+                " gone for good, run day2.kubeadm.remove, or day2.kubeadm.join once a blank host has its name.",
             )
 
 
@@ -195,7 +190,7 @@ def _unlisted_nodes(
     unmatched = [host for host in without_report if not unlisted & set(names[host])]
     unlisted -= {name for each in names.values() for name in each}
     if reporter and len(unlisted) > len(unmatched):
-        advice = "Nothing is checked or renewed there. Add each to the inventory, or delete its Node"
+        advice = "Nothing is checked or renewed there. Add each to the inventory, or remove it with day2.kubeadm.remove"
         message = f"The cluster has nodes that the inventory lacks: {some(sorted(unlisted))}. {advice}."
         yield _finding(DRIFT, [reporter], message)
 

@@ -41,6 +41,7 @@ _FOR_FINDINGS = {
     kinds.BACK_UP: Fix("Make an archive. That needs day2_backup_dir and day2_backup_recipients.", _PLAY + "backup"),
     kinds.DEFRAG: Fix("Give etcd's free space back.", _PLAY + "defrag"),
     kinds.MAINTAIN: Fix("Finish the maintenance. Give the variables of the run that began it.", _PLAY + "maintain"),
+    kinds.JOIN: Fix("Add the blank hosts to the cluster.", _PLAY + "join"),
     kinds.ENCRYPT: Fix("Have encryption at rest on, with one key.", _PLAY + "encryption -e day2_encryption=enabled"),
     kinds.DECRYPT: Fix("Have encryption at rest off.", _PLAY + "encryption -e day2_encryption=disabled"),
 }

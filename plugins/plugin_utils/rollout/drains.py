@@ -102,12 +102,13 @@ def batch_size(inventory: Inventory, worker_batch: int) -> int:
     return max(1, min(worker_batch or workers, workers // 3))
 
 
-def described(forecast: Forecast) -> Iterator[tuple[str, str]]:
-    """Yield a drain's entries for the plan, each as a verb and its object."""
+def described(forecast: Forecast, is_final: bool = False) -> Iterator[tuple[str, str]]:
+    """Yield a drain's entries for the plan, each as a verb and its object. With `is_final`, no uncordon follows."""
     if forecast.moves:
         yield "move", some(forecast.moves)
     if forecast.strands:
-        yield "stop", f"{some(forecast.strands)}: no other node fits, so they are down until the uncordon"
+        until = "one does" if is_final else "the uncordon"
+        yield "stop", f"{some(forecast.strands)}: no other node fits, so they are down until {until}"
     for pod, loss in forecast.loses.items():
         yield "lose", f"{pod} ({loss})"
     if not (forecast.moves or forecast.strands or forecast.loses):

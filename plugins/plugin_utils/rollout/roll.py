@@ -10,6 +10,7 @@ from typing import Iterable, Mapping, Sequence
 
 from ...module_utils.config.components import KUBELET
 from ...module_utils.engine.outcome import Survey
+from ...module_utils.engine.reload import RELOAD
 from ...module_utils.errors import Day2Error
 from ...module_utils.records import Json, record
 from ..driver.operation import Tolerate
@@ -39,6 +40,12 @@ class Rules:
     direction: str = order.FORWARD
     # The playbook whose next run lifts the cordons of this one, if it is killed.
     drains_for: str = KUBELET
+    # Whether to reload certificates where that is possible, whatever day2_restart_policy is.
+    prefers_reload: bool = False
+
+    @property
+    def turn_options(self) -> Json:
+        return {"restart_policy": RELOAD} if self.prefers_reload else {}
 
 
 @dataclass
@@ -164,6 +171,7 @@ def _survey(run: Run, pending: PendingByHost, rules: Rules, is_staged: bool) -> 
             }
             options = {
                 **restart[host].options(),
+                **rules.turn_options,
                 **work.turn_options(stage_id, is_staged),
                 "controller": from_controller,
             }
@@ -205,7 +213,7 @@ def _host_turns(run: Run, roll: Roll, planned_hosts: list[str]) -> dict[str, tur
             "is_recovery": roll.rules.may_start_without_quorum,
         }
         options = {**restart[host].options(), **roll.pending[host].turn_options(run.id, not run.check_mode)}
-        options.update(parallel=turn.in_batch, controller=from_controller)
+        options.update(roll.rules.turn_options, parallel=turn.in_batch, controller=from_controller)
         label = "" if turn.in_batch else f"turn {alone.index(host) + 1} of {len(alone)}"
         call = Call("component_restart", options, shape=SURVEY, has_diff=False)
         host_turns[host] = turns.HostTurn(

@@ -30,7 +30,7 @@ def _etcd_tag(variables: Variables, name: str) -> str:
     return text
 
 
-def _binaries(variables: Variables, name: str) -> list[str]:
+def binaries_in(variables: Variables, name: str) -> list[str]:
     folder = variables.input_path(name)
     paths = [os.path.join(folder, each) for each in NAMES] if folder else []
     lacking = [os.path.basename(path) for path in paths if not os.path.isfile(path)]
@@ -48,7 +48,7 @@ class Upgrade(Settings):
     version: str = variable(VERSION, _version)
     etcd_tag: str = variable("day2_etcd_version", _etcd_tag)
     # The programs on the controller. Without them, they come from the hosts' repositories.
-    binaries: list[str] = variable("day2_binaries_dir", _binaries)
+    binaries: list[str] = variable("day2_binaries_dir", binaries_in)
     ignore_preflight_errors: list[str] = variable("day2_ignore_preflight_errors", Variables.names)
     allow_unsafe_flags: list[str] = variable("day2_allow_unsafe_flags", Variables.names)
     skips_backup: bool = variable("day2_skip_backup", Variables.flag)

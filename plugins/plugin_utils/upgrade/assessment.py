@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Mapping
 
 from ...module_utils.errors import Day2Error
@@ -11,8 +11,10 @@ from ...module_utils.features.drain.forecast import Forecast
 from ...module_utils.features.upgrade.feature import Upgrades
 from ...module_utils.records import Json, record
 from ..driver.run import Run
-from ..driver.steps import Call, Link, Reports, first_answer, has_failed
-from ..rollout.drains import NO_API, Drainer
+from ..driver.steps import Call, Reports, has_failed
+from ..phases.cluster_view import cluster_answer
+from ..phases.programs import with_programs
+from ..rollout.drains import Drainer
 from ..settings.upgrade import Upgrade
 from .plan import OBSERVED, ClusterVersions, HostVersions, Standing
 
@@ -36,12 +38,7 @@ def observe(run: Run, hosts: list[str], version: str) -> Reports:
 
 
 def ask_cluster(run: Run, title: str, options: Json) -> Json:
-    """Return the answer of the first control-plane host that can give one. Raise for a failure."""
-    asker, call = run.hosts[0], Call("upgrade", options, prints=True)
-    report = run.ask(title, {asker: first_answer(run.inventory.control_plane, call)})[asker]
-    if has_failed(report) or not report["answers"]:
-        raise Day2Error(report.get("msg") or f"{NO_API}. day2.kubeadm.check says what to repair.")
-    return dict(next(iter(report["answers"].values())))
+    return cluster_answer(run, title, Call("upgrade", options, prints=True))
 
 
 def standing_of(run: Run, wanted: Upgrade, observed: Reports) -> Standing:
@@ -70,7 +67,9 @@ def obstacles(run: Run, standing: Standing, drainer: Drainer, is_preview: bool) 
     options, settings = {**options_for(standing, "prepare"), "images": standing.images}, run.settings(Upgrade)
     call = Call("upgrade", options, preview=is_preview, shape=_PREPARED)
     work = {
-        host: functools.partial(_prepare, call, [] if standing.hosts[host].has_programs else settings[host].binaries)
+        host: functools.partial(
+            with_programs, call, [] if standing.hosts[host].has_programs else settings[host].binaries
+        )
         for host in standing.due
     }
     reports = run.attempt("Fetch the programs and images, and try them", work)
@@ -85,10 +84,3 @@ def obstacles(run: Run, standing: Standing, drainer: Drainer, is_preview: bool) 
 
 def drainer_for(run: Run) -> Drainer:
     return Drainer(Upgrades.name, run.first(Upgrade).drain)
-
-
-def _prepare(call: Call, binaries: list[str], link: Link) -> Json:
-    if not binaries:
-        return link.call(call)
-    link.send(binaries)
-    return link.call(replace(call, options={**call.options, "upload_dir": link.remote_folder()}))

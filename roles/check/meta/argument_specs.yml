@@ -80,16 +80,16 @@ argument_specs:
         description: The image tag for a stacked etcd, which is then pinned in kubeadm-config. By default, the tag
           that the cluster pins, or else kubeadm's choice.
         type: str
-      day2_binaries_dir:
-        description: A folder on the controller with the new kubeadm, kubelet and kubectl, in place of the hosts'
-          package repositories.
-        type: path
-      day2_ignore_preflight_errors:
-        description: The preflight checks of kubeadm whose errors do not stop an upgrade.
-        type: list
-        elements: str
-        default: []
       day2_skip_backup:
         description: Begin a minor upgrade without an archive, and so without a safe way back.
         type: bool
         default: false
+      day2_binaries_dir:
+        description: A folder on the controller with the kubeadm, kubelet and kubectl to install, in place of the
+          hosts' package repositories.
+        type: path
+      day2_ignore_preflight_errors:
+        description: The preflight checks of kubeadm whose errors do not stop an upgrade or a join.
+        type: list
+        elements: str
+        default: []

@@ -23,8 +23,8 @@ day2_worker_batch: 10
 day2_drain_timeout: 10m
 day2_drain_may_lose: []
 day2_drain_wait_for_budgets: []
-day2_ignore_preflight_errors: []
 day2_skip_backup: false
+day2_ignore_preflight_errors: []
 day2_reboot: auto
 day2_reboot_timeout: 20m
 day2_defer_restart: false

@@ -1,6 +1,6 @@
 ---
 summary: Take Kubernetes, and a stacked etcd, to another version
-takes: [host, upgrade, due, renewal, csr, backup, recipients, archives, cluster_name, waits, draining, turns]
+takes: [host, upgrade, programs, due, renewal, csr, backup, recipients, archives, cluster_name, waits, draining, turns]
 changes: >-
   The manifests, kubeadm, the kubelet and kubectl, the kubelet's files, kubeadm's ConfigMaps and RBAC, kube-proxy and
   CoreDNS, and certificates that are due.

@@ -1,15 +1,16 @@
-"""Keep an undo from replacing a working certificate with one that is expired, missing or invalid."""
+"""Keep an undo from replacing a working certificate with one that is expired or invalid, or lacks the endpoint."""
 
 from __future__ import annotations
 
 import os
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from ...config.durations import utc_now
+from ...config.urls import endpoint
 from ...engine.change import Feature
 from ...node.authorities import trusted_in
 from ...node.certificate_location import key_beside
-from ...node.certificate_status import Inspector
+from ...node.certificate_status import CertificateStatus, Inspector
 from ...node.files import Write
 from ...node.host import Host
 from ...pki.status import DUE, OK
@@ -44,9 +45,21 @@ class Certificates(Feature):
                 kept[os.path.realpath(old.location.path)] = (
                     f"its old certificate is {old.verdict.status.replace('_', ' ')}"
                 )
+            if new and old.location.job == "apiserver" and _loses_endpoint(old, new, current):
+                kept.update(dict.fromkeys(set(map(os.path.realpath, new.paths)) & paths, ""))
+                kept[os.path.realpath(new.location.path)] = (
+                    "the old one lacks the endpoint, which clients may still use"
+                )
         # This host does not use Kubespray's master copies, but Kubespray's next run hands them out.
         for path in paths.intersection(host.listing(host.etcd_cert_dir)).difference(kept):
             was, present = trusted_in(before, path), trusted_in(host, path)
             if was and present and present[0].valid_at(now) and was[0].not_after <= now:
                 kept.update({key_beside(path): "", path: "its old certificate is expired"})
         return kept
+
+
+def _loses_endpoint(old: CertificateStatus, new: CertificateStatus, current: Mapping[str, CertificateStatus]) -> bool:
+    """Say whether only the new serving certificate has the name at which admin.conf reaches the API."""
+    admins = (each.config for each in current.values() if each.location.job == "admin.conf" and each.config)
+    names = [endpoint(config.server).host for config in admins]
+    return any(new.leaf and old.leaf and new.leaf.covers(name) and not old.leaf.covers(name) for name in names)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import logging
 from dataclasses import dataclass, field
-from typing import Callable, Mapping, Sequence
+from typing import Mapping, Sequence
 
 from ... import clock, progress
 from ...checks.proof import Proof, prove
 from ...checks.verify import require_fit
 from ...clients.etcd import Member
-from ...cluster import stopping
+from ...cluster import membership, stopping
 from ...cluster.halt import halt, hold, resume
 from ...cluster.membership import own_member
 from ...config.args import env_name, items, last, parse_argv
@@ -66,7 +66,7 @@ def quorum_refusal_reason(others: Sequence[Member], is_member: bool = True) -> s
             " day2.kubeadm.restore"
         )
     if down:
-        return f"{evidence}etcd takes no new member meanwhile. Repair it, or remove it with `etcdctl member remove`"
+        return f"{evidence}etcd takes no new member meanwhile. Repair it, or remove it with day2.kubeadm.remove"
     learners = ", ".join(each.label for each in others if each.learner)
     return f"{learners} is a learner, and etcd takes one at a time. Finish with that one first" if learners else None
 
@@ -180,15 +180,15 @@ class _Member:
             halt(self.host, self.dependents, self.timeout)
             self.gate.hand_over_leadership(self.component)
             halt(self.host, [self.name], self.timeout)
-            self._retry(f"remove {label}", self._remove)
+            membership.retry(f"remove {label}", self._remove, self.timeout)
             self.folder.set_aside(run)
-            self._retry(f"add {label}", self._add)
+            membership.retry(f"add {label}", self._add, self.timeout)
             files.place(
                 self._config_to_join([each for each in self.etcd.members() if each.peer_urls != self.peer_urls])
             )
             self.host.observe()
             resume(self.host, [self.name, *self.dependents])
-            self._retry(f"promote {label}", self._promote)
+            membership.retry(f"promote {label}", self._promote, self.timeout)
         return f". Its old data is in {self.folder.kept(run)}" if files.exists(self.folder.kept(run)) else ""
 
     def finish(self) -> None:
@@ -262,33 +262,13 @@ class _Member:
     def _remove(self) -> None:
         me = self._own_entry()
         if me:
-            self._change("remove", ID=me.id)
+            membership.change(self.etcd, "remove", ID=me.id)
 
     def _add(self) -> None:
         if not self._own_entry():
-            self._change("add", peerURLs=self.peer_urls, isLearner=True)
+            membership.change(self.etcd, "add", peerURLs=self.peer_urls, isLearner=True)
 
     def _promote(self) -> None:
         me = self._own_entry()
         if not me or me.learner:
-            self._change("promote", ID=me.id if me else 0)
-
-    def _change(self, verb: str, **body: object) -> None:
-        log.debug("asking %s to %s a member", self.name, verb)
-        self.etcd.call_any(f"cluster/member/{verb}", body, 15)
-
-    def _retry(self, what: str, act: Callable[[], object]) -> None:
-        """Repeat a change of membership until etcd accepts it.
-
-        etcd refuses until its members have been connected for five seconds, and until a learner has caught up.
-        """
-        deadline = clock.now() + self.timeout
-        while True:
-            try:
-                act()
-                return
-            except Day2Error as error:
-                if clock.now() > deadline:
-                    raise Day2Error(f"etcd does not {what}: {error}") from None
-                progress.waiting_for(f"etcd to {what}: {error}")
-            clock.sleep(0.5)
+            membership.change(self.etcd, "promote", ID=me.id if me else 0)

@@ -9,8 +9,8 @@ from ...config import archive
 from ...errors import Day2Error
 from ...node import archive_folder
 from ...node.host import Host
+from ...node.timer_files import SETTINGS
 from ...records import Json
-from .options import SETTINGS
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,12 @@ from typing import Any, Iterator
 
 from ...config.findings import DRIFT, INSTALL_TIMER, Finding, finding
 from ...errors import Day2Error
-from ...node import files
+from ...node import files, timer_files
 from ...node.host import Host
+from ...node.timer_files import SETTINGS
 from ...records import Json
 from . import units
-from .options import PROGRAM, SETTINGS, Options
+from .options import PROGRAM, Options
 
 _AGAIN = "Run day2.kubeadm.timer"
 # For each stored setting, by its path: the variable or group that it comes from.
@@ -75,7 +76,7 @@ def _differences(options: Options) -> Iterator[str]:
         yield f"The timer runs the code of another release of this collection. {_AGAIN}."
     stored = state.load("timer", SETTINGS)
     changed = changed_sources(stored, options.own_settings())
-    calendar, delay = units.schedule()
+    calendar, delay = timer_files.schedule()
     if calendar != options.calendar:
         changed.append("day2_timer_calendar")
     if delay != options.random_delay:

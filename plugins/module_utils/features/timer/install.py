@@ -12,9 +12,10 @@ from ...errors import Day2Error
 from ...node import age, files, systemd
 from ...node.files import Write
 from ...node.host import Host
+from ...node.timer_files import SETTINGS
 from ...records import Json
 from . import drift, units
-from .options import PROGRAM, SETTINGS, Options
+from .options import PROGRAM, Options
 from .units import KUBESPRAY_TIMER, SERVICE, TIMER
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from ...engine.host_options import HostOptions
 from ...records import Json
 
 # In the state folder's timer/.
-PROGRAM, SETTINGS = "day2.pyz", "options.json"
+PROGRAM = "day2.pyz"
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 from ...config.timespan import is_timespan
 from ...errors import Day2Error
-from ...node import files
 from ...node.files import Write
 from ...node.processes import output
+from ...node.timer_files import FOLDER, TIMER
 
-FOLDER = "/etc/systemd/system"
-SERVICE, TIMER = "day2-renew.service", "day2-renew.timer"
+SERVICE = "day2-renew.service"
 KUBESPRAY_TIMER = "k8s-certs-renew.timer"
 _SERVICE = """[Unit]
 Description=Renew the Kubernetes certificates that are due (day2.kubeadm)
@@ -52,13 +49,6 @@ def writes(command: str, calendar: str, delay: str) -> list[Write]:
         Write(path(SERVICE), _SERVICE.format(command=command).encode(), 0o644),
         Write(path(TIMER), _TIMER.format(calendar=calendar, delay=delay).encode(), 0o644),
     ]
-
-
-def schedule() -> tuple[str, str]:
-    """Return the installed timer's calendar and random delay."""
-    text = (files.read(path(TIMER)) or b"").decode(errors="replace")
-    settings = dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
-    return settings.get("OnCalendar", ""), settings.get("RandomizedDelaySec", "")
 
 
 def is_in_state(unit: str, state: str) -> bool:

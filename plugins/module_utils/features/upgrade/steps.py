@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import re
-import tempfile
 from typing import Iterator, Sequence
 
 from ... import progress
@@ -129,13 +128,8 @@ def _programs(options: Options, warnings: list[str]) -> Iterator[str]:
         with on_this_host(options):
             kube_programs.provide(folder, options.target, options.upload_dir)
             warnings += kube_programs.keep_present(host, options.target)
-    if kube_programs.has_all(folder):
-        yield folder
-        return
-    # /tmp may be in memory, or forbid programs.
-    with tempfile.TemporaryDirectory(prefix="day2-programs-", dir="/var/lib") as scratch:
-        kube_programs.provide(f"{scratch}/new", options.target, options.upload_dir)
-        yield f"{scratch}/new"
+    with kube_programs.previewed(host, options.target, options.upload_dir) as found:
+        yield found
 
 
 def _pull(options: Options, runtime: str, images: Sequence[str]) -> list[str]:

@@ -1,0 +1,11 @@
+---
+# Written by `make docs` from roles/endpoint/meta/about.yml. Edit that file.
+- name: Move the control plane's endpoint
+  hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Run the role, which checks its variables once it has the facts for them
+      ansible.builtin.import_role:
+        name: day2.kubeadm.endpoint
+        rolespec_validate: false

@@ -1,0 +1,11 @@
+---
+# Written by `make docs` from roles/join/meta/about.yml. Edit that file.
+- name: Add the hosts that the cluster lacks
+  hosts: "{{ groups | day2.kubeadm._cluster_hosts }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Run the role, which checks its variables once it has the facts for them
+      ansible.builtin.import_role:
+        name: day2.kubeadm.join
+        rolespec_validate: false

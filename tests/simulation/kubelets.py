@@ -66,7 +66,7 @@ def value_in(text):
 
 class KubeletService(Service):
     def __init__(self, machine, source):
-        self._config = source
+        self._config, self.kubeconfig = source, f"{machine.folder}/kubelet.conf"
         machine.put(source, STOCK.encode())
         shadow(source)
         super().__init__(machine, KUBELET, False, {})

@@ -112,6 +112,8 @@ class Service:
             machine.put(path, b"0")
         shadow(self.source, *self.pair)
         self.attempts, self.back_off, self.broken = set(), 1, False
+        # A blank host has none of its services.
+        self.is_installed = True
         self.process = Process(self)
         self.process.ready_at = 0
         # When a fault last hit it. What we stop ourselves is no fault.
@@ -153,7 +155,7 @@ class Service:
         return loaded == (self.flags_on_disk(), self.pair_on_disk(), self.keys_on_disk(), self.token_keys_on_disk())
 
     def start(self):
-        if self.process.alive or not self.machine.up or self.unit in self.machine.stopped:
+        if self.process.alive or not self.is_installed or not self.machine.up or self.unit in self.machine.stopped:
             return
         kubelet = self.machine.services.get(KUBELET) if self.is_pod else None
         if kubelet and (kubelet.process.frozen or not kubelet.process.alive):

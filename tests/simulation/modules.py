@@ -10,6 +10,7 @@ from dataclasses import asdict
 
 from ansible_collections.day2.kubeadm.plugins.module_utils import checkup, renewal, turns
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.args import as_list, wanted_flags
+from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.flag_changes import differences, report
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import staging
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.change import Change, DesiredConfig, Feature
@@ -54,7 +55,8 @@ def stage_flags(options):
 def stage_pairs(options):
     """A component's key and certificate are due if day2_cert_names has that component, and they are not yet 1."""
     host, view = options.host, options.host.as_it_will_be()
-    pairs = {name: each.pair for name, each in host.machine.services.items() if name in options.names}
+    names = [APISERVER if name == "apiserver" else name for name in options.names]
+    pairs = {name: each.pair for name, each in host.machine.services.items() if name in names}
     due = {name: pair for name, pair in pairs.items() if view.read(pair[1]) != b"1"}
     if due and not options.check_mode:
         changes = [Change(name, "pairs", "due", [Write(path, b"1") for path in pair]) for name, pair in due.items()]

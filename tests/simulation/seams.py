@@ -96,7 +96,7 @@ class SimulatedKubelet(Kubelet):
         return {"config": [self.service.source]}
 
     def loads(self):
-        return [self.source]
+        return [self.source, self.service.kubeconfig]
 
     def references(self):
         return []
@@ -142,6 +142,7 @@ class SimulatedHost(Host):
         self.components = {
             name: (SimulatedKubelet if name == KUBELET else SimulatedComponent)(each, self.read)
             for name, each in self.machine.services.items()
+            if each.is_installed
         }
         if self.kubelet:
             self.kubelet.programs = self.note("programs", "kubelet.json")
@@ -244,7 +245,7 @@ class Seams:
             return
         machine, unit = self.world.call.machine, words[-1]
         self.world.effect(f"systemctl {verb} {unit}")
-        if verb == "stop":
+        if verb in ("stop", "disable"):
             machine.stopped.add(unit)
             process = machine.services[unit].process if unit in machine.services else None
             if process and process.alive:

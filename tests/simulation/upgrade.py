@@ -4,6 +4,7 @@ A pod's image is its flag `tag`. kubeadm, the programs on disk and the container
 kubelet of another version than the last one stops all static pods.
 """
 
+import contextlib
 import json
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.config.eviction impor
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.releases import Release
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.upgrade import (
     cluster,
+    cri_socket,
     desired,
     feature,
     readiness,
@@ -159,6 +161,7 @@ class UpgradeWorld(StoryWorld):
             cri: {"has_image": lambda *_: True},
             desired: {"Kubeadm": FakeKubeadm},
             cluster: {"Kubeadm": FakeKubeadm},
+            cri_socket: {"kept": contextlib.nullcontext},
             feature: {"_pod": _retagged},
             steps: {"_hand_edits": nothing},
             readiness: dict.fromkeys(("removed_apis", "v2_data_problems", "system_problems"), nothing),

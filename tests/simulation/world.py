@@ -55,7 +55,7 @@ class World:
 
     @property
     def services(self):
-        return [service for machine in self.machines for service in machine.services.values()]
+        return [service for machine in self.machines for service in machine.services.values() if service.is_installed]
 
     def note(self, text):
         self.trace.append(f"{self.time.now:7.2f} {text}")

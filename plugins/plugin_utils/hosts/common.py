@@ -17,9 +17,10 @@ from ..driver.steps import Call, Reports, has_failed
 from ..phases import timer
 from ..report.words import some
 from ..rollout import roll as rolls
+from ..rollout.drains import Drainer
 from ..rollout.roll import Rules
 from ..settings.host import HostSettings
-from ..settings.rollout import Restart
+from ..settings.rollout import Restart, Rollout
 from ..settings.timer import Timer
 from .states import OBSERVED, Cluster, HostState, strangers
 
@@ -79,6 +80,12 @@ class Peer:
 
 def own_call(run: Run, host: str, step: str, **more: object) -> Call:
     return Call("hosts", {**run.settings(Restart)[host].options(), "step": step, **more}, prints=True)
+
+
+def drain(run: Run, playbook: str, host: str, node: str) -> None:
+    answer = Drainer(playbook, run.first(Rollout).drain).drain(run, host, {host: node})
+    if has_failed(answer):
+        run.fail({host: answer["msg"]}, Tolerate.NOTHING)
 
 
 def etcd_servers_due(hosts: Mapping[str, HostState], cluster: Cluster, gone: Collection[str]) -> EtcdServers:

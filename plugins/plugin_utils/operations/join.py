@@ -54,8 +54,12 @@ def steps(run: Run) -> None:
     lines = [*arrivals.plan_lines(cluster, coming, peer.host)]
     lines += [f"{some(list(repointing))}: give the API server the URLs of etcd's members."] * bool(repointing)
     run.show_plan(lines or ["Finish the join of an earlier run."])
-    if not run.check_mode:
-        _take_back(run, peer, cluster, [each for each in coming if each.is_half_joined])
+    half_joined = [each for each in coming if each.is_half_joined and not run.check_mode]
+    for each in half_joined:
+        # Its kubelet may have taken pods since.
+        if each.target.name in cluster.nodes:
+            common.drain(run, JOIN, each.host, each.target.name)
+    _take_back(run, peer, cluster, half_joined)
     keys = _prepare(run, cluster, coming)
     if run.check_mode:
         run.outcome.changed = True

@@ -13,7 +13,7 @@ from ...module_utils.features.hosts.options import REMOVE
 from .. import addresses
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
-from ..driver.steps import Controller, has_failed
+from ..driver.steps import Controller
 from ..hosts import common, departures
 from ..hosts.common import Peer, own_call
 from ..hosts.departures import Departure
@@ -80,7 +80,7 @@ def _remove(run: Run, peer: Peer, cluster: Cluster, hosts: Mapping[str, HostStat
     common.repoint(run, peer, cluster, repointing)
     for each in going:
         if each.host in nodes:
-            _drain(run, drainer, each)
+            common.drain(run, REMOVE, each.host, each.target.name)
         if each.state:
             _leave(run, peer, cluster, each, each.state)
         else:
@@ -97,12 +97,6 @@ def _foresee(run: Run, drainer: Drainer, nodes: drains.Nodes) -> dict[str, list[
         if outlook
         else {}
     )
-
-
-def _drain(run: Run, drainer: Drainer, departure: Departure) -> None:
-    answer = drainer.drain(run, departure.host, {departure.host: departure.target.name})
-    if has_failed(answer):
-        run.fail({departure.host: answer["msg"]}, Tolerate.NOTHING)
 
 
 def _leave(run: Run, peer: Peer, cluster: Cluster, departure: Departure, state: HostState) -> None:

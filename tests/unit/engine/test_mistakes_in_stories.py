@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.cluster import absence
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.gate import Gate
+from ansible_collections.day2.kubeadm.plugins.module_utils.engine.restart import Restarter
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.drain import recovery
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.drain import steps as drain
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.hosts import bundle, roster
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.tokens import TokenKeys
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import marker
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.data_folder import DataFolder
@@ -15,6 +17,7 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.phases import kubelet
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.rollout import kubelets, roll, turns
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.rotation import keys
 from simulation.defrag import Defrag
+from simulation.hosts import Hosts
 from simulation.kubelets import Configure
 from simulation.maintenance import Maintain
 from simulation.replace_member import Replace
@@ -102,6 +105,18 @@ def the_round_forgotten(patch):
     patch.setattr(maintenance_plan, "RESUMES_WITHIN", 0)
 
 
+def the_quorum_not_counted(patch):
+    patch.setattr(roster, "_has_quorum", lambda _: True)
+
+
+def keys_for_everyone(patch):
+    patch.setattr(bundle, "sealed_for", lambda *given, real=bundle.sealed_for: real(*given[:-1], True))
+
+
+def the_api_server_left_running(patch):
+    patch.setattr(Restarter, "end_api", lambda _: None)
+
+
 @pytest.mark.parametrize(
     ("mistake", "story", "says"),
     [
@@ -122,6 +137,9 @@ def the_round_forgotten(patch):
         (no_eviction, Maintain(1, 0), "with pods on it"),
         (workloads_not_awaited, Maintain(1, 0, pods_start_in=90), "before the workload is available"),
         (the_round_forgotten, Maintain(1, 0, task_fails_on="w2"), "not each host is rebooted once"),
+        (the_quorum_not_counted, Hosts(3, 0, operation="remove", dead=("cp1",), removed=("cp2",)), "loses its quorum"),
+        (keys_for_everyone, Hosts(1, 0, new=("w1",)), "a worker gets keys"),
+        (the_api_server_left_running, Hosts(3, 0, operation="remove", removed=("cp2",)), "serves without its member"),
     ],
 )
 def test_a_story_catches_a_mistake(monkeypatch, mistake, story, says):

@@ -7,6 +7,7 @@ from ansible_collections.day2.kubeadm.plugins.plugin_utils.driver.catalog import
 from simulation.defrag import Defrag
 from simulation.encryption import Encrypt
 from simulation.flags import FATAL
+from simulation.hosts import Hosts
 from simulation.kubelets import Configure
 from simulation.maintenance import Maintain
 from simulation.operator import Work
@@ -109,6 +110,18 @@ STORIES = {
     "upgrade, with a reboot": (Upgrade(3, 0, loses=0), "^write (?!state/)|install|kubeadm", 15),
     "upgrade, whose kubelet fails": (Upgrade(3, 0, old="1.34.0", kubelet_fails_on="cp2"), "install|programs/", 4),
     "upgrade, and back": (Upgrade(3, 0, old="1.34.0", goes_back=True), "^write (?!state/)|install|kubeadm", 10),
+    "join, in place of the dead first host": (Hosts(3, 0, dead=("cp1",)), "", 20),
+    "join, with a reboot": (Hosts(3, 0, dead=("cp1",), loses=0), "kubeadm|etcd: cp|membership", 7),
+    "join, from one host to three": (Hosts(3, 0, new=("cp2", "cp3", "w2")), "kubeadm|etcd: cp|membership|token", 20),
+    "join, which fails": (Hosts(2, 0, new=("cp2",), fails_on="cp2"), "^(?!etcd: (lease|kv))", 25),
+    "remove": (Hosts(3, 0, operation="remove", removed=("cp1", "w1")), "^(?!etcd: (lease|kv))", 35),
+    "remove, with a reboot": (Hosts(2, 0, operation="remove", removed=("cp2",), loses=0), "^(?!etcd: (lease|kv))", 15),
+    "remove, of a dead and a live host": (
+        Hosts(3, 0, operation="remove", dead=("cp1",), removed=("cp3", "cp1")),
+        "etcd: cp|DELETE",
+        4,
+    ),
+    "endpoint": (Hosts(2, 0, operation="endpoint", workers=1), RESTARTS, 12),
     "reconcile": (Configure(2, 0, flags="good"), RESTARTS, 15),
     "reconcile, whose second stage fails": (Configure(2, 0, flags=FATAL), "SIG|write kube-apiserver", 4),
 }
@@ -135,6 +148,11 @@ def test_every_operation_is_simulated_or_has_a_reason_not_to_be():
     # test_frozen.py runs the operation for no work, which is rollout.
     simulated = {Work().operation, *(drawn(seed).work.operation for seed in range(100))}
     stories = (Defrag(3, 0), Replace(3, 0), RotateKey(1, 0), Configure(1, 0), Encrypt(1, 0), Restore(1, 0))
+    stories += (
+        Hosts(1, 0, new=("w1",)),
+        Hosts(1, 0, operation="remove", removed=("w1",)),
+        Hosts(1, 0, operation="endpoint"),
+    )
     for story in (*stories, RestoreObjects(1, 0), Maintain(1, 0), Upgrade(1, 0)):
         with story.cluster() as world:
             story.unfold(world)

@@ -111,14 +111,19 @@ def _due(options: Options, view: Host) -> Iterator[tuple[str, Kubeconfig]]:
     """Yield kubeadm's kubeconfigs that must move. A component's stays if it names this host's own API server."""
     api, new = view.components.get(APISERVER), endpoint(options.new)
     own = last(api.flags, "advertise-address") if api else ""
-    jobs = {each.location.path: each.location.job for each in options.access.on_disk if each.config}
-    for path, job in {**jobs, f"{view.dir}/{DISCOVERY_FILE}": DISCOVERY_FILE}.items():
-        data = view.read(path) if job else None
+    for path, job in _kubeconfigs(options).items():
+        data = view.read(path)
         config = Kubeconfig(data) if data else None
         server = endpoint(config.server) if config else new
         is_local = is_loopback(server.host) or (server.host == own and job not in (*_ADMINS, DISCOVERY_FILE))
         if config and server != new and not is_local:
             yield path, config
+
+
+def _kubeconfigs(options: Options) -> dict[str, str]:
+    """Map the path of each of kubeadm's kubeconfigs to its usual name."""
+    found = (each.location for each in options.access.on_disk if each.config and each.location.job)
+    return {**{each.path: each.job for each in found}, f"{options.host.dir}/{DISCOVERY_FILE}": DISCOVERY_FILE}
 
 
 def _other_users(options: Options) -> Iterator[str]:

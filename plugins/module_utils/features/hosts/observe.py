@@ -37,7 +37,6 @@ def observe(options: Options) -> Json:
     members = [host.components[name] for name in ETCDS if name in host.components]
     peer_urls = (url for each in members for url in items(each.flags, "initial-advertise-peer-urls"))
     addresses = [*(endpoint(url).host for url in peer_urls), last(api.flags, "advertise-address") if api else ""]
-    cas = [each for each in locations(host) if each.kind == CA and each.families]
     return {
         "changed": False,
         "node": note.node or host.node_name,
@@ -46,8 +45,7 @@ def observe(options: Options) -> Json:
         "phase": note.phase,
         "data": [] if host.components else list(_data(host)),
         "addresses": sorted(set(filter(None, addresses))),
-        "cas": sorted({ca.pin for each in cas for ca in trusted_in(host, each.path)}),
-        "ca_keys": {pin: each.name for each in cas for pin in _pins_with_key(host, each.path, each.key_path)},
+        **_authorities(host),
         "servers": sorted({endpoint(each.server).host for each in configs if each.server}),
         "etcd_servers": etcd_servers.in_flags(api.flags) if api else {},
         "is_rotating": any(host.state.load(name) for name in ("rotation.json", "key_rotation.json")),
@@ -59,6 +57,14 @@ def _data(host: Host) -> Iterator[str]:
     """Yield what an earlier cluster has left on a host that runs no component."""
     for pattern in (f"{host.dir}/*.conf", f"{host.dir}/pki/*", f"{host.dir}/ssl/*", "/var/lib/etcd/member"):
         yield from sorted(glob.glob(pattern))[:1]
+
+
+def _authorities(host: Host) -> Json:
+    cas = [each for each in locations(host) if each.kind == CA and each.families]
+    return {
+        "cas": sorted({ca.pin for each in cas for ca in trusted_in(host, each.path)}),
+        "ca_keys": {pin: each.name for each in cas for pin in _pins_with_key(host, each.path, each.key_path)},
+    }
 
 
 def _pins_with_key(host: Host, path: str, key_path: str) -> list[str]:

@@ -20,6 +20,7 @@ from ...node import kube_programs
 from ...node.kubeadm import Kubeadm, cluster_configuration, local_etcd
 from ...node.state_shapes import PROGRAMS
 from ...records import Json
+from . import cri_socket
 from .feature import Upgrades
 from .options import Options
 
@@ -64,7 +65,8 @@ def finish(options: Options) -> Json:
         host.state.save({"addons": saved}, *_SAVED)
         if options.etcd_tag:
             api.update(KUBEADM_CONFIG, lambda config_map: _pin_etcd(config_map, options.etcd_tag))
-        kubeadm.apply_phase(version, "upload-config", "all")
+        with cri_socket.kept(options.access):
+            kubeadm.apply_phase(version, "upload-config", "all")
         kubeadm.apply_phase(version, "bootstrap-token")
         for name, before in saved.items():
             new = kubeadm.addon(cluster_configuration(api), version, name)

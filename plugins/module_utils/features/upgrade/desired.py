@@ -6,21 +6,18 @@ import base64
 import functools
 import logging
 
-from ...clients.kube import NODES
 from ...config.components import APISERVER, ETCD, KUBELET, LEASE_HOLDERS
 from ...config.kubelet import KUBEADMS_FILE
 from ...config.releases import Release, etcd_path, release, tag_of
 from ...engine.change import DesiredConfig
 from ...node import kube_programs
 from ...node.kubeadm import Kubeadm, cluster_configuration, local_etcd
-from ...node.state_shapes import PROGRAMS
 from ...records import Json
+from . import cri_socket
 from .feature import Upgrades, topic_of
 from .options import Options
 
 log = logging.getLogger(__name__)
-
-_CRI_SOCKET, _SAVED_SOCKET = "kubeadm.alpha.kubernetes.io/cri-socket", (PROGRAMS, "cri_socket.json")
 
 
 class Desired:
@@ -79,21 +76,5 @@ class Desired:
         return Kubeadm(self.host, program).manifests(self.configuration, version, etcd_tag)
 
     def _kubelet_files(self) -> dict[str, bytes]:
-        """kubeadm 1.34 takes an annotation off the Node. That is put back, since an older kubeadm fails without it."""
-        api, node = self._options.access.as_node()
-        state, path = self.host.state, f"{NODES}/{node}"
-        present = (api.get(path) or {}).get("metadata", {}).get("annotations", {}).get(_CRI_SOCKET)
-        saved = {"socket": present} if present else state.load(*_SAVED_SOCKET)
-
-        def put_back() -> None:
-            if saved:
-                patch = {"metadata": {"annotations": {_CRI_SOCKET: saved["socket"]}}}
-                api.ask("PATCH", path, patch, headers={"Content-Type": "application/merge-patch+json"})
-
-        state.save(saved or None, *_SAVED_SOCKET)
-        put_back()
-        try:
+        with cri_socket.kept(self._options.access):
             return self.kubeadm.kubelet_files()
-        finally:
-            put_back()
-            state.save(None, *_SAVED_SOCKET)

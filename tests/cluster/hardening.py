@@ -3,6 +3,7 @@
 from .hosts import MANIFESTS, eventually
 
 POLICY = "/etc/kubernetes/audit/policy.yaml"
+LOGS = "/var/log/kubernetes"
 HARDENED = {
     "day2_graceful_shutdown": "5s",
     "day2_kubelet_serving": "cluster",
@@ -12,9 +13,12 @@ HARDENED = {
             "content": {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]},
         }
     ],
+    "day2_apiserver_extra_volumes": [
+        {"name": "audit", "hostPath": LOGS, "mountPath": LOGS, "pathType": "DirectoryOrCreate"}
+    ],
     "day2_apiserver_extra_args": {
         "audit-policy-file": POLICY,
-        "audit-log-path": "/var/log/kubernetes/audit.log",
+        "audit-log-path": f"{LOGS}/audit.log",
         "kubelet-certificate-authority": "/etc/kubernetes/pki/ca.crt",
     },
 }
@@ -36,4 +40,4 @@ def harden(cluster):
 def assert_hardened(host):
     assert "k8s:enc:" in host.sh(f"{host.etcdctl('get /registry/secrets/default/kept')} | tr -cd '[:print:]'")
     assert host.kubectl("get secret kept -o jsonpath={.data.word} | base64 -d") == "secret"
-    assert host.works("grep -q secrets/kept /var/log/kubernetes/audit.log")
+    assert host.works(f"grep -q secrets/kept {LOGS}/audit.log")

@@ -37,6 +37,9 @@ class Kubeconfig:
         section = self._section_of(field)
         return "" if section.get(f"{field}-data") else _short_text(section.get(field), field)
 
+    def point_to(self, server: str) -> None:
+        self.server = self.cluster["server"] = server
+
     def embed(self, field: str, data: bytes) -> None:
         self._replace(field, field, f"{field}-data", base64.b64encode(data).decode())
 

@@ -91,7 +91,7 @@ def _editing(key: str, edit: Callable[[str], str]) -> Callable[[Json], bool]:
 
 def _with_server(text: str, new: Endpoint) -> str:
     config = Kubeconfig(text)
-    config.cluster["server"] = str(new)
+    config.point_to(str(new))
     return config.render().decode()
 
 

@@ -82,7 +82,7 @@ def _stage(options: Options) -> Json:
         )
     view = host.as_it_will_be()
     for path, config in _due(options, view):
-        config.cluster["server"] = options.new
+        config.point_to(options.new)
         writes = users.kubeconfig_writes(view, path, config)
         changes.append(Change(os.path.basename(path), topic_of(options.old, options.new), "a new endpoint", writes))
     staging.save(host.state, options.stage_name, changes)

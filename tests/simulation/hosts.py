@@ -6,6 +6,7 @@ The steps are the real ones. kubeadm, the programs, the certificates and the del
 import json
 from dataclasses import dataclass
 
+import yaml
 from ansible_collections.day2.kubeadm.plugins.module_utils import clock
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import kubelet
@@ -31,7 +32,7 @@ from .store import StoringNetwork
 from .stories import Story, StoryWorld
 
 VOTER, LEARNER = "voter", "learner"
-VERSION, OLD, NEW = "v1.34.3", "https://10.9.9.1:6443", "https://10.9.9.2:6443"
+VERSION, OLD, NEW = "v1.34.0", "https://10.9.9.1:6443", "https://10.9.9.2:6443"
 
 
 def kubeconfig(server):
@@ -44,7 +45,7 @@ class Hosts(Story):
     # The hosts that are destroyed first. Before a join they are reinstalled.
     dead: tuple = ()
     # The hosts that have never joined, and those that remove is given.
-    new: tuple = ()
+    blank: tuple = ()
     removed: tuple = ()
     # The host on which the first run's kubeadm fails, after it has promoted its member.
     fails_on: str = ""
@@ -75,10 +76,11 @@ class HostsNetwork(NodesNetwork, StoringNetwork):
         self.roles, self.tokens = dict.fromkeys(world.members, VOTER), set()
         self.cluster_info = {"data": {"kubeconfig": kubeconfig(OLD)}}
         self.kubeadm_config["metadata"] = {}
-        self.record(f"kubernetesVersion: {VERSION}\ncontrolPlaneEndpoint: {OLD.removeprefix('https://')}\n")
+        self.record(kubernetesVersion=VERSION, controlPlaneEndpoint=OLD.removeprefix("https://"))
 
-    def record(self, text):
-        self.kubeadm_config["data"]["ClusterConfiguration"] += text
+    def record(self, **settings):
+        text = yaml.safe_dump({**yaml.safe_load(self.cluster_configuration), **settings})
+        self.kubeadm_config["data"]["ClusterConfiguration"] = text
 
     @property
     def voters(self):
@@ -191,7 +193,7 @@ class HostsWorld(StoryWorld):
         self.network = self.network_class(self)
         for machine in map(self.by_name.get, story.dead):
             self.destroy(machine)
-        for machine in map(self.by_name.get, story.new):
+        for machine in map(self.by_name.get, story.blank):
             self.destroy(machine)
             self.network.roles.pop(machine, None)
             del self.network.nodes[machine.name]
@@ -239,12 +241,6 @@ class HostsWorld(StoryWorld):
             wipe: {"paths_of": nothing, "_end_containers": nothing, "_delete": self._delete},
             endpoint: {"_error": self._endpoint_error, "_kubeconfigs": self._kubeconfigs, "_other_users": nothing},
         }
-
-    def effect(self, what):
-        super().effect(what)
-        path = what.removeprefix("write ")
-        if path != what and "backups/" not in path:
-            shadow(path if path.startswith("/") else f"{self.call.machine.folder}/{path}")
 
     def we_end(self, process):
         machine = process.service.machine
@@ -320,5 +316,6 @@ class HostsWorld(StoryWorld):
 
     def _endpoint_error(self, options, check_name):
         """The certificate with the new name is the pair 1."""
-        lacking = [each for each in self.control_plane if each.services[APISERVER].process.loaded != [b"1", b"1"]]
+        apis = (each for each in self.services if each.name == APISERVER and each.listens)
+        lacking = [each for each in apis if each.process.loaded != [b"1", b"1"]]
         require(not (check_name and lacking), "a kubeconfig moves before every API server has the name")

@@ -143,12 +143,6 @@ class KubeletWorld(StoryWorld):
     def stand_ins(self):
         return {kubelet: {"KUBEADMS_FILE": self.config_file}, resources: {"level": lambda *_: Level(1 << 40, 1 << 40)}}
 
-    def effect(self, what):
-        super().effect(what)
-        path = what.removeprefix("write ")
-        if path != what and "backups/" not in path:
-            shadow(path if path.startswith("/") else f"{self.call.machine.folder}/{path}")
-
     def we_end(self, process):
         service, node = process.service, process.service.machine
         if service.name == APISERVER:

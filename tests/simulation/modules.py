@@ -47,6 +47,8 @@ FEATURES = tuple(Flags() if isinstance(each, FlagChanges) else each for each in 
 
 
 def stage_flags(options):
+    if (options.component or options.unit) not in options.host.components:
+        return {"changed": False}
     desired = DesiredConfig(Flags.name, options.component or options.unit, wanted_flags(options.extra_args))
     outcome, waiting = stage_desired_config(options, desired, FEATURES)
     return {**asdict(outcome), "flags": waiting}
@@ -56,7 +58,7 @@ def stage_pairs(options):
     """A component's key and certificate are due if day2_cert_names has that component, and they are not yet 1."""
     host, view = options.host, options.host.as_it_will_be()
     names = [APISERVER if name == "apiserver" else name for name in options.names]
-    pairs = {name: each.pair for name, each in host.machine.services.items() if name in names}
+    pairs = {name: each.pair for name, each in host.machine.services.items() if name in names and each.is_installed}
     due = {name: pair for name, pair in pairs.items() if view.read(pair[1]) != b"1"}
     if due and not options.check_mode:
         changes = [Change(name, "pairs", "due", [Write(path, b"1") for path in pair]) for name, pair in due.items()]

@@ -105,7 +105,7 @@ class RestoreWorld(StoryWorld):
 
     def stand_ins(self):
         return {
-            decision: {"open_archive": _open, "utc_now": lambda: BEGINNING},
+            decision: {"open_archive": open_archive, "utc_now": lambda: BEGINNING},
             etcdutl: {"_folders": lambda member: (each for each in ["/bin"]), "output": self._etcdutl},
             # There are no programs to open or to make an archive with, and that must not hold up a restore.
             archive_copy: {"opened": _no_program},
@@ -117,7 +117,7 @@ class RestoreWorld(StoryWorld):
             shutil: {
                 "rmtree": self.seen("delete", shutil.rmtree),
                 "which": lambda name, path: name,
-                "disk_usage": lambda _: SimpleNamespace(free=1 << (20 if self._meets("full") else 40)),
+                "disk_usage": lambda _: SimpleNamespace(total=1 << 41, free=1 << (20 if self._meets("full") else 40)),
             },
         }
 
@@ -179,17 +179,17 @@ class RestoreWorld(StoryWorld):
         return 0, ""
 
 
-def _open(path, identity, folder):
+def open_archive(path, identity, folder, encryption=THEN):
     key = os.urandom(32)
     Path(folder, ETCD).write_bytes(b"".join(sealed_stream([SNAPSHOT], key)))
     index = {
         "created": iso(BEGINNING),
         "cluster": UID,
         "etcd": {ETCD: {"revision": BACKED_UP, "size": len(SNAPSHOT)}},
-        "keys": {"encryption": store.FILE, "signer": ""},
+        "keys": {"signer": "", **({"encryption": store.FILE} if encryption else {})},
         "lacks": [],
     }
-    return Opened(index, "digest", {store.FILE: THEN}, {ETCD: key})
+    return Opened(index, "digest", {store.FILE: encryption}, {ETCD: key})
 
 
 def _no_program(*_):

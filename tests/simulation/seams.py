@@ -47,6 +47,7 @@ class SimulatedComponent(Component):
             f"--{name}={values[0].replace(self.service.machine.folder, PKI)}" for name, values in self.flags.items()
         )
         container = {"command": [self.name, *flags], "volumeMounts": [{"name": "k8s-certs", "mountPath": PKI}]}
+        container["image"] = self.image
         spec = {"containers": [container], "volumes": [{"name": "k8s-certs", "hostPath": {"path": PKI}}]}
         return _manifest(json.dumps({"kind": "Pod", "spec": spec})) if self.is_pod else None
 
@@ -233,6 +234,8 @@ class Seams:
     def restart(self, unit):
         machine = self.world.call.machine
         self.world.effect(f"systemctl restart {unit}")
+        if not machine.is_held(unit):
+            machine.stopped.discard(unit)
         if unit in machine.services:
             if machine.services[unit].process.alive:
                 self.world.we_end(machine.services[unit].process)
@@ -255,6 +258,14 @@ class Seams:
         elif not machine.is_held(unit):
             machine.stopped.discard(unit)
             machine.restart_kubelet()
+
+
+def merged(*stand_ins):
+    """Later stand-ins win."""
+    found = {}
+    for module, functions in (pair for each in stand_ins for pair in each.items()):
+        found.setdefault(module, {}).update(functions)
+    return found
 
 
 @contextlib.contextmanager

@@ -1,12 +1,14 @@
 """A story is one playbook that is cut short at a side effect, and what must hold until the next run has finished it."""
 
 import contextlib
+import os
 import re
 import tempfile
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from . import faults, promises
+from .machines import shadow
 from .schedules import SCRATCH, account
 from .seams import simulated
 from .world import World
@@ -87,6 +89,9 @@ class StoryWorld(World):
                 self.disturbed_at = self.time.now
                 faults.lost_host(self, lost)
         super().effect(what)
+        path = os.path.join(self.call.machine.folder, what.removeprefix("write "))
+        if what.startswith("write ") and path.startswith(self.folder) and "backups/" not in path:
+            shadow(path)
 
     @contextlib.contextmanager
     def undisturbed(self):

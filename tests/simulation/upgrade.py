@@ -5,6 +5,7 @@ kubelet of another version than the last one stops all static pods.
 """
 
 import contextlib
+import functools
 import json
 from dataclasses import dataclass
 
@@ -25,7 +26,7 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.node import kube_prog
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
 
 from .kubelets import KubeletService
-from .machines import render, shadow
+from .machines import render
 from .maintenance import NodesNetwork
 from .playbook import Playbook
 from .promises import require
@@ -83,15 +84,9 @@ class VersionedKubelet(KubeletService):
         super().start()
 
 
-class UpgradeNetwork(NodesNetwork):
-    def __init__(self, world):
-        super().__init__(world)
-        self.configuration = {"apiVersion": "v1beta4", "kubernetesVersion": f"v{world.story.old}"}
-
+class VersionedNetwork(NodesNetwork):
     def _api(self, machine, method, path, body):
         status, answer = super()._api(machine, method, path, body)
-        if status == 200 and path.endswith("/configmaps/kubeadm-config"):
-            return 200, {"data": {"ClusterConfiguration": json.dumps(self.configuration)}}
         for pod in answer.get("items", []) if "tier%3Dcontrol-plane" in path else ():
             service = self.world.by_name[pod["spec"]["nodeName"]].services[
                 APISERVER if APISERVER in path else SCHEDULER
@@ -104,6 +99,21 @@ class UpgradeNetwork(NodesNetwork):
         tag = self.world.by_name[name].services[KUBELET].process.flags["tag"][0]
         node["status"]["nodeInfo"]["kubeletVersion"] = f"v{tag}"
         return status, node
+
+
+class UpgradeNetwork(VersionedNetwork):
+    def __init__(self, world):
+        super().__init__(world)
+        self.configuration = {"apiVersion": "v1beta4", "kubernetesVersion": f"v{world.story.old}"}
+
+    def record(self, **settings):
+        self.configuration.update(settings)
+
+    def _api(self, machine, method, path, body):
+        status, answer = super()._api(machine, method, path, body)
+        if status == 200 and path.endswith("/configmaps/kubeadm-config"):
+            return 200, {"data": {"ClusterConfiguration": json.dumps(self.configuration)}}
+        return status, answer
 
 
 class FakeKubeadm:
@@ -125,7 +135,7 @@ class FakeKubeadm:
         behind = [each for each in self.world.versions_of(APISERVER) if each < version]
         require(not behind, "kubeadm's phases run before every API server is upgraded")
         if phase[0] == "upload-config":
-            self.world.network.configuration["kubernetesVersion"] = f"v{version}"
+            self.world.network.record(kubernetesVersion=f"v{version}")
 
 
 class UpgradeWorld(StoryWorld):
@@ -152,38 +162,7 @@ class UpgradeWorld(StoryWorld):
         return [numbers(each.process.flags["tag"][0]) for each in self.services if each.name == name]
 
     def stand_ins(self):
-        def nothing(*_):
-            return []
-
-        return {
-            kubelet: {"KUBEADMS_FILE": self.config_file},
-            resources: {"level": lambda *_: Level(1 << 40, 1 << 40)},
-            cri: {"has_image": lambda *_: True},
-            desired: {"Kubeadm": FakeKubeadm},
-            cluster: {"Kubeadm": FakeKubeadm},
-            cri_socket: {"kept": contextlib.nullcontext},
-            feature: {"_pod": _retagged},
-            steps: {"_hand_edits": nothing},
-            readiness: dict.fromkeys(("removed_apis", "v2_data_problems", "system_problems"), nothing),
-            kube_programs: {
-                **dict.fromkeys(("provide", "keep_present", "holds"), nothing),
-                "has_all": lambda _: True,
-                "kubeadm_for": lambda *_: "kubeadm",
-                "installed_versions": lambda: {KUBELET: numbers(self.call.machine.disk[PROGRAM].decode())},
-                "running_version": _running_version,
-                "install": self._install,
-            },
-        }
-
-    def effect(self, what):
-        super().effect(what)
-        path = what.removeprefix("write ")
-        if path != what and "backups/" not in path:
-            shadow(path if path.startswith("/") else f"{self.call.machine.folder}/{path}")
-
-    def _install(self, host, version, held):
-        self.effect(f"install the programs of {version}")
-        host.machine.put(PROGRAM, version.encode())
+        return stand_ins(self)
 
     def has_started(self, process):
         service, tag = process.service, process.flags["tag"][0]
@@ -226,6 +205,36 @@ class UpgradeWorld(StoryWorld):
             if node["spec"].get("unschedulable") or node["metadata"].get("annotations")
         ]
         require(not marked, f"{marked} are left cordoned or annotated")
+
+
+def stand_ins(world):
+    def nothing(*_):
+        return []
+
+    return {
+        kubelet: {"KUBEADMS_FILE": world.config_file},
+        resources: {"level": lambda *_: Level(1 << 40, 1 << 40)},
+        cri: {"has_image": lambda *_: True},
+        desired: {"Kubeadm": FakeKubeadm},
+        cluster: {"Kubeadm": FakeKubeadm},
+        cri_socket: {"kept": contextlib.nullcontext},
+        feature: {"_pod": _retagged},
+        steps: {"_hand_edits": nothing},
+        readiness: dict.fromkeys(("removed_apis", "v2_data_problems", "system_problems"), nothing),
+        kube_programs: {
+            **dict.fromkeys(("provide", "keep_present", "holds"), nothing),
+            "has_all": lambda _: True,
+            "kubeadm_for": lambda *_: "kubeadm",
+            "installed_versions": lambda: {KUBELET: numbers(world.call.machine.disk[PROGRAM].decode())},
+            "running_version": _running_version,
+            "install": functools.partial(_install, world),
+        },
+    }
+
+
+def _install(world, host, version, held):
+    world.effect(f"install the programs of {version}")
+    host.machine.put(PROGRAM, version.encode())
 
 
 def _retagged(host, component, wanted):

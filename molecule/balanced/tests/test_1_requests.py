@@ -60,7 +60,7 @@ def test_a_roll_loses_no_request(cluster, figure, playbook, wanted):
     figure(found)
     assert traffic.unexplained(found) == [] and found["haproxy"]["requests"] > 300
     for host in cluster.control_plane:
-        assert set(started[host.name]) == set(PODS)
+        assert set(started[host.name]) - {"kubelet"} == set(PODS)
         assert (started[host.name]["etcd"], started[host.name]["kube-apiserver"]) == (1, 1)
         assert "day2" not in host.sh("nft list tables")
 

@@ -101,7 +101,7 @@ def test_reconcile_renews_and_applies_with_one_restart_each(cluster, theirs, fig
     pods = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
     assert started == {
         **{host.name: {"etcd": 1, "etcd-events": 1} for host in cluster.etcd},
-        **{host.name: dict.fromkeys(pods, 1) for host in cluster.control_plane},
+        **{host.name: dict.fromkeys((*pods, "kubelet"), 1) for host in cluster.control_plane},
     }
     for host in cluster.etcd:
         count = 1000 * int(host.sh("nproc")) + 7

@@ -61,6 +61,6 @@ def test_reconcile_renews_and_sets_a_flag_with_one_restart(cluster):
     cluster.age(10, kubeconfig, hosts=[host])
     with cluster.counting_starts() as started:
         cluster.play("reconcile", **wanted).succeeds()
-    assert started == {host.name: {SCHEDULER: 1}}
+    assert started == {host.name: {SCHEDULER: 1, "kubelet": 1}}
     assert host.lasts(kubeconfig, 360) and "--kube-api-qps=51" in host.command_line(SCHEDULER)
     cluster.assert_nothing_to_do("reconcile", **wanted)

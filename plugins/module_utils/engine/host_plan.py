@@ -107,7 +107,8 @@ def host_plan_for(host: Host, request: TurnRequest, features: Sequence[Feature])
         process = component.process()
         if name in host.consumers and not process:
             continue
-        stale = staleness.reason(host, component) if is_among(name, request.components) else None
+        # This turn closes the interrupted ones, so it must finish their restarts too.
+        stale = staleness.reason(host, component) if is_among(name, [*request.components, *plan.awaited]) else None
         changed = f"it must load {', '.join(touched[name])}" if name in touched else None
         frozen = staleness.FROZEN if staleness.is_frozen(component) else None
         forced = "forced" if name in request.forced else frozen

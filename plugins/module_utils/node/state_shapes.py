@@ -17,6 +17,8 @@ RESTORE_PLAN = "order"
 
 # The folder with the programs of an upgrade, and its notes.
 PROGRAMS = "programs"
+# The endpoint to which a control-plane host has been moved.
+ENDPOINT = "endpoint.json"
 
 _VALUES = ([str], type(None))
 _KEPT = {"digest": str, "file?": str, "link?": str}
@@ -59,6 +61,7 @@ _SHAPES: dict[str, Any] = {
     f"{PROGRAMS}/addons.json": {"addons": {"*": {"live": dict, "kubeadms": dict}}},
     f"{PROGRAMS}/cri_socket.json": {"socket": str},
     "membership.json": {"playbook": str, "node": str, "phase": str, "paths": [str], "units": [str]},
+    ENDPOINT: {"url": str},
     "marker.json": {"playbook": str},
     "restore.json": {RESTORE_PLAN: {"id": str, "archive": str, "clusters": dict}, "phase": str, "revision": int},
     "readers.json": {"keys": [str]},

@@ -126,8 +126,8 @@ def _of_host(
             f"kubeadm-config has {cluster.recorded}, and an API server runs {cluster.running}. Run"
             " day2.kubeadm.upgrade."
         )
-    if any(each.is_rotating for other, each in hosts.items() if other in inventory.etcd_and_control_plane):
-        yield "A CA or a key is being replaced. Finish that first, without this host in the inventory."
+    if any(each.is_rotating_ca for other, each in hosts.items() if other in inventory.etcd_and_control_plane):
+        yield "A CA is being replaced. Take this host out of the inventory, remove a dead namesake, and finish that."
 
 
 def _of_control_plane(hosts: Mapping[str, HostState], cluster: Cluster, coming: Sequence[Arrival]) -> Iterator[str]:

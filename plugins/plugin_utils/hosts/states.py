@@ -38,7 +38,7 @@ class HostState:
     # The addresses in its kubeconfigs, and by etcd cluster its API server's URLs.
     servers: Sequence[str] = ()
     etcd_servers: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    is_rotating: bool = False
+    is_rotating_ca: bool = False
     # The `schedule` and `settings` of its timer, if it has one.
     timer: Json = field(default_factory=dict)
 

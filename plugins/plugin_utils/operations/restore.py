@@ -12,7 +12,7 @@ from ...module_utils.records import Json
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
 from ..driver.steps import Call, Calls, Link, has_failed
-from ..phases import archive_copy
+from ..phases import archive_copy, endpoint
 from ..phases.encryption import reach_goal
 from ..report.words import some
 from ..restore.decision import Decision, Request, decide
@@ -179,6 +179,7 @@ def _bring_up_to_date(run: Run, decision: Decision) -> None:
     kubelets.record(run, all_fields=True)
     run.outcome.next_step = _KEYS_HALF_DONE
     records.record(run, {})
+    endpoint.republish(run)
     if run.inventory.control_plane:
         reach_goal(run, run.settings(EncryptionAfterRestore), numbers_stages=False)
 

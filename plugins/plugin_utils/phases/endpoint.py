@@ -35,3 +35,9 @@ def move_back(run: Run, histories: runs.Histories, chosen: Collection[str]) -> N
         run.say(f"Would move the ConfigMaps and kube-proxy back to {old}.")
     elif old != new:
         publish(run, new, old)
+
+
+def republish(run: Run) -> None:
+    """After a restore, give the ConfigMaps the endpoint that the hosts have."""
+    call = Call("endpoint", {"step": "republish", "timeout": run.first(Restart).timeout}, prints=True)
+    run.call("Publish today's endpoint", dict.fromkeys(run.active(run.inventory.control_plane)[:1], call))

@@ -138,7 +138,7 @@ def the_api_server_left_running(patch):
         (workloads_not_awaited, Maintain(1, 0, pods_start_in=90), "before the workload is available"),
         (the_round_forgotten, Maintain(1, 0, task_fails_on="w2"), "not each host is rebooted once"),
         (the_quorum_not_counted, Hosts(3, 0, operation="remove", dead=("cp1",), removed=("cp2",)), "loses its quorum"),
-        (keys_for_everyone, Hosts(1, 0, new=("w1",)), "a worker gets keys"),
+        (keys_for_everyone, Hosts(1, 0, blank=("w1",)), "a worker gets keys"),
         (the_api_server_left_running, Hosts(3, 0, operation="remove", removed=("cp2",)), "serves without its member"),
     ],
 )

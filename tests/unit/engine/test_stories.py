@@ -112,8 +112,8 @@ STORIES = {
     "upgrade, and back": (Upgrade(3, 0, old="1.34.0", goes_back=True), "^write (?!state/)|install|kubeadm", 10),
     "join, in place of the dead first host": (Hosts(3, 0, dead=("cp1",)), "", 20),
     "join, with a reboot": (Hosts(3, 0, dead=("cp1",), loses=0), "kubeadm|etcd: cp|membership", 7),
-    "join, from one host to three": (Hosts(3, 0, new=("cp2", "cp3", "w2")), "kubeadm|etcd: cp|membership|token", 20),
-    "join, which fails": (Hosts(2, 0, new=("cp2",), fails_on="cp2"), "^(?!etcd: (lease|kv))", 25),
+    "join, from one host to three": (Hosts(3, 0, blank=("cp2", "cp3", "w2")), "kubeadm|etcd: cp|membership|token", 20),
+    "join, which fails": (Hosts(2, 0, blank=("cp2",), fails_on="cp2"), "^(?!etcd: (lease|kv))", 25),
     "remove": (Hosts(3, 0, operation="remove", removed=("cp1", "w1")), "^(?!etcd: (lease|kv))", 35),
     "remove, with a reboot": (Hosts(2, 0, operation="remove", removed=("cp2",), loses=0), "^(?!etcd: (lease|kv))", 15),
     "remove, of a dead and a live host": (
@@ -149,7 +149,7 @@ def test_every_operation_is_simulated_or_has_a_reason_not_to_be():
     simulated = {Work().operation, *(drawn(seed).work.operation for seed in range(100))}
     stories = (Defrag(3, 0), Replace(3, 0), RotateKey(1, 0), Configure(1, 0), Encrypt(1, 0), Restore(1, 0))
     stories += (
-        Hosts(1, 0, new=("w1",)),
+        Hosts(1, 0, blank=("w1",)),
         Hosts(1, 0, operation="remove", removed=("w1",)),
         Hosts(1, 0, operation="endpoint"),
     )

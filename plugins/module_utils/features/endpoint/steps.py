@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Iterator
 
 from ... import clock, progress
@@ -21,6 +21,7 @@ from ...errors import Day2Error, FormatError, log_and_ignore
 from ...node import users
 from ...node.certificate_location import KUBELET_CLIENT
 from ...node.host import Host
+from ...node.state_shapes import ENDPOINT
 from ...pki.certificates import bundle
 from ...pki.kubeconfig import Kubeconfig
 from ...records import Json
@@ -37,7 +38,7 @@ _TRIES, _PATIENCE = 6, 15
 
 @dataclass(frozen=True)
 class Options(RolloutOptions):
-    # observe, describe, stage or publish, in that order.
+    # observe, describe, stage or publish, in that order. After a restore, republish.
     step: str = ""
     # The endpoints, as URLs.
     new: str = ""
@@ -55,7 +56,7 @@ def endpoints_in(topic: str) -> tuple[str, str] | None:
 
 
 def run(options: Options) -> Json:
-    steps = {"observe": _observe, "describe": _describe, "stage": _stage, "publish": _publish}
+    steps = {"observe": _observe, "describe": _describe, "stage": _stage, "publish": _publish, "republish": _republish}
     return steps[options.step](options)
 
 
@@ -85,6 +86,9 @@ def _stage(options: Options) -> Json:
         config.point_to(options.new)
         writes = users.kubeconfig_writes(view, path, config)
         changes.append(Change(os.path.basename(path), topic_of(options.old, options.new), "a new endpoint", writes))
+    if APISERVER in host.components and changes:
+        note = host.state.write({"url": options.new}, ENDPOINT)
+        changes[0] = replace(changes[0], writes=[*changes[0].writes, note])
     staging.save(host.state, options.stage_name, changes)
     return {
         "changed": bool(changes),
@@ -105,6 +109,14 @@ def _publish(options: Options) -> Json:
         "msg": f"moved {', '.join(done)} to {options.new}" if done else "",
         "users": list(records.users_of(api, endpoint(options.old))) if is_other else [],
     }
+
+
+def _republish(options: Options) -> Json:
+    """Publish the endpoint to which this host has been moved, if the cluster's data is from before that."""
+    url = options.host.state.load(ENDPOINT).get("url")
+    if not url or not records.is_due(options.access.ready_api(), endpoint(url)):
+        return {"changed": False}
+    return _publish(replace(options, old=url, new=url))
 
 
 def _due(options: Options, view: Host) -> Iterator[tuple[str, Kubeconfig]]:

@@ -30,7 +30,8 @@ from ...records import Json, record
 # What later runs must know of the settings and keys that the new host shares with its peers.
 _NOTES = (
     *((FLAG_HISTORY, f"{name}.json") for name in STATIC_PODS),
-    *((f"{name}.json",) for name in ("secret_flags", "recorded", "rotated", "restored_keys")),
+    *((f"{name}.json",) for name in ("secret_flags", "recorded", "endpoint")),
+    *((f"{name}.json",) for name in ("rotated", "key_rotation", "key_records", "restored_keys")),
 )
 
 
@@ -95,7 +96,7 @@ def _for_control_plane(access: Access, configuration: Json) -> Json:
 
 
 def _shared_paths(host: Host, is_stacked: bool) -> list[str]:
-    """Return the CAs, the patches and what the pods load, without what kubeadm makes for each host."""
+    """Return the CAs, the patches, a rotation's keys and what the pods load, without what kubeadm makes for each host."""
     found = locations(host)
     per_host = (each for each in found if each.job and each.kind != CA)
     own = {
@@ -105,7 +106,7 @@ def _shared_paths(host: Host, is_stacked: bool) -> list[str]:
         for path in (each.path, each.key_path)
     }
     cas = (path for each in found if each.kind == CA and not each.inline for path in (each.path, each.key_path))
-    paths = {*cas, *_loaded(host), *host.listing(f"{host.dir}/patches")}
+    paths = {*cas, *_loaded(host), *host.listing(f"{host.dir}/patches"), *host.listing(host.state.path("rotation"))}
     return sorted(path for path in paths if os.path.isfile(path) and os.path.realpath(path) not in own)
 
 

@@ -48,7 +48,7 @@ def observe(options: Options) -> Json:
         **_authorities(host),
         "servers": sorted({endpoint(each.server).host for each in configs if each.server}),
         "etcd_servers": etcd_servers.in_flags(api.flags) if api else {},
-        "is_rotating": any(host.state.load(name) for name in ("rotation.json", "key_rotation.json")),
+        "is_rotating_ca": bool(host.state.load("rotation.json")),
         "timer": timer_files.installed(host.state),
     }
 

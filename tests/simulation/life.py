@@ -1,5 +1,6 @@
 """A cluster's life: a seeded sequence of operations, interruptions and other tools' work, judged after every step."""
 
+import functools
 import random
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -80,9 +81,13 @@ def shrunk(broken):
     def part(marks):
         return replace(broken, steps=tuple(step for step, mark in zip(broken.steps, marks, strict=True) if mark))
 
+    @functools.cache
+    def breaks(shorter):
+        return (shorter.tell()[1] or "").startswith(promise)
+
     marks = strategies.tuples(*[strategies.sampled_from(range(30))] * len(broken.steps))
     try:
-        return part(hypothesis.find(marks, lambda each: (part(each).tell()[1] or "").startswith(promise)))
+        return part(hypothesis.find(marks, lambda each: breaks(part(each))))
     except hypothesis.errors.NoSuchExample:
         return broken
 
@@ -151,7 +156,12 @@ class Operator:
         run = self.play("control_plane", **self._next_flag())
         self.undoable = (run.id, {*before, str(self.flag)}) if is_at_rest and not run.failure else None
 
-    def roll_back(self, _):
+    def roll_back(self, host):
+        """Undo the latest change of the flag. If there is none to undo, make one first."""
+        if not self.undoable and not self.unfinished:
+            step, self.step = self.step, Step("set_flag")
+            self.set_flag(host)
+            self.step = step
         if self.undoable and not self.unfinished:
             (run, values), self.undoable = self.undoable, None
             values |= self._flags()

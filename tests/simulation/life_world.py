@@ -1,4 +1,4 @@
-"""A cluster in which every kind of story can follow any other: with Secrets, records, nodes, versions and etcd's data."""
+"""A cluster in which every kind of story can follow any other: with Secrets, records, nodes and versions."""
 
 import contextlib
 import copy

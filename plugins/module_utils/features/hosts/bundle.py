@@ -96,7 +96,7 @@ def _for_control_plane(access: Access, configuration: Json) -> Json:
 
 
 def _shared_paths(host: Host, is_stacked: bool) -> list[str]:
-    """Return the CAs, the patches, a rotation's keys and what the pods load, without what kubeadm makes for each host."""
+    """Return the CAs, patches, a rotation's keys and what the pods load, but not what kubeadm makes for each host."""
     found = locations(host)
     per_host = (each for each in found if each.job and each.kind != CA)
     own = {

@@ -74,9 +74,9 @@ def requests():
         return [playing("reconcile", **on_all_four(first + number), **variables) for number in range(ROUNDS)]
 
     script = lost("bare script", cluster, [by_script] * ROUNDS)
-    lost("renew", cluster, [playing("renew")] * ROUNDS, script)
-    lost("flags", cluster, changes(0), script)
-    lost("renew, with a longer grace", cluster, [playing("renew", day2_drain_grace="5s")] * ROUNDS)
+    for name, rounds in (("renew", [playing("renew")] * ROUNDS), ("flags", changes(0))):
+        failed = lost(name, cluster, rounds)
+        report(f"{name}: failed requests / the script's", sum(failed.values()) / sum(script.values()), 0.1)
     none = dict.fromkeys(script, 0)
     lost("renew with reload", cluster, [playing("renew", day2_restart_policy="reload")] * ROUNDS, none)
     playing("control_plane", **GRACEFUL)(cluster)

@@ -203,8 +203,8 @@ variables:
     day2_drain_grace:
       - str
       - How long to wait between an API server closing the port and SIGKILL, if the server has no graceful shutdown
-        flags.
-      - {default: 2s}
+        flags. The value auto is as long as that server's requests take, and at least two seconds.
+      - {default: auto}
     day2_fence:
       - bool
       - While an API server restarts and is not ready yet, use nftables to refuse connections to that server from other

@@ -59,9 +59,10 @@ options:
     default: 300s
   drain_grace:
     description: How long a stopping API server may keep running after it has closed its port, before it gets SIGKILL.
-      This does not apply if it has C(shutdown-send-retry-after).
+      V(auto) is as long as that server's requests take, and at least two seconds. This does not apply if it has
+      C(shutdown-send-retry-after).
     type: str
-    default: 2s
+    default: auto
   allow_downtime:
     description: When a restart may interrupt etcd or the API.
     type: str

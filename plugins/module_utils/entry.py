@@ -23,7 +23,7 @@ RUN = {"run_id": {"type": "str"}}
 RESTART = {
     **RUN,
     "timeout": {"type": "str", "default": "300s"},
-    "drain_grace": {"type": "str", "default": "2s"},
+    "drain_grace": {"type": "str", "default": "auto"},
     "allow_downtime": {"type": "str", "default": "auto", "choices": ["auto", "never", "always"]},
     "api_servers": {"type": "list", "elements": "str", "default": []},
     "allow_unsafe_flags": {"type": "list", "elements": "str", "default": []},

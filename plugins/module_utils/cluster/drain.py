@@ -13,7 +13,10 @@ from ..clients import http
 from ..config import shutdown
 from ..config.args import Flags
 from ..config.components import APISERVER
+from ..config.durations import utc_now
 from ..config.listeners import secure_endpoint
+from ..config.urls import Endpoint
+from ..errors import Day2Error, log_and_ignore
 from ..node.processes import Process
 
 log = logging.getLogger(__name__)
@@ -34,17 +37,19 @@ def drain(
     identity: ssl.SSLContext,
     *,
     is_ready: bool,
-    grace: float,
+    grace: float | None,
     park: bool,
     shut_out: Callable[[], None],
 ) -> str | None:
     """Stop the API server, and return once it needs its etcd no more. Return a warning if requests may have been cut.
 
     The process is then ending, or with `park` it is frozen, so that the kubelet starts no other. `shut_out` is called
-    when the server is about to take no more requests.
+    when the server is about to take no more requests. Without `grace`, it gets as long as its requests usually need.
     """
     port, drains = secure_endpoint(APISERVER, flags).dialable, is_ready and shutdown.drains(flags)
     patience, delay = shutdown.longest(flags) if drains else _HOOKS, shutdown.delay(flags) if is_ready else 0
+    if grace is None:
+        grace = _usual_grace(old, port, identity) if is_ready and not drains else shutdown.LEAST_GRACE
     log.debug("draining %s (ready: %s, graceful: %s, to be frozen: %s)", APISERVER, is_ready, drains, park)
     progress.waiting_for(f"{APISERVER} to drain, for at most {patience:.0f}s")
     # With a connection in use, the server does not exit as soon as its port has closed.
@@ -70,3 +75,11 @@ def drain(
         else:
             old.signal(signal.SIGKILL)
     return f"had not drained after {patience}s, and was killed" if drains and not has_closed else None
+
+
+def _usual_grace(old: Process, port: Endpoint, identity: ssl.SSLContext) -> float:
+    with log_and_ignore(log, "how long its requests take is unknown", Day2Error):
+        with http.stream(port, "GET", "/metrics", identity) as response:
+            lines = [line.decode() for line in response if line.startswith(shutdown.DURATIONS.encode())]
+        return shutdown.grace_for(lines, max(0, utc_now().timestamp() - old.started))
+    return shutdown.LEAST_GRACE

@@ -17,6 +17,7 @@ from ..cluster.drain import drain
 from ..config import shutdown
 from ..config.components import APISERVER, ETCD, ETCDS, KUBELET, LEASE_HOLDERS
 from ..config.consumers import KUBE_VIP
+from ..config.durations import utc_now
 from ..config.listeners import secure_endpoint
 from ..errors import Day2Error
 from ..node import fence, staleness, systemd
@@ -37,16 +38,19 @@ STOP_GRACE = 5
 KUBELET_NOTICES = 2
 # The kubelet starts a new pod 10 to 15 s after that, if the old one has gone. This lead keeps two pods in order.
 POD_LEAD = 5
+_BACK_OFF_LASTS = 600
 
 
 class RestartOptions(NamedTuple):
     timeout: float
-    drain_grace: float
+    # None leaves it to the API server's own requests.
+    drain_grace: float | None
     fences: bool
 
     @classmethod
     def of(cls, options: RolloutOptions) -> RestartOptions:
-        return cls(options.seconds("timeout"), options.seconds("drain_grace"), options.fence)
+        grace = None if options.drain_grace == shutdown.AUTO_GRACE else options.seconds("drain_grace")
+        return cls(options.seconds("timeout"), grace, options.fence)
 
 
 class Restarter:
@@ -79,6 +83,8 @@ class Restarter:
                 wanted.setdefault(APISERVER, "it would hold up etcd's new pod")
             elif self._api_drains() and self._has_spare():
                 wanted.setdefault(APISERVER, "it must drain before its etcd stops")
+        if APISERVER in wanted and self._would_back_off(APISERVER) and kubelet_restarts_as_it_is(self.host):
+            wanted.setdefault(KUBELET, "it would delay the API server's second restart within ten minutes")
         api = self.access.api()
         if APISERVER in wanted and api and self._has_spare():
             for name in LEASE_HOLDERS:
@@ -435,6 +441,14 @@ class Restarter:
 
     def _replaces_pod(self, name: str, settings: Mapping[str, Sequence[Write]]) -> bool:
         return name in settings and self.host.components[name].is_pod
+
+    def _would_back_off(self, name: str) -> bool:
+        """Say whether the running kubelet has lately started this pod's container again, and so remembers a crash."""
+        pod, kubelet = self.host.components[name], self.host.kubelet
+        own, starter = pod.process(), kubelet.process() if kubelet else None
+        if not own or not starter or not pod.has_restarted:
+            return False
+        return own.started > max(starter.started, utc_now().timestamp() - _BACK_OFF_LASTS)
 
     def _api_drains(self) -> bool:
         api = self.host.components[APISERVER]

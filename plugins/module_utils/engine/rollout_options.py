@@ -12,7 +12,7 @@ from .host_options import HostOptions
 @dataclass(frozen=True)
 class RolloutOptions(HostOptions):
     timeout: str = "300s"
-    drain_grace: str = "2s"
+    drain_grace: str = "auto"
     allow_downtime: str = "auto"
     restart_policy: str = "restart"
     fence: bool = True

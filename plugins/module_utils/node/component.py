@@ -78,6 +78,11 @@ class Component:
         """Return a distinct string for each recent attempt to start the component."""
         raise NotImplementedError
 
+    @property
+    def has_restarted(self) -> bool:
+        """Whether it is a pod whose newest container is not the pod's first."""
+        return False
+
     def log(self) -> list[str]:
         raise NotImplementedError
 

@@ -100,6 +100,13 @@ class StaticPod(Component):
         return set(glob.glob(f"{self._log_folders}/{glob.escape(self.container)}/*.log"))
 
     @property
+    def has_restarted(self) -> bool:
+        """The kubelet names a container's log by the number of its restarts."""
+        with log_and_ignore(log, f"the logs of {self.name} cannot be listed", OSError):
+            return os.path.basename(max(self.starts(), key=os.path.getmtime, default="0.log")) != "0.log"
+        return False
+
+    @property
     def _log_folders(self) -> str:
         """A glob for the pod's log folders. The last part of a folder's name is the pod's UID."""
         namespace = self.manifest.metadata.get("namespace") or "default" if self.manifest else "kube-system"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils.config.components import APISERVER
 from ...module_utils.config.durations import duration
+from ...module_utils.config.shutdown import AUTO_GRACE
 from ...module_utils.errors import Day2Error
 from .base import Settings, Source, derived, variable
 from .variables import Variables
@@ -18,12 +19,16 @@ _BALANCER = ("loadbalancer_apiserver_localhost", "loadbalancer_apiserver_type")
 _LONGEST_CANARY = "1h"
 
 
+def _grace(variables: Variables, name: str) -> str:
+    return AUTO_GRACE if variables.text(name, AUTO_GRACE).lower() == AUTO_GRACE else str(variables.duration(name))
+
+
 @dataclass(frozen=True)
 class Restart(Settings):
     """The options of all work that waits for a component, or passes the gate."""
 
     timeout: str = derived(lambda source: source.variables.duration("day2_restart_timeout") or "300s")
-    drain_grace: str = derived(lambda source: source.variables.duration("day2_drain_grace") or "2s")
+    drain_grace: str = variable("day2_drain_grace", _grace)
     allow_downtime: str = variable("day2_allow_downtime", Variables.choice, ("auto", "never", "always"))
     allow_unsafe_flags: list[str] = variable("day2_allow_unsafe_flags", Variables.names)
     restart_policy: str = variable("day2_restart_policy", Variables.choice, ("restart", "reload"))

@@ -15,7 +15,7 @@ day2_rotate_keys: false
 day2_required_flags: true
 day2_restart_timeout: 300s
 day2_allow_downtime: auto
-day2_drain_grace: 2s
+day2_drain_grace: auto
 day2_fence: true
 day2_force_restart: false
 day2_restart_policy: restart

@@ -124,9 +124,9 @@ argument_specs:
         elements: str
       day2_drain_grace:
         description: How long to wait between an API server closing the port and SIGKILL, if the server has no graceful
-          shutdown flags.
+          shutdown flags. The value auto is as long as that server's requests take, and at least two seconds.
         type: str
-        default: 2s
+        default: auto
       day2_fence:
         description: While an API server restarts and is not ready yet, use nftables to refuse connections to that
           server from other hosts.

@@ -19,7 +19,7 @@ RELEASED = {
     "api_servers": [],
     "backup": {"folder": "/var/backups/day2", "keep": 7, "recipients": [OLD]},
     "cas": None,
-    "drain_grace": "2s",
+    "drain_grace": "auto",
     "etcd_cert_dir": "/etc/ssl/etcd/ssl",
     "fence": True,
     "first_etcd": "",

@@ -2,6 +2,7 @@
 
 import pytest
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.config import shutdown
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from unit.host.folder import Folder
 
@@ -68,3 +69,27 @@ def test_other_components_are_left_alone_and_a_bare_number_is_refused(folder):
     assert not folder.flags("kube-scheduler", graceful="5s")["changed"]
     with pytest.raises(Day2Error, match="not a duration"):
         folder.flags(API, graceful="5")
+
+
+def histogram(verb, **counts):
+    """Each keyword, such as s4, has the number of requests in the bucket that ends at so many seconds."""
+    total, lines = 0, []
+    for bound in (1, 2, 4, 10, 60):
+        total += counts.get(f"s{bound}", 0)
+        lines.append(f'{shutdown.DURATIONS}{{subresource="",verb="{verb}",le="{bound}"}} {total:g}\n')
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("metrics", "seconds"),
+    [
+        ([], 2),
+        (histogram("GET", s1=5e6), 2),
+        (histogram("GET", s1=5e6) + histogram("PATCH", s4=3000), 4),
+        (histogram("LIST", s4=3000, s10=100), 10),
+        (histogram("GET", s1=5000, s10=1), 2),
+        (histogram("WATCH", s60=5000), 2),
+    ],
+)
+def test_the_default_grace_is_what_the_requests_of_an_hour_have_needed(metrics, seconds):
+    assert shutdown.grace_for(metrics, uptime=3600) == seconds

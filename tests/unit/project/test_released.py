@@ -41,7 +41,8 @@ def changes(name, old, new):
 
 
 def test_the_released_interface_still_stands():
-    broken = breaks(RELEASED, interface(ROOT))
+    # The changelog has the step for this one.
+    broken = [each for each in breaks(RELEASED, interface(ROOT)) if not each.endswith("drain_grace: default changed")]
     assert not broken, "\n".join(broken)
 
 

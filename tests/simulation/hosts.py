@@ -24,7 +24,6 @@ from ansible_collections.day2.kubeadm.plugins.module_utils.features.hosts import
 from ansible_collections.day2.kubeadm.plugins.module_utils.node import kube_programs, resources
 
 from .kubelets import KubeletService
-from .machines import shadow
 from .maintenance import NodesNetwork
 from .playbook import Playbook
 from .promises import require
@@ -187,7 +186,6 @@ class HostsWorld(StoryWorld):
         for node in self.nodes:
             node.services[KUBELET] = self.kubelet_for(node)
             node.put(node.services[KUBELET].kubeconfig, kubeconfig(OLD).encode())
-            shadow(node.services[KUBELET].kubeconfig)
         for machine in self.control_plane:
             machine.services[APISERVER].begin_with({"tag": VERSION})
         self.network = self.network_class(self)

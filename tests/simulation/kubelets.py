@@ -68,7 +68,8 @@ class KubeletService(Service):
     def __init__(self, machine, source):
         self._config, self.kubeconfig = source, f"{machine.folder}/kubelet.conf"
         machine.put(source, STOCK.encode())
-        shadow(source)
+        machine.put(self.kubeconfig, b"")
+        shadow(source, self.kubeconfig)
         super().__init__(machine, KUBELET, False, {})
         self.source = source
         self.process = Process(self)

@@ -234,10 +234,14 @@ class HostsWorld(StoryWorld):
             observe: {"_data": nothing, "_authorities": self._authorities},
             bundle: {"locations": nothing},
             kube_programs: {"provide": nothing},
-            join: {"_endpoint_error": nothing},
+            join: {"_endpoint_error": nothing, "_require_runtime": nothing},
             kubeadm_join: {"install_programs": nothing, "run": self._kubeadm},
             wipe: {"paths_of": nothing, "_end_containers": nothing, "_delete": self._delete},
-            endpoint: {"_error": self._endpoint_error, "_kubeconfigs": self._kubeconfigs, "_other_users": nothing},
+            endpoint: {
+                "_error": self._endpoint_error,
+                "_kubeconfigs": self._kubeconfigs,
+                **dict.fromkeys(("_other_users", "_servers_without_name"), nothing),
+            },
         }
 
     def we_end(self, process):

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import json
 from dataclasses import dataclass
+from typing import Literal
 
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients import cri
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import kubelet
@@ -50,11 +51,16 @@ class Upgrade(Story):
     # The host on which the new kubelet does not start in the first run.
     kubelet_fails_on: str = ""
     goes_back: bool = False
+    # With `goes_back`: the upgrade is the run that is cut short, and it may be finished before the rollback.
+    after_cut: Literal["", "at once", "once finished"] = ""
 
     def world_in(self, folder):
         return UpgradeWorld(folder, self)
 
     def unfold(self, world):
+        if self.after_cut:
+            self._go_back_after_cut(world)
+            return
         if self.goes_back:
             with world.undisturbed():
                 failure = Playbook(world, "up", "upgrade", world.variables).run().failure
@@ -71,6 +77,14 @@ class Upgrade(Story):
         world.mend()
         failure = world.playbook("next").run().failure
         require(not failure, f"the next run has failed: {failure}")
+        world.require_reached()
+
+    def _go_back_after_cut(self, world):
+        Playbook(world, "up", "upgrade", world.variables).run()
+        world.mend()
+        for name in ("upgrade", "rollback") if self.after_cut == "once finished" else ("rollback",):
+            failure = Playbook(world, name, name, world.variables).run().failure
+            require(not failure, f"the {name} has failed: {failure}")
         world.require_reached()
 
 
@@ -176,7 +190,7 @@ class UpgradeWorld(StoryWorld):
             require(not is_to_36 or min(self.versions_of(ETCD)) >= (3, 5, 32), "etcd 3.6 meets a member before 3.5.32")
             require(numbers(tag) >= numbers(seen[-1]) or self.story.cut_at, f"{service} goes back to {tag}")
             seen.append(tag)
-        elif service.name == APISERVER and self.story.goes_back:
+        elif service.name == APISERVER:
             require(max(self.versions_of(KUBELET)) <= numbers(tag), f"{service} goes back before the kubelets")
 
     def _has_new_kubelet(self, machine, tag):

@@ -78,11 +78,11 @@ def previewed(host: Host, version: Release, upload_dir: str) -> Iterator[str]:
         yield f"{scratch}/new"
 
 
-def kubeadm_for(host: Host, series: tuple[int, int]) -> str | None:
-    """Return the installed kubeadm or a kept one, if it is of this minor release."""
-    kept = (f"{folder_of(host, name)}/{KUBEADM}" for name in reversed(host.state.names(PROGRAMS)))
-    candidates = (path for path in (installed().get(KUBEADM), *kept) if path and os.path.isfile(path))
-    return next((path for path in candidates if (version_of(KUBEADM, path) or ())[:2] == series), None)
+def kubeadm_for(host: Host, version: Release) -> str | None:
+    """Return that version's kept kubeadm, or else the installed one or another kept one of its minor release."""
+    own, *kept = (f"{folder_of(host, name)}/{KUBEADM}" for name in (version, *reversed(host.state.names(PROGRAMS))))
+    candidates = (path for path in (own, installed().get(KUBEADM), *kept) if path and os.path.isfile(path))
+    return next((path for path in candidates if (version_of(KUBEADM, path) or ())[:2] == version.series), None)
 
 
 def provide(folder: str, version: Release, upload_dir: str) -> None:

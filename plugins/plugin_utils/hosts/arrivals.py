@@ -113,8 +113,7 @@ def _of_host(
     twins = [other for other in inventory.cluster if other != host and name in (names.get(other), other.lower())]
     if twins:
         yield f"Its node would be called {name}, like {some(twins)}. Change its host name, or kube_override_hostname."
-    is_members = cluster.nodes.get(name, {}).get("is_control_plane") or cluster.owned_by(arrival.target)
-    if is_members and not arrival.is_control_plane:
+    if cluster.is_trusted(name) and not arrival.is_control_plane:
         yield f"A worker does not take the place of the control plane's {name}. First run day2.kubeadm.remove for that."
     if name in cluster.alive:
         yield (

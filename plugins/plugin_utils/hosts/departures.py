@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Iterator, Mapping, Sequence
 
 from ...module_utils.config.components import ETCD
 from ...module_utils.features.hosts.roster import Target, removal_refusal_reason
 from ..report.words import some
 from .states import Cluster, HostState
+
+# The inventory's hosts, with the names and addresses of those that are trusted.
+Known = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -19,16 +22,34 @@ class Departure:
     state: HostState | None = None
 
 
-def departure_of(name: str, hosts: Mapping[str, HostState], known: Mapping[str, Sequence[str]]) -> Departure:
-    """Find a name's host. `known` has the inventory's hosts, with the addresses of those that are trusted."""
-    by_name = (host for host in known if host.lower() == name)
-    host = next(by_name, None) or next((host for host in known if host in hosts and hosts[host].node == name), "")
+def departure_of(name: str, hosts: Mapping[str, HostState], known: Known, cluster: Cluster) -> Departure:
+    """Find what a name stands for: a node, or else a host of the inventory or an etcd member."""
+    host = _host_called(name, hosts, known, cluster)
     state = hosts.get(host)
-    is_present = state and (state.components or state.playbook)
-    addresses = [*known.get(host, ()), *(state.addresses if state and known[host] else ())]
-    # Only a trusted host may say that its node has another name than the one that was given.
-    node = state.node if state and is_present and known[host] else name
-    return Departure(Target(node, addresses, bool(is_present)), host, state if is_present else None)
+    if state and (state.components or state.playbook):
+        # Only a trusted host may say that its node has another name than the one that was given.
+        own = Target(state.node, [*known[host], *state.addresses], True) if known[host] else Target(name, (), True)
+        return Departure(cluster.with_addresses(own), host, state)
+    target = cluster.with_addresses(Target(name, known.get(host, ())))
+    own_addresses = set(target.addresses)
+    nodes = (
+        node for node, each in cluster.nodes.items() if each["is_control_plane"] and each["address"] in own_addresses
+    )
+    silent = (each for each in known if each not in hosts and own_addresses & set(known[each]))
+    node = name if name in cluster.nodes else next(nodes, name)
+    return Departure(replace(target, name=node), host or next(silent, ""))
+
+
+def _host_called(name: str, hosts: Mapping[str, HostState], known: Known, cluster: Cluster) -> str:
+    def may_have_node(host: str) -> bool:
+        return bool(known[host]) or not cluster.is_trusted(name)
+
+    def has_other_node(host: str) -> bool:
+        return name in cluster.nodes and host in hosts and bool(hosts[host].components) and hosts[host].node != name
+
+    by_name = (host for host in known if host.lower() == name and not has_other_node(host))
+    by_node = (host for host in known if host in hosts and hosts[host].node == name and may_have_node(host))
+    return next(by_name, None) or next(by_node, "")
 
 
 def refusals(hosts: Mapping[str, HostState], cluster: Cluster, going: Sequence[Departure]) -> Iterator[str]:
@@ -52,12 +73,17 @@ def refusals(hosts: Mapping[str, HostState], cluster: Cluster, going: Sequence[D
         only = [ca for pin, ca in state.ca_keys.items() if pin not in kept]
         if only:
             yield f"No other host that answers has the key of {some(only)}, which {name} has. First copy it to one."
+    present = {*(each.node for each in hosts.values()), *(each.target.name for each in going)}
+    left_out = [name for name, each in cluster.nodes.items() if each["is_control_plane"] and each["is_ready"]]
+    left_out = [name for name in left_out if name not in present]
+    if left_out and not cluster.is_stacked and any(cluster.owned_by(each.target) for each in going):
+        yield f"The API servers of {some(left_out)} would keep the member's URLs. Add their hosts to the run."
     yield from _of_quorum(cluster, going)
 
 
 def in_order(going: Sequence[Departure]) -> list[Departure]:
-    """The dead come first, since their votes count against a quorum."""
-    return sorted(going, key=lambda each: bool(each.state))
+    """The dead come first, since their votes count against a quorum. A host may have been given by two names."""
+    return sorted({each.target.name: each for each in going}.values(), key=lambda each: bool(each.state))
 
 
 def plan_line(cluster: Cluster, departure: Departure) -> str:

@@ -13,7 +13,7 @@ from ...module_utils.records import Json
 
 # What a host's answer to the step observe must hold.
 OBSERVED = {
-    **dict.fromkeys(("node", "playbook", "phase"), str),
+    **dict.fromkeys(("node", "playbook", "phase", "attempt"), str),
     **{name: [str] for name in ("components", "data", "addresses", "cas", "servers")},
     "ca_keys": {"*": str},
     "etcd_servers": {"*": [str]},
@@ -28,6 +28,8 @@ class HostState:
     # The playbook that has begun to add or remove it, and how far that has got.
     playbook: str = ""
     phase: str = ""
+    # The run that has begun its join.
+    attempt: str = ""
     # On a host with no component, the files that an earlier cluster has left.
     data: Sequence[str] = ()
     # Those at which its etcd members and its API server are reached.
@@ -59,7 +61,9 @@ class Cluster:
     server_addresses: Sequence[str]
     ca_data: str
     is_stacked: bool
-    # By name: each node's `address`, and whether it `is_control_plane`.
+    # The socket of the answering host's container runtime.
+    runtime: str
+    # By name: each node's `address`, and whether it `is_control_plane` and `is_ready`.
     nodes: Mapping[str, Json]
     # By etcd cluster, the fields of each `Member`.
     members: Mapping[str, Sequence[Json]]
@@ -73,6 +77,10 @@ class Cluster:
 
     def owned_by(self, target: Target) -> list[Member]:
         return [each for name in self.members for each in self.members_of(name) if target.owns(each)]
+
+    def is_trusted(self, name: str) -> bool:
+        """Say whether this is the name of a control-plane node or of an etcd member."""
+        return bool(self.nodes.get(name, {}).get("is_control_plane") or self.owned_by(Target(name)))
 
     def has(self, target: Target) -> bool:
         return target.name in self.nodes or bool(self.owned_by(target))

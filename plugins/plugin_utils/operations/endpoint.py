@@ -16,7 +16,7 @@ from ..settings.certificates import Renewal, Signing
 from ..settings.membership import NewEndpoint
 from ..settings.rollout import Restart, Rollout
 
-_OBSERVED = {"has_joined": bool, "due": [str], "error": str}
+_OBSERVED = {"node": str, "due": [str], "error": str}
 _RULES = Rules(may_force=False, may_defer=False, prefers_reload=True)
 _STAGES = "the API servers' certificates", "the kubeconfigs", "kube-proxy, kubeadm-config and cluster-info"
 _KUBESPRAY = (
@@ -35,10 +35,11 @@ def steps(run: Run) -> None:
     advice = "Nothing was changed. Set up its load balancer or VIP first."
     errors = {host: f"{new} does not lead to this cluster: {each['error']}. {advice}" for host, each in hosts.items()}
     run.fail({host: text for host, text in errors.items() if hosts[host]["error"]}, Tolerate.NOTHING)
-    joined = [host for host, each in hosts.items() if each["has_joined"]]
+    joined = [host for host, each in hosts.items() if each["node"]]
     run.keep_to(host for host in joined if host in run.inventory.control_plane)
     cluster = endpoint.ask_cluster(run, "Read the present endpoint", "describe", new, new)
-    sans, old = _add_san(run, parsed(new).host), cluster["old"]
+    old, left_out = cluster["old"], sorted(set(cluster["nodes"]) - {each["node"] for each in hosts.values()})
+    sans = _add_sans(run, [parsed(each).host for each in (new, old)])
     due = {host: hosts[host]["due"] for host in joined if hosts[host]["due"]}
     if not (sans.plan.turns or due or cluster["is_due"]):
         return
@@ -59,13 +60,18 @@ def steps(run: Run) -> None:
     if old != new:
         still = f"These still name {parsed(old).host}: {', '.join(users)}. " if users else ""
         run.outcome.conclusion.append(f"{still}Kubeconfigs outside the cluster use {old} until you change them.")
+    if left_out:
+        run.outcome.conclusion.append(f"The nodes {some(left_out)} are not in this run, and keep their kubeconfigs.")
     run.outcome.conclusion += [_KUBESPRAY] if run.first(NewEndpoint).is_kubespray else []
 
 
-def _add_san(run: Run, name: str) -> Roll:
-    """Plan the roll that gives each API server the name. A server reloads its certificate, so none restarts."""
+def _add_sans(run: Run, names: list[str]) -> Roll:
+    """Plan the roll that gives each API server the names. A server reloads its certificate, so none restarts.
+
+    The old name is recorded too, since kubeadm gives a host that joins only the endpoint of that day.
+    """
     pending = rolls.pending_for(run, run.hosts, [APISERVER])
-    sans = {"apiserver": [name], "etcd": []}
+    sans = {"apiserver": list(dict.fromkeys(names)), "etcd": []}
     certificates.stage(run, pending, {"names": ["apiserver"], "sans": sans, "force": False, "rotate_keys": False})
     return rolls.prepare(run, pending, _RULES, _STAGES[0])
 

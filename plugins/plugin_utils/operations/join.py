@@ -59,7 +59,7 @@ def steps(run: Run) -> None:
         # Its kubelet may have taken pods since.
         if each.target.name in cluster.nodes:
             common.drain(run, JOIN, each.host, each.target.name)
-    _take_back(run, peer, cluster, half_joined)
+    _take_back(run, peer, cluster, [(each, hosts[each.host].attempt) for each in half_joined])
     keys = _prepare(run, cluster, coming)
     if run.check_mode:
         run.outcome.changed = True
@@ -90,6 +90,7 @@ def _options(settings: Joining, cluster: Cluster, arrival: Arrival) -> Json:
         "node": arrival.target.name,
         "version": str(release(cluster.running)),
         "server": cluster.server,
+        "runtime": cluster.runtime,
         "ca_data": cluster.ca_data,
     }
 
@@ -109,17 +110,15 @@ def _join(run: Run, peer: Peer, cluster: Cluster, batch: Sequence[Arrival], keys
         for each in batch
     }
     sealed = peer.do(run, f"Seal what {names} must have", "offer", receivers=receivers)["sealed"]
-    calls = {
-        each.host: own_call(
-            run, each.host, "join", sealed=sealed[each.target.name], **_options(settings[each.host], cluster, each)
-        )
-        for each in batch
-    }
+    calls = {}
+    for each in batch:
+        options = _options(settings[each.host], cluster, each)
+        calls[each.host] = own_call(run, each.host, "join", attempt=run.id, sealed=sealed[each.target.name], **options)
     reports = run.attempt(f"Join {names}", calls)
     failed = [each for each in batch if has_failed(reports[each.host])]
     if not failed:
         return
-    touched = [each for each in failed if not reports[each.host].get("is_untouched")]
+    touched = [(each, run.id) for each in failed if not reports[each.host].get("is_untouched")]
     left = _take_back(run, peer, cluster, touched, may_fail=True)
     run.attempt("Delete the tokens", {peer.host: peer.call("admit")})
     state = (
@@ -129,11 +128,14 @@ def _join(run: Run, peer: Peer, cluster: Cluster, batch: Sequence[Arrival], keys
     run.require(reports, Tolerate.NOTHING)
 
 
-def _take_back(run: Run, peer: Peer, cluster: Cluster, hosts: Sequence[Arrival], may_fail: bool = False) -> list[str]:
-    """Have these hosts leave again and wipe them. With `may_fail`, return those where that has failed."""
+def _take_back(
+    run: Run, peer: Peer, cluster: Cluster, attempts: Sequence[tuple[Arrival, str]], may_fail: bool = False
+) -> list[str]:
+    """Undo these runs' joins, and wipe the hosts. With `may_fail`, return those where that has failed."""
     left = []
-    for each in hosts:
-        leave = own_call(run, each.host, "leave", playbook=JOIN, peers=cluster.client_urls(without=each.target))
+    for each, attempt in attempts:
+        peers = cluster.client_urls(without=each.target)
+        leave = own_call(run, each.host, "leave", playbook=JOIN, attempt=attempt, peers=peers)
         reports = run.attempt(f"Take back the join of {each.host}", {each.host: leave})
         has_left = not has_failed(reports[each.host])
         forget = peer.call("forget", targets=[asdict(replace(each.target, is_stopped=has_left))])

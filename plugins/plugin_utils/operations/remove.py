@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import functools
-from dataclasses import replace
 from typing import Mapping, Sequence
 
 from ...module_utils.config.components import APISERVER
@@ -13,7 +12,7 @@ from ...module_utils.features.hosts.options import REMOVE
 from .. import addresses
 from ..driver.operation import Operation, Tolerate
 from ..driver.run import Run
-from ..driver.steps import Controller
+from ..driver.steps import Call, Controller
 from ..hosts import common, departures
 from ..hosts.common import Peer, own_call
 from ..hosts.departures import Departure
@@ -35,18 +34,17 @@ def steps(run: Run) -> None:
     everyone.require_no_serial(run, REMOVE)
     wanted = run.first(Removal)
     hosts, failures = common.observe(run)
-    known = run.once(_known_hosts)
-    going = [departures.departure_of(name, hosts, known) for name in wanted.names]
+    serving = [host for host in run.inventory.control_plane if host in hosts and hosts[host].serves]
+    known, cluster = run.once(_known_hosts), Peer.find(run, serving, [])[1]
+    going = departures.in_order([departures.departure_of(name, hosts, known, cluster) for name in wanted.names])
     gone = {each.host for each in going}
     # That a dead host does not answer is no failure.
-    is_expected = {host: host in gone and bool(each.get("unreachable")) for host, each in failures.items()}
-    run.require({host: each for host, each in failures.items() if not is_expected[host]})
+    run.require({host: each for host, each in failures.items() if not (host in gone and each.get("unreachable"))})
     run.keep_to(hosts)
-    staying = [host for host in run.active(run.inventory.control_plane) if hosts[host].serves and host not in gone]
+    staying = [host for host in serving if host not in gone]
     if not staying:
         raise Day2Error("No control-plane host would be left. First add another with day2.kubeadm.join.")
     peer, cluster = Peer.find(run, staying, [each.target for each in going])
-    going = departures.in_order([replace(each, target=cluster.with_addresses(each.target)) for each in going])
     refusals = list(departures.refusals(hosts, cluster, going))
     if refusals:
         raise Day2Error("\n".join([*refusals, "Nothing was changed."]))
@@ -65,6 +63,10 @@ def _remove(run: Run, peer: Peer, cluster: Cluster, hosts: Mapping[str, HostStat
     nodes = {each.host: each.target.name for each in going if each.state and each.state.playbook != REMOVE}
     nodes = {host: name for host, name in nodes.items() if name in cluster.nodes}
     forecasts = _foresee(run, drainer, nodes)
+    # A dead member's removal, which comes first, may open the gate for the others.
+    if going[0].state:
+        calls = {each.host: _own_step(run, cluster, each, "may_leave") for each in going}
+        run.call("Refuse what would stop a host from leaving", calls, tolerate=Tolerate.NOTHING)
     others = {host: each for host, each in hosts.items() if host not in gone}
     repointing = common.etcd_servers_due(
         others, cluster, [address for each in going for address in each.target.addresses]
@@ -101,7 +103,7 @@ def _foresee(run: Run, drainer: Drainer, nodes: drains.Nodes) -> dict[str, list[
 
 def _leave(run: Run, peer: Peer, cluster: Cluster, departure: Departure, state: HostState) -> None:
     host, nothing = departure.host, Tolerate.NOTHING
-    leave = own_call(run, host, "leave", playbook=REMOVE, peers=cluster.client_urls(without=departure.target))
+    leave = _own_step(run, cluster, departure, "leave")
     run.call(f"Stop {host}, and take it out of etcd", {host: leave}, tolerate=nothing)
     peer.forget(run, [departure.target])
     if state.timer:
@@ -110,6 +112,10 @@ def _leave(run: Run, peer: Peer, cluster: Cluster, departure: Departure, state: 
         run.call(f"Remove the timer of {host}", {host: removal}, tolerate=nothing)
     archives = (state.timer.get("settings", {}).get("backup") or {}).get("folder", "")
     run.call(f"Wipe {host}", {host: own_call(run, host, "wipe", archives_dir=archives)}, tolerate=nothing)
+
+
+def _own_step(run: Run, cluster: Cluster, departure: Departure, step: str) -> Call:
+    return own_call(run, departure.host, step, playbook=REMOVE, peers=cluster.client_urls(without=departure.target))
 
 
 def _known_hosts(controller: Controller) -> dict[str, list[str]]:

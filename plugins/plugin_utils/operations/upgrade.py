@@ -8,7 +8,7 @@ from ...module_utils.features.upgrade.feature import Upgrades
 from ...module_utils.records import record
 from ..driver.operation import ROLLBACK, Operation, Tolerate
 from ..driver.run import Run
-from ..driver.steps import Call, has_failed
+from ..driver.steps import Call, Reports, has_failed
 from ..phases import backup, certificates, everyone
 from ..report.words import some
 from ..rollout import plan_file, shared
@@ -32,17 +32,19 @@ def steps(run: Run) -> None:
     if not run.hosts:
         return
     everyone.require_no_serial(run, "upgrade")
-    if len({each.version for each in run.settings(Upgrade).values()}) != 1 or len(run.settings(Upgrade)) < len(
-        run.hosts
-    ):
+    versions = [each.version for each in run.settings(Upgrade).values()]
+    if len(set(versions)) != 1 or len(versions) < len(run.hosts):
         raise Day2Error(f"Set {VERSION}, to the same version for all hosts, such as 1.34.3.")
-    run.outcome.next_step = "No component was changed. Correct that, then run again."
     wanted, drainer = run.first(Upgrade), assessment.drainer_for(run)
-    standing = assessment.standing_of(run, wanted, run.require(assessment.observe(run, run.hosts, wanted.version)))
+    observed = _observe_at_rest(run, wanted.version)
+    run.outcome.next_step = "No component was upgraded in this run. Correct that, then run again."
+    standing = assessment.standing_of(run, wanted, observed)
     _require_possible(run, standing)
     found = assessment.obstacles(run, standing, drainer, is_preview=False)
     run.fail(found.errors)
     stages = stages_of(standing, found)
+    if standing.strangers and any(each.kind == ETCD for each in stages):
+        raise Day2Error(f"etcd is upgraded on all its hosts together. Add {some(standing.strangers)} to the run.")
     if stages:
         run.show_plan(plan_lines(standing, found, stages))
     for stage in stages:
@@ -63,21 +65,29 @@ def steps(run: Run) -> None:
     run.outcome.conclusion += _left_out(standing)
 
 
+def _observe_at_rest(run: Run, version: str) -> Reports:
+    """A turn that was cut short may have left a component down. Finish or undo it first, since the rest needs them all."""
+    observed = run.require(assessment.observe(run, run.hosts, version))
+    pending = rolls.pending_for(run, (host for host, each in observed.items() if each.get("is_stuck")))
+    if not pending or run.check_mode:
+        return observed
+    rolls.carry_out(run, rolls.prepare(run, pending, _RULES, "the interrupted turn"))
+    return run.require(assessment.observe(run, run.hosts, version))
+
+
 def _require_possible(run: Run, standing: Standing) -> None:
     refusals = list(standing.refusals())
     absent = [host for host in run.inventory.control_plane if host not in run.hosts]
-    strangers = set(standing.api_servers) - {each.node for each in standing.hosts.values()}
     if standing.cluster_is_due and absent and not set(run.inventory.control_plane) & set(run.hosts):
         refusals.append("The control plane comes first. Add its hosts to the run.")
-    elif any(standing.api_servers[node] != standing.target for node in strangers):
+    elif any(standing.api_servers[node] != standing.target for node in standing.strangers):
         refusals.append(
-            f"Every API server must be upgraded before any kubelet. Add {some(sorted(strangers))} to the run."
+            f"Every API server must be upgraded before any kubelet. Add {some(standing.strangers)} to the run."
         )
     if standing.begins_minor and not standing.wanted.skips_backup and not run.settings(BackupFirst):
         refusals.append(
             "The only way back from a minor upgrade needs an archive. Set day2_backup_dir and day2_backup_recipients,"
-            " or"
-            " do without by day2_skip_backup."
+            " or do without by day2_skip_backup."
         )
     if refusals:
         raise Day2Error(" ".join(refusals))

@@ -41,9 +41,13 @@ def ask_cluster(run: Run, title: str, options: Json) -> Json:
     return cluster_answer(run, title, Call("upgrade", options, prints=True))
 
 
+def cluster_versions(run: Run, is_kubespray: bool) -> ClusterVersions:
+    options = {"step": "cluster", "skip_addons": KUBESPRAYS_ADDONS if is_kubespray else []}
+    return record(ClusterVersions, ask_cluster(run, "Find which versions the cluster has", options))
+
+
 def standing_of(run: Run, wanted: Upgrade, observed: Reports) -> Standing:
-    options = {"step": "cluster", "skip_addons": KUBESPRAYS_ADDONS if wanted.kubesprays_version is not None else []}
-    cluster = record(ClusterVersions, ask_cluster(run, "Find which versions the cluster has", options))
+    cluster = cluster_versions(run, wanted.kubesprays_version is not None)
     standing = Standing(wanted, {host: record(HostVersions, each) for host, each in observed.items()}, cluster)
     if not standing.api_servers:
         raise Day2Error(

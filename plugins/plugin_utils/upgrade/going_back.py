@@ -6,17 +6,20 @@ import os
 from typing import Iterator, Mapping
 
 from ...module_utils.config.components import APISERVER, KUBELET
-from ...module_utils.config.releases import Release
+from ...module_utils.config.releases import Release, release_in
 from ...module_utils.errors import Day2Error
 from ...module_utils.features.upgrade.feature import Upgrades, releases_in
 from ..driver.run import Run
+from ..driver.steps import Reports
 from ..phases import everyone
+from ..report.words import some
 from ..rollout import order, runs
 from ..rollout import roll as rolls
 from ..rollout.roll import Rules
 from ..settings.rollout import Restart
 from ..settings.upgrade import IsKubespray
-from .assessment import KUBESPRAYS_ADDONS, ask_cluster, observe
+from .assessment import KUBESPRAYS_ADDONS, ask_cluster, cluster_versions, observe
+from .plan import ClusterVersions
 
 # What day2_allow_unsafe_flags lists to go back a minor release, before the restore of its archive.
 MINOR = "minor-rollback"
@@ -49,6 +52,8 @@ def undo_kubelets_and_addons(run: Run, histories: runs.Histories, undo_runs: Map
             f" Nothing was changed. To go back, list {MINOR} in day2_allow_unsafe_flags, and afterwards restore the"
             " archive from before the upgrade. See docs/upgrades.md."
         )
+    cluster = cluster_versions(run, run.first(IsKubespray).value)
+    _require_no_newer_kubelet(cluster, observed, kubelets, previous)
     then = "Restore the archive afterwards." if is_minor else "etcd keeps its version."
     run.show_plan(
         [f"Go back from {target} to {previous}: the kubelets, the addons, and then the control plane. {then}"]
@@ -59,10 +64,21 @@ def undo_kubelets_and_addons(run: Run, histories: runs.Histories, undo_runs: Map
     rules = Rules(may_force=False, may_defer=False, direction=order.BACK, drains_for=Upgrades.name)
     rolls.carry_out(run, rolls.prepare(run, pending, rules))
     # The archive has the addons and the records of a minor upgrade.
-    if has_control_plane and not is_minor and not run.check_mode:
+    if not (is_minor or run.check_mode or cluster.is_at(previous)):
         options = {"step": "finish", "version": str(previous), "previous": str(target), "timeout": restart.timeout}
         skipped = KUBESPRAYS_ADDONS if run.first(IsKubespray).value else []
         ask_cluster(run, f"Take kubeadm's records and addons back to {previous}", {**options, "skip_addons": skipped})
+
+
+def _require_no_newer_kubelet(cluster: ClusterVersions, observed: Reports, going: list[str], previous: Release) -> None:
+    """`going` are the hosts whose kubelets go back. A host's own word is more recent than its Node."""
+    own = {each["node"]: "" if host in going else each["kubelet"] for host, each in observed.items()}
+    newer = [node for node, each in {**cluster.kubelets, **own}.items() if (release_in(each) or previous) > previous]
+    if newer:
+        raise Day2Error(
+            f"The kubelets of {some(newer)} would be newer than the API servers of {previous}. Nothing was changed. Add"
+            " their hosts to the run. A host that has joined since must first leave, by day2.kubeadm.remove."
+        )
 
 
 def _upgrades(histories: runs.Histories) -> Iterator[tuple[str, tuple[Release, Release]]]:

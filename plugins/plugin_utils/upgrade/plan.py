@@ -60,6 +60,11 @@ class ClusterVersions:
     # By host, the nodes that an earlier upgrade has drained and not finished with.
     leftovers: Mapping[str, str]
 
+    def is_at(self, version: Release) -> bool:
+        """Say whether kubeadm's records and addons have this version."""
+        tags = self.recorded, tag_of(self.addons.get(KUBE_PROXY, ""))
+        return not self.is_interrupted and all(release_in(each) == version for each in tags if each)
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -76,6 +81,11 @@ class Standing:
         """By node. A host's own word is more recent than its mirror pod."""
         own = {each.node: each.tags[APISERVER] for each in self.hosts.values() if APISERVER in each.tags}
         return {node: release(tag) for node, tag in {**self.cluster.api_servers, **own}.items()}
+
+    @property
+    def strangers(self) -> list[str]:
+        """The nodes with an API server that the run leaves out."""
+        return sorted(set(self.api_servers) - {each.node for each in self.hosts.values()})
 
     @property
     def previous(self) -> Release:
@@ -97,18 +107,10 @@ class Standing:
     @property
     def cluster_is_due(self) -> bool:
         """Whether kubeadm's phases must run. Nothing shows that all of them have, so they do while a host is due."""
-        cluster, target = self.cluster, self.target
-        proxy = tag_of(cluster.addons.get(KUBE_PROXY, ""))
-        is_behind = any(release_in(each) != target for each in (cluster.recorded, proxy) if each)
-        lacks_pin = self.wanted.etcd_tag not in ("", cluster.etcd_pin) and any(
-            ETCD in each.tags for each in self.hosts.values()
-        )
-        return (
-            is_behind
-            or lacks_pin
-            or cluster.is_interrupted
-            or any(self._is_due(each) and each.tags for each in self.hosts.values())
-        )
+        hosts = self.hosts.values()
+        lacks_pin = self.wanted.etcd_tag not in ("", self.cluster.etcd_pin) and any(ETCD in each.tags for each in hosts)
+        has_due_host = any(self._is_due(each) and each.tags for each in hosts)
+        return lacks_pin or has_due_host or not self.cluster.is_at(self.target)
 
     @property
     def due(self) -> list[str]:

@@ -110,6 +110,16 @@ STORIES = {
     "upgrade, with a reboot": (Upgrade(3, 0, loses=0), "^write (?!state/)|install|kubeadm", 15),
     "upgrade, whose kubelet fails": (Upgrade(3, 0, old="1.34.0", kubelet_fails_on="cp2"), "install|programs/", 4),
     "upgrade, and back": (Upgrade(3, 0, old="1.34.0", goes_back=True), "^write (?!state/)|install|kubeadm", 10),
+    "upgrade, cut short and taken back": (
+        Upgrade(2, 0, old="1.34.0", goes_back=True, after_cut="at once"),
+        "write kube-scheduler|install|kubeadm: boot",
+        5,
+    ),
+    "upgrade, resumed and taken back": (
+        Upgrade(1, 0, old="1.34.0", workers=1, goes_back=True, after_cut="once finished"),
+        "install|programs/|systemctl",
+        5,
+    ),
     "join, in place of the dead first host": (Hosts(3, 0, dead=("cp1",)), "", 20),
     "join, with a reboot": (Hosts(3, 0, dead=("cp1",), loses=0), "kubeadm|etcd: cp|membership", 7),
     "join, from one host to three": (Hosts(3, 0, blank=("cp2", "cp3", "w2")), "kubeadm|etcd: cp|membership|token", 20),

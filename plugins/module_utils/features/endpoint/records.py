@@ -7,9 +7,8 @@ import logging
 import re
 from typing import Callable, Iterator
 
-from ...clients.kube import CLUSTER_INFO, CONFIG_MAP, KUBEADM_CONFIG, Api
-from ...cluster import workloads
-from ...cluster.workloads import Workload
+from ...clients.kube import CLUSTER_INFO, KUBEADM_CONFIG, Api
+from ...cluster import kube_proxy, workloads
 from ...config import documents
 from ...config.rewrite import rewrite
 from ...config.urls import Endpoint, endpoint, is_loopback
@@ -20,10 +19,6 @@ from ...records import Json
 
 log = logging.getLogger(__name__)
 
-_PROXY, _PROXY_CONFIG = (
-    Workload("kube-system", "DaemonSet", "kube-proxy"),
-    CONFIG_MAP.format("kube-system", "kube-proxy"),
-)
 _ANNOTATION = "day2.kubeadm/endpoint"
 
 
@@ -40,12 +35,12 @@ def publish(api: Api, new: Endpoint, timeout: float) -> list[str]:
     """Move the ConfigMaps, and roll kube-proxy. cluster-info comes last, since it tells a rerun the old address."""
     done = []
     if _proxy_is_due(api, new):
-        api.update(_PROXY_CONFIG, _editing("kubeconfig.conf", lambda text: _with_server(text, new)))
-        workloads.annotate_pods(api, _PROXY, {_ANNOTATION: str(new)})
+        api.update(kube_proxy.CONFIG, _editing(kube_proxy.KUBECONFIG, lambda text: _with_server(text, new)))
+        workloads.annotate_pods(api, kube_proxy.WORKLOAD, {_ANNOTATION: str(new)})
         done.append("kube-proxy")
     if _proxy_server(api) == new:
         try:
-            workloads.await_rolled(api, _PROXY, [], timeout)
+            kube_proxy.await_rolled(api, timeout)
         except Day2Error as error:
             raise Day2Error(str(error), changed=bool(done)) from None
     if api.update(KUBEADM_CONFIG, _editing("ClusterConfiguration", lambda text: _with_endpoint(text, new))):
@@ -70,7 +65,7 @@ def users_of(api: Api, old: Endpoint) -> Iterator[str]:
 
 
 def _proxy_server(api: Api) -> Endpoint | None:
-    text = (api.get(_PROXY_CONFIG) or {}).get("data", {}).get("kubeconfig.conf")
+    text = kube_proxy.kubeconfig(api)
     return endpoint(Kubeconfig(text).server) if text else None
 
 

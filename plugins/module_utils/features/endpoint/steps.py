@@ -10,6 +10,8 @@ from typing import Iterator
 
 from ... import clock, progress
 from ...clients import http
+from ...clients.kube import NODES
+from ...cluster.api_servers import OtherApiServers
 from ...config.args import last
 from ...config.components import APISERVER
 from ...config.urls import Endpoint, endpoint, is_loopback
@@ -22,7 +24,7 @@ from ...node import users
 from ...node.certificate_location import KUBELET_CLIENT
 from ...node.host import Host
 from ...node.state_shapes import ENDPOINT
-from ...pki.certificates import bundle
+from ...pki.certificates import Certificate, bundle
 from ...pki.kubeconfig import Kubeconfig
 from ...records import Json
 from . import records
@@ -65,12 +67,14 @@ def _observe(options: Options) -> Json:
     host = options.host
     due = [path for path, _ in _due(options, host.as_it_will_be())]
     error = _error(options, check_name=False) if host.kubelet else None
-    return {"changed": False, "has_joined": bool(host.components), "due": due, "error": error or ""}
+    node = host.node_name if host.components else ""
+    return {"changed": False, "node": node, "due": due, "error": error or ""}
 
 
 def _describe(options: Options) -> Json:
     api, new = options.access.ready_api(), endpoint(options.new)
-    return {"changed": False, "old": str(records.published(api)), "is_due": records.is_due(api, new)}
+    old, is_due = str(records.published(api)), records.is_due(api, new)
+    return {"changed": False, "old": old, "is_due": is_due, "nodes": api.names(NODES)}
 
 
 def _stage(options: Options) -> Json:
@@ -80,6 +84,12 @@ def _stage(options: Options) -> Json:
     if error:
         raise Day2Error(
             f"It cannot use {options.new}: {error}. Its kubeconfigs are unchanged. Repair that, then run again."
+        )
+    lacking = _servers_without_name(options) if APISERVER in host.components else []
+    if lacking:
+        raise Day2Error(
+            f"The certificate of {', '.join(lacking)} lacks the new name, and no kubeconfig was changed. Add that host"
+            " to the run."
         )
     view = host.as_it_will_be()
     for path, config in _due(options, view):
@@ -113,8 +123,10 @@ def _publish(options: Options) -> Json:
 
 def _republish(options: Options) -> Json:
     """Publish the endpoint to which this host has been moved, if the cluster's data is from before that."""
-    url = options.host.state.load(ENDPOINT).get("url")
-    if not url or not records.is_due(options.access.ready_api(), endpoint(url)):
+    url = options.host.state.load(ENDPOINT).get("url", "")
+    # Someone may have moved the kubeconfigs by hand since.
+    is_in_use = url and not list(_due(replace(options, new=url), options.host))
+    if not is_in_use or not records.is_due(options.access.ready_api(), endpoint(url)):
         return {"changed": False}
     return _publish(replace(options, old=url, new=url))
 
@@ -147,6 +159,13 @@ def _other_users(options: Options) -> Iterator[str]:
         with log_and_ignore(log, f"{path} is no kubeconfig", FormatError):
             if endpoint(Kubeconfig(host.after(staged).read(path) or b"").server) == old != endpoint(options.new):
                 yield f"{path} on {host.name}"
+
+
+def _servers_without_name(options: Options) -> list[str]:
+    """A VIP leads to one API server only, so ask each of the others."""
+    name = endpoint(options.new).host
+    others = OtherApiServers(options.access).ready()
+    return [str(api.server) for api in others if not Certificate(http.served(api.server, api.context)).covers(name)]
 
 
 def _error(options: Options, check_name: bool) -> str | None:

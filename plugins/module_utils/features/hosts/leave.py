@@ -24,9 +24,17 @@ from .roster import removal_refusal_reason
 log = logging.getLogger(__name__)
 
 
+def may_leave(options: Options) -> Json:
+    """Refuse before the drain what `leave` would refuse after it."""
+    if not Note.load(options.host.state).phase:
+        _require_may_leave(options, Gate(options.access, None, options.allow_downtime))
+    return {"changed": False}
+
+
 def leave(options: Options) -> Json:
     """Afterwards the host runs nothing, also after a reboot. Its files stay until the step wipe."""
     host = options.host
+    _require_own_attempt(options)
     if Note.load(host.state).phase == LEFT:
         return {"changed": False}
     if options.playbook == JOIN:
@@ -42,19 +50,13 @@ def leave(options: Options) -> Json:
 def _leave(options: Options, lock: ClusterLock | None) -> Json:
     host, timeout, gate = options.host, options.seconds("timeout"), Gate(options.access, lock, options.allow_downtime)
     members = [name for name in ETCDS if name in host.components]
+    _require_own_attempt(options)
+    _require_may_leave(options, gate)
     earlier = Note.load(host.state)
-    if not earlier.phase:
-        marker.require_none(host.state)
-    for name in members:
-        away = gate.absence_refusal_reason(name) if options.playbook != JOIN else None
-        if away:
-            raise Day2Error(away)
-        _require_quorum_without(options, name)
-    if APISERVER in host.components and options.playbook != JOIN:
-        gate.require(APISERVER, "stopping")
     units = halt.units_of(host, host.components)
     paths = sorted({*earlier.paths, *wipe.paths_of(host)})
-    note = Note(options.playbook, earlier.node or host.node_name, BEGUN, paths, sorted({*earlier.units, *units}))
+    node, all_units = earlier.node or host.node_name, sorted({*earlier.units, *units})
+    note = Note(options.playbook, node, BEGUN, paths, all_units, earlier.attempt)
     note.save(host.state)
     marker.place(host.state, options.playbook)
     restarter = Restarter(gate, RestartOptions.of(options))
@@ -69,6 +71,25 @@ def _leave(options: Options, lock: ClusterLock | None) -> Json:
     halt.halt(host, host.components, timeout)
     replace(note, phase=LEFT).save(host.state)
     return {"changed": True, "warnings": restarter.warnings, "msg": "left the cluster"}
+
+
+def _require_own_attempt(options: Options) -> None:
+    """A run takes back only the join that it has begun, or that it has found cut short."""
+    if options.playbook == JOIN and Note.load(options.host.state).attempt != options.attempt:
+        raise Day2Error("Its join is not the one that this run was to take back. Run again")
+
+
+def _require_may_leave(options: Options, gate: Gate) -> None:
+    host = options.host
+    if not Note.load(host.state).phase:
+        marker.require_none(host.state)
+    for name in filter(host.components.__contains__, ETCDS):
+        away = gate.absence_refusal_reason(name) if options.playbook != JOIN else None
+        if away:
+            raise Day2Error(away)
+        _require_quorum_without(options, name)
+    if APISERVER in host.components and options.playbook != JOIN:
+        gate.require(APISERVER, "stopping")
 
 
 def _peers(options: Options, cluster: str) -> Etcd | None:

@@ -20,6 +20,8 @@ class Note:
     # What a wipe deletes and disables. They are noted first, since the wipe deletes the files that name them.
     paths: Sequence[str] = ()
     units: Sequence[str] = ()
+    # The run that has begun its join.
+    attempt: str = ""
 
     @classmethod
     def load(cls, state: State) -> Note:

@@ -43,6 +43,7 @@ def observe(options: Options) -> Json:
         "components": list(host.components),
         "playbook": note.playbook,
         "phase": note.phase,
+        "attempt": note.attempt,
         "data": [] if host.components else list(_data(host)),
         "addresses": sorted(set(filter(None, addresses))),
         **_authorities(host),

@@ -32,6 +32,10 @@ class Options(RolloutOptions):
 
     # These are for a host that joins.
     node: str = ""
+    # The run whose join this is.
+    attempt: str = ""
+    # The socket of its peers' container runtime.
+    runtime: str = ""
     version: str = ""
     # The address that the inventory gives it, if any.
     address: str = ""

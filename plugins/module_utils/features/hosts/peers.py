@@ -12,6 +12,7 @@ from ...clients.etcd import Etcd, Member
 from ...clients.kube import CLUSTER_INFO, LEASE, NODES, Api, address_of, requester
 from ...cluster import membership, serving
 from ...config.components import APISERVER, ETCDS
+from ...config.pods import is_ready
 from ...config.releases import tag_of
 from ...config.urls import endpoint
 from ...engine.gate import Gate
@@ -45,9 +46,11 @@ def describe(options: Options) -> Json:
         "server_addresses": sorted(http.addresses_of(endpoint(published.server).host)),
         "ca_data": (published.embedded(CA) or b"").decode(),
         "is_stacked": local_etcd(configuration) is not None,
+        "runtime": options.host.kubelet.runtime if options.host.kubelet else "",
         "nodes": {
             each["metadata"]["name"]: {
                 "address": address_of(each),
+                "is_ready": is_ready(each),
                 "is_control_plane": any(role in each["metadata"].get("labels", {}) for role in _ROLES),
             }
             for each in api.pages(NODES)

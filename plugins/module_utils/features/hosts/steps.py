@@ -22,6 +22,7 @@ STEPS = {
     "prepare": join.prepare,
     "join": join.join,
     "close": join.close,
+    "may_leave": leave.may_leave,
     "leave": leave.leave,
     "wipe": wipe.wipe,
 }

@@ -29,7 +29,9 @@ _ARCHIVE = ".tar.age"
 
 def paths_of(host: Host) -> list[str]:
     """Return the files and folders that hold this host's keys and data."""
-    named = [path for each in locations(host) if not each.inline for path in (each.path, each.key_path)]
+    # The certificates of other static pods are not the cluster's.
+    own = (each for each in locations(host) if each.job or each.families or set(each.used_by) & set(host.components))
+    named = [path for each in own if not each.inline for path in (each.path, each.key_path)]
     named += [path for each in host.components.values() for path in each.loads()]
     named += [*host.listing(host.etcd_cert_dir), *(host.listing(host.kubelet.cert_dir) if host.kubelet else ())]
     folders = (DataFolder(host.components[name]) for name in ETCDS if name in host.components)
@@ -107,9 +109,10 @@ def _is_only_certificates(host: Host, path: str) -> bool:
 
 
 def _copies_of_admin_conf(host: Host) -> Iterator[str]:
-    """Yield each ~/.kube/config that is for this cluster alone."""
+    """Yield each ~/.kube/config that has nothing but this cluster and its admin."""
     for path in users.user_configs():
         with log_and_ignore(log, f"{path} is no copy of admin.conf", FormatError):
             own, theirs = (Kubeconfig(host.read(each) or b"") for each in (f"{host.dir}/admin.conf", path))
-            if len(theirs.config["clusters"]) == 1 and own.embedded(CA) == theirs.embedded(CA):
+            names = [[user.get("name") for user in each.config.get("users") or []] for each in (own, theirs)]
+            if len(theirs.config["clusters"]) == 1 and own.embedded(CA) == theirs.embedded(CA) and names[0] == names[1]:
                 yield path

@@ -72,7 +72,7 @@ class Desired:
 
     def _render_old(self, version: Release, etcd_tag: str) -> dict[str, Json]:
         """Without that version's kubeadm the new one stands in, and what only the old one wrote is a hand edit."""
-        program = kube_programs.kubeadm_for(self.host, version.series) or self.kubeadm.program
+        program = kube_programs.kubeadm_for(self.host, version) or self.kubeadm.program
         return Kubeadm(self.host, program).manifests(self.configuration, version, etcd_tag)
 
     def _kubelet_files(self) -> dict[str, bytes]:

@@ -146,13 +146,13 @@ def _kubelet(host: Host, own: Kubelet, wanted: Json) -> tuple[list[Write], list[
 
 
 def _with_new_fields(present: bytes, kubeadms: bytes) -> tuple[bytes, list[Edit]]:
-    """Add the fields that kubeadm sets and the node leaves at their defaults. The node's own values stay."""
+    """Add the fields that kubeadm sets and the node lacks or leaves empty. The node's own values stay, also a 0."""
     config = kubelet.load(present)
     own, theirs = kubelet.settings_of(config), kubelet.as_written(kubelet.load(kubeadms))
     added = {
         name: values
         for name, values in theirs.items()
-        if kubelet.means_default(name, own.get(name, [None])[0]) and not kubelet.means_default(name, values[0])
+        if not kubelet.value_in(own, name) and not kubelet.means_default(name, values[0])
     }
     edits = [Edit(name=f"kubeadm's {name}", before=None, after=values[0]) for name, values in added.items()]
     return rewrite(present, kubelet.changed(config, dict(added)), last_wins=True).encode() if added else present, edits

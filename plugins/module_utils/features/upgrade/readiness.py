@@ -39,8 +39,8 @@ def removed_apis(api: Api, target: Release) -> Iterator[str]:
             name = f"{labels.get('resource')} in {labels.get('group')}/{labels.get('version')}".replace(" /", " ")
             yield (
                 f"A client has asked this API server for {name}, which {labels['removed_release']} removes. Find it in"
-                " the"
-                f" audit log by k8s.io/deprecated, and update it. Then list {REMOVED_APIS} in day2_allow_unsafe_flags"
+                f" the audit log by k8s.io/deprecated, and update it. Then list {REMOVED_APIS} in"
+                " day2_allow_unsafe_flags"
             )
 
 

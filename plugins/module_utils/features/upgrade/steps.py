@@ -8,12 +8,12 @@ import re
 from typing import Iterator, Sequence
 
 from ... import progress
-from ...checks import trial
+from ...checks import health, trial
 from ...clients import cri
 from ...config.components import APISERVER, ETCD, KUBELET, STATIC_PODS
 from ...config.manifest import Manifest
 from ...config.merge import hand_edits
-from ...config.releases import release, tag_of
+from ...config.releases import release, release_in, tag_of
 from ...engine import survey
 from ...engine.change import DesiredConfig
 from ...engine.desired_config import stage_desired_config
@@ -21,6 +21,7 @@ from ...engine.locking import on_this_host
 from ...errors import Day2Error, describe
 from ...node import kube_programs
 from ...node.files import Write
+from ...node.host import Host
 from ...node.journal import Journal
 from ...records import Json
 from . import cluster, readiness
@@ -49,6 +50,7 @@ def _observe(options: Options) -> Json:
     host = options.host
     pods = {name: each for name, each in host.components.items() if name in STATIC_PODS and each.is_pod}
     installed = kube_programs.installed_versions() if host.kubelet else {}
+    is_interrupted = bool(Journal.unfinished(host.state))
     return {
         "changed": False,
         "node": host.node_name if host.kubelet else "",
@@ -56,7 +58,8 @@ def _observe(options: Options) -> Json:
         "kubelet": str(kube_programs.running_version(host, KUBELET) or "") if host.kubelet else "",
         "installed": sorted({str(each or "") for each in installed.values()}),
         "has_programs": kube_programs.has_all(kube_programs.folder_of(host, options.version)),
-        "is_interrupted": bool(Journal.unfinished(host.state)),
+        "is_interrupted": is_interrupted,
+        "is_stuck": is_interrupted and any(health.error_of(options.access, each) for each in host.components.values()),
     }
 
 
@@ -83,7 +86,9 @@ def _prepare(options: Options) -> Json:
         images += [each.wanted["new"]["spec"]["containers"][0]["image"] for each in etcds[:-1]]
         warnings += _pull(options, kubelet.runtime, list(filter(None, [*images, *options.images])))
         if has_api:
-            refusals += _cluster_problems(options, desired)
+            refusals += [*_pinned_images(options, view), *_cluster_problems(options, desired)]
+        if tags:
+            refusals += _v2_data_problems(options, desired, tags[-1])
         try:
             due = [change.component for change in changes if change.writes]
             warnings += trial.require_start(
@@ -108,8 +113,8 @@ def _stage(options: Options) -> Json:
     """Stage the desired configs of the stage etcd, control_plane or kubelet."""
     desired = Desired(options, kube_programs.folder_of(options.host, options.version))
     if options.step == ETCD:
-        is_to_36 = release(options.etcd_tag).series == (3, 6) != release(desired.tag(ETCD)).series
-        problems = list(readiness.v2_data_problems(options.access)) if is_to_36 else []
+        # An etcdutl before 3.5.20 could not tell when the run began.
+        problems = _v2_data_problems(options, desired, options.etcd_tag)
         if problems:
             raise Day2Error(problems[0])
         wanted = [desired.etcd(options.etcd_tag)]
@@ -140,6 +145,18 @@ def _pull(options: Options, runtime: str, images: Sequence[str]) -> list[str]:
         progress.waiting_for(f"the image {image}")
         cri.pull(runtime, image)
     return []
+
+
+def _v2_data_problems(options: Options, desired: Desired, tag: str) -> list[str]:
+    is_to_36 = release(tag).series == (3, 6) != release(desired.tag(ETCD)).series
+    return list(readiness.v2_data_problems(options.access)) if is_to_36 else []
+
+
+def _pinned_images(options: Options, view: Host) -> Iterator[str]:
+    """`view` has the new manifests."""
+    for name, pod in view.components.items():
+        if name in STATIC_PODS and name != ETCD and release_in(tag_of(pod.image)) != options.target:
+            yield f"{name} would keep the image {pod.image}. Change or delete the patch in {view.dir}/patches that sets it"
 
 
 def _cluster_problems(options: Options, desired: Desired) -> list[str]:

@@ -236,14 +236,16 @@ def _steps_of(host: Host, runs: str, features: Sequence[Feature]) -> list[Journa
 
 
 def _reversal_for(host: Host, request: TurnRequest, unwritten: Sequence[Write]) -> tuple[list[Write], list[str]]:
-    """Return the writes that undo one component's latest change, and its paths that someone has changed since."""
-    steps = _steps_of(host, request.undo_run, ())
-    for step in reversed(steps):
-        paths = step.index.get("paths_of", {}).get(request.undo_component)
-        if paths:
-            writes, foreign = reversal([step], unwritten)
-            return [write for write in writes if write.path in paths], [path for path in foreign if path in paths]
-    return [], []
+    """Return the writes that undo each run's latest change of one component, and the paths changed by others since."""
+    paths_of = {
+        step: paths
+        for step in _steps_of(host, request.undo_run, ())
+        if (paths := step.index.get("paths_of", {}).get(request.undo_component))
+    }
+    latest = {step.run: step for step in paths_of}.values()
+    own = {path for step in latest for path in paths_of[step]}
+    writes, foreign = reversal(latest, unwritten)
+    return [write for write in writes if write.path in own], [path for path in foreign if path in own]
 
 
 def _users_of(host: Host, writes: Sequence[Write], paths: Collection[str] = ()) -> dict[str, list[str]]:

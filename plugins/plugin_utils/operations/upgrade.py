@@ -66,7 +66,7 @@ def steps(run: Run) -> None:
 
 
 def _observe_at_rest(run: Run, version: str) -> Reports:
-    """A turn that was cut short may have left a component down. Finish or undo it first, since the rest needs them all."""
+    """A turn that was cut short may have left a component down. Finish or undo it first, since the rest needs all."""
     observed = run.require(assessment.observe(run, run.hosts, version))
     pending = rolls.pending_for(run, (host for host, each in observed.items() if each.get("is_stuck")))
     if not pending or run.check_mode:

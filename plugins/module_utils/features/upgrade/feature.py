@@ -140,7 +140,8 @@ def _kubelet(host: Host, own: Kubelet, wanted: Json) -> tuple[list[Write], list[
     earlier = own.programs
     # A turn that was cut short may have lost the holds that it had noted.
     holds = sorted({*wanted["holds"], *(earlier["holds"] if earlier.get("version") == wanted["version"] else ())})
-    note = {"number": earlier.get("number", 0) + 1, "previous": str(running), "holds": holds}
+    previous = earlier["previous"] if earlier.get("version") == str(running) == wanted["version"] else str(running)
+    note = {"number": earlier.get("number", 0) + 1, "previous": previous, "holds": holds}
     note.update(version=wanted["version"], program=wanted["program"])
     return [*writes, host.state.write(note, PROGRAMS, f"{KUBELET}.json")], edits
 

@@ -156,7 +156,7 @@ def _pinned_images(options: Options, view: Host) -> Iterator[str]:
     """`view` has the new manifests."""
     for name, pod in view.components.items():
         if name in STATIC_PODS and name != ETCD and release_in(tag_of(pod.image)) != options.target:
-            yield f"{name} would keep the image {pod.image}. Change or delete the patch in {view.dir}/patches that sets it"
+            yield f"{name} would keep the image {pod.image}. Take it out of the patches in {view.dir}/patches"
 
 
 def _cluster_problems(options: Options, desired: Desired) -> list[str]:

@@ -7,16 +7,19 @@ import tempfile
 import time
 from pathlib import Path
 
+import yaml
 from cluster import encryption, members
 from cluster.archives import Safe, sh
 from cluster.cluster import Cluster
 
 from lab import lifecycle
+from lab.production import KUBECTL
 from lab.shell import ssh
 
 from .figures import DEFAULTS, report
 
 ROUNDS = 3
+REWRITE = f"{KUBECTL} get secrets -A -o json | {KUBECTL} replace -f - >/dev/null"
 # The lab's hosts are this machine's processes. Ours are Ansible, its modules and age; not etcd's own programs.
 OURS = (b"/ansible-playbook\0", b"/AnsiballZ_", b"/age\0")
 
@@ -73,6 +76,39 @@ def archives(layout):
         report("restore", run.seconds, unit="s")
 
 
+def rotation():
+    """Replace the encryption key of a cluster with one Secret. Each way starts with no container in back-off."""
+
+    def by_the_manual():
+        providers = yaml.safe_load(cluster.first.read(encryption.FILE))["resources"][0]["providers"]
+        (key,) = providers[0]["secretbox"]["keys"]
+        old, new = (key["name"], key["secret"]), ("by-hand", encryption.new_secret())
+        for keys in ((old, new), (new, old), (new,)):
+            if old not in keys:
+                cluster.first.sh(REWRITE)
+            for host in cluster.control_plane:
+                host.sh("bash /root/rotate.sh", encryption.config(*keys))
+
+    def by_us():
+        run = cluster.play("encryption", day2_encryption="rotate", env=DEFAULTS)
+        report("encryption: largest process", peak_of(run), 150, "MB")
+
+    lifecycle.up("stacked")
+    cluster, seconds = Cluster(), []
+    cluster.play("encryption", day2_encryption="enabled").succeeds()
+    cluster.first.kubectl("create secret generic kept --from-literal=word=secret")
+    for host in cluster.control_plane:
+        host.put("/root/rotate.sh", (Path(__file__).parent / "rotate.sh").read_text())
+    for name, way in (("encryption", by_us), ("the documented procedure", by_the_manual)):
+        cluster.forget_back_off()
+        (before,) = encryption.stored_with(cluster)
+        seconds.append(timed(way))
+        report(f"{name}: time", seconds[-1], unit="s")
+        (after,) = encryption.stored_with(cluster)
+        assert after != before
+    report("encryption / the documented procedure", seconds[0] / seconds[1], 0.3)
+
+
 def secrets():
     """Both sides rewrite all Secrets from an old key to a new one, on servers that read both."""
     lifecycle.up("stacked")
@@ -92,9 +128,7 @@ def secrets():
         peaks[count] = peak_of(run, [b"/AnsiballZ_"])
         require_rewritten()
     add_key()
-    kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf"
-    script = f"{kubectl} get secrets -A -o json | {kubectl} replace -f - >/dev/null"
-    theirs = timed(lambda: subprocess.run([*ssh("cp1"), f"sudo bash -c {shlex.quote(script)}"], check=True))
+    theirs = timed(lambda: subprocess.run([*ssh("cp1"), f"sudo bash -c {shlex.quote(REWRITE)}"], check=True))
     require_rewritten()
     print(f"encryption {run.seconds:.1f}s, kubectl {theirs:.1f}s, peaks {peaks}")
     report("the run that rewrites 10,000 Secrets / kubectl", run.seconds / theirs, 1)

@@ -1,9 +1,10 @@
-"""Upgrades, reboots and the replacement of a host, against the same work by kubeadm in a script."""
+"""Upgrades, a change of flags and the replacement of a host, against the same work by kubeadm in a script."""
 
 import tempfile
 from pathlib import Path
 
-from cluster import joins, traffic, upgrades
+import yaml
+from cluster import flags, joins, traffic, upgrades
 from cluster.archives import Safe
 from cluster.cluster import Cluster
 from cluster.hosts import eventually
@@ -52,6 +53,35 @@ def upgrade():
     (ours, lost), (theirs, they_lost) = figures
     report("upgrade / kubeadm", ours / theirs, 0.25)
     report("upgrade: failed requests", lost, they_lost, "")
+
+
+def flag_change():
+    """Each way gives all four components a new flag. kubeadm does so in an upgrade to the same version."""
+
+    def by_us():
+        run = cluster.play("reconcile", env=DEFAULTS, **flags.on_all_four(0))
+        report("reconcile: largest process", peak_of(run), 150, "MB")
+
+    def by_kubeadm():
+        config, wanted = yaml.safe_load(flags.recorded(cluster)), flags.on_all_four(1).values()
+        sections = (config["etcd"]["local"], config["apiServer"], config["controllerManager"], config["scheduler"])
+        for section, given in zip(sections, wanted, strict=True):
+            kept = [each for each in section["extraArgs"] if each["name"] not in given]
+            section["extraArgs"] = kept + [{"name": name, "value": str(value)} for name, value in given.items()]
+        flags.upload(cluster.first, config)
+        for host in cluster.control_plane:
+            phase = f"apply v{VERSION} --yes" if host is cluster.first else "node"
+            host.sh(f"kubeadm upgrade {phase} --certificate-renewal=false --ignore-preflight-errors=all")
+
+    lifecycle.up("stacked")
+    cluster, seconds = Cluster(), []
+    for number, (name, way) in enumerate((("reconcile", by_us), ("kubeadm upgrade", by_kubeadm))):
+        cluster.forget_back_off()
+        seconds.append(timed(way))
+        report(f"{name}: time", seconds[-1], unit="s")
+        for host in cluster.control_plane:
+            assert f"--max-requests-inflight={401 + number}" in host.command_line("kube-apiserver")
+    report("reconcile / kubeadm upgrade", seconds[0] / seconds[1], 0.15)
 
 
 def join():

@@ -67,21 +67,25 @@ def speed():
     report("renew with reload / bare script", seconds["renew with reload"] / seconds["bare script"], 0.5)
 
 
+def changes(**variables):
+    return [playing("reconcile", **on_all_four(number), **variables) for number in range(ROUNDS)]
+
+
 def requests():
     cluster = booted()
-
-    def changes(first, **variables):
-        return [playing("reconcile", **on_all_four(first + number), **variables) for number in range(ROUNDS)]
-
     script = lost("bare script", cluster, [by_script] * ROUNDS)
-    for name, rounds in (("renew", [playing("renew")] * ROUNDS), ("flags", changes(0))):
+    for name, rounds in (("renew", [playing("renew")] * ROUNDS), ("flags", changes())):
         failed = lost(name, cluster, rounds)
         report(f"{name}: failed requests / the script's", sum(failed.values()) / sum(script.values()), 0.1)
-    none = dict.fromkeys(script, 0)
+
+
+def graceful_requests():
+    cluster = booted()
+    none = dict.fromkeys(traffic.routes(cluster), 0)
     lost("renew with reload", cluster, [playing("renew", day2_restart_policy="reload")] * ROUNDS, none)
     playing("control_plane", **GRACEFUL)(cluster)
     lost("renew, graceful", cluster, [playing("renew", **GRACEFUL)] * ROUNDS, none)
-    lost("flags, graceful", cluster, changes(ROUNDS, **GRACEFUL), none)
+    lost("flags, graceful", cluster, changes(**GRACEFUL), none)
 
 
 def lost(name, cluster, rounds, limits=None):

@@ -217,7 +217,7 @@ variables:
       - {default: false}
     day2_restart_policy:
       - str
-      - With reload, etcd and the API server are not restarted for certificates that they reload by themselves.
+      - With reload, etcd and the API server are not restarted for certificates and keys that they reload by themselves.
       - {choices: [restart, reload], default: restart}
   turns:
     day2_turn_pause:
@@ -287,7 +287,7 @@ variables:
   endpoint:
     day2_control_plane_endpoint:
       - str
-      - The cluster's new controlPlaneEndpoint, as HOST:PORT. It must lead to the API servers already.
+      - The cluster's new controlPlaneEndpoint, as HOST:PORT. The address must lead to the API servers already.
       - {required: true}
   maintenance:
     day2_maintenance_tasks:

@@ -56,7 +56,7 @@ restarted:
   elements: str
   sample: [etcd, kube-apiserver]
 reloaded:
-  description: With O(restart_policy=reload), the components that loaded new certificates without a restart.
+  description: With O(restart_policy=reload), the components that loaded new files without a restart.
   returned: always
   type: list
   elements: str

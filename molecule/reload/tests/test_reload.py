@@ -5,7 +5,7 @@ from pathlib import Path
 import cluster as helpers
 import pytest
 import yaml
-from cluster import traffic
+from cluster import encryption, traffic
 from cluster.hosts import PKI, PODS, eventually
 
 RELOAD = {"day2_restart_policy": "reload"}
@@ -89,6 +89,19 @@ def test_a_client_certificate_for_kubelets_that_ends_too_soon_needs_a_restart(cl
     with cluster.counting_starts() as started:
         cluster.play("renew", **RELOAD).succeeds().says("would expire before it takes up the new one")
     assert started[host.name]["kube-apiserver"] == 1 and "etcd" not in started[host.name]
+
+
+@pytest.mark.slow
+def test_an_encryption_key_is_replaced_with_no_restart(cluster):
+    cluster.play("encryption", day2_encryption="enabled").succeeds()
+    flag = {"encryption-provider-config-automatic-reload": True}
+    cluster.play("control_plane", day2_apiserver_extra_args=flag).succeeds()
+    with encryption.secrets_in_use(cluster), cluster.counting_starts() as started:
+        (old,) = encryption.stored_with(cluster)
+        cluster.play("encryption", day2_encryption="rotate", **RELOAD).succeeds().says("reloaded kube-apiserver")
+    (new,) = encryption.stored_with(cluster)
+    assert new != old and started == {}
+    cluster.assert_nothing_to_do("encryption", day2_encryption="enabled", **RELOAD)
 
 
 @pytest.mark.slow

@@ -57,6 +57,13 @@ class Api:
             raise Day2Error(f"{self.server}{path.partition('?')[0]} answers {reply.summary}")
         return reply
 
+    def samples(self, metric: str) -> list[str]:
+        """Return the lines of the server's metrics that begin with this name."""
+        with http.stream(self.server, "GET", "/metrics", self.context, None, 30) as response:
+            if response.status != 200:
+                raise Day2Error(f"/metrics answers {response.status}")
+            return [line.decode() for line in response if line.startswith(metric.encode())]
+
     def names(self, path: str, most: int | None = None) -> list[str]:
         """Return the names of a list's objects, fetching only their metadata."""
         return [each["metadata"]["name"] for each in itertools.islice(self.pages(path, METADATA), most)]

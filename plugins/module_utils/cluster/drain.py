@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import logging
 import signal
-import ssl
 from typing import Callable
 
 from .. import clock, progress
 from ..clients import http
+from ..clients.kube import Api
 from ..config import shutdown
 from ..config.args import Flags
 from ..config.components import APISERVER
@@ -34,7 +34,7 @@ _READS_ITS_BODY = "POST /apis/authentication.k8s.io/v1/tokenreviews"
 def drain(
     old: Process,
     flags: Flags,
-    identity: ssl.SSLContext,
+    identity: http.Tls,
     *,
     is_ready: bool,
     grace: float | None,
@@ -77,9 +77,8 @@ def drain(
     return f"had not drained after {patience}s, and was killed" if drains and not has_closed else None
 
 
-def _usual_grace(old: Process, port: Endpoint, identity: ssl.SSLContext) -> float:
+def _usual_grace(old: Process, port: Endpoint, identity: http.Tls) -> float:
     with log_and_ignore(log, "how long its requests take is unknown", Day2Error):
-        with http.stream(port, "GET", "/metrics", identity) as response:
-            lines = [line.decode() for line in response if line.startswith(shutdown.DURATIONS.encode())]
+        lines = Api(port, identity).samples(shutdown.DURATIONS)
         return shutdown.grace_for(lines, max(0, utc_now().timestamp() - old.started))
     return shutdown.LEAST_GRACE

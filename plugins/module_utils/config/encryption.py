@@ -12,6 +12,7 @@ from .encrypted_resources import covering
 from .rewrite import rewrite
 
 FLAG = "encryption-provider-config"
+RELOAD_FLAG = f"{FLAG}-automatic-reload"
 _PREFIX = "k8s:enc:"
 _HEAD = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration"}
 

@@ -115,9 +115,7 @@ class Attempt:
         not_reloaded = [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]
         names = [*self.plan.restarts, *not_reloaded]
         already_down = [name for name in outcome.down if name not in names or name in host.consumers]
-        self.remarks += [
-            f"{name} on {host.name} did not take up its new certificates by itself." for name in not_reloaded
-        ]
+        self.remarks += [f"{name} on {host.name} did not take up its new files by itself." for name in not_reloaded]
         self.remarks += [
             f"{name} on {host.name} was unhealthy, and is not proved." for name in already_down if name in names
         ]

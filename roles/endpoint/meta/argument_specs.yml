@@ -28,7 +28,8 @@ argument_specs:
           those flags.
         type: str
       day2_control_plane_endpoint:
-        description: The cluster's new controlPlaneEndpoint, as HOST:PORT. It must lead to the API servers already.
+        description: The cluster's new controlPlaneEndpoint, as HOST:PORT. The address must lead to the API servers
+          already.
         type: str
         required: true
       day2_renew_before:

@@ -79,8 +79,8 @@ argument_specs:
         type: bool
         default: false
       day2_restart_policy:
-        description: With reload, etcd and the API server are not restarted for certificates that they reload by
-          themselves.
+        description: With reload, etcd and the API server are not restarted for certificates and keys that they
+          reload by themselves.
         type: str
         choices:
           - restart

@@ -1,5 +1,6 @@
 """What may be reloaded, for the ages and versions that a lab cannot have."""
 
+import hashlib
 import time
 from types import SimpleNamespace
 
@@ -71,3 +72,37 @@ def test_these_reload(why_not, leaf, given):
 )
 def test_these_restart_and_say_why(why_not, leaf, given, says):
     assert says in why_not(leaf, **given)
+
+
+ENCRYPTION = {"encryption-provider-config": f"{PKI}/encryption.yaml"}
+RELOADING = {**ENCRYPTION, "encryption-provider-config-automatic-reload": "true"}
+
+
+@pytest.mark.parametrize(
+    ("given", "reloads"),
+    [
+        ({"flags": RELOADING}, True),
+        ({"flags": ENCRYPTION}, False),
+        ({"flags": RELOADING, "edit": ("v1.34.3", "v1.33.4")}, False),
+    ],
+)
+def test_an_encryption_file_is_reloaded_only_where_a_metric_can_prove_it(why_not, given, reloads):
+    assert (why_not("encryption.yaml", **given) is None) == reloads
+
+
+@pytest.mark.parametrize(("loaded", "is_proved"), [(b"new", True), (b"old", False)])
+def test_the_proof_is_the_digest_in_the_metrics(tmp_path, monkeypatch, loaded, is_proved):
+    folder = Folder(tmp_path)
+    folder.manifest(API, {**FLAGS[API], **RELOADING})
+    (folder.pki / "encryption.yaml").write_bytes(b"new")
+    sample = f'last_config_info{{hash="sha256:{hashlib.sha256(loaded).hexdigest()}"}} 1'
+    access = SimpleNamespace(
+        host=Host(str(folder.root), state_dir=str(folder.state)),
+        api=lambda: SimpleNamespace(samples=lambda _: [sample]),
+    )
+    monkeypatch.setattr(StaticPod, "process", lambda _: SimpleNamespace(alive=True))
+    monkeypatch.setattr(reload, "_serves_new_certificates", lambda *_: True)
+    monkeypatch.setattr(reload, "_PATIENCE", 0)
+    monkeypatch.setattr(reload.health, "error_of", lambda *_: None)
+    monkeypatch.setattr(reload.staleness, "record", lambda *_, **__: None)
+    assert reload.is_proved(access, API) == is_proved

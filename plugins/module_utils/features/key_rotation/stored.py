@@ -12,7 +12,7 @@ from ...cluster import contents
 from ...cluster.access import Access
 from ...config.args import is_true, last
 from ...config.components import APISERVER, ETCD_EVENTS
-from ...config.encryption import FLAG, PLAIN, Encryption, Key, key_of
+from ...config.encryption import FLAG, PLAIN, RELOAD_FLAG, Encryption, Key, key_of
 from ...errors import Day2Error
 from ...node import staleness
 from ...node.encryption import encryption_of
@@ -67,7 +67,7 @@ def switch_of(host: Host, view: Host) -> Switch | None:
 def switch_back(host: Host, view: Host) -> Switch | None:
     """Return how an undo would change the keys. A server that reloads its file may have the change already."""
     switch = switch_of(host, view)
-    if switch and is_true(last(host.components[APISERVER].flags, f"{FLAG}-automatic-reload")):
+    if switch and is_true(last(host.components[APISERVER].flags, RELOAD_FLAG)):
         return Switch(encryption_of(host), switch.new)
     return switch
 

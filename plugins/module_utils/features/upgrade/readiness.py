@@ -7,11 +7,11 @@ import os
 import re
 from typing import Iterator
 
-from ...clients import http
 from ...clients.kube import Api
 from ...cluster.access import Access
 from ...config.components import ETCD
 from ...config.releases import Release, release_in
+from ...errors import Day2Error
 from ...node import processes
 from ...node.data_folder import DataFolder
 from ...node.etcd_tools import IN_IMAGE
@@ -21,17 +21,16 @@ log = logging.getLogger(__name__)
 
 # What day2_allow_unsafe_flags lists to upgrade although a removed API is in use.
 REMOVED_APIS = "removed-apis"
-_METRIC = b"apiserver_requested_deprecated_apis{"
+_METRIC = "apiserver_requested_deprecated_apis{"
 
 
 def removed_apis(api: Api, target: Release) -> Iterator[str]:
     """Each API server counts for itself, and only since its start."""
-    with http.stream(api.server, "GET", "/metrics", api.context, None, 30) as response:
-        if response.status != 200:
-            yield (
-                f"It is unknown whether removed APIs are in use, since /metrics answers {response.status}. Repair that"
-            )
-        lines = [line.decode() for line in response if line.startswith(_METRIC)]
+    try:
+        lines = api.samples(_METRIC)
+    except Day2Error as error:
+        yield f"It is unknown whether removed APIs are in use, since {error}. Repair that"
+        return
     for line in lines:
         labels = dict(re.findall(r'(\w+)="([^"]*)"', line))
         gone = release_in(f"{labels.get('removed_release')}.0")

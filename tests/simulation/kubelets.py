@@ -149,7 +149,7 @@ class KubeletWorld(StoryWorld):
         if service.name == APISERVER:
             behind = [each.name for each in self.nodes if each.up and each.services[KUBELET].value != WANTED]
             require(not behind or self.disturbed_at > 0, f"{service} is restarted before the kubelets of {behind}")
-        elif service.flags_on_disk()[FIELD] != [OLD]:
+        elif service.flags_on_disk()[FIELD] not in ([OLD], process.flags[FIELD]):
             self._note_reached(node)
         super().we_end(process)
 

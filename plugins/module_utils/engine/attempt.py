@@ -112,7 +112,9 @@ class Attempt:
     def _restart_and_reload(self, journal: Journal) -> None:
         """Restart what is due, and what has failed to reload. Do not wait for a consumer that was down before."""
         host, restarter, outcome = self.options.host, self.restarter, self.outcome
-        not_reloaded = [name for name in outcome.reloaded if not reload.is_proved(restarter.access, name)]
+        not_reloaded = [
+            name for name in outcome.reloaded if not reload.is_proved(restarter.access, name, self.features)
+        ]
         names = [*self.plan.restarts, *not_reloaded]
         already_down = [name for name in outcome.down if name not in names or name in host.consumers]
         self.remarks += [f"{name} on {host.name} did not take up its new files by itself." for name in not_reloaded]

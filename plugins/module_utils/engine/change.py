@@ -79,6 +79,10 @@ class Feature:
         """Turn one of this feature's desired configs into a change. Raise to refuse it."""
         raise NotImplementedError
 
+    def reloadable_flags(self, host: Host, component: str) -> Collection[str]:
+        """Return the flags whose files the component reloads by itself, where `has_reloaded` can prove that."""
+        return ()
+
     def require_preconditions(
         self,
         access: Access,
@@ -107,6 +111,10 @@ class Feature:
 
     def after_settings_written(self, host: Host, old: Component) -> None:
         """Prepare the restart of a component whose new settings have just been written. An undo calls this too."""
+
+    def has_reloaded(self, access: Access, component: str) -> bool:
+        """Say whether the running component has the files of `reloadable_flags` as they are on disk."""
+        return True
 
     def after_turn(self, host: Host) -> None:
         """Save what later runs need to know of a turn that has succeeded."""

@@ -1,18 +1,16 @@
-"""Let etcd and the API server load renewed leaf certificates and encryption keys by themselves, with no restart."""
+"""Let etcd and the API server load new files, such as renewed leaf certificates, by themselves, with no restart."""
 
 from __future__ import annotations
 
 import os
 from datetime import datetime, timedelta, timezone
-from typing import Collection
+from typing import Collection, Sequence
 
 from .. import clock, progress
 from ..checks import health
 from ..clients import http
 from ..cluster import stopping
 from ..cluster.access import Access
-from ..config import encryption
-from ..config.args import is_true, last
 from ..config.components import APISERVER, ETCDS
 from ..config.durations import utc_now
 from ..config.flag_rules import named_paths
@@ -26,6 +24,7 @@ from ..node.component import Component
 from ..node.host import Host
 from ..node.processes import Process
 from ..node.static_pod import StaticPod
+from .change import Feature
 from .host_plan import HostPlan
 
 RELOAD = "reload"
@@ -39,42 +38,37 @@ _API = (
         *("proxy-client-cert-file", "proxy-client-key-file", "kubelet-client-certificate", "kubelet-client-key"),
     ),
 )
-# Older API servers reload their encryption file too, but no metric says which file they have loaded.
-_ENCRYPTION_SINCE = (1, 34)
-_LOADED_ENCRYPTION = "apiserver_encryption_config_controller_last_config_info{"
 # The API server reads its client pair for kubelets every five minutes.
 _POLLED, _LEAST_LEFT = 330, timedelta(minutes=10)
-# If the API server misses the file event, it still finds its new serving pair within a minute. It polls its
-# encryption file as often.
+# The API server polls its files once a minute, where it gets no file event.
 _PATIENCE = 65
 _RENEWED_EARLY = timedelta(days=30)
 
 
-def choose(access: Access, plan: HostPlan) -> None:
+def choose(access: Access, plan: HostPlan, features: Sequence[Feature]) -> None:
     """Move the components that need no restart to the plan's reloads. For each other one, add why it needs one."""
     view = access.host.as_it_will_be(plan.writes)
     for name in (*ETCDS, APISERVER):
         if name not in plan.to_load:
             continue
-        why = _refusal_reason(access, view, name, plan.to_load[name])
+        more = [flag for feature in features for flag in feature.reloadable_flags(access.host, name)]
+        why = _refusal_reason(access, view, name, plan.to_load[name], more)
         if why:
             plan.restarts[name] = f"{why}, and {plan.restarts[name]}"
         else:
             plan.reloads[name] = plan.restarts.pop(name)
 
 
-def is_proved(access: Access, name: str) -> bool:
-    """Wait until the process shows that it has the files on disk, and say whether it does. If so, record the reload."""
+def is_proved(access: Access, name: str, features: Sequence[Feature]) -> bool:
+    """Wait until the process shows that it has the files on disk. Say whether it does, and record the reload."""
     component = access.host.components[name]
     process = component.process()
-    if not process:
-        return False
 
     def has_loaded() -> bool:
-        return _serves_new_certificates(access, component) and _has_encryption_file(access, component, process)
+        return _serves_new_certificates(access, component) and all(each.has_reloaded(access, name) for each in features)
 
     progress.waiting_for(f"{name} to load its new files")
-    if not clock.until(lambda: has_loaded() or not process.alive, _PATIENCE, pause=1):
+    if not process or not clock.until(lambda: has_loaded() or not process.alive, _PATIENCE, pause=0.5):
         return False
     if not process.alive or health.error_of(access, component):
         return False
@@ -82,20 +76,19 @@ def is_proved(access: Access, name: str) -> bool:
     return True
 
 
-def _refusal_reason(access: Access, view: Host, name: str, paths: Collection[str]) -> str | None:
+def _refusal_reason(
+    access: Access, view: Host, name: str, paths: Collection[str], more_flags: Collection[str]
+) -> str | None:
     """Say why the component cannot load these files without a restart, or return None."""
     component = access.host.components[name]
     process = component.process()
     if not process or component.drift(process):
         return "it does not run with its present settings"
-    flags: Collection[str]
     since, flags = _ETCD if name in ETCDS else _API
     version = _version(component, process)
     if not version or version < since:
         return f"only {since[0]}.{since[1]} and later are known to reload"
-    if _reloads_encryption(component, process):
-        flags = (*flags, encryption.FLAG)
-    fixed = sorted(set(paths) - _named_only_by(component, flags))
+    fixed = sorted(set(paths) - _named_only_by(component, [*flags, *more_flags]))
     if fixed:
         return f"it reads {', '.join(fixed)} only when it starts"
     if any(_is_mounted_alone(component, path) for path in paths):
@@ -111,23 +104,6 @@ def _version(component: Component, process: Process) -> tuple[int, int] | None:
         found = stopping.version_of(process)
         return (found[0], found[1]) if found else None
     return component.manifest.version if isinstance(component, StaticPod) and component.manifest else None
-
-
-def _reloads_encryption(component: Component, process: Process) -> bool:
-    """Say whether this is an API server that reloads its encryption file, and can prove which one it has."""
-    is_set = is_true(last(component.flags, encryption.RELOAD_FLAG))
-    return is_set and (_version(component, process) or (0, 0)) >= _ENCRYPTION_SINCE
-
-
-def _has_encryption_file(access: Access, component: Component, process: Process) -> bool:
-    if not _reloads_encryption(component, process):
-        return True
-    try:
-        api, digest = access.api(), files.digest(access.host.read(component.path(encryption.FLAG)))
-        return bool(api and any(f'hash="sha256:{digest}"' in line for line in api.samples(_LOADED_ENCRYPTION)))
-    except Day2Error as error:
-        progress.waiting_for(f"{component.name} to say which encryption file it has: {error}")
-        return False
 
 
 def _named_only_by(component: Component, flags: Collection[str]) -> set[str]:

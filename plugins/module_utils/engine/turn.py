@@ -75,7 +75,7 @@ class Turn:
         if plan:
             marker.require_none(host.state)
         if self.options.restart_policy == reload.RELOAD and plan.to_load:
-            reload.choose(self._access(plan), plan)
+            reload.choose(self._access(plan), plan, self.features)
         self._seen = {**{write.path: digest_at(write.path) for write in plan.writes}, **self._seen}
         outcome.changes = {}
         for change in plan.changes:

@@ -54,7 +54,7 @@ class Undo:
             files.place_all(back.files)
             host.observe()
             access = self.restarter.access
-            disturbed = [*disturbed, *(name for name in reloaded if not reload.is_proved(access, name))]
+            disturbed = [*disturbed, *(name for name in reloaded if not reload.is_proved(access, name, self.features))]
             names = [
                 name
                 for name in host.restartable

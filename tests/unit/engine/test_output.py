@@ -40,7 +40,7 @@ def test_reconcile_with_nothing_due_for_the_kubelets_has_one_plan_for_the_flags(
         assert not Playbook(world, "first", "kubelet", {"day2_kubelet_config": {FIELD: WANTED}}).run().failure
         run = world.playbook("one").run()
     plan, work, summary = parts_of(run)
-    assert "kube-apiserver: v=2" in plan and "3. cp3" in plan and "kubelet" not in plan and "Stage" not in plan
+    assert "kube-apiserver: v=2" in plan and "3. cp3" in plan and FIELD not in plan and "Stage" not in plan
     assert len(numbers_of(r"cp\d: restarted kube-apiserver", work)) == 3
     assert summary.startswith(f"Run {run.id} is done")
     assert "cp1, cp2, cp3: changed 1 setting; restarted kube-apiserver" in summary
@@ -52,7 +52,7 @@ def test_the_plan_of_reconcile_has_both_stages_each_with_its_own_changes():
     plan, work, summary = parts_of(run)
     first, second = plan.split("Stage 2 of 2")
     assert "Stage 1 of 2" in first and f"{FIELD}={WANTED}" in first and "kube-apiserver" not in first
-    assert "kube-apiserver: v=2" in second and "kubelet" not in second
+    assert "kube-apiserver: v=2" in second and FIELD not in second
     assert stages_in(work) == ["1 of 2", "2 of 2"]
     assert summary.startswith(f"Run {run.id} is done") and "kubelet" in summary and "kube-apiserver" in summary
 

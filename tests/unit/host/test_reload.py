@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine import reload
 from ansible_collections.day2.kubeadm.plugins.module_utils.engine.host_plan import HostPlan
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.key_rotation.stored_data import StoredData
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.files import Write
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.host import Host
 from ansible_collections.day2.kubeadm.plugins.module_utils.node.static_pod import StaticPod
@@ -31,7 +32,7 @@ def why_not(tmp_path, monkeypatch):
         path = str(folder.pki / leaf)
         new = Write(path, pem(certificate("CN=new", folder.cas["ca"], 365, usages=[CLIENT])[0]))
         plan = HostPlan(files=[new], restarts={name: "due"}, to_load={name: [path]})
-        reload.choose(SimpleNamespace(host=Host(str(folder.root), state_dir=str(folder.state))), plan)
+        reload.choose(SimpleNamespace(host=Host(str(folder.root), state_dir=str(folder.state))), plan, [StoredData()])
         assert (name in plan.reloads) != (name in plan.restarts)
         return plan.restarts.get(name)
 
@@ -105,4 +106,4 @@ def test_the_proof_is_the_digest_in_the_metrics(tmp_path, monkeypatch, loaded, i
     monkeypatch.setattr(reload, "_PATIENCE", 0)
     monkeypatch.setattr(reload.health, "error_of", lambda *_: None)
     monkeypatch.setattr(reload.staleness, "record", lambda *_, **__: None)
-    assert reload.is_proved(access, API) == is_proved
+    assert reload.is_proved(access, API, [StoredData()]) == is_proved

@@ -28,7 +28,9 @@ def access_to(process, surveys=()):
         ]
     )
     host = SimpleNamespace(name="cp1", components={"etcd": member}, restartable={"etcd": member}, consumers={})
-    return SimpleNamespace(host=host, etcd=lambda name: etcd, etcd_for_locks=lambda: None, inventory=Inventory())
+    return SimpleNamespace(
+        host=host, etcd=lambda name: etcd, etcd_for_locks=lambda: None, api=lambda: None, inventory=Inventory()
+    )
 
 
 def test_health_is_asked_afresh_before_each_restart(monkeypatch):

@@ -17,7 +17,7 @@ from ...config.flag_rules import how_to_override
 from ...engine.change import DataLoss, Feature
 from ...node.encryption import encryption_of
 from ...node.host import Host
-from . import stored
+from . import reloading, stored
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,12 @@ _SECRETS = "/api/v1/namespaces/kube-system/secrets"
 
 class StoredData(Feature):
     name = "stored_data"
+
+    def reloadable_flags(self, host: Host, component: str) -> Collection[str]:
+        return [FLAG] if component == APISERVER and reloading.is_provable(host) else []
+
+    def has_reloaded(self, access: Access, component: str) -> bool:
+        return not self.reloadable_flags(access.host, component) or reloading.has_file_on_disk(access)
 
     def against_restart(self, access: Access, view: Host, component: str, waived: Collection[str]) -> str | None:
         if component != APISERVER or FLAG in waived:

@@ -6,12 +6,17 @@ import json
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.timer import drift, units
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.timer.options import Options
+from ansible_collections.day2.kubeadm.plugins.module_utils.node import timer_files
 from ansible_collections.day2.kubeadm.plugins.module_utils.records import record
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.phases import timer
 from unit.host.folder import Folder
 
 OLD, NEW = "age1" + "q" * 58, "age1" + "z" * 58
-INSTALLED_WITH = {"day2_timer_backup_dir": "/var/backups/day2", "day2_backup_recipients": [OLD]}
+INSTALLED_WITH = {
+    "day2_drain_grace": "2s",
+    "day2_timer_backup_dir": "/var/backups/day2",
+    "day2_backup_recipients": [OLD],
+}
 RELEASED = {
     "format": 1,
     "allow_downtime": "auto",
@@ -19,7 +24,7 @@ RELEASED = {
     "api_servers": [],
     "backup": {"folder": "/var/backups/day2", "keep": 7, "recipients": [OLD]},
     "cas": None,
-    "drain_grace": "auto",
+    "drain_grace": "2s",
     "etcd_cert_dir": "/etc/ssl/etcd/ssl",
     "fence": True,
     "first_etcd": "",
@@ -70,7 +75,7 @@ def test_the_same_code_and_variables_are_not(plays, folder):
 
 def test_recipients_are_compared_even_if_the_folder_was_given_only_once(plays, folder):
     assert "of day2_timer_backup_dir, day2_backup_recipients, day2_timer_c" in check(
-        plays, folder, day2_backup_recipients=[NEW]
+        plays, folder, day2_backup_recipients=[NEW], day2_drain_grace="2s"
     )
 
 
@@ -95,7 +100,7 @@ def test_a_wrong_variable_or_a_damaged_file_is_a_finding_and_the_report_still_co
     ],
 )
 def test_the_units_and_single_settings(folder, tmp_path, monkeypatch, running, given, says):
-    monkeypatch.setattr(units, "FOLDER", str(tmp_path))
+    monkeypatch.setattr(timer_files, "FOLDER", str(tmp_path))
     monkeypatch.setattr(units, "is_in_state", lambda *_: running)
     (tmp_path / "day2-renew.timer").write_text("[Timer]\nOnCalendar=daily\nRandomizedDelaySec=1h\n")
     digest = hashlib.sha256((folder.state / "timer/day2.pyz").read_bytes()).hexdigest()

@@ -1,5 +1,7 @@
 """1.34.0 to 1.34.3 and back, on three hosts whose etcd is 3.4."""
 
+import json
+
 import pytest
 from cluster import upgrades
 from cluster.hosts import MANIFESTS, PKI, eventually
@@ -20,6 +22,15 @@ def test_versions_that_cannot_be_reached_are_refused(cluster, wanted):
         cluster.play("upgrade", day2_kubernetes_version="1.36.0").fails("one minor release at a time")
         cluster.play("upgrade", "--check", day2_kubernetes_version=NEW).fails("Set day2_binaries_dir")
         cluster.play("upgrade", "--check", **{**wanted, "day2_kubernetes_version": "1.34.2"}).fails("kubeadm is 1.34.3")
+
+
+def test_a_patch_that_pins_an_image_is_refused(cluster, wanted):
+    host, patch = cluster.control_plane[-1], "/etc/kubernetes/patches/kube-scheduler.yaml"
+    pinned = {"name": "kube-scheduler", "image": f"images.invalid/kube-scheduler:v{OLD}"}
+    host.put(patch, json.dumps({"spec": {"containers": [pinned]}}))
+    with cluster.unchanged():
+        cluster.play("upgrade", "--check", **wanted).fails("kube-scheduler would keep the image")
+    host.sh(f"rm {patch}")
 
 
 def test_an_image_that_fails_on_the_second_host_is_undone_there(cluster, wanted):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -58,6 +59,11 @@ def run(program: str, words: Sequence[str], prefix: Sequence[str] = (), timeout:
     return printed
 
 
+def manifests_in(printed: str) -> list[Json]:
+    """Where there are patches, kubeadm prints its progress among the manifests, and no newline after their `---`."""
+    return documents.load_all(re.sub(r"(?m)^---", "---\n", re.sub(r"(?m)^\[.*\n", "", printed)))
+
+
 class NodeIdentity(NamedTuple):
     """What kubeadm must know of a node to write its manifests."""
 
@@ -109,7 +115,7 @@ class Kubeadm:
         """Return the pod template of the addon kube-proxy or coredns."""
         with self._configured(configuration, version) as folder:
             words = ["init", "phase", "addon", name, "--print-manifest", f"--config={folder}/config", self.kubeconfig]
-            printed = documents.load_all(self.run(words))
+            printed = manifests_in(self.run(words))
         return dict(next(each for each in printed if each["kind"] in ("DaemonSet", "Deployment"))["spec"]["template"])
 
     def require_preflight(self, version: object, ignored: Sequence[str]) -> None:

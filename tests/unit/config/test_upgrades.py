@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.config import merge, releases
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.manifest import Manifest
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.node.kubeadm import manifests_in
 
 
 def pod(tag, *flags, port=6443, image="registry.example/kube-apiserver", volumes=("certs",), **more):
@@ -68,3 +69,8 @@ def test_etcds_way(present, wanted, path):
 def test_etcd_neither_goes_back_nor_skips_a_release(wanted, words):
     with pytest.raises(Day2Error, match=words):
         releases.etcd_path("3.4.23-0", wanted, is_asked_for=True)
+
+
+def test_kubeadms_progress_is_no_part_of_the_manifests_that_it_prints():
+    printed = '[patches] Reading patches from path "/p"\n---kind: Deployment\n---\nkind: Service\n'
+    assert manifests_in(printed) == [{"kind": "Deployment"}, {"kind": "Service"}]

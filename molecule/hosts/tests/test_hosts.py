@@ -1,5 +1,6 @@
 """A hardened cluster with its workload loses its first host, and later a worker."""
 
+import pytest
 import yaml
 from cluster import joins
 from cluster.archives import Safe
@@ -11,17 +12,27 @@ from cluster.joins import IN_THE_LAB
 from lab import lifecycle
 from lab.production import WORKING
 
-NO_FINDING = {"day2_fail_on": ["unhealthy", "drift"], **HARDENED}
 ARCHIVES = "/var/lib/day2/archives"
 
 
-def test_the_cluster_is_hardened_and_has_a_timer(cluster, tmp_path):
+@pytest.fixture(scope="module")
+def inventory(tmp_path_factory):
+    """The variables with which `check` must find nothing."""
+    backups = {
+        "day2_timer_backup_dir": ARCHIVES,
+        "day2_backup_recipients": [Safe(tmp_path_factory.mktemp("safe")).recipient],
+    }
+    return {**HARDENED, **backups, "day2_backup_max_age": 0, "day2_fail_on": ["unhealthy", "drift"]}
+
+
+def test_the_cluster_is_hardened(cluster):
     harden(cluster)
     for host in cluster.control_plane:
         with_scheduler_flag(host, "--kube-api-burst=123")
-    NO_FINDING.update(day2_timer_backup_dir=ARCHIVES, day2_backup_recipients=[Safe(tmp_path).recipient])
-    NO_FINDING.update(day2_backup_max_age=0)
-    cluster.play("timer", **NO_FINDING).succeeds()
+
+
+def test_it_gets_a_timer_and_has_no_host_to_join(cluster, inventory):
+    cluster.play("timer", **inventory).succeeds()
     cluster.assert_nothing_to_do("join")
 
 
@@ -57,12 +68,12 @@ def test_a_killed_join_is_finished_by_the_next(cluster):
     before, run = joins.tokens(peer), cluster.play("join", **IN_THE_LAB)
     eventually(lambda: first.works(f"test -e {MANIFESTS}/etcd.yaml"), "its member")
     run.kill()
-    first.sh("pkill -9 -f '[A]nsiballZ'")
+    first.sh("pkill -9 -f 'Ansiball[Z]|^/usr/bin/python3$'")
     cluster.play("join", **IN_THE_LAB).succeeds().says("take back what an earlier run has left")
     assert joins.voters(peer) == ["cp1", "cp2", "cp3"] and joins.tokens(peer) == before
 
 
-def test_one_join_makes_a_blank_host_a_full_member(cluster, figure):
+def test_one_join_makes_a_blank_host_a_full_member(cluster, inventory, figure):
     first, *others = cluster.control_plane
     joins.destroy(cluster, first)
     lifecycle.reinstall(first.name)
@@ -79,12 +90,12 @@ def test_one_join_makes_a_blank_host_a_full_member(cluster, figure):
         assert sorted(first.command_line(name)) == sorted(theirs)
     assert_hardened(first)
     first.sh(f"systemctl is-active day2-renew.timer; {WORKING}")
-    cluster.play("check", **NO_FINDING).succeeds()
+    cluster.play("check", **inventory).succeeds()
     cluster.assert_nothing_to_do("reconcile", **HARDENED)
     cluster.assert_nothing_to_do("join")
 
 
-def test_a_worker_is_drained_and_wiped_and_joins_again_with_no_key(cluster):
+def test_a_worker_is_drained_and_wiped_and_joins_again_with_no_key(cluster, inventory):
     worker, first = cluster.workers[1], cluster.first
     cluster.play("remove", day2_remove_hosts=worker.name.upper()).succeeds().says("Take w2 out of the inventory")
     assert worker.name not in joins.nodes(first)
@@ -97,7 +108,7 @@ def test_a_worker_is_drained_and_wiped_and_joins_again_with_no_key(cluster):
         "",
         "/var/lib/day2/timer/day2.pyz\n",
     )
-    cluster.play("check", **NO_FINDING).succeeds()
+    cluster.play("check", **inventory).succeeds()
 
 
 def test_a_live_control_plane_host_leaves_and_its_archives_stay(cluster):

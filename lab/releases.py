@@ -48,7 +48,12 @@ def _build_kubernetes(version: str, folder: Path) -> None:
     folder.mkdir()
     for name in ("kubeadm", "kubelet", "kubectl"):
         shutil.copy(programs / name, folder)
-    nft = ["/usr/sbin/nft", *re.findall(r"=> (\S+)", run("chroot", root, "ldd", "/usr/sbin/nft").decode())]
+    # Without /etc/protocols, nft lists tcp as 6. A restarted kube-proxy then deletes its Services' rules as strangers.
+    nft = [
+        "/usr/sbin/nft",
+        "/etc/protocols",
+        *re.findall(r"=> (\S+)", run("chroot", root, "ldd", "/usr/sbin/nft").decode()),
+    ]
     for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"):
         more = nft if name == "kube-proxy" else []
         write_image(folder / f"{name}.tar", f"{IMAGES}/{name}:v{version}", root, programs / name, more=more)

@@ -22,6 +22,8 @@ items:
           tolerations: [{operator: Exists}]
           volumes: &programs
             - {name: usr, hostPath: {path: /usr}}
+            # nft needs it, to list kube-proxy's rules as they were written.
+            - {name: protocols, hostPath: {path: /etc/protocols}}
           containers:
             - name: kube-proxy
               image: $image
@@ -40,6 +42,7 @@ items:
               securityContext: {capabilities: {add: [NET_ADMIN]}}
               volumeMounts: &mounts
                 - {name: usr, mountPath: /usr, readOnly: true}
+                - {name: protocols, mountPath: /etc/protocols, readOnly: true}
 
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: workload, namespace: default}}
   - apiVersion: rbac.authorization.k8s.io/v1

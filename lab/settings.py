@@ -94,6 +94,7 @@ LAYOUTS = {
     "lone": Layout(("cp1",), ("w1",), production=True),
     "behind": Layout(("cp1",), ("w1",), kubernetes="1.34.0"),
     "patch": Layout(THREE, ("w1",), kubernetes="1.34.0", etcd_tag="3.4.23-0"),
+    "kubespray-behind": Layout(("cp1", "cp2"), ("w1",), ("e1",), kubernetes="1.34.0"),
     "twin": Layout(("cp1",), ("w1",), production=True, kubernetes="1.33.4"),
     "previous": Layout(THREE, ("w1",), spares=("w3",), production=True, kubernetes="1.33.4"),
     "old": Layout(THREE, ("w1",), spares=("w3",), production=True, kubernetes="1.32.3"),

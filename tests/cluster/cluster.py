@@ -162,10 +162,10 @@ class Cluster:
     @contextlib.contextmanager
     def probing(self, client=None, servers=None):
         """Write to these API servers, or all, and fail if a write is lost. Yields a dictionary that gets the gaps."""
-        client, found = client or self.nodes[-1], {}
-        client.put("/root/probe/config", self.first.read("/etc/kubernetes/admin.conf"))
+        client, servers, found = client or self.nodes[-1], servers or self.control_plane, {}
+        client.put("/root/probe/config", servers[0].read("/etc/kubernetes/admin.conf"))
         client.put("/root/probe/probe.py", (Path(__file__).parent / "on_host/probe.py").read_text())
-        addresses = " ".join(host.ip for host in servers or self.control_plane)
+        addresses = " ".join(host.ip for host in servers)
         client.sh(
             "cd /root/probe; rm -f out*; systemd-run --quiet --collect --same-dir --unit probe python3 probe.py config"
             f" out {addresses}"

@@ -22,7 +22,8 @@ def inventory(tmp_path_factory):
         "day2_timer_backup_dir": ARCHIVES,
         "day2_backup_recipients": [Safe(tmp_path_factory.mktemp("safe")).recipient],
     }
-    return {**HARDENED, **backups, "day2_backup_max_age": 0, "day2_fail_on": ["unhealthy", "drift"]}
+    by_hand = {"day2_scheduler_extra_args": {"kube-api-burst": 123}}
+    return {**HARDENED, **backups, **by_hand, "day2_backup_max_age": 0, "day2_fail_on": ["unhealthy", "drift"]}
 
 
 def test_the_cluster_is_hardened(cluster):
@@ -73,6 +74,11 @@ def test_a_killed_join_is_finished_by_the_next(cluster):
     assert joins.voters(peer) == ["cp1", "cp2", "cp3"] and joins.tokens(peer) == before
 
 
+def test_the_hand_edit_has_come_along_and_goes_into_the_inventory(cluster, inventory):
+    assert "--kube-api-burst=123" in cluster.first.command_line("kube-scheduler")
+    cluster.play("reconcile", **inventory).succeeds()
+
+
 def test_one_join_makes_a_blank_host_a_full_member(cluster, inventory, figure):
     first, *others = cluster.control_plane
     joins.destroy(cluster, first)
@@ -91,7 +97,7 @@ def test_one_join_makes_a_blank_host_a_full_member(cluster, inventory, figure):
     assert_hardened(first)
     first.sh(f"systemctl is-active day2-renew.timer; {WORKING}")
     cluster.play("check", **inventory).succeeds()
-    cluster.assert_nothing_to_do("reconcile", **HARDENED)
+    cluster.assert_nothing_to_do("reconcile", **inventory)
     cluster.assert_nothing_to_do("join")
 
 

@@ -110,10 +110,8 @@ def test_a_worker_is_drained_and_wiped_and_joins_again_with_no_key(cluster, inve
     first.kubectl(f"get --raw /api/v1/nodes/{worker}/proxy/healthz")
     pods = f"-n kube-system get pods -l app=kube-proxy --field-selector spec.nodeName={worker},status.phase=Running"
     assert first.kubectl(f"-n kube-system logs {eventually(lambda: first.kubectl(f'{pods} -o name'), 'its pod')}")
-    assert worker.attempt("grep -rlE 'PRIVATE KEY|secretbox' /etc/kubernetes /var/lib/day2").stdout in (
-        "",
-        "/var/lib/day2/timer/day2.pyz\n",
-    )
+    # Only text files count, since the programs have those words too.
+    assert worker.attempt("grep -rlIE 'PRIVATE KEY|secretbox' /etc/kubernetes /var/lib/day2").stdout == ""
     cluster.play("check", **inventory).succeeds()
 
 

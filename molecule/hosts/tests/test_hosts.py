@@ -106,7 +106,7 @@ def test_a_worker_is_drained_and_wiped_and_joins_again_with_no_key(cluster, inve
     cluster.play("remove", day2_remove_hosts=worker.name.upper()).succeeds().says("Take w2 out of the inventory")
     assert worker.name not in joins.nodes(first)
     joins.assert_wiped(worker)
-    cluster.play("join", **IN_THE_LAB).succeeds().says("approved the serving certificate of w2")
+    cluster.play("join", **IN_THE_LAB, **inventory).succeeds().says("approved the serving certificate of w2")
     first.kubectl(f"get --raw /api/v1/nodes/{worker}/proxy/healthz")
     pods = f"-n kube-system get pods -l app=kube-proxy --field-selector spec.nodeName={worker},status.phase=Running"
     assert first.kubectl(f"-n kube-system logs {eventually(lambda: first.kubectl(f'{pods} -o name'), 'its pod')}")

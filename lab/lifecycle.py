@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from . import containers, inventory, kubeadm, kubespray, network, production, releases, rootfs, vms
-from .settings import HOME, LAYOUTS, RUNNING, SOURCE, LabError, Layout
+from .settings import HOME, IMAGES, LAYOUTS, RUNNING, SOURCE, LabError, Layout
 from .shell import each, on, put, run
 
 MACHINES = vms if os.environ.get("DAY2_LAB_HOSTS") == "vms" else containers
@@ -20,6 +20,11 @@ API_READY = "curl -ksf -m 2 https://localhost:6443/readyz; curl -ksf https://loc
 
 # A kubelet reports Ready once its runtime has any CNI config.
 LOOPBACK_CNI = '{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "loopback"}]}'
+# `kubeadm join` would spend 50 s on pulling the pause image that it knows.
+NAME_PAUSE = (
+    f"ctr -n k8s.io images tag --force {IMAGES}/pause:lab $(kubeadm config images list --image-repository {IMAGES}"
+    " --kubernetes-version $(kubeadm version -o short) | grep /pause:)"
+)
 NODES_READY = f"{production.KUBECTL} wait --timeout 5s --for condition=Ready nodes --all"
 
 
@@ -54,6 +59,7 @@ def up(name: str) -> None:
     if not layout.production:
         each(_give_loopback_cni, layout.hosts)
     _wait(layout.control_plane, API_READY)
+    each(lambda host: on(host, NAME_PAUSE), layout.control_plane)
     # The kubelet counts the boot as a crash of every container, and would make the next restart wait.
     each(lambda host: on(host, "systemctl restart kubelet"), layout.control_plane)
     _wait(layout.control_plane[:1], production.WORKING if layout.production else NODES_READY)
@@ -76,6 +82,7 @@ def reinstall(host: str) -> None:
     else:
         _give_loopback_cni(host)
     kubeadm.import_images(host, "*")
+    on(host, NAME_PAUSE)
 
 
 def down() -> None:

@@ -13,7 +13,7 @@ from cluster.hosts import MANIFESTS, eventually
 @contextlib.contextmanager
 def running_pod(cluster, name):
     host = cluster.first
-    image = host.sh("ctr -n k8s.io images list -q | grep pause")
+    image = host.sh("ctr -n k8s.io images list -q | grep pause:lab")
     spec = {"nodeName": cluster.workers[0].name, "hostNetwork": True, "tolerations": [{"operator": "Exists"}]}
     host.kubectl(f"run {name} --image {image} --image-pull-policy Never --overrides '{json.dumps({'spec': spec})}'")
     try:

@@ -4,7 +4,7 @@ import re
 import time
 
 import pytest
-from cluster.flags import recorded
+from cluster.flags import NO_TRIAL, recorded
 from cluster.hosts import MANIFESTS, PKI, eventually
 
 SCHEDULER = f"{MANIFESTS}/kube-scheduler.yaml"
@@ -37,7 +37,9 @@ def test_a_flag_that_is_fatal_on_the_second_host_only(cluster):
     }
     before, config_map = manifests(cluster), recorded(cluster)
     states = ("cp2: has its old files back", "cp3: no file was changed", "day2.kubeadm.rollback")
-    failed = cluster.play("control_plane", **wanted).fails("noSuchField", *states)
+    with cluster.unchanged():
+        cluster.play("control_plane", **wanted).fails("cp2", "noSuchField", "Nothing was changed")
+    failed = cluster.play("control_plane", **wanted, **NO_TRIAL).fails("noSuchField", *states)
     first = re.search(r"cp1: keeps 1 file of run (\S+) \(kube-scheduler.yaml\)", failed.text)[1]
     assert [name for name, text in manifests(cluster).items() if text != before[name]] == ["cp1"]
 
@@ -83,8 +85,8 @@ def test_a_module_that_dies_in_its_undo_is_finished_by_the_next_run(cluster):
     renewal = {"day2_force_renew": True, "day2_rotate_keys": True, "day2_cert_names": ["etcd-healthcheck-client"]}
     with cluster.replaced(host, site, "true"):
         host.put(site, hook)
-        fatal = {"leader-elect-lease-duration": "1s"}
-        cluster.play("reconcile", "--limit", host.name, day2_scheduler_extra_args=fatal, **renewal).fails()
+        fatal = {"day2_scheduler_extra_args": {"leader-elect-lease-duration": "1s"}, **NO_TRIAL}
+        cluster.play("reconcile", "--limit", host.name, **fatal, **renewal).fails()
     assert host.sh(f"openssl pkey -pubout -in {pair}.key") != host.x509(f"{pair}.crt", "-pubkey")
 
     cluster.play("renew").succeeds().says("had been cut short on cp1", "cp1 is healthy again")

@@ -22,6 +22,14 @@ def definition(kind, version):
     return {**head, "metadata": {"name": f"{kind.lower()}s.{GROUP}"}, "spec": spec}
 
 
+def stateful_set():
+    """Its ControllerRevision takes an update only with the same bytes, which Go has escaped in its own way."""
+    labels, container = {"app": "odd"}, {"name": "odd", "image": "none", "args": ["a && b <é> \u2028 \U0001f600"]}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "odd"}, "spec": spec}
+
+
 def create(host, documents):
     host.put("/root/objects.yaml", yaml.safe_dump_all(documents))
     host.kubectl("create -f /root/objects.yaml")
@@ -38,7 +46,9 @@ def in_plain_text(host):
 def test_everything_is_encrypted_even_outside_its_groups_preferred_version(cluster):
     first, kinds = cluster.first, {"Widget": "v1", "Gadget": "v1alpha1"}
     create(first, [definition(kind, version) for kind, version in kinds.items()])
+    create(first, [stateful_set()])
     first.kubectl("wait --for condition=established crd --all")
+    first.kubectl("wait --for jsonpath={.status.currentRevision} statefulset odd")
     create(
         first, [{"apiVersion": f"{GROUP}/{at}", "kind": kind, "metadata": {"name": "a"}} for kind, at in kinds.items()]
     )

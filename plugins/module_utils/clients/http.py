@@ -26,6 +26,7 @@ R = TypeVar("R")
 TIMEOUT = 5.0
 # Go trusts any certificate in its pool, root or not. This makes OpenSSL do the same.
 _PARTIAL_CHAIN = 0x80000
+_GO_ESCAPES = {ord(each): f"\\u{ord(each):04x}" for each in "<>&\u2028\u2029"}
 _kept: ContextVar[dict[Endpoint, http.client.HTTPConnection] | None] = ContextVar("kept", default=None)
 
 
@@ -143,7 +144,7 @@ def stream(
     try:
         # A query may hold a token, so it is not logged.
         with logged(f"{method} {target}{path.partition('?')[0]}") as outcome, failures(target, timeout):
-            connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
+            connection.request(method, path, None if body is None else as_go_writes(body), headers)
             response = connection.getresponse()
             outcome.append(f"HTTP {response.status}")
             yield response
@@ -152,6 +153,12 @@ def stream(
     finally:
         if target not in (kept or {}):
             connection.close()
+
+
+def as_go_writes(body: Any) -> bytes:
+    """Encode JSON byte for byte as Go does. Kubernetes compares some fields so, such as a ControllerRevision's data."""
+    text = json.dumps(body, separators=(",", ":"), ensure_ascii=False)
+    return text.translate(_GO_ESCAPES).encode(errors="backslashreplace")
 
 
 @contextlib.contextmanager

@@ -1,10 +1,12 @@
 """Which objects a rewrite reaches, what it proves in etcd, and what follows it."""
 
 import contextlib
+import json
 from types import SimpleNamespace
 
 import pytest
 import yaml
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients import http
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.components import APISERVER, ETCD
 from ansible_collections.day2.kubeadm.plugins.module_utils.config.encryption import Encryption
@@ -189,3 +191,8 @@ def test_without_a_spare_member_the_step_is_named(members, etcd_hosts, says):
     planned = cluster.step("plan_defrag", etcd_hosts)
     advice, copies = planned["warnings"]
     assert not planned["defragments"] and says in advice and "day2_force_defrag" in advice and "archives" in copies
+
+
+def test_an_object_goes_back_in_the_bytes_in_which_it_came():
+    served = '{"z":[1,null,true],"args":"a \\u0026\\u0026 \\u003cé\\u003e\\u2028\\n\U0001f600"}'.encode()
+    assert http.as_go_writes(json.loads(served)) == served

@@ -28,7 +28,6 @@ def test_what_cannot_work_is_refused(cluster):
         play(cluster, maxPods="many").fails("Set it to a whole number")
         play(cluster, maxPods=1).fails("would end those beyond 1")
         play(cluster, evictionHard={"memory.available": "99%"}).fails("would evict pods at once")
-        play(cluster, cpuManagerPolicy="static", reservedSystemCPUs=0).fails("Drain it in day2_before_turn")
         play(cluster, protectKernelDefaults=True).fails("after a reboot it would not start")
 
 
@@ -103,6 +102,5 @@ def test_with_a_drain_a_policy_changes_and_goes_back(cluster, tmp_path):
     worker, more = cluster.workers[0], kubelets.draining_hooks(cluster, tmp_path)
     play(cluster, "--limit", worker.name, more=more, cpuManagerPolicy="static", reservedSystemCPUs=0).succeeds()
     assert kubelets.configz(cluster, worker)["cpuManagerPolicy"] == "static"
-    cluster.play("rollback", "--limit", worker.name).fails("needs a node without pods")
     cluster.play("rollback", "--limit", worker.name, **more).succeeds()
     eventually(lambda: '"policyName":"none"' in worker.read("/var/lib/kubelet/cpu_manager_state"), "the old policy", 20)

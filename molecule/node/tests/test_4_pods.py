@@ -56,7 +56,7 @@ def test_a_change_that_would_end_pods_is_refused(cluster, tmp_path):
             *(f"evictionHard/{name} is {value}, and only" for name, value in signals.items())
         )
         play(cluster, more=more, cpuManagerPolicy="static", reservedSystemCPUs=0).fails(
-            "silencing an alert", "needs a node without pods, and it still runs", "default/hungry-one"
+            "silencing an alert", "would lose default/hungry-one"
         )
         assert hungry_pods(cluster) == running
 

@@ -156,7 +156,7 @@ def stream(
 
 
 def as_go_writes(body: Any) -> bytes:
-    """Encode JSON byte for byte as Go does. Kubernetes compares some fields so, such as a ControllerRevision's data."""
+    """Encode JSON as Go does. The API server refuses to update a ControllerRevision if a byte of its data differs."""
     text = json.dumps(body, separators=(",", ":"), ensure_ascii=False)
     return text.translate(_GO_ESCAPES).encode(errors="backslashreplace")
 

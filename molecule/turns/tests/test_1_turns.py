@@ -62,7 +62,9 @@ def test_a_recover_that_fails_with_nothing_changed_says_so(cluster):
     spoil = f"sed 's/^    - kube-scheduler$/&\\n    - --no-such/' {SCHEDULER} > /root/m; mv /root/m {SCHEDULER}"
     with cluster.replaced(host, SCHEDULER, spoil):
         eventually(lambda: not host.works("pgrep -f '^kube-scheduler '"), "the scheduler to stop")
-        run = cluster.play("recover", day2_restart_timeout="8s").fails("--no-such", "No host has reported a change")
+        run = cluster.play("recover", day2_restart_timeout="8s").fails(
+            "--no-such", "cp1, cp2, cp3: no file was changed"
+        )
         assert "in place" not in run.text
     host.sh("systemctl restart kubelet")
     cluster.wait_until_healthy()

@@ -43,7 +43,8 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         role.outcome.add(own)
         role.ended_hosts += team.order
     whole, seconds = role.outcome, time.time() - role.began
-    if driver.operation.restarts is not None:
+    is_roll = driver.operation.restarts is not None
+    if is_roll:
         controller.state.write(LatestRoll(whole.has_stopped), controller.play)
     to_come = set(variables["ansible_play_hosts"]) - set(role.ended_hosts)
     if driver.operation.is_read_only:
@@ -51,9 +52,10 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         closing.lines = [*failure, *([] if own.has_stopped else controller.state.read(Verdict, team.role).lines)]
     elif whole.has_failed and (own.has_failed or not to_come):
         left = states.Left()
-        if whole.has_turns and not team.check_mode:
+        # A roll that was stopped before its turns says that none was taken.
+        if (whole.has_turns or (is_roll and not whole.has_stopped)) and not team.check_mode:
             left = states.after_failure(controller, run_id, whole.errors, whole.undone_runs)
-        may_limit = driver.operation.restarts is not None and not driver.operation.needs_lockstep
+        may_limit = is_roll and not driver.operation.needs_lockstep
         shown = replace(whole, next_step=whole.next_step or left.advice(whole))
         closing.lines = summary.after_failure(run_id, shown, seconds, team.check_mode, left.lines, may_limit)
     elif to_come:

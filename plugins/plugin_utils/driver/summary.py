@@ -53,8 +53,6 @@ def after_failure(
     if states:
         lines += ["The hosts' journals say:", *(f"  {each}" for each in states)]
     if not outcome.has_stopped:
-        if not (outcome.changed or outcome.done or outcome.has_turns):
-            lines.append("No host has reported a change.")
         return [*lines, *outcome.conclusion, f"Repair {some(list(outcome.errors))}, then run again."]
     if outcome.next_step:
         lines.append(outcome.next_step)

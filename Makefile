@@ -41,7 +41,7 @@ lint: collection
 	antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck . </dev/null
 
 test-unit: tools ## Needs no root
-	pytest -q --numprocesses auto --dist worksteal
+	pytest -q --numprocesses auto --dist worksteal --timeout 600
 
 test: setup ## Linters, types, unit tests and every playbook once on a live cluster (root)
 	python -m lab doctor

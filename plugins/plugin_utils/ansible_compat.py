@@ -90,7 +90,7 @@ class ActionCompat(ActionBase):
             return True
 
     @property
-    def _is_under_mitogen(self) -> bool:
+    def is_under_mitogen(self) -> bool:
         return any(each.__module__.startswith("ansible_mitogen") for each in type(self).__mro__)
 
     def json_files(self) -> Json:
@@ -110,7 +110,7 @@ class ActionCompat(ActionBase):
                 " would print them in clear. Nothing was changed. Use an ansible-core that docs/versions.md lists, or"
                 " run without a vault password."
             )
-        if self._is_under_mitogen and any(
+        if self.is_under_mitogen and any(
             logging.getLogger(name).isEnabledFor(logging.DEBUG) for name in ("mitogen", "ansible_mitogen")
         ):
             return (
@@ -149,7 +149,7 @@ class ActionCompat(ActionBase):
 
         ssh and local start a process for each command, so a copy of the connection disturbs nothing. Others may not.
         """
-        if self._connection.transport not in ("ssh", "local") or self._is_under_mitogen:
+        if self._connection.transport not in ("ssh", "local") or self.is_under_mitogen:
             return ""
         other = copy.copy(self)
         other._connection = copy.copy(self._connection)

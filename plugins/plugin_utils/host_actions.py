@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 import textwrap
@@ -178,9 +179,13 @@ class HostAction(Action):
             self._task.environment = [*(given if isinstance(given, list) else [given]), environment]
         run_id = options.get("run_id") or self.state.identity.run_id
         self._waiting_file = "" if self.check_mode else f"{options.get('state_dir', DEFAULT_DIR)}/logs/{run_id}.waiting"
-        began = time.time()
+        # A call that Mitogen forks while another fetches Ansible's libraries to the same host can wait for them for
+        # ever. Several hosts may ask one peer at once, so the first call to a host does the fetching alone.
+        fetching = self.state.first_alone("call", self.target) if self.is_under_mitogen else contextlib.nullcontext()
         try:
-            result = self.run_module(f"day2.kubeadm.{module}", options, self.vars)
+            with fetching:
+                began = time.time()
+                result = self.run_module(f"day2.kubeadm.{module}", options, self.vars)
         finally:
             self._waiting_file = ""
         result.pop("invocation", None)

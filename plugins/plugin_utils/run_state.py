@@ -74,6 +74,16 @@ class RunState:
             has_come, occasion.has_come = occasion.has_come, True
         return not has_come
 
+    @contextlib.contextmanager
+    def first_alone(self, *key: object) -> Iterator[None]:
+        """Have the forks that come with this key wait until the first has left its block. The rest may overlap."""
+        with self.held(_Occasion, *key) as occasion:
+            if not occasion.has_come:
+                occasion.has_come = True
+                yield
+                return
+        yield
+
     @functools.cached_property
     def identity(self) -> Identity:
         with self.held(Identity) as identity:

@@ -21,6 +21,8 @@ SETTINGS = """
     - show_settings:
 """
 PLUGINS = {"ANSIBLE_ACTION_PLUGINS": os.path.join(os.path.dirname(__file__), "action_plugins")}
+# Mitogen gives hosts with the same command one interpreter, which real hosts never share, and in which it can hang.
+OWN_INTERPRETER = f"/usr/bin/env DAY2_TEST_HOST={{{{ inventory_hostname }}}} {sys.executable}"
 
 
 def settings_in(text):
@@ -45,6 +47,8 @@ class Plays:
         named = playbook if playbook.startswith("/") else f"day2.kubeadm.{playbook}"
         target = self.write("play.yml", playbook) if "\n" in playbook else named
         local = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
+        if "mitogen" in (env or {}).get("ANSIBLE_STRATEGY", ""):
+            local["ansible_python_interpreter"] = OWN_INTERPRETER
         program = os.path.join(os.environ.get("DAY2_ANSIBLE", ""), "ansible-playbook")
         options = ["-i", "inventory", vault.password_option(self.folder), "-e", json.dumps({**local, **variables})]
         done = subprocess.run(

@@ -1,11 +1,16 @@
 """Real playbooks under Mitogen. The scenario `renew` adds ssh, sudo and a cluster."""
 
+import sys
+from pathlib import Path
+
 import pytest
+import yaml
 from cluster import vault
 from cluster.mitogen import MITOGEN
 from unit.host.folder import Folder
 
 MARK = "marked7q4z"
+GUARD = Path(__file__).parents[1] / "guard/sitecustomize.py"
 
 
 @pytest.fixture
@@ -55,3 +60,25 @@ def test_a_cas_rotation_needs_hosts_in_step(plays, folder, strategy, env):
 def test_its_linear_strategy_keeps_them_in_step(plays):
     found = plays.settings(env=MITOGEN, __day2_operation="rotate_ca", day2_ca="etcd", day2_ca_stage="trust")
     assert found["Rotation"]["stage"] == "trust"
+
+
+def test_the_first_call_to_a_host_ends_before_others_to_it_begin(plays, folder):
+    plays.write("inventory/hosts", "[kube_control_plane]\ncp[1:3]\n")
+    calls = plays.write("calls", "")
+    # Each module call notes when it opens the certificate, and again a while later.
+    plays.write(
+        "site/sitecustomize.py",
+        f"{GUARD.read_text()}import time\nseen = []\n"
+        "def note(text):\n"
+        f"    with open({calls!r}, 'a') as file: print(text, file=file)\n"
+        "def hook(event, args):\n"
+        "    if event == 'open' and str(args[0]).endswith('/apiserver.crt') and not seen:\n"
+        "        seen.append(1), note('begin'), time.sleep(2), note('end')\n"
+        "sys.addaudithook(hook)\n",
+    )
+    task = {"day2.kubeadm.cert_check": {"kubernetes_dir": str(folder.root), "state_dir": str(folder.state)}}
+    play = [{"hosts": "all", "gather_facts": False, "tasks": [{**task, "delegate_to": "cp1"}]}]
+    python = f"/usr/bin/env PYTHONPATH={plays.folder}/site {sys.executable}"
+    plays.run(yaml.safe_dump(play), env=MITOGEN, ansible_python_interpreter=python)
+    noted = Path(calls).read_text().split()
+    assert noted[:2] == ["begin", "end"] and len(noted) == 6

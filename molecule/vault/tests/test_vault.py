@@ -100,13 +100,24 @@ def test_a_sealed_vault_changes_nothing(cluster, vault):
 
 def test_a_wrong_answer_for_one_host_changes_nothing_on_any(cluster, vault, tmp_path):
     swapped = "{{ day2_signed | combine({'admin.conf': day2_signed['scheduler.conf']}) }}"
+    sign = f"{vault.program} write -field=certificate kubernetes/sign-verbatim csr=- ttl=8760h"
+    signed = "{{ dict(day2_requests | map(attribute='name') | zip(answers.results | map(attribute='stdout'))) }}"
     tasks = [
-        {"ansible.builtin.include_role": {"name": "day2.kubeadm.renew", "tasks_from": "vault"}},
+        {
+            "ansible.builtin.command": {"cmd": sign, "stdin": "{{ item.csr }}"},
+            "environment": {"VAULT_ADDR": vault.environment["VAULT_ADDR"]},
+            "loop": "{{ day2_requests }}",
+            "register": "answers",
+            "delegate_to": "localhost",
+            "become": False,
+        },
+        {"ansible.builtin.set_fact": {"day2_signed": signed}},
         {"ansible.builtin.set_fact": {"day2_signed": swapped}, "when": "inventory_hostname == 'cp3'"},
     ]
     (tmp_path / "sign.yml").write_text(json.dumps(tasks))
     with cluster.unchanged():
-        renew(cluster, vault, day2_sign_tasks=str(tmp_path / "sign.yml")).fails("admin.conf is refused")
+        by_tasks = {"day2_sign_tasks": str(tmp_path / "sign.yml"), "day2_cert_names": ["admin.conf", "scheduler.conf"]}
+        renew(cluster, vault, **by_tasks).fails("has failed on cp3,", "admin.conf is refused")
         renew(cluster, vault, day2_vault_mounts=["etcd"]).fails("None of Vault's mounts")
 
 

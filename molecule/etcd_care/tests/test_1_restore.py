@@ -137,7 +137,8 @@ def test_every_members_data_is_lost(cluster, safe, backed_up, tmp_path, figure):
     cluster.each(lambda host: host.sh("[ ! -e /root/etcdctl ] || mv /root/etcdctl /usr/bin"), cluster.etcd)
     assert FIRST_KEY not in run.raw and safe.identity.read_text().split()[-1] not in run.raw
     assert_restored(cluster, backed_up)
-    assert encryption.stored_with(cluster)["secretbox:v1:key"] == 1
+    # The Secrets that the archive held in clear get today's key too.
+    assert set(encryption.stored_with(cluster)) == {"secretbox:v1:key"}
     for port, revision in seen.items():
         assert members.status(cluster.etcd[0], port)["header"]["revision"] > revision
     watch = f"get --raw '/api/v1/configmaps?watch=1&timeoutSeconds=5&resourceVersion={seen[2379]}'"
@@ -155,7 +156,8 @@ def test_repeating_the_restore_does_nothing(cluster, safe):
 
 
 def test_a_killed_restore_is_finished_and_gets_the_key_that_its_data_needs(cluster, safe, backed_up):
-    cluster.first.kubectl("delete secret kept")
+    # An API server never gets ready while it cannot read a Secret.
+    cluster.first.kubectl("delete secrets --all --all-namespaces")
     encryption.restart_with(cluster, encryption.config(("key", encryption.new_secret())))
     cluster.first.kubectl("create configmap only-in-the-old-data")
     revision, wanted = members.status(cluster.etcd[0])["header"]["revision"], safe.restore()

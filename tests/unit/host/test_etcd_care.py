@@ -1,7 +1,9 @@
 import pytest
 from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member, members_with_other_hash
+from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.defrag import Size, gains
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.replace import quorum_refusal_reason
+from ansible_collections.day2.kubeadm.plugins.plugin_utils.operations.replace_member import peers_in
 
 
 @pytest.mark.parametrize(
@@ -45,8 +47,24 @@ def test_a_member_is_replaced_only_while_the_others_are_whole(others, says):
     assert says in refusal if says else refusal is None
 
 
-def test_a_host_that_is_no_member_may_join_a_lone_voter():
-    assert quorum_refusal_reason([Member("1", "e1", [], [])], is_member=False) is None
+def test_a_host_that_a_restore_has_left_out_may_join_a_lone_voter():
+    assert quorum_refusal_reason([Member("1", "e1", [], [])], is_left_out=True) is None
+
+
+def peer(url, cluster_id, is_restored=False):
+    return {"members": {"etcd": {"url": url, "cluster_id": cluster_id, "is_restored": is_restored}}}
+
+
+def test_no_member_is_rebuilt_from_peers_that_serve_different_clusters():
+    answers = {"cp1": peer("a", "empty"), "cp3": peer("c", "real"), "cp4": peer("d", "real")}
+    with pytest.raises(Day2Error, match=r"different clusters \(cp1 against cp3, cp4\)"):
+        peers_in(answers)
+
+
+@pytest.mark.parametrize(("is_restored", "restored"), [(False, []), (True, ["etcd"])])
+def test_a_peer_that_does_not_answer_is_not_asked_again(is_restored, restored):
+    answers = {"cp1": {"members": {}}, "cp3": peer("c", "real", is_restored)}
+    assert peers_in(answers) == {"peers": {"etcd": ["c"]}, "restored": restored}
 
 
 @pytest.mark.parametrize(

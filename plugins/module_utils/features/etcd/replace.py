@@ -30,6 +30,7 @@ from ...node.data_folder import DataFolder, require_room
 from ...node.files import Write
 from ...node.units import EtcdUnit
 from ...records import Json
+from ..diagnosis.members import view_of
 
 log = logging.getLogger(__name__)
 
@@ -46,19 +47,22 @@ class Options(RolloutOptions):
     step: str = ""
     # By etcd cluster: the other members' client URLs.
     peers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The etcd clusters in which those members serve what a restore has put there.
+    restored: Sequence[str] = ()
     # Rebuild the members even if nothing is wrong with them.
     force: bool = False
 
 
-def quorum_refusal_reason(others: Sequence[Member], is_member: bool = True) -> str | None:
+def quorum_refusal_reason(others: Sequence[Member], is_left_out: bool = False) -> str | None:
     """Say why the other members cannot replace this one now, or return None.
 
-    etcd needs a quorum to remove a member, and takes no new one while a voter is down. A host that is no member, such
-    as one that a restore has left out, does not count towards the quorum.
+    etcd needs a quorum to remove a member, and takes no new one while a voter is down. This host counts as a voter
+    even where it is not listed, since a lone member that does not know it may have lost the data. Only a host that a
+    restore has left out does not count.
     """
     voters = [each for each in others if not each.learner]
     down = [each for each in voters if each.error]
-    healthy, quorum = len(voters) - len(down), (len(voters) + is_member) // 2 + 1
+    healthy, quorum = len(voters) - len(down), (len(voters) + (not is_left_out)) // 2 + 1
     evidence = "".join(f"{each.label} is unhealthy ({each.error}), and " for each in down)
     if healthy < quorum:
         return (
@@ -76,16 +80,17 @@ def run(options: Options) -> Json:
 
 
 def _observe(options: Options) -> Json:
-    """Report a client URL for each etcd member that runs on this host."""
-    client_urls = {}
+    """Report each etcd member that answers on this host: its client URL, and the cluster that it serves."""
+    found = {}
     for name, member in options.host.components.items():
         if name not in ETCDS or not member.process():
             continue
-        etcd = options.access.etcd(member.name)
+        etcd, view = options.access.etcd(name), view_of(options.access, name)
         own = Member("", "", [], items(member.flags, "advertise-client-urls"))
-        if etcd and own.client_urls:
-            client_urls[member.name] = str(etcd.client_urls(own)[0])
-    return {"changed": False, "client_urls": client_urls}
+        if etcd and own.client_urls and view.cluster_id:
+            url = str(etcd.client_urls(own)[0])
+            found[name] = {"url": url, "cluster_id": view.cluster_id, "is_restored": bool(view.restored_by)}
+    return {"changed": False, "members": found}
 
 
 def _replace(options: Options) -> Json:
@@ -146,7 +151,8 @@ class _Member:
         members = self.etcd.survey_of_one_cluster()
         me = own_member(members, self.component)
         others = [each for each in members if each is not me]
-        refusal = quorum_refusal_reason(others, is_member=bool(me and not me.learner))
+        is_left_out = self.name in self.options.restored and (not me or me.learner)
+        refusal = quorum_refusal_reason(others, is_left_out)
         if refusal:
             raise Day2Error(refusal)
         self.etcd.keep_to(others)

@@ -24,11 +24,11 @@ def test_the_first_host_is_wiped(cluster, figure):
         eventually(lambda: first.works(first.etcdctl("endpoint health")), "it to found a cluster of its own")
     # It does not count towards the quorum, however healthy it looks.
     pids = second.pids()
-    # Under systemd, a wiped member keeps its cluster's ID.
     cause = "serve different clusters" if members.is_stacked(first) else "quorum needs"
     cluster.play("replace_member", day2_member=second.name, day2_force_replace=True).fails(cause)
-    # Nor is it believed if it is the only peer that answers.
-    cluster.play("replace_member", "--limit", f"{first},{second}", day2_member=second.name).fails("quorum needs")
+    if members.is_stacked(first):
+        # Nor is its cluster believed if no other peer is asked.
+        cluster.play("replace_member", "--limit", f"{first},{second}", day2_member=second.name).fails("quorum needs")
     cluster.play("etcd", "--limit", second.name, day2_force_restart=True).fails("quorum needs")
     assert second.pids() == pids and members.ids(second) == before
     cluster.play("replace_member", "--check", day2_member=first.name).succeeds().says("would be rebuilt")

@@ -16,6 +16,7 @@ def test_a_healthy_member_is_left_alone(cluster):
 
 
 def test_the_first_host_is_wiped(cluster, figure):
+    """This needs an earlier restore. With the ID that the cluster was founded with, the peers would catch it up."""
     first, second, _ = cluster.etcd
     before = members.ids(second)
     members.wipe(first)

@@ -98,6 +98,10 @@ class Cluster:
         )
         self.each(lambda host: eventually(host.ready, f"the control plane on {host}", 400), self.control_plane)
 
+    def wait_until_nodes_are_ready(self):
+        """A kubelet whose API server has been away, or has served other data, reports again only after a back-off."""
+        self.first.kubectl("wait --for condition=Ready nodes --all --timeout 400s")
+
     def assert_healthy(self):
         assert all(self.each(Host.ready, self.control_plane).values())
         assert all(self.each(lambda host: host.works(host.etcdctl("endpoint health")), self.etcd).values())

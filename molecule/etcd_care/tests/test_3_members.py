@@ -6,6 +6,7 @@ from cluster.hosts import MANIFESTS, eventually
 
 def assert_whole(cluster):
     cluster.wait_until_healthy()
+    cluster.wait_until_nodes_are_ready()
     for port in members.clusters(cluster.etcd[0]).values():
         assert len(members.ids(cluster.etcd[0], port)) == 3 and len(set(members.hashes(cluster, port))) == 1
     cluster.play("check", day2_fail_on=["unhealthy"], day2_compare_hashes=True).succeeds()

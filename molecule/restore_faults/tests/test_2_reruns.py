@@ -80,6 +80,5 @@ def test_members_that_are_left_out_are_confirmed_named_and_brought_back(cluster,
         cluster.play("replace_member", day2_member=name).succeeds()
     cluster.wait_until_healthy()
     assert len(members.ids(last)) == 3 and all(map(has_kept, cluster.control_plane))
-    # The worker's kubelet has read its Node from the second cluster, and reports nothing until it reads that again.
-    last.kubectl("wait --for condition=Ready nodes --all --timeout 400s")
+    cluster.wait_until_nodes_are_ready()
     cluster.play("check", day2_fail_on=["unhealthy"]).succeeds()

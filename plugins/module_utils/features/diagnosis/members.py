@@ -12,13 +12,12 @@ from ...clients import http
 from ...clients.etcd import Etcd, Member
 from ...cluster.access import Access
 from ...cluster.membership import own_member
-from ...config.archive import is_restored
+from ...cluster.restores import latest_plan, restored_by
 from ...config.args import items, last
 from ...config.etcd_file import quota_of
 from ...config.findings import DEFRAG, REPLACE_MEMBER, UNHEALTHY, Finding, finding
 from ...config.urls import endpoint
 from ...errors import Day2Error
-from ...node.state_shapes import RESTORE_PLAN
 from ...records import Json
 
 log = logging.getLogger(__name__)
@@ -27,7 +26,6 @@ SPLIT_ADVICE = (
     "Stop the kubelet, etcd and the API server on those hosts at once. Then run day2.kubeadm.replace_member for each,"
     " with its host in the inventory"
 )
-_RESTORE = "restore.json"
 _NEARLY_FULL = 0.8
 _ALARMS = {
     "NOSPACE": ("so etcd refuses all writes. Run day2.kubeadm.defrag", DEFRAG),
@@ -99,10 +97,7 @@ def view_of(access: Access, cluster: str) -> View:
         log.debug("the status of this host's member of %s is unknown: %s", cluster, error)
         view.unknown = str(error)
         return view
-    note = access.host.state.load(_RESTORE)
-    planned = note.get(RESTORE_PLAN, {}).get("clusters", {}).get(cluster)
-    if planned and is_restored(planned, int(header.get("revision", 0))):
-        view.restored_by = note[RESTORE_PLAN]["id"]
+    view.restored_by = restored_by(access.host.state, cluster, status)
     return view
 
 
@@ -111,7 +106,7 @@ def returned_members(access: Access, cluster: str, view: View) -> Iterator[str]:
     etcd = access.etcd(cluster)
     if not (etcd and view.restored_by and view.members):
         return
-    left_out = access.host.state.load(_RESTORE)[RESTORE_PLAN].get("left_out", [])
+    left_out = latest_plan(access.host.state).get("left_out", [])
     former = {url: each["name"] for each in left_out if each["cluster"] == cluster for url in each["peer_urls"]}
     for entry in items(access.host.components[cluster].flags, "initial-cluster"):
         name, _, url = entry.partition("=")

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
 from ... import clock, progress
+from ...checks import health
 from ...checks.proof import Proof, prove
 from ...checks.verify import require_fit
 from ...clients.etcd import Member
 from ...cluster import membership, stopping
 from ...cluster.halt import halt, hold, resume
 from ...cluster.membership import own_member
+from ...cluster.restores import restored_by
 from ...config.args import env_name, items, last, parse_argv
 from ...config.components import APISERVER, ETCD, ETCDS, LEASE_HOLDERS
 from ...config.envfile import EnvFile
@@ -23,14 +25,13 @@ from ...engine.gate import Gate
 from ...engine.locking import exclusively
 from ...engine.restart import Restarter, RestartOptions
 from ...engine.rollout_options import RolloutOptions
-from ...errors import Day2Error, describe
+from ...errors import Day2Error, describe, log_and_ignore
 from ...node import files, history, marker, staleness
 from ...node.component import Component
 from ...node.data_folder import DataFolder, require_room
 from ...node.files import Write
 from ...node.units import EtcdUnit
 from ...records import Json
-from ..diagnosis.members import view_of
 
 log = logging.getLogger(__name__)
 
@@ -85,11 +86,17 @@ def _observe(options: Options) -> Json:
     for name, member in options.host.components.items():
         if name not in ETCDS or not member.process():
             continue
-        etcd, view = options.access.etcd(name), view_of(options.access, name)
+        etcd = options.access.etcd(name)
         own = Member("", "", [], items(member.flags, "advertise-client-urls"))
-        if etcd and own.client_urls and view.cluster_id:
-            url = str(etcd.client_urls(own)[0])
-            found[name] = {"url": url, "cluster_id": view.cluster_id, "is_restored": bool(view.restored_by)}
+        if not (etcd and own.client_urls):
+            continue
+        with log_and_ignore(log, f"{name} gives no status", Day2Error):
+            status = etcd.call(health.client_endpoint(member), "maintenance/status", {})
+            found[name] = {
+                "url": str(etcd.client_urls(own)[0]),
+                "cluster_id": str(status.get("header", {}).get("cluster_id")),
+                "is_restored": bool(restored_by(options.host.state, name, status)),
+            }
     return {"changed": False, "members": found}
 
 

@@ -179,8 +179,8 @@ class HostAction(Action):
             self._task.environment = [*(given if isinstance(given, list) else [given]), environment]
         run_id = options.get("run_id") or self.state.identity.run_id
         self._waiting_file = "" if self.check_mode else f"{options.get('state_dir', DEFAULT_DIR)}/logs/{run_id}.waiting"
-        # A call that Mitogen forks while another fetches Ansible's libraries to the same host can wait for them for
-        # ever. Several hosts may ask one peer at once, so the first call to a host does the fetching alone.
+        # Mitogen fetches Ansible's libraries during the first call to a host, and a second call at that moment can
+        # hang. Several hosts may ask one peer at once, so the others wait for that first call.
         fetching = self.state.first_alone("call", self.target) if self.is_under_mitogen else contextlib.nullcontext()
         try:
             with fetching:

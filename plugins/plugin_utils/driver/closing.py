@@ -52,7 +52,7 @@ def _close(controller: Controller, driver: Driver, closing: Closing) -> None:
         closing.lines = [*failure, *([] if own.has_stopped else controller.state.read(Verdict, team.role).lines)]
     elif whole.has_failed and (own.has_failed or not to_come):
         left = states.Left()
-        # A roll that was stopped before its turns says that none was taken.
+        # A roll that stops before its first turn has changed no file, so the journals would add nothing.
         if (whole.has_turns or (is_roll and not whole.has_stopped)) and not team.check_mode:
             left = states.after_failure(controller, run_id, whole.errors, whole.undone_runs)
         may_limit = is_roll and not driver.operation.needs_lockstep

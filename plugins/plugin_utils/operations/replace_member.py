@@ -65,9 +65,10 @@ def _require_one_cluster(name: str, members: Mapping[str, Json]) -> None:
     for host, member in members.items():
         sides.setdefault(member["cluster_id"], []).append(host)
     if len(sides) > 1:
+        where = "; ".join(f"one on {some(hosts)}" for hosts in sides.values())
         raise Day2Error(
-            f"The other members of {name} serve different clusters ({' against '.join(map(some, sides.values()))}), so"
-            " the wrong data might be copied. Nothing was changed. Run day2.kubeadm.check, and follow its advice."
+            f"The other members of {name} serve different clusters ({where}), so the wrong data might be copied."
+            " Nothing was changed. Run day2.kubeadm.check, and follow its advice."
         )
 
 

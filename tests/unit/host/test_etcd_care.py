@@ -57,7 +57,7 @@ def peer(url, cluster_id, is_restored=False):
 
 def test_no_member_is_rebuilt_from_peers_that_serve_different_clusters():
     answers = {"cp1": peer("a", "empty"), "cp3": peer("c", "real"), "cp4": peer("d", "real")}
-    with pytest.raises(Day2Error, match=r"different clusters \(cp1 against cp3, cp4\)"):
+    with pytest.raises(Day2Error, match=r"different clusters \(one on cp1; one on cp3, cp4\)"):
         peers_in(answers)
 
 

@@ -12,6 +12,7 @@ from ...checks import health
 from ...checks.proof import Proof, prove
 from ...checks.verify import require_fit
 from ...clients.etcd import Member
+from ...clients.http import Unreachable
 from ...cluster import membership, stopping
 from ...cluster.halt import halt, hold, resume
 from ...cluster.membership import own_member
@@ -90,7 +91,7 @@ def _observe(options: Options) -> Json:
         own = Member("", "", [], items(member.flags, "advertise-client-urls"))
         if not (etcd and own.client_urls):
             continue
-        with log_and_ignore(log, f"{name} gives no status", Day2Error):
+        with log_and_ignore(log, f"{name} does not answer", Unreachable):
             status = etcd.call(health.client_endpoint(member), "maintenance/status", {})
             found[name] = {
                 "url": str(etcd.client_urls(own)[0]),

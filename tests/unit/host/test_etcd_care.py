@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
-from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member, members_with_other_hash
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients.etcd import Member, Refused, members_with_other_hash
+from ansible_collections.day2.kubeadm.plugins.module_utils.clients.http import Closed
 from ansible_collections.day2.kubeadm.plugins.module_utils.errors import Day2Error
+from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd import replace
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.defrag import Size, gains
 from ansible_collections.day2.kubeadm.plugins.module_utils.features.etcd.replace import quorum_refusal_reason
 from ansible_collections.day2.kubeadm.plugins.plugin_utils.operations.replace_member import peers_in
@@ -65,6 +69,29 @@ def test_no_member_is_rebuilt_from_peers_that_serve_different_clusters():
 def test_a_peer_that_does_not_answer_is_not_asked_again(is_restored, restored):
     answers = {"cp1": {"members": {}}, "cp3": peer("c", "real", is_restored)}
     assert peers_in(answers) == {"peers": {"etcd": ["c"]}, "restored": restored}
+
+
+def observe_a_peer_that_raises(error):
+    def call(*_):
+        raise error
+
+    urls = {"listen-client-urls": "https://192.0.2.1:2379", "advertise-client-urls": "https://192.0.2.1:2379"}
+    member = SimpleNamespace(flags=urls, process=lambda: True)
+    options = replace.Options(step="observe")
+    vars(options).update(
+        host=SimpleNamespace(components={"etcd": member}),
+        access=SimpleNamespace(etcd=lambda name: SimpleNamespace(call=call)),
+    )
+    return replace.run(options)
+
+
+def test_a_peer_whose_port_is_closed_reports_no_member():
+    assert observe_a_peer_that_raises(Closed("nothing listens"))["members"] == {}
+
+
+def test_a_peer_that_refuses_its_status_says_why():
+    with pytest.raises(Day2Error, match="has no JSON gateway"):
+        observe_a_peer_that_raises(Refused("it has no JSON gateway"))
 
 
 @pytest.mark.parametrize(

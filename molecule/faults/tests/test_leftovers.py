@@ -4,7 +4,7 @@ from cluster import members
 from cluster.hosts import eventually
 
 KILL_MODULE = "kill -9 $(pgrep -nf 'AnsiballZ|^/usr/bin/python3$')"
-STOPPED = "pgrep -r T -f '^kube-'"
+STOPPED = "pgrep -r T -f '^(kube-|[^ ]*kubelet )'"
 
 
 def test_what_a_turn_has_frozen_is_released_when_it_dies(cluster):
@@ -14,12 +14,13 @@ def test_what_a_turn_has_frozen_is_released_when_it_dies(cluster):
     cluster.forget_back_off()
     run = cluster.play("control_plane", "--limit", host.name, **wanted)
     frozen = host.sh(
-        f"timeout 120 sh -c 'until pgrep -r T -x kube-apiserver; do sleep 0.02; done' >/dev/null; {KILL_MODULE};"
+        f"timeout 120 sh -c 'until pgrep -r T -x kube-scheduler; do sleep 0.02; done' >/dev/null; {KILL_MODULE};"
         f" {STOPPED} -l; systemctl list-units --plain --no-legend 'run-*'"
     )
-    assert "kube-apiserver" in frozen and "kube-scheduler" in frozen and "watchdog" in frozen
+    assert "kubelet" in frozen and "kube-scheduler" in frozen and "watchdog" in frozen
     assert host.works(f"sleep 15; ! {STOPPED}")
     run.fails()
+    eventually(lambda: host.works("curl -sf localhost:10248/healthz"), "systemd to start a new kubelet")
     assert "watchdog" not in host.sh("systemctl list-units --all 'run-*'")
     cluster.play("control_plane", "--limit", host.name, **wanted).succeeds()
     assert "--v=1" in host.command_line("kube-apiserver")

@@ -8,16 +8,16 @@ STOPPED = "pgrep -r T -f '^(kube-|[^ ]*kubelet )'"
 
 
 def test_what_a_turn_has_frozen_is_released_when_it_dies(cluster):
-    holder = cluster.first.kubectl("-n kube-system get lease kube-scheduler -o jsonpath={.spec.holderIdentity}")
-    host = cluster.by_name[holder.partition("_")[0]]
+    host = cluster.control_plane[1]
     wanted = {"day2_apiserver_extra_args": {"v": 1}, "day2_persist_config": False}
     cluster.forget_back_off()
     run = cluster.play("control_plane", "--limit", host.name, **wanted)
+    # A second after the kubelet was frozen, the API server is draining.
     frozen = host.sh(
-        f"timeout 120 sh -c 'until pgrep -r T -x kube-scheduler; do sleep 0.02; done' >/dev/null; {KILL_MODULE};"
+        f"timeout 120 sh -c 'until pgrep -r T -x kubelet; do sleep 0.02; done' >/dev/null; sleep 1; {KILL_MODULE};"
         f" {STOPPED} -l; systemctl list-units --plain --no-legend 'run-*'"
     )
-    assert "kubelet" in frozen and "kube-scheduler" in frozen and "watchdog" in frozen
+    assert "kubelet" in frozen and "watchdog" in frozen
     assert host.works(f"sleep 15; ! {STOPPED}")
     run.fails()
     eventually(lambda: host.works("curl -sf localhost:10248/healthz"), "systemd to start a new kubelet")

@@ -16,7 +16,7 @@ def status_with(cluster, token):
 @pytest.mark.parametrize(
     ("flags", "says"),
     [
-        (ISSUER, f'service-account-issuer: [\\"{OLD}\\", \\"{NEW}\\"]'),
+        (ISSUER, f'service-account-issuer: ["{OLD}", "{NEW}"]'),
         ({"service-account-issuer": [NEW, OLD]}, "the other API servers would refuse its tokens"),
         (AUTHORITY, "does not vouch for the kubelet on cp1, cp2, cp3, w1"),
     ],

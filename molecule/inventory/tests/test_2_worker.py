@@ -37,7 +37,9 @@ def request_for(cluster, worker, subject, name="kubelet.conf", **more):
         " -addext extendedKeyUsage=clientAuth 2>/dev/null"
     )
     paths = {"path": "/etc/kubernetes/kubelet.conf", "ca_path": f"{PKI}/ca.crt"}
-    return {"name": name, "csr": csr, "ca": "ca", "validity": "3000d", **paths, **more}
+    digest = worker.sh(f"openssl x509 -in {PKI}/ca.crt -noout -pubkey | openssl pkey -pubin -outform der | sha256sum")
+    ca = {"issuer": "CN=kubernetes", "ca_pins": [f"sha256:{digest.split()[0]}"]}
+    return {"name": name, "csr": csr, "validity": "3000d", **paths, **ca, **more}
 
 
 def assert_nothing_was_signed(run):
@@ -88,7 +90,7 @@ def test_facts_do_not_give_a_worker_another_hosts_name(cluster, worker, tmp_path
 
 
 def test_a_workers_request_for_another_identity_is_not_handed_to_an_outside_ca(cluster, worker, tmp_path):
-    asked = request_for(cluster, worker, "/O=system:masters/CN=anyone", ca=None, ca_pins=["sha256:unknown"])
+    asked = request_for(cluster, worker, "/O=system:masters/CN=anyone", ca_pins=["sha256:unknown"])
     with lying(cluster, worker, tmp_path, {"csrs": {"csrs": [asked]}}) as play:
         play("renew", day2_csr_dir=str(tmp_path / "csrs")).fails("was not handed out")
     assert not (tmp_path / "csrs").exists()

@@ -1,13 +1,34 @@
 """What a run that was cut short leaves behind: frozen processes, and a cluster that lacks a voter."""
 
-from cluster import members
+from cluster import kubelets, members
 from cluster.hosts import eventually
 
 KILL_MODULE = "kill -9 $(pgrep -nf 'AnsiballZ|^/usr/bin/python3$')"
 STOPPED = "pgrep -r T -f '^(kube-|[^ ]*kubelet )'"
 
 
-def test_what_a_turn_has_frozen_is_released_when_it_dies(cluster):
+def test_a_frozen_api_server_and_leader_are_released_when_the_turn_dies(cluster):
+    holder = cluster.first.kubectl("-n kube-system get lease kube-scheduler -o jsonpath={.spec.holderIdentity}")
+    host = cluster.by_name[holder.partition("_")[0]]
+    wanted = {"day2_apiserver_extra_args": {"v": 2}, "day2_persist_config": False}
+    cluster.forget_back_off()
+    # A restart would load this edit, so the turn leaves the kubelet alone and freezes the API server instead.
+    with cluster.replaced(host, kubelets.CONFIG, f"echo 'maxPods: 99' >> {kubelets.CONFIG}"):
+        run = cluster.play("control_plane", "--limit", host.name, **wanted)
+        frozen = host.sh(
+            f"timeout 120 sh -c 'until pgrep -r T -x kube-apiserver; do sleep 0.02; done' >/dev/null; {KILL_MODULE};"
+            f" {STOPPED} -l; systemctl list-units --plain --no-legend 'run-*'"
+        )
+    assert "kube-apiserver" in frozen and "kube-scheduler" in frozen and "watchdog" in frozen
+    assert host.works(f"sleep 15; ! {STOPPED}")
+    run.fails()
+    assert "watchdog" not in host.sh("systemctl list-units --all 'run-*'")
+    cluster.play("control_plane", "--limit", host.name, **wanted).succeeds()
+    assert "--v=2" in host.command_line("kube-apiserver")
+    cluster.wait_until_healthy()
+
+
+def test_a_frozen_kubelet_is_released_when_the_turn_dies(cluster):
     host = cluster.control_plane[1]
     wanted = {"day2_apiserver_extra_args": {"v": 1}, "day2_persist_config": False}
     cluster.forget_back_off()

@@ -94,3 +94,4 @@ def test_with_its_holders_restarted_the_old_key_goes(cluster, old_token):
     assert not cluster.first.sh("ls /var/lib/day2/rotation")
     assert refusals(cluster) == 0
     cluster.assert_nothing_to_do("rotate_sa_key", day2_sa_key_stage="retire")
+    cluster.first.kubectl("delete secret for-ci")

@@ -28,3 +28,4 @@ def test_the_workload_ends_up_under_the_new_ca(cluster):
     # kube-proxy reads the CA only when it starts.
     cluster.first.kubectl("create service clusterip later --tcp 80")
     eventually(lambda: cluster.workers[0].works("nft list ruleset | grep default/later"), "kube-proxy to act", 30)
+    cluster.first.kubectl("delete pod bare")
